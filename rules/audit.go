@@ -1,0 +1,142 @@
+// Package rules judges the rows of a batch: Arrow columns and look-up results
+// go in, and verdicts come out. It touches no file, network, clock or database.
+//
+// An audit has three steps. [Audit.Read] takes the columns, [Audit.Check] runs
+// what needs no state, and [Audit.Judge] adds what the state knows. Only the
+// last depends on other batches.
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/bitutil"
+	"github.com/apache/arrow/go/v15/arrow/memory"
+)
+
+// An Audit holds one batch on its way to a verdict.
+type Audit struct {
+	profile Profile
+	places  *Places
+
+	phones             cellKernel[uint64]
+	numbers            []uint64 // by row
+	province, areaCode claim
+
+	order  order
+	tagged [tagCount]rowSet
+}
+
+// NewAudit starts the audit of so many rows. places is the profile's region
+// table, or nil if it has none.
+func NewAudit(profile Profile, places *Places, rows int) (*Audit, error) {
+	if err := profile.Validate(); err != nil {
+		return nil, err
+	}
+	if (places == nil) != (profile.Region == Region{}) {
+		return nil, errors.New("a region table must be given exactly when the profile checks regions")
+	}
+	if rows > math.MaxInt32 {
+		return nil, fmt.Errorf("a batch holds at most %d rows: split it", math.MaxInt32)
+	}
+	a := &Audit{profile: profile, places: places, numbers: make([]uint64, rows)}
+	a.phones.judge = batchNumber
+	if profile.Region.Province != "" {
+		a.province.expect(rows, places.names.Provinces, provinceKey)
+	}
+	if profile.Region.AreaCode != "" {
+		a.areaCode.expect(rows, places.names.AreaCodes, areaCodeKey)
+	}
+	for t := range a.tagged {
+		a.tagged[t] = newRowSet(rows)
+	}
+	return a, nil
+}
+
+// Columns are the cells of consecutive rows. Any of them may be nil or
+// dictionary-encoded.
+type Columns struct {
+	Phone, Province, AreaCode arrow.Array
+}
+
+// Read takes the rows from firstRow on. Calls may come in any order and at the
+// same time, and must give each cell of the profile's columns once. It keeps
+// nothing of a column but its dictionary.
+func (a *Audit) Read(firstRow int, columns Columns) error {
+	if err := a.phones.fill(a.numbers, firstRow, columns.Phone); err != nil {
+		return fmt.Errorf("the phone column cannot be read, as %w", err)
+	}
+	if err := a.province.kernel.fill(a.province.byRow, firstRow, columns.Province); err != nil {
+		return fmt.Errorf("the province column cannot be read, as %w", err)
+	}
+	if err := a.areaCode.kernel.fill(a.areaCode.byRow, firstRow, columns.AreaCode); err != nil {
+		return fmt.Errorf("the area code column cannot be read, as %w", err)
+	}
+	return nil
+}
+
+// Check runs the checks that need only the batch, once all rows are read.
+func (a *Audit) Check() {
+	var checks sync.WaitGroup
+	checks.Go(a.checkForms)
+	a.order = sortNumbers(a.numbers)
+	checks.Go(a.checkDuplicates)
+	a.checkRegions()
+	checks.Wait()
+}
+
+func (a *Audit) checkForms() {
+	mobileOnly := a.profile.Phone.MobileOnly
+	for row, number := range a.numbers {
+		switch {
+		case !usable(number):
+			a.tagged[number].add(uint32(row))
+		case mobileOnly && !isChineseMobile(number):
+			a.tagged[tagLandline].add(uint32(row))
+		}
+	}
+}
+
+func (a *Audit) checkDuplicates() {
+	for _, r := range a.order.repeats {
+		a.tagged[tagDuplicate].add(r.row)
+	}
+}
+
+// Numbers returns the distinct usable numbers, ascending, after [Audit.Check].
+// They are what must be looked up for [Audit.Judge], and must not be changed.
+func (a *Audit) Numbers() []uint64 { return a.order.numbers }
+
+// Phones returns audit_phone for the rows from start up to end, once they are read.
+func (a *Audit) Phones(start, end int) arrow.Array {
+	appendNumber := appendE164
+	if a.profile.Phone.Format == FormatNational {
+		appendNumber = appendChineseNational
+	}
+	rows, nulls := end-start, 0
+	text, offsets := make([]byte, 0, rows*(1+maxDigits)), make([]int32, rows+1)
+	valid := make([]byte, bitutil.BytesForBits(int64(rows)))
+	for i, number := range a.numbers[start:end] {
+		if usable(number) {
+			text = appendNumber(text, number)
+			bitutil.SetBit(valid, i)
+		} else {
+			nulls++
+		}
+		offsets[i+1] = int32(len(text))
+	}
+	return array.NewStringData(array.NewData(arrow.BinaryTypes.String, rows,
+		buffers(valid, arrow.Int32Traits.CastToBytes(offsets), text), nil, nulls, 0))
+}
+
+func buffers(parts ...[]byte) []*memory.Buffer {
+	wrapped := make([]*memory.Buffer, len(parts))
+	for i, part := range parts {
+		wrapped[i] = memory.NewBufferBytes(part)
+	}
+	return wrapped
+}

@@ -1,0 +1,79 @@
+package rules
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strconv"
+)
+
+const (
+	china     = "CN"
+	chinaCode = "86"
+
+	// What the country code adds to a national number of 10 and of 11 digits.
+	chinaShort = 86e10
+	chinaLong  = 86e11
+)
+
+// plainChineseMobile reads the cell that nine rows in ten have, eleven bare
+// digits from 13 to 19, eight digits at a time.
+func plainChineseMobile(cell []byte) (uint64, bool) {
+	if len(cell) != 11 {
+		return 0, false
+	}
+	const zeros, aboveNine, highBits = 0x3030303030303030, 0x7676767676767676, 0x8080808080808080
+	second, third := uint64(cell[1]-'0'), uint64(cell[2]-'0')
+	rest := binary.LittleEndian.Uint64(cell[3:]) ^ zeros
+	if cell[0] != '1' || second-3 > 6 || third > 9 || (rest|(rest+aboveNine))&highBits != 0 {
+		return 0, false
+	}
+	rest = (rest*10 + rest>>8) & 0x00ff00ff00ff00ff
+	rest = (rest*100 + rest>>16) & 0x0000ffff0000ffff
+	rest = (rest*10000 + rest>>32) & 0xffffffff
+	return chinaLong + 1e10 + second*1e9 + third*1e8 + rest, true
+}
+
+func (d dialled) outsideChina() bool {
+	return d.international && !bytes.HasPrefix(d.digits, []byte(chinaCode))
+}
+
+// chineseNumber judges digits that are not outsideChina.
+func chineseNumber(d dialled) uint64 {
+	national := d.digits
+	if d.international || len(national) > 11 {
+		national = bytes.TrimPrefix(national, []byte(chinaCode))
+	}
+	national = bytes.TrimPrefix(national, []byte("0"))
+	if len(national) == 0 {
+		return noNumber
+	}
+	if len(national) != 10 && len(national) != 11 {
+		return badLength
+	}
+	long, lead := len(national) == 11, digitsValue(national[:2])
+	switch {
+	case long && (lead == 10 || lead/10 == 2), !long && lead > 10 && lead < 20:
+		return badLength
+	case lead < 10, lead == 11, lead == 12:
+		return badPrefix
+	case long:
+		return chinaLong + digitsValue(national)
+	default:
+		return chinaShort + digitsValue(national)
+	}
+}
+
+func isChineseMobile(number uint64) bool {
+	return number >= chinaLong+13e9 && number < chinaLong+20e9
+}
+
+// appendChineseNational appends a number as it is dialled inside China.
+func appendChineseNational(text []byte, number uint64) []byte {
+	if !isChineseMobile(number) {
+		text = append(text, '0')
+	}
+	if number >= chinaLong {
+		return strconv.AppendUint(text, number-chinaLong, 10)
+	}
+	return strconv.AppendUint(text, number-chinaShort, 10)
+}

@@ -1,0 +1,92 @@
+package rules
+
+import (
+	"bytes"
+	"unicode"
+	"unicode/utf8"
+)
+
+const maxExtensionDigits = 6
+
+var extensionMarks = [...]string{"转", "分机", "ext", "x", "#"}
+
+// clean strips from a cell all that is only a way of writing a number. It
+// builds the result in scratch, so that short cells cost no allocation.
+func clean(scratch, cell []byte) []byte {
+	text := appendFolded(scratch[:0], cell)
+	text = bytes.TrimPrefix(text, []byte("'"))
+	text = bytes.TrimSuffix(text, []byte(".0"))
+	return cutExtension(dropPunctuation(text))
+}
+
+// appendFolded appends cell in half-width lower case, without spaces or
+// invisible marks, and with one kind of dash.
+func appendFolded(text, cell []byte) []byte {
+	for len(cell) > 0 {
+		if c := cell[0]; c > ' ' && c < 'A' {
+			text, cell = append(text, c), cell[1:]
+			continue
+		}
+		r, size := utf8.DecodeRune(cell)
+		cell = cell[size:]
+		switch {
+		case r >= '！' && r <= '～':
+			text = append(text, byte(unicode.ToLower(r-'！'+'!')))
+		case unicode.IsSpace(r), unicode.Is(unicode.Cf, r):
+		case r == '−', unicode.Is(unicode.Pd, r):
+			text = append(text, '-')
+		default:
+			text = utf8.AppendRune(text, unicode.ToLower(r))
+		}
+	}
+	return text
+}
+
+func dropPunctuation(text []byte) []byte {
+	kept := text[:0]
+	for _, c := range text {
+		if c != '-' && c != '.' && c != '(' && c != ')' {
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
+// cutExtension wants a digit after the mark: 0755-8612345x is a masked number,
+// and what precedes the x is somebody else's.
+func cutExtension(text []byte) []byte {
+	end := len(text)
+	for end > 0 && text[end-1]-'0' <= 9 {
+		end--
+	}
+	if digits := len(text) - end; digits == 0 || digits > maxExtensionDigits {
+		return text
+	}
+	for _, mark := range extensionMarks {
+		if start := end - len(mark); start >= 0 && string(text[start:end]) == mark {
+			return text[:start]
+		}
+	}
+	return text
+}
+
+// dialled is a cleaned cell.
+type dialled struct {
+	digits        []byte
+	international bool // digits start with a country code
+}
+
+// readDialled returns false if anything but digits is left of the cell.
+func readDialled(scratch, cell []byte) (dialled, bool) {
+	text := clean(scratch, cell)
+	var d dialled
+	switch {
+	case len(text) > 1 && text[0] == '+':
+		d = dialled{text[1:], true}
+	case len(text) > 2 && text[0] == '0' && text[1] == '0' && text[2] != '0':
+		d = dialled{text[2:], true}
+	default:
+		d = dialled{text, false}
+	}
+	return d, allDigits(d.digits)
+}

@@ -1,0 +1,56 @@
+package rules
+
+import "strconv"
+
+// A phone number is the uint64 of its E.164 digits. No number is anywhere near
+// zero, so the smallest values say why a cell holds none: they are the first
+// four tags.
+const (
+	noNumber  = uint64(tagMissing)
+	badDigits = uint64(tagDigits)
+	badLength = uint64(tagLength)
+	badPrefix = uint64(tagPrefix)
+)
+
+// The bounds of an E.164 number, country code included.
+const (
+	minDigits = 7
+	maxDigits = 15
+)
+
+var pow10 = [maxDigits + 1]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+func usable(number uint64) bool { return number > badPrefix }
+
+// Fault returns the tag that says why a value from a [ListReader] is not a
+// number, or "" if it is one.
+func Fault(number uint64) string {
+	if usable(number) {
+		return ""
+	}
+	return tag(number).String()
+}
+
+// E164 returns a number as text, such as +8613800138000.
+func E164(number uint64) string { return string(appendE164(nil, number)) }
+
+func appendE164(text []byte, number uint64) []byte {
+	return strconv.AppendUint(append(text, '+'), number, 10)
+}
+
+// digitsValue returns the value of at most 19 ASCII digits.
+func digitsValue(digits []byte) (value uint64) {
+	for _, digit := range digits {
+		value = value*10 + uint64(digit-'0')
+	}
+	return value
+}
+
+func allDigits(text []byte) bool {
+	for _, c := range text {
+		if c-'0' > 9 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,161 @@
+package rules
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// An order lists a batch's numbers in ascending order. It is computed once, and
+// serves the duplicate and region checks, both look-ups and the commit.
+type order struct {
+	numbers   []uint64 // distinct
+	firstRows []uint32 // for each of numbers, the first row that has it
+	repeats   []repeat // the other rows, by position
+}
+
+type repeat struct {
+	position, row uint32
+}
+
+// mark adds to set each row whose number's position matches.
+func (o *order) mark(set rowSet, matches func(position int) bool) {
+	for position, row := range o.firstRows {
+		if matches(position) {
+			set.add(row)
+		}
+	}
+	for _, r := range o.repeats {
+		if matches(int(r.position)) {
+			set.add(r.row)
+		}
+	}
+}
+
+// A number (50 bits) and its row (32 bits) do not fit in a word. So the rows
+// are first dealt into buckets by all but the number's low bits, and the keys
+// inside a bucket hold only those and the row. A bucket also fits in the cache.
+const (
+	digitBits = 12
+	digitMask = 1<<digitBits - 1
+	lowBits   = 2 * digitBits
+	rowBits   = 32
+
+	// Below this size a comparison sort is quicker than clearing the counters.
+	minRadixBucket = 256
+)
+
+type bucket struct {
+	base       uint64 // the bits that its numbers share
+	start, end uint32
+}
+
+// bucketCounters has a counter for each possible bucket, in pages made on
+// demand: a country's numbers fall into a handful of them.
+type bucketCounters [1 << (50 - lowBits - digitBits)]*[1 << digitBits]uint32
+
+func sortNumbers(byRow []uint64) order {
+	counters := new(bucketCounters)
+	for _, number := range byRow {
+		if usable(number) {
+			page := &counters[number>>(lowBits+digitBits)]
+			if *page == nil {
+				*page = new([1 << digitBits]uint32)
+			}
+			(*page)[number>>lowBits&digitMask]++
+		}
+	}
+	buckets, total := counters.toOffsets()
+	keys := make([]uint64, total)
+	for row, number := range byRow {
+		if usable(number) {
+			next := &counters[number>>(lowBits+digitBits)][number>>lowBits&digitMask]
+			keys[*next] = number&(1<<lowBits-1)<<rowBits | uint64(row)
+			*next++
+		}
+	}
+	sortBuckets(keys, buckets)
+	return unpackKeys(keys, buckets)
+}
+
+// toOffsets replaces each count with the offset at which its bucket starts.
+func (c *bucketCounters) toOffsets() (buckets []bucket, total uint32) {
+	for high, page := range c {
+		if page == nil {
+			continue
+		}
+		for low, count := range page {
+			if count > 0 {
+				buckets = append(buckets, bucket{uint64(high<<digitBits|low) << lowBits, total, total + count})
+				page[low] = total
+				total += count
+			}
+		}
+	}
+	return buckets, total
+}
+
+func sortBuckets(keys []uint64, buckets []bucket) {
+	var workers sync.WaitGroup
+	var taken atomic.Int64
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			var scratch []uint64
+			for i := taken.Add(1) - 1; i < int64(len(buckets)); i = taken.Add(1) - 1 {
+				part := keys[buckets[i].start:buckets[i].end]
+				if len(part) < minRadixBucket {
+					slices.Sort(part)
+					continue
+				}
+				scratch = slices.Grow(scratch[:0], len(part))[:len(part)]
+				radixSort(part, scratch)
+			}
+		})
+	}
+	workers.Wait()
+}
+
+// radixSort is stable, so the rows of one number stay in their order.
+func radixSort(keys, scratch []uint64) {
+	var low, high [1 << digitBits]uint32
+	for _, key := range keys {
+		low[key>>rowBits&digitMask]++
+		high[key>>(rowBits+digitBits)&digitMask]++
+	}
+	var lowSum, highSum uint32
+	for digit := range low {
+		low[digit], lowSum = lowSum, lowSum+low[digit]
+		high[digit], highSum = highSum, highSum+high[digit]
+	}
+	for _, key := range keys {
+		next := &low[key>>rowBits&digitMask]
+		scratch[*next] = key
+		*next++
+	}
+	for _, key := range scratch {
+		next := &high[key>>(rowBits+digitBits)&digitMask]
+		keys[*next] = key
+		*next++
+	}
+}
+
+// unpackKeys overwrites keys with the distinct numbers.
+func unpackKeys(keys []uint64, buckets []bucket) order {
+	firstRows := make([]uint32, len(keys))
+	var repeats []repeat
+	var distinct uint32
+	previous := noNumber
+	for _, b := range buckets {
+		for _, key := range keys[b.start:b.end] {
+			number, row := b.base|key>>rowBits, uint32(key)
+			if number == previous {
+				repeats = append(repeats, repeat{distinct - 1, row})
+				continue
+			}
+			keys[distinct], firstRows[distinct], previous = number, row, number
+			distinct++
+		}
+	}
+	return order{keys[:distinct], firstRows[:distinct], repeats}
+}

@@ -1,0 +1,98 @@
+package rules
+
+import (
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+)
+
+// Places is a compiled region table: it tells where a number belongs.
+//
+// Nested prefixes are flattened into ranges, so the longest prefix has won
+// before any number is looked up, and a sorted batch walks the ranges in step.
+type Places struct {
+	starts []uint64 // ascending range keys, from zero
+	places []uint32 // for each range, the province's id above the area code's
+	names  placeNames
+}
+
+type placeNames struct {
+	Provinces regionIDs
+	AreaCodes regionIDs
+}
+
+// regionIDs numbers the keys of one region column from 1.
+type regionIDs map[string]uint16
+
+const (
+	noRegion    = 0              // an empty cell
+	otherRegion = math.MaxUint16 // one that the table does not mention
+)
+
+func (ids regionIDs) find(key string) uint16 {
+	if key == "" {
+		return noRegion
+	}
+	return cmp.Or(ids[key], otherRegion)
+}
+
+func (ids regionIDs) intern(key string) uint16 {
+	if ids.find(key) == otherRegion && len(ids) < otherRegion-1 {
+		ids[key] = uint16(len(ids) + 1)
+	}
+	return ids.find(key)
+}
+
+// rangeKey orders digit strings as text is ordered: padded to one length, then
+// the shorter first.
+func rangeKey(value uint64, digits int) uint64 {
+	return value*pow10[maxDigits-digits]<<4 | uint64(digits)
+}
+
+// locate returns the place of each of the ascending numbers, or zero.
+func (p *Places) locate(numbers []uint64) []uint32 {
+	found := make([]uint32, len(numbers))
+	digits, at := 0, 0
+	for i, number := range numbers {
+		for number >= pow10[digits] {
+			digits, at = digits+1, 0
+		}
+		key := rangeKey(number, digits)
+		for _, stride := range [...]int{1024, 32, 1} {
+			for at+stride < len(p.starts) && p.starts[at+stride] <= key {
+				at += stride
+			}
+		}
+		found[i] = p.places[at]
+	}
+	return found
+}
+
+// MarshalBinary returns the table in a form that loads without parsing. It is
+// meant for a cache: only [PlacesFormat]'s own version reads it.
+func (p *Places) MarshalBinary() ([]byte, error) {
+	names, err := json.Marshal(p.names)
+	count := binary.NativeEndian.AppendUint64(nil, uint64(len(p.starts)))
+	return slices.Concat(count, arrow.Uint64Traits.CastToBytes(p.starts), arrow.Uint32Traits.CastToBytes(p.places), names), err
+}
+
+// PlacesFormat changes whenever the same table would compile to other bytes.
+func PlacesFormat() string { return "places-1" }
+
+// LoadPlaces reverses [Places.MarshalBinary]. The result keeps data.
+func LoadPlaces(data []byte) (*Places, error) {
+	if len(data) < 8 || binary.NativeEndian.Uint64(data) > uint64(len(data)-8)/12 {
+		return nil, errors.New("the compiled region table is cut off")
+	}
+	count, data := binary.NativeEndian.Uint64(data), data[8:]
+	p := &Places{
+		starts: arrow.Uint64Traits.CastFromBytes(data[:8*count]),
+		places: arrow.Uint32Traits.CastFromBytes(data[8*count : 12*count]),
+	}
+	return p, json.Unmarshal(data[12*count:], &p.names)
+}

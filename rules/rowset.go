@@ -1,0 +1,52 @@
+package rules
+
+import (
+	"iter"
+	"math/bits"
+)
+
+// A rowSet has a bit for each row. Each tag has a set of its own, which lets
+// checks run side by side without sharing memory.
+type rowSet []uint64
+
+func newRowSet(rows int) rowSet { return make(rowSet, (rows+63)/64) }
+
+func (s rowSet) add(row uint32)      { s[row/64] |= 1 << (row % 64) }
+func (s rowSet) has(row uint32) bool { return s[row/64]>>(row%64)&1 != 0 }
+
+func (s rowSet) addAll(other rowSet) {
+	for i, word := range other {
+		s[i] |= word
+	}
+}
+
+func (s rowSet) count() (n int) {
+	for _, word := range s {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
+
+func (s rowSet) all() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i, word := range s {
+			for ; word != 0; word &= word - 1 {
+				if !yield(i*64 + bits.TrailingZeros64(word)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// complement returns the rows that s lacks, of so many in all.
+func (s rowSet) complement(rows int) rowSet {
+	others := make(rowSet, len(s))
+	for i, word := range s {
+		others[i] = ^word
+	}
+	if tail := rows % 64; tail != 0 {
+		others[len(others)-1] &= 1<<tail - 1
+	}
+	return others
+}

@@ -1,0 +1,124 @@
+package rules
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/memory"
+)
+
+// Lookups is what the state knows about [Audit.Numbers], position by position.
+type Lookups struct {
+	// Today is the day of the audit, and Date the batch's first calling day.
+	Today, Date arrow.Date32
+	// DNDUntil is the last day of each number's DND entry, or zero if it has none.
+	DNDUntil []arrow.Date32
+	// Contacts has, for each of the profile's cool-downs, how many contacts of
+	// each number count under it, up to 255.
+	Contacts [][]uint8
+}
+
+// Verdicts are the outcome of an audit.
+type Verdicts struct {
+	audit *Audit
+	ok    rowSet
+
+	anyTag       rowSet
+	combination  []int32 // by row, an index into combinations
+	combinations arrow.ArrayData
+}
+
+// Judge finishes the audit. Call it once, after [Audit.Check].
+func (a *Audit) Judge(found Lookups) *Verdicts {
+	var checks sync.WaitGroup
+	checks.Go(func() {
+		firstDay := min(found.Today, found.Date)
+		a.order.mark(a.tagged[tagDND], func(position int) bool { return found.DNDUntil[position] >= firstDay })
+	})
+	for i, cooldown := range a.profile.Cooldowns {
+		counts, limit := found.Contacts[i], uint8(cooldown.Max)
+		a.order.mark(a.tagged[tagRecent], func(position int) bool { return counts[position] >= limit })
+	}
+	checks.Wait()
+
+	rows := len(a.numbers)
+	v := &Verdicts{audit: a, anyTag: newRowSet(rows)}
+	blocked := newRowSet(rows)
+	for t := range tagCount {
+		v.anyTag.addAll(a.tagged[t])
+		if a.profile.blocks(t) {
+			blocked.addAll(a.tagged[t])
+		}
+	}
+	v.ok = blocked.complement(rows)
+	v.combineTags()
+	return v
+}
+
+// combineTags builds audit_tags as a dictionary column. Each tag in turn moves
+// its rows from their combination so far to that combination plus itself.
+func (v *Verdicts) combineTags() {
+	v.combination = make([]int32, len(v.audit.numbers))
+	texts := []string{""}
+	for t, rows := range v.audit.tagged {
+		extended := make([]int32, len(texts))
+		for row := range rows.all() {
+			before := v.combination[row]
+			if extended[before] == 0 {
+				extended[before] = int32(len(texts))
+				texts = append(texts, strings.TrimPrefix(texts[before]+","+tag(t).String(), ","))
+			}
+			v.combination[row] = extended[before]
+		}
+	}
+	builder := array.NewStringBuilder(memory.DefaultAllocator)
+	builder.AppendValues(texts, nil)
+	v.combinations = builder.NewArray().Data()
+}
+
+// Tags returns audit_tags for the rows from start up to end, dictionary-encoded.
+func (v *Verdicts) Tags(start, end int) arrow.Array {
+	kind := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}
+	parts := buffers(arrow.Uint64Traits.CastToBytes(v.anyTag), arrow.Int32Traits.CastToBytes(v.combination))
+	data := array.NewData(kind, end-start, parts, nil, array.UnknownNullCount, start)
+	data.SetDictionary(v.combinations)
+	return array.NewDictionaryData(data)
+}
+
+// OK returns audit_ok for the rows from start up to end.
+func (v *Verdicts) OK(start, end int) arrow.Array {
+	parts := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.Uint64Traits.CastToBytes(v.ok))}
+	return array.NewBooleanData(array.NewData(arrow.FixedWidthTypes.Boolean, end-start, parts, nil, 0, start))
+}
+
+// Counts returns how many rows are ok, and how many have each tag that occurs.
+func (v *Verdicts) Counts() (ok int, tags map[string]int) {
+	tags = map[string]int{}
+	for t, rows := range v.audit.tagged {
+		if count := rows.count(); count > 0 {
+			tags[tag(t).String()] = count
+		}
+	}
+	return v.ok.count(), tags
+}
+
+// Released returns the distinct numbers of the ok rows, ascending: the
+// contacts that the batch makes.
+func (v *Verdicts) Released() []uint64 {
+	o := &v.audit.order
+	byRepeat := newRowSet(len(o.numbers)) // positions: a repeat can be ok where duplicates only warn
+	for _, r := range o.repeats {
+		if v.ok.has(r.row) {
+			byRepeat.add(r.position)
+		}
+	}
+	released := make([]uint64, 0, v.ok.count())
+	for position, row := range o.firstRows {
+		if v.ok.has(row) || byRepeat.has(uint32(position)) {
+			released = append(released, o.numbers[position])
+		}
+	}
+	return released
+}
