@@ -1,0 +1,126 @@
+package state
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+
+	"github.com/cockroachdb/pebble/sstable"
+	"github.com/parquet-go/bitpack"
+)
+
+// A segment's table maps the last number of each block to the block, and all
+// entries of one number are in one block. A block is a row of groups, then
+// padding. A group is
+//
+//	8 bytes  its first number, little-endian, with its size in the top byte
+//	1 byte   the width of a step
+//	         each entry's step up from the one before, bit-packed
+//	         each entry's cohort, bit-packed
+//
+// A look-up hops from header to header, and unpacks only the groups that can
+// hold one of its numbers.
+const (
+	groupSize    = 64
+	groupHeader  = 9
+	sizeShift    = 56
+	blockBytes   = 8 << 10
+	blockPadding = 16 // unpacking reads ahead
+)
+
+type blockWriter struct {
+	table      uint64
+	out        *sstable.Writer
+	cohortBits uint
+
+	block          []byte
+	first, last    uint64
+	size           int
+	steps, cohorts [groupSize]int32
+}
+
+// add takes the entries in ascending order.
+func (w *blockWriter) add(number uint64, cohort int32) error {
+	if w.size == groupSize || w.size > 0 && number-w.last > math.MaxInt32 {
+		w.endGroup()
+		if len(w.block) >= blockBytes && number != w.last {
+			if err := w.endBlock(); err != nil {
+				return err
+			}
+		}
+	}
+	if w.size == 0 {
+		w.first, w.last = number, number
+	}
+	w.steps[w.size], w.cohorts[w.size] = int32(number-w.last), cohort
+	w.last = number
+	w.size++
+	return nil
+}
+
+func (w *blockWriter) endGroup() {
+	var all int32
+	for _, step := range w.steps[:w.size] {
+		all |= step
+	}
+	stepBits := uint(bits.Len32(uint32(all)))
+	w.block = append(binary.LittleEndian.AppendUint64(w.block, w.first|uint64(w.size)<<sizeShift), byte(stepBits))
+	w.block = appendPacked(w.block, w.steps[:w.size], stepBits)
+	w.block = appendPacked(w.block, w.cohorts[:w.size], w.cohortBits)
+	w.size = 0
+}
+
+func appendPacked(block []byte, values []int32, width uint) []byte {
+	if width == 0 {
+		return block
+	}
+	start, size := len(block), packedSize(len(values), width)
+	block = append(block, make([]byte, size+blockPadding)...)
+	bitpack.Pack(block[start:], values, width)
+	return block[:start+size]
+}
+
+func packedSize(count int, width uint) int { return bitpack.ByteCount(uint(count) * width) }
+
+func (w *blockWriter) endBlock() error {
+	err := w.out.Set(entryKey(w.table, w.last), append(w.block, make([]byte, blockPadding)...))
+	w.block = w.block[:0]
+	return err
+}
+
+func (w *blockWriter) finish() error {
+	if w.size == 0 {
+		return nil
+	}
+	w.endGroup()
+	return w.endBlock()
+}
+
+// A group is what is left of a block, from the header of one of its groups on.
+type group []byte
+
+func (g group) exists() bool   { return len(g) > blockPadding }
+func (g group) first() uint64  { return binary.LittleEndian.Uint64(g) & (1<<sizeShift - 1) }
+func (g group) size() int      { return int(g[sizeShift/8]) }
+func (g group) stepBits() uint { return uint(g[groupHeader-1]) }
+
+func (g group) packedCohorts() []byte { return g[groupHeader+packedSize(g.size(), g.stepBits()):] }
+
+func (g group) next(cohortBits uint) group {
+	return g.packedCohorts()[packedSize(g.size(), cohortBits):]
+}
+
+func (g group) steps(buffer *[groupSize]int32) []int32 {
+	steps := buffer[:g.size()]
+	if g.stepBits() == 0 {
+		clear(steps)
+	} else {
+		bitpack.Unpack(steps, g[groupHeader:], g.stepBits())
+	}
+	return steps
+}
+
+func (g group) cohort(entry int, cohortBits uint) int {
+	at := uint(entry) * cohortBits
+	return int(binary.LittleEndian.Uint64(g.packedCohorts()[at/8:]) >> (at % 8) & (1<<cohortBits - 1))
+}

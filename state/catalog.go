@@ -1,0 +1,122 @@
+package state
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/bits"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/cockroachdb/pebble"
+)
+
+// The head says how far the state has come.
+type head struct {
+	Seq        uint64 `json:"seq"`
+	NextTable  uint64 `json:"next_table"`
+	DNDEntries int    `json:"dnd_entries"`
+}
+
+// The catalog is the part of the state that is kept in memory. Neither it nor
+// its segments change: a commit puts a new one in its place.
+type catalog struct {
+	head
+	segments map[uint64]*segment
+}
+
+// A list is a set of segments that may be merged with each other: the DND
+// changes, or the contacts of one period. Periods keep a look-up from reading
+// far outside its window.
+type list int64
+
+const (
+	dndList    list = -1 << 31
+	periodBits      = 5 // 32 days
+)
+
+func contactList(day arrow.Date32) list { return list(day >> periodBits) }
+
+// A segment is a table of numbers in ascending order, each with its cohort.
+type segment struct {
+	table   uint64
+	list    list
+	cohorts []cohort
+}
+
+// A cohort is what the entries of one release have in common. In the DND list
+// it is a group of one change: Version is the change's Seq, and Day its Until.
+type cohort struct {
+	Contact
+	entries int // zero once they are taken back, though they stay in the table until a merge
+}
+
+func (g *segment) entries() (n int) {
+	for _, c := range g.cohorts {
+		n += c.entries
+	}
+	return n
+}
+
+// cohortBits is the width of a cohort's index in the segment's blocks.
+func (g *segment) cohortBits() uint { return uint(bits.Len(uint(len(g.cohorts) - 1))) }
+
+// marshal avoids JSON because every start reads the cohorts of all batches.
+func (g *segment) marshal() []byte {
+	data := binary.AppendVarint(nil, int64(g.list))
+	for _, c := range g.cohorts {
+		for _, n := range [...]int{int(c.Version), int(c.Day), c.entries, len(c.Batch), len(c.Profile)} {
+			data = binary.AppendVarint(data, int64(n))
+		}
+		data = append(append(data, c.Batch...), c.Profile...)
+	}
+	return data
+}
+
+var errDamaged = errors.New("the state is damaged: restore the folder from a backup")
+
+func unmarshalSegment(table uint64, data []byte) (*segment, error) {
+	whole := true
+	next := func() int64 {
+		n, size := binary.Varint(data)
+		whole, data = whole && size > 0, data[max(size, 0):]
+		return n
+	}
+	g := &segment{table: table, list: list(next())}
+	for len(data) > 0 {
+		version, day, entries, batchSize, profileSize := next(), next(), next(), next(), next()
+		if !whole || min(batchSize, profileSize) < 0 || batchSize+profileSize > int64(len(data)) {
+			return nil, errDamaged
+		}
+		names := string(data[:batchSize+profileSize])
+		data = data[len(names):]
+		contact := Contact{names[:batchSize], uint64(version), names[batchSize:], arrow.Date32(day)}
+		g.cohorts = append(g.cohorts, cohort{contact, int(entries)})
+	}
+	return g, nil
+}
+
+func loadCatalog(db pebble.Reader) (catalog, error) {
+	c := catalog{segments: map[uint64]*segment{}}
+	if _, err := getJSON(db, headKey.named(""), &c.head); err != nil {
+		return c, err
+	}
+	err := scanRecords(db, segmentKey, func(name, value []byte) (err error) {
+		table := binary.BigEndian.Uint64(name)
+		c.segments[table], err = unmarshalSegment(table, value)
+		return err
+	})
+	return c, err
+}
+
+// putSegment adds or updates a segment, or drops it if it has no entries left.
+func (c *change) putSegment(g *segment) error {
+	if g.entries() == 0 {
+		return c.dropSegment(g)
+	}
+	c.next.segments[g.table] = g
+	return c.write.Set(segmentKey.numbered(g.table), g.marshal(), nil)
+}
+
+func (c *change) dropSegment(g *segment) error {
+	delete(c.next.segments, g.table)
+	return errors.Join(c.write.Delete(segmentKey.numbered(g.table), nil), c.write.Set(trashTableKey.numbered(g.table), nil, nil))
+}

@@ -1,0 +1,105 @@
+package state
+
+import (
+	"encoding/binary"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"math"
+
+	"github.com/cockroachdb/pebble"
+)
+
+// A change is a commit in the making.
+//
+// What is large is written first, where nothing refers to it: the stored file
+// under the next Seq, and new tables under ids from the head's NextTable on.
+// Then one synced write of records moves the head, and with it all of that
+// becomes part of the state. So a crash before that write leaves only things
+// beyond the head, and sweep needs no list to find them.
+//
+// What a commit makes useless is listed as trash in the same write, and removed
+// after it. A crash in between leaves the list, which sweep finishes.
+type change struct {
+	store  *Store
+	next   catalog
+	write  *pebble.Batch
+	tables []string // in the spool, to be ingested
+}
+
+// newChange needs s.writing to be held.
+func (s *Store) newChange() *change {
+	next := s.catalog
+	next.segments = maps.Clone(next.segments)
+	return &change{store: s, next: next, write: s.db.NewBatch()}
+}
+
+func (c *change) commit() error {
+	s := c.store
+	if err := errors.Join(s.folder.checkRoom(), setJSON(c.write, headKey.named(""), c.next.head)); err != nil {
+		return err
+	}
+	if len(c.tables) > 0 {
+		// An earlier change that failed may have ingested tables under these ids.
+		if err := s.dropUncommittedTables(); err != nil {
+			return err
+		}
+		if err := s.db.Ingest(c.tables); err != nil {
+			return err
+		}
+	}
+	s.mu.Lock()
+	err := c.write.Commit(pebble.Sync)
+	if err == nil {
+		s.catalog = c.next
+	}
+	s.mu.Unlock()
+	if err == nil {
+		s.emptyTrash()
+	}
+	return err
+}
+
+func (c *change) close() {
+	_ = c.write.Close()
+	for _, path := range c.tables {
+		_ = c.store.folder.fs.Remove(path) // already gone if it was ingested
+	}
+}
+
+// sweep removes what a crash left.
+func (s *Store) sweep() error {
+	s.emptyTrash()
+	return errors.Join(s.removeStored(s.catalog.Seq+1), s.dropUncommittedTables())
+}
+
+// emptyTrash only warns of a failure: the commit stands, and the list stays for the next try.
+func (s *Store) emptyTrash() {
+	empty := func(kind keyKind, remove func(uint64) error) error {
+		return scanRecords(s.db, kind, func(name, _ []byte) error {
+			id := binary.BigEndian.Uint64(name)
+			if err := remove(id); err != nil {
+				return err
+			}
+			return s.db.Delete(kind.numbered(id), pebble.NoSync)
+		})
+	}
+	dropTable := func(table uint64) error { return s.dropTables(table, table+1) }
+	if err := errors.Join(empty(trashFileKey, s.removeStored), empty(trashTableKey, dropTable)); err != nil {
+		slog.Warn("old data in the state folder could not be removed yet", "error", err)
+	}
+}
+
+func (s *Store) removeStored(version uint64) error {
+	if err := s.folder.fs.Remove(s.folder.storedPath(version)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return s.folder.syncFolder(s.folder.join(filesFolder))
+}
+
+func (s *Store) dropUncommittedTables() error {
+	return s.dropTables(s.catalog.NextTable, math.MaxUint64)
+}

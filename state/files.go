@@ -1,0 +1,92 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/cockroachdb/pebble/vfs"
+)
+
+// A Draft is a file in the spool. It becomes a batch's stored file by
+// [Store.Apply], and is gone after [Draft.Discard] or a crash.
+type Draft struct {
+	fs   vfs.FS
+	path string
+	file vfs.File
+	size int64
+}
+
+// NewDraft creates an empty file in the spool.
+func (s *Store) NewDraft() (*Draft, error) {
+	path := s.spoolPath()
+	file, err := s.folder.fs.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Draft{fs: s.folder.fs, path: path, file: file}, nil
+}
+
+func (s *Store) spoolPath() string {
+	return s.folder.join(spoolFolder, strconv.FormatUint(s.spooled.Add(1), 10))
+}
+
+// Write appends to the file. Like Pebble's files, it may change p.
+func (d *Draft) Write(p []byte) (int, error) {
+	n, err := d.file.Write(p)
+	d.size += int64(n)
+	return n, err
+}
+
+// ReadAt reads what has been written.
+func (d *Draft) ReadAt(p []byte, offset int64) (int, error) { return d.file.ReadAt(p, offset) }
+
+// Size returns how much has been written.
+func (d *Draft) Size() int64 { return d.size }
+
+// Sync makes durable what has been written, which leaves less for the commit to wait for.
+func (d *Draft) Sync() error { return d.file.SyncData() }
+
+// Discard removes the file, unless it has been stored.
+func (d *Draft) Discard() {
+	_ = d.close()
+	_ = d.fs.Remove(d.path) // or else the next Open does
+}
+
+func (d *Draft) close() error {
+	file := d.file
+	if d.file = nil; file == nil {
+		return nil
+	}
+	return file.Close()
+}
+
+func (f folder) storedPath(version uint64) string {
+	return f.join(filesFolder, fmt.Sprintf("%010d.parquet", version))
+}
+
+func (f folder) store(d *Draft, version uint64) error {
+	if err := errors.Join(d.Sync(), d.close()); err != nil {
+		return err
+	}
+	if err := f.fs.Rename(d.path, f.storedPath(version)); err != nil {
+		return err
+	}
+	return f.syncFolder(f.join(filesFolder))
+}
+
+// A File is a batch's stored file, open for reading.
+type File struct {
+	*io.SectionReader
+	io.Closer
+}
+
+// OpenFile opens the stored file of a batch that has one.
+func (s *Store) OpenFile(batch Batch) (File, error) {
+	file, size, err := s.folder.open(s.folder.storedPath(batch.Version))
+	if err != nil {
+		return File{}, fmt.Errorf("cannot open the stored file of batch %s: %w", batch.ID, err)
+	}
+	return File{io.NewSectionReader(file, 0, size), file}, nil
+}

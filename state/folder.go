@@ -1,0 +1,173 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/cockroachdb/pebble/vfs"
+	"github.com/gofrs/flock"
+)
+
+// What a state folder holds.
+const (
+	formatFile  = "format"
+	lockFile    = "owner.lock"
+	dbFolder    = "db"
+	filesFolder = "batches"
+	spoolFolder = "spool"
+	cacheFolder = "cache"
+)
+
+const (
+	formatVersion = 1
+	formatLine    = "sluice state %d\n"
+	privateFolder = 0o700
+)
+
+// ErrBusy means that another process owns the state folder.
+var ErrBusy = errors.New("another process owns the state folder")
+
+// own takes the lock that the system gives back when the process ends, however it does.
+func own(path string) (io.Closer, error) {
+	if err := os.MkdirAll(path, privateFolder); err != nil {
+		return nil, fmt.Errorf("cannot create the state folder: %w", err)
+	}
+	// A folder that holds other things is not ours to close to others.
+	if entries, err := os.ReadDir(path); err == nil && len(entries) == 0 {
+		_ = os.Chmod(path, privateFolder) // the folders inside are private in any case
+	}
+	lock := flock.New(filepath.Join(path, lockFile))
+	switch locked, err := lock.TryLock(); {
+	case err != nil:
+		return nil, fmt.Errorf("cannot lock the state folder: %w", err)
+	case !locked:
+		return nil, ErrBusy
+	}
+	return lock, nil
+}
+
+type folder struct {
+	fs   vfs.FS
+	path string
+}
+
+func (f folder) join(names ...string) string {
+	return f.fs.PathJoin(append([]string{f.path}, names...)...)
+}
+
+// prepare checks the format, and empties the spool of what a crash left there.
+func (f folder) prepare() (isNew bool, err error) {
+	if isNew, err = f.checkFormat(); err != nil {
+		return false, err
+	}
+	if isNew {
+		if err := f.checkUnused(); err != nil {
+			return false, err
+		}
+	}
+	if err := f.fs.RemoveAll(f.join(spoolFolder)); err != nil {
+		return false, err
+	}
+	for _, name := range []string{dbFolder, filesFolder, spoolFolder, cacheFolder} {
+		if err := f.fs.MkdirAll(f.join(name), privateFolder); err != nil {
+			return false, err
+		}
+	}
+	return isNew, nil
+}
+
+func (f folder) checkFormat() (isNew bool, err error) {
+	text, err := f.readFile(formatFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	var version int
+	if _, err := fmt.Sscanf(string(text), formatLine, &version); err != nil {
+		return false, errors.New("its file named format is not sluice's: choose another folder, or restore this one from a backup")
+	}
+	if version > formatVersion {
+		return false, fmt.Errorf("it has state format %d, and this sluice knows formats up to %d: upgrade sluice", version, formatVersion)
+	}
+	return false, nil
+}
+
+// checkUnused guards the folders that sluice cleans, in case they are somebody else's.
+func (f folder) checkUnused() error {
+	for _, name := range []string{filesFolder, cacheFolder} {
+		if entries, _ := f.fs.List(f.join(name)); len(entries) > 0 {
+			return fmt.Errorf("it has no file named format, yet its folder %s is in use: choose an empty folder", name)
+		}
+	}
+	if entries, _ := f.fs.List(f.join(spoolFolder)); len(entries) > 1 || len(entries) == 1 && entries[0] != formatFile {
+		return fmt.Errorf("it has no file named format, yet its folder %s is in use: choose an empty folder", spoolFolder)
+	}
+	return nil
+}
+
+// writeFormat comes last in creating a state: from then on, a missing database is an error.
+func (f folder) writeFormat() error {
+	if err := errors.Join(f.syncFolder(f.path), f.syncFolder(f.fs.PathDir(f.path))); err != nil {
+		return err
+	}
+	draft := f.join(spoolFolder, formatFile)
+	file, err := f.fs.Create(draft)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(file, formatLine, formatVersion)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := f.fs.Rename(draft, f.join(formatFile)); err != nil {
+		return err
+	}
+	return f.syncFolder(f.path)
+}
+
+func (f folder) syncFolder(path string) error {
+	dir, err := f.fs.OpenDir(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+func (f folder) readFile(names ...string) ([]byte, error) {
+	file, size, err := f.open(f.join(names...))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data := make([]byte, size)
+	_, err = io.ReadFull(file, data)
+	return data, err
+}
+
+func (f folder) open(path string) (vfs.File, int64, error) {
+	file, err := f.fs.Open(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, 0, errors.Join(err, file.Close())
+	}
+	return file, info.Size(), nil
+}
+
+// reserve is the room that a commit needs. Pebble cannot go on after a failed
+// write to its log, so a full disk is better met before.
+const reserve = 4 << 20
+
+func (f folder) checkRoom() error {
+	if usage, err := f.fs.GetDiskUsage(f.path); err == nil && usage.AvailBytes < reserve {
+		return fmt.Errorf("the disk of the state folder %s is full: free some space and try again", f.path)
+	}
+	return nil
+}

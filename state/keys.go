@@ -1,0 +1,30 @@
+package state
+
+import "encoding/binary"
+
+// The first byte of a key says what it holds. The records sort below the
+// tables, so that compacting records never rewrites a table.
+type keyKind byte
+
+const (
+	headKey       keyKind = 'h' // the head, as JSON
+	batchKey      keyKind = 'b' // + id: a Batch, as JSON
+	dndChangeKey  keyKind = 'd' // + seq: a dndRecord, as JSON
+	segmentKey    keyKind = 's' // + table: a segment's description
+	trashFileKey  keyKind = 'f' // + version: a stored file that is yet to be removed
+	trashTableKey keyKind = 't' // + table: a table that is yet to be dropped
+	tableKey      keyKind = 0xF0
+)
+
+func (k keyKind) named(name string) []byte { return append([]byte{byte(k)}, name...) }
+
+func (k keyKind) numbered(n uint64) []byte {
+	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 17), byte(k)), n)
+}
+
+// entryKey is where a table keeps what it has for numbers up to this one.
+func entryKey(table, number uint64) []byte {
+	return binary.BigEndian.AppendUint64(tableKey.numbered(table), number)
+}
+
+func entryNumber(key []byte) uint64 { return binary.BigEndian.Uint64(key[9:]) }

@@ -1,0 +1,130 @@
+package state
+
+import (
+	"errors"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble"
+	"golang.org/x/sync/errgroup"
+)
+
+// A search names a segment and takes what is found in it. found gets the
+// position of a number and the index of an entry's cohort. Calls for one
+// position never overlap.
+type search struct {
+	segment *segment
+	found   func(position, cohort int)
+}
+
+const (
+	// The numbers of a look-up are taken a span at a time, so that their filter stays in the cache.
+	maxSpan    = 1 << 14
+	minSpan    = 1 << 7
+	filterBits = 1 << 21
+)
+
+// lookUp finds the ascending numbers in segments, on all cores. It needs s.mu or s.writing to be held.
+func (s *Store) lookUp(numbers []uint64, searches []search) error {
+	if len(searches) == 0 {
+		return nil
+	}
+	cores := runtime.GOMAXPROCS(0)
+	span := min(max(len(numbers)/(2*cores), minSpan), maxSpan)
+	var taken atomic.Int64
+	var workers errgroup.Group
+	for range min(cores, (len(numbers)+span-1)/span) {
+		workers.Go(func() error {
+			blocks, err := s.readTables(0, s.catalog.NextTable)
+			if err != nil {
+				return err
+			}
+			p := &prober{blocks: blocks}
+			for start := 0; err == nil; {
+				if start = int(taken.Add(1)-1) * span; start >= len(numbers) {
+					break
+				}
+				err = p.probe(numbers[:min(start+span, len(numbers))], start, searches)
+			}
+			return errors.Join(err, blocks.Close())
+		})
+	}
+	return workers.Wait()
+}
+
+// A prober streams stored numbers through a bitmap of the wanted numbers' low
+// bits. That costs a predictable branch an entry, where a merge join would
+// mispredict every other one.
+type prober struct {
+	blocks *pebble.Iterator
+	filter [filterBits / 64]uint64
+	steps  [groupSize]int32
+	wanted []uint64
+	at     int // the first of wanted that the segment may yet hold
+}
+
+func (p *prober) probe(numbers []uint64, start int, searches []search) error {
+	p.wanted = numbers
+	for _, number := range numbers[start:] {
+		p.filter[number%filterBits/64] |= 1 << (number % 64)
+	}
+	for _, s := range searches {
+		p.at = start
+		if err := p.probeSegment(s); err != nil {
+			return err
+		}
+	}
+	for _, number := range numbers[start:] {
+		p.filter[number%filterBits/64] = 0
+	}
+	return nil
+}
+
+func (p *prober) probeSegment(s search) error {
+	table, cohortBits := s.segment.table, s.segment.cohortBits()
+	p.blocks.SetBounds(tableKey.numbered(table), tableKey.numbered(table+1))
+	for p.at < len(p.wanted) && p.blocks.SeekGE(entryKey(table, p.wanted[p.at])) {
+		last := entryNumber(p.blocks.Key())
+		for g := group(p.blocks.Value()); g.exists() && p.skipTo(g.first()) && p.wanted[p.at] <= last; {
+			next := g.next(cohortBits)
+			if !next.exists() || p.wanted[p.at] <= next.first() {
+				p.probeGroup(g, cohortBits, s.found)
+			}
+			g = next
+		}
+		p.skipTo(last + 1)
+	}
+	return p.blocks.Error()
+}
+
+func (p *prober) probeGroup(g group, cohortBits uint, found func(position, cohort int)) {
+	var candidates [groupSize]uint64
+	count, number := 0, g.first()
+	for entry, step := range g.steps(&p.steps) {
+		number += uint64(step)
+		if p.filter[number%filterBits/64]&(1<<(number%64)) != 0 {
+			candidates[count%groupSize] = number<<8 | uint64(entry)
+			count++
+		}
+	}
+	for _, candidate := range candidates[:count] {
+		if number := candidate >> 8; p.skipTo(number) && p.wanted[p.at] == number {
+			found(p.at, g.cohort(int(candidate&0xff), cohortBits))
+		}
+	}
+}
+
+// skipTo moves to the first wanted number from this one on, and reports whether there is one.
+func (p *prober) skipTo(number uint64) bool {
+	rest := p.wanted[p.at:]
+	if len(rest) > 0 && rest[0] < number {
+		reach := 32
+		for reach < len(rest) && rest[reach] < number {
+			reach *= 4
+		}
+		skipped, _ := slices.BinarySearch(rest[:min(reach, len(rest))], number)
+		p.at += skipped
+	}
+	return p.at < len(p.wanted)
+}

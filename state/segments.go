@@ -1,0 +1,140 @@
+package state
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/cockroachdb/pebble/sstable"
+)
+
+const maxNumber = 1<<50 - 1 // above any of 15 digits
+
+// addSegment writes the entries that source gives it, in ascending order, as a
+// new segment with these cohorts.
+func (c *change) addSegment(in list, contacts []Contact, source func(add func(number uint64, cohort int32) error) error) error {
+	g := &segment{list: in, cohorts: make([]cohort, len(contacts))}
+	for i, contact := range contacts {
+		g.cohorts[i].Contact = contact
+	}
+	var err error
+	g.table, err = c.addTable(func(table uint64, out *sstable.Writer) error {
+		writer := blockWriter{table: table, out: out, cohortBits: g.cohortBits()}
+		err := source(func(number uint64, cohort int32) error {
+			g.cohorts[cohort].entries++
+			return writer.add(number, cohort)
+		})
+		return errors.Join(err, writer.finish())
+	})
+	if err != nil {
+		return err
+	}
+	return c.putSegment(g)
+}
+
+func (c *change) addReleases(in list, releases []Release) error {
+	var contacts []Contact
+	var cursors []*cursor
+	for _, r := range releases {
+		for i, number := range r.Numbers {
+			if number > maxNumber || i > 0 && number <= r.Numbers[i-1] {
+				return errors.New("the numbers of a delta must be phone numbers, in strictly ascending order")
+			}
+		}
+		if len(r.Numbers) > 0 {
+			cursors = append(cursors, &cursor{numbers: r.Numbers, firstCohort: int32(len(contacts))})
+			contacts = append(contacts, r.Contact)
+		}
+	}
+	if len(contacts) == 0 {
+		return nil
+	}
+	return c.addSegment(in, contacts, func(add func(uint64, int32) error) error { return walk(cursors, add) })
+}
+
+// rewrite replaces segments of one list with a single one. It leaves out what
+// was taken back, and what omit, if not nil, says to.
+func (c *change) rewrite(segments []*segment, omit func(number uint64, contact *Contact) bool) error {
+	var contacts []Contact
+	var renumbered []int32
+	for _, g := range segments {
+		for _, old := range g.cohorts {
+			if old.entries == 0 {
+				renumbered = append(renumbered, -1)
+				continue
+			}
+			renumbered, contacts = append(renumbered, int32(len(contacts))), append(contacts, old.Contact)
+		}
+		if err := c.dropSegment(g); err != nil {
+			return err
+		}
+	}
+	return c.addSegment(segments[0].list, contacts, func(add func(uint64, int32) error) error {
+		return c.store.walkSegments(segments, func(number uint64, old int32) error {
+			cohort := renumbered[old]
+			if cohort < 0 || omit != nil && omit(number, &contacts[cohort]) {
+				return nil
+			}
+			return add(number, cohort)
+		})
+	})
+}
+
+// Segments are merged eight at a time, with others of about their size. So a
+// look-up meets a few dozen however many batches there are, and a contact is
+// rewritten at most four times.
+const (
+	mergeBits  = 3
+	mergeWidth = 1 << mergeBits
+	smallBits  = 12      // all segments below this size are alike
+	fullSize   = 1 << 24 // a merge of larger ones would hold up commits for too long
+)
+
+// Tidy merges small segments, which keeps look-ups quick. It changes no answer.
+// Call it after [Store.Apply]; as a rule it has nothing to do.
+func (s *Store) Tidy() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	for segments := s.catalog.dueMerge(); segments != nil; segments = s.catalog.dueMerge() {
+		c := s.newChange()
+		err := c.rewrite(segments, nil)
+		if err == nil {
+			err = c.commit()
+		}
+		if c.close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c catalog) dueMerge() []*segment {
+	type tier struct {
+		list list
+		size int
+	}
+	tiers := map[tier][]*segment{}
+	for _, g := range c.inOrder() {
+		if entries := g.entries(); entries < fullSize {
+			t := tier{g.list, (bits.Len(uint(entries)>>smallBits) + mergeBits - 1) / mergeBits}
+			if tiers[t] = append(tiers[t], g); len(tiers[t]) == mergeWidth {
+				return tiers[t]
+			}
+		}
+	}
+	return nil
+}
+
+func (c catalog) inOrder() []*segment {
+	return slices.SortedFunc(maps.Values(c.segments), func(a, b *segment) int { return cmp.Compare(a.table, b.table) })
+}
+
+func (c catalog) dndSegments() []*segment {
+	return slices.DeleteFunc(c.inOrder(), func(g *segment) bool { return g.list != dndList })
+}
+
+func (c catalog) contactSegments() []*segment {
+	return slices.DeleteFunc(c.inOrder(), func(g *segment) bool { return g.list == dndList })
+}

@@ -1,0 +1,150 @@
+// Package state keeps all that sluice remembers: the DND list, the contacts,
+// the batches and their tagged files. It changes only by [Store.Apply], which
+// is atomic and durable.
+package state
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble"
+	"github.com/cockroachdb/pebble/vfs"
+)
+
+// Options adjust [Open]. The zero value is a state folder on disk.
+type Options struct {
+	// FS replaces the disk. The caller then sees to it that the folder has one owner.
+	FS vfs.FS
+	// Fatal is called when a commit can be neither finished nor taken back, and
+	// must end the process. The next Open settles it. The default is to panic.
+	Fatal func(error)
+}
+
+// A Store is an open state folder. It is safe for concurrent use.
+type Store struct {
+	folder  folder
+	owner   io.Closer
+	db      *pebble.DB
+	created bool
+	spooled atomic.Uint64
+
+	writing sync.Mutex // held while a change is prepared and committed
+	// mu is held for a whole look-up, so no table is dropped under a reader.
+	mu      sync.RWMutex
+	catalog catalog
+}
+
+// Open takes ownership of the state folder at path, and creates it if needed.
+// It returns [ErrBusy] if another process owns it.
+func Open(path string, options Options) (_ *Store, err error) {
+	s := &Store{folder: folder{options.FS, path}, owner: io.NopCloser(nil)}
+	if options.FS == nil {
+		s.folder.fs = vfs.Default
+		if s.owner, err = own(path); err != nil {
+			return nil, err
+		}
+	}
+	defer func() {
+		if err != nil {
+			_ = s.Close()
+			err = fmt.Errorf("cannot open the state folder %s: %w", path, err)
+		}
+	}()
+	if s.created, err = s.folder.prepare(); err != nil {
+		return nil, err
+	}
+	if s.db, err = pebble.Open(s.folder.join(dbFolder), pebbleOptions(s.folder.fs, s.created, options.Fatal)); err != nil {
+		return nil, err
+	}
+	if s.created {
+		if err = s.folder.writeFormat(); err != nil {
+			return nil, err
+		}
+	}
+	if s.catalog, err = loadCatalog(s.db); err != nil {
+		return nil, err
+	}
+	return s, s.sweep()
+}
+
+func pebbleOptions(fs vfs.FS, create bool, fatal func(error)) *pebble.Options {
+	return &pebble.Options{
+		FS:                 fs,
+		ErrorIfNotExists:   !create,
+		FormatMajorVersion: pebble.FormatPrePebblev1MarkedCompacted,
+		// Numbers are ingested as tables, so only short records pass through the log.
+		MemTableSize: 1 << 20,
+		Logger:       pebbleLogger{fatal},
+	}
+}
+
+type pebbleLogger struct{ fatal func(error) }
+
+func (pebbleLogger) Infof(format string, args ...any) { slog.Debug(fmt.Sprintf(format, args...)) }
+
+func (l pebbleLogger) Fatalf(format string, args ...any) {
+	err := fmt.Errorf("the state cannot be written: "+format, args...)
+	if l.fatal != nil {
+		l.fatal(err)
+	}
+	panic(err)
+}
+
+// Created reports whether Open made a new, empty state.
+func (s *Store) Created() bool { return s.created }
+
+// Seq returns the number of the last delta that was applied.
+func (s *Store) Seq() uint64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.catalog.Seq
+}
+
+// Close gives up the folder. No other call may be under way.
+func (s *Store) Close() error {
+	var err error
+	if s.db != nil {
+		err = s.db.Close()
+	}
+	return errors.Join(err, s.owner.Close())
+}
+
+func get(db pebble.Reader, key []byte, read func(value []byte) error) (found bool, err error) {
+	value, closer, err := db.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer closer.Close()
+	return true, read(value)
+}
+
+func getJSON(db pebble.Reader, key []byte, into any) (found bool, err error) {
+	return get(db, key, func(value []byte) error { return json.Unmarshal(value, into) })
+}
+
+func setJSON(write *pebble.Batch, key []byte, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return write.Set(key, data, nil)
+}
+
+// scanRecords visits the records of one kind in the order of their keys.
+func scanRecords(db pebble.Reader, kind keyKind, visit func(name, value []byte) error) error {
+	records, err := db.NewIter(&pebble.IterOptions{LowerBound: []byte{byte(kind)}, UpperBound: []byte{byte(kind) + 1}})
+	if err != nil {
+		return err
+	}
+	for ok := records.First(); ok && err == nil; ok = records.Next() {
+		err = visit(records.Key()[1:], records.Value())
+	}
+	return errors.Join(err, records.Close())
+}
