@@ -116,7 +116,7 @@ func TestRegions(t *testing.T) {
 	}
 	places := must(LoadPlaces(must(must(builder.Build()).MarshalBinary())))
 	profile := plainProfile()
-	profile.Region = Region{"p", "a", "table"}
+	profile.Region = Region{Province: "p", AreaCode: "a", Table: "table"}
 	profile.Phone.Format = FormatNational
 	for _, c := range [][4]string{
 		{"13800138000", "广东省", "755", "13800138000"},

@@ -35,6 +35,7 @@ type Region struct {
 	Province string `json:"province,omitempty"  yaml:"province"`
 	AreaCode string `json:"area_code,omitempty" yaml:"area_code"`
 	Table    string `json:"table,omitempty"     yaml:"table"`
+	Encoding string `json:"encoding,omitempty"  yaml:"encoding"` // of the table
 }
 
 // Validate reports the first setting that an audit cannot work with. A missing
@@ -46,7 +47,7 @@ func (p Profile) Validate() error {
 	switch hasColumns := p.Region.Province != "" || p.Region.AreaCode != ""; {
 	case hasColumns && p.Region.Table == "":
 		return errors.New("region has no table: set region.table to a file with the columns prefix, province and area_code")
-	case !hasColumns && p.Region.Table != "":
+	case !hasColumns && p.Region != Region{}:
 		return errors.New("region names no column to check: set region.province, region.area_code or both")
 	}
 	if len(p.Cooldowns) == 0 {

@@ -1,0 +1,149 @@
+package stream
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"sluice/state"
+	"sluice/stream/internal/table"
+)
+
+// What an undo or a replacement does with the contacts of the old version.
+// With neither, they are freed, unless an undo has kept them.
+const (
+	ContactsFree = "free"
+	ContactsKeep = "keep"
+)
+
+func checkContacts(choice string) error {
+	if choice != "" && choice != ContactsFree && choice != ContactsKeep {
+		return usage("--contacts is %q: it must be %s or %s", choice, ContactsFree, ContactsKeep)
+	}
+	return nil
+}
+
+// A record is what the state keeps about a batch.
+type record struct {
+	Receipt Receipt  `json:"receipt"`
+	Profile *Profile `json:"profile,omitempty"` // as it was run
+	// Content is equal for two calls that bring the same batch.
+	Content string `json:"content"`
+
+	stored state.Batch
+}
+
+func decodeRecord(batch state.Batch) (*record, error) {
+	r := &record{stored: batch}
+	return r, json.Unmarshal(batch.Record, r)
+}
+
+// findRecord returns nil if there is no such batch.
+func (e *Engine) findRecord(id string) (*record, error) {
+	batch, found, err := e.store.Batch(id)
+	if err != nil || !found {
+		return nil, err
+	}
+	return decodeRecord(batch)
+}
+
+func (e *Engine) record(id string) (*record, error) {
+	r, err := e.findRecord(id)
+	if err == nil && r == nil {
+		err = &Error{NotFound, fmt.Sprintf("there is no batch %q: sluice batch list shows the ids", id)}
+	}
+	return r, err
+}
+
+func (r *record) batch(version uint64, hasFile bool) (*state.Batch, error) {
+	encoded, err := json.Marshal(r)
+	return &state.Batch{ID: r.Receipt.Batch, Version: version, HasFile: hasFile, Record: encoded}, err
+}
+
+// checkReplay refuses a batch that comes under r's id and is not the same again.
+func (r *record) checkReplay(again record, explicitDate bool) error {
+	var difference string
+	switch first := r.Receipt; {
+	case first.Status == StatusUndone:
+		difference = "was undone"
+	case r.Content != again.Content:
+		difference = "was recorded with other content"
+	case first.Profile != again.Receipt.Profile:
+		difference = fmt.Sprintf("was recorded with the profile %q", first.Profile)
+	case explicitDate && first.Date != again.Receipt.Date:
+		difference = "was recorded with the date " + first.Date
+	default:
+		return nil
+	}
+	return table.Refuse("batch %s %s: pass --replace to put this in its place, or choose another --batch", r.Receipt.Batch, difference)
+}
+
+func (r *record) replay(dryRun bool) Receipt {
+	receipt := r.Receipt
+	if receipt.Replayed = true; dryRun {
+		receipt.Status = StatusDryRun
+	}
+	return receipt
+}
+
+// freed returns the versions whose contacts go when r, which may be nil, is replaced or undone.
+func (r *record) freed(choice string) []uint64 {
+	if r == nil || choice == ContactsKeep || choice == "" && r.Receipt.Status == StatusUndone {
+		return nil
+	}
+	return []uint64{r.stored.Version}
+}
+
+// Receipts returns those of all batches, in the order of their commits.
+func (e *Engine) Receipts() ([]Receipt, error) {
+	batches, err := e.store.Batches()
+	if err != nil {
+		return nil, err
+	}
+	receipts := make([]Receipt, len(batches))
+	for i, batch := range batches {
+		r, err := decodeRecord(batch)
+		if err != nil {
+			return nil, err
+		}
+		receipts[i] = r.Receipt
+	}
+	return receipts, nil
+}
+
+// Receipt returns one batch's receipt.
+func (e *Engine) Receipt(id string) (Receipt, error) {
+	r, err := e.record(id)
+	if err != nil {
+		return Receipt{}, err
+	}
+	return r.Receipt, nil
+}
+
+// Undo takes back a batch: its stored file goes, and so do its contacts unless
+// they are to be kept. Other batches keep their tags.
+func (e *Engine) Undo(id, contacts string) (Receipt, error) {
+	if err := checkContacts(contacts); err != nil {
+		return Receipt{}, err
+	}
+	e.turn.Lock()
+	defer e.turn.Unlock()
+	r, err := e.record(id)
+	if err != nil {
+		return Receipt{}, err
+	}
+	if contacts == ContactsKeep && r.Receipt.Status == StatusUndone && r.Receipt.Contacts == 0 && r.Receipt.OK > 0 {
+		return Receipt{}, table.Refuse("the contacts of batch %s were freed already: run it again with --replace to bring them back", id)
+	}
+	delta := e.newDelta()
+	delta.Free = r.freed(contacts)
+	if r.Receipt.Status == StatusUndone && (delta.Free == nil || r.Receipt.Contacts == 0) {
+		return r.replay(false), nil
+	}
+	if r.Receipt.Status = StatusUndone; delta.Free != nil {
+		r.Receipt.Contacts = 0
+	}
+	if delta.Batch, err = r.batch(r.stored.Version, false); err != nil {
+		return Receipt{}, err
+	}
+	return r.Receipt, e.apply(delta, nil)
+}

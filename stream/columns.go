@@ -1,0 +1,134 @@
+package stream
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"sluice/stream/internal/table"
+)
+
+// usualPhoneColumns are in the form that foldName gives.
+var usualPhoneColumns = []string{
+	"phone", "phonenumber", "phoneno", "mobile", "mobilenumber", "mobileno", "mobilephone", "cellphone",
+	"tel", "telephone", "telephonenumber", "msisdn",
+	"手机", "手机号", "手机号码", "电话", "电话号码", "联系电话", "号码", "用户号码", "客户号码",
+}
+
+func foldName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '_' || r == '-' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
+
+// A wantedColumn is looked for by name, in any letter case and spacing.
+type wantedColumn struct {
+	role     string   // for messages
+	names    []string // any of them; none if the column is not wanted
+	remedy   string
+	optional bool
+}
+
+// phoneColumn is the one with this name or, without a name, with any of the usual ones.
+func phoneColumn(name string, others ...string) wantedColumn {
+	c := wantedColumn{role: "phone", names: []string{name}, remedy: "name the right one with --phone-column or phone.column"}
+	if name == "" {
+		c.names = slices.Concat(usualPhoneColumns, others)
+	}
+	return c
+}
+
+func namedColumn(role, name, setting string) wantedColumn {
+	if name == "" {
+		return wantedColumn{optional: true}
+	}
+	return wantedColumn{role: role, names: []string{name}, remedy: "name the right one with " + setting}
+}
+
+func (c wantedColumn) matches(header []string) (found []int) {
+	for _, same := range []func(wanted, name string) bool{
+		func(wanted, name string) bool { return len(c.names) == 1 && wanted == name },
+		func(wanted, name string) bool { return foldName(wanted) == foldName(name) },
+	} {
+		for i, name := range header {
+			if name != "" && slices.ContainsFunc(c.names, func(wanted string) bool { return same(wanted, name) }) {
+				found = append(found, i)
+			}
+		}
+		if found != nil {
+			break
+		}
+	}
+	return found
+}
+
+// findColumns returns the position of each wanted column, or -1 for an optional one that is not there.
+func findColumns(header []string, wanted []wantedColumn) ([]int, error) {
+	positions := make([]int, len(wanted))
+	for i, c := range wanted {
+		switch found := c.matches(header); {
+		case len(found) == 1:
+			positions[i] = found[0]
+		case len(found) > 1:
+			return nil, table.Refuse("both %q and %q could be its %s column: rename one, or %s", header[found[0]], header[found[1]], c.role, c.remedy)
+		case c.optional:
+			positions[i] = -1
+		case len(c.names) == 1:
+			return nil, table.Refuse("it has no column %q, only %s: %s", c.names[0], listNames(header), c.remedy)
+		default:
+			return nil, table.Refuse("it has no %s column that sluice knows by name, only %s: %s", c.role, listNames(header), c.remedy)
+		}
+	}
+	return positions, nil
+}
+
+func present(positions []int) []int {
+	return slices.DeleteFunc(slices.Clone(positions), func(position int) bool { return position < 0 })
+}
+
+func listNames(header []string) string {
+	const most = 40
+	var shown []string
+	for _, name := range header[:min(len(header), most)] {
+		shown = append(shown, strconv.Quote(mask(shorten(name))))
+	}
+	if len(header) > most {
+		shown = append(shown, fmt.Sprintf("and %d more", len(header)-most))
+	}
+	return strings.Join(shown, ", ")
+}
+
+func shorten(text string) string {
+	if short := fmt.Sprintf("%.60s", text); len(short) < len(text) {
+		return short + "…"
+	}
+	return strings.Clone(text)
+}
+
+// mask hides the middle of whatever may be a phone number, for text that goes into an error.
+func mask(text string) string {
+	return regexp.MustCompile(`\p{Nd}(?:[ ().-]*\p{Nd}){8,}`).ReplaceAllStringFunc(text, func(number string) string {
+		digits := []rune(number)
+		return string(digits[:3]) + "****" + string(digits[len(digits)-2:])
+	})
+}
+
+// distinctNames mends the blank and repeated names of a text file, which Parquet's readers refuse.
+func distinctNames(header []string) []string {
+	taken, names := map[string]bool{}, make([]string, len(header))
+	for i, name := range header {
+		names[i] = cmp.Or(name, fmt.Sprint("column_", i+1))
+		for taken[strings.ToLower(names[i])] {
+			names[i] += fmt.Sprint("_", i+1)
+		}
+		taken[strings.ToLower(names[i])] = true
+	}
+	return names
+}

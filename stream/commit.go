@@ -1,0 +1,168 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"golang.org/x/sync/errgroup"
+
+	"sluice/rules"
+	"sluice/state"
+	"sluice/stream/internal/table"
+)
+
+// finish takes a batch's turn, and then publishes its output.
+//
+// The order is what keeps the promises. The output is durable before the
+// commit, so a full disk records nothing. It gets its name only after the
+// commit, so no file releases a number that the state does not know of. A crash
+// between the two is mended by running again: the replay writes the output from
+// the stored file.
+func (r *run) finish(ctx context.Context, in *intake, receipt Receipt) (Receipt, error) {
+	receipt.SHA256 = in.sha256
+	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.sha256))
+	receipt, err := r.commit(ctx, in, record{Receipt: receipt, Profile: &r.profile, Content: in.sha256})
+	if err != nil || in.out == nil {
+		return receipt, err
+	}
+	if receipt.Replayed {
+		in.discard()
+		if in.out, err = CreateOutput(r.Out); err == nil {
+			err = r.Export(ctx, receipt.Batch, r.Out, r.Rows, in.out)
+		}
+	}
+	if err == nil {
+		err = in.out.Publish()
+	}
+	if err != nil && !r.DryRun {
+		err = fmt.Errorf("batch %s is recorded, and running it again writes its output: %w", receipt.Batch, err)
+	}
+	return receipt, err
+}
+
+func (r *run) commit(ctx context.Context, in *intake, batch record) (Receipt, error) {
+	r.turn.Lock()
+	defer r.turn.Unlock()
+	receipt := &batch.Receipt
+	old, err := r.findRecord(receipt.Batch)
+	if err != nil {
+		return *receipt, err
+	}
+	if old = cmp.Or(r.reserved[receipt.Batch], old); old != nil && !r.Replace {
+		if err := old.checkReplay(batch, r.Date != ""); err != nil {
+			return *receipt, err
+		}
+		return old.replay(r.DryRun), nil
+	}
+	delta := r.newDelta()
+	delta.Free = old.freed(r.Contacts)
+	verdicts, err := r.judge(in, receipt.Batch, delta.Free)
+	if err != nil {
+		return *receipt, err
+	}
+	released := state.Release{Contact: state.Contact{Batch: receipt.Batch, Version: delta.Seq, Profile: r.Profile, Day: r.date}}
+	var alongside errgroup.Group
+	alongside.Go(func() error {
+		released.Numbers = verdicts.Released()
+		return nil
+	})
+	if err := cmp.Or(r.writeVerdicts(ctx, in, verdicts), alongside.Wait(), ctx.Err()); err != nil {
+		return *receipt, err
+	}
+	unrecorded := *receipt
+	receipt.OK, receipt.Tags = verdicts.Counts()
+	receipt.Rows, receipt.Contacts, receipt.DNDEntries = in.rows, len(released.Numbers), r.store.DNDEntries()
+	if r.DryRun {
+		receipt.Status = StatusDryRun
+		r.rehearsed, r.reserved[receipt.Batch] = append(r.rehearsed, released), &batch
+		return *receipt, nil
+	}
+	receipt.Status, receipt.Committed, delta.Releases = StatusDone, delta.Time, []state.Release{released}
+	if delta.Batch, err = batch.batch(delta.Seq, true); err == nil {
+		err = r.apply(delta, in.draft)
+	}
+	if err != nil {
+		return unrecorded, err
+	}
+	return *receipt, nil
+}
+
+// judge looks the batch's numbers up as if the freed versions had never been.
+func (r *run) judge(in *intake, id string, freed []uint64) (*rules.Verdicts, error) {
+	found := rules.Lookups{Today: r.today(), Date: r.date}
+	if err := r.checkDate(found.Today); err != nil {
+		return nil, err
+	}
+	var filters []func(state.Contact) bool
+	for _, cooldown := range r.profile.Cooldowns {
+		filters = append(filters, func(c state.Contact) bool {
+			return cooldown.Counts(rules.Contact{Profile: c.Profile, Day: c.Day}, rules.Contact{Profile: r.Profile, Day: r.date})
+		})
+	}
+	stored := make([]func(state.Contact) bool, len(filters))
+	for i, counts := range filters {
+		stored[i] = func(c state.Contact) bool { return counts(c) && !slices.Contains(freed, c.Version) }
+	}
+	numbers := in.audit.Numbers()
+	var lookups errgroup.Group
+	lookups.Go(func() (err error) {
+		found.DNDUntil, err = r.store.DNDUntil(numbers)
+		return err
+	})
+	var err error
+	found.Contacts, err = r.store.CountContacts(numbers, stored...)
+	if err := errors.Join(err, lookups.Wait()); err != nil {
+		return nil, err
+	}
+	for _, earlier := range r.rehearsed {
+		for i, counts := range filters {
+			if earlier.Batch != id && counts(earlier.Contact) {
+				countShared(found.Contacts[i], numbers, earlier.Numbers)
+			}
+		}
+	}
+	return in.audit.Judge(found), nil
+}
+
+// countShared adds one to the count of each of numbers that others has too. Both ascend.
+func countShared(counts []uint8, numbers, others []uint64) {
+	for position, number := range numbers {
+		for len(others) > 0 && others[0] < number {
+			others = others[1:]
+		}
+		if len(others) > 0 && others[0] == number && counts[position] < math.MaxUint8 {
+			counts[position]++
+		}
+	}
+}
+
+func (r *run) checkDate(today arrow.Date32) error {
+	if apart := int(r.date - today); max(apart, -apart) > r.settings.DateToleranceDays {
+		return table.Refuse("the date %s is more than %d days from today, %s: mend it, raise date_tolerance_days, or use sluice history import for earlier contacts",
+			formatDay(r.date), r.settings.DateToleranceDays, formatDay(today))
+	}
+	return nil
+}
+
+// writeVerdicts completes the draft and the output, and makes the output durable.
+func (r *run) writeVerdicts(ctx context.Context, in *intake, verdicts *rules.Verdicts) error {
+	w := in.writer
+	if err := cmp.Or(w.AddColumn(tagsField, verdicts.Tags), w.AddColumn(okField, verdicts.OK), w.Close(), in.buffer.Flush(), in.syncs.Wait()); err != nil {
+		return err
+	}
+	if in.out == nil {
+		return nil
+	}
+	if !in.mirrored {
+		if err := export(ctx, in.draft, in.draft.Size(), r.Out, r.Rows, in.out); err != nil {
+			return err
+		}
+	}
+	return in.out.sync()
+}

@@ -1,0 +1,58 @@
+// Package stream takes a batch from intake to receipt, and carries out every
+// other operation on the state. Each front door calls the same [Engine].
+package stream
+
+import (
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/state"
+)
+
+// An Engine works on one state folder. It is safe for concurrent use.
+type Engine struct {
+	store    *state.Store
+	settings Settings
+	zone     *time.Location
+	now      func() time.Time
+	// turn is held from the first look-up that a change depends on until its
+	// commit, which makes the verdicts those of a serial order.
+	turn *sync.Mutex
+}
+
+// NewEngine returns the one engine of a store. now is the clock.
+func NewEngine(store *state.Store, settings Settings, now func() time.Time) (*Engine, error) {
+	return (&Engine{store: store, now: now, turn: new(sync.Mutex)}).With(settings)
+}
+
+// With returns the same engine under other settings.
+func (e *Engine) With(settings Settings) (*Engine, error) {
+	if err := settings.Validate(); err != nil {
+		return nil, err
+	}
+	other := *e
+	other.settings = settings
+	var err error
+	other.zone, err = settings.location()
+	return &other, err
+}
+
+func (e *Engine) today() arrow.Date32 { return dayOf(e.now().In(e.zone)) }
+
+// newDelta needs e.turn to be held.
+func (e *Engine) newDelta() state.Delta {
+	return state.Delta{Seq: e.store.Seq() + 1, Time: e.now().In(e.zone).Truncate(time.Second)}
+}
+
+func (e *Engine) apply(delta state.Delta, file *state.Draft) error {
+	if err := e.store.Apply(delta, file); err != nil {
+		return err
+	}
+	if err := e.store.Tidy(); err != nil {
+		slog.Warn("the state could not be tidied, and will be after the next change", "error", err)
+	}
+	return nil
+}

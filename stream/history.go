@@ -1,0 +1,92 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+
+	"sluice/state"
+)
+
+// HistoryOptions need a Date or a DateColumn. Without a Profile the contacts count in every scope.
+type HistoryOptions struct {
+	BatchOptions
+	DateColumn string
+}
+
+// ImportHistory records earlier contacts as a batch: one for each number and day of the list.
+func (e *Engine) ImportHistory(ctx context.Context, list List, options HistoryOptions) (*Tally, error) {
+	if (options.Date == "") == (options.DateColumn == "") {
+		return nil, usage("say when the calls were made, with either --date or --date-column")
+	}
+	date, err := e.argumentDay("--date", options.Date, 0)
+	if err == nil && options.Profile != "" {
+		_, _, err = e.settings.profile(options.Profile)
+	}
+	if err := cmp.Or(err, options.validate()); err != nil {
+		return nil, err
+	}
+	tally, contacts, usable, readDay := newTally(), numbersByDay{}, 0, e.dayReader()
+	dates := namedColumn("date", options.DateColumn, "--date-column")
+	sum, err := e.readList(ctx, list, []wantedColumn{dates}, tally, func(row listRow) {
+		day, ok := date, true
+		if options.DateColumn != "" {
+			day, ok = readDay(row.cell(1))
+		}
+		if ok {
+			contacts[day], usable = append(contacts[day], row.number), usable+1
+		} else {
+			tally.report(row.row, row.cell(0)+" "+row.cell(1), FaultDate)
+			tally.Undecided = true // a call was made, and the state does not know of it
+		}
+	})
+	if err := cmp.Or(err, tally.checkAnyUsable(usable)); err != nil {
+		return nil, err
+	}
+
+	// The same bytes, read another way, are other contacts.
+	content := sha256.Sum256(fmt.Append(nil, sum, date, []string{options.Profile, foldName(options.DateColumn), foldName(list.PhoneColumn)}))
+	batch := record{Content: fmt.Sprintf("%x", content), Receipt: Receipt{
+		Batch: cmp.Or(options.Batch, fmt.Sprintf("history-%.6x", content)), Profile: options.Profile, History: true,
+		Date: formatDay(cmp.Or(date, e.today())), File: filepath.Base(list.Name), SHA256: sum,
+		Rows: usable + tally.Unusable, OK: usable, Tags: map[string]int{},
+	}}
+	var releases []state.Release
+	for _, day := range contacts.days() {
+		releases = append(releases, state.Release{Contact: state.Contact{Batch: batch.Receipt.Batch, Profile: options.Profile, Day: day}, Numbers: contacts[day]})
+		batch.Receipt.Date, batch.Receipt.Contacts = formatDay(day), batch.Receipt.Contacts+len(contacts[day])
+	}
+	receipt, err := e.commitHistory(batch, releases, options.BatchOptions)
+	if !receipt.Replayed {
+		tally.New = receipt.Contacts
+	}
+	tally.Known, tally.Receipt, tally.DryRun, tally.DNDEntries = usable-tally.New, &receipt, options.DryRun, e.store.DNDEntries()
+	return tally, err
+}
+
+func (e *Engine) commitHistory(batch record, releases []state.Release, options BatchOptions) (Receipt, error) {
+	e.turn.Lock()
+	defer e.turn.Unlock()
+	receipt := &batch.Receipt
+	old, err := e.findRecord(receipt.Batch)
+	if err != nil {
+		return Receipt{}, err
+	}
+	if old != nil && !options.Replace {
+		return old.replay(options.DryRun), old.checkReplay(batch, false)
+	}
+	if receipt.Status, receipt.DNDEntries = StatusDryRun, e.store.DNDEntries(); options.DryRun {
+		return *receipt, nil
+	}
+	delta := e.newDelta()
+	for i := range releases {
+		releases[i].Version = delta.Seq
+	}
+	receipt.Status, receipt.Committed, delta.Free, delta.Releases = StatusDone, delta.Time, old.freed(options.Contacts), releases
+	if delta.Batch, err = batch.batch(delta.Seq, false); err != nil {
+		return Receipt{}, err
+	}
+	return *receipt, e.apply(delta, nil)
+}

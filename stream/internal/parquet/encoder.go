@@ -1,0 +1,114 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/klauspost/compress/s2"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// An encoder builds one page at a time: add its values, then seal it.
+type encoder struct {
+	leaf                              *leaf
+	repetitions, definitions, indices []int32
+	plain                             []byte // a byte for each boolean
+	nulls                             int
+	body, packed                      []byte
+}
+
+// A sealedPage is valid until its encoder is used again.
+type sealedPage struct {
+	header, packed          []byte
+	unpacked, values, nulls int
+}
+
+func (e *encoder) addValue(value []byte) {
+	if e.leaf.width == 0 {
+		e.plain = binary.LittleEndian.AppendUint32(e.plain, uint32(len(value)))
+	}
+	e.plain = append(e.plain, value...)
+}
+
+// addArray takes booleans or text, which may have a dictionary with 32-bit indices.
+func (e *encoder) addArray(column arrow.Array) {
+	e.definitions = resize(e.definitions, column.Len())
+	fill(e.definitions, 1)
+	if e.nulls = column.NullN(); e.nulls > 0 {
+		valid, offset := column.NullBitmapBytes(), column.Data().Offset()
+		for row := range e.definitions {
+			e.definitions[row] = int32(valid[(offset+row)/8] >> ((offset + row) % 8) & 1)
+		}
+	}
+	switch c := column.(type) {
+	case *array.String:
+		offsets, data := c.ValueOffsets(), c.ValueBytes()
+		for row, level := range e.definitions {
+			if level == 1 {
+				e.addValue(data[offsets[row]-offsets[0] : offsets[row+1]-offsets[0]])
+			}
+		}
+	case *array.Dictionary:
+		for row, index := range c.Indices().(*array.Int32).Int32Values() {
+			if e.definitions[row] == 1 {
+				e.indices = append(e.indices, index)
+			}
+		}
+	case *array.Boolean:
+		bits, offset := c.Data().Buffers()[1].Bytes(), c.Data().Offset()
+		for row, level := range e.definitions {
+			if level == 1 {
+				e.plain = append(e.plain, bits[(offset+row)/8]>>((offset+row)%8)&1)
+			}
+		}
+	}
+}
+
+// seal makes a data page of the indices, if there are any, and else of the plain values.
+func (e *encoder) seal() sealedPage {
+	e.body = appendLevels(e.body[:0], e.repetitions, e.leaf.maxRepetition)
+	e.body = appendLevels(e.body, e.definitions, e.leaf.maxDefinition)
+	encoding := format.Plain
+	switch {
+	case len(e.indices) > 0:
+		var all int32 = 1
+		for _, index := range e.indices {
+			all |= index
+		}
+		encoding, e.body = format.RLEDictionary, appendHybrid(append(e.body, byte(widthOf(all))), e.indices, widthOf(all))
+	case e.leaf.physical == format.Boolean:
+		e.body = appendBits(e.body, e.plain)
+	default:
+		e.body = append(e.body, e.plain...)
+	}
+	return e.compress(format.DataPage, structOf(pageV1, i32(headerValues, len(e.definitions)), i32(v1Encoding, encoding),
+		i32(v1DefinitionCoding, format.RLE), i32(v1RepetitionCoding, format.RLE)))
+}
+
+func (e *encoder) sealDictionary() sealedPage {
+	e.body = append(e.body[:0], e.plain...)
+	sealed := e.compress(format.DictionaryPage, structOf(pageDictionary, i32(headerValues, len(e.definitions)), i32(v1Encoding, format.Plain)))
+	sealed.values = 0
+	return sealed
+}
+
+func appendLevels(body []byte, levels []int32, largest int32) []byte {
+	if largest == 0 {
+		return body
+	}
+	start := len(body)
+	body = appendHybrid(append(body, 0, 0, 0, 0), levels, widthOf(largest))
+	binary.LittleEndian.PutUint32(body[start:], uint32(len(body)-start-4))
+	return body
+}
+
+func (e *encoder) compress(kind format.PageType, details *node) sealedPage {
+	e.packed = s2.EncodeSnappy(resize(e.packed, s2.MaxEncodedLen(len(e.body))), e.body)
+	header := structOf(0, i32(pageType, kind), i32(pageUnpacked, len(e.body)), i32(pagePackedSize, len(e.packed)),
+		i32(pageCRC, int32(crc32.ChecksumIEEE(e.packed))), details).appendTo(nil)
+	sealed := sealedPage{header, e.packed, len(header) + len(e.body), len(e.definitions), e.nulls}
+	e.repetitions, e.definitions, e.indices, e.plain, e.nulls = e.repetitions[:0], e.definitions[:0], e.indices[:0], e.plain[:0], 0
+	return sealed
+}

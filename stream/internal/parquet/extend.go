@@ -1,0 +1,69 @@
+package parquet
+
+import (
+	"io"
+	"slices"
+)
+
+// Extend returns a writer that adds columns to a copy of f. out must already
+// have f's first [File.DataSize] bytes, which stay where they are, so that all
+// the footer says about them stays true. Columns whose names match are left out.
+func (f *File) Extend(out io.Writer, drop func(name string) bool) *Writer {
+	w := &Writer{out: out, offset: f.dataSize}
+	w.footer, _, _ = parseStruct(f.footer)
+	for _, c := range f.Columns {
+		w.kept = append(w.kept, !drop(c.Name))
+	}
+	keptOf := func(items []*node, part func(Column) span) (kept []*node) {
+		for i, c := range f.Columns {
+			if w.kept[i] {
+				kept = append(kept, items[part(c).from:part(c).to]...)
+			}
+		}
+		return kept
+	}
+	elementsOf, leavesOf := func(c Column) span { return c.elements }, func(c Column) span { return c.leaves }
+
+	schema, columns := w.footer.list(fileSchema), 0
+	for _, kept := range w.kept {
+		if kept {
+			columns++
+		}
+	}
+	schema[0].set(i32(elementChildren, columns))
+	groups := slices.DeleteFunc(w.footer.list(fileGroups), func(g *node) bool { return g.int(groupRows) == 0 })
+	for _, g := range groups {
+		g.set(listOf(groupChunks, kindStruct, keptOf(g.list(groupChunks), leavesOf)...))
+		// A group is no longer one stretch of bytes. Without a size, readers go by its chunks.
+		if g.remove(groupPackedSize, groupOrdinal); columns < len(f.Columns) {
+			g.remove(groupSorting) // it names columns by position
+		}
+	}
+	w.footer.set(listOf(fileSchema, kindStruct, append(schema[:1:1], keptOf(schema, elementsOf)...)...),
+		i64(fileRows, f.Rows), listOf(fileGroups, kindStruct, groups...))
+	if orders := w.footer.list(fileColumnOrders); len(orders) == len(f.leaves) {
+		w.footer.set(listOf(fileColumnOrders, kindStruct, keptOf(orders, leavesOf)...))
+	} else {
+		w.footer.remove(fileColumnOrders)
+	}
+	return w
+}
+
+// updateMetadata deals with the copies of the schema that writers keep in the
+// footer. Their readers trust these over the file, and would miss a new column.
+func (w *Writer) updateMetadata() {
+	if len(w.added) == 0 || !w.footer.has(fileMetadata) {
+		return
+	}
+	w.footer.set(listOf(fileMetadata, kindStruct, slices.DeleteFunc(w.footer.list(fileMetadata), func(entry *node) bool {
+		switch entry.text(metadataKey) {
+		case "ARROW:schema":
+			schema, ok := extendArrowSchema(entry.text(metadataValue), w.kept, w.added)
+			entry.set(text(metadataValue, schema))
+			return !ok
+		case "org.apache.spark.sql.parquet.row.metadata", "parquet.avro.schema", "avro.schema":
+			return true
+		}
+		return entry.kind != kindStruct
+	})...))
+}

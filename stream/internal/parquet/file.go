@@ -1,0 +1,162 @@
+// Package parquet reads Parquet files page by page, and adds columns to them
+// without rewriting the ones they have.
+//
+// It walks the pages itself so that the pages of one column decode on all
+// cores, into memory that is used again, and so that every size in a damaged
+// file is checked before it is believed.
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"sluice/stream/internal/table"
+)
+
+const (
+	magic          = "PAR1"
+	encryptedMagic = "PARE"
+	trailerSize    = 8
+	maxFooterSize  = 128 << 20
+)
+
+// A File is a Parquet file whose footer has been read and checked.
+type File struct {
+	Columns []Column
+	Rows    int
+
+	source   io.ReaderAt
+	limits   table.Limits
+	footer   []byte
+	dataSize int64
+	leaves   []*leaf
+	groups   []group
+}
+
+type group struct {
+	firstRow, rows int
+	chunks         []chunk // one for each leaf
+}
+
+// A chunk is the pages of one leaf in one row group.
+type chunk struct {
+	leaf           *leaf
+	firstRow, rows int
+	values         int64
+	codec          format.CompressionCodec
+	start          int64
+}
+
+func damaged(format string, args ...any) error {
+	return table.Refuse("the Parquet file is damaged (%s): have it written or sent again", fmt.Sprintf(format, args...))
+}
+
+func errEncrypted() error {
+	return table.Refuse("the Parquet file is encrypted: export it without encryption")
+}
+
+// Open reads a file's footer.
+func Open(source io.ReaderAt, size int64, limits table.Limits) (*File, error) {
+	var head [len(magic)]byte
+	var trailer [trailerSize]byte
+	if size >= trailerSize {
+		if err := errors.Join(readAt(source, head[:], 0), readAt(source, trailer[:], size-trailerSize)); err != nil {
+			return nil, err
+		}
+	}
+	footerSize := int64(binary.LittleEndian.Uint32(trailer[:]))
+	dataSize := size - trailerSize - footerSize
+	switch {
+	case string(head[:]) == encryptedMagic:
+		return nil, errEncrypted()
+	case size == 0:
+		return nil, table.Refuse("it is empty, without even a Parquet header: have it written or sent again")
+	case string(head[:]) != magic:
+		return nil, table.Refuse("it is not a Parquet file: give it the extension of its real format, or have it sent again")
+	case string(trailer[4:]) != magic:
+		return nil, table.Refuse("the Parquet file is cut off (it has no footer): wait until it is fully written, or have it sent again")
+	case dataSize < int64(len(magic)):
+		return nil, damaged("its footer is longer than the file")
+	case footerSize > maxFooterSize:
+		return nil, table.Refuse("its Parquet footer has more than %d bytes: write it with larger row groups", maxFooterSize)
+	}
+	footer := make([]byte, footerSize)
+	if err := readAt(source, footer, dataSize); err != nil {
+		return nil, err
+	}
+	return newFile(source, dataSize, footer, limits)
+}
+
+func readAt(source io.ReaderAt, into []byte, offset int64) error {
+	n, err := source.ReadAt(into, offset)
+	switch {
+	case n == len(into):
+		return nil
+	case err == nil, errors.Is(err, io.EOF):
+		return damaged("it ends too early")
+	}
+	return err
+}
+
+func newFile(source io.ReaderAt, dataSize int64, footer []byte, limits table.Limits) (*File, error) {
+	f := &File{source: source, limits: limits, footer: footer, dataSize: dataSize}
+	root, _, err := parseStruct(footer)
+	switch {
+	case err != nil:
+		return nil, damaged("%v", err)
+	case root.has(fileEncryption):
+		return nil, errEncrypted()
+	case root.get(fileGroups).kind != kindList:
+		return nil, damaged("its footer lists no row groups")
+	}
+	if err := f.readSchema(root.list(fileSchema)); err != nil {
+		return nil, err
+	}
+	var unpacked int64
+	for _, g := range root.list(fileGroups) {
+		if err := f.addGroup(g, &unpacked); err != nil {
+			return nil, err
+		}
+	}
+	// Some writers leave the total at zero.
+	if total := root.int(fileRows); total != 0 && total != int64(f.Rows) {
+		return nil, damaged("its row groups have %d rows, and its footer says %d", f.Rows, total)
+	}
+	return f, nil
+}
+
+func (f *File) addGroup(described *node, unpacked *int64) error {
+	rows, chunks := described.int(groupRows), described.list(groupChunks)
+	switch {
+	case rows == 0 && described.has(groupRows):
+		return nil
+	case rows <= 0 || len(chunks) != len(f.leaves):
+		return damaged("a row group does not fit the schema")
+	}
+	g := group{firstRow: f.Rows, rows: int(rows)}
+	for i, c := range chunks {
+		meta, l := c.field(chunkMeta), f.leaves[i]
+		start, values := meta.int(metaFirstPage), meta.int(metaValues)
+		if dictionary := meta.int(metaDictionaryPage); dictionary > 0 && (dictionary < start || start == 0) {
+			start = dictionary
+		}
+		if c.text(chunkFile) != "" || format.Type(meta.int(metaType)) != l.physical ||
+			start < int64(len(magic)) || start >= f.dataSize || values < rows || l.maxRepetition == 0 && values != rows {
+			return damaged("the footer's entry for column %q is wrong", l.path[0])
+		}
+		*unpacked += min(max(meta.int(metaUnpacked), 0), f.limits.Bytes+1)
+		if err := f.limits.CheckSize(int64(f.Rows)+min(rows, f.limits.Rows+1), *unpacked); err != nil {
+			return err
+		}
+		g.chunks = append(g.chunks, chunk{l, g.firstRow, g.rows, values, format.CompressionCodec(meta.int(metaCodec)), start})
+	}
+	f.groups, f.Rows = append(f.groups, g), f.Rows+g.rows
+	return nil
+}
+
+// DataSize returns how many bytes come before the footer.
+func (f *File) DataSize() int64 { return f.dataSize }

@@ -1,0 +1,86 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/bits"
+	"slices"
+
+	"github.com/parquet-go/bitpack"
+)
+
+// padding is the spare capacity behind every buffer that is unpacked, as bitpack reads ahead.
+const padding = 64
+
+var errShortPage = errors.New("a page has fewer values than its header says")
+
+// resize returns so many items, whose values are left over from earlier use.
+func resize[T any](buffer []T, size int) []T { return slices.Grow(buffer[:0], size+padding)[:size] }
+
+func widthOf(largest int32) uint { return uint(bits.Len32(uint32(largest))) }
+
+// decodeHybrid fills out from Parquet's mix of runs and bit-packed groups, and
+// checks that no value is above largest.
+func decodeHybrid(out []int32, data []byte, width uint, largest int32) error {
+	if width == 0 {
+		clear(out)
+	}
+	for rest := out; len(rest) > 0 && width > 0; {
+		header, size := binary.Uvarint(data)
+		if size <= 0 || width > 32 || header>>1 > 1<<31 {
+			return errShortPage
+		}
+		data = data[size:]
+		count, used := min(int(header>>1), len(rest)), bitpack.ByteCount(width)
+		if header&1 == 1 {
+			count = min(int(header>>1)*8, len(rest))
+			used = bitpack.ByteCount(uint(count) * width)
+		}
+		if used > len(data) {
+			return errShortPage
+		}
+		if header&1 == 1 && count > 0 {
+			bitpack.Unpack(rest[:count], data[:used+bitpack.PaddingInt32], width)
+		} else {
+			var value [4]byte
+			copy(value[:], data[:used])
+			fill(rest[:count], int32(binary.LittleEndian.Uint32(value[:])))
+		}
+		rest, data = rest[count:], data[used:]
+	}
+	for _, value := range out {
+		if largest < 0 || uint32(value) > uint32(largest) {
+			return errors.New("a page has a level or an index that is out of range")
+		}
+	}
+	return nil
+}
+
+func fill(out []int32, value int32) {
+	for i := range out {
+		out[i] = value
+	}
+}
+
+// isOneRun reports whether data is count times value, which spares most pages the decoding of their levels.
+func isOneRun(data []byte, count int, value int32) bool {
+	header, size := binary.Uvarint(data)
+	return size > 0 && header&1 == 0 && header>>1 >= uint64(count) && len(data) == size+1 && int32(data[size]) == value
+}
+
+// appendHybrid writes one run if it can, and else packs all values: the page is compressed anyway.
+func appendHybrid(data []byte, values []int32, width uint) []byte {
+	if len(values) == 0 {
+		return data
+	}
+	if !slices.ContainsFunc(values, func(value int32) bool { return value != values[0] }) {
+		data = binary.AppendUvarint(data, uint64(len(values))<<1)
+		return binary.LittleEndian.AppendUint32(data, uint32(values[0]))[:len(data)+bitpack.ByteCount(width)]
+	}
+	groups := (len(values) + 7) / 8
+	data = binary.AppendUvarint(data, uint64(groups)<<1|1)
+	start, size := len(data), groups*int(width)
+	data = append(data, make([]byte, size+padding)...)
+	bitpack.Pack(data[start:], values, width)
+	return data[:start+size]
+}

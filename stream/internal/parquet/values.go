@@ -1,0 +1,153 @@
+package parquet
+
+import (
+	"fmt"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/parquet-go/parquet-go/encoding/delta"
+	"github.com/parquet-go/parquet-go/format"
+
+	"sluice/stream/internal/table"
+)
+
+// values are a page's values without its nulls, in their physical type. A boolean takes a byte.
+type values struct {
+	data    []byte
+	width   int
+	offsets []int32 // from zero, if width is
+}
+
+func (v values) len() int {
+	if v.width == 0 {
+		return max(len(v.offsets)-1, 0)
+	}
+	return len(v.data) / v.width
+}
+
+func (v values) at(i int) []byte {
+	if v.width == 0 {
+		return v.data[v.offsets[i]:v.offsets[i+1]]
+	}
+	return v.data[i*v.width : (i+1)*v.width]
+}
+
+func unknownEncoding(l *leaf, encoding format.Encoding) error {
+	return table.Refuse("column %q has the encoding %s, which sluice cannot read: write the file with default settings", l.path[0], encoding)
+}
+
+func (d *decoder) decodeValues(l *leaf, encoding format.Encoding, data []byte, count int) (v values, err error) {
+	v.width = l.width
+	switch {
+	case l.physical == format.Boolean:
+		v.data, err = d.decodeBooleans(l, encoding, data, count)
+	case encoding == format.Plain && l.width == 0:
+		return d.decodePlainArrays(l, data, count)
+	case encoding == format.Plain:
+		v.data = data[:min(len(data), count*l.width)]
+	case encoding == format.ByteStreamSplit && l.width > 0 && len(data) == count*l.width:
+		d.scratch.data = resize(d.scratch.data, len(data))
+		v.data = d.scratch.data
+		for i := range v.data {
+			v.data[i] = data[i%l.width*count+i/l.width]
+		}
+	default:
+		v, err = d.decodeDelta(l, encoding, data, count)
+	}
+	if err == nil && v.len() != count {
+		err = errShortPage
+	}
+	return v, err
+}
+
+func (d *decoder) decodeBooleans(l *leaf, encoding format.Encoding, data []byte, count int) ([]byte, error) {
+	d.scratch.data = resize(d.scratch.data, count)
+	out := d.scratch.data
+	switch runs, _, whole := cutSized(data); {
+	case encoding == format.Plain && len(data)*8 >= count:
+		for i := range out {
+			out[i] = data[i/8] >> (i % 8) & 1
+		}
+		return out, nil
+	case encoding == format.RLE && whole:
+		d.indices = resize(d.indices, count)
+		err := decodeHybrid(d.indices, runs, 1, 1)
+		for i, bit := range d.indices {
+			out[i] = byte(bit)
+		}
+		return out, err
+	case encoding == format.Plain, encoding == format.RLE:
+		return nil, errShortPage
+	}
+	return nil, unknownEncoding(l, encoding)
+}
+
+func (d *decoder) decodePlainArrays(l *leaf, data []byte, count int) (values, error) {
+	if len(data) < 4*count {
+		return values{}, errShortPage
+	}
+	d.scratch.data, d.scratch.offsets = resize(d.scratch.data, len(data)), resize(d.scratch.offsets, count+1)
+	out, offsets, end, longest := d.scratch.data, d.scratch.offsets, 0, 0
+	offsets[0] = 0
+	for i := range count {
+		value, rest, whole := cutSized(data)
+		if !whole {
+			return values{}, errShortPage
+		}
+		switch {
+		case d.checkOnly:
+		case len(value) <= 16: // a move of a fixed size is far quicker, and both buffers have padding
+			*(*[16]byte)(out[end : end+16]) = [16]byte(value[:16])
+		default:
+			copy(out[end:], value)
+		}
+		data, end, longest = rest, end+len(value), max(longest, len(value))
+		offsets[i+1] = int32(end)
+	}
+	return values{data: out[:end], offsets: offsets}, d.checkCell(l, longest)
+}
+
+func (d *decoder) checkCell(l *leaf, size int) error {
+	if err := d.file.limits.CheckCell(size); err != nil {
+		return fmt.Errorf("column %q: %w", l.path[0], err)
+	}
+	return nil
+}
+
+func (d *decoder) decodeDelta(l *leaf, encoding format.Encoding, data []byte, count int) (v values, err error) {
+	if encoding != format.DeltaBinaryPacked && encoding != format.DeltaLengthByteArray && encoding != format.DeltaByteArray {
+		return v, unknownEncoding(l, encoding)
+	}
+	// The library allocates for as many values as the third number of the header says.
+	header := thriftParser{rest: data}
+	if _, _, stated := header.unsigned(), header.unsigned(), header.unsigned(); stated != uint64(count) {
+		return v, errShortPage
+	}
+	v.width = l.width
+	var offsets []uint32
+	switch {
+	case encoding == format.DeltaBinaryPacked && l.physical == format.Int32:
+		numbers, err := new(delta.BinaryPackedEncoding).DecodeInt32(nil, data)
+		return values{data: arrow.Int32Traits.CastToBytes(numbers), width: l.width}, err
+	case encoding == format.DeltaBinaryPacked && l.physical == format.Int64:
+		numbers, err := new(delta.BinaryPackedEncoding).DecodeInt64(nil, data)
+		return values{data: arrow.Int64Traits.CastToBytes(numbers), width: l.width}, err
+	case encoding == format.DeltaByteArray && l.physical == format.FixedLenByteArray:
+		v.data, err = new(delta.ByteArrayEncoding).DecodeFixedLenByteArray(nil, data, l.width)
+		return v, err
+	case encoding == format.DeltaByteArray && l.width == 0:
+		v.data, offsets, err = new(delta.ByteArrayEncoding).DecodeByteArray(nil, data, nil)
+	case encoding == format.DeltaLengthByteArray && l.width == 0:
+		v.data, offsets, err = new(delta.LengthByteArrayEncoding).DecodeByteArray(nil, data, nil)
+	default:
+		return v, unknownEncoding(l, encoding)
+	}
+	if err != nil {
+		return v, err
+	}
+	v.offsets = arrow.Int32Traits.CastFromBytes(arrow.Uint32Traits.CastToBytes(offsets))
+	longest := 0
+	for i := range v.len() {
+		longest = max(longest, len(v.at(i)))
+	}
+	return v, d.checkCell(l, longest)
+}

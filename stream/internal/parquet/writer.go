@@ -1,0 +1,195 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/format"
+
+	"sluice/stream/internal/table"
+)
+
+const pageRows = 1 << 15
+
+// A Writer adds rows to a new file, or columns to any. What it writes is text
+// or booleans, with snappy and checksums. It writes page by page, so out should be buffered.
+type Writer struct {
+	out      io.Writer
+	offset   int64
+	err      error // the first from out
+	footer   *node
+	encoders []encoder
+
+	// For the Arrow schema that the footer may hold:
+	kept  []bool
+	added []arrow.Field
+}
+
+// NewWriter starts a file of text columns.
+func NewWriter(out io.Writer, names []string) *Writer {
+	elements := []*node{structOf(0, text(elementName, "schema"), i32(elementChildren, len(names)))}
+	for _, name := range names {
+		element, _ := describe(arrow.Field{Name: name, Type: arrow.BinaryTypes.String, Nullable: true})
+		elements = append(elements, element)
+	}
+	w := &Writer{out: out, footer: structOf(0, i32(fileVersion, 1), listOf(fileSchema, kindStruct, elements...),
+		i64(fileRows, 0), listOf(fileGroups, kindStruct), text(fileCreatedBy, "sluice"))}
+	w.write([]byte(magic))
+	return w
+}
+
+func describe(field arrow.Field) (*node, *leaf) {
+	l, repetition := &leaf{path: []string{field.Name}, physical: format.ByteArray}, format.Required
+	if field.Nullable {
+		l.maxDefinition, repetition = 1, format.Optional
+	}
+	element := structOf(0, i32(elementRepetition, repetition), text(elementName, field.Name))
+	if field.Type.ID() == arrow.BOOL {
+		l.physical, l.width = format.Boolean, 1
+	} else {
+		element.set(i32(elementConverted, deprecated.UTF8), structOf(elementLogical, structOf(logicalString)))
+	}
+	element.set(i32(elementType, l.physical))
+	return element, l
+}
+
+func (w *Writer) write(data []byte) {
+	if w.offset += int64(len(data)); w.err == nil {
+		_, w.err = w.out.Write(data)
+	}
+}
+
+// WriteRows adds a row group to a file from [NewWriter].
+func (w *Writer) WriteRows(columns []arrow.Array) error {
+	g := newGroup(columns[0].Len())
+	for i, column := range columns {
+		_, l := describe(arrow.Field{Name: w.footer.list(fileSchema)[i+1].text(elementName), Type: column.DataType(), Nullable: true})
+		addChunk(g, w.writeChunk(l, 0, column.Len(), func(start, end int) arrow.Array {
+			return array.NewSlice(column, int64(start), int64(end))
+		}))
+	}
+	w.addGroup(g)
+	return w.err
+}
+
+func newGroup(rows int) *node {
+	return structOf(0, listOf(groupChunks, kindStruct), i64(groupUnpacked, 0), i64(groupRows, rows))
+}
+
+func (w *Writer) addGroup(g *node) {
+	groups := w.footer.field(fileGroups)
+	groups.children = append(groups.children, g)
+	w.footer.field(fileRows).number += g.int(groupRows)
+}
+
+func addChunk(g, chunk *node) {
+	g.set(listOf(groupChunks, kindStruct, append(g.list(groupChunks), chunk)...),
+		i64(groupUnpacked, g.int(groupUnpacked)+chunk.field(chunkMeta).int(metaUnpacked)))
+}
+
+// Written returns the file so far, whose bytes source must hold.
+func (w *Writer) Written(source io.ReaderAt) (*File, error) {
+	return newFile(source, w.offset, w.footer.appendTo(nil), table.Widest())
+}
+
+// AddColumn appends a column. cells is called for many runs of rows at once.
+// If they have a dictionary, it must be the same for all.
+func (w *Writer) AddColumn(field arrow.Field, cells func(start, end int) arrow.Array) error {
+	element, l := describe(field)
+	start := 0
+	for _, g := range w.footer.list(fileGroups) {
+		end := start + int(g.int(groupRows))
+		addChunk(g, w.writeChunk(l, start, end, cells))
+		start = end
+	}
+	schema := w.footer.list(fileSchema)
+	schema[0].field(elementChildren).number++
+	w.footer.set(listOf(fileSchema, kindStruct, append(schema, element)...))
+	if w.footer.has(fileColumnOrders) {
+		w.footer.set(listOf(fileColumnOrders, kindStruct, append(w.footer.list(fileColumnOrders), structOf(0, structOf(orderOfType)))...))
+	}
+	w.added = append(w.added, field)
+	return w.err
+}
+
+// writeChunk encodes as many pages at a time as there are cores.
+func (w *Writer) writeChunk(l *leaf, start, end int, cells func(start, end int) arrow.Array) *node {
+	if w.encoders == nil {
+		w.encoders = make([]encoder, runtime.GOMAXPROCS(0))
+	}
+	for i := range w.encoders {
+		w.encoders[i].leaf = l
+	}
+	c := w.startChunk(l)
+	if column, ok := cells(start, start+1).(*array.Dictionary); ok {
+		w.encoders[0].addArray(column.Dictionary())
+		c.add(w.encoders[0].sealDictionary())
+		c.firstPage = w.offset
+	}
+	sealed := make([]sealedPage, len(w.encoders))
+	for start < end && w.err == nil {
+		var pages sync.WaitGroup
+		count := 0
+		for ; count < len(w.encoders) && start < end; count, start = count+1, start+pageRows {
+			e, page, from := &w.encoders[count], &sealed[count], start
+			pages.Go(func() {
+				e.addArray(cells(from, min(from+pageRows, end)))
+				*page = e.seal()
+			})
+		}
+		pages.Wait()
+		for _, page := range sealed[:count] {
+			c.add(page)
+		}
+	}
+	return c.describe()
+}
+
+// A chunkWriter sums up the pages of the chunk that is being written.
+type chunkWriter struct {
+	w                       *Writer
+	leaf                    *leaf
+	start, firstPage        int64 // they differ by a dictionary
+	unpacked, values, nulls int
+}
+
+func (w *Writer) startChunk(l *leaf) *chunkWriter {
+	return &chunkWriter{w: w, leaf: l, start: w.offset, firstPage: w.offset}
+}
+
+func (c *chunkWriter) add(p sealedPage) {
+	c.w.write(p.header)
+	c.w.write(p.packed)
+	c.unpacked, c.values, c.nulls = c.unpacked+p.unpacked, c.values+p.values, c.nulls+p.nulls
+}
+
+func (c *chunkWriter) describe() *node {
+	encodings, path := listOf(metaEncodings, kindI32, i32(0, format.Plain), i32(0, format.RLE)), listOf(metaPath, kindBinary)
+	for _, name := range c.leaf.path {
+		path.children = append(path.children, text(0, name))
+	}
+	meta := structOf(chunkMeta, i32(metaType, c.leaf.physical), encodings, path, i32(metaCodec, format.Snappy),
+		i64(metaValues, c.values), i64(metaUnpacked, c.unpacked), i64(metaPackedSize, c.w.offset-c.start), i64(metaFirstPage, c.firstPage))
+	if c.firstPage != c.start {
+		encodings.children = append(encodings.children, i32(0, format.RLEDictionary))
+		meta.set(i64(metaDictionaryPage, c.start))
+	}
+	if len(c.leaf.path) == 1 && c.leaf.maxRepetition == 0 {
+		meta.set(structOf(metaStatistics, i64(statisticsNulls, c.nulls)))
+	}
+	return structOf(0, i64(chunkOffset, 0), meta)
+}
+
+// Close writes the footer.
+func (w *Writer) Close() error {
+	w.updateMetadata()
+	footer := w.footer.appendTo(nil)
+	w.write(slices.Concat(footer, binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), []byte(magic)))
+	return w.err
+}

@@ -1,0 +1,46 @@
+package table
+
+import "cmp"
+
+// Limits bound one input file. Each reader refuses a file as soon as it meets one.
+type Limits struct {
+	Rows      int64 `json:"rows"       yaml:"rows"`
+	Bytes     int64 `json:"bytes"      yaml:"bytes"` // unpacked
+	Columns   int64 `json:"columns"    yaml:"columns"`
+	CellBytes int64 `json:"cell_bytes" yaml:"cell_bytes"`
+	Nesting   int64 `json:"nesting"    yaml:"nesting"`
+}
+
+// Widest is the most that each limit can be raised to.
+func Widest() Limits {
+	return Limits{Rows: 1<<31 - 1, Bytes: 1 << 50, Columns: 1 << 20, CellBytes: 1 << 28, Nesting: 1000}
+}
+
+// CheckSize refuses a file that has been found to have so many rows and unpacked bytes.
+func (l Limits) CheckSize(rows, bytes int64) error {
+	return cmp.Or(
+		check(rows, l.Rows, "it has more than %d rows: split it, or raise limits.rows"),
+		check(bytes, l.Bytes, "it unpacks to more than %d bytes: split it, or raise limits.bytes"))
+}
+
+// CheckColumns refuses too many columns.
+func (l Limits) CheckColumns(columns int) error {
+	return check(int64(columns), l.Columns, "it has more than %d columns: leave some out, or raise limits.columns")
+}
+
+// CheckCell refuses too long a cell.
+func (l Limits) CheckCell(bytes int) error {
+	return check(int64(bytes), l.CellBytes, "a cell has more than %d bytes: shorten it, or raise limits.cell_bytes")
+}
+
+// CheckNesting refuses too deep a column.
+func (l Limits) CheckNesting(levels int) error {
+	return check(int64(levels), l.Nesting, "a column is nested more than %d levels deep: flatten it, or raise limits.nesting")
+}
+
+func check(value, limit int64, message string) error {
+	if value > limit {
+		return Refuse(message, limit)
+	}
+	return nil
+}

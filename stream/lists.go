@@ -1,0 +1,179 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/rules"
+	"sluice/stream/internal/table"
+)
+
+// A List is a file of numbers: opt-outs or earlier contacts.
+type List struct {
+	Name        string // its extension names the format
+	Content     io.Reader
+	PhoneColumn string // found by its name if empty
+	Input       Input
+}
+
+// A Tally says what became of the entries of a list or a command.
+type Tally struct {
+	New      int `json:"new"`
+	Extended int `json:"extended,omitempty"` // on the DND list already, and now for longer
+	Removed  int `json:"removed,omitempty"`
+	// Known counts the entries that changed nothing, repeats included.
+	Known    int `json:"known"`
+	Unusable int `json:"unusable"`
+	// Problems lists the unusable entries, and those taken with a doubt, up to [MaxProblems].
+	Problems []Problem `json:"problems"`
+	// Undecided means that an entry needs a person's attention.
+	Undecided  bool     `json:"undecided"`
+	DryRun     bool     `json:"dry_run,omitempty"`
+	DNDEntries int      `json:"dnd_entries"`
+	Receipt    *Receipt `json:"receipt,omitempty"` // of a history import
+}
+
+// MaxProblems bounds the answer to a list of which nearly nothing can be read.
+const MaxProblems = 100_000
+
+// A Problem is an entry that could not be taken as it was.
+type Problem struct {
+	// Row is the line of a text file, and else the position from 1.
+	Row   int    `json:"row"`
+	Value string `json:"value"`
+	// Fault is one of the four tags of an unusable number, [FaultDate] or [FaultUntil].
+	Fault string `json:"fault"`
+}
+
+// The faults of an entry whose number is usable.
+const (
+	FaultDate  = "date"  // its date cannot be read, so no contact was recorded
+	FaultUntil = "until" // its last day cannot be read, so it is listed for good
+)
+
+func newTally() *Tally { return &Tally{Problems: []Problem{}} }
+
+func (t *Tally) report(row int, value, fault string) {
+	if fault != FaultUntil {
+		t.Unusable++
+	}
+	if len(t.Problems) < MaxProblems {
+		t.Problems = append(t.Problems, Problem{row, shorten(value), fault})
+	}
+}
+
+// checkAnyUsable refuses what is more likely the wrong column than a list.
+func (t *Tally) checkAnyUsable(usable int) error {
+	if usable > 0 || t.Unusable == 0 {
+		return nil
+	}
+	first := t.Problems[0]
+	return table.Refuse("no entry can be used (of %d; the first is %q, with the fault %s): check the numbers, the columns and the country",
+		t.Unusable, mask(first.Value), first.Fault)
+}
+
+// A listRow is an entry with a usable number. It is valid only during its visit.
+type listRow struct {
+	number     uint64
+	row, index int
+	columns    []table.Formatter // the number's, then the others that were wanted
+}
+
+// cell returns "" for a column that the list does not have.
+func (r listRow) cell(column int) string {
+	if r.columns[column] == nil {
+		return ""
+	}
+	return string(r.columns[column](nil, r.index))
+}
+
+// readList visits the usable entries, reports the others, and returns the file's SHA-256.
+func (e *Engine) readList(ctx context.Context, list List, others []wantedColumn, tally *Tally, visit func(listRow)) (string, error) {
+	format, err := inputFormat(list.Name)
+	if err != nil {
+		return "", err
+	}
+	if err := list.Input.validate(); err != nil {
+		return "", usage("%v", err)
+	}
+	reader, err := rules.NewListReader(e.settings.country())
+	if err != nil {
+		return "", err
+	}
+	draft, err := e.store.NewDraft()
+	if err != nil {
+		return "", err
+	}
+	defer draft.Discard()
+	hash, limits := sha256.New(), e.settings.Limits
+	size, err := io.Copy(io.MultiWriter(hash, draft), io.LimitReader(list.Content, limits.Bytes+1))
+	var configured []string
+	for _, p := range e.settings.Profiles {
+		configured = append(configured, p.Phone.Column)
+	}
+	s := source{io.NewSectionReader(draft, 0, size), format, list.Input, limits, append([]wantedColumn{phoneColumn(list.PhoneColumn, configured...)}, others...), true}
+	if err = cmp.Or(err, limits.CheckSize(0, size)); err == nil {
+		err = s.scan(ctx, func(columns []arrow.Array, rows []int) error {
+			return visitListRows(reader, columns, rows, tally, visit)
+		})
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", list.Name, err)
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+func visitListRows(reader *rules.ListReader, columns []arrow.Array, rows []int, tally *Tally, visit func(listRow)) error {
+	numbers, err := reader.Read(columns[0])
+	if err != nil {
+		return table.Refuse("the phone column cannot be read, as %w", err)
+	}
+	formats := make([]table.Formatter, len(columns))
+	for i, column := range columns {
+		if column != nil {
+			formats[i] = table.Format(column)
+		}
+	}
+	for i, number := range numbers {
+		if row := (listRow{number, rows[i], i, formats}); rules.Fault(number) == "" {
+			visit(row)
+		} else {
+			tally.report(row.row, row.cell(0), rules.Fault(number))
+		}
+	}
+	return nil
+}
+
+// dayReader returns parseDay with a memory, as a column has few distinct dates.
+func (e *Engine) dayReader() func(text string) (arrow.Date32, bool) {
+	days := map[string]arrow.Date32{}
+	return func(text string) (arrow.Date32, bool) {
+		day, ok := days[text]
+		if !ok {
+			if day, ok = parseDay(text, e.zone); ok && len(days) < 1<<16 {
+				days[text] = day
+			}
+		}
+		return day, ok
+	}
+}
+
+// numbersByDay collects the entries of a list.
+type numbersByDay map[arrow.Date32][]uint64
+
+// days returns the days in order, and leaves each one's numbers ascending and distinct.
+func (n numbersByDay) days() []arrow.Date32 {
+	for day, numbers := range n {
+		slices.Sort(numbers)
+		n[day] = slices.Compact(numbers)
+	}
+	return slices.Sorted(maps.Keys(n))
+}

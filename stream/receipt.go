@@ -1,0 +1,47 @@
+package stream
+
+import (
+	"time"
+)
+
+// The values of [Receipt.Status].
+const (
+	StatusDone    = "done"
+	StatusFailed  = "failed"
+	StatusUndone  = "undone"
+	StatusRefused = "refused"
+	StatusDryRun  = "dry-run"
+)
+
+// A Receipt is what became of a batch.
+type Receipt struct {
+	Batch   string `json:"batch"`
+	Profile string `json:"profile"`
+	Date    string `json:"date"`
+	Status  string `json:"status"`
+	// Replayed means that the call changed nothing, as an earlier one had done it all.
+	Replayed bool `json:"replayed"`
+
+	Rows int            `json:"rows"`
+	OK   int            `json:"ok"`
+	Tags map[string]int `json:"tags"` // rows, for each tag that occurs
+	// Contacts is how many of its contacts count. It is zero once they are taken back.
+	Contacts   int `json:"contacts"`
+	DNDEntries int `json:"dnd_entries"` // at the time of the audit
+
+	History   bool      `json:"history,omitempty"` // it is an import of earlier contacts
+	File      string    `json:"file,omitempty"`
+	SHA256    string    `json:"sha256,omitempty"`
+	Committed time.Time `json:"committed,omitzero"`
+	Error     string    `json:"error,omitempty"`
+}
+
+// fail marks the receipt of a batch that was not recorded.
+func (r Receipt) fail(err error) Receipt {
+	problem := Classify(err)
+	failed := Receipt{Batch: r.Batch, Profile: r.Profile, Date: r.Date, File: r.File, Tags: map[string]int{}, Status: StatusRefused, Error: problem.Message}
+	if problem.Kind == Failed {
+		failed.Status = StatusFailed
+	}
+	return failed
+}

@@ -1,0 +1,142 @@
+package stream
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // Windows and bare containers have no zones of their own
+	"unicode"
+	"unicode/utf8"
+
+	"sluice/rules"
+	"sluice/stream/internal/delimited"
+	"sluice/stream/internal/table"
+)
+
+// DefaultProfile is the name of the one profile that there is when none is configured.
+const DefaultProfile = "default"
+
+// Settings are what the configuration says to an [Engine].
+type Settings struct {
+	Timezone          string             `json:"timezone,omitempty"` // the machine's if empty
+	DateToleranceDays int                `json:"date_tolerance_days"`
+	Limits            Limits             `json:"limits"`
+	Profiles          map[string]Profile `json:"profiles"`
+}
+
+// Limits bound each input file: its rows, unpacked bytes, columns, bytes in a cell, and levels of nesting.
+type Limits = table.Limits
+
+// A Profile is one survey's rules, and how its files are read.
+type Profile struct {
+	rules.Profile
+	Input Input `json:"input,omitzero"`
+}
+
+// Input says how delimited text is read. The zero value is UTF-8, with the delimiter found from the header.
+type Input struct {
+	Delimiter string `json:"delimiter,omitempty" yaml:"delimiter"`
+	Encoding  string `json:"encoding,omitempty"  yaml:"encoding"`
+}
+
+func (i Input) validate() error {
+	return delimited.Options{Delimiter: i.Delimiter, Encoding: i.Encoding}.Validate()
+}
+
+// DefaultSettings are those without a configuration. They name no country.
+func DefaultSettings() Settings {
+	return Settings{
+		DateToleranceDays: 31,
+		Limits:            Limits{Rows: 50_000_000, Bytes: 20 << 30, Columns: 1000, CellBytes: 1 << 20, Nesting: 64},
+		Profiles:          map[string]Profile{DefaultProfile: {Profile: rules.Profile{Cooldowns: []rules.Cooldown{rules.DefaultCooldown()}}}},
+	}
+}
+
+// Validate reports the first setting that is wrong. It lets a country be
+// missing, as not every operation needs one.
+func (s Settings) Validate() error {
+	if _, err := s.location(); err != nil {
+		return err
+	}
+	if s.DateToleranceDays < 0 {
+		return usage("date_tolerance_days is %d: it cannot be negative", s.DateToleranceDays)
+	}
+	l, widest := s.Limits, table.Widest()
+	if err := cmp.Or(checkLimit("rows", l.Rows, widest.Rows), checkLimit("bytes", l.Bytes, widest.Bytes),
+		checkLimit("columns", l.Columns, widest.Columns), checkLimit("cell_bytes", l.CellBytes, widest.CellBytes),
+		checkLimit("nesting", l.Nesting, widest.Nesting)); err != nil {
+		return err
+	}
+	for _, name := range s.profileNames() {
+		p := s.Profiles[name]
+		err := cmp.Or(checkName(name, maxProfileName), p.Input.validate(), Input{Encoding: p.Region.Encoding}.validate(), p.Validate())
+		if err != nil && !errors.Is(err, rules.ErrNoCountry) {
+			return usage("profile %s: %v", name, err)
+		}
+	}
+	return nil
+}
+
+func checkLimit(name string, value, most int64) error {
+	if value < 1 || value > most {
+		return usage("limits.%s is %d: it must be from 1 to %d", name, value, most)
+	}
+	return nil
+}
+
+func (s Settings) location() (*time.Location, error) {
+	zone, err := time.LoadLocation(cmp.Or(s.Timezone, "Local"))
+	if err != nil {
+		return nil, usage("the timezone %q is not known: give a name such as Asia/Shanghai", s.Timezone)
+	}
+	return zone, nil
+}
+
+func (s Settings) profileNames() []string { return slices.Sorted(maps.Keys(s.Profiles)) }
+
+// profile takes an empty name for the only one.
+func (s Settings) profile(name string) (string, Profile, error) {
+	names := s.profileNames()
+	if name == "" && len(names) == 1 {
+		name = names[0]
+	}
+	p, found := s.Profiles[name]
+	switch {
+	case found:
+		return name, p, nil
+	case name == "":
+		return "", p, usage("there are %d profiles: choose one with --profile (%s)", len(names), strings.Join(names, ", "))
+	}
+	return "", p, usage("there is no profile %q: choose from %s, or add it to the configuration", name, strings.Join(names, ", "))
+}
+
+// country is that of lists and arguments: the one that the profiles agree on, or none.
+func (s Settings) country() (country string) {
+	for _, p := range s.Profiles {
+		if own := strings.ToUpper(p.Phone.Country); country == "" {
+			country = own
+		} else if own != "" && own != country {
+			return ""
+		}
+	}
+	return country
+}
+
+const (
+	maxBatchID     = 64
+	maxProfileName = 40 // so that a default batch id has room for it
+)
+
+func checkName(name string, most int) error {
+	stray := func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.M, unicode.Nd) && !strings.ContainsRune("._-", r)
+	}
+	if strings.Trim(name, ".") == "" || utf8.RuneCountInString(name) > most || strings.ContainsFunc(name, stray) {
+		return fmt.Errorf("the name %q cannot be used: choose up to %d letters, digits and ._-", name, most)
+	}
+	return nil
+}
