@@ -20,6 +20,7 @@ import (
 type List struct {
 	Name        string // its extension names the format
 	Content     io.Reader
+	Size        int64  // if it is known, so that too large a list is refused unread
 	PhoneColumn string // found by its name if empty
 	Input       Input
 }
@@ -108,12 +109,15 @@ func (e *Engine) readList(ctx context.Context, list List, others []wantedColumn,
 	if err != nil {
 		return "", err
 	}
+	hash, limits := sha256.New(), e.settings.Limits
+	if err := limits.CheckSize(0, list.Size); err != nil {
+		return "", fmt.Errorf("%s: %w", list.Name, err)
+	}
 	draft, err := e.store.NewDraft()
 	if err != nil {
 		return "", err
 	}
 	defer draft.Discard()
-	hash, limits := sha256.New(), e.settings.Limits
 	size, err := io.Copy(io.MultiWriter(hash, draft), io.LimitReader(list.Content, limits.Bytes+1))
 	var configured []string
 	for _, p := range e.settings.Profiles {

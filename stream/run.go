@@ -98,39 +98,43 @@ func (e *Engine) Run(ctx context.Context, paths []string, options RunOptions, re
 }
 
 func (e *Engine) newRun(ctx context.Context, paths []string, options RunOptions) (r *run, err error) {
+	if err := options.Validate(paths, e.settings); err != nil {
+		return nil, err
+	}
 	r = &run{Engine: e, RunOptions: options, reserved: map[string]*record{}}
-	if len(paths) > 1 && cmp.Or(r.Batch, r.Out) != "" {
-		return nil, usage("--batch and --out are for one file, and there are %d: run them one by one, or use sluice batch export afterwards", len(paths))
-	}
-	if err := cmp.Or(r.validate(), checkRows(r.Rows), r.checkOut(paths)); err != nil {
-		return nil, err
-	}
 	if r.Profile, r.profile, err = e.settings.profile(r.Profile); err != nil {
-		return nil, err
-	}
-	if r.date, err = e.argumentDay("--date", r.Date, e.today()); err != nil {
 		return nil, err
 	}
 	if r.Progress == nil {
 		r.Progress = func(int) {}
 	}
 	r.places = sync.OnceValues(func() (*rules.Places, error) { return e.loadPlaces(ctx, r.profile.Profile) })
-	return r, r.profile.Validate()
+	r.date, err = e.argumentDay("--date", r.Date, e.today())
+	return r, err
 }
 
-func (r *run) checkOut(paths []string) error {
-	if r.Out == "" {
-		if r.Rows != "" {
+// Validate lets a wrong call be refused before it waits for a state folder, or creates one.
+func (o RunOptions) Validate(paths []string, settings Settings) error {
+	if len(paths) > 1 && cmp.Or(o.Batch, o.Out) != "" {
+		return usage("--batch and --out are for one file, and there are %d: run them one by one, or use sluice batch export afterwards", len(paths))
+	}
+	_, profile, err := settings.profile(o.Profile)
+	return cmp.Or(o.validate(), checkRows(o.Rows), o.checkOut(paths), err, profile.Validate())
+}
+
+func (o RunOptions) checkOut(paths []string) error {
+	if o.Out == "" {
+		if o.Rows != "" {
 			return usage("--rows chooses what --out gets: add --out FILE, or leave it out")
 		}
 		return nil
 	}
 	for _, path := range paths {
 		in, inErr := os.Stat(path)
-		if out, outErr := os.Stat(r.Out); inErr == nil && outErr == nil && os.SameFile(in, out) {
-			return usage("--out %s is the input itself: choose another name", r.Out)
+		if out, outErr := os.Stat(o.Out); inErr == nil && outErr == nil && os.SameFile(in, out) {
+			return usage("--out %s is the input itself: choose another name", o.Out)
 		}
 	}
-	_, err := outputFormat(r.Out)
+	_, err := outputFormat(o.Out)
 	return err
 }

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"sluice/cmd/internal/api"
+	"sluice/cmd/internal/config"
+	"sluice/state"
+	"sluice/stream"
+)
+
+// An owner holds a state folder, and answers other commands meanwhile.
+type owner struct {
+	store  *state.Store
+	engine *stream.Engine
+	server *api.Server
+}
+
+// own returns [state.ErrBusy] if the folder has another owner.
+func (a *app) own(c config.Config) (*owner, error) {
+	store, err := state.Open(c.State, state.Options{Fatal: func(err error) {
+		notify("%s", stream.Classify(err).Message)
+		os.Exit(exitFailed)
+	}})
+	if err != nil {
+		return nil, err
+	}
+	if store.Created() {
+		path, _ := filepath.Abs(c.State)
+		notify("created the state folder %s, with an empty DND list and no contacts", path)
+	}
+	o := &owner{store: store}
+	if o.engine, err = stream.NewEngine(store, c.Settings, a.now); err == nil {
+		o.server, err = api.Serve(c.State, o.engine)
+	}
+	if err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	return o, nil
+}
+
+func (o *owner) leave(ctx context.Context) error {
+	o.server.Close(ctx)
+	return o.store.Close()
+}
+
+// whileBusy repeats try until the folder is not busy. It says so once it has waited for quiet.
+func whileBusy(ctx context.Context, folder string, quiet time.Duration, try func() error) error {
+	for start, told := time.Now(), false; ; {
+		if err := try(); !errors.Is(err, state.ErrBusy) {
+			return err
+		}
+		if !told && time.Since(start) >= quiet {
+			notify("waiting for another sluice, which owns the state folder %s", folder)
+			told = true
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("while waiting for the state folder: %w", ctx.Err())
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+// call makes one request of the state folder's owner. If it has none, this
+// process owns it for the time, so every command takes the same way in.
+func (a *app) call(ctx context.Context, request func(*api.Client) error) error {
+	c, err := a.configure()
+	if err != nil {
+		return err
+	}
+	return whileBusy(ctx, c.State, 2*time.Second, func() error {
+		self, busy := a.own(c)
+		if busy != nil && !errors.Is(busy, state.ErrBusy) {
+			return busy
+		}
+		client, err := api.Connect(ctx, c.State, c.Settings)
+		if err == nil {
+			err = request(client)
+			client.Close()
+		} else if self == nil {
+			return busy // the owner is just coming or going
+		}
+		if self != nil {
+			err = errors.Join(err, self.leave(ctx))
+		}
+		return err
+	})
+}

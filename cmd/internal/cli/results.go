@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"sluice/rules"
+	"sluice/stream"
+)
+
+// anyProfile stands for the profile of history that counts in every scope.
+const anyProfile = "(any)"
+
+func (a *app) printReceipt(r stream.Receipt) {
+	a.print(r, func() {
+		status := r.Status
+		switch {
+		case r.Replayed:
+			status += " (already, so nothing changed)"
+		case r.Status == stream.StatusDryRun:
+			status += " (nothing was recorded)"
+		case r.Status == stream.StatusUndone:
+			status += fmt.Sprintf(" (%s of its contacts still count)", count(r.Contacts))
+		}
+		a.printTable("<<", [][]string{
+			{"batch", r.Batch}, {"file", printable(r.File)}, {"profile", cmp.Or(r.Profile, anyProfile)}, {"date", r.Date},
+			{"dnd list", count(r.DNDEntries) + " listed"}, {"status", status},
+		})
+		share := func(name string, rows int) []string {
+			return []string{name, count(rows), fmt.Sprintf("%.1f%%", 100*float64(rows)/float64(max(r.Rows, 1)))}
+		}
+		rows := [][]string{{}, {"rows", count(r.Rows)}, share("ok", r.OK)}
+		for _, tag := range rules.Tags() {
+			if r.Tags[tag] > 0 {
+				rows = append(rows, share(tag, r.Tags[tag]))
+			}
+		}
+		a.printTable("<>>", rows)
+	})
+}
+
+func (a *app) printTally(t stream.Tally) {
+	counts := [][]string{{"new", count(t.New)}}
+	if t.Extended > 0 {
+		counts = append(counts, []string{"extended", count(t.Extended)})
+	}
+	a.printCounts(t, append(counts, []string{"known", count(t.Known)}))
+}
+
+func (a *app) printRemoval(t stream.Tally) {
+	a.printCounts(t, [][]string{{"removed", count(t.Removed)}, {"not listed", count(t.Known)}})
+}
+
+func (a *app) printCounts(t stream.Tally, counts [][]string) {
+	a.print(t, func() {
+		counts = append(counts, []string{"unusable", count(t.Unusable)})
+		if t.Receipt == nil {
+			counts = append(counts, []string{"on the list", count(t.DNDEntries)})
+		} else {
+			a.printf("batch %s\n", t.Receipt.Batch)
+		}
+		a.printTable("<>", counts)
+		a.printProblems(t)
+		if t.DryRun {
+			a.printf("\ndry run: nothing was recorded\n")
+		}
+	})
+	if t.Undecided {
+		a.status = max(a.status, exitUndecided)
+		_ = a.out.Flush()
+		notify("some entries could not be read: mend them, and bring them in again")
+	}
+}
+
+func (a *app) printProblems(t stream.Tally) {
+	const most = 100
+	if len(t.Problems) == 0 {
+		return
+	}
+	rows := [][]string{{}, {"ROW", "FAULT", "VALUE"}}
+	for _, p := range t.Problems[:min(len(t.Problems), most)] {
+		if p.Fault == stream.FaultUntil {
+			p.Fault += " (so listed for good)"
+		}
+		rows = append(rows, []string{strconv.Itoa(p.Row), p.Fault, printable(p.Value)})
+	}
+	a.printTable("><<", rows)
+	if len(t.Problems) > most {
+		a.printf("and more: --json shows up to %s\n", count(stream.MaxProblems))
+	}
+}

@@ -1,0 +1,118 @@
+// Package config reads sluice.yaml.
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"sluice/rules"
+	"sluice/stream"
+)
+
+// A Config is a configuration with its defaults filled in and its paths resolved.
+type Config struct {
+	State    string // empty if none is named
+	Settings stream.Settings
+}
+
+// Default is the configuration of a user who has none.
+func Default() Config { return Config{Settings: stream.DefaultSettings()} }
+
+type document struct {
+	State             string               `yaml:"state"`
+	Timezone          string               `yaml:"timezone"`
+	DateToleranceDays int                  `yaml:"date_tolerance_days"`
+	Limits            stream.Limits        `yaml:"limits"`
+	Defaults          yaml.Node            `yaml:"defaults"`
+	Profiles          map[string]yaml.Node `yaml:"profiles"`
+}
+
+type profile struct {
+	Phone     rules.Phone      `yaml:"phone"`
+	Region    rules.Region     `yaml:"region"`
+	Cooldowns []rules.Cooldown `yaml:"cooldown"`
+	Warn      []string         `yaml:"warn"`
+	Input     stream.Input     `yaml:"input"`
+}
+
+// Load reads and checks the file at path.
+func Load(path string) (Config, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return Config{}, fmt.Errorf("cannot read the configuration %s (%w): check --config", path, errors.Unwrap(err))
+	}
+	config, err := parse(text, filepath.Dir(path))
+	if err != nil {
+		return Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return config, nil
+}
+
+func parse(text []byte, folder string) (Config, error) {
+	root, err := parseYAML(text)
+	if err != nil {
+		return Config{}, err
+	}
+	s := stream.DefaultSettings()
+	doc := document{DateToleranceDays: s.DateToleranceDays, Limits: s.Limits}
+	if err := decodeSection(root, &doc, ""); err != nil {
+		return Config{}, err
+	}
+	s.Timezone, s.DateToleranceDays, s.Limits = doc.Timezone, doc.DateToleranceDays, doc.Limits
+	if len(doc.Profiles) == 0 {
+		doc.Profiles = map[string]yaml.Node{stream.DefaultProfile: {}}
+	}
+	clear(s.Profiles)
+	for _, name := range slices.Sorted(maps.Keys(doc.Profiles)) {
+		p, own := profile{Cooldowns: []rules.Cooldown{rules.DefaultCooldown()}}, doc.Profiles[name]
+		if err := decodeSection(&doc.Defaults, &p, "defaults"); err != nil {
+			return Config{}, err
+		}
+		if err := decodeSection(&own, &p, "profiles."+name); err != nil {
+			return Config{}, err
+		}
+		p.Region.Table = resolve(folder, p.Region.Table)
+		s.Profiles[name] = stream.Profile{Input: p.Input, Profile: rules.Profile{Phone: p.Phone, Region: p.Region, Cooldowns: p.Cooldowns, Warn: p.Warn}}
+	}
+	return Config{resolve(folder, doc.State), s}, s.Validate()
+}
+
+func parseYAML(text []byte) (*yaml.Node, error) {
+	var root yaml.Node
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	err := documents.Decode(&root)
+	if errors.Is(err, io.EOF) {
+		return &root, nil
+	}
+	if err == nil {
+		err = root.Decode(new(any)) // finds repeated keys, and anchors that contain themselves
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it is not valid YAML: %s", strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " "))
+	}
+	if err := documents.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
+		return nil, errors.New("it goes on after a line of ---: remove that line, so that no setting is overlooked")
+	}
+	return root.Content[0], nil
+}
+
+func resolve(folder, path string) string {
+	if rest, found := strings.CutPrefix(path, "~/"); found {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(folder, path)
+}

@@ -1,0 +1,189 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+
+	"sluice/rules"
+)
+
+// The library's own decoding is too forgiving for settings that decide who is
+// called: it takes 030 for 24, 1.5 for 1, and an empty value for the default.
+
+// decodeSection sets the fields that node names and keeps the others, which is
+// how a profile overrides the defaults. An empty section is allowed.
+func decodeSection(node *yaml.Node, into any, path string) error {
+	if node.IsZero() || node.ShortTag() == "!!null" {
+		return nil
+	}
+	return decode(node, reflect.ValueOf(into).Elem(), path)
+}
+
+func decode(node *yaml.Node, into reflect.Value, path string) error {
+	node = cmp.Or(node.Alias, node)
+	switch target := into.Addr().Interface().(type) {
+	case *yaml.Node:
+		*target = *node
+		return nil
+	case *[]rules.Cooldown:
+		return decodeCooldowns(node, target, path)
+	case *rules.Region:
+		if node.ShortTag() == "!!bool" && strings.EqualFold(node.Value, "false") {
+			into.SetZero()
+			return nil
+		}
+	}
+	switch into.Kind() {
+	case reflect.Struct:
+		return eachEntry(node, path, func(key, value *yaml.Node) error { return decodeField(key, value, into, path) })
+	case reflect.Map:
+		into.Set(reflect.MakeMap(into.Type()))
+		return eachEntry(node, path, func(key, value *yaml.Node) error {
+			entry := reflect.New(into.Type().Elem()).Elem()
+			err := decode(value, entry, path+"."+key.Value)
+			into.SetMapIndex(reflect.ValueOf(key.Value), entry)
+			return err
+		})
+	case reflect.Slice:
+		items := listItems(node)
+		into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
+		for i, item := range items {
+			if err := decode(item, into.Index(i), path); err != nil {
+				return err
+			}
+		}
+		return nil
+	default:
+		return decodeScalar(node, into, path)
+	}
+}
+
+// listItems takes a lone value for a list of one.
+func listItems(node *yaml.Node) []*yaml.Node {
+	if node.Kind == yaml.SequenceNode {
+		return node.Content
+	}
+	return []*yaml.Node{node}
+}
+
+// decodeCooldowns lets one cool-down amend an inherited one. A list takes the place of what is inherited.
+func decodeCooldowns(node *yaml.Node, into *[]rules.Cooldown, path string) error {
+	base := rules.DefaultCooldown()
+	if node.Kind != yaml.SequenceNode && len(*into) == 1 {
+		base = (*into)[0]
+	}
+	*into = nil
+	for _, item := range listItems(node) {
+		cooldown := base
+		if err := decode(item, reflect.ValueOf(&cooldown).Elem(), path); err != nil {
+			return err
+		}
+		*into = append(*into, cooldown)
+	}
+	return nil
+}
+
+// eachEntry visits the entries that << merges in before the mapping's own.
+func eachEntry(node *yaml.Node, path string, visit func(key, value *yaml.Node) error) error {
+	if node = cmp.Or(node.Alias, node); node.Kind != yaml.MappingNode {
+		return mistake(node, path, "must hold settings, written as key: value")
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		if pair[0].ShortTag() == "!!merge" {
+			for _, merged := range slices.Backward(listItems(pair[1])) {
+				if err := eachEntry(merged, path, visit); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		if pair[0].ShortTag() != "!!merge" {
+			if err := visit(pair[0], pair[1]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func decodeField(key, value *yaml.Node, into reflect.Value, path string) error {
+	var known []string
+	for field, target := range into.Fields() {
+		name := field.Tag.Get("yaml")
+		if name == key.Value {
+			return decode(value, target, strings.TrimPrefix(path+"."+name, "."))
+		}
+		known = append(known, name)
+	}
+	typed := strings.ToLower(key.Value)
+	nearest := slices.MinFunc(known, func(a, b string) int {
+		return levenshtein.ComputeDistance(typed, a) - levenshtein.ComputeDistance(typed, b)
+	})
+	return mistake(key, path, "has no key %q: the nearest is %q (of %s)", key.Value, nearest, strings.Join(known, ", "))
+}
+
+func decodeScalar(node *yaml.Node, into reflect.Value, path string) error {
+	if node.Kind != yaml.ScalarNode {
+		return mistake(node, path, "must be a single value")
+	}
+	text, err := expand(node.Value)
+	switch {
+	case err != nil:
+		return mistake(node, path, "%v", err)
+	case node.ShortTag() == "!!null":
+		return mistake(node, path, "has no value: give it one, or remove the line")
+	}
+	switch into.Kind() {
+	case reflect.Int, reflect.Int64:
+		number, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, into.Type().Bits())
+		if err != nil {
+			return mistake(node, path, "is %q: it must be a whole number", node.Value)
+		}
+		into.SetInt(number)
+	case reflect.Bool:
+		if text == "" || (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).Decode(into.Addr().Interface()) != nil {
+			return mistake(node, path, "is %q: it must be true or false", node.Value)
+		}
+	default:
+		into.SetString(text)
+	}
+	return nil
+}
+
+// expand fills in ${VARIABLE}. $${ stands for a plain ${.
+func expand(text string) (_ string, err error) {
+	if !strings.Contains(text, "${") {
+		return text, nil
+	}
+	text = regexp.MustCompile(`\$?\$\{[^}]*\}?`).ReplaceAllStringFunc(text, func(reference string) string {
+		if strings.HasPrefix(reference, "$$") {
+			return reference[1:]
+		}
+		name, closed := strings.CutSuffix(reference[2:], "}")
+		value := os.Getenv(name)
+		if !closed {
+			err = errUnclosed
+		} else if value == "" {
+			err = fmt.Errorf("needs the environment variable %s, which is empty or not set: set it", name)
+		}
+		return value
+	})
+	return text, err
+}
+
+var errUnclosed = errors.New("has a ${ without its }: close it, or write $${ for the plain characters")
+
+func mistake(node *yaml.Node, path, format string, args ...any) error {
+	return fmt.Errorf("line %d: %s %s", node.Line, cmp.Or(path, "the top level"), fmt.Sprintf(format, args...))
+}
