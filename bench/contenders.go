@@ -1,0 +1,77 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// A contender does a workplace's job, leaving NAME.parquet there. Each run starts from the same state.
+type contender struct {
+	name string
+	run  func(workplace) (sample, error)
+}
+
+func sluiceContender(binary string) contender {
+	return contender{"sluice", func(w workplace) (sample, error) {
+		if err := errors.Join(os.RemoveAll(w.path("sluice.parquet")), copyDurably(w.path("state"), w.path("used-state"))); err != nil {
+			return sample{}, err
+		}
+		return execute(w.folder, binary, "run", "batch.parquet", "--state", "used-state", "--date", w.date.Format(time.DateOnly), "--out", "sluice.parquet")
+	}}
+}
+
+// copyDurably syncs the copy, or the run's own syncs would wait for it.
+func copyDurably(from, to string) error {
+	if err := os.RemoveAll(to); err != nil {
+		return err
+	}
+	return fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		file, err := os.Open(filepath.Join(from, name))
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		return writeFile(filepath.Join(to, name), func(out io.Writer) error {
+			_, err := io.Copy(out, file)
+			return err
+		})
+	})
+}
+
+// peers are the Python scripts.
+type peers struct{ python, folder string }
+
+// installed returns a contender for each library that Python has.
+func (p peers) installed() (found []contender) {
+	for _, library := range []string{"polars", "duckdb"} {
+		version, err := execute(".", p.python, "-c", fmt.Sprintf("import %[1]s; print(%[1]s.__version__)", library))
+		if err != nil {
+			note("%s has no %s, which is left out", p.python, library)
+			continue
+		}
+		note("found %s %s", library, bytes.TrimSpace(version.output))
+		found = append(found, contender{library, func(w workplace) (sample, error) { return p.run(library, w) }})
+	}
+	return found
+}
+
+// run takes the script's own word for its time, which leaves out the interpreter's start.
+func (p peers) run(library string, w workplace) (sample, error) {
+	if err := errors.Join(os.RemoveAll(w.path(library+".parquet")), os.RemoveAll(w.path(library+"-released.parquet"))); err != nil {
+		return sample{}, err
+	}
+	s, err := execute(w.folder, p.python, filepath.Join(p.folder, "with_"+library+".py"), w.date.Format(time.DateOnly))
+	if err == nil {
+		s.took, err = time.ParseDuration(string(bytes.TrimSpace(s.output)))
+	}
+	return s, err
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"sluice/bench/gen"
+)
+
+type job struct {
+	name string
+	gen.Job
+}
+
+func jobs() []job {
+	tenfold, deep, scattered := gen.Standard(), gen.Standard(), gen.Standard()
+	tenfold.Rows *= 10
+	deep.Contacts, deep.EarlierBatches, deep.Days = 100_000_000, 100, 89
+	scattered.EarlierBatches = 3000
+	return []job{{"standard", gen.Standard()}, {"10m-rows", tenfold}, {"100m-contacts", deep}, {"3000-batches", scattered}}
+}
+
+const settings = `timezone: UTC
+defaults:
+  phone: {column: phone, country: CN}
+  region: {province: province, area_code: area_code, table: regions.csv}
+  cooldown: {days: 90}
+`
+
+// A workplace is a folder with one job's input, and each contender's state as it is before the batch.
+type workplace struct {
+	job
+	folder string
+	date   time.Time
+}
+
+func (w workplace) path(names ...string) string {
+	return filepath.Join(append([]string{w.folder}, names...)...)
+}
+
+// prepare builds sluice's state with its own commands. The files that they import are the peers' state.
+func (w workplace) prepare(sluice string) error {
+	load := func(name string, numbers []uint64, command ...string) error {
+		if err := writeFile(w.path(name), func(out io.Writer) error { return gen.WriteList(out, numbers) }); err != nil {
+			return err
+		}
+		_, err := execute(w.folder, sluice, append(command, "--state", "state", name)...)
+		return err
+	}
+	err := errors.Join(
+		writeFile(w.path("batch.parquet"), w.WriteParquet),
+		writeFile(w.path("regions.csv"), w.WriteRegions),
+		os.WriteFile(w.path("sluice.yaml"), []byte(settings), 0o666),
+	)
+	if err == nil {
+		err = load("dnd.parquet", w.DNDNumbers(), "dnd", "import")
+	}
+	for batch := 0; batch < w.EarlierBatches && err == nil; batch++ {
+		day := w.date.AddDate(0, 0, -w.Age(batch)).Format(time.DateOnly)
+		err = load(filepath.Join("contacts", fmt.Sprintf("%s_%d.parquet", day, batch)), w.EarlierNumbers(batch), "history", "import", "--date", day)
+	}
+	if err == nil { // a state in daily use has compiled its region table
+		_, err = execute(w.folder, sluice, "run", "batch.parquet", "--state", "state", "--dry-run")
+	}
+	return err
+}
+
+func writeFile(path string, write func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(file), file.Sync(), file.Close())
+}
