@@ -3,7 +3,6 @@ package rules
 import (
 	"bytes"
 	"encoding/binary"
-	"strconv"
 )
 
 const (
@@ -21,9 +20,9 @@ func plainChineseMobile(cell []byte) (uint64, bool) {
 	if len(cell) != 11 {
 		return 0, false
 	}
-	const zeros, aboveNine, highBits = 0x3030303030303030, 0x7676767676767676, 0x8080808080808080
+	const aboveNine, highBits = 0x7676767676767676, 0x8080808080808080
 	second, third := uint64(cell[1]-'0'), uint64(cell[2]-'0')
-	rest := binary.LittleEndian.Uint64(cell[3:]) ^ zeros
+	rest := binary.LittleEndian.Uint64(cell[3:]) ^ asciiZeros
 	if cell[0] != '1' || second-3 > 6 || third > 9 || (rest|(rest+aboveNine))&highBits != 0 {
 		return 0, false
 	}
@@ -73,7 +72,7 @@ func appendChineseNational(text []byte, number uint64) []byte {
 		text = append(text, '0')
 	}
 	if number >= chinaLong {
-		return strconv.AppendUint(text, number-chinaLong, 10)
+		return appendDigits(text, number-chinaLong)
 	}
-	return strconv.AppendUint(text, number-chinaShort, 10)
+	return appendDigits(text, number-chinaShort)
 }

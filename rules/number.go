@@ -1,6 +1,10 @@
 package rules
 
-import "strconv"
+import (
+	"encoding/binary"
+	"math/bits"
+	"strconv"
+)
 
 // A phone number is the uint64 of its E.164 digits. No number is anywhere near
 // zero, so the smallest values say why a cell holds none: they are the first
@@ -35,7 +39,30 @@ func Fault(number uint64) string {
 func E164(number uint64) string { return string(appendE164(nil, number)) }
 
 func appendE164(text []byte, number uint64) []byte {
-	return strconv.AppendUint(append(text, '+'), number, 10)
+	return appendDigits(append(text, '+'), number)
+}
+
+// appendDigits is strconv.AppendUint for a phone number, eight digits at a time.
+func appendDigits(text []byte, number uint64) []byte {
+	if number < 1e8 {
+		return strconv.AppendUint(text, number, 10)
+	}
+	front := spreadDigits(number / 1e8)
+	zeros := bits.TrailingZeros64(front) / 8
+	text = binary.LittleEndian.AppendUint64(text, (front|asciiZeros)>>(8*zeros))[:len(text)+8-zeros]
+	return binary.LittleEndian.AppendUint64(text, spreadDigits(number%1e8)|asciiZeros)
+}
+
+const asciiZeros = 0x3030303030303030
+
+// spreadDigits returns eight digits, a byte each, the first in the lowest. It
+// halves the lanes three times, and divides in all of them by multiplying.
+func spreadDigits(n uint64) uint64 {
+	n = n/1e4 | n%1e4<<32
+	hundreds := n * 10486 >> 20 & 0x0000007f0000007f
+	n = hundreds | (n-100*hundreds)<<16
+	tens := n * 103 >> 10 & 0x000f000f000f000f
+	return tens | (n-10*tens)<<8
 }
 
 // digitsValue returns the value of at most 19 ASCII digits.

@@ -63,14 +63,26 @@ func (p *Places) locate(numbers []uint64) []uint32 {
 			digits, at = digits+1, 0
 		}
 		key := rangeKey(number, digits)
-		for _, stride := range [...]int{1024, 32, 1} {
-			for at+stride < len(p.starts) && p.starts[at+stride] <= key {
-				at += stride
-			}
+		// In a large batch the next number is in the same range or one of the
+		// next two, and no branch predictor can tell which.
+		if next := p.starts[at+1:]; len(next) > 2 && key < next[2] {
+			at += int((next[0]-1-key)>>63 + (next[1]-1-key)>>63)
+		} else {
+			at = p.seek(at, key)
 		}
 		found[i] = p.places[at]
 	}
 	return found
+}
+
+// seek returns the range that holds key, which is not before the one at from.
+func (p *Places) seek(from int, key uint64) int {
+	for _, stride := range [...]int{1024, 32, 1} {
+		for from+stride < len(p.starts) && p.starts[from+stride] <= key {
+			from += stride
+		}
+	}
+	return from
 }
 
 // MarshalBinary returns the table in a form that loads without parsing. It is

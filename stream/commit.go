@@ -152,6 +152,9 @@ func (r *run) checkDate(today arrow.Date32) error {
 
 // writeVerdicts completes the draft and the output, and makes the output durable.
 func (r *run) writeVerdicts(ctx context.Context, in *intake, verdicts *rules.Verdicts) error {
+	if err := in.phones.Wait(); err != nil {
+		return err
+	}
 	w := in.writer
 	if err := cmp.Or(w.AddColumn(tagsField, verdicts.Tags), w.AddColumn(okField, verdicts.OK), w.Close(), in.buffer.Flush(), in.syncs.Wait()); err != nil {
 		return err

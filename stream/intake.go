@@ -36,7 +36,7 @@ func isAuditColumn(name string) bool {
 }
 
 // An intake is a batch that has come as far as it can without the state: it
-// has been read, checked, and written up to its tags.
+// has been read and checked, and is being written up to its tags.
 type intake struct {
 	sha256 string
 	rows   int
@@ -48,11 +48,12 @@ type intake struct {
 	mirrored bool
 	buffer   *bufio.Writer
 	writer   *parquet.Writer
-	syncs    errgroup.Group
+	// phones writes audit_phone, which fills the cores that the audit leaves idle.
+	phones, syncs errgroup.Group
 }
 
 func (in *intake) discard() {
-	_ = in.syncs.Wait()
+	_, _ = in.phones.Wait(), in.syncs.Wait()
 	if in.draft != nil {
 		in.draft.Discard()
 	}
@@ -124,7 +125,9 @@ func (r *run) read(ctx context.Context, in *intake, s source) (err error) {
 		return err
 	}
 	in.sha256 = hex.EncodeToString(content.hash.Sum(nil))
-	return in.writer.AddColumn(phoneField, in.audit.Phones)
+	in.phones.Go(func() error { return cmp.Or(in.writer.AddColumn(phoneField, in.audit.Phones), in.startSyncs()) })
+	in.audit.Check()
+	return nil
 }
 
 func (r *run) openFiles(in *intake) (err error) {
@@ -179,7 +182,7 @@ func (r *run) readParquet(ctx context.Context, in *intake, s source, content *me
 		}
 		return in.startSyncs()
 	})
-	both.Go(func() error { return r.check(ctx, in, file, positions) })
+	both.Go(func() error { return r.readCells(ctx, in, file, positions) })
 	return both.Wait()
 }
 
@@ -201,11 +204,11 @@ func (r *run) readText(ctx context.Context, in *intake, s source, content *meter
 		return err
 	}
 	in.writer = file.Extend(in.buffer, isAuditColumn)
-	return r.check(ctx, in, file, positions)
+	return r.readCells(ctx, in, file, positions)
 }
 
-// check runs all of the audit that needs no state. positions are those of phone, province and area code.
-func (r *run) check(ctx context.Context, in *intake, file *parquet.File, positions []int) error {
+// readCells starts the audit. positions are those of phone, province and area code.
+func (r *run) readCells(ctx context.Context, in *intake, file *parquet.File, positions []int) error {
 	places, err := r.places()
 	if err != nil {
 		return err
@@ -214,7 +217,7 @@ func (r *run) check(ctx context.Context, in *intake, file *parquet.File, positio
 	if in.audit, err = rules.NewAudit(r.profile.Profile, places, in.rows); err != nil {
 		return err
 	}
-	err = file.ReadPages(ctx, present(positions), func(column, firstRow int, cells arrow.Array) error {
+	return file.ReadPages(ctx, present(positions), func(column, firstRow int, cells arrow.Array) error {
 		var roles [3]arrow.Array
 		for i, position := range positions {
 			if position == column {
@@ -226,10 +229,6 @@ func (r *run) check(ctx context.Context, in *intake, file *parquet.File, positio
 		}
 		return nil
 	})
-	if err == nil {
-		in.audit.Check()
-	}
-	return err
 }
 
 // A meter hashes what is read through it, tells of progress, and stops with its context.

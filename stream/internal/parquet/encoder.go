@@ -6,7 +6,6 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
-	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -16,6 +15,7 @@ type encoder struct {
 	repetitions, definitions, indices []int32
 	plain                             []byte // a byte for each boolean
 	nulls                             int
+	alike                             bool // the values start alike, and have little else in common
 	body, packed                      []byte
 }
 
@@ -44,12 +44,7 @@ func (e *encoder) addArray(column arrow.Array) {
 	}
 	switch c := column.(type) {
 	case *array.String:
-		offsets, data := c.ValueOffsets(), c.ValueBytes()
-		for row, level := range e.definitions {
-			if level == 1 {
-				e.addValue(data[offsets[row]-offsets[0] : offsets[row+1]-offsets[0]])
-			}
-		}
+		e.addText(c.ValueOffsets(), c.ValueBytes())
 	case *array.Dictionary:
 		for row, index := range c.Indices().(*array.Int32).Int32Values() {
 			if e.definitions[row] == 1 {
@@ -66,11 +61,24 @@ func (e *encoder) addArray(column arrow.Array) {
 	}
 }
 
+func (e *encoder) addText(offsets []int32, data []byte) {
+	plain, end := resize(e.plain, 4*len(offsets)+len(data)), 0
+	for row, level := range e.definitions {
+		if level == 1 {
+			value := data[offsets[row]-offsets[0] : offsets[row+1]-offsets[0]]
+			binary.LittleEndian.PutUint32(plain[end:], uint32(len(value)))
+			move(plain[end+4:], value)
+			end += 4 + len(value)
+		}
+	}
+	e.plain = plain[:end]
+}
+
 // seal makes a data page of the indices, if there are any, and else of the plain values.
 func (e *encoder) seal() sealedPage {
 	e.body = appendLevels(e.body[:0], e.repetitions, e.leaf.maxRepetition)
 	e.body = appendLevels(e.body, e.definitions, e.leaf.maxDefinition)
-	encoding := format.Plain
+	encoding, levels := format.Plain, len(e.body)
 	switch {
 	case len(e.indices) > 0:
 		var all int32 = 1
@@ -83,13 +91,19 @@ func (e *encoder) seal() sealedPage {
 	default:
 		e.body = append(e.body, e.plain...)
 	}
-	return e.compress(format.DataPage, structOf(pageV1, i32(headerValues, len(e.definitions)), i32(v1Encoding, encoding),
+	if e.alike && len(e.indices) == 0 && e.leaf.width == 0 {
+		e.packed = packAlike(e.packed, e.body, levels)
+	} else {
+		e.packed = packSnappy(e.packed, e.body)
+	}
+	return e.finish(format.DataPage, structOf(pageV1, i32(headerValues, len(e.definitions)), i32(v1Encoding, encoding),
 		i32(v1DefinitionCoding, format.RLE), i32(v1RepetitionCoding, format.RLE)))
 }
 
 func (e *encoder) sealDictionary() sealedPage {
 	e.body = append(e.body[:0], e.plain...)
-	sealed := e.compress(format.DictionaryPage, structOf(pageDictionary, i32(headerValues, len(e.definitions)), i32(v1Encoding, format.Plain)))
+	e.packed = packSnappy(e.packed, e.body)
+	sealed := e.finish(format.DictionaryPage, structOf(pageDictionary, i32(headerValues, len(e.definitions)), i32(v1Encoding, format.Plain)))
 	sealed.values = 0
 	return sealed
 }
@@ -104,8 +118,7 @@ func appendLevels(body []byte, levels []int32, largest int32) []byte {
 	return body
 }
 
-func (e *encoder) compress(kind format.PageType, details *node) sealedPage {
-	e.packed = s2.EncodeSnappy(resize(e.packed, s2.MaxEncodedLen(len(e.body))), e.body)
+func (e *encoder) finish(kind format.PageType, details *node) sealedPage {
 	header := structOf(0, i32(pageType, kind), i32(pageUnpacked, len(e.body)), i32(pagePackedSize, len(e.packed)),
 		i32(pageCRC, int32(crc32.ChecksumIEEE(e.packed))), details).appendTo(nil)
 	sealed := sealedPage{header, e.packed, len(header) + len(e.body), len(e.definitions), e.nulls}

@@ -12,10 +12,23 @@ import (
 // padding is the spare capacity behind every buffer that is unpacked, as bitpack reads ahead.
 const padding = 64
 
-var errShortPage = errors.New("a page has fewer values than its header says")
+var (
+	errShortPage  = errors.New("a page has fewer values than its header says")
+	errOutOfRange = errors.New("a page has a level or an index that is out of range")
+)
 
 // resize returns so many items, whose values are left over from earlier use.
 func resize[T any](buffer []T, size int) []T { return slices.Grow(buffer[:0], size+padding)[:size] }
+
+// move is copy into a buffer from resize, and may overwrite what follows. For
+// a short value, a move of a fixed size is far quicker.
+func move(into, value []byte) {
+	if len(value) <= 16 && cap(value) >= 16 {
+		*(*[16]byte)(into[:16]) = [16]byte(value[:16])
+	} else {
+		copy(into, value)
+	}
+}
 
 func widthOf(largest int32) uint { return uint(bits.Len32(uint32(largest))) }
 
@@ -44,13 +57,19 @@ func decodeHybrid(out []int32, data []byte, width uint, largest int32) error {
 		} else {
 			var value [4]byte
 			copy(value[:], data[:used])
+			if uint64(binary.LittleEndian.Uint32(value[:]))>>width != 0 {
+				return errOutOfRange
+			}
 			fill(rest[:count], int32(binary.LittleEndian.Uint32(value[:])))
 		}
 		rest, data = rest[count:], data[used:]
 	}
+	if width < 31 && 1<<width-1 <= largest { // no value of this width can be too large
+		return nil
+	}
 	for _, value := range out {
 		if largest < 0 || uint32(value) > uint32(largest) {
-			return errors.New("a page has a level or an index that is out of range")
+			return errOutOfRange
 		}
 	}
 	return nil

@@ -93,12 +93,8 @@ func (d *decoder) decodePlainArrays(l *leaf, data []byte, count int) (values, er
 		if !whole {
 			return values{}, errShortPage
 		}
-		switch {
-		case d.checkOnly:
-		case len(value) <= 16: // a move of a fixed size is far quicker, and both buffers have padding
-			*(*[16]byte)(out[end : end+16]) = [16]byte(value[:16])
-		default:
-			copy(out[end:], value)
+		if !d.checkOnly {
+			move(out[end:], value)
 		}
 		data, end, longest = rest, end+len(value), max(longest, len(value))
 		offsets[i+1] = int32(end)

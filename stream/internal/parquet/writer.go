@@ -70,7 +70,7 @@ func (w *Writer) WriteRows(columns []arrow.Array) error {
 	g := newGroup(columns[0].Len())
 	for i, column := range columns {
 		_, l := describe(arrow.Field{Name: w.footer.list(fileSchema)[i+1].text(elementName), Type: column.DataType(), Nullable: true})
-		addChunk(g, w.writeChunk(l, 0, column.Len(), func(start, end int) arrow.Array {
+		addChunk(g, w.writeChunk(l, false, 0, column.Len(), func(start, end int) arrow.Array {
 			return array.NewSlice(column, int64(start), int64(end))
 		}))
 	}
@@ -99,13 +99,14 @@ func (w *Writer) Written(source io.ReaderAt) (*File, error) {
 }
 
 // AddColumn appends a column. cells is called for many runs of rows at once.
-// If they have a dictionary, it must be the same for all.
+// If they have a dictionary, it must be the same for all. Other text is
+// compressed in a way that suits phone numbers.
 func (w *Writer) AddColumn(field arrow.Field, cells func(start, end int) arrow.Array) error {
 	element, l := describe(field)
 	start := 0
 	for _, g := range w.footer.list(fileGroups) {
 		end := start + int(g.int(groupRows))
-		addChunk(g, w.writeChunk(l, start, end, cells))
+		addChunk(g, w.writeChunk(l, true, start, end, cells))
 		start = end
 	}
 	schema := w.footer.list(fileSchema)
@@ -119,12 +120,12 @@ func (w *Writer) AddColumn(field arrow.Field, cells func(start, end int) arrow.A
 }
 
 // writeChunk encodes as many pages at a time as there are cores.
-func (w *Writer) writeChunk(l *leaf, start, end int, cells func(start, end int) arrow.Array) *node {
+func (w *Writer) writeChunk(l *leaf, alike bool, start, end int, cells func(start, end int) arrow.Array) *node {
 	if w.encoders == nil {
 		w.encoders = make([]encoder, runtime.GOMAXPROCS(0))
 	}
 	for i := range w.encoders {
-		w.encoders[i].leaf = l
+		w.encoders[i].leaf, w.encoders[i].alike = l, alike
 	}
 	c := w.startChunk(l)
 	if column, ok := cells(start, start+1).(*array.Dictionary); ok {

@@ -1,0 +1,55 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/klauspost/compress/s2"
+)
+
+func packSnappy(buffer, body []byte) []byte {
+	return s2.EncodeSnappy(resize(buffer, s2.MaxEncodedLen(len(body))), body)
+}
+
+// The elements of Snappy's format that packAlike writes.
+const (
+	longLiteral      = 63 << 2 // four bytes of length follow
+	maxShortLiteral  = 60
+	nearCopy         = 1
+	minCopy, maxCopy = 4, 11
+)
+
+// packAlike is packSnappy for a page of plain text, from valuesAt on, whose
+// values start alike. It looks for a match only at the start of the value
+// before. For phone numbers that is nearly all there is to find, and the
+// general search for it would be the costliest step of writing a batch.
+func packAlike(buffer, body []byte, valuesAt int) []byte {
+	out := binary.AppendUvarint(resize(buffer, 2*len(body))[:0], uint64(len(body)))
+	out = appendLiteral(out, body[:valuesAt])
+	previous := 0 // the size of the entry before, with its length
+	for at := valuesAt; at < len(body); at += previous {
+		entry := body[at : at+4+int(binary.LittleEndian.Uint32(body[at:]))]
+		size := len(entry)
+		if size == previous && size > maxCopy && size < 256 {
+			differing := binary.LittleEndian.Uint64(entry[4:]) ^ binary.LittleEndian.Uint64(body[at-size+4:])
+			shared := min(4+bits.TrailingZeros64(differing)/8, maxCopy)
+			out, entry = append(out, byte(shared-minCopy)<<2|nearCopy, byte(size)), entry[shared:]
+		}
+		out, previous = appendLiteral(out, entry), size
+	}
+	return out
+}
+
+// appendLiteral needs out to have the room.
+func appendLiteral(out, literal []byte) []byte {
+	switch size := len(literal); {
+	case size == 0:
+		return out
+	case size <= maxShortLiteral:
+		out = append(out, byte(size-1)<<2)
+	default:
+		out = binary.LittleEndian.AppendUint32(append(out, longLiteral), uint32(size-1))
+	}
+	move(out[len(out):len(out)+len(literal)], literal)
+	return out[:len(out)+len(literal)]
+}
