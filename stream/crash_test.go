@@ -71,7 +71,11 @@ func checkNoLitter(t *testing.T, r *rig) {
 
 func TestACrashAtEveryWrite(t *testing.T) {
 	clean, steps, folder := cleanDumps(t), story(), t.TempDir()
-	for crashAt := int64(1); ; crashAt++ {
+	stride := int64(1)
+	if testing.Short() {
+		stride = 17
+	}
+	for crashAt := int64(1); ; crashAt += stride {
 		disk := vfs.NewStrictMem()
 		var writes atomic.Int64
 		r := newRig(folder, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op, _ string) error {
@@ -88,7 +92,7 @@ func TestACrashAtEveryWrite(t *testing.T) {
 		}
 		r.close()
 		if writes.Load() < crashAt {
-			t.Logf("crashed at %d writes", crashAt-1)
+			t.Logf("there are %d writes", writes.Load())
 			return
 		}
 		disk.ResetToSyncedState()

@@ -96,7 +96,7 @@ func (m *reference) audit(rows []row, profile string, today, day, ignoredVersion
 			}
 		}
 		until, listed := m.dnd[number]
-		tagIf(p.Phone.MobileOnly && !(len(number) == 14 && number[3] == '1'), "landline")
+		tagIf(p.Phone.MobileOnly && (len(number) != 14 || number[3] != '1'), "landline")
 		tagIf(p.Region.Table != "" && regionTag(number, r) != "", regionTag(number, r))
 		tagIf(seen[number], "duplicate")
 		tagIf(listed && (until >= today || until >= day), "dnd")

@@ -62,9 +62,7 @@ def audit(contacts: list[str], tagged: str, released: str) -> None:
             "select b.*, '+' || number as audit_phone, audit_tags, audit_ok"
             " from 'batch.parquet' b positional join verdicts"
         ).write_parquet(tagged)
-        db.sql("select number as phone from verdicts where audit_ok").write_parquet(
-            released
-        )
+        db.sql("select number as phone from verdicts where audit_ok").write_parquet(released)
 
 
 if __name__ == "__main__":

@@ -36,9 +36,7 @@ def read_numbers(batch: pl.DataFrame) -> pl.DataFrame:
     no_faults = pl.repeat(None, batch.height, dtype=pl.String, eager=True)
     return pl.DataFrame(
         {
-            "national": batch["phone"]
-            .cast(pl.Int64, strict=False)
-            .scatter(odd_rows, odd["national"]),
+            "national": batch["phone"].cast(pl.Int64, strict=False).scatter(odd_rows, odd["national"]),
             "fault": no_faults.scatter(odd_rows, odd["fault"]),
         }
     )
@@ -101,9 +99,7 @@ def audit(contacts: list[str], tagged: str, released: str) -> None:
         .collect()
     )
     batch.hstack(verdicts.drop("number")).write_parquet(tagged, compression="snappy")
-    verdicts.filter("audit_ok").select(phone=number).write_parquet(
-        released, compression="snappy"
-    )
+    verdicts.filter("audit_ok").select(phone=number).write_parquet(released, compression="snappy")
 
 
 if __name__ == "__main__":

@@ -40,13 +40,13 @@ func findLayout(sample []byte, options Options) layout {
 		for row := 0; row <= maxTitleRows && s.next() == nil; row++ {
 			guess := layout{delimiter, row, s.names(), unrecognised}
 			// A row with data is never passed over as a title.
-			isData := slices.ContainsFunc(guess.cells, options.IsData)
 			if options.IsHeader(guess.cells) {
 				guess.fit = recognised
-			} else if isData && row == 0 {
+			} else if slices.ContainsFunc(guess.cells, options.IsData) {
+				if row > 0 {
+					break
+				}
 				guess.fit = dataFirst
-			} else if isData {
-				break
 			}
 			if guess.fit > best.fit || guess.fit == best.fit && len(guess.cells) > len(best.cells) {
 				best = guess

@@ -66,7 +66,7 @@ func (d *decoder) read(stored *storedPage) (*page, error) {
 			p.values.width = stored.chunk.leaf.width
 			return err
 		}
-		if encoding != format.RLEDictionary && encoding != format.PlainDictionary {
+		if encoding != format.RLEDictionary && encoding != format.PlainDictionary { //nolint:staticcheck // older writers still use it
 			p.values, err = d.decodeValues(stored.chunk.leaf, encoding, data, p.present)
 			return err
 		}
