@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"runtime/debug"
 	"time"
 )
@@ -18,6 +19,7 @@ type sample struct {
 
 func execute(folder, program string, args ...string) (sample, error) {
 	// On Linux a child's peak memory starts from its parent's, so that is brought down first.
+	runtime.GC() // pools take two collections to empty
 	debug.FreeOSMemory()
 	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 
