@@ -9,20 +9,22 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"sluice/bench/internal/process"
 )
 
 // A contender does a workplace's job, leaving NAME.parquet there. Each run starts from the same state.
 type contender struct {
 	name string
-	run  func(workplace) (sample, error)
+	run  func(workplace) (process.Sample, error)
 }
 
 func sluiceContender(binary string) contender {
-	return contender{"sluice", func(w workplace) (sample, error) {
+	return contender{"sluice", func(w workplace) (process.Sample, error) {
 		if err := errors.Join(os.RemoveAll(w.path("sluice.parquet")), copyDurably(w.path("state"), w.path("used-state"))); err != nil {
-			return sample{}, err
+			return process.Sample{}, err
 		}
-		return execute(w.folder, binary, "run", "batch.parquet", "--state", "used-state", "--date", w.date.Format(time.DateOnly), "--out", "sluice.parquet")
+		return process.Run(w.folder, binary, "run", "batch.parquet", "--state", "used-state", "--date", w.date.Format(time.DateOnly), "--out", "sluice.parquet")
 	}}
 }
 
@@ -53,25 +55,25 @@ type peers struct{ python, folder string }
 // installed returns a contender for each library that Python has.
 func (p peers) installed() (found []contender) {
 	for _, library := range []string{"polars", "duckdb"} {
-		version, err := execute(".", p.python, "-c", fmt.Sprintf("import %[1]s; print(%[1]s.__version__)", library))
+		version, err := process.Run(".", p.python, "-c", fmt.Sprintf("import %[1]s; print(%[1]s.__version__)", library))
 		if err != nil {
 			note("%s has no %s, which is left out", p.python, library)
 			continue
 		}
-		note("found %s %s", library, bytes.TrimSpace(version.output))
-		found = append(found, contender{library, func(w workplace) (sample, error) { return p.run(library, w) }})
+		note("found %s %s", library, bytes.TrimSpace(version.Output))
+		found = append(found, contender{library, func(w workplace) (process.Sample, error) { return p.run(library, w) }})
 	}
 	return found
 }
 
 // run takes the script's own word for its time, which leaves out the interpreter's start.
-func (p peers) run(library string, w workplace) (sample, error) {
+func (p peers) run(library string, w workplace) (process.Sample, error) {
 	if err := errors.Join(os.RemoveAll(w.path(library+".parquet")), os.RemoveAll(w.path(library+"-released.parquet"))); err != nil {
-		return sample{}, err
+		return process.Sample{}, err
 	}
-	s, err := execute(w.folder, p.python, filepath.Join(p.folder, "with_"+library+".py"), w.date.Format(time.DateOnly))
+	s, err := process.Run(w.folder, p.python, filepath.Join(p.folder, "with_"+library+".py"), w.date.Format(time.DateOnly))
 	if err == nil {
-		s.took, err = time.ParseDuration(string(bytes.TrimSpace(s.output)))
+		s.Took, err = time.ParseDuration(string(bytes.TrimSpace(s.Output)))
 	}
 	return s, err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sluice/bench/gen"
+	"sluice/bench/internal/process"
 )
 
 type job struct {
@@ -48,7 +49,7 @@ func (w workplace) prepare(sluice string) error {
 		if err := writeFile(w.path(name), func(out io.Writer) error { return gen.WriteList(out, numbers) }); err != nil {
 			return err
 		}
-		_, err := execute(w.folder, sluice, append(command, "--state", "state", name)...)
+		_, err := process.Run(w.folder, sluice, append(command, "--state", "state", name)...)
 		return err
 	}
 	err := errors.Join(
@@ -64,7 +65,7 @@ func (w workplace) prepare(sluice string) error {
 		err = load(filepath.Join("contacts", fmt.Sprintf("%s_%d.parquet", day, batch)), w.EarlierNumbers(batch), "history", "import", "--date", day)
 	}
 	if err == nil { // a state in daily use has compiled its region table
-		_, err = execute(w.folder, sluice, "run", "batch.parquet", "--state", "state", "--dry-run")
+		_, err = process.Run(w.folder, sluice, "run", "batch.parquet", "--state", "state", "--dry-run")
 	}
 	return err
 }

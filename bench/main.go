@@ -13,6 +13,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"sluice/bench/internal/process"
 )
 
 type options struct {
@@ -77,7 +79,7 @@ func run(o options) error {
 		return err
 	}
 	sluice := filepath.Join(folder, "sluice.exe")
-	if _, err := execute(".", "go", "build", "-o", sluice, "./cmd/sluice"); err != nil {
+	if _, err := process.Run(".", "go", "build", "-o", sluice, "./cmd/sluice"); err != nil {
 		return err
 	}
 	contenders := append([]contender{sluiceContender(sluice)}, peers{o.python, scripts}.installed()...)
@@ -95,9 +97,9 @@ func run(o options) error {
 		}
 		for i, c := range contenders {
 			s := samples[i]
-			peak := slices.MaxFunc(s, func(a, b sample) int { return cmp.Compare(a.peakBytes, b.peakBytes) }).peakBytes
+			peak := slices.MaxFunc(s, func(a, b process.Sample) int { return cmp.Compare(a.PeakBytes, b.PeakBytes) }).PeakBytes
 			_, _ = fmt.Fprintf(table, "%s\t%s\t%.3f\t%.3f\t%.3f\t%d\t%.1f\t\n",
-				j.name, c.name, median(s), s[0].took.Seconds(), s[len(s)-1].took.Seconds(), peak/1e6, median(s)/median(samples[0]))
+				j.name, c.name, median(s), s[0].Took.Seconds(), s[len(s)-1].Took.Seconds(), peak/1e6, median(s)/median(samples[0]))
 		}
 	}
 	return table.Flush() // it has kept the first error
@@ -105,8 +107,8 @@ func run(o options) error {
 
 // measure returns each contender's samples, quickest first. They take turns, so
 // that noise falls on all alike. A first round, not counted, gives the verdicts.
-func measure(w workplace, contenders []contender, rounds int) ([][]sample, error) {
-	samples := make([][]sample, len(contenders))
+func measure(w workplace, contenders []contender, rounds int) ([][]process.Sample, error) {
+	samples := make([][]process.Sample, len(contenders))
 	for round := range rounds + 1 {
 		for i, c := range contenders {
 			s, err := c.run(w)
@@ -124,11 +126,11 @@ func measure(w workplace, contenders []contender, rounds int) ([][]sample, error
 	}
 	for i := range samples {
 		samples[i] = samples[i][1:]
-		slices.SortFunc(samples[i], func(a, b sample) int { return cmp.Compare(a.took, b.took) })
+		slices.SortFunc(samples[i], func(a, b process.Sample) int { return cmp.Compare(a.Took, b.Took) })
 	}
 	return samples, nil
 }
 
-func median(sorted []sample) float64 {
-	return (sorted[(len(sorted)-1)/2].took + sorted[len(sorted)/2].took).Seconds() / 2
+func median(sorted []process.Sample) float64 {
+	return (sorted[(len(sorted)-1)/2].Took + sorted[len(sorted)/2].Took).Seconds() / 2
 }

@@ -25,6 +25,9 @@ type Delta struct {
 	// Batch adds a batch, or takes the place of the one with its id.
 	Batch *Batch     `json:"batch,omitempty"`
 	DND   *DNDChange `json:"dnd,omitempty"`
+
+	Refusals []RefusalChange `json:"refusals,omitempty"`
+	Sink     *Sink           `json:"sink,omitempty"`
 }
 
 // A Contact says who released a number, and for which day.
@@ -100,7 +103,17 @@ func (c *change) prepare(delta Delta) error {
 		}
 	}
 	if delta.DND != nil {
-		return c.changeDND(*delta.DND, delta.Time)
+		if err := c.changeDND(*delta.DND, delta.Time); err != nil {
+			return err
+		}
+	}
+	for _, change := range delta.Refusals {
+		if err := c.changeRefusals(change); err != nil {
+			return err
+		}
+	}
+	if delta.Sink != nil {
+		return c.write.Set(sinkKey.named(delta.Sink.Name), delta.Sink.Record, nil)
 	}
 	return nil
 }

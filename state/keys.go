@@ -10,6 +10,8 @@ const (
 	headKey       keyKind = 'h' // the head, as JSON
 	batchKey      keyKind = 'b' // + id: a Batch, as JSON
 	dndChangeKey  keyKind = 'd' // + seq: a dndRecord, as JSON
+	refusalKey    keyKind = 'r' // + delivery, a zero and the row: why a database refused it
+	sinkKey       keyKind = 'k' // + name: a sink's record
 	segmentKey    keyKind = 's' // + table: a segment's description
 	trashFileKey  keyKind = 'f' // + version: a stored file that is yet to be removed
 	trashTableKey keyKind = 't' // + table: a table that is yet to be dropped

@@ -27,7 +27,8 @@ type record struct {
 	Receipt Receipt  `json:"receipt"`
 	Profile *Profile `json:"profile,omitempty"` // as it was run
 	// Content is equal for two calls that bring the same batch.
-	Content string `json:"content"`
+	Content    string      `json:"content"`
+	Deliveries []*delivery `json:"deliveries,omitempty"`
 
 	stored state.Batch
 }
@@ -77,12 +78,22 @@ func (r *record) checkReplay(again record, explicitDate bool) error {
 	return table.Refuse("batch %s %s: pass --replace to put this in its place, or choose another --batch", r.Receipt.Batch, difference)
 }
 
-func (r *record) replay(dryRun bool) Receipt {
-	receipt := r.Receipt
+func (e *Engine) replay(r *record, dryRun bool) Receipt {
+	receipt := e.receipt(r)
 	if receipt.Replayed = true; dryRun {
 		receipt.Status = StatusDryRun
 	}
 	return receipt
+}
+
+// save records a change of r's deliveries. It needs e.turn to be held.
+func (e *Engine) save(r *record, refusals ...state.RefusalChange) (err error) {
+	delta := e.newDelta()
+	if delta.Batch, err = r.batch(r.stored.Version, r.stored.HasFile); err != nil {
+		return err
+	}
+	delta.Refusals = refusals
+	return e.apply(delta, nil)
 }
 
 // freed returns the versions whose contacts go when r, which may be nil, is replaced or undone.
@@ -93,21 +104,29 @@ func (r *record) freed(choice string) []uint64 {
 	return []uint64{r.stored.Version}
 }
 
-// Receipts returns those of all batches, in the order of their commits.
-func (e *Engine) Receipts() ([]Receipt, error) {
+// records returns all, in the order of their commits.
+func (e *Engine) records() ([]*record, error) {
 	batches, err := e.store.Batches()
 	if err != nil {
 		return nil, err
 	}
-	receipts := make([]Receipt, len(batches))
+	records := make([]*record, len(batches))
 	for i, batch := range batches {
-		r, err := decodeRecord(batch)
-		if err != nil {
+		if records[i], err = decodeRecord(batch); err != nil {
 			return nil, err
 		}
-		receipts[i] = r.Receipt
 	}
-	return receipts, nil
+	return records, nil
+}
+
+// Receipts returns those of all batches, in the order of their commits.
+func (e *Engine) Receipts() ([]Receipt, error) {
+	records, err := e.records()
+	receipts := make([]Receipt, len(records))
+	for i, r := range records {
+		receipts[i] = e.receipt(r)
+	}
+	return receipts, err
 }
 
 // Receipt returns one batch's receipt.
@@ -116,11 +135,12 @@ func (e *Engine) Receipt(id string) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	return r.Receipt, nil
+	return e.receipt(r), nil
 }
 
 // Undo takes back a batch: its stored file goes, and so do its contacts unless
-// they are to be kept. Other batches keep their tags.
+// they are to be kept. Other batches keep their tags. It starts to remove the
+// delivered rows, which [Engine.Await] waits for.
 func (e *Engine) Undo(id, contacts string) (Receipt, error) {
 	if err := checkContacts(contacts); err != nil {
 		return Receipt{}, err
@@ -134,16 +154,26 @@ func (e *Engine) Undo(id, contacts string) (Receipt, error) {
 	if contacts == ContactsKeep && r.Receipt.Status == StatusUndone && r.Receipt.Contacts == 0 && r.Receipt.OK > 0 {
 		return Receipt{}, table.Refuse("the contacts of batch %s were freed already: run it again with --replace to bring them back", id)
 	}
+	if err := e.checkTakeBack(r, contacts); err != nil {
+		return Receipt{}, err
+	}
 	delta := e.newDelta()
 	delta.Free = r.freed(contacts)
 	if r.Receipt.Status == StatusUndone && (delta.Free == nil || r.Receipt.Contacts == 0) {
-		return r.replay(false), nil
+		err := e.resume(r)
+		return e.replay(r, false), err
 	}
+	delta.Refusals = r.takeBack()
 	if r.Receipt.Status = StatusUndone; delta.Free != nil {
 		r.Receipt.Contacts = 0
 	}
 	if delta.Batch, err = r.batch(r.stored.Version, false); err != nil {
 		return Receipt{}, err
 	}
-	return r.Receipt, e.apply(delta, nil)
+	if err := e.apply(delta, nil); err != nil {
+		return Receipt{}, err
+	}
+	r.stored = *delta.Batch
+	e.dispatch(r, id)
+	return e.receipt(r), nil
 }

@@ -27,7 +27,11 @@ import (
 func (r *run) finish(ctx context.Context, in *intake, receipt Receipt) (Receipt, error) {
 	receipt.SHA256 = in.sha256
 	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.sha256))
-	receipt, err := r.commit(ctx, in, record{Receipt: receipt, Profile: &r.profile, Content: in.sha256})
+	batch := record{Receipt: receipt, Profile: &r.profile, Content: in.sha256}
+	if err := r.preflight(ctx, in, batch); err != nil {
+		return receipt, err
+	}
+	receipt, err := r.commit(ctx, in, batch)
 	if err != nil || in.out == nil {
 		return receipt, err
 	}
@@ -46,19 +50,41 @@ func (r *run) finish(ctx context.Context, in *intake, receipt Receipt) (Receipt,
 	return receipt, err
 }
 
+// admit returns the batch's earlier version or nil, and whether this is the same again. It needs the turn.
+func (r *run) admit(batch record) (old *record, replay bool, err error) {
+	if old, err = r.findRecord(batch.Receipt.Batch); err != nil {
+		return nil, false, err
+	}
+	if old = cmp.Or(r.reserved[batch.Receipt.Batch], old); old == nil || r.Replace {
+		return old, false, cmp.Or(r.checkTakeBack(old, r.Contacts), r.checkDate(r.today()))
+	}
+	if err := old.checkReplay(batch, r.Date != ""); err != nil {
+		return nil, false, err
+	}
+	for _, target := range r.routes {
+		// A second target could have people called twice, and to ignore it would lose the rows unseen.
+		known := slices.ContainsFunc(old.Deliveries, func(d *delivery) bool {
+			return !d.Replaced && d.Target.Sink == target.Sink && strings.EqualFold(d.Target.Table, target.Table)
+		})
+		if cmp.Or(r.Sink, r.Table) != "" && !known {
+			return nil, false, table.Refuse("batch %s was recorded without %v: pass --replace to audit it again and deliver it there", old.Receipt.Batch, target)
+		}
+	}
+	return old, true, nil
+}
+
 func (r *run) commit(ctx context.Context, in *intake, batch record) (Receipt, error) {
 	r.turn.Lock()
 	defer r.turn.Unlock()
 	receipt := &batch.Receipt
-	old, err := r.findRecord(receipt.Batch)
+	old, replay, err := r.admit(batch)
 	if err != nil {
 		return *receipt, err
-	}
-	if old = cmp.Or(r.reserved[receipt.Batch], old); old != nil && !r.Replace {
-		if err := old.checkReplay(batch, r.Date != ""); err != nil {
-			return *receipt, err
+	} else if replay {
+		if !r.DryRun {
+			err = r.resume(old)
 		}
-		return old.replay(r.DryRun), nil
+		return r.replay(old, r.DryRun), err
 	}
 	delta := r.newDelta()
 	delta.Free = old.freed(r.Contacts)
@@ -78,27 +104,32 @@ func (r *run) commit(ctx context.Context, in *intake, batch record) (Receipt, er
 	unrecorded := *receipt
 	receipt.OK, receipt.Tags = verdicts.Counts()
 	receipt.Rows, receipt.Contacts, receipt.DNDEntries = in.rows, len(released.Numbers), r.store.DNDEntries()
+	batch.Deliveries = newDeliveries(r.routes, *receipt)
 	if r.DryRun {
 		receipt.Status = StatusDryRun
+		for _, d := range batch.Deliveries {
+			d.Load, d.Status = "", StatusDryRun
+		}
 		r.rehearsed, r.reserved[receipt.Batch] = append(r.rehearsed, released), &batch
-		return *receipt, nil
+		return r.receipt(&batch), nil
 	}
 	receipt.Status, receipt.Committed, delta.Releases = StatusDone, delta.Time, []state.Release{released}
+	delta.Refusals = old.takeBack()
+	batch.Deliveries = append(old.leftovers(), batch.Deliveries...)
 	if delta.Batch, err = batch.batch(delta.Seq, true); err == nil {
 		err = r.apply(delta, in.draft)
 	}
 	if err != nil {
 		return unrecorded, err
 	}
-	return *receipt, nil
+	batch.stored = *delta.Batch
+	r.dispatch(&batch, receipt.Batch)
+	return r.receipt(&batch), nil
 }
 
 // judge looks the batch's numbers up as if the freed versions had never been.
 func (r *run) judge(in *intake, id string, freed []uint64) (*rules.Verdicts, error) {
 	found := rules.Lookups{Today: r.today(), Date: r.date}
-	if err := r.checkDate(found.Today); err != nil {
-		return nil, err
-	}
 	var filters []func(state.Contact) bool
 	for _, cooldown := range r.profile.Cooldowns {
 		filters = append(filters, func(c state.Contact) bool {

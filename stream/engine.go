@@ -20,12 +20,13 @@ type Engine struct {
 	now      func() time.Time
 	// turn is held from the first look-up that a change depends on until its
 	// commit, which makes the verdicts those of a serial order.
-	turn *sync.Mutex
+	turn    *sync.Mutex
+	courier *courier
 }
 
-// NewEngine returns the one engine of a store. now is the clock.
+// NewEngine returns the one engine of a store. now is the clock. [Engine.Close] must come before the store's.
 func NewEngine(store *state.Store, settings Settings, now func() time.Time) (*Engine, error) {
-	return (&Engine{store: store, now: now, turn: new(sync.Mutex)}).With(settings)
+	return (&Engine{store: store, now: now, turn: new(sync.Mutex), courier: newCourier()}).With(settings)
 }
 
 // With returns the same engine under other settings.
@@ -40,11 +41,13 @@ func (e *Engine) With(settings Settings) (*Engine, error) {
 	return &other, err
 }
 
-func (e *Engine) today() arrow.Date32 { return dayOf(e.now().In(e.zone)) }
+func (e *Engine) localTime() time.Time { return e.now().In(e.zone) }
+
+func (e *Engine) today() arrow.Date32 { return dayOf(e.localTime()) }
 
 // newDelta needs e.turn to be held.
 func (e *Engine) newDelta() state.Delta {
-	return state.Delta{Seq: e.store.Seq() + 1, Time: e.now().In(e.zone).Truncate(time.Second)}
+	return state.Delta{Seq: e.store.Seq() + 1, Time: e.localTime().Truncate(time.Second)}
 }
 
 func (e *Engine) apply(delta state.Delta, file *state.Draft) error {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -21,6 +22,8 @@ const (
 	RowsAll    = "all"
 	RowsOK     = "ok"
 	RowsFailed = "failed"
+	// RowsRefused, for [Engine.Export] only, are those that a database would not take, with the reasons.
+	RowsRefused = "refused"
 )
 
 func checkRows(rows string) error {
@@ -33,30 +36,36 @@ func checkRows(rows string) error {
 // Export writes a batch's tagged rows, in the format that name's extension says.
 func (e *Engine) Export(ctx context.Context, id, name, rows string, out io.Writer) error {
 	_, err := outputFormat(name)
-	if err := cmp.Or(err, checkRows(rows)); err != nil {
+	if err != nil {
 		return err
+	} else if rows != RowsRefused && checkRows(rows) != nil {
+		return usage("--rows is %q: it must be %s, %s, %s or %s", rows, RowsAll, RowsOK, RowsFailed, RowsRefused)
 	}
-	file, err := e.openStored(id)
+	r, file, err := e.openStored(id)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
+	if rows == RowsRefused {
+		return e.exportRefused(ctx, r, file, name, out)
+	}
 	return export(ctx, file, file.Size(), name, rows, out)
 }
 
 // openStored takes a turn, so that no replacement removes the file between its record and its opening.
-func (e *Engine) openStored(id string) (state.File, error) {
+func (e *Engine) openStored(id string) (*record, state.File, error) {
 	e.turn.Lock()
 	defer e.turn.Unlock()
 	switch r, err := e.record(id); {
 	case err != nil:
-		return state.File{}, err
+		return nil, state.File{}, err
 	case r.Receipt.History:
-		return state.File{}, usage("batch %s is a history import, which keeps contacts and no rows: use sluice explain to look a number up", id)
+		return nil, state.File{}, usage("batch %s is a history import, which keeps contacts and no rows: use sluice explain to look a number up", id)
 	case !r.stored.HasFile:
-		return state.File{}, usage("batch %s was undone, and its rows are gone: run its file again with --replace", id)
+		return nil, state.File{}, usage("batch %s was undone, and its rows are gone: run its file again with --replace", id)
 	default:
-		return e.store.OpenFile(r.stored)
+		file, err := e.store.OpenFile(r.stored)
+		return r, file, err
 	}
 }
 
@@ -87,6 +96,8 @@ func export(ctx context.Context, tagged io.ReaderAt, size int64, name, rows stri
 	return buffer.Flush()
 }
 
+var errNoVerdicts = errors.New("the stored file does not end in audit_ok: restore the state folder from a backup")
+
 // chooseRows returns nil for all rows.
 func chooseRows(ctx context.Context, tagged *parquet.File, rows string) ([]bool, error) {
 	if cmp.Or(rows, RowsAll) == RowsAll {
@@ -96,7 +107,7 @@ func chooseRows(ctx context.Context, tagged *parquet.File, rows string) ([]bool,
 	err := tagged.Scan(ctx, []int{len(tagged.Columns) - 1}, func(columns []arrow.Array) error {
 		ok, isFlag := columns[0].(*array.Boolean)
 		if !isFlag {
-			return fmt.Errorf("the stored file does not end in %s: restore the state folder from a backup", okField.Name)
+			return errNoVerdicts
 		}
 		for row := range ok.Len() {
 			keep = append(keep, ok.Value(row) == (rows == RowsOK))

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"sluice/state"
 )
@@ -51,7 +52,7 @@ func (e *Engine) ImportHistory(ctx context.Context, list List, options HistoryOp
 	batch := record{Content: fmt.Sprintf("%x", content), Receipt: Receipt{
 		Batch: cmp.Or(options.Batch, fmt.Sprintf("history-%.6x", content)), Profile: options.Profile, History: true,
 		Date: formatDay(cmp.Or(date, e.today())), File: filepath.Base(list.Name), SHA256: sum,
-		Rows: usable + tally.Unusable, OK: usable, Tags: map[string]int{},
+		Rows: usable + tally.Unusable, OK: usable, Tags: map[string]int{}, Deliveries: []Delivery{},
 	}}
 	var releases []state.Release
 	for _, day := range contacts.days() {
@@ -75,7 +76,10 @@ func (e *Engine) commitHistory(batch record, releases []state.Release, options B
 		return Receipt{}, err
 	}
 	if old != nil && !options.Replace {
-		return old.replay(options.DryRun), old.checkReplay(batch, false)
+		return e.replay(old, options.DryRun), old.checkReplay(batch, false)
+	}
+	if old != nil && slices.ContainsFunc(old.Deliveries, func(d *delivery) bool { return d.Status != StatusRemoved }) {
+		return Receipt{}, usage("batch %s has rows in a database: undo it first, or choose another --batch", receipt.Batch)
 	}
 	if receipt.Status, receipt.DNDEntries = StatusDryRun, e.store.DNDEntries(); options.DryRun {
 		return *receipt, nil

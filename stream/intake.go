@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sluice/rules"
+	"sluice/sinks"
 	"sluice/state"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
@@ -32,15 +33,16 @@ var (
 )
 
 func isAuditColumn(name string) bool {
-	return slices.Contains([]string{phoneField.Name, tagsField.Name, okField.Name}, strings.ToLower(name))
+	return slices.Contains([]string{phoneField.Name, tagsField.Name, okField.Name, refusalField.Name}, strings.ToLower(name))
 }
 
 // An intake is a batch that has come as far as it can without the state: it
 // has been read and checked, and is being written up to its tags.
 type intake struct {
-	sha256 string
-	rows   int
-	audit  *rules.Audit
+	sha256  string
+	rows    int
+	audit   *rules.Audit
+	columns []sinks.Column // that a table gets
 
 	draft *state.Draft
 	out   *Output // nil without one
@@ -213,7 +215,7 @@ func (r *run) readCells(ctx context.Context, in *intake, file *parquet.File, pos
 	if err != nil {
 		return err
 	}
-	in.rows = file.Rows
+	in.rows, in.columns = file.Rows, loadColumns(file.Columns)
 	if in.audit, err = rules.NewAudit(r.profile.Profile, places, in.rows); err != nil {
 		return err
 	}

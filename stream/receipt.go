@@ -6,11 +6,12 @@ import (
 
 // The values of [Receipt.Status].
 const (
-	StatusDone    = "done"
-	StatusFailed  = "failed"
-	StatusUndone  = "undone"
-	StatusRefused = "refused"
-	StatusDryRun  = "dry-run"
+	StatusDelivering = "delivering"
+	StatusDone       = "done"
+	StatusFailed     = "failed"
+	StatusUndone     = "undone"
+	StatusRefused    = "refused"
+	StatusDryRun     = "dry-run"
 )
 
 // A Receipt is what became of a batch.
@@ -28,6 +29,8 @@ type Receipt struct {
 	// Contacts is how many of its contacts count. It is zero once they are taken back.
 	Contacts   int `json:"contacts"`
 	DNDEntries int `json:"dnd_entries"` // at the time of the audit
+	// Deliveries has one for each target, after those of an earlier version that are yet to be removed.
+	Deliveries []Delivery `json:"deliveries"`
 
 	History   bool      `json:"history,omitempty"` // it is an import of earlier contacts
 	File      string    `json:"file,omitempty"`
@@ -36,10 +39,13 @@ type Receipt struct {
 	Error     string    `json:"error,omitempty"`
 }
 
+// Recorded reports whether the batch is in the state, whatever became of its deliveries.
+func (r Receipt) Recorded() bool { return !r.Committed.IsZero() && r.Status != StatusDryRun }
+
 // fail marks the receipt of a batch that was not recorded.
 func (r Receipt) fail(err error) Receipt {
 	problem := Classify(err)
-	failed := Receipt{Batch: r.Batch, Profile: r.Profile, Date: r.Date, File: r.File, Tags: map[string]int{}, Status: StatusRefused, Error: problem.Message}
+	failed := Receipt{Batch: r.Batch, Profile: r.Profile, Date: r.Date, File: r.File, Tags: map[string]int{}, Deliveries: []Delivery{}, Status: StatusRefused, Error: problem.Message}
 	if problem.Kind == Failed {
 		failed.Status = StatusFailed
 	}

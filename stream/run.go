@@ -40,8 +40,12 @@ func (o BatchOptions) validate() error {
 // RunOptions apply to all files of one [Engine.Run].
 type RunOptions struct {
 	BatchOptions
-	// Out is a file for the tagged rows, and Rows says which: [RowsAll] if empty.
-	Out, Rows string
+	// Out is a file for the tagged rows.
+	Out string
+	// Sink, a name or a URL, and Table take the place of the profile's targets.
+	Sink, Table string
+	// Rows says which rows those get. If it is empty, Out gets all and Sink those that are ok.
+	Rows string
 	// Progress is told of input bytes as they are read, from several goroutines. It may be nil.
 	Progress func(bytes int)
 }
@@ -51,6 +55,7 @@ type run struct {
 	*Engine
 	RunOptions
 	profile Profile
+	routes  []route
 	date    arrow.Date32
 	places  func() (*rules.Places, error)
 
@@ -62,7 +67,8 @@ type run struct {
 // Run audits each file as a batch. They are read side by side, and commit in
 // the order given. report is called once for each, in that order, with the
 // reason if it was not recorded or its output not written. Run itself fails
-// only for a wrong call, before any file is read.
+// only for a wrong call, before any file is read. Deliveries go on after it has
+// returned: see [Engine.Await].
 func (e *Engine) Run(ctx context.Context, paths []string, options RunOptions, report func(Receipt, error)) error {
 	r, err := e.newRun(ctx, paths, options)
 	if err != nil {
@@ -87,7 +93,7 @@ func (e *Engine) Run(ctx context.Context, paths []string, options RunOptions, re
 		}
 		if err != nil {
 			err = fmt.Errorf("%s: %w", path, err)
-			if receipt.Status != StatusDone {
+			if !receipt.Recorded() {
 				receipt = receipt.fail(err)
 			}
 			receipt.Error = Classify(err).Message
@@ -105,6 +111,10 @@ func (e *Engine) newRun(ctx context.Context, paths []string, options RunOptions)
 	if r.Profile, r.profile, err = e.settings.profile(r.Profile); err != nil {
 		return nil, err
 	}
+	if r.routes, err = e.settings.routes(r.profile, r.Sink, r.Table, r.Rows); err != nil {
+		return nil, err
+	}
+	e.courier.remember(r.Sink)
 	if r.Progress == nil {
 		r.Progress = func(int) {}
 	}
@@ -119,13 +129,14 @@ func (o RunOptions) Validate(paths []string, settings Settings) error {
 		return usage("--batch and --out are for one file, and there are %d: run them one by one, or use sluice batch export afterwards", len(paths))
 	}
 	_, profile, err := settings.profile(o.Profile)
-	return cmp.Or(o.validate(), checkRows(o.Rows), o.checkOut(paths), err, profile.Validate())
+	_, targetErr := settings.routes(profile, o.Sink, o.Table, o.Rows)
+	return cmp.Or(o.validate(), checkRows(o.Rows), o.checkOut(paths), err, profile.Validate(), targetErr)
 }
 
 func (o RunOptions) checkOut(paths []string) error {
 	if o.Out == "" {
-		if o.Rows != "" {
-			return usage("--rows chooses what --out gets: add --out FILE, or leave it out")
+		if o.Rows != "" && cmp.Or(o.Sink, o.Table) == "" {
+			return usage("--rows chooses what --out or --sink gets: add one, or leave it out")
 		}
 		return nil
 	}

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"sluice/rules"
+	"sluice/sinks"
 	"sluice/stream/internal/delimited"
 	"sluice/stream/internal/table"
 )
@@ -22,19 +23,23 @@ const DefaultProfile = "default"
 
 // Settings are what the configuration says to an [Engine].
 type Settings struct {
-	Timezone          string             `json:"timezone,omitempty"` // the machine's if empty
-	DateToleranceDays int                `json:"date_tolerance_days"`
-	Limits            Limits             `json:"limits"`
-	Profiles          map[string]Profile `json:"profiles"`
+	Timezone          string                    `json:"timezone,omitempty"` // the machine's if empty
+	DateToleranceDays int                       `json:"date_tolerance_days"`
+	Limits            Limits                    `json:"limits"`
+	Profiles          map[string]Profile        `json:"profiles"`
+	Sinks             map[string]sinks.Settings `json:"sinks,omitempty"`
+	// Login is a URL with its password, for the deliveries of a batch that was run with it.
+	Login string `json:"login,omitempty"`
 }
 
 // Limits bound each input file: its rows, unpacked bytes, columns, bytes in a cell, and levels of nesting.
 type Limits = table.Limits
 
-// A Profile is one survey's rules, and how its files are read.
+// A Profile is one survey's rules, how its files are read, and where its rows go.
 type Profile struct {
 	rules.Profile
-	Input Input `json:"input,omitzero"`
+	Input   Input    `json:"input,omitzero"`
+	Deliver []Target `json:"deliver,omitempty"`
 }
 
 // Input says how delimited text is read. The zero value is UTF-8, with the delimiter found from the header.
@@ -68,12 +73,12 @@ func (s Settings) Validate() error {
 	l, widest := s.Limits, table.Widest()
 	if err := cmp.Or(checkLimit("rows", l.Rows, widest.Rows), checkLimit("bytes", l.Bytes, widest.Bytes),
 		checkLimit("columns", l.Columns, widest.Columns), checkLimit("cell_bytes", l.CellBytes, widest.CellBytes),
-		checkLimit("nesting", l.Nesting, widest.Nesting)); err != nil {
+		checkLimit("nesting", l.Nesting, widest.Nesting), s.validateSinks()); err != nil {
 		return err
 	}
 	for _, name := range s.profileNames() {
 		p := s.Profiles[name]
-		err := cmp.Or(checkName(name, maxProfileName), p.Input.validate(), Input{Encoding: p.Region.Encoding}.validate(), p.Validate())
+		err := cmp.Or(checkName(name, maxProfileName), p.Input.validate(), Input{Encoding: p.Region.Encoding}.validate(), s.validateTargets(p), p.Validate())
 		if err != nil && !errors.Is(err, rules.ErrNoCountry) {
 			return usage("profile %s: %v", name, err)
 		}

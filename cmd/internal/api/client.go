@@ -82,11 +82,7 @@ func (c *Client) RemoveDND(ctx context.Context, numbers []string, options stream
 }
 
 func (c *Client) changeDND(ctx context.Context, path string, change dndRequest) (stream.Tally, error) {
-	body, err := json.Marshal(change)
-	if err != nil {
-		return stream.Tally{}, err
-	}
-	return ask[stream.Tally](ctx, c, request{method: http.MethodPost, path: path, body: bytes.NewReader(body)})
+	return post[stream.Tally](ctx, c, path, change)
 }
 
 // ImportDND calls [stream.Engine.ImportDND].
@@ -133,6 +129,14 @@ func ask[Answer any](ctx context.Context, c *Client, r request) (answer Answer, 
 		err = json.Unmarshal(body.Bytes(), &answer)
 	}
 	return answer, err
+}
+
+func post[Answer any](ctx context.Context, c *Client, path string, content any) (answer Answer, err error) {
+	body, err := json.Marshal(content)
+	if err != nil {
+		return answer, err
+	}
+	return ask[Answer](ctx, c, request{method: http.MethodPost, path: path, body: bytes.NewReader(body)})
 }
 
 func (c *Client) send(ctx context.Context, r request, out io.Writer) error {

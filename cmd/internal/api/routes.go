@@ -52,7 +52,18 @@ func routes() map[string]route {
 		"GET /v1/batches/{id}/rows": func(c call) (any, error) {
 			return nil, c.engine.Export(c.Context(), c.PathValue("id"), c.query.Get("name"), c.query.Get("rows"), c.download)
 		},
-		"POST /v1/batches/{id}/undo": func(c call) (any, error) { return c.engine.Undo(c.PathValue("id"), c.query.Get("contacts")) },
+		"POST /v1/batches/{id}/undo":    func(c call) (any, error) { return c.engine.Undo(c.PathValue("id"), c.query.Get("contacts")) },
+		"POST /v1/batches/{id}/deliver": func(c call) (any, error) { return c.engine.Deliver(c.PathValue("id")) },
+		"GET /v1/batches/{id}/wait":     await,
+		"GET /v1/sinks": func(c call) (any, error) {
+			all, err := c.engine.Sinks()
+			return sinkList{all}, err
+		},
+		"POST /v1/sinks/pause":  withBody(pauseSink),
+		"POST /v1/sinks/resume": withBody(resumeSink),
+		"POST /v1/sinks/rate":   withBody(setRate),
+		"POST /v1/sinks/ddl":    withBody(printDDL),
+		"POST /v1/sinks/check":  withBody(checkTargets),
 		"GET /v1/dnd": func(c call) (any, error) {
 			return nil, c.engine.ExportDND(c.Context(), c.query.Get("name"), c.download)
 		},
@@ -66,8 +77,8 @@ func routes() map[string]route {
 
 func changeDND(c call, change func([]string, stream.DNDOptions) (*stream.Tally, error)) (any, error) {
 	var request dndRequest
-	if err := decodeStrictly(io.LimitReader(c.Body, maxJSONBody), &request); err != nil {
-		return nil, badRequest("the body is not JSON of up to %d bytes with the field numbers: %v", maxJSONBody, err)
+	if err := c.readBody(&request); err != nil {
+		return nil, err
 	}
 	return change(request.Numbers, request.DNDOptions)
 }
@@ -90,6 +101,13 @@ func importHistory(c call) (any, error) {
 		return nil, err
 	}
 	return c.engine.ImportHistory(c.Context(), c.list(), options)
+}
+
+func (c call) readBody(into any) error {
+	if err := decodeStrictly(io.LimitReader(c.Body, maxJSONBody), into); err != nil {
+		return badRequest("the body is not this route's JSON, of up to %d bytes: %v", maxJSONBody, err)
+	}
+	return nil
 }
 
 func (c call) list() stream.List {

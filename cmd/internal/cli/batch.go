@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +13,8 @@ import (
 )
 
 func (a *app) batchCommand() *cobra.Command {
-	return group("batch", "List, show, export and undo batches", a.batchListCommand(), a.batchShowCommand(), a.batchExportCommand(), a.batchUndoCommand())
+	return group("batch", "List, show, export, deliver and undo batches",
+		a.batchListCommand(), a.batchShowCommand(), a.batchExportCommand(), a.batchDeliverCommand(), a.batchUndoCommand())
 }
 
 func (a *app) batchListCommand() *cobra.Command {
@@ -66,7 +68,18 @@ func (a *app) batchExportCommand() *cobra.Command {
 			return a.exportFile(ctx, args[1], func(client *api.Client, out io.Writer) error { return client.Export(ctx, args[0], args[1], rows, out) })
 		}),
 	}
-	command.Flags().StringVar(&rows, "rows", "", "`WHICH` rows to write: all (the default), ok or failed")
+	command.Flags().StringVar(&rows, "rows", "", "`WHICH` rows to write: all (the default), ok, failed, or refused by a database")
+	return command
+}
+
+func (a *app) batchDeliverCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "deliver ID",
+		Short:   "Go on with a batch's deliveries, after a stop or a failure",
+		Example: "  sluice batch deliver gd-0630",
+		Args:    takes,
+	}
+	a.deliverWith(command, (*api.Client).Deliver)
 	return command
 }
 
@@ -74,15 +87,41 @@ func (a *app) batchUndoCommand() *cobra.Command {
 	var contacts string
 	command := &cobra.Command{
 		Use:   "undo ID",
-		Short: "Take back a batch and its contacts",
-		Long: `Take back a batch: its stored rows go, and its numbers are free again. If some
-may have been called already, pass --contacts keep. Other batches keep their tags.`,
-		Example: "  sluice batch undo gd-0630",
+		Short: "Take back a batch, its contacts and its delivered rows",
+		Long: `Take back a batch: its rows leave the state and every table, and its numbers are
+free again. Once rows have gone to a sink, people may have been called, so say
+--contacts keep or --contacts free. Other batches keep their tags.`,
+		Example: "  sluice batch undo gd-0630 --contacts keep",
 		Args:    takes,
-		Run: a.action(func(ctx context.Context, args []string) error {
-			return show(ctx, a, a.printReceipt, func(client *api.Client) (stream.Receipt, error) { return client.Undo(ctx, args[0], contacts) })
-		}),
 	}
-	command.Flags().StringVar(&contacts, "contacts", "", "`WHAT` becomes of its contacts: free (the default) or keep")
+	command.Flags().StringVar(&contacts, "contacts", "", "`WHAT` becomes of its contacts: free (the default, if nothing was delivered) or keep")
+	a.deliverWith(command, func(client *api.Client, ctx context.Context, id string) (stream.Receipt, error) {
+		return client.Undo(ctx, id, contacts)
+	})
 	return command
+}
+
+// deliverWith makes command start deliveries, and wait for them.
+func (a *app) deliverWith(command *cobra.Command, start func(*api.Client, context.Context, string) (stream.Receipt, error)) {
+	var timeout time.Duration
+	addTimeoutFlag(command, &timeout)
+	command.Flags().StringVar(&a.login, "sink", "", "the `URL` that the batch was run with, for its password")
+	command.Run = a.action(func(ctx context.Context, args []string) error {
+		ctx, cancel, err := limit(ctx, timeout)
+		if err != nil {
+			return err
+		}
+		defer cancel()
+		var receipt stream.Receipt
+		err = a.call(ctx, func(client *api.Client) (err error) {
+			if receipt, err = start(client, ctx, args[0]); err == nil {
+				receipt, err = follow(ctx, receipt, client.Await)
+			}
+			return err
+		})
+		if receipt.Batch != "" {
+			a.printReceipt(receipt)
+		}
+		return err
+	})
 }

@@ -46,6 +46,7 @@ func (a *app) own(c config.Config) (*owner, error) {
 
 func (o *owner) leave(ctx context.Context) error {
 	o.server.Close(ctx)
+	o.engine.Close()
 	return o.store.Close()
 }
 

@@ -9,25 +9,42 @@ import (
 	"golang.org/x/term"
 )
 
-// A progress bar shows how much of the input has been read, if standard error is a terminal.
+// A progress bar is shown if standard error is a terminal.
 type progress struct {
 	mu  sync.Mutex
 	bar *progressbar.ProgressBar // nil if there is none
 }
 
-func newProgress(paths []string) *progress {
+func newProgress(total int64, options ...progressbar.Option) *progress {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return &progress{}
 	}
+	return &progress{bar: progressbar.NewOptions64(total, append(options, progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetWidth(30), progressbar.OptionThrottle(50*time.Millisecond), progressbar.OptionSetRenderBlankState(true))...)}
+}
+
+// newAuditBar counts the bytes that have been read.
+func newAuditBar(paths []string) *progress {
 	total := int64(1) // the bar is not full while the last batch commits
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil {
 			total += info.Size()
 		}
 	}
-	return &progress{bar: progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetDescription("auditing"), progressbar.OptionShowBytes(true), progressbar.OptionSetWidth(30),
-		progressbar.OptionThrottle(50*time.Millisecond), progressbar.OptionSetRenderBlankState(true))}
+	return newProgress(total, progressbar.OptionSetDescription("auditing"), progressbar.OptionShowBytes(true))
+}
+
+const deliverySteps = 1000
+
+func newDeliveryBar() *progress {
+	return newProgress(deliverySteps+1, progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
+}
+
+func (p *progress) showDelivery(done, rows int, text string) {
+	if p.bar != nil {
+		p.bar.Describe(text)
+		_ = p.bar.Set(deliverySteps * done / max(rows, 1))
+	}
 }
 
 func (p *progress) add(bytes int) {

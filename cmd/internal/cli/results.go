@@ -16,6 +16,8 @@ func (a *app) printReceipt(r stream.Receipt) {
 	a.print(r, func() {
 		status := r.Status
 		switch {
+		case r.Replayed && len(r.Deliveries) > 0:
+			status += " (recorded before)"
 		case r.Replayed:
 			status += " (already, so nothing changed)"
 		case r.Status == stream.StatusDryRun:
@@ -37,7 +39,26 @@ func (a *app) printReceipt(r stream.Receipt) {
 			}
 		}
 		a.printTable("<>>", rows)
+		a.printDeliveries(r.Deliveries)
 	})
+}
+
+func (a *app) printDeliveries(deliveries []stream.Delivery) {
+	if len(deliveries) == 0 {
+		return
+	}
+	rows := [][]string{{}, {"SINK", "TABLE", "LANE", "ROWS", "LOADED", "REFUSED", "STATUS"}}
+	for _, d := range deliveries {
+		rows = append(rows, []string{d.Sink, d.Table, d.Lane, count(d.Rows), count(d.Loaded), count(d.Refused), standing(d)})
+	}
+	a.printTable("<<<>>><", rows)
+}
+
+func standing(d stream.Delivery) string {
+	if why := cmp.Or(d.Error, d.Waiting); why != "" {
+		return d.Status + " (" + printable(why) + ")"
+	}
+	return d.Status
 }
 
 func (a *app) printTally(t stream.Tally) {

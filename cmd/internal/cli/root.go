@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"strconv"
@@ -32,6 +33,7 @@ type app struct {
 	configPath, statePath string
 	json                  bool
 	reading               readingFlags
+	login                 string // a sink's URL, for its password
 
 	now    func() time.Time
 	out    *bufio.Writer // keeps the first error of standard output
@@ -44,6 +46,7 @@ func Main(args []string, now func() time.Time) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
+	slog.SetDefault(slog.New(plainLog{}))
 	a := &app{now: now, out: bufio.NewWriter(os.Stdout)}
 	root := a.rootCommand()
 	root.SetArgs(args)
@@ -58,10 +61,11 @@ func Main(args []string, now func() time.Time) int {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("sluice", "Audit contact lists for phone surveys",
-		a.runCommand(), a.dndCommand(), a.historyCommand(), a.batchCommand(), a.explainCommand(), a.versionCommand())
+		a.runCommand(), a.dndCommand(), a.historyCommand(), a.batchCommand(), a.sinkCommand(), a.explainCommand(), a.versionCommand())
 	root.Long = `sluice tags every row of a contact list (a well-formed number, the right
 region, a duplicate, on the do-not-disturb list, surveyed too recently), and
-remembers who was released so that nobody is called twice.
+remembers who was released so that nobody is called twice. It loads the rows
+into Oracle, PostgreSQL or SQLite, each once and at a pace that the database bears.
 
 Exit status: 0 done, 1 failed (try again), 2 wrong call or configuration,
 3 input refused and nothing recorded, 4 needs a decision.`
@@ -151,11 +155,6 @@ func (a *app) report(err error) {
 	}
 	a.status = max(a.status, status)
 	notify("%s", problem.Message)
-}
-
-// notify writes a line to standard error.
-func notify(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "sluice:", fmt.Sprintf(format, args...))
 }
 
 func usage(format string, args ...any) error {

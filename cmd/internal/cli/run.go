@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sluice/sinks"
 	"sluice/stream"
 )
 
@@ -17,12 +18,14 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run FILE...",
 		Short: "Audit Parquet or CSV files, each as a batch",
 		Long: `Tag every row, and record the numbers that are ok, which starts their cool-down.
-The files are read side by side, and commit in the order given.
+The files are read side by side, and commit in the order given. Then wait until
+the rows are in the profile's targets, or in --table of --sink.
 
-Running the same batch again changes nothing and returns its first receipt, so
-a run that was cut short can always be repeated.`,
+Running the same batch again returns its first receipt and finishes its
+deliveries, so a run that was cut short can always be repeated.`,
 		Example: `  sluice run contacts.csv --country CN --out tagged.csv
   sluice run gd.parquet --profile nps --batch gd-0630 --out call.parquet --rows ok
+  sluice run gd.parquet --country CN --sink sqlite:survey.db --table survey_base
   sluice run inbox/*.parquet --profile nps --dry-run`,
 		Args: takes,
 		Run:  a.action(func(ctx context.Context, paths []string) error { return a.run(ctx, paths, options, timeout) }),
@@ -31,8 +34,10 @@ a run that was cut short can always be repeated.`,
 	flags.StringVar(&options.Profile, "profile", "", "the `NAME` of the survey's profile (default: the only one)")
 	flags.StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default today)")
 	flags.StringVar(&options.Out, "out", "", "write the tagged rows to this .parquet or .csv `FILE`")
-	flags.StringVar(&options.Rows, "rows", "", "`WHICH` rows --out gets: all (the default), ok or failed")
-	flags.DurationVar(&timeout, "timeout", 0, "give up after this `TIME`, such as 10m (default: never)")
+	flags.StringVar(&options.Sink, "sink", "", "deliver to this `SINK`, a configured name or a URL, in place of the profile's targets")
+	flags.StringVar(&options.Table, "table", "", "the sink's `TABLE`, which is created if absent (with no sink at all: in SQLite, in the state folder)")
+	flags.StringVar(&options.Rows, "rows", "", "`WHICH` rows --out and --sink get: all, ok or failed (default: all for --out, ok for --sink)")
+	addTimeoutFlag(command, &timeout)
 	addBatchFlags(command, &options.BatchOptions)
 	a.addReadingFlags(command)
 	return command
@@ -42,21 +47,40 @@ func addBatchFlags(command *cobra.Command, options *stream.BatchOptions) {
 	flags := command.Flags()
 	flags.StringVar(&options.Batch, "batch", "", "the batch's `ID` (default: made from its content)")
 	flags.BoolVar(&options.Replace, "replace", false, "take the place of the batch with this id")
-	flags.StringVar(&options.Contacts, "contacts", "", "with --replace, `WHAT` becomes of the old version's contacts: free (the default) or keep")
+	flags.StringVar(&options.Contacts, "contacts", "", "with --replace, `WHAT` becomes of the old version's contacts: free (the default, if nothing was delivered) or keep")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "show the result, and record nothing")
 }
 
-func (a *app) run(ctx context.Context, paths []string, options stream.RunOptions, timeout time.Duration) error {
-	if timeout < 0 {
-		return usage("--timeout is negative: give a time such as 10m")
-	} else if timeout > 0 {
-		var cancel func()
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
+func addTimeoutFlag(command *cobra.Command, timeout *time.Duration) {
+	command.Flags().DurationVar(timeout, "timeout", 0, "stop after this `TIME`, such as 10m (default: never)")
+}
+
+func limit(ctx context.Context, timeout time.Duration) (context.Context, func(), error) {
+	switch {
+	case timeout < 0:
+		return nil, nil, usage("--timeout is negative: give a time such as 10m")
+	case timeout == 0:
+		return ctx, func() {}, nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	return ctx, cancel, nil
+}
+
+// embeddedSink is in the state folder, for a user who names a table and has no database.
+const embeddedSink = "sqlite:delivered.db"
+
+func (a *app) run(ctx context.Context, paths []string, options stream.RunOptions, timeout time.Duration) error {
+	ctx, cancel, err := limit(ctx, timeout)
+	if err != nil {
+		return err
+	}
+	defer cancel()
 	c, err := a.configure()
 	if err != nil {
 		return err
+	}
+	if options.Table != "" && options.Sink == "" && len(c.Settings.Sinks) == 0 {
+		options.Sink = sinks.ResolveURL(c.State, embeddedSink)
 	}
 	if err := options.Validate(paths, c.Settings); err != nil {
 		return err
@@ -69,22 +93,47 @@ func (a *app) run(ctx context.Context, paths []string, options stream.RunOptions
 	if err != nil {
 		return err
 	}
-	bar, printed := newProgress(paths), false
+	return errors.Join(a.audit(ctx, self.engine, paths, options), self.leave(ctx))
+}
+
+// An outcome is what an audit said of one file.
+type outcome struct {
+	receipt stream.Receipt
+	err     error
+}
+
+// audit prints each receipt once it is final, in the order of the files.
+func (a *app) audit(ctx context.Context, engine *stream.Engine, paths []string, options stream.RunOptions) error {
+	bar := newAuditBar(paths)
 	options.Progress = bar.add
-	err = self.engine.Run(ctx, paths, options, func(receipt stream.Receipt, err error) {
-		bar.hideFor(func() {
-			if receipt.Status == stream.StatusDone || err == nil || a.json {
-				if printed && !a.json {
-					a.printf("\n")
-				}
-				a.printReceipt(receipt)
-				printed, _ = true, a.out.Flush() // Main reports a failure
+	var waiting []outcome
+	printed := false
+	conclude := func(o outcome) {
+		if o.receipt.Recorded() || o.err == nil || a.json {
+			if printed && !a.json {
+				a.printf("\n")
 			}
-			if err != nil {
-				a.report(err)
-			}
-		})
+			a.printReceipt(o.receipt)
+			printed, _ = true, a.out.Flush() // Main reports a failure
+		}
+		if o.err != nil {
+			a.report(o.err)
+		}
+	}
+	err := engine.Run(ctx, paths, options, func(receipt stream.Receipt, err error) {
+		if waiting == nil && len(receipt.Deliveries) == 0 {
+			bar.hideFor(func() { conclude(outcome{receipt, err}) })
+		} else {
+			waiting = append(waiting, outcome{receipt, err})
+		}
 	})
 	bar.close()
-	return errors.Join(err, self.leave(ctx))
+	for _, o := range waiting {
+		if o.receipt.Recorded() {
+			receipt, err := follow(ctx, o.receipt, engine.Await)
+			o = outcome{receipt, errors.Join(o.err, err)}
+		}
+		conclude(o)
+	}
+	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/cmd/internal/config"
+	"sluice/sinks"
 	"sluice/stream"
 )
 
@@ -53,6 +54,7 @@ func (a *app) configure() (c config.Config, err error) {
 		p.Input.Delimiter, p.Input.Encoding = cmp.Or(input.Delimiter, p.Input.Delimiter), cmp.Or(input.Encoding, p.Input.Encoding)
 		c.Settings.Profiles[name] = p
 	}
+	c.Settings.Login = sinks.ResolveURL(".", a.login)
 	if c.State = cmp.Or(a.statePath, c.State); c.State == "" {
 		if c.State, err = defaultState(); err != nil {
 			return c, usage("there is no data folder to keep the state in (%v): name one with --state", err)

@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sluice/rules"
+	"sluice/sinks"
 	"sluice/stream"
 )
 
@@ -32,6 +33,7 @@ type document struct {
 	Timezone          string               `yaml:"timezone"`
 	DateToleranceDays int                  `yaml:"date_tolerance_days"`
 	Limits            stream.Limits        `yaml:"limits"`
+	Sinks             map[string]yaml.Node `yaml:"sinks"`
 	Defaults          yaml.Node            `yaml:"defaults"`
 	Profiles          map[string]yaml.Node `yaml:"profiles"`
 }
@@ -42,6 +44,7 @@ type profile struct {
 	Cooldowns []rules.Cooldown `yaml:"cooldown"`
 	Warn      []string         `yaml:"warn"`
 	Input     stream.Input     `yaml:"input"`
+	Deliver   []stream.Target  `yaml:"deliver"`
 }
 
 // Load reads and checks the file at path.
@@ -68,6 +71,9 @@ func parse(text []byte, folder string) (Config, error) {
 		return Config{}, err
 	}
 	s.Timezone, s.DateToleranceDays, s.Limits = doc.Timezone, doc.DateToleranceDays, doc.Limits
+	if s.Sinks, err = parseSinks(doc.Sinks, folder); err != nil {
+		return Config{}, err
+	}
 	if len(doc.Profiles) == 0 {
 		doc.Profiles = map[string]yaml.Node{stream.DefaultProfile: {}}
 	}
@@ -81,9 +87,22 @@ func parse(text []byte, folder string) (Config, error) {
 			return Config{}, err
 		}
 		p.Region.Table = resolve(folder, p.Region.Table)
-		s.Profiles[name] = stream.Profile{Input: p.Input, Profile: rules.Profile{Phone: p.Phone, Region: p.Region, Cooldowns: p.Cooldowns, Warn: p.Warn}}
+		s.Profiles[name] = stream.Profile{Input: p.Input, Deliver: p.Deliver, Profile: rules.Profile{Phone: p.Phone, Region: p.Region, Cooldowns: p.Cooldowns, Warn: p.Warn}}
 	}
 	return Config{resolve(folder, doc.State), s}, s.Validate()
+}
+
+func parseSinks(nodes map[string]yaml.Node, folder string) (map[string]sinks.Settings, error) {
+	all := map[string]sinks.Settings{}
+	for _, name := range slices.Sorted(maps.Keys(nodes)) {
+		sink, node := sinks.DefaultSettings(), nodes[name]
+		if err := decodeSection(&node, &sink, "sinks."+name); err != nil {
+			return nil, err
+		}
+		sink.URL = sinks.ResolveURL(folder, sink.URL)
+		all[name] = sink
+	}
+	return all, nil
 }
 
 func parseYAML(text []byte) (*yaml.Node, error) {

@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
 	"sluice/rules"
+	"sluice/sinks"
 )
 
 // The library's own decoding is too forgiving for settings that decide who is
@@ -38,12 +41,19 @@ func decode(node *yaml.Node, into reflect.Value, path string) error {
 	case *[]rules.Cooldown:
 		return decodeCooldowns(node, target, path)
 	case *rules.Region:
-		if node.ShortTag() == "!!bool" && strings.EqualFold(node.Value, "false") {
+		if isFalse(node) {
 			into.SetZero()
+			return nil
+		}
+	case *sinks.Health:
+		if target.Off = isFalse(node); target.Off {
 			return nil
 		}
 	}
 	switch into.Kind() {
+	case reflect.Pointer:
+		into.Set(reflect.New(into.Type().Elem()))
+		return decode(node, into.Elem(), path)
 	case reflect.Struct:
 		return eachEntry(node, path, func(key, value *yaml.Node) error { return decodeField(key, value, into, path) })
 	case reflect.Map:
@@ -66,6 +76,10 @@ func decode(node *yaml.Node, into reflect.Value, path string) error {
 	default:
 		return decodeScalar(node, into, path)
 	}
+}
+
+func isFalse(node *yaml.Node) bool {
+	return node.ShortTag() == "!!bool" && strings.EqualFold(node.Value, "false")
 }
 
 // listItems takes a lone value for a list of one.
@@ -121,7 +135,9 @@ func decodeField(key, value *yaml.Node, into reflect.Value, path string) error {
 	var known []string
 	for field, target := range into.Fields() {
 		name := field.Tag.Get("yaml")
-		if name == key.Value {
+		if name == "-" {
+			continue
+		} else if name == key.Value {
 			return decode(value, target, strings.TrimPrefix(path+"."+name, "."))
 		}
 		known = append(known, name)
@@ -144,7 +160,19 @@ func decodeScalar(node *yaml.Node, into reflect.Value, path string) error {
 	case node.ShortTag() == "!!null":
 		return mistake(node, path, "has no value: give it one, or remove the line")
 	}
+	if duration, ok := into.Addr().Interface().(*time.Duration); ok {
+		if *duration, err = time.ParseDuration(text); err != nil {
+			return mistake(node, path, "is %q: it must be a time with its unit, such as 30s", node.Value)
+		}
+		return nil
+	}
 	switch into.Kind() {
+	case reflect.Float64:
+		number, err := strconv.ParseFloat(text, 64)
+		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+			return mistake(node, path, "is %q: it must be a number", node.Value)
+		}
+		into.SetFloat(number)
 	case reflect.Int, reflect.Int64:
 		number, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, into.Type().Bits())
 		if err != nil {

@@ -1,4 +1,5 @@
-package main
+// Package process runs a program, and measures it.
+package process
 
 import (
 	"bytes"
@@ -10,14 +11,15 @@ import (
 	"time"
 )
 
-// A sample is one run of one contender.
-type sample struct {
-	took      time.Duration
-	peakBytes int64 // zero where the system does not say
-	output    []byte
+// A Sample is one run of a program.
+type Sample struct {
+	Took      time.Duration
+	PeakBytes int64 // zero where the system does not say
+	Output    []byte
 }
 
-func execute(folder, program string, args ...string) (sample, error) {
+// Run waits for a program that works in a folder.
+func Run(folder, program string, args ...string) (Sample, error) {
 	// On Linux a child's peak memory starts from its parent's, so that is brought down first.
 	runtime.GC() // pools take two collections to empty
 	debug.FreeOSMemory()
@@ -29,7 +31,7 @@ func execute(folder, program string, args ...string) (sample, error) {
 	start := time.Now()
 	output, err := command.Output()
 	if err != nil {
-		return sample{}, fmt.Errorf("%s: %w\n%s", command, err, &messages)
+		return Sample{}, fmt.Errorf("%s: %w\n%s", command.Path, err, &messages)
 	}
-	return sample{time.Since(start), peakBytes(command.ProcessState), output}, nil
+	return Sample{time.Since(start), peakBytes(command.ProcessState), output}, nil
 }

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sluice/cmd/internal/api"
+	"sluice/sinks"
+	"sluice/stream"
+)
+
+func (a *app) sinkCommand() *cobra.Command {
+	return group("sink", "Watch, steer, set up and test the databases",
+		a.sinkListCommand(), a.sinkPauseCommand(), a.sinkResumeCommand(), a.sinkRateCommand(), a.sinkDDLCommand(), a.sinkCheckCommand())
+}
+
+func (a *app) sinkListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "Show each sink, and its batches' lane, progress, rate, time left and reason for waiting",
+		Args:  takes,
+		Run: a.action(func(ctx context.Context, _ []string) error {
+			return show(ctx, a, a.printSinks, func(client *api.Client) ([]stream.SinkStatus, error) { return client.Sinks(ctx) })
+		}),
+	}
+}
+
+func (a *app) printSinks(all []stream.SinkStatus) {
+	if len(all) == 0 && !a.json {
+		notify("no sink is configured, and no delivery is open")
+	}
+	for i, s := range all {
+		if i > 0 && !a.json {
+			a.printf("\n")
+		}
+		a.printSink(s)
+	}
+}
+
+func (a *app) printSink(s stream.SinkStatus) {
+	a.print(s, func() {
+		rows := [][]string{{"sink", s.Name}}
+		if !strings.Contains(s.Name, ":") && s.URL != "" {
+			rows = append(rows, []string{"url", s.URL})
+		}
+		a.printTable("<<", append(rows, []string{"pace", describePace(s)}))
+		if len(s.Deliveries) == 0 {
+			return
+		}
+		rows = [][]string{{}, {"BATCH", "TABLE", "LANE", "DONE", "OF", "ROWS/S", "LEFT", "STATUS"}}
+		for _, d := range s.Deliveries {
+			done, all := share(d.Delivery)
+			rows = append(rows, []string{d.Batch, d.Table, d.Lane, count(done), count(all), count(d.RowsPerSecond), timeLeft(d.Delivery), standing(d.Delivery)})
+		}
+		a.printTable("<<<>>>><", rows)
+	})
+}
+
+func describePace(s stream.SinkStatus) string {
+	pace := "no cap"
+	if s.RowsPerSecond > 0 {
+		pace = "up to " + count(s.RowsPerSecond) + " rows a second"
+	}
+	if s.RateSet {
+		pace += " (set by sink rate)"
+	}
+	switch {
+	case s.Paused && s.PausedUntil.IsZero():
+		return "paused, then " + pace
+	case s.Paused:
+		return "paused until " + s.PausedUntil.Format(time.DateTime) + ", then " + pace
+	case s.Health < 1:
+		return pace + fmt.Sprintf("; health allows %.0f%% of full speed", 100*s.Health)
+	}
+	return pace
+}
+
+// steer makes a command of an order to the sink that its first argument names.
+func (a *app) steer(order func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error)) func(*cobra.Command, []string) {
+	return a.action(func(ctx context.Context, args []string) error {
+		return show(ctx, a, a.printSink, func(client *api.Client) (stream.SinkStatus, error) {
+			return order(ctx, client, sinks.ResolveURL(".", args[0]))
+		})
+	})
+}
+
+func (a *app) sinkPauseCommand() *cobra.Command {
+	var period time.Duration
+	command := &cobra.Command{
+		Use:     "pause NAME",
+		Short:   "Stop writing to a sink, also after a restart",
+		Example: "  sluice sink pause crm --for 30m",
+		Args:    takes,
+		Run: a.steer(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
+			return client.PauseSink(ctx, sink, period)
+		}),
+	}
+	command.Flags().DurationVar(&period, "for", 0, "resume after this `TIME`, such as 30m (default: at sink resume)")
+	return command
+}
+
+func (a *app) sinkResumeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "resume NAME",
+		Short: "End a sink's pause",
+		Args:  takes,
+		Run: a.steer(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
+			return client.ResumeSink(ctx, sink)
+		}),
+	}
+}
+
+func (a *app) sinkRateCommand() *cobra.Command {
+	var rate *int
+	return &cobra.Command{
+		Use:   "rate NAME N",
+		Short: "Cap a sink at N rows a second",
+		Long: `Cap a sink at N rows a second, at once and also after a restart. 0 is no cap.
+The word default goes back to the configured rate and its schedule.`,
+		Example: "  sluice sink rate crm 20000\n  sluice sink rate crm default",
+		Args: cobra.MatchAll(takes, func(_ *cobra.Command, args []string) error {
+			if args[1] == "default" {
+				return nil
+			}
+			rows, err := strconv.Atoi(strings.NewReplacer(",", "", "_", "").Replace(args[1]))
+			if rate = &rows; err != nil {
+				return fmt.Errorf("the rate is %q: it must be a whole number, or default", args[1])
+			}
+			return nil
+		}),
+		Run: a.steer(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
+			return client.SetRate(ctx, sink, rate)
+		}),
+	}
+}

@@ -1,0 +1,94 @@
+package sinks
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"sluice/sinks/internal/oracle"
+	"sluice/sinks/internal/postgres"
+	"sluice/sinks/internal/sqlite"
+	"sluice/sinks/internal/target"
+)
+
+// An Address is a checked URL. It prints without its password.
+type Address struct {
+	dialect                     target.Dialect
+	url, public, database, user string
+}
+
+// ResolveURL makes the file of a SQLite URL absolute, from a folder. It leaves any other as it is.
+func ResolveURL(folder, text string) string {
+	path := sqlite.Path(text)
+	if !strings.HasPrefix(text, sqlite.Scheme) || path == "" {
+		return text
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(folder, path)
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	return sqlite.Scheme + path
+}
+
+// ParseAddress checks a URL. Its error never quotes it.
+func ParseAddress(text string) (a Address, err error) {
+	switch scheme, _, _ := strings.Cut(text, ":"); scheme {
+	case "sqlite":
+		text = ResolveURL(".", text)
+		a.dialect, a.public = sqlite.Dialect{}, text
+	case "postgres", "postgresql":
+		a.dialect = postgres.Dialect{}
+	case "oracle":
+		a.dialect = oracle.Dialect{}
+	default:
+		return a, errors.New("the URL must start with oracle://, postgres:// or sqlite:, in lower case")
+	}
+	if a.url = text; a.public == "" {
+		err = a.hidePasswords()
+	}
+	if err == nil {
+		a.database, err = a.dialect.Identify(text)
+	}
+	if err != nil {
+		return a, fmt.Errorf("the URL cannot be used: %w", err)
+	}
+	return a, nil
+}
+
+func (a *Address) hidePasswords() error {
+	u, err := url.Parse(a.url)
+	// An @ further on means that the password was cut at a / ? or #, and the rest of it would be shown.
+	if err != nil || u.Opaque != "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		return errors.New("write it as SCHEME://USER:PASSWORD@HOST:PORT/DATABASE, with / ? # @ % in the password as %2F %3F %23 %40 %25")
+	}
+	query := u.Query()
+	_, hidden := u.User.Password()
+	for key := range query {
+		if strings.Contains(strings.ToLower(key), "pass") && key != "passfile" {
+			hidden = true
+			query.Del(key)
+		}
+	}
+	if a.user, a.public = u.User.Username(), a.url; hidden {
+		if u.RawQuery = query.Encode(); u.User != nil {
+			u.User = url.User(a.user)
+		}
+		a.public = u.String()
+	}
+	return nil
+}
+
+// String returns the URL without its passwords.
+func (a Address) String() string { return a.public }
+
+// HasPassword reports whether [Address.String] leaves something out.
+func (a Address) HasPassword() bool { return a.public != a.url }
+
+// Database is equal for two URLs of one host, port and database, whatever their users and options.
+func (a Address) Database() string {
+	return strings.Replace(a.database, "://127.0.0.1:", "://localhost:", 1)
+}

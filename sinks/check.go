@@ -1,0 +1,169 @@
+package sinks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"sluice/sinks/internal/target"
+)
+
+// ErrUnreachable means that the database is down, full or locked, which a job would wait out.
+var ErrUnreachable = errors.New("the database cannot be used now")
+
+// Nobody should wait long to hear that their batch will wait.
+const preflightTimeout = 10 * time.Second
+
+func visit(ctx context.Context, s Settings, a Address, lookOnly bool, work func(context.Context, target.Conn) error) error {
+	err := within(ctx, min(s.Timeout, preflightTimeout), func(ctx context.Context) error {
+		conn, err := a.dialect.Connect(ctx, a.url, target.Session{LookOnly: lookOnly})
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		return work(ctx, conn)
+	})
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return ctx.Err()
+	case classify(a.dialect, err) == target.Transient:
+		return fmt.Errorf("%w: %w", ErrUnreachable, tidied{err})
+	}
+	return tidied{err}
+}
+
+// Preflight finds out, before a batch is recorded, whether its load can work.
+// With create, it makes the table, so that the next batch is held against that.
+// It returns a [Misfit], [ErrUnreachable], or an error of the settings or the grants.
+func Preflight(ctx context.Context, s Settings, l Load, create bool) error {
+	if err := l.checkTypes(); err != nil {
+		return err
+	}
+	return visit(ctx, s, l.Address, !create, func(ctx context.Context, conn target.Conn) error {
+		if s.Health.Query != "" {
+			if _, err := queryGauge(s.Health).read(ctx, conn); err != nil {
+				return fmt.Errorf("health.query failed: %w", err)
+			}
+		}
+		_, err := prepare(ctx, conn, &l, create)
+		return err
+	})
+}
+
+// A Finding is the result of one check: ok, warning or failed.
+type Finding = target.Finding
+
+// Check tests the connection and the health probe, and then the table if the
+// load names one. Unless columnsKnown, the load has only the audit's. It changes nothing.
+func Check(ctx context.Context, s Settings, l Load, columnsKnown bool) []Finding {
+	c := checker{}
+	err := visit(ctx, s, l.Address, true, func(ctx context.Context, conn target.Conn) error {
+		c.conn = conn
+		c.add("connection", target.Passed, "%s", l.Address)
+		if g := newGauge(s.Health, l.dialect().Traits()); g != nil {
+			if r, err := g.read(ctx, conn); err != nil {
+				c.add("health", target.Failed, "%v", tidied{err})
+			} else if r.stop != "" {
+				c.add("health", target.Warning, "%s", r.stop)
+			} else {
+				c.add("health", target.Passed, "the probe answers")
+			}
+		}
+		return c.checkTable(ctx, &l, columnsKnown)
+	})
+	if err != nil {
+		c.add("connection", target.Failed, "%v", err)
+	}
+	return c.findings
+}
+
+// Failed reports whether any finding would stop a load.
+func Failed(findings []Finding) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Result == target.Failed })
+}
+
+type checker struct {
+	conn     target.Conn
+	findings []Finding
+}
+
+func (c *checker) add(check, result, format string, args ...any) {
+	c.findings = append(c.findings, Finding{Check: check, Result: result, Detail: fmt.Sprintf(format, args...)})
+}
+
+func (c *checker) checkTable(ctx context.Context, l *Load, columnsKnown bool) error {
+	if l.Table.Name == "" {
+		findings, err := c.conn.Inspect(ctx, target.Table{}, target.Layout{}, false)
+		c.findings = append(c.findings, findings...)
+		return err
+	}
+	p, err := survey(ctx, c.conn, l)
+	if err != nil {
+		return err
+	}
+	absent := slices.ContainsFunc(p.objects(), func(o object) bool { return !o.Exists() })
+	findings, err := c.conn.Inspect(ctx, p.table, l.Table.layout(), absent && l.Table.Create)
+	if c.findings = append(c.findings, findings...); err != nil {
+		return err
+	}
+	for i, o := range p.objects() {
+		switch role := [...]string{"ledger", "table", "view"}[i]; {
+		case o.Exists():
+			c.add(role, target.Passed, "%s", o.SQL())
+		case l.Table.Create:
+			c.add(role, target.Passed, "%s will be created", o.SQL())
+		default:
+			c.add(role, target.Failed, "%s is absent, and create is false: have a DBA run what sluice sink ddl prints", o.SQL())
+		}
+	}
+	c.checkColumns(p, columnsKnown)
+	if !Failed(findings) {
+		c.tryGrants(ctx, p)
+	}
+	return nil
+}
+
+func (c *checker) checkColumns(p *plan, known bool) {
+	if !known {
+		for i := range p.table.Columns {
+			p.table.Columns[i].Filled = true // a batch may well have it
+		}
+	}
+	switch err := p.fit(); {
+	case err != nil:
+		c.add("columns", target.Failed, "%v", err)
+	case known:
+		c.add("columns", target.Passed, "all %d fit", len(p.columns))
+	default:
+		c.add("columns", target.Passed, "sluice's own fit: add --like FILE to check those of a list")
+	}
+	if p.table.Exists() && !p.table.Indexed && !p.table.Partitioned {
+		c.add("index", target.Warning, "counts and deletes will read the whole table: index it on (%s, %s)", target.LoadColumn, target.RowColumn)
+	}
+}
+
+// tryGrants runs each kind of statement on no rows, and rolls it back.
+func (c *checker) tryGrants(ctx context.Context, p *plan) {
+	var statements []string
+	if load := p.column(loadAt); findColumn(p.table.Columns, nil, target.LoadColumn) >= 0 {
+		statements = append(statements, fmt.Sprintf("INSERT INTO %[1]s (%[2]s) SELECT %[2]s FROM %[1]s", p.table.SQL(), load), "DELETE FROM "+p.table.SQL())
+	}
+	if ledger := p.ledger.SQL(); p.ledger.Exists() {
+		statements = append(statements, "INSERT INTO "+ledger+" SELECT * FROM "+ledger, "UPDATE "+ledger+" SET step = step")
+	}
+	for _, statement := range statements {
+		err := c.conn.Transact(ctx, func() error {
+			if _, err := c.conn.Exec(ctx, statement+" WHERE 1 = 0"); err != nil {
+				return err
+			}
+			return errTrial
+		})
+		if !errors.Is(err, errTrial) {
+			c.add("grants", target.Failed, "%v: sluice sink ddl prints the grants", tidied{err})
+			return
+		}
+	}
+	c.add("grants", target.Passed, "the user can load and remove rows")
+}

@@ -1,0 +1,67 @@
+package sinks
+
+import "time"
+
+// Chunks are sized by time, as a live query that is behind one waits that long.
+const (
+	shortChunk = 10 * time.Millisecond // while the database suffers
+	longChunk  = 50 * time.Millisecond
+	chunkBytes = 8 << 20
+)
+
+type chunkSize struct{ least, current int }
+
+func newChunkSize() chunkSize { return chunkSize{least: 50, current: 500} }
+
+func (s chunkSize) rows() int { return max(s.least, s.current) }
+
+// paid tells the sink's health what a chunk took, and sizes the next.
+func (c *connection) paid(size *chunkSize, rows int, took time.Duration) {
+	health := c.job.sink.health
+	health.spend(took)
+	share := health.currentShare()
+	aim := max(shortChunk+time.Duration(share*share*float64(longChunk-shortChunk)), min(4*c.roundTrip, time.Second))
+	// A chunk that the cap or a hunt kept small says nothing of a larger one, unless it was slow.
+	if fitting := int(float64(rows) * aim.Seconds() / max(took.Seconds(), 1e-6)); took > aim {
+		size.current = min(size.current, max(fitting, size.current/2))
+	} else {
+		size.current = max(size.current, min(fitting, 2*rows))
+	}
+}
+
+// A hunt finds the rows that a database refuses, by halving. A row is only
+// ever blamed for a failure that it had alone.
+type hunt struct {
+	suspects int // at the front, of which one is bad
+	stride   int // bounds a chunk after a find, as more may follow; zero before the first
+	clean    int // rows since the last find
+}
+
+func (h *hunt) limit(rows int) int {
+	switch {
+	case h.suspects > 0:
+		return min(rows, max(h.suspects/2, 1))
+	case h.stride > 0:
+		return min(rows, h.stride)
+	}
+	return rows
+}
+
+func (h *hunt) passed(rows int) {
+	if h.suspects == 0 && h.stride > 0 {
+		h.stride = max(h.stride, 2*rows)
+	}
+	h.suspects, h.clean = max(h.suspects-rows, 0), h.clean+rows
+}
+
+// failed reports whether the first row is now known to be bad.
+func (h *hunt) failed(rows int) bool {
+	if h.suspects = rows; rows > 1 {
+		return false
+	}
+	*h = hunt{stride: max(h.clean/2, 1)}
+	return true
+}
+
+// inStretch reports whether the last rows were nearly all bad.
+func (h *hunt) inStretch() bool { return h.stride == 1 && h.clean == 0 }

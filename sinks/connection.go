@@ -1,0 +1,180 @@
+package sinks
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"sluice/sinks/internal/target"
+)
+
+// A connection is one try at a job. It knows nothing but what it has read from the database.
+type connection struct {
+	*plan
+	job  *Job
+	conn target.Conn
+	at   position
+	// roundTrip is the time of the quickest transaction, which no smaller chunk could save.
+	roundTrip time.Duration
+}
+
+// ownName is a name that only this load of this table has.
+func ownName(id, table string) string {
+	return fmt.Sprintf("sluice_%s_%.3x", id, sha256.Sum256([]byte(table)))
+}
+
+func (j *Job) connect(ctx context.Context, work func(*connection) error) error {
+	c, l := &connection{job: j}, &j.load
+	err := within(ctx, j.sink.settings.Timeout, func(ctx context.Context) (err error) {
+		c.conn, err = l.dialect().Connect(ctx, l.Address.url, target.Session{Load: ownName(l.ID, l.Address.database+strings.ToLower(l.Table.Name))})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer c.conn.Close()
+	return work(c)
+}
+
+func (c *connection) call(ctx context.Context, call func(context.Context) error) error {
+	err := within(ctx, c.job.timeout, call)
+	if errors.Is(err, errSilent) {
+		c.job.timeout = min(2*c.job.timeout, max(longestCall, c.job.timeout))
+	}
+	return err
+}
+
+func (c *connection) transact(ctx context.Context, work func(context.Context) error) error {
+	start := time.Now()
+	err := c.call(ctx, func(ctx context.Context) error { return c.conn.Transact(ctx, func() error { return work(ctx) }) })
+	if took := time.Since(start); err == nil && (c.roundTrip == 0 || took < c.roundTrip) {
+		c.roundTrip = took
+	}
+	return err
+}
+
+// moved shows the position, after a step that has ended any trouble.
+func (c *connection) moved() {
+	c.job.backoff, c.job.timeout = firstBackoff, c.job.sink.settings.Timeout
+	c.show()
+	c.job.update(func(p *Progress) { p.Waiting = "" })
+}
+
+// show leaves a fault in view, as a claim that succeeds does not prove that it has passed.
+func (c *connection) show() {
+	c.job.update(func(p *Progress) {
+		p.Known, p.Loaded, p.Refused = true, int(c.at.loaded), int(c.at.refused)
+	})
+}
+
+func (c *connection) partition() target.Partition {
+	staging, _ := c.dialect().Spell(ownName(c.ID, c.table.Table))
+	return target.Partition{
+		Layout: c.Table.layout(), Table: c.table.Name, Staging: c.table.Beside(staging), Key: c.column(loadAt), Load: c.ID, Columns: c.columns,
+	}
+}
+
+// alter runs a step of a [target.Partitioner] to its end, once the sink allows it.
+func (c *connection) alter(ctx context.Context, step func(target.Partitioner, context.Context, target.Partition) error) error {
+	for wait := pollInterval; ; wait = min(2*wait, time.Second) {
+		if _, err := c.job.admit(ctx, 0); err != nil {
+			return err
+		}
+		err := c.call(ctx, func(ctx context.Context) error { return step(c.conn.(target.Partitioner), ctx, c.partition()) })
+		if !errors.Is(err, target.ErrPending) {
+			return err
+		}
+		c.job.update(func(p *Progress) { p.Waiting = err.Error() })
+		if err := sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
+}
+
+// load takes the load from wherever it stands to the view.
+func (c *connection) load(ctx context.Context) error {
+	if err := c.begin(ctx); err != nil {
+		return err
+	}
+	if c.at.phase == phaseLoading {
+		if err := c.fill(ctx); err != nil {
+			return err
+		}
+	}
+	if c.at.phase == phasePublishing {
+		if err := c.alter(ctx, target.Partitioner.Publish); err != nil {
+			return err
+		}
+		if err := c.confirm(ctx, c.table.Name, phaseReady); err != nil {
+			return err
+		}
+	}
+	if c.at.phase != phaseReady {
+		return target.Errorf(target.Fatal, "the ledger says that this load is %s, as a later state must have done: run the batch again with --replace", c.at.phase)
+	}
+	c.moved()
+	return nil
+}
+
+func (c *connection) begin(ctx context.Context) error {
+	if _, err := c.job.admit(ctx, 0); err != nil {
+		return err
+	}
+	l := &c.job.load
+	err := c.call(ctx, func(ctx context.Context) (err error) {
+		c.plan, err = prepare(ctx, c.conn, l, !l.Moved)
+		return err
+	})
+	if err != nil {
+		return err
+	} else if !c.ledger.Exists() {
+		return errUnknownHere
+	}
+	if err := c.Journal.Begin(); err != nil {
+		return ours(err)
+	}
+	if err := c.claim(ctx, phaseLoading); err != nil {
+		return err
+	}
+	c.show()
+	return ours(c.Journal.Rewind(c.at.lastRow))
+}
+
+func (c *connection) fill(ctx context.Context) error {
+	into, next := c.table.Name, phaseReady
+	if c.Table.Partitioned {
+		into, next = c.partition().Staging, phasePublishing
+	}
+	if c.Table.Partitioned && c.at.loaded == 0 {
+		if err := c.alter(ctx, target.Partitioner.Stage); err != nil {
+			return err
+		}
+	}
+	if err := c.writeRows(ctx, into); err != nil {
+		return err
+	}
+	return c.confirm(ctx, into, next)
+}
+
+// confirm enters a phase if a table has just the rows that the ledger says.
+func (c *connection) confirm(ctx context.Context, table target.Name, phase string) error {
+	if _, err := c.job.admit(ctx, 0); err != nil {
+		return err
+	}
+	var count [][]string
+	err := c.call(ctx, func(ctx context.Context) (err error) {
+		count, err = c.conn.Query(ctx, c.statement("SELECT COUNT(*) FROM %s WHERE %s = ?", table.SQL(), c.column(loadAt)), c.ID)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if count[0][0] != fmt.Sprint(c.at.loaded) {
+		return target.Errorf(target.Fatal, "%s has %s rows of this load, and %d were loaded, so the batch stays out of the view: find what else changes the table, and run the batch again with --replace",
+			table.SQL(), count[0][0], c.at.loaded)
+	}
+	return c.enter(ctx, phase)
+}

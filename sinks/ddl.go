@@ -1,0 +1,78 @@
+package sinks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sluice/sinks/internal/target"
+)
+
+const viewSuffix = "_ready"
+
+// An object is something that a load needs in its database. One statement
+// creates it, so that no crash leaves half of one.
+type object struct {
+	*target.Table
+	create func() string
+}
+
+func (p *plan) objects() []object {
+	return []object{{&p.ledger, p.createLedger}, {&p.table, p.createTable}, {&p.view, p.createView}}
+}
+
+func (p *plan) createTable() string {
+	d, own := p.dialect(), len(loadColumns)
+	var lines []string
+	for _, c := range slices.Concat(p.columns[own:], p.columns[:own]) {
+		line := target.Quote(c.Name) + " " + d.Declare(c.Type)
+		if IsLoadColumn(c.Name) {
+			line += " NOT NULL"
+		}
+		lines = append(lines, line)
+	}
+	key, partitioning := fmt.Sprintf("PRIMARY KEY (%s, %s)", p.column(loadAt), p.column(rowAt)), ""
+	if p.Table.Partitioned {
+		key, partitioning = key+d.Traits().KeyOptions, fmt.Sprintf(d.Traits().PartitionBy, p.column(loadAt))
+	}
+	return createTable(p.table.Name, append(lines, key)) + partitioning
+}
+
+func createTable(name target.Name, lines []string) string {
+	return "CREATE TABLE " + name.SQL() + " (\n  " + strings.Join(lines, ",\n  ") + "\n)"
+}
+
+func (p *plan) createView() string {
+	d := p.dialect()
+	ok := p.columns[findColumn(p.columns, nil, target.OKColumn)]
+	yes := "1"
+	switch ok.Kind {
+	case target.Boolean:
+		yes = d.Traits().True
+	case target.Text:
+		yes = "'true'"
+	}
+	return fmt.Sprintf("CREATE VIEW %s AS\nSELECT * FROM %s WHERE %s = %s\n  AND %s IN (SELECT l.audit_load FROM %s l WHERE l.table_name = %s AND l.phase = '%s')",
+		p.view.SQL(), p.table.SQL(), target.Quote(ok.Name), yes, p.column(loadAt), p.ledger.SQL(), d.Literal(p.table.Table), phaseReady)
+}
+
+// DDL returns the statements that give a load all it needs, for a DBA. It does not connect.
+func DDL(l Load) (statements []string, err error) {
+	d, name := l.dialect(), l.Table.name(l.dialect())
+	spelt := func(table string) target.Table {
+		schema, _ := d.Spell(name.Schema)
+		table, _ = d.Spell(table) // Table.Validate has passed them
+		return target.Table{Name: target.Name{Schema: schema, Table: table}}
+	}
+	p := &plan{Load: &l, table: spelt(name.Table), ledger: spelt(ledgerName), view: spelt(name.Table + viewSuffix)}
+	if err := p.fit(); err != nil {
+		return nil, err
+	}
+	for _, o := range p.objects() {
+		statements = append(statements, o.create())
+	}
+	if l.Address.user == "" {
+		return statements, nil
+	}
+	return append(statements, d.Grants(l.Address.user, p.table.Name, p.ledger.Name, l.Table.layout())...), nil
+}

@@ -1,0 +1,123 @@
+package sinks
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"unsafe"
+
+	"sluice/sinks/internal/cells"
+	"sluice/sinks/internal/target"
+)
+
+// A feed converts rows ahead of the writer, a block at a time, in bounded memory.
+type feed struct {
+	blocks <-chan block
+	stop   func()
+	err    error // set before blocks is closed
+}
+
+// A block is some rows that are fit to be written, and those between them that are not.
+type block struct {
+	rows    []target.Row
+	refused []Refusal
+	// The number of the last row of either kind, and how many of the load's rows it makes.
+	number, seen int64
+}
+
+const (
+	blockBytes  = 128 << 10
+	blocksAhead = chunkBytes / blockBytes
+	cellBytes   = int(unsafe.Sizeof(target.Cell{}))
+)
+
+func (c *connection) startFeed(ctx context.Context) *feed {
+	ctx, cancel := context.WithCancel(ctx)
+	blocks := make(chan block, blocksAhead)
+	f := &feed{blocks: blocks, stop: func() {
+		cancel()
+		for range blocks { //nolint:revive // until the source is let go
+		}
+	}}
+	b := &blockBuilder{plan: c.plan, out: blocks, after: c.at.lastRow, block: block{number: c.at.lastRow, seen: c.at.loaded + c.at.refused}}
+	go func() {
+		defer close(blocks)
+		if f.err = ours(b.Source(ctx, b.after, func(run Run) error { return b.addRun(ctx, run) })); f.err == nil {
+			f.err = b.send(ctx)
+		}
+	}()
+	return f
+}
+
+type blockBuilder struct {
+	*plan
+	block
+	out   chan<- block
+	after int64
+	bytes int
+	cells []target.Cell   // what is left of the block's
+	text  strings.Builder // a run's own text is gone after its visit
+}
+
+func (b *blockBuilder) addRun(ctx context.Context, run Run) error {
+	readers := []cells.Reader{
+		batchAt: func(int) target.Cell { return target.Cell{Text: b.Batch} },
+		loadAt:  func(int) target.Cell { return target.Cell{Text: b.ID} },
+		rowAt:   func(row int) target.Cell { return target.Cell{Int: run.First + int64(row)} },
+	}
+	for _, column := range run.Columns {
+		readers = append(readers, cells.Read(column))
+	}
+	for row := int(max(b.after+1-run.First, 0)); row < run.Columns[0].Len(); row++ {
+		if run.Wanted != nil && !run.Wanted(row) {
+			continue
+		}
+		b.number, b.seen = run.First+int64(row), b.seen+1
+		if b.addRow(readers, row); b.bytes >= blockBytes {
+			if err := b.send(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *blockBuilder) addRow(readers []cells.Reader, row int) {
+	width := len(readers)
+	if len(b.cells) < width {
+		b.cells = make([]target.Cell, max(width, blockBytes/cellBytes))
+	}
+	r := target.Row{Cells: b.cells[:width:width], Number: b.number, Seen: b.seen, Bytes: width * cellBytes}
+	b.bytes += r.Bytes
+	for i, read := range readers {
+		cell := &r.Cells[i]
+		*cell = read(row)
+		if err := b.converters[i](cell); err != nil {
+			b.refused = append(b.refused, Refusal{b.number, fmt.Sprintf("column %s: %v", b.columns[i].Name, err)})
+			return
+		}
+		if size := len(cell.Text); size > 0 && i > loadAt {
+			cell.Text, r.Bytes, b.bytes = b.keep(cell.Text), r.Bytes+size, b.bytes+size
+		}
+	}
+	b.rows, b.cells = append(b.rows, r), b.cells[width:]
+}
+
+func (b *blockBuilder) keep(text string) string {
+	if b.text.Cap()-b.text.Len() < len(text) {
+		b.text.Reset()
+		b.text.Grow(max(len(text), blockBytes/4))
+	}
+	b.text.WriteString(text)
+	return b.text.String()[b.text.Len()-len(text):]
+}
+
+func (b *blockBuilder) send(ctx context.Context) error {
+	select {
+	case b.out <- b.block:
+		b.rows, b.refused, b.bytes = make([]target.Row, 0, len(b.rows)+8), nil, 0
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,153 @@
+package sinks
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"sluice/sinks/internal/target"
+)
+
+// health decides what share of the time a sink's jobs may keep its database
+// busy. Time, and not rows, needs no knowledge of the machine or the table.
+type health struct {
+	settings Settings
+
+	mu       sync.Mutex
+	jobs     int
+	stop     func() // of the probe, which runs while there are jobs
+	share    float64
+	restEnd  time.Time
+	answered time.Time // when the probe last did
+	problem  string
+	fatal    error
+}
+
+const (
+	leastShare = 0.05
+	firstShare = 0.5
+)
+
+// watch counts a job in, and returns what counts it out.
+func (h *health) watch(a Address) (leave func()) {
+	g := newGauge(h.settings.Health, a.dialect.Traits())
+	if g == nil {
+		return func() {}
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.jobs++; h.jobs == 1 {
+		ctx, cancel := context.WithCancel(context.Background())
+		var probe sync.WaitGroup
+		h.answered, h.problem, h.fatal, h.share = time.Time{}, "", nil, firstShare
+		h.stop = func() { cancel(); probe.Wait() }
+		probe.Go(func() { h.probe(ctx, a, g) })
+	}
+	return h.leave
+}
+
+func (h *health) leave() {
+	h.mu.Lock()
+	h.jobs--
+	last, stop := h.jobs == 0, h.stop
+	h.mu.Unlock()
+	if last {
+		stop()
+	}
+}
+
+func (h *health) probe(ctx context.Context, a Address, g gauge) {
+	for backoff := firstBackoff; ctx.Err() == nil; backoff = min(2*backoff, lastBackoff) {
+		var conn target.Conn
+		err := within(ctx, h.settings.Timeout, func(ctx context.Context) (err error) {
+			conn, err = a.dialect.Connect(ctx, a.url, target.Session{})
+			return err
+		})
+		for err == nil {
+			var r reading
+			if err = within(ctx, h.settings.Timeout, func(ctx context.Context) (err error) { r, err = g.read(ctx, conn); return err }); err == nil {
+				h.record(ctx, func() {
+					h.answered, h.problem, h.share = time.Now(), r.stop, min(max(r.adjust(h.share), leastShare), 1)
+				})
+				backoff, err = firstBackoff, sleep(ctx, g.interval())
+			}
+		}
+		if conn != nil {
+			conn.Close()
+		}
+		fatal := classify(a.dialect, err) != target.Transient
+		h.record(ctx, func() {
+			if h.problem = "the health probe failed: " + (tidied{err}).Error(); fatal {
+				h.fatal = target.Errorf(target.Fatal, "the health probe failed: %w", err)
+			}
+		})
+		if fatal {
+			return
+		}
+		_ = sleep(ctx, backoff)
+	}
+}
+
+// record drops the word of a probe that has been stopped, as the next may have begun.
+func (h *health) record(ctx context.Context, change func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if ctx.Err() == nil && h.jobs > 0 {
+		change()
+	}
+}
+
+// obstacle returns why nothing may be written now.
+func (h *health) obstacle() (string, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	stale := time.Second
+	if h.settings.Health.Query != "" {
+		stale = 5 * time.Second
+	}
+	switch {
+	case h.jobs == 0 || h.problem != "":
+		return h.problem, h.fatal
+	case h.answered.IsZero():
+		return waitingForProbe, nil
+	case time.Since(h.answered) > stale:
+		return fmt.Sprintf("the health probe has had no answer for more than %v", stale), nil
+	}
+	return "", nil
+}
+
+// waitingForProbe is too brief to be shown, and would hide the fault that a job is trying again after.
+const waitingForProbe = "starting"
+
+func (h *health) currentShare() float64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.jobs == 0 {
+		return 1
+	}
+	return h.share
+}
+
+// spend has all jobs rest after one has kept the database busy. At a share of
+// one they never do. At a small share they are, together, as gentle as one job.
+func (h *health) spend(busy time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.jobs == 0 || h.share == 1 {
+		h.restEnd = time.Time{}
+		return
+	}
+	if start := time.Now().Add(-busy); h.restEnd.Before(start) {
+		h.restEnd = start
+	}
+	connections := h.share * (1 + h.share*float64(h.jobs-1))
+	h.restEnd = h.restEnd.Add(min(time.Duration(float64(busy)/connections), busy+5*time.Second))
+}
+
+func (h *health) rest(ctx context.Context) error {
+	h.mu.Lock()
+	end := h.restEnd
+	h.mu.Unlock()
+	return sleep(ctx, time.Until(end))
+}

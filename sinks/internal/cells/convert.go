@@ -1,0 +1,106 @@
+package cells
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+	"unicode/utf8"
+
+	"sluice/sinks/internal/target"
+)
+
+const secondsPerDay = 24 * 60 * 60
+
+// A Converter makes a cell fit its column, or says why the column cannot hold that value.
+type Converter func(*target.Cell) error
+
+// Convert returns the converter from one type to a column, or why none of its values could fit.
+// zone, which may be nil, is that of a time without one.
+func Convert(from target.Type, to target.Column, zone *time.Location) (Converter, error) {
+	change, err := changeKind(from, to.Type, zone)
+	if err != nil {
+		return nil, err
+	}
+	return func(c *target.Cell) (err error) {
+		if change != nil && !c.Null {
+			if *c, err = change(*c); err != nil {
+				return err
+			}
+		}
+		switch {
+		case c.Null && to.Required:
+			return errors.New("it is empty, and the column is NOT NULL")
+		case c.Null:
+			return nil
+		}
+		if err = checkBounds(c, &to.Type); err == nil && to.Check != nil {
+			err = to.Check(*c)
+		}
+		return err
+	}, nil
+}
+
+func isNumber(k target.Kind) bool { return k >= target.Decimal && k <= target.Float }
+func isTime(k target.Kind) bool   { return k >= target.Date }
+
+var errNoZone = errors.New("only one of them has a time zone: set timezone to say which is meant")
+
+// changeKind returns nil if a cell can stay as it is. Else it goes through its text, which loses nothing.
+func changeKind(from, to target.Type, zone *time.Location) (func(target.Cell) (target.Cell, error), error) {
+	switch {
+	case to.Kind == target.Unsupported:
+		return nil, errors.New("sluice cannot write that type")
+	case from.Kind == to.Kind && (to.Kind != target.Float || from.Bits <= to.Bits):
+		return nil, nil
+	case from.Kind <= target.Binary && to.Kind <= target.Binary:
+		return nil, nil
+	case from.Kind == target.Decimal && from.Scale > 0 && to.Kind == target.Float:
+		return nil, errors.New("a decimal would be rounded there: use a decimal or text column")
+	case isTime(from.Kind) && isTime(to.Kind) && (from.Kind == target.Instant) != (to.Kind == target.Instant) && zone == nil:
+		return nil, errNoZone
+	case from.Kind == target.Boolean && isNumber(to.Kind):
+		from.Kind = target.Integer
+	case from.Kind <= target.Binary, to.Kind == target.Text, isNumber(from.Kind) && isNumber(to.Kind), isTime(from.Kind) && isTime(to.Kind):
+	default:
+		return nil, errors.New("they are not the same kind of value")
+	}
+	return func(c target.Cell) (target.Cell, error) { return parse(Format(c, from), to, zone) }, nil
+}
+
+// checkBounds refuses what a database would round or cut, in silence or not.
+func checkBounds(c *target.Cell, t *target.Type) error {
+	switch t.Kind {
+	case target.Text:
+		if !utf8.ValidString(c.Text) {
+			return errors.New("it is not valid UTF-8")
+		}
+		if t.MaxChars > 0 && len(c.Text) > t.MaxChars && utf8.RuneCountInString(c.Text) > t.MaxChars {
+			return fmt.Errorf("it is too long: the column holds %d characters", t.MaxChars)
+		}
+	case target.Integer:
+		if spare := 64 - t.Bits; c.Int<<spare>>spare != c.Int {
+			return fmt.Errorf("it is too large for an integer of %d bits", t.Bits)
+		}
+	case target.Decimal:
+		if whole, fraction := Digits(c.Text); t.Precision > 0 && (len(whole) > t.Precision-t.Scale || len(fraction) > t.Scale) {
+			return fmt.Errorf("it has more digits than the column holds: %d, with %d after the point", t.Precision, t.Scale)
+		}
+	case target.Date, target.Timestamp, target.Instant:
+		return checkTime(c, t)
+	}
+	return nil
+}
+
+func checkTime(c *target.Cell, t *target.Type) error {
+	const year1, year10000 = -62135596800, 253402300800
+	switch {
+	case c.Int < year1 || c.Int >= year10000:
+		return errors.New("its year is not from 1 to 9999")
+	case t.Kind == target.Date && c.Int%secondsPerDay != 0:
+		return errors.New("it has a time of day, and the column holds dates")
+	case c.Nanos != 0 && c.Nanos%int32(math.Pow10(9-t.Scale)) != 0:
+		return fmt.Errorf("it is finer than the column, which holds %d digits of a second", t.Scale)
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"sluice/sinks/internal/target"
+)
+
+// A conn keeps no prepared statement and no session setting, so it works behind a pooler.
+type conn struct {
+	pg     *pgconn.PgConn
+	types  *pgtype.Map
+	buffer []byte
+}
+
+// Connect implements [target.Dialect].
+func (Dialect) Connect(ctx context.Context, url string, session target.Session) (target.Conn, error) {
+	config, err := pgconn.ParseConfig(url)
+	if err != nil {
+		return nil, target.Errorf(target.Fatal, "the URL, or a file that it names, cannot be read")
+	}
+	label := "sluice"
+	if session.Load != "" {
+		label = session.Load
+	}
+	config.RuntimeParams["application_name"], config.RuntimeParams["client_encoding"] = label, "UTF8"
+	pg, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{pg: pg, types: pgtype.NewMap()}
+	if session.Load != "" {
+		// If this is not allowed, the load waits for the server to notice.
+		_, _ = c.Query(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+			WHERE application_name = $1 AND usename = session_user AND pid <> pg_backend_pid() AND xact_start IS NOT NULL`, label)
+	}
+	return c, nil
+}
+
+func (c *conn) run(ctx context.Context, statement string, args []any) *pgconn.Result {
+	values := make([][]byte, len(args))
+	for i, arg := range args {
+		values[i] = fmt.Append([]byte{}, arg)
+	}
+	return c.pg.ExecParams(ctx, statement, values, nil, nil, nil).Read()
+}
+
+func (c *conn) Exec(ctx context.Context, statement string, args ...any) (int64, error) {
+	result := c.run(ctx, statement, args)
+	return result.CommandTag.RowsAffected(), result.Err
+}
+
+func (c *conn) Query(ctx context.Context, statement string, args ...any) ([][]string, error) {
+	result := c.run(ctx, statement, args)
+	rows := make([][]string, len(result.Rows))
+	for i, values := range result.Rows {
+		for _, value := range values {
+			rows[i] = append(rows[i], string(value))
+		}
+	}
+	return rows, result.Err
+}
+
+// Live queries queue behind one that waits for a lock, so ours give up soon. And
+// what a receipt calls done must be on disk, whatever the server's default.
+const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '1s';
+	SELECT set_config('synchronous_commit', 'local', true) WHERE current_setting('synchronous_commit') = 'off'`
+
+func (c *conn) Transact(ctx context.Context, work func() error) error {
+	if err := c.pg.Exec(ctx, begin).Close(); err != nil {
+		return err
+	}
+	if err := work(); err != nil {
+		if c.pg.Exec(ctx, "ROLLBACK").Close() != nil {
+			c.Close()
+		}
+		return err
+	}
+	return c.pg.Exec(ctx, "COMMIT").Close()
+}
+
+func (c *conn) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = c.pg.Close(ctx)
+}

@@ -1,0 +1,102 @@
+// Package postgres is the dialect of PostgreSQL, which takes rows by binary COPY.
+package postgres
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"sluice/sinks/internal/target"
+)
+
+// Dialect implements [target.Dialect].
+type Dialect struct{}
+
+// Traits implements [target.Dialect].
+func (Dialect) Traits() target.Traits {
+	return target.Traits{Name: "PostgreSQL", Bind: "$%d", True: "TRUE", Probe: "SELECT 1", PartitionBy: " PARTITION BY LIST (%s)"}
+}
+
+// Identify implements [target.Dialect].
+func (Dialect) Identify(url string) (string, error) {
+	c, err := pgconn.ParseConfig(url)
+	if err != nil {
+		return "", errors.New("its port, an option or a certificate file is wrong: write it as postgres://USER:PASSWORD@HOST:5432/DATABASE?sslmode=require")
+	}
+	if c.Database == "" {
+		c.Database = c.User
+	}
+	return "postgres://" + net.JoinHostPort(strings.ToLower(c.Host), strconv.Itoa(int(c.Port))) + "/" + c.Database, nil
+}
+
+// Classify goes by the SQLSTATE. An error without one comes from the network.
+func (Dialect) Classify(err error) target.Class {
+	var server *pgconn.PgError
+	if !errors.As(err, &server) {
+		if errors.As(err, new(*tls.CertificateVerificationError)) || strings.Contains(err.Error(), "server refused TLS") {
+			return target.Fatal
+		}
+		return target.Transient
+	}
+	is := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(server.Code, prefix) })
+	}
+	switch {
+	case is("22", "23", "54000", "P0001"): // bad data, a constraint, too large for an index, a trigger's objection
+		return target.Refused
+	case is("08", "40", "53", "55P03", "55006", "57", "58", "25006", "25P03", "25P04"): // down, deadlocked, full, locked, read-only
+		return target.Transient
+	}
+	return target.Fatal
+}
+
+// Spell keeps the letter case.
+func (Dialect) Spell(name string) (string, error) {
+	if len(name) > 63 {
+		return "", errors.New("PostgreSQL would cut it at 63 bytes")
+	}
+	return name, nil
+}
+
+// Declare implements [target.Dialect].
+func (Dialect) Declare(t target.Type) string {
+	switch {
+	case t.Kind == target.Decimal:
+		return fmt.Sprintf("numeric(%d, %d)", t.Precision, t.Scale)
+	case t.Kind == target.Integer && t.Bits == 32:
+		return "integer"
+	case t.Kind == target.Float && t.Bits == 32:
+		return "real"
+	}
+	return map[target.Kind]string{
+		target.Text: "text", target.Binary: "bytea", target.Integer: "bigint", target.Boolean: "boolean", target.Float: "double precision",
+		target.Date: "date", target.Timestamp: "timestamp", target.Instant: "timestamptz",
+	}[t.Kind]
+}
+
+// Literal means the same under any standard_conforming_strings.
+func (Dialect) Literal(text string) string {
+	if strings.Contains(text, `\`) {
+		return "E" + target.Literal(strings.ReplaceAll(text, `\`, `\\`))
+	}
+	return target.Literal(text)
+}
+
+// Grants implements [target.Dialect].
+func (Dialect) Grants(user string, table, ledger target.Name, layout target.Layout) []string {
+	user, schema := target.Quote(user), "public"
+	if table.Schema != "" {
+		schema = target.Quote(table.Schema)
+	}
+	grants := []string{"GRANT SELECT, INSERT, UPDATE ON " + ledger.SQL() + " TO " + user}
+	if layout.Partitioned { // only the owner can attach a partition
+		return append(grants, "GRANT USAGE, CREATE ON SCHEMA "+schema+" TO "+user, "ALTER TABLE "+table.SQL()+" OWNER TO "+user)
+	}
+	return append(grants, "GRANT USAGE ON SCHEMA "+schema+" TO "+user, "GRANT SELECT, INSERT, DELETE ON "+table.SQL()+" TO "+user)
+}

@@ -1,0 +1,65 @@
+package target
+
+import "strings"
+
+// The columns that a load adds to the audit's, and the one that the view reads.
+const (
+	BatchColumn = "audit_batch"
+	LoadColumn  = "audit_load"
+	RowColumn   = "audit_row"
+	OKColumn    = "audit_ok"
+)
+
+// A Name is that of a table or a view. Schema is empty for the user's own.
+type Name struct{ Schema, Table string }
+
+// Quote makes any text an identifier, in every dialect.
+func Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+// Literal makes any text a string, as standard SQL does.
+func Literal(text string) string { return `'` + strings.ReplaceAll(text, `'`, `''`) + `'` }
+
+// SQL returns the name, quoted.
+func (n Name) SQL() string {
+	if n.Schema == "" {
+		return Quote(n.Table)
+	}
+	return Quote(n.Schema) + "." + Quote(n.Table)
+}
+
+// Beside returns another name in the same schema.
+func (n Name) Beside(table string) Name { return Name{n.Schema, table} }
+
+// A Table is what the catalogue says.
+type Table struct {
+	Name
+	Columns []Column
+	// Partitioned means by a list of [LoadColumn], and Indexed that an index starts with that column.
+	Partitioned, Indexed bool
+	// Unstageable names what a staging table could not share with it, if anything.
+	Unstageable string
+}
+
+// Exists reports whether the catalogue has the table.
+func (t Table) Exists() bool { return len(t.Columns) > 0 }
+
+// A Column is one of a table's.
+type Column struct {
+	Name string
+	Type
+	Declared string // its type as the database spells it
+	Native   uint32 // for the dialect's own use
+	// Required means NOT NULL, and Filled that it has a default or is generated.
+	Required, Filled bool
+	// Check, if not nil, refuses a value that the database or its driver would change or choke on.
+	Check func(Cell) error
+}
+
+// ColumnList returns the names, quoted, with commas.
+func ColumnList(columns []Column) string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = Quote(c.Name)
+	}
+	return strings.Join(names, ", ")
+}

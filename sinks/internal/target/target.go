@@ -1,0 +1,142 @@
+// Package target is the contract between the loader and a database's dialect.
+// The loader owns pacing, retry, the ledger and the hunt for refused rows. A
+// dialect only spells statements, moves rows, and says what an error means.
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// A Dialect is one kind of database. Only Connect touches it.
+type Dialect interface {
+	Traits() Traits
+	// Identify checks a URL, and returns a name that all URLs of its database share.
+	// Its error does not quote the URL.
+	Identify(url string) (string, error)
+	Connect(ctx context.Context, url string, session Session) (Conn, error)
+	// Classify says what to do about an error of Connect or of a [Conn].
+	Classify(err error) Class
+
+	// Spell returns the name that a new table or column gets.
+	Spell(name string) (string, error)
+	// Declare returns the SQL type of a new column.
+	Declare(Type) string
+	Literal(text string) string
+	// Grants returns what a user needs who does not own the table and the ledger.
+	Grants(user string, table, ledger Name, layout Layout) []string
+}
+
+// Traits are the small differences between databases.
+type Traits struct {
+	Name       string
+	Bind       string // the format of the nth parameter
+	True       string
+	Probe      string // the smallest query
+	KeyOptions string // follows the primary key of a partitioned table
+	// PartitionBy is the format of the clause that partitions by a column, or empty if there are no partitions.
+	PartitionBy string
+	// Embedded means that it runs in this process, so it has no schemas and its latency says nothing.
+	Embedded bool
+	// CaseBlind means that two columns cannot differ by letter case alone.
+	CaseBlind bool
+	// DirectPath means that it knows [Layout.Parallel] and [Layout.NoLogging].
+	DirectPath bool
+}
+
+// A Session says what a connection is for.
+type Session struct {
+	// Load is the same for each connection of one load, and else empty. A dialect
+	// may end that load's earlier sessions, whose locks outlive a silent network.
+	Load string
+	// LookOnly keeps an embedded database from being created.
+	LookOnly bool
+}
+
+// A Conn is one connection. It never reconnects or repeats a statement by
+// itself, and a call returns once its context ends, even on a silent network.
+// After an error that is not of the class [Refused], it is only closed.
+type Conn interface {
+	// Exec returns the number of rows that were changed. Arguments are strings and int64s.
+	Exec(ctx context.Context, statement string, args ...any) (int64, error)
+	// Query returns each value as text, and a null as "".
+	Query(ctx context.Context, statement string, args ...any) ([][]string, error)
+	// Transact commits what work does, or rolls it back if work fails.
+	// An error of the commit leaves the outcome unknown.
+	Transact(ctx context.Context, work func() error) error
+	// Insert is called inside Transact with at least one row, and returns how many arrived.
+	Insert(ctx context.Context, into Name, columns []Column, rows []Row) (int64, error)
+	// Describe finds a table or view by its exact name, or else in any letter case.
+	// For one that is not there it returns no columns, and the schema that it would be in.
+	Describe(ctx context.Context, name Name) (Table, error)
+	// Inspect reports the character set, and the rights that no trial statement can show.
+	Inspect(ctx context.Context, table Table, layout Layout, create bool) ([]Finding, error)
+	Close()
+}
+
+// A Partitioner is the [Conn] of a database with partitions. Each call can be
+// repeated after any failure, and may return [ErrPending] to be called again.
+type Partitioner interface {
+	// Stage creates the staging table, with the table's indexes and constraints.
+	Stage(ctx context.Context, p Partition) error
+	// Publish makes the staged rows the table's, all at once, and leaves its indexes usable.
+	Publish(ctx context.Context, p Partition) error
+	// Drop removes the partition and the staging table, whichever are there.
+	Drop(ctx context.Context, p Partition) error
+}
+
+// ErrPending means that the database is at work on a long statement.
+var ErrPending = errors.New("the database is running a job")
+
+// A Layout says how a table takes a batch.
+type Layout struct {
+	Partitioned bool
+	Parallel    int // above zero, staged rows are moved by a direct-path insert
+	NoLogging   bool
+}
+
+// A Partition is one load's part of a table.
+type Partition struct {
+	Layout
+	Table, Staging Name
+	Key, Load      string   // the column, quoted, and its value
+	Columns        []Column // those that the load writes
+}
+
+// A Finding is the result of one check.
+type Finding struct {
+	Check  string `json:"check"`
+	Result string `json:"result"` // Passed, Warning or Failed
+	Detail string `json:"detail"`
+}
+
+// The results of a [Finding].
+const (
+	Passed  = "ok"
+	Warning = "warning"
+	Failed  = "failed"
+)
+
+// A Class says what to do about an error.
+type Class int
+
+// The classes of errors. One that is not known is Fatal.
+const (
+	Fatal     Class = iota // a person must act
+	Transient              // down, full or locked: connect again, ask the ledger, and go on
+	Refused                // some row is to blame, and nothing was committed
+)
+
+// A Verdict is an error whose class is settled.
+type Verdict struct {
+	Class Class
+	error
+}
+
+// Errorf returns a [Verdict].
+func Errorf(class Class, format string, args ...any) error {
+	return Verdict{class, fmt.Errorf(format, args...)}
+}
+
+func (v Verdict) Unwrap() error { return v.error }

@@ -1,0 +1,189 @@
+package sinks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"sluice/sinks/internal/target"
+)
+
+// A Job loads or removes one [Load], in the background.
+type Job struct {
+	sink *Sink
+	load Load
+	lane *lane
+	done chan struct{}
+	err  error
+
+	// timeout grows while the database is too slow for it, so that a long count gets its time.
+	timeout time.Duration
+	backoff time.Duration
+
+	mu       sync.Mutex
+	progress Progress
+	marks    [2]mark // the rate is measured from the older
+}
+
+// Progress is how far a job has come.
+type Progress struct {
+	// Known means that the counts are the ledger's. Until then they are zero.
+	Known                    bool
+	Loaded, Refused, Removed int
+	RowsPerSecond            int
+	Waiting                  string // why the job is not moving
+}
+
+type mark struct {
+	time time.Time
+	rows int
+}
+
+// Load starts to load, or goes on where the ledger says. Jobs enter their lane in the order of the calls.
+func (s *Sink) Load(ctx context.Context, l Load) *Job {
+	return s.start(l, func(j *Job) error {
+		return j.inLane(ctx, func(c *connection) error { return c.load(ctx) })
+	})
+}
+
+// Remove takes a load out of the view at once, even during a pause, and then
+// removes its rows in its turn. The load's own job must have ended.
+func (s *Sink) Remove(ctx context.Context, l Load) *Job {
+	return s.start(l, func(j *Job) error {
+		if err := j.persist(ctx, nil, func(c *connection) error { return c.withdraw(ctx) }); err != nil {
+			return err
+		}
+		return j.inLane(ctx, func(c *connection) error { return c.remove(ctx) })
+	})
+}
+
+func (s *Sink) start(l Load, run func(*Job) error) *Job {
+	j := &Job{sink: s, load: l, lane: s.lanes[s.settings.Lane(l.Rows)], done: make(chan struct{}), timeout: s.settings.Timeout}
+	j.lane.join(j)
+	go func() {
+		defer close(j.done)
+		defer j.lane.leave(j)
+		j.err = run(j)
+	}()
+	return j
+}
+
+// Done is closed once the job has ended: done, failed for good, or stopped by its context.
+func (j *Job) Done() <-chan struct{} { return j.done }
+
+// Wait returns nil if the job did all of its work.
+func (j *Job) Wait() error {
+	<-j.done
+	return j.err
+}
+
+// Progress can be asked at any time.
+func (j *Job) Progress() Progress {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	p := j.progress
+	if from := j.marks[0]; p.Waiting == "" && !from.time.IsZero() {
+		p.RowsPerSecond = int(float64(p.handled()-from.rows) / time.Since(from.time).Seconds())
+	}
+	return p
+}
+
+func (p Progress) handled() int { return p.Loaded + p.Refused + p.Removed }
+
+func (j *Job) update(change func(*Progress)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	before := j.progress
+	change(&j.progress)
+	switch now := (mark{time.Now(), j.progress.handled()}); {
+	case before.Waiting != "" || !before.Known:
+		j.marks = [2]mark{now, now}
+	case now.time.Sub(j.marks[1].time) > 2*time.Second:
+		j.marks = [2]mark{j.marks[1], now}
+	}
+}
+
+func (j *Job) inLane(ctx context.Context, work func(*connection) error) error {
+	if err := j.await(ctx, func() (string, error) { return j.lane.obstacle(j), nil }); err != nil {
+		return err
+	}
+	return j.persist(ctx, j.pause, func(c *connection) error {
+		// Only now is the login known to be good, and worth a second connection.
+		defer j.sink.health.watch(j.load.Address)()
+		return work(c)
+	})
+}
+
+const (
+	firstBackoff = 50 * time.Millisecond
+	lastBackoff  = 5 * time.Second
+	longestCall  = time.Hour
+)
+
+// persist runs work on a new connection until it succeeds, or fails in a way
+// that waiting will not mend. Before each try it waits out an obstacle, which may be nil.
+func (j *Job) persist(ctx context.Context, obstacle func() (string, error), work func(*connection) error) error {
+	for j.backoff = firstBackoff; ; j.backoff = min(2*j.backoff, lastBackoff) {
+		if obstacle != nil {
+			if err := j.await(ctx, obstacle); err != nil {
+				return err
+			}
+		}
+		err := j.connect(ctx, work)
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case classify(j.load.dialect(), err) != target.Transient:
+			return tidied{err}
+		}
+		j.update(func(p *Progress) { p.Waiting = "trying again: " + tidied{err}.Error() })
+		if err := sleep(ctx, j.backoff); err != nil {
+			return err
+		}
+	}
+}
+
+func classify(d target.Dialect, err error) target.Class {
+	if verdict, settled := errors.AsType[target.Verdict](err); settled {
+		return verdict.Class
+	}
+	return d.Classify(err)
+}
+
+// ours marks an error that does not come from the database, such as the stored file's.
+func ours(err error) error {
+	if err == nil {
+		return nil
+	}
+	return target.Errorf(target.Fatal, "%w", err)
+}
+
+// within gives a call to the database its time.
+func within(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := call(limited)
+	if err != nil && ctx.Err() == nil && limited.Err() != nil {
+		return target.Errorf(target.Transient, "%w in %v", errSilent, timeout)
+	}
+	return err
+}
+
+var errSilent = errors.New("the database did not answer")
+
+// A tidied error is one line, and has no whole phone number, which a database may quote from a row.
+type tidied struct{ error }
+
+func (t tidied) Unwrap() error { return t.error }
+
+var longNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(\d{3})\d{5,}(\d\d)\b`) })
+
+func (t tidied) Error() string { return longNumber().ReplaceAllString(oneLine(t.error), "$1****$2") }
+
+func oneLine(err error) string { return strings.Join(strings.Fields(fmt.Sprint(err)), " ") }

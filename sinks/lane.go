@@ -1,0 +1,38 @@
+package sinks
+
+import (
+	"slices"
+	"sync"
+)
+
+// A lane lets the first so many of its jobs run, in the order that they joined.
+type lane struct {
+	width int
+	mu    sync.Mutex
+	queue []*Job
+}
+
+func (l *lane) join(j *Job) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queue = append(l.queue, j)
+}
+
+func (l *lane) leave(j *Job) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queue = slices.DeleteFunc(l.queue, func(other *Job) bool { return other == j })
+}
+
+// obstacle returns why a job must wait, or "" once it may run.
+func (l *lane) obstacle(j *Job) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch at := slices.Index(l.queue, j); {
+	case at < l.width:
+		return ""
+	case l.width == 1:
+		return "queued behind batch " + l.queue[at-1].load.Batch
+	}
+	return "queued, as all workers are busy"
+}

@@ -1,0 +1,136 @@
+package sinks
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"sluice/sinks/internal/target"
+)
+
+// The ledger is what makes each row arrive once. It is a table beside the
+// target, with a row for each load that says how far the load has come.
+//
+// Every transaction of a load first updates that row, on the condition that its
+// step is the one that the loader last saw. So rows and progress commit together,
+// and a loader that is behind changes nothing.
+//
+// After any doubt, such as a commit without an answer, the loader connects again
+// and claims the row: it raises the step, and reads where the load stands. If the
+// old session still has a transaction open, that holds the row's lock, so the claim
+// waits until it has committed or died. After the claim, nothing that an old
+// session sends can match the step. The loader's own memory is never trusted.
+const ledgerName = "sluice_ledger"
+
+// The phases of a load. Only those that are ready are in the view.
+const (
+	phaseLoading    = "loading"
+	phasePublishing = "publishing" // all rows are staged
+	phaseReady      = "ready"
+	phaseWithdrawn  = "withdrawn" // for good, while its rows are removed and after
+)
+
+// A position is a load's row in the ledger.
+type position struct {
+	phase           string
+	step, lastRow   int64
+	loaded, refused int64
+}
+
+func (p *plan) createLedger() string {
+	d := p.dialect()
+	text := func(chars int) string {
+		return d.Declare(target.Type{Kind: target.Text, MaxChars: chars}) + " NOT NULL"
+	}
+	number := d.Declare(target.Type{Kind: target.Integer, Bits: 64}) + " DEFAULT 0 NOT NULL"
+	return createTable(p.ledger.Name, []string{
+		"audit_load " + text(loadIDSize), "table_name " + text(128), "audit_batch " + text(64), "phase " + text(16),
+		"step " + number, "last_row " + number, "loaded_rows " + number, "refused_rows " + number,
+		"changed_at " + d.Declare(target.Type{Kind: target.Instant, Scale: 6}) + " DEFAULT CURRENT_TIMESTAMP NOT NULL",
+		"PRIMARY KEY (audit_load, table_name)",
+	})
+}
+
+// statement numbers the parameters of format, each a ?, and only then puts in names, which may hold one too.
+func (p *plan) statement(format string, names ...any) string {
+	parts := strings.Split(format, "?")
+	for n := 1; n < len(parts); n++ {
+		parts[n] = fmt.Sprintf(p.dialect().Traits().Bind, n) + parts[n]
+	}
+	return fmt.Sprintf(strings.Join(parts, ""), names...)
+}
+
+const ownLedgerRow = " WHERE audit_load = ? AND table_name = ?"
+
+var errUnknownHere = target.Errorf(target.Fatal, "this database does not know the load, which began in another: give the sink its old URL")
+
+// claim settles where the load stands. It gives one that is new a row in this phase.
+func (c *connection) claim(ctx context.Context, phase string) error {
+	return c.transact(ctx, func(ctx context.Context) error {
+		ledger, key := c.ledger.SQL(), []any{c.ID, c.table.Table}
+		found, err := c.conn.Exec(ctx, c.statement("UPDATE %s SET step = step + 1"+ownLedgerRow, ledger), key...)
+		if err == nil && found == 0 && c.Moved {
+			return errUnknownHere
+		} else if err == nil && found == 0 {
+			_, err = c.conn.Exec(ctx, c.statement("INSERT INTO %s (audit_load, table_name, audit_batch, phase) VALUES (?, ?, ?, ?)", ledger), c.ID, c.table.Table, c.Batch, phase)
+			if err != nil && classify(c.dialect(), err) == target.Refused {
+				return target.Errorf(target.Transient, "the ledger would not take the load: %w", err) // an old session was quicker
+			}
+		}
+		if err != nil {
+			return err
+		}
+		rows, err := c.conn.Query(ctx, c.statement("SELECT phase, step, last_row, loaded_rows, refused_rows FROM %s"+ownLedgerRow, ledger), key...)
+		if err != nil {
+			return err
+		}
+		return c.at.parse(rows)
+	})
+}
+
+func (at *position) parse(rows [][]string) error {
+	if len(rows) != 1 {
+		return target.Errorf(target.Fatal, "%s has %d rows for the load: give it the primary key that sluice sink ddl prints", ledgerName, len(rows))
+	}
+	at.phase = rows[0][0]
+	return parseNumbers(rows[0][1:], &at.step, &at.lastRow, &at.loaded, &at.refused)
+}
+
+func parseNumbers(texts []string, into ...*int64) (err error) {
+	for i, number := range into {
+		if *number, err = strconv.ParseInt(texts[i], 10, 64); err != nil {
+			return target.Errorf(target.Fatal, "the database has something else where sluice wrote a whole number: %w", err)
+		}
+	}
+	return nil
+}
+
+// advance commits a new position, along with what work, which may be nil, does.
+func (c *connection) advance(ctx context.Context, to position, work func(context.Context) error) error {
+	to.step = c.at.step + 1
+	err := c.transact(ctx, func(ctx context.Context) error {
+		update := c.statement("UPDATE %s SET phase = ?, step = ?, last_row = ?, loaded_rows = ?, refused_rows = ?, changed_at = CURRENT_TIMESTAMP"+ownLedgerRow+" AND step = ?", c.ledger.SQL())
+		switch found, err := c.conn.Exec(ctx, update, to.phase, to.step, to.lastRow, to.loaded, to.refused, c.ID, c.table.Table, c.at.step); {
+		case err != nil && classify(c.dialect(), err) == target.Refused:
+			return target.Errorf(target.Fatal, "%s cannot be written: %w", ledgerName, err) // no row is to blame
+		case err != nil:
+			return err
+		case found != 1:
+			return target.Errorf(target.Transient, "another session has claimed the load")
+		case work != nil:
+			return work(ctx)
+		}
+		return nil
+	})
+	if err == nil {
+		c.at = to
+	}
+	return err
+}
+
+func (c *connection) enter(ctx context.Context, phase string) error {
+	to := c.at
+	to.phase = phase
+	return c.advance(ctx, to, nil)
+}

@@ -1,0 +1,235 @@
+package sinks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sluice/sinks/internal/cells"
+	"sluice/sinks/internal/target"
+)
+
+// A Misfit says that a batch's columns do not fit a table.
+type Misfit struct{ error }
+
+func (m Misfit) Unwrap() error { return m.error }
+
+func misfit(format string, args ...any) error {
+	return Misfit{target.Errorf(target.Fatal, format, args...)}
+}
+
+// loadColumns come first in each row.
+var loadColumns = []Column{
+	{target.BatchColumn, target.Type{Kind: target.Text, MaxChars: 64}},
+	{target.LoadColumn, target.Type{Kind: target.Text, MaxChars: loadIDSize}},
+	{target.RowColumn, target.Type{Kind: target.Integer, Bits: 64}},
+}
+
+// The positions of loadColumns.
+const (
+	batchAt = iota
+	loadAt
+	rowAt
+)
+
+// IsLoadColumn reports whether a load writes a column of this name itself.
+func IsLoadColumn(name string) bool {
+	return slices.ContainsFunc(loadColumns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
+}
+
+// A plan is a load as the database's catalogue has it.
+type plan struct {
+	*Load
+	table, ledger, view target.Table
+	// columns are the table's for loadColumns and then the batch's. converters make a cell fit each.
+	columns    []target.Column
+	converters []cells.Converter
+}
+
+func (l *Load) dialect() target.Dialect { return l.Address.dialect }
+
+// survey finds the table, and its ledger and view beside it.
+func survey(ctx context.Context, conn target.Conn, l *Load) (p *plan, err error) {
+	describe := func(name target.Name) (t target.Table) {
+		if err == nil {
+			t, err = conn.Describe(ctx, name)
+		}
+		if err == nil && !t.Exists() {
+			if t.Table, err = spell(l.dialect(), name.Table); err != nil {
+				err = misfit("%w: choose a shorter name for the table", err)
+			}
+		}
+		return t
+	}
+	p = &plan{Load: l, table: describe(l.Table.name(l.dialect()))}
+	p.ledger, p.view = describe(p.table.Beside(ledgerName)), describe(p.table.Beside(p.table.Table+viewSuffix))
+	return p, err
+}
+
+// prepare finds the table and checks that the load fits. With create, it makes what is absent and may be made.
+func prepare(ctx context.Context, conn target.Conn, l *Load, create bool) (*plan, error) {
+	p, err := survey(ctx, conn, l)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.fit(); err != nil {
+		return nil, err
+	}
+	for _, t := range []target.Table{p.table, p.ledger} {
+		if !t.Exists() && !l.Table.Create {
+			return nil, target.Errorf(target.Fatal, "there is no table %s, and create is false: have a DBA run what sluice sink ddl prints", t.SQL())
+		}
+	}
+	if !create || !l.Table.Create {
+		return p, nil
+	}
+	for _, object := range p.objects() {
+		if err := ensure(ctx, conn, object); err != nil {
+			return nil, err
+		}
+		if err := p.fit(); err != nil { // another load may have made the table, with other columns
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func ensure(ctx context.Context, conn target.Conn, o object) (err error) {
+	if o.Exists() {
+		return nil
+	}
+	failure := conn.Transact(ctx, func() error {
+		_, err := conn.Exec(ctx, o.create())
+		return err
+	})
+	// A failure may only mean that another load was quicker.
+	name := o.Name
+	if *o.Table, err = conn.Describe(ctx, name); err != nil || !o.Exists() {
+		return fmt.Errorf("%s cannot be created: %w", name.SQL(), cmp.Or(failure, err, target.Errorf(target.Fatal, "the catalogue does not show it")))
+	}
+	return nil
+}
+
+// fit matches the load's columns with the table's or, if it is absent, with those that it would get.
+func (p *plan) fit() error {
+	if err := p.checkTypes(); err != nil {
+		return err
+	}
+	wanted := slices.Concat(loadColumns, p.Columns)
+	if !p.table.Exists() {
+		return p.fitNew(wanted)
+	}
+	p.columns, p.converters = nil, nil
+	left, faults := slices.Clone(p.table.Columns), p.layoutFaults()
+	for _, c := range wanted {
+		at := findColumn(left, wanted, c.Name)
+		if at < 0 {
+			faults = append(faults, fmt.Sprintf("it has no column %q", c.Name))
+			continue
+		}
+		if err := p.addColumn(c, left[at]); err != nil {
+			faults = append(faults, fmt.Sprintf("its column %q (%s) cannot take the batch's %s, as %v", left[at].Name, left[at].Declared, p.dialect().Declare(c.Type), err))
+		}
+		left = slices.Delete(left, at, at+1)
+	}
+	for _, c := range left {
+		if c.Required && !c.Filled {
+			faults = append(faults, fmt.Sprintf("its column %q is NOT NULL, and the batch has none for it", c.Name))
+		}
+	}
+	if len(faults) == 0 {
+		return nil
+	} else if len(faults) > 8 {
+		faults = append(faults[:8], fmt.Sprintf("and %d more", len(faults)-8))
+	}
+	return misfit("the batch does not fit the table %s: %s. Mend the file, or alter the table: sluice sink ddl --like FILE prints one that fits", p.table.Table, strings.Join(faults, "; "))
+}
+
+func (l *Load) checkTypes() error {
+	if at := slices.IndexFunc(l.Columns, func(c Column) bool { return c.Type.Kind == target.Unsupported }); at >= 0 {
+		return misfit("column %q is nested or a decimal of more than 38 digits, which no table can take: leave it out of the file", l.Columns[at].Name)
+	}
+	return nil
+}
+
+// findColumn prefers the exact name, and leaves a column to the one that has its exact name.
+func findColumn(columns []target.Column, wanted []Column, name string) int {
+	if at := slices.IndexFunc(columns, func(c target.Column) bool { return c.Name == name }); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(columns, func(c target.Column) bool {
+		return strings.EqualFold(c.Name, name) && !slices.ContainsFunc(wanted, func(other Column) bool { return other.Name == c.Name })
+	})
+}
+
+func (p *plan) addColumn(from Column, to target.Column) error {
+	if to.Kind == target.Any {
+		to.Type = from.Type
+	}
+	convert, err := cells.Convert(from.Type, to, p.Zone)
+	if err != nil {
+		return err
+	}
+	p.columns, p.converters = append(p.columns, to), append(p.converters, convert)
+	// What every row has must fit, or every row would be refused.
+	switch from.Name {
+	case target.BatchColumn:
+		return convert(&target.Cell{Text: p.Batch})
+	case target.LoadColumn:
+		if to.Kind != target.Text {
+			return fmt.Errorf("it must hold text of %d characters", loadIDSize)
+		}
+		return convert(&target.Cell{Text: strings.Repeat("f", loadIDSize)})
+	case target.RowColumn:
+		if to.Kind == target.Text {
+			return fmt.Errorf("rows are deleted in the order of their %s, so it must be a number", target.RowColumn)
+		}
+	case target.OKColumn:
+		return convert(&target.Cell{})
+	}
+	return nil
+}
+
+func (p *plan) layoutFaults() []string {
+	switch layout := p.Table.layout(); {
+	case layout.Partitioned && !p.table.Partitioned:
+		return []string{"it is not partitioned by a list of " + target.LoadColumn + ", which partitioned: true needs"}
+	case !layout.Partitioned && p.table.Partitioned:
+		return []string{"it is partitioned by " + target.LoadColumn + ", so the target needs partitioned: true"}
+	case layout.Partitioned && layout.Parallel == 0 && p.table.Unstageable != "":
+		return []string{"a staging table cannot share with it " + p.table.Unstageable}
+	}
+	return nil
+}
+
+func (p *plan) fitNew(wanted []Column) error {
+	p.columns = nil
+	taken := map[string]string{}
+	for _, c := range wanted {
+		name, err := spell(p.dialect(), c.Name)
+		if err != nil {
+			return misfit("%w: rename that column", err)
+		}
+		key := name
+		if p.dialect().Traits().CaseBlind {
+			key = strings.ToLower(name)
+		}
+		if other, found := taken[key]; found {
+			return misfit("the columns %q and %q would have one name in %s: rename one", other, c.Name, p.dialect().Traits().Name)
+		}
+		taken[key], p.columns = c.Name, append(p.columns, target.Column{Name: name, Type: c.Type})
+	}
+	return nil
+}
+
+// column returns the quoted name of one of loadColumns.
+func (p *plan) column(at int) string {
+	name := loadColumns[at].Name
+	if found := findColumn(p.table.Columns, nil, name); found >= 0 {
+		return target.Quote(p.table.Columns[found].Name)
+	}
+	name, _ = p.dialect().Spell(name)
+	return target.Quote(name)
+}

@@ -1,0 +1,105 @@
+package sinks
+
+import (
+	"context"
+	"time"
+
+	"sluice/sinks/internal/target"
+)
+
+// withdraw takes the load out of the view, and shuts out any session that would still add to it.
+func (c *connection) withdraw(ctx context.Context) error {
+	err := c.call(ctx, func(ctx context.Context) (err error) {
+		c.plan, err = survey(ctx, c.conn, &c.job.load)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case !c.ledger.Exists() && c.Moved:
+		return errUnknownHere
+	case !c.ledger.Exists():
+		return nil
+	}
+	if err := c.claim(ctx, phaseWithdrawn); err != nil {
+		return err
+	}
+	if c.show(); c.at.phase == phaseWithdrawn {
+		return nil
+	}
+	return c.enter(ctx, phaseWithdrawn)
+}
+
+// remove also deletes after a drop, in case a DBA has moved the rows to another partition.
+func (c *connection) remove(ctx context.Context) error {
+	if err := c.withdraw(ctx); err != nil {
+		return err
+	}
+	if c.Table.Partitioned {
+		if err := c.alter(ctx, target.Partitioner.Drop); err != nil {
+			return err
+		}
+	}
+	if findColumn(c.table.Columns, nil, target.LoadColumn) < 0 {
+		return nil // the table has been dropped
+	}
+	return c.deleteRows(ctx)
+}
+
+// Without an index each chunk reads the whole table, and a smaller one would save nothing.
+const unindexedChunk = 50_000
+
+// A range of numbers is at most so many times the rows that it should hold, as they may lie close together.
+const maxSpread = 20
+
+// deleteRows goes by ranges of audit_row, which every planner takes to the
+// index. It needs no progress in the ledger, as a second try finds only what is left.
+func (c *connection) deleteRows(ctx context.Context) error {
+	names := []any{c.table.SQL(), c.column(loadAt), c.column(rowAt)}
+	var left, first, last int64
+	if _, err := c.job.admit(ctx, 0); err != nil {
+		return err
+	}
+	err := c.call(ctx, func(ctx context.Context) error {
+		rows, err := c.conn.Query(ctx, c.statement("SELECT COUNT(*), MIN(%[3]s), MAX(%[3]s) FROM %[1]s WHERE %[2]s = ?", names...), c.ID)
+		if err == nil && rows[0][0] != "0" {
+			err = parseNumbers(rows[0], &left, &first, &last)
+		}
+		return err
+	})
+	if err != nil || left == 0 {
+		return err
+	}
+	c.showLeft(left)
+	size, spread := newChunkSize(), min((last-first+1)/left, maxSpread)
+	if !c.table.Indexed {
+		size.least = unindexedChunk
+	}
+	for owed := 0; first <= last; {
+		rows, err := c.job.admit(ctx, size.rows())
+		if err != nil {
+			return err
+		} else if owed >= rows { // the last range held more than was paid for
+			owed -= rows
+			continue
+		}
+		var deleted int64
+		start, end := time.Now(), first+int64(rows-owed)*max(spread, 1)
+		err = c.transact(ctx, func(ctx context.Context) (err error) {
+			deleted, err = c.conn.Exec(ctx, c.statement("DELETE FROM %[1]s WHERE %[2]s = ? AND %[3]s >= ? AND %[3]s < ?", names...), c.ID, first, end)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		c.paid(&size, rows, time.Since(start))
+		first, left, owed = end, left-deleted, max(owed+int(deleted)-rows, 0)
+		c.showLeft(left)
+	}
+	return nil
+}
+
+func (c *connection) showLeft(rows int64) {
+	c.job.update(func(p *Progress) { p.Removed = int(max(c.at.loaded-rows, 0)) })
+	c.moved()
+}

@@ -1,0 +1,154 @@
+package sinks
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"sluice/sinks/internal/target"
+)
+
+// Settings say where a database is, and how much it can take.
+type Settings struct {
+	URL           string   `json:"url"                yaml:"url"`
+	RowsPerSecond int      `json:"rows_per_second"    yaml:"rows_per_second"` // no cap if zero
+	Schedule      []Window `json:"schedule,omitempty" yaml:"schedule"`
+	// A load of more than SerialAbove rows joins the serial lane. Of the others, Workers run at once.
+	SerialAbove int    `json:"serial_above" yaml:"serial_above"`
+	Workers     int    `json:"workers"      yaml:"workers"`
+	Health      Health `json:"health"       yaml:"health"`
+	// Timeout is how long a database may stay silent before it counts as lost.
+	Timeout time.Duration `json:"timeout" yaml:"timeout"`
+}
+
+// A Window has a cap of its own each day, from one time (HH:MM) until another, which may be on the next day.
+type Window struct {
+	From          string `json:"from"            yaml:"from"`
+	To            string `json:"to"              yaml:"to"`
+	RowsPerSecond *int   `json:"rows_per_second" yaml:"rows_per_second"`
+}
+
+// Health says how a sink sees that its database suffers. The zero value watches the latency of a small probe.
+type Health struct {
+	Off bool `json:"off,omitempty" yaml:"-"`
+	// Query returns one number. While that is above Max, nothing is loaded.
+	Query string   `json:"query,omitempty" yaml:"query"`
+	Max   *float64 `json:"max,omitempty"   yaml:"max"`
+}
+
+// DefaultSettings have no URL.
+func DefaultSettings() Settings {
+	return Settings{SerialAbove: 500_000, Workers: 4, Timeout: 30 * time.Second}
+}
+
+// Validate reports the first setting that is wrong.
+func (s Settings) Validate() error {
+	switch {
+	case s.URL == "":
+		return errors.New("it has no url: give one that starts with oracle://, postgres:// or sqlite:, and then the file")
+	case s.RowsPerSecond < 0, s.SerialAbove < 0:
+		return errors.New("rows_per_second and serial_above cannot be negative")
+	case s.Workers < 1 || s.Workers > 64:
+		return fmt.Errorf("workers is %d: it must be from 1 to 64", s.Workers)
+	case s.Timeout < 100*time.Millisecond:
+		return fmt.Errorf("timeout is %v: it must be at least 100ms", s.Timeout)
+	case (s.Health.Query == "") != (s.Health.Max == nil):
+		return errors.New("health needs both query and max, or neither")
+	}
+	for _, w := range s.Schedule {
+		from, fromErr := minuteOf(w.From)
+		to, toErr := minuteOf(w.To)
+		if cmp.Or(fromErr, toErr) != nil || from == to || w.RowsPerSecond == nil || *w.RowsPerSecond < 0 {
+			return errors.New(`each entry of schedule needs two different times and a rate, as in {from: "22:00", to: "06:00", rows_per_second: 200000}`)
+		}
+	}
+	_, err := ParseAddress(s.URL)
+	return err
+}
+
+func minuteOf(clock string) (int, error) {
+	t, err := time.Parse("15:04", strings.Replace(clock, "24:00", "00:00", 1))
+	return 60*t.Hour() + t.Minute(), err
+}
+
+// rateAt takes the first window that holds the time.
+func (s Settings) rateAt(now time.Time) int {
+	minute := 60*now.Hour() + now.Minute()
+	for _, w := range s.Schedule {
+		from, _ := minuteOf(w.From)
+		to, _ := minuteOf(w.To)
+		if day := 24 * 60; (minute-from+day)%day < (to-from+day)%day {
+			return *w.RowsPerSecond
+		}
+	}
+	return s.RowsPerSecond
+}
+
+// A Table is where a load's rows go.
+type Table struct {
+	Name string `json:"table"` // it may start with a schema and a dot
+	// Create lets the table, its ledger and its view be created if they are absent.
+	Create      bool    `json:"create"`
+	Partitioned bool    `json:"partitioned,omitempty"`
+	Publish     Publish `json:"publish,omitzero"`
+}
+
+// Publish, unless it is zero, has Oracle move staged rows by a direct-path insert.
+type Publish struct {
+	Parallel  int  `json:"parallel,omitempty"  yaml:"parallel"`
+	NoLogging bool `json:"nologging,omitempty" yaml:"nologging"`
+}
+
+// Validate reports what a kind of database cannot do.
+func (t Table) Validate(a Address) error {
+	traits, name := a.dialect.Traits(), t.name(a.dialect)
+	switch {
+	case name.Table == "" || name.Schema == "" && name.Table != t.Name:
+		return errors.New("the table has no name: give one as TABLE or SCHEMA.TABLE")
+	case strings.EqualFold(name.Table, ledgerName):
+		return fmt.Errorf("%s is the name of sluice's ledger: choose another table", ledgerName)
+	case t.Partitioned && traits.PartitionBy == "":
+		return fmt.Errorf("%s has no partitions: leave out partitioned, as the view %s%s shows whole batches anyway", traits.Name, name.Table, viewSuffix)
+	case t.Publish != Publish{} && (!t.Partitioned || !traits.DirectPath):
+		return errors.New("publish is for a partitioned table in Oracle: leave it out")
+	case t.Publish.Parallel < 0:
+		return errors.New("publish.parallel cannot be negative")
+	}
+	for _, part := range slices.DeleteFunc([]string{name.Schema, name.Table + viewSuffix}, func(s string) bool { return s == "" }) {
+		if _, err := spell(a.dialect, part); err != nil {
+			return fmt.Errorf("%w: choose another table", err)
+		}
+	}
+	return nil
+}
+
+func (t Table) name(d target.Dialect) target.Name {
+	if schema, table, found := strings.Cut(t.Name, "."); found && !d.Traits().Embedded {
+		return target.Name{Schema: schema, Table: table}
+	}
+	return target.Name{Table: t.Name}
+}
+
+func (t Table) layout() target.Layout {
+	layout := target.Layout{Partitioned: t.Partitioned, Parallel: t.Publish.Parallel, NoLogging: t.Publish.NoLogging}
+	if layout.NoLogging {
+		layout.Parallel = max(layout.Parallel, 1)
+	}
+	return layout
+}
+
+func spell(d target.Dialect, name string) (string, error) {
+	spelt, err := d.Spell(name)
+	if name == "" || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		err = errors.New("it is empty, or has a control character")
+	}
+	if err != nil {
+		return "", fmt.Errorf("the name %q cannot be used, as %w", name, err)
+	}
+	return spelt, nil
+}

@@ -1,0 +1,178 @@
+// Package sinks loads batches into databases: each row once, and no faster
+// than the database can bear.
+//
+// A [Sink] is one database, with one token bucket, two lanes and a watch on its
+// health. A [Job] takes one [Load] through them, and tries again until it is
+// done. ledger.go says why no row arrives twice.
+package sinks
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// The lanes of a sink.
+const (
+	LaneSerial   = "serial"
+	LaneParallel = "parallel"
+)
+
+// Lane returns that of a load of so many rows.
+func (s Settings) Lane(rows int) string {
+	if rows > s.SerialAbove {
+		return LaneSerial
+	}
+	return LaneParallel
+}
+
+// Controls are what an operator has said since the configuration was written.
+type Controls struct {
+	Paused bool      `json:"paused,omitempty"`
+	Until  time.Time `json:"until,omitzero"` // a pause's end, if it has one
+	// RowsPerSecond, if not nil, comes before the settings and their schedule.
+	RowsPerSecond *int `json:"rows_per_second,omitempty"`
+}
+
+// PausedAt reports whether a pause holds at a time.
+func (c Controls) PausedAt(now time.Time) bool {
+	return c.Paused && (c.Until.IsZero() || now.Before(c.Until))
+}
+
+// Rate returns the cap in force at a local time, or zero for none.
+func (s Settings) Rate(c Controls, now time.Time) int {
+	if c.RowsPerSecond != nil {
+		return *c.RowsPerSecond
+	}
+	return s.rateAt(now)
+}
+
+// A Sink paces all that is written to one database. It is safe for concurrent use.
+type Sink struct {
+	settings Settings
+	now      func() time.Time
+	lanes    map[string]*lane
+	bucket   *rate.Limiter
+	health   *health
+
+	mu       sync.Mutex
+	controls Controls
+}
+
+// New returns a sink that has not yet connected. now gives the local time, for the schedule and a pause's end.
+func New(settings Settings, controls Controls, now func() time.Time) *Sink {
+	return &Sink{
+		settings: settings, controls: controls, now: now, bucket: rate.NewLimiter(0, 0), health: &health{settings: settings},
+		lanes: map[string]*lane{LaneSerial: {width: 1}, LaneParallel: {width: settings.Workers}},
+	}
+}
+
+// Settings returns those that the sink was made with.
+func (s *Sink) Settings() Settings { return s.settings }
+
+// Control takes effect with each job's next chunk.
+func (s *Sink) Control(c Controls) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.controls = c
+}
+
+// Share returns how much of its full speed health now allows, up to 1.
+func (s *Sink) Share() float64 { return s.health.currentShare() }
+
+func (s *Sink) orders() (pause string, rowsPerSecond int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := s.now()
+	switch c := s.controls; {
+	case !c.PausedAt(now):
+	case c.Until.IsZero():
+		pause = "paused, until sluice sink resume"
+	default:
+		pause = "paused until " + c.Until.In(now.Location()).Format(time.DateTime)
+	}
+	return pause, s.settings.Rate(s.controls, now)
+}
+
+const (
+	// A capped chunk is this part of a second's rows, so that the rate is even. The bucket holds two.
+	chunksPerSecond = 20
+	pollInterval    = 20 * time.Millisecond
+)
+
+// admit waits until up to so many rows may be written, charges them, and returns how many.
+// It is called outside any transaction.
+func (j *Job) admit(ctx context.Context, rows int) (int, error) {
+	for s := j.sink; ; {
+		if err := j.await(ctx, j.obstacle); err != nil {
+			return 0, err
+		}
+		admitted, wait := s.charge(rows)
+		if err := sleep(ctx, wait); err != nil {
+			return 0, err
+		}
+		if err := s.health.rest(ctx); err != nil {
+			return 0, err
+		}
+		if reason, err := j.obstacle(); reason == "" {
+			return admitted, err
+		}
+	}
+}
+
+func (s *Sink) charge(rows int) (admitted int, wait time.Duration) {
+	_, rowsPerSecond := s.orders()
+	if rowsPerSecond == 0 {
+		return rows, 0
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	chunk := max(rowsPerSecond/chunksPerSecond, 1)
+	if limit := rate.Limit(rowsPerSecond); s.bucket.Limit() != limit {
+		s.bucket = rate.NewLimiter(limit, 2*chunk)
+		s.bucket.ReserveN(time.Now(), 2*chunk) // it starts empty
+	}
+	rows = min(rows, chunk)
+	return rows, s.bucket.ReserveN(time.Now(), rows).Delay()
+}
+
+func (j *Job) pause() (string, error) {
+	reason, _ := j.sink.orders()
+	return reason, nil
+}
+
+func (j *Job) obstacle() (string, error) {
+	if reason, _ := j.pause(); reason != "" {
+		return reason, nil
+	}
+	return j.sink.health.obstacle()
+}
+
+// await shows each reason to wait, until there is none.
+func (j *Job) await(ctx context.Context, obstacle func() (string, error)) error {
+	for shown := ""; ; {
+		reason, err := obstacle()
+		if reason != shown && reason != waitingForProbe {
+			shown = reason
+			j.update(func(p *Progress) { p.Waiting = reason })
+		}
+		if reason == "" || err != nil {
+			return err
+		}
+		if err := sleep(ctx, pollInterval); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(d):
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,155 @@
+package sinks
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sluice/sinks/internal/target"
+)
+
+// A writer takes a load's rows from its feed to a table, a chunk and a commit at a time.
+type writer struct {
+	*connection
+	into target.Name
+	feed *feed
+	last block // that the feed has given
+
+	pending []target.Row
+	bytes   int       // of pending
+	unsaved []Refusal // not yet in the journal
+	size    chunkSize
+	hunt    hunt
+}
+
+// So many refused rows are kept in memory at most.
+const maxUnsaved = 5000
+
+func (c *connection) writeRows(ctx context.Context, into target.Name) error {
+	w := &writer{connection: c, into: into, feed: c.startFeed(ctx), size: newChunkSize()}
+	defer w.feed.stop()
+	for {
+		rows := w.hunt.limit(w.size.rows())
+		more, err := w.gather(rows)
+		switch {
+		case err != nil:
+		case len(w.pending) > 0:
+			err = w.writeChunk(ctx, min(rows, len(w.pending)))
+		case more:
+			err = w.passOver(ctx, w.last.number, w.last.seen)
+		case w.last.seen != int64(c.Rows):
+			return target.Errorf(target.Fatal, "the stored file has %d rows for this load, and should have %d: restore the state folder from a backup", w.last.seen, c.Rows)
+		case w.last.number > c.at.lastRow:
+			return w.passOver(ctx, w.last.number, w.last.seen)
+		default:
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// gather fills pending, and reports whether the feed may have more.
+func (w *writer) gather(rows int) (more bool, err error) {
+	for len(w.pending) < rows && w.bytes < chunkBytes && len(w.unsaved) < maxUnsaved {
+		b, open := <-w.feed.blocks
+		if !open {
+			return false, w.feed.err
+		}
+		w.last, w.pending, w.unsaved = b, append(w.pending, b.rows...), append(w.unsaved, b.refused...)
+		for i := range b.rows {
+			w.bytes += b.rows[i].Bytes
+		}
+	}
+	return true, nil
+}
+
+func (w *writer) drop(rows int) {
+	for i := range rows {
+		w.bytes -= w.pending[i].Bytes
+	}
+	left := copy(w.pending, w.pending[rows:])
+	clear(w.pending[left:])
+	w.pending = w.pending[:left]
+}
+
+func (w *writer) save() error {
+	if len(w.unsaved) == 0 {
+		return nil
+	}
+	err := w.Journal.SetAside(w.unsaved)
+	w.unsaved = nil
+	return ours(err)
+}
+
+// passOver commits a position with no rows, as all up to there were refused.
+func (w *writer) passOver(ctx context.Context, number, seen int64) error {
+	if err := w.save(); err != nil {
+		return err
+	}
+	if _, err := w.job.admit(ctx, 0); err != nil {
+		return err
+	}
+	if err := w.advance(ctx, position{phase: phaseLoading, lastRow: number, loaded: w.at.loaded, refused: seen - w.at.loaded}, nil); err != nil {
+		return err
+	}
+	w.moved()
+	return nil
+}
+
+var errTrial = target.Errorf(target.Refused, "it was only a trial")
+
+func (w *writer) writeChunk(ctx context.Context, rows int) error {
+	// In a stretch of refused rows, saving each before the next is tried would cost a sync a row.
+	trial := w.hunt.inStretch() && len(w.unsaved) > 0
+	if !trial {
+		if err := w.save(); err != nil {
+			return err
+		}
+	}
+	rows, err := w.job.admit(ctx, rows)
+	if err != nil {
+		return err
+	}
+	start := time.Now()
+	err = w.commit(ctx, w.pending[:rows], trial)
+	took := time.Since(start)
+	switch {
+	case err == nil:
+		w.paid(&w.size, rows, took)
+		w.moved()
+		w.hunt.passed(rows)
+		w.drop(rows)
+		return nil
+	case classify(w.dialect(), err) != target.Refused:
+		return err
+	}
+	w.job.sink.health.spend(took)
+	if errors.Is(err, errTrial) {
+		return w.save()
+	} else if !w.hunt.failed(rows) {
+		return nil
+	}
+	refused := w.pending[0]
+	w.drop(1)
+	if w.unsaved = append(w.unsaved, Refusal{refused.Number, oneLine(err)}); len(w.unsaved) >= maxUnsaved {
+		return w.passOver(ctx, refused.Number, refused.Seen)
+	}
+	return nil
+}
+
+func (w *writer) commit(ctx context.Context, chunk []target.Row, trial bool) error {
+	last, loaded := chunk[len(chunk)-1], w.at.loaded+int64(len(chunk))
+	return w.advance(ctx, position{phase: phaseLoading, lastRow: last.Number, loaded: loaded, refused: last.Seen - loaded}, func(ctx context.Context) error {
+		switch arrived, err := w.conn.Insert(ctx, w.into, w.columns, chunk); {
+		case err != nil:
+			return err
+		case arrived != int64(len(chunk)):
+			return target.Errorf(target.Refused, "the database left it out without an error, as a trigger can")
+		case trial:
+			return errTrial
+		}
+		return nil
+	})
+}

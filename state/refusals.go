@@ -1,0 +1,50 @@
+package state
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+
+	"github.com/cockroachdb/pebble"
+)
+
+// A RefusalChange concerns the rows that a database would not take from one delivery.
+type RefusalChange struct {
+	Delivery string `json:"delivery"`
+	// ForgetFrom, unless it is zero, first takes back the rows from this number on.
+	ForgetFrom int64     `json:"forget_from,omitempty"`
+	Rows       []Refusal `json:"rows,omitempty"`
+}
+
+// A Refusal is a row of a batch, by its number from 1.
+type Refusal struct {
+	Row    int64  `json:"row"`
+	Reason string `json:"reason"`
+}
+
+func refusalAt(delivery string, row int64) []byte {
+	return binary.BigEndian.AppendUint64(append(refusalKey.named(delivery), 0), uint64(row))
+}
+
+// EachRefusal visits a delivery's refused rows in order, from a number on, until visit returns false.
+func (s *Store) EachRefusal(delivery string, from int64, visit func(Refusal) bool) error {
+	rows, err := s.db.NewIter(&pebble.IterOptions{LowerBound: refusalAt(delivery, from), UpperBound: refusalAt(delivery, math.MaxInt64)})
+	if err != nil {
+		return err
+	}
+	for ok := rows.First(); ok; {
+		key := rows.Key()
+		ok = visit(Refusal{int64(binary.BigEndian.Uint64(key[len(key)-8:])), string(rows.Value())}) && rows.Next()
+	}
+	return errors.Join(rows.Error(), rows.Close())
+}
+
+func (c *change) changeRefusals(change RefusalChange) (err error) {
+	if change.ForgetFrom > 0 {
+		err = c.write.DeleteRange(refusalAt(change.Delivery, change.ForgetFrom), refusalAt(change.Delivery, math.MaxInt64), nil)
+	}
+	for _, r := range change.Rows {
+		err = errors.Join(err, c.write.Set(refusalAt(change.Delivery, r.Row), []byte(r.Reason), nil))
+	}
+	return err
+}

@@ -1,0 +1,238 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/sinks"
+)
+
+// Deliver starts what is open of a batch's deliveries, those that failed too. It does not wait for them.
+func (e *Engine) Deliver(id string) (Receipt, error) {
+	e.turn.Lock()
+	defer e.turn.Unlock()
+	r, err := e.record(id)
+	if err != nil {
+		return Receipt{}, err
+	}
+	err = e.resume(r)
+	return e.receipt(r), err
+}
+
+// A Standing is a batch's receipt, and whether this process is still at work for it.
+type Standing struct {
+	Receipt Receipt `json:"receipt"`
+	Busy    bool    `json:"busy"`
+}
+
+// Await waits until nothing more runs for a batch, or the time has passed, or ctx has ended.
+func (e *Engine) Await(ctx context.Context, id string, atMost time.Duration) (Standing, error) {
+	ctx, cancel := context.WithTimeout(ctx, atMost)
+	defer cancel()
+	for {
+		// In a turn, no errand is between its end and the start of the next.
+		e.turn.Lock()
+		receipt, err := e.Receipt(id)
+		ended := e.courier.busy(id)
+		e.turn.Unlock()
+		if ended == nil || err != nil || ctx.Err() != nil {
+			return Standing{receipt, ended != nil}, err
+		}
+		select {
+		case <-ended:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Close stops all deliveries, which stay open in the state. It leaves the store open.
+func (e *Engine) Close() {
+	e.turn.Lock()
+	e.courier.stop()
+	e.turn.Unlock()
+	e.courier.running.Wait()
+}
+
+// The rest of this file needs e.turn to be held, except where it takes it.
+
+func (e *Engine) resume(r *record) error {
+	failed := false
+	for _, d := range r.Deliveries {
+		if _, err := e.routeOf(d); err != nil && d.open() {
+			return err
+		}
+		failed, d.Error = failed || d.Error != "", ""
+	}
+	if failed {
+		if err := e.save(r); err != nil {
+			return err
+		}
+	}
+	e.dispatch(r, r.Receipt.Batch)
+	return nil
+}
+
+// dispatch brings the errands in line with the record. A new version waits until
+// the old one is gone from every target, so that no dialler sees both.
+func (e *Engine) dispatch(r *record, cause string) {
+	e.courier.remember(e.settings.Login)
+	blocked := slices.ContainsFunc(r.Deliveries, func(d *delivery) bool { return d.Replaced })
+	e.courier.cancelLoads(r.Receipt.Batch, func(key string) bool { // their ends dispatch again
+		d := r.findDelivery(key)
+		return d == nil || d.Status != StatusDelivering
+	})
+	for _, d := range r.Deliveries {
+		switch running, _ := e.courier.find(r.Receipt.Batch, d.key()); {
+		case running != nil, !d.open(), d.Error != "", d.Status == StatusDelivering && blocked, e.courier.ctx.Err() != nil:
+		default:
+			if err := e.start(r, d, cause); err != nil {
+				d.Error = Classify(err).Message
+				warnUnsaved(e.save(r))
+			}
+		}
+	}
+}
+
+func warnUnsaved(err error) {
+	if err != nil {
+		slog.Warn("a delivery's progress could not be recorded, and sluice batch deliver will find it in the ledger", "error", err)
+	}
+}
+
+func (e *Engine) start(r *record, d *delivery, cause string) error {
+	route, err := e.routeOf(d)
+	if err != nil {
+		return err
+	}
+	sink, err := e.sinkOf(route)
+	if err != nil {
+		return err
+	}
+	log := journal{e, r.Receipt.Batch, d.key(), route}
+	load := e.newLoad(route, r.Receipt.Batch, nil)
+	load.ID, load.Rows, load.Journal, load.Moved = d.Load, d.Rows, log, d.Begun && route.address.Database() != d.Database
+	begin := sink.Remove
+	if d.Status == StatusDelivering {
+		if load.Columns, err = e.storedColumns(r.stored); err != nil {
+			return err
+		}
+		begin, load.Source = sink.Load, e.storedRows(r.stored, d.Target.Rows)
+	}
+	ctx, cancel := context.WithCancel(e.courier.ctx)
+	x := &errand{batch: r.Receipt.Batch, sink: route.Sink, cause: cause, removing: d.Status == StatusRemoving, job: begin(ctx, load), cancel: cancel}
+	e.courier.put(log.key, x)
+	e.courier.running.Go(func() {
+		defer cancel()
+		log.follow(x)
+	})
+	return nil
+}
+
+func (e *Engine) newLoad(r route, batch string, columns []sinks.Column) sinks.Load {
+	load := sinks.Load{Address: r.address, Table: r.table(), Batch: batch, Columns: columns}
+	if e.settings.Timezone != "" { // the machine's own zone would be a guess
+		load.Zone = e.zone
+	}
+	return load
+}
+
+func (e *Engine) sinkOf(r route) (*sinks.Sink, error) {
+	if sink := e.courier.sink(r.Sink); sink != nil {
+		return sink, nil
+	}
+	controls, err := e.controls()
+	if err != nil {
+		return nil, err
+	}
+	sink := sinks.New(r.settings, controls[r.Sink], e.localTime)
+	e.courier.setSink(r.Sink, sink)
+	return sink, nil
+}
+
+// How often a running load's counts are recorded. They are only shown, after a crash.
+const progressInterval = 5 * time.Second
+
+// follow takes its own turns.
+func (j journal) follow(x *errand) {
+	ticker := time.NewTicker(progressInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			warnUnsaved(j.change(func(d *delivery) error { d.count(x.job.Progress()); return nil }))
+		case <-x.job.Done():
+			j.turn.Lock()
+			defer j.turn.Unlock()
+			j.courier.put(j.key, nil)
+			warnUnsaved(j.finish(x))
+			return
+		}
+	}
+}
+
+func (d *delivery) count(p sinks.Progress) {
+	if p.Known {
+		d.Loaded, d.Refused = p.Loaded, p.Refused
+	}
+}
+
+func (j journal) finish(x *errand) error {
+	r, err := j.record(j.batch)
+	if err != nil {
+		return err
+	}
+	d := r.findDelivery(j.key)
+	if d == nil { // it was replaced before it began
+		j.dispatch(r, x.cause)
+		return nil
+	}
+	d.count(x.job.Progress())
+	switch err := x.job.Wait(); {
+	case errors.Is(err, context.Canceled), !x.removing && d.Status != StatusDelivering:
+	case err != nil:
+		d.Error = Classify(err).Message
+	case x.removing:
+		d.Status = StatusRemoved
+		r.Deliveries = slices.DeleteFunc(r.Deliveries, func(other *delivery) bool { return other == d && d.Replaced })
+	default:
+		d.Status = StatusDone
+	}
+	if err := j.save(r); err != nil {
+		return err
+	}
+	if j.dispatch(r, x.cause); d.Status == StatusDone && j.route.KeepDays > 0 {
+		return j.expire(j.route, j.batch)
+	}
+	return nil
+}
+
+// expire removes from a target the loads of this state that are too old. Others' rows stay.
+func (e *Engine) expire(target route, cause string) error {
+	before, key := formatDay(e.today()-arrow.Date32(target.KeepDays)), target.String()
+	if e.courier.expired[key] == before {
+		return nil
+	}
+	records, err := e.records()
+	for _, r := range records {
+		at := slices.IndexFunc(r.Deliveries, func(d *delivery) bool {
+			return target.sameTable(d.Database, d.Target.Table) && (d.Status == StatusDone || d.Status == StatusRemoving && !d.Replaced)
+		})
+		if at < 0 || r.Receipt.Date >= before || r.Receipt.Batch == cause {
+			continue
+		}
+		r.Deliveries[at].takeBack()
+		if err := e.save(r); err != nil {
+			return err
+		}
+		e.dispatch(r, cause)
+	}
+	if err == nil {
+		e.courier.expired[key] = before
+	}
+	return err
+}

@@ -1,0 +1,108 @@
+package stream
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+
+	"sluice/sinks"
+	"sluice/state"
+	"sluice/stream/internal/parquet"
+	"sluice/stream/internal/table"
+)
+
+// loadColumns returns the columns that a table gets of a file, tagged or not.
+func loadColumns(file []parquet.Column) (columns []sinks.Column) {
+	for _, c := range file {
+		if !isAuditColumn(c.Name) && !sinks.IsLoadColumn(c.Name) {
+			columns = append(columns, sinks.NewColumn(c.Name, c.Type))
+		}
+	}
+	for _, field := range []arrow.Field{phoneField, tagsField, okField} {
+		columns = append(columns, sinks.NewColumn(field.Name, field.Type))
+	}
+	return columns
+}
+
+func (e *Engine) withStored(batch state.Batch, use func(*parquet.File) error) error {
+	stored, err := e.store.OpenFile(batch)
+	if err != nil {
+		return err
+	}
+	defer stored.Close()
+	file, err := parquet.Open(stored, stored.Size(), table.Widest())
+	if err != nil {
+		return err
+	}
+	return use(file)
+}
+
+func (e *Engine) storedColumns(batch state.Batch) (columns []sinks.Column, err error) {
+	err = e.withStored(batch, func(file *parquet.File) error {
+		columns = loadColumns(file.Columns)
+		return nil
+	})
+	return columns, err
+}
+
+// storedRows gives a page at a time, so a load's memory does not grow with its batch.
+func (e *Engine) storedRows(batch state.Batch, rows string) sinks.Source {
+	return func(ctx context.Context, _ int64, visit func(sinks.Run) error) error {
+		return e.withStored(batch, func(file *parquet.File) error {
+			positions, _ := allColumns(file)
+			positions = slices.DeleteFunc(positions, func(at int) bool { return sinks.IsLoadColumn(file.Columns[at].Name) })
+			run := sinks.Run{First: 1}
+			return file.Scan(ctx, positions, func(columns []arrow.Array) error {
+				ok, isFlag := columns[len(columns)-1].(*array.Boolean)
+				if !isFlag {
+					return errNoVerdicts
+				}
+				if run.Columns = columns; rows != RowsAll {
+					run.Wanted = func(row int) bool { return ok.Value(row) == (rows == RowsOK) }
+				}
+				defer func() { run.First += int64(ok.Len()) }()
+				return visit(run)
+			})
+		})
+	}
+}
+
+// ReadColumns returns the columns that a table would get of a file, from its header alone.
+func ReadColumns(path string, settings Settings, profile string) ([]sinks.Column, error) {
+	name := profile
+	if name == "" {
+		name = settings.profileNames()[0]
+	}
+	_, p, err := settings.profile(name)
+	if err != nil {
+		return nil, err
+	}
+	file, info, err := OpenInput(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	s := source{SectionReader: io.NewSectionReader(file, 0, info.Size()), input: p.Input, limits: settings.Limits, wanted: []wantedColumn{phoneColumn(p.Phone.Column)}}
+	if s.format, err = inputFormat(path); err != nil {
+		return nil, err
+	}
+	if s.format == formatParquet {
+		opened, _, err := s.openParquet()
+		if err != nil {
+			return nil, err
+		}
+		return loadColumns(opened.Columns), nil
+	}
+	reader, _, err := s.openText(s)
+	if err != nil {
+		return nil, err
+	}
+	var columns []parquet.Column
+	for _, name := range distinctNames(reader.Names) {
+		columns = append(columns, parquet.Column{Name: name, Type: arrow.BinaryTypes.String})
+	}
+	return loadColumns(columns), nil
+}

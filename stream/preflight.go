@@ -1,0 +1,39 @@
+package stream
+
+import (
+	"context"
+	"errors"
+
+	"sluice/sinks"
+	"sluice/stream/internal/table"
+)
+
+// preflight refuses a batch that a target cannot take. It runs outside the
+// turn, so that a slow database holds up no other batch.
+func (r *run) preflight(ctx context.Context, in *intake, batch record) error {
+	if len(r.routes) == 0 {
+		return nil
+	}
+	r.turn.Lock()
+	_, replay, err := r.admit(batch)
+	r.turn.Unlock()
+	if err != nil || replay {
+		return err
+	}
+	controls, err := r.controls()
+	if err != nil {
+		return err
+	}
+	for _, target := range r.routes {
+		create := !r.DryRun && !controls[target.Sink].PausedAt(r.now())
+		switch err := sinks.Preflight(ctx, target.settings, r.newLoad(target, batch.Receipt.Batch, in.columns), create); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.As(err, new(sinks.Misfit)):
+			return table.Refuse("%s: %w", target.Sink, err)
+		case err != nil && !errors.Is(err, sinks.ErrUnreachable): // the load will wait for one that is down
+			return usage("%v: %v (nothing was recorded, and sluice sink check tests the sink)", target, err)
+		}
+	}
+	return nil
+}

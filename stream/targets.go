@@ -1,0 +1,161 @@
+package stream
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"sluice/sinks"
+)
+
+// A Target is a table that gets a profile's batches.
+type Target struct {
+	Sink  string `json:"sink"           yaml:"sink"`
+	Table string `json:"table"          yaml:"table"`
+	Rows  string `json:"rows,omitempty" yaml:"rows"` // [RowsOK] if empty
+	// Create is true if nil.
+	Create      *bool         `json:"create,omitempty"      yaml:"create"`
+	Partitioned bool          `json:"partitioned,omitempty" yaml:"partitioned"`
+	Publish     sinks.Publish `json:"publish,omitzero"      yaml:"publish"`
+	// KeepDays, unless it is zero, has each load remove the batches whose date is more days ago than that.
+	KeepDays int `json:"keep_days,omitempty" yaml:"keep_days"`
+}
+
+func (t Target) table() sinks.Table {
+	return sinks.Table{Name: t.Table, Create: t.Create == nil || *t.Create, Partitioned: t.Partitioned, Publish: t.Publish}
+}
+
+// A route is a target with the way to it.
+type route struct {
+	Target
+	settings sinks.Settings
+	address  sinks.Address
+	// direct means that the address is a user's own, and not the configured sink's.
+	direct bool
+}
+
+func (r route) String() string { return "table " + r.Table + " of " + r.Sink }
+
+func (r route) sameTable(database, table string) bool {
+	return r.address.Database() == database && strings.EqualFold(r.Table, table)
+}
+
+func isURL(sink string) bool { return strings.Contains(sink, ":") }
+
+func (s Settings) sinkNames() []string { return slices.Sorted(maps.Keys(s.Sinks)) }
+
+// findSink takes a name or a URL. A URL of a configured database shares that sink's name and limits.
+func (s Settings) findSink(sink string) (r route, err error) {
+	if !isURL(sink) {
+		settings, found := s.Sinks[sink]
+		if !found {
+			return r, usage("there is no sink %q: give a URL, or one of those under sinks in the configuration (%s)", sink, cmp.Or(strings.Join(s.sinkNames(), ", "), "none"))
+		}
+		r.Sink, r.settings = sink, settings
+		r.address, err = sinks.ParseAddress(settings.URL)
+		return r, err
+	}
+	if r.address, err = sinks.ParseAddress(sink); err != nil {
+		return r, usage("%v", err)
+	}
+	r.Sink, r.settings, r.direct = r.address.Database(), sinks.DefaultSettings(), true
+	for _, name := range slices.Backward(s.sinkNames()) {
+		if other, _ := sinks.ParseAddress(s.Sinks[name].URL); other.Database() == r.address.Database() {
+			r.Sink, r.settings = name, s.Sinks[name]
+		}
+	}
+	return r, nil
+}
+
+func (s Settings) route(t Target) (route, error) {
+	r, err := s.findSink(t.Sink)
+	if err != nil {
+		return r, err
+	}
+	t.Sink, t.Rows = r.Sink, cmp.Or(t.Rows, RowsOK)
+	r.Target = t
+	switch {
+	case checkRows(t.Rows) != nil:
+		err = fmt.Errorf("rows is %q: it must be %s, %s or %s", t.Rows, RowsOK, RowsAll, RowsFailed)
+	case t.KeepDays < 0:
+		err = errors.New("keep_days cannot be negative")
+	default:
+		err = t.table().Validate(r.address)
+	}
+	if err != nil {
+		return r, usage("%v: %v", r, err)
+	}
+	return r, nil
+}
+
+// routes returns a profile's own or, if a sink or a table is given, those that match. A table may be a new one.
+func (s Settings) routes(p Profile, sink, table, rows string) (routes []route, err error) {
+	targets := p.Deliver
+	if cmp.Or(sink, table) != "" {
+		if targets, err = s.chooseTargets(p, sink, table, rows); err != nil {
+			return nil, err
+		}
+	}
+	for _, t := range targets {
+		r, err := s.route(t)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(routes, func(other route) bool { return other.sameTable(r.address.Database(), r.Table) }) {
+			return nil, usage("%v is a target twice: list it once, with rows: all if it gets all rows", r)
+		}
+		routes = append(routes, r)
+	}
+	return routes, nil
+}
+
+func (s Settings) chooseTargets(p Profile, sink, table, rows string) (chosen []Target, err error) {
+	if sink == "" && len(s.Sinks) != 1 {
+		return nil, usage("--table needs --sink: give a URL such as sqlite:survey.db, or the name of a configured sink")
+	} else if sink == "" {
+		sink = s.sinkNames()[0]
+	}
+	named, err := s.findSink(sink)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range p.Deliver {
+		if t.Sink == named.Sink && (table == "" || strings.EqualFold(t.Table, table)) {
+			t.Sink, t.Rows = sink, cmp.Or(rows, t.Rows)
+			chosen = append(chosen, t)
+		}
+	}
+	switch {
+	case chosen != nil:
+		return chosen, nil
+	case table == "":
+		return nil, usage("--sink needs --table: name the table, which is created if it is absent")
+	}
+	return []Target{{Sink: sink, Table: table, Rows: rows}}, nil
+}
+
+func (s Settings) validateSinks() error {
+	for _, name := range s.sinkNames() {
+		if isURL(name) {
+			return usage("a sink's name has a colon: give it a short name, and put the URL under url")
+		}
+		if err := cmp.Or(checkName(name, maxProfileName), s.Sinks[name].Validate()); err != nil {
+			return usage("sink %s: %v", name, err)
+		}
+	}
+	if _, err := sinks.ParseAddress(s.Login); isURL(s.Login) && err != nil {
+		return usage("--sink: %v", err)
+	}
+	return nil
+}
+
+func (s Settings) validateTargets(p Profile) error {
+	if slices.ContainsFunc(p.Deliver, func(t Target) bool { return t.Sink == "" || isURL(t.Sink) }) {
+		return errors.New("each entry of deliver needs the name of a sink: put the URL under sinks, and name it here")
+	}
+	_, err := s.routes(p, "", "", "")
+	return err
+}
