@@ -43,7 +43,7 @@ func Preflight(ctx context.Context, s Settings, l Load, create bool) error {
 	}
 	return visit(ctx, s, l.Address, !create, func(ctx context.Context, conn target.Conn) error {
 		if s.Health.Query != "" {
-			if _, err := queryGauge(s.Health).read(ctx, conn); err != nil {
+			if _, err := tryGauge(ctx, conn, queryGauge(s.Health)); err != nil {
 				return fmt.Errorf("health.query failed: %w", err)
 			}
 		}
@@ -63,10 +63,10 @@ func Check(ctx context.Context, s Settings, l Load, columnsKnown bool) []Finding
 		c.conn = conn
 		c.add("connection", target.Passed, "%s", l.Address)
 		if g := newGauge(s.Health, l.dialect().Traits()); g != nil {
-			if r, err := g.read(ctx, conn); err != nil {
+			if stop, err := tryGauge(ctx, conn, g); err != nil {
 				c.add("health", target.Failed, "%v", tidied{err})
-			} else if r.stop != "" {
-				c.add("health", target.Warning, "%s", r.stop)
+			} else if stop != "" {
+				c.add("health", target.Warning, "%s", stop)
 			} else {
 				c.add("health", target.Passed, "the probe answers")
 			}

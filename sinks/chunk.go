@@ -15,11 +15,9 @@ func newChunkSize() chunkSize { return chunkSize{least: 50, current: 500} }
 
 func (s chunkSize) rows() int { return max(s.least, s.current) }
 
-// paid tells the sink's health what a chunk took, and sizes the next.
-func (c *connection) paid(size *chunkSize, rows int, took time.Duration) {
-	health := c.job.sink.health
-	health.spend(took)
-	share := health.currentShare()
+// resize learns from what a chunk took. A distant database gets longer ones, or round trips would be all there is.
+func (c *connection) resize(size *chunkSize, rows int, took time.Duration) {
+	share := c.job.sink.Share()
 	aim := max(shortChunk+time.Duration(share*share*float64(longChunk-shortChunk)), min(4*c.roundTrip, time.Second))
 	// A chunk that the cap or a hunt kept small says nothing of a larger one, unless it was slow.
 	if fitting := int(float64(rows) * aim.Seconds() / max(took.Seconds(), 1e-6)); took > aim {

@@ -40,7 +40,7 @@ func (j *Job) connect(ctx context.Context, work func(*connection) error) error {
 }
 
 func (c *connection) call(ctx context.Context, call func(context.Context) error) error {
-	err := within(ctx, c.job.timeout, call)
+	err := c.job.sink.health.use(func() error { return within(ctx, c.job.timeout, call) })
 	if errors.Is(err, errSilent) {
 		c.job.timeout = min(2*c.job.timeout, max(longestCall, c.job.timeout))
 	}
@@ -49,11 +49,21 @@ func (c *connection) call(ctx context.Context, call func(context.Context) error)
 
 func (c *connection) transact(ctx context.Context, work func(context.Context) error) error {
 	start := time.Now()
-	err := c.call(ctx, func(ctx context.Context) error { return c.conn.Transact(ctx, func() error { return work(ctx) }) })
-	if took := time.Since(start); err == nil && (c.roundTrip == 0 || took < c.roundTrip) {
+	var worked time.Time
+	err := c.call(ctx, func(ctx context.Context) error {
+		return c.conn.Transact(ctx, func() error {
+			defer func() { worked = time.Now() }()
+			return work(ctx)
+		})
+	})
+	if err != nil {
+		return err
+	}
+	if took := time.Since(start); c.roundTrip == 0 || took < c.roundTrip {
 		c.roundTrip = took
 	}
-	return err
+	c.job.sink.health.committed(time.Since(worked), c.roundTrip)
+	return nil
 }
 
 // moved shows the position, after a step that has ended any trouble.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sluice/sinks/internal/target"
@@ -12,21 +13,23 @@ import (
 // health decides what share of the time a sink's jobs may keep its database
 // busy. Time, and not rows, needs no knowledge of the machine or the table.
 type health struct {
-	settings Settings
+	settings        Settings
+	calls, inFlight atomic.Int64 // of the jobs, to the database
 
-	mu       sync.Mutex
-	jobs     int
-	stop     func() // of the probe, which runs while there are jobs
-	share    float64
-	restEnd  time.Time
-	answered time.Time // when the probe last did
-	problem  string
-	fatal    error
+	mu          sync.Mutex
+	jobs        int
+	stop        func() // of the probe, which runs while there are jobs
+	share       float64
+	restEnd     time.Time
+	answered    time.Time // when the probe last did
+	problem     string
+	fatal       error
+	slowCommits int // in a row
 }
 
 const (
 	leastShare = 0.05
-	firstShare = 0.5
+	firstShare = gentleShare
 )
 
 // watch counts a job in, and returns what counts it out.
@@ -65,11 +68,7 @@ func (h *health) probe(ctx context.Context, a Address, g gauge) {
 			return err
 		})
 		for err == nil {
-			var r reading
-			if err = within(ctx, h.settings.Timeout, func(ctx context.Context) (err error) { r, err = g.read(ctx, conn); return err }); err == nil {
-				h.record(ctx, func() {
-					h.answered, h.problem, h.share = time.Now(), r.stop, min(max(r.adjust(h.share), leastShare), 1)
-				})
+			if err = h.ask(ctx, conn, g); err == nil {
 				backoff, err = firstBackoff, sleep(ctx, g.interval())
 			}
 		}
@@ -87,6 +86,26 @@ func (h *health) probe(ctx context.Context, a Address, g gauge) {
 		}
 		_ = sleep(ctx, backoff)
 	}
+}
+
+func (h *health) ask(ctx context.Context, conn target.Conn, g gauge) error {
+	var a answer
+	calls, idle := h.calls.Load(), h.inFlight.Load() == 0
+	err := within(ctx, h.settings.Timeout, func(ctx context.Context) (err error) {
+		start := time.Now()
+		a.rows, err = conn.Query(ctx, g.query())
+		a.took, a.atRest = time.Since(start), idle && h.calls.Load() == calls
+		return err
+	})
+	if err == nil {
+		h.record(ctx, func() {
+			var share float64
+			if share, h.problem, err = g.judge(a, h.share); err == nil {
+				h.answered, h.share = time.Now(), min(max(share, leastShare), 1)
+			}
+		})
+	}
+	return err
 }
 
 // record drops the word of a probe that has been stopped, as the next may have begun.
@@ -127,6 +146,32 @@ func (h *health) currentShare() float64 {
 		return 1
 	}
 	return h.share
+}
+
+// use runs a job's call to the database.
+func (h *health) use(call func() error) error {
+	h.calls.Add(1)
+	h.inFlight.Add(1)
+	defer h.inFlight.Add(-1)
+	start := time.Now()
+	err := call()
+	h.spend(time.Since(start))
+	return err
+}
+
+// A commit is slow if it takes this much longer than three of the quickest transactions.
+const slowCommit = 25 * time.Millisecond
+
+// committed watches the disk, which the probe never touches. Live commits wait as long as ours do.
+func (h *health) committed(took, quickest time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.slowCommits++; took < 3*quickest+slowCommit {
+		h.slowCommits = 0
+	}
+	if h.slowCommits > 1 && h.settings.Health.Query == "" {
+		h.share = max(0.7*h.share, leastShare)
+	}
 }
 
 // spend has all jobs rest after one has kept the database busy. At a share of

@@ -92,7 +92,7 @@ func (c *connection) deleteRows(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		c.paid(&size, rows, time.Since(start))
+		c.resize(&size, rows, time.Since(start))
 		first, left, owed = end, left-deleted, max(owed+int(deleted)-rows, 0)
 		c.showLeft(left)
 	}

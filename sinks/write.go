@@ -117,7 +117,7 @@ func (w *writer) writeChunk(ctx context.Context, rows int) error {
 	took := time.Since(start)
 	switch {
 	case err == nil:
-		w.paid(&w.size, rows, took)
+		w.resize(&w.size, rows, took)
 		w.moved()
 		w.hunt.passed(rows)
 		w.drop(rows)
@@ -125,7 +125,6 @@ func (w *writer) writeChunk(ctx context.Context, rows int) error {
 	case classify(w.dialect(), err) != target.Refused:
 		return err
 	}
-	w.job.sink.health.spend(took)
 	if errors.Is(err, errTrial) {
 		return w.save()
 	} else if !w.hunt.failed(rows) {

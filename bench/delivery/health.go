@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"sluice/bench/internal/process"
@@ -33,21 +34,20 @@ func measureHealth(l *lab) {
 	}
 	peak := median(peaks)
 	fmt.Printf("health: pgbench peaks at %.0f transactions a second %.0f\n", peak, peaks)
-	idle := contender{"no load", func() func() process.Sample {
-		l.configure("")
-		return func() process.Sample { time.Sleep(10 * time.Second); return process.Sample{} }
-	}}
-	contenders := append(l.contenders(), idle)
+	l.halfLoad = l.contenders()[0].prepare()().Took / 2
 	for _, s := range []scene{{"60% of peak", 0.6, false}, {"10% of peak", 0.1, false}, {"60%, arriving half-way", 0.6, true}} {
-		p99, rate := make([][]float64, len(contenders)), make([][]float64, len(contenders))
+		l.configure("")
+		// Half a minute takes in one of the kernel's writebacks, as a paced load does.
+		alone, _ := l.play(s, peak, func() process.Sample { time.Sleep(30 * time.Second); return process.Sample{} })
+		fmt.Printf("  %s: with no load, p99 %.1f ms\n", s.name, alone)
+		p99, rate := make([][]float64, 2), make([][]float64, 2)
 		for range l.rounds {
-			for i, c := range contenders {
+			for i, c := range l.contenders() {
 				latency, took := l.play(s, peak, c.prepare())
 				p99[i], rate[i] = append(p99[i], latency), append(rate[i], float64(l.rows)/took.Seconds())
 			}
 		}
-		fmt.Printf("  %s: with no load, p99 %.1f ms %.1f\n", s.name, median(p99[2]), p99[2])
-		for i, c := range contenders[:2] {
+		for i, c := range l.contenders() {
 			fmt.Printf("    %-10s p99 %7.1f ms (%.3f of psql's) at %6.0f rows/s (%.2f of psql's)  %.1f %.0f\n",
 				c.name, median(p99[i]), median(p99[i])/median(p99[0]), median(rate[i]), median(rate[i])/median(rate[0]), p99[i], rate[i])
 		}
@@ -61,33 +61,27 @@ func (l *lab) play(s scene, peak float64, load func() process.Sample) (p99 float
 	pgbench.Dir = l.folder
 	started := make(chan error, 1)
 	if s.late {
-		half := l.sql("SELECT pg_current_wal_insert_lsn() + " + fmt.Sprint(l.rows*walBytesPerRow/2))
-		go func() { started <- errors.Join(l.awaitWAL(half), pgbench.Start()) }()
+		time.AfterFunc(l.halfLoad, func() { started <- pgbench.Start() })
 	} else {
 		started <- pgbench.Start()
 		time.Sleep(warmUp)
 	}
+	stop := sync.OnceFunc(func() {
+		check(<-started)
+		time.Sleep(warmUp) // for those that are still queued, and for the log's buffer
+		_, _ = pgbench.Process.Kill(), pgbench.Wait()
+	})
+	defer stop()
 	from := time.Now()
 	load()
 	to := time.Now()
-	check(<-started)
-	time.Sleep(warmUp) // for those that are still queued, and for the log's buffer
-	check(pgbench.Process.Kill())
-	_ = pgbench.Wait()
+	stop()
 	latencies := l.takeLatencies(from, to)
 	if len(latencies) == 0 {
 		check(errors.New("pgbench logged nothing during the load: use more rows"))
 	}
 	slices.Sort(latencies)
 	return latencies[len(latencies)*99/100], to.Sub(from)
-}
-
-// About what a row of the batch and its index entry add to the log, which shows the progress of an open \copy too.
-const walBytesPerRow = 250
-
-func (l *lab) awaitWAL(position string) error {
-	return exec.Command("psql", "--no-psqlrc", l.url, "--command",
-		"DO $$ BEGIN FOR i IN 1..3000 LOOP EXIT WHEN pg_current_wal_insert_lsn() >= '"+position+"'; PERFORM pg_sleep(0.02); END LOOP; END $$").Run()
 }
 
 // takeLatencies reads and removes pgbench's logs. With a rate, a latency counts from when the transaction was due.

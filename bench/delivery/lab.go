@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"sluice/bench/gen"
 	"sluice/bench/internal/process"
@@ -19,6 +20,7 @@ const table = "sluice_bench.survey"
 type lab struct {
 	url, folder  string
 	rows, rounds int
+	halfLoad     time.Duration // on an idle database
 }
 
 func (l *lab) path(name string) string { return filepath.Join(l.folder, name) }

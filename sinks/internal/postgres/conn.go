@@ -66,9 +66,10 @@ func (c *conn) Query(ctx context.Context, statement string, args ...any) ([][]st
 	return rows, result.Err
 }
 
-// Live queries queue behind one that waits for a lock, so ours give up soon. And
-// what a receipt calls done must be on disk, whatever the server's default.
-const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '1s';
+// Live queries queue behind one that waits for a lock, so ours give up soon.
+// Left to itself, the server's kernel would write half a minute of rows at once,
+// and stall every commit. And what a receipt calls done must be on disk.
+const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '1s'; SET LOCAL backend_flush_after = '256kB';
 	SELECT set_config('synchronous_commit', 'local', true) WHERE current_setting('synchronous_commit') = 'off'`
 
 func (c *conn) Transact(ctx context.Context, work func() error) error {

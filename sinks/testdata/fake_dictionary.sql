@@ -1,0 +1,36 @@
+-- As much of Oracle's dictionary as sluice reads, for the fake on SQLite.
+CREATE TABLE IF NOT EXISTS dual AS SELECT 'X' AS dummy;
+CREATE TABLE IF NOT EXISTS nls_database_parameters AS SELECT 'NLS_CHARACTERSET' AS parameter, 'AL32UTF8' AS value;
+CREATE TABLE IF NOT EXISTS "v$option" AS SELECT 'Partitioning' AS parameter, 'TRUE' AS value;
+CREATE TABLE IF NOT EXISTS session_privs AS SELECT column1 AS privilege FROM (VALUES ('CREATE SESSION'), ('CREATE TABLE'), ('CREATE VIEW'), ('CREATE JOB'));
+CREATE TABLE IF NOT EXISTS all_tab_partitions (table_owner, table_name, partition_name, value);
+CREATE TABLE IF NOT EXISTS user_scheduler_jobs (job_name PRIMARY KEY, state);
+CREATE TABLE IF NOT EXISTS user_scheduler_job_run_details (log_id INTEGER PRIMARY KEY, job_name, "ERROR#", additional_info);
+
+CREATE VIEW IF NOT EXISTS all_objects AS SELECT 'SLUICE' AS owner, name AS object_name, upper(type) AS object_type FROM sqlite_schema;
+
+CREATE VIEW IF NOT EXISTS all_tab_columns AS
+SELECT 'SLUICE' AS owner, t.name AS table_name, upper(c.name) AS column_name, c.cid AS column_id, type_part(c.type, 1) AS data_type,
+  type_part(c.type, 2) * iif(c.type LIKE '% CHAR)%', 4, iif(c.type LIKE 'NV%', 2, 1)) AS data_length,
+  type_part(c.type, 2) AS data_precision, type_part(c.type, 3) + 0 AS data_scale,
+  type_part(c.type, 2) AS char_length, iif(c.type LIKE '% CHAR)%', 'C', 'B') AS char_used,
+  iif(c."notnull", 'N', 'Y') AS nullable, length(c.dflt_value) AS default_length
+FROM sqlite_schema t, pragma_table_info(t.name) c;
+
+CREATE VIEW IF NOT EXISTS all_part_tables AS SELECT DISTINCT table_owner AS owner, table_name, 'LIST' AS partitioning_type FROM all_tab_partitions;
+CREATE VIEW IF NOT EXISTS all_part_key_columns AS SELECT owner, table_name AS name, 'TABLE' AS object_type, 'AUDIT_LOAD' AS column_name FROM all_part_tables;
+
+CREATE VIEW IF NOT EXISTS all_indexes AS
+SELECT 'SLUICE' AS owner, 'SLUICE' AS table_owner, t.name AS table_name, i.name AS index_name, 'NORMAL' AS index_type,
+  iif(i."unique", 'UNIQUE', 'NONUNIQUE') AS uniqueness, i.origin
+FROM sqlite_schema t, pragma_index_list(t.name) i WHERE t.type = 'table';
+
+CREATE VIEW IF NOT EXISTS all_ind_columns AS
+SELECT 'SLUICE' AS index_owner, t.name AS index_name, upper(c.name) AS column_name, c.seqno AS column_position
+FROM sqlite_schema t, pragma_index_info(t.name) c WHERE t.type = 'index';
+
+CREATE VIEW IF NOT EXISTS all_part_indexes AS SELECT owner, index_name, 'LOCAL' AS locality FROM all_indexes JOIN all_part_tables USING (owner, table_name);
+
+CREATE VIEW IF NOT EXISTS all_constraints AS
+SELECT owner, table_name, index_name AS constraint_name, iif(origin = 'pk', 'P', 'U') AS constraint_type, index_name, NULL AS search_condition_vc, 'ENABLED' AS status
+FROM all_indexes WHERE origin <> 'c';
