@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -12,19 +13,20 @@ import (
 
 // inEachLayout runs a test on a plain table and, where there are any, on a partitioned one.
 func inEachLayout(t *testing.T, test func(*site)) {
-	t.Run("plain", func(t *testing.T) { on(t, everywhere, test) })
-	t.Run("partitioned", func(t *testing.T) {
-		on(t, everywhere[1:], func(s *site) {
-			s.table.Partitioned = true
-			test(s)
+	var all sync.WaitGroup
+	for i, name := range []string{"plain", "partitioned", "direct path"} {
+		all.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				on(t, everywhere[i:], func(s *site) {
+					if s.table.Partitioned = i > 0; i == 2 {
+						s.table.Publish = Publish{Parallel: 2, NoLogging: true}
+					}
+					test(s)
+				})
+			})
 		})
-	})
-	t.Run("direct path", func(t *testing.T) {
-		on(t, everywhere[2:], func(s *site) {
-			s.table.Partitioned, s.table.Publish = true, Publish{Parallel: 2, NoLogging: true}
-			test(s)
-		})
-	})
+	}
+	all.Wait()
 }
 
 func TestALoadTwiceIsThereOnce(t *testing.T) {

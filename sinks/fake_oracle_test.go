@@ -136,7 +136,7 @@ var rewrites = []struct {
 	{regexp.MustCompile(`FETCH FIRST 1 ROWS ONLY`), "LIMIT 1"},
 	// The type's name is kept for the dictionary, and its end gives the affinity.
 	{regexp.MustCompile(` (NUMBER\(\d+\))`), ` "$1|INT"`},
-	{regexp.MustCompile(` (NUMBER\(\d+, \d+\)|N?VARCHAR2\([^)]*\)|RAW\(\d+\)|TIMESTAMP\(\d\)(?: WITH TIME ZONE)?|BINARY_\w+|DATE)([, \n)][^'])`), ` "$1|TEXT"$2`},
+	{regexp.MustCompile(` (NUMBER\(\d+, \d+\)|N?VARCHAR2\([^)]*\)|RAW\(\d+\)|TIMESTAMP\(\d\)(?: WITH TIME ZONE)?|BINARY_\w+|DATE)([, \n)](?:[^']|$))`), ` "$1|TEXT"$2`},
 	{regexp.MustCompile(`(?:DATE|TIMESTAMP) ('[^']*')`), "TO_TIMESTAMP($1, '')"},
 	{regexp.MustCompile(`HEXTORAW`), "unhex"},
 }
@@ -252,7 +252,7 @@ func (s *session) define(statement string) error {
 }
 
 func (s *session) createJob(name any, action string) error {
-	if _, err := s.raw("INSERT INTO user_scheduler_jobs VALUES (:1, 'RUNNING')", name); err != nil {
+	if n, err := s.raw("INSERT INTO user_scheduler_jobs SELECT :1, 'RUNNING' WHERE :1 NOT IN (SELECT object_name FROM all_objects)", name); err != nil || n == 0 {
 		return ora(27477)
 	}
 	s.fake.jobs.Go(func() {
@@ -329,8 +329,9 @@ var registerFunctions = sync.OnceFunc(func() {
 		})
 	}
 	// type_part gives a declared type's name, and its first and second number.
+	declaration := regexp.MustCompile(`^(\w+)(?:\((\d+)(?:, (\d+))?)?`)
 	register("type_part", 2, func(declared string, args []driver.Value) (any, error) {
-		parts := regexp.MustCompile(`^(\w+)(?:\((\d+)(?:, (\d+))?)?`).FindStringSubmatch(declared)
+		parts := declaration.FindStringSubmatch(declared)
 		if parts == nil {
 			return "", nil
 		} else if parts[1] == "TIMESTAMP" {

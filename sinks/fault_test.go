@@ -42,7 +42,6 @@ func (s *site) atEachMessage(stride int, story func(lose func(silently bool, onL
 func TestACutConnectionAtEachMessage(t *testing.T) {
 	t.Parallel()
 	inEachLayout(t, func(s *site) {
-		s.Parallel()
 		s.atEachMessage(1, func(lose func(bool, func())) {
 			s.newTable()
 			l := s.newLoad(ids(600))
@@ -59,7 +58,6 @@ func TestACutConnectionAtEachMessage(t *testing.T) {
 func TestAStopAtEachMessageOfAHunt(t *testing.T) {
 	t.Parallel()
 	on(t, everywhere, func(s *site) {
-		s.Parallel()
 		notes := textColumn("note", 12, func(row int) string {
 			return map[bool]string{true: `"forbidden"`, false: `"v` + strings.Repeat("x", row%9) + `"`}[row == 5 || row == 6]
 		})
@@ -84,9 +82,8 @@ func TestAStopAtEachMessageOfAHunt(t *testing.T) {
 func TestASilentNetwork(t *testing.T) {
 	t.Parallel()
 	on(t, everywhere, func(s *site) {
-		s.Parallel()
 		s.load(s.newLoad(ids(1)))
-		s.settings.Timeout = 300 * time.Millisecond
+		s.settings.Timeout = 150 * time.Millisecond
 		s.atEachMessage(1, func(lose func(bool, func())) {
 			l := s.newLoad(ids(100))
 			lose(true, nil)

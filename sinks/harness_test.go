@@ -52,15 +52,18 @@ type site struct {
 	restart         func() // nil if the test cannot
 	fake            *fakeOracle
 
-	settings Settings
-	table    Table
+	settings  Settings
+	table     Table
+	dropTable func()
 }
 
-// on runs a test on each of some kinds of database.
+// on runs a test on some kinds of database, on all at once, as it mostly waits.
 func on(t *testing.T, kinds []string, test func(*site)) {
+	var all sync.WaitGroup
 	for _, kind := range kinds {
-		t.Run(kind, func(t *testing.T) { test(newSite(t, kind)) })
+		all.Go(func() { t.Run(kind, func(t *testing.T) { test(newSite(t, kind)) }) })
 	}
+	all.Wait()
 }
 
 func newSite(t *testing.T, kind string) *site {
@@ -106,18 +109,20 @@ func (s *site) isOracle() bool {
 }
 
 func (s *site) newTable() {
+	if s.dropTable != nil {
+		s.dropTable() // or a catalogue of hundreds would slow the test
+	}
 	s.table.Name, s.table.Create = "t"+NewLoadID()[:10], true
 	s.dropLater()
 }
 
 func (s *site) dropLater() {
 	view, table := s.name(s.table.Name+viewSuffix), s.name(s.table.Name)
-	if s.kind == onPostgres || s.kind == onOracle {
-		s.Cleanup(func() {
-			_, _ = s.try("DROP VIEW " + view)
-			_, _ = s.try("DROP TABLE " + table)
-		})
-	}
+	s.dropTable = sync.OnceFunc(func() {
+		_, _ = s.try("DROP VIEW " + view)
+		_, _ = s.try("DROP TABLE " + table)
+	})
+	s.Cleanup(s.dropTable)
 }
 
 func (s *site) name(name string) string { return target.Quote(must(s.direct.dialect.Spell(name))) }

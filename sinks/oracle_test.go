@@ -2,6 +2,7 @@ package sinks
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -29,9 +30,9 @@ func TestOracleStatements(t *testing.T) {
 		s := newSite(t, onFakeOracle)
 		s.table, s.table.Name, s.table.Create = layout.table, "survey", true
 		columns := []column{ids(1)}
-		for _, c := range slices.CompactFunc(typeCases(), func(a, b typeCase) bool { return a.kind.ID() == b.kind.ID() && a.kind.String() == b.kind.String() }) {
+		for i, c := range slices.CompactFunc(typeCases(), func(a, b typeCase) bool { return a.kind.String() == b.kind.String() }) {
 			if !layout.table.Partitioned {
-				columns = append(columns, column{c.kind.Name() + strings.Repeat("_", len(columns)%2), c.kind, "[" + c.value + "]"})
+				columns = append(columns, column{fmt.Sprint(c.kind.Name(), "_", i), c.kind, "[" + c.value + "]"})
 			}
 		}
 		l := s.newLoad(columns...)
@@ -39,7 +40,7 @@ func TestOracleStatements(t *testing.T) {
 		s.load(l)
 		Check(t.Context(), s.settings, l, true)
 		s.remove(l)
-		got := "-- Each statement once, but for those in the files of simpler layouts. go test ./sinks -update rewrites this.\n"
+		got := "-- Each statement once, but for those in the files of simpler layouts. go test ./sinks -run OracleStatements -update rewrites this.\n"
 		for _, statement := range s.fake.statements {
 			if !slices.Contains(seen, statement) {
 				got, seen = got+"\n"+strings.TrimSuffix(statement, ";")+";\n", append(seen, statement)
@@ -110,6 +111,7 @@ func TestOracleFactsAboutErrors(t *testing.T) {
 			"ORA-14312": {partitioned, "ALTER TABLE {t} ADD PARTITION q VALUES (1)"},
 			"ORA-14400": {partitioned, "INSERT INTO {t} VALUES (2)"},
 			"ORA-27477": {sameJob, sameJob},
+			"ORA-12841": {"CREATE TABLE {t} (n NUMBER)", `BEGIN INSERT INTO {t} VALUES (1); EXECUTE IMMEDIATE 'ALTER SESSION ENABLE PARALLEL DML'; END;`},
 		} {
 			s.newTable()
 			last := len(statements) - 1

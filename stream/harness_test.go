@@ -95,7 +95,10 @@ func (r *rig) configure() {
 	r.Engine = must(stream.NewEngine(r.store, r.settings, func() time.Time { return firstDay.AddDate(0, 0, r.today) }))
 }
 
-func (r *rig) close() { check(r.store.Close()) }
+func (r *rig) close() {
+	r.Close()
+	check(r.store.Close())
+}
 
 func (r *rig) path(name string) string { return filepath.Join(r.folder, name) }
 

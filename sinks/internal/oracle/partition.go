@@ -10,7 +10,7 @@ import (
 
 // Oracle's DDL commits by itself, so no step here can share a commit with the
 // ledger. Each one looks at what is there, and does only what is missing.
-// The partition and its job have the staging table's name.
+// The partition has the staging table's name.
 
 func (c *conn) Stage(ctx context.Context, p target.Partition) error {
 	if p.Parallel > 0 {
@@ -34,12 +34,15 @@ func (c *conn) create(ctx context.Context, statements ...string) error {
 
 func partitionOf(p target.Partition) string { return target.Quote(p.Staging.Table) }
 
+// A job cannot have the name of a table.
+func jobOf(p target.Partition) string { return p.Staging.Table + "_JOB" }
+
 func rowsOf(p target.Partition) string { return p.Table.SQL() + " PARTITION (" + partitionOf(p) + ")" }
 
 func countFirst(from string) string { return "SELECT COUNT(*) FROM " + from + " WHERE ROWNUM = 1" }
 
 func (c *conn) Publish(ctx context.Context, p target.Partition) error {
-	err := c.runJob(ctx, p.Staging.Table, publishAction(p), func() (bool, error) {
+	err := c.runJob(ctx, jobOf(p), publishAction(p), func() (bool, error) {
 		// An exchange leaves the staging table empty, and an insert leaves the partition full.
 		if staged, err := c.count(ctx, countFirst(p.Staging.SQL())); !staged {
 			return true, unlessGone(err)
@@ -61,7 +64,7 @@ func publishAction(p target.Partition) string {
 	steps := []string{alter + " EXCHANGE PARTITION " + partitionOf(p) + " WITH TABLE " + p.Staging.SQL() + " INCLUDING INDEXES WITHOUT VALIDATION UPDATE GLOBAL INDEXES"}
 	if p.Parallel > 0 {
 		insert := fmt.Sprintf("INSERT /*+ APPEND PARALLEL(%d) */ INTO %s (%s) SELECT * FROM %s", p.Parallel, rowsOf(p), target.ColumnList(p.Columns), p.Staging.SQL())
-		steps = []string{"ALTER SESSION ENABLE PARALLEL DML", insert, "COMMIT"}
+		steps = []string{"COMMIT", "ALTER SESSION ENABLE PARALLEL DML", insert, "COMMIT"} // it cannot be enabled inside a transaction
 	}
 	if modify := alter + " MODIFY PARTITION " + partitionOf(p); p.NoLogging {
 		steps = slices.Concat([]string{modify + " NOLOGGING"}, steps, []string{modify + " LOGGING"})
@@ -71,7 +74,7 @@ func publishAction(p target.Partition) string {
 
 func (c *conn) Drop(ctx context.Context, p target.Partition) error {
 	action := jobAction("", "ALTER TABLE "+p.Table.SQL()+" DROP PARTITION "+partitionOf(p)+" UPDATE INDEXES")
-	err := c.runJob(ctx, p.Staging.Table, action, func() (bool, error) {
+	err := c.runJob(ctx, jobOf(p), action, func() (bool, error) {
 		there, err := c.count(ctx, "SELECT COUNT(*) FROM all_tab_partitions WHERE table_owner = :1 AND table_name = :2 AND partition_name = :3",
 			p.Table.Schema, p.Table.Table, p.Staging.Table)
 		return !there, err

@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -30,7 +32,9 @@ func (Dialect) Connect(ctx context.Context, url string, session target.Session) 
 	}
 	config.RuntimeParams["application_name"], config.RuntimeParams["client_encoding"] = label, "UTF8"
 	pg, err := pgconn.ConnectConfig(ctx, config)
-	if err != nil {
+	if err != nil && needsTLS(config) && strings.Contains(err.Error(), "server refused TLS") {
+		return nil, target.Errorf(target.Fatal, "%w: turn it on in the server, or change sslmode", err)
+	} else if err != nil {
 		return nil, err
 	}
 	c := &conn{pg: pg, types: pgtype.NewMap()}
@@ -40,6 +44,11 @@ func (Dialect) Connect(ctx context.Context, url string, session target.Session) 
 			WHERE application_name = $1 AND usename = session_user AND pid <> pg_backend_pid() AND xact_start IS NOT NULL`, label)
 	}
 	return c, nil
+}
+
+// needsTLS is false for the default, where a refusal is only the first line of some other error.
+func needsTLS(c *pgconn.Config) bool {
+	return c.TLSConfig != nil && !slices.ContainsFunc(c.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.TLSConfig == nil })
 }
 
 func (c *conn) run(ctx context.Context, statement string, args []any) *pgconn.Result {

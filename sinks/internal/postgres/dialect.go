@@ -39,7 +39,7 @@ func (Dialect) Identify(url string) (string, error) {
 func (Dialect) Classify(err error) target.Class {
 	var server *pgconn.PgError
 	if !errors.As(err, &server) {
-		if errors.As(err, new(*tls.CertificateVerificationError)) || strings.Contains(err.Error(), "server refused TLS") {
+		if errors.As(err, new(*tls.CertificateVerificationError)) {
 			return target.Fatal
 		}
 		return target.Transient

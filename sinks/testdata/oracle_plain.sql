@@ -1,0 +1,87 @@
+-- Each statement once, but for those in the files of simpler layouts. go test ./sinks -run OracleStatements -update rewrites this.
+
+ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,' NLS_CALENDAR = 'GREGORIAN' DDL_LOCK_TIMEOUT = 1;
+
+SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'), value, NLS_CHARSET_ID(value) FROM nls_database_parameters WHERE parameter = 'NLS_CHARACTERSET';
+
+SELECT owner, object_name FROM all_objects
+WHERE object_type IN ('TABLE', 'VIEW') AND owner IN (:1, :2) AND object_name IN (:3, :4) ORDER BY owner DESC, object_name DESC;
+
+CREATE TABLE "SLUICE"."SLUICE_LEDGER" (
+  audit_load VARCHAR2(16 CHAR) NOT NULL,
+  table_name VARCHAR2(128 CHAR) NOT NULL,
+  audit_batch VARCHAR2(64 CHAR) NOT NULL,
+  phase VARCHAR2(16 CHAR) NOT NULL,
+  step NUMBER(19) DEFAULT 0 NOT NULL,
+  last_row NUMBER(19) DEFAULT 0 NOT NULL,
+  loaded_rows NUMBER(19) DEFAULT 0 NOT NULL,
+  refused_rows NUMBER(19) DEFAULT 0 NOT NULL,
+  changed_at TIMESTAMP(6) WITH TIME ZONE DEFAULT CURRENT_TIMESTAMP NOT NULL,
+  PRIMARY KEY (audit_load, table_name)
+);
+
+SELECT column_name, data_type, data_length, data_precision, data_scale, char_length, char_used, nullable, default_length
+FROM all_tab_columns WHERE owner = :1 AND table_name = :2 ORDER BY column_id;
+
+SELECT k.column_name FROM all_part_tables t JOIN all_part_key_columns k ON k.owner = t.owner AND k.name = t.table_name
+WHERE t.owner = :1 AND t.table_name = :2 AND t.partitioning_type = 'LIST' AND k.object_type = 'TABLE';
+
+SELECT i.index_name, i.index_type, i.uniqueness, p.locality, c.column_name
+FROM all_indexes i JOIN all_ind_columns c ON c.index_owner = i.owner AND c.index_name = i.index_name
+LEFT JOIN all_part_indexes p ON p.owner = i.owner AND p.index_name = i.index_name
+WHERE i.table_owner = :1 AND i.table_name = :2 ORDER BY i.index_name, c.column_position;
+
+SELECT constraint_type, index_name, search_condition_vc FROM all_constraints
+WHERE owner = :1 AND table_name = :2 AND status = 'ENABLED' ORDER BY constraint_name;
+
+CREATE TABLE "SLUICE"."SURVEY" (
+  "ID" VARCHAR2(4000 BYTE),
+  "UTF8_0" VARCHAR2(4000 BYTE),
+  "INT32_1" NUMBER(10),
+  "INT64_2" NUMBER(19),
+  "UINT64_3" NUMBER(20, 0),
+  "FLOAT32_4" BINARY_FLOAT,
+  "FLOAT64_5" BINARY_DOUBLE,
+  "DECIMAL_6" NUMBER(38, 10),
+  "DECIMAL_7" NUMBER(5, 2),
+  "BOOL_8" NUMBER(1),
+  "BINARY_9" RAW(2000),
+  "DATE32_10" DATE,
+  "TIMESTAMP_11" TIMESTAMP(6),
+  "TIMESTAMP_12" TIMESTAMP(3) WITH TIME ZONE,
+  "AUDIT_OK" NUMBER(1),
+  "AUDIT_BATCH" VARCHAR2(64 CHAR) NOT NULL,
+  "AUDIT_LOAD" VARCHAR2(16 CHAR) NOT NULL,
+  "AUDIT_ROW" NUMBER(19) NOT NULL,
+  PRIMARY KEY ("AUDIT_LOAD", "AUDIT_ROW")
+);
+
+CREATE VIEW "SLUICE"."SURVEY_READY" AS
+SELECT * FROM "SLUICE"."SURVEY" WHERE "AUDIT_OK" = 1
+  AND "AUDIT_LOAD" IN (SELECT l.audit_load FROM "SLUICE"."SLUICE_LEDGER" l WHERE l.table_name = 'SURVEY' AND l.phase = 'ready');
+
+UPDATE "SLUICE"."SLUICE_LEDGER" SET step = step + 1 WHERE audit_load = :1 AND table_name = :2;
+
+INSERT INTO "SLUICE"."SLUICE_LEDGER" (audit_load, table_name, audit_batch, phase) VALUES (:1, :2, :3, :4);
+
+SELECT phase, step, last_row, loaded_rows, refused_rows FROM "SLUICE"."SLUICE_LEDGER" WHERE audit_load = :1 AND table_name = :2;
+
+UPDATE "SLUICE"."SLUICE_LEDGER" SET phase = :1, step = :2, last_row = :3, loaded_rows = :4, refused_rows = :5, changed_at = CURRENT_TIMESTAMP WHERE audit_load = :6 AND table_name = :7 AND step = :8;
+
+INSERT INTO "SLUICE"."SURVEY" ("AUDIT_BATCH", "AUDIT_LOAD", "AUDIT_ROW", "ID", "UTF8_0", "INT32_1", "INT64_2", "UINT64_3", "FLOAT32_4", "FLOAT64_5", "DECIMAL_6", "DECIMAL_7", "BOOL_8", "BINARY_9", "DATE32_10", "TIMESTAMP_11", "TIMESTAMP_12", "AUDIT_OK") VALUES (:1, :2, TO_NUMBER(:3), :4, :5, TO_NUMBER(:6), TO_NUMBER(:7), TO_NUMBER(:8), TO_BINARY_FLOAT(:9), TO_BINARY_DOUBLE(:10), TO_NUMBER(:11), TO_NUMBER(:12), TO_NUMBER(:13), :14, TO_TIMESTAMP(:15, 'YYYY-MM-DD HH24:MI:SS.FF9'), TO_TIMESTAMP(:16, 'YYYY-MM-DD HH24:MI:SS.FF9'), TO_TIMESTAMP_TZ(:17, 'YYYY-MM-DD HH24:MI:SS.FF9 TZH:TZM'), TO_NUMBER(:18));
+
+SELECT COUNT(*) FROM "SLUICE"."SURVEY" WHERE "AUDIT_LOAD" = :1;
+
+SELECT privilege FROM session_privs;
+
+INSERT INTO "SLUICE"."SURVEY" ("AUDIT_LOAD") SELECT "AUDIT_LOAD" FROM "SLUICE"."SURVEY" WHERE 1 = 0;
+
+DELETE FROM "SLUICE"."SURVEY" WHERE 1 = 0;
+
+INSERT INTO "SLUICE"."SLUICE_LEDGER" SELECT * FROM "SLUICE"."SLUICE_LEDGER" WHERE 1 = 0;
+
+UPDATE "SLUICE"."SLUICE_LEDGER" SET step = step WHERE 1 = 0;
+
+SELECT COUNT(*), MIN("AUDIT_ROW"), MAX("AUDIT_ROW") FROM "SLUICE"."SURVEY" WHERE "AUDIT_LOAD" = :1;
+
+DELETE FROM "SLUICE"."SURVEY" WHERE "AUDIT_LOAD" = :1 AND "AUDIT_ROW" >= :2 AND "AUDIT_ROW" < :3;
