@@ -53,7 +53,9 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "generate": generate, "damage": damage},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"status": status, "generate": generate, "damage": damage, "sql": sqlCommand, "down": down, "nowhere": nowhere,
+		},
 	})
 }
 
