@@ -1,10 +1,14 @@
 package sinks
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A latencyGauge times the smallest query there is, and counts how often it has
-// to queue. Even a busy database lets some through at once, so the quickest
-// answer is a fair baseline whenever the load starts.
+// to queue. Even a busy database lets many through at once, so the lower quartile
+// is a fair baseline whenever the load starts. The quickest answer is not: on a
+// virtual machine, the usual one of an idle database can take five times as long.
 //
 // It reads two things. Probes that queue while the jobs rest show how busy
 // others keep the database, and that sets a ceiling well short of saturation.
@@ -13,10 +17,9 @@ import "time"
 type latencyGauge struct {
 	probe string
 
-	quickest [2]time.Duration // in the last epoch, and in this one
-	probes   int
+	round   []answer
+	history []time.Duration
 
-	queued    int     // in this round
 	othersUse float64 // the recent part of the probes at rest that queued
 	rested    int
 	wary      bool
@@ -25,49 +28,45 @@ type latencyGauge struct {
 const (
 	probeInterval  = 5 * time.Millisecond
 	probesPerRound = 32
-	probesPerEpoch = 10_000 // so that a longer route to the database is learnt in a minute or two
+	historyLength  = 256 * probesPerRound // about a minute, in which a longer route to the database is learnt
+	queuedAbove    = 2.5                  // times the baseline
 
 	saturated = 0.45 // of a round's probes
 	// The ceiling falls from 1 to gentleShare as othersUse rises from quiet to busy.
 	quiet, busy = 0.12, 0.22
-	gentleShare = 0.33
+	gentleShare = 0.4
 	restMemory  = 150 // probes
 	// The share rises by so much a round: at first, and once the database has been seen to be busy.
-	firstRise, slowRise = 0.25, 0.03
+	firstRise, slowRise = 0.3, 0.03
 )
 
 func (g *latencyGauge) query() string         { return g.probe }
 func (*latencyGauge) interval() time.Duration { return probeInterval }
 
 func (g *latencyGauge) judge(a answer, share float64) (float64, string, error) {
-	queued := 0
-	if a.took > 2*g.baseline(a.took)+120*time.Microsecond {
-		queued = 1
+	if g.round, g.history = append(g.round, a), append(g.history, a.took); len(g.round) < probesPerRound {
+		return share, "", nil
 	}
-	if g.queued += queued; a.atRest {
-		g.rested++
-		g.othersUse += (float64(queued) - g.othersUse) / float64(min(g.rested, restMemory))
+	g.history = g.history[max(len(g.history)-historyLength, 0):]
+	limit := time.Duration(queuedAbove * float64(slices.Sorted(slices.Values(g.history))[len(g.history)/4]))
+	var allQueued float64
+	for _, a := range g.round {
+		var queued float64
+		if a.took > limit {
+			queued = 1
+		}
+		if allQueued += queued; a.atRest {
+			g.rested++
+			g.othersUse += (queued - g.othersUse) / float64(min(g.rested, restMemory))
+		}
 	}
-	if g.probes++; g.probes%probesPerRound == 0 {
-		share, g.queued = g.endRound(share), 0
-	}
-	return share, "", nil
+	g.round = g.round[:0]
+	return g.nextShare(share, allQueued > saturated*probesPerRound), "", nil
 }
 
-func (g *latencyGauge) baseline(took time.Duration) time.Duration {
-	switch {
-	case g.probes == 0:
-		g.quickest = [2]time.Duration{took, took}
-	case g.probes%probesPerEpoch == 0:
-		g.quickest = [2]time.Duration{g.quickest[1], took}
-	}
-	g.quickest[1] = min(g.quickest[1], took)
-	return min(g.quickest[0], g.quickest[1])
-}
-
-func (g *latencyGauge) endRound(share float64) float64 {
+func (g *latencyGauge) nextShare(share float64, isSaturated bool) float64 {
 	ceiling := 1 - (1-gentleShare)*min(max((g.othersUse-quiet)/(busy-quiet), 0), 1)
-	switch isSaturated := float64(g.queued) > saturated*probesPerRound; {
+	switch {
 	case isSaturated && share > gentleShare:
 		g.wary, g.rested = true, min(g.rested, probesPerRound) // what was learnt at rest is out of date
 		return max(share/2, gentleShare*0.9)

@@ -119,12 +119,13 @@ func TestAStaleProbeStopsALoad(t *testing.T) {
 
 func TestTheLatencyGaugeFollowsTheDatabase(t *testing.T) {
 	g, share := &latencyGauge{}, firstShare
-	// Of each ten probes, so many queue.
+	// Of each ten probes, so many queue. The rest vary as on a virtual machine.
+	idle := []time.Duration{100, 390, 480, 430, 670, 310, 540, 590, 450, 770}
 	play := func(rounds, queued int) {
 		for i := range rounds * probesPerRound {
-			a := answer{took: 200 * time.Microsecond, atRest: share < 1}
+			a := answer{took: idle[i*3/2%10] * time.Microsecond, atRest: share < 1}
 			if i%10 >= 10-queued {
-				a.took *= 10
+				a.took += 3 * time.Millisecond
 			}
 			next, _, _ := g.judge(a, share)
 			share = min(max(next, leastShare), 1)
@@ -138,7 +139,7 @@ func TestTheLatencyGaugeFollowsTheDatabase(t *testing.T) {
 		{"idle", 3, 0, 1, 1},
 		{"traffic arrives", 1, 6, gentleShare, 0.5},
 		{"busy", 50, 3, 0.9 * gentleShare, gentleShare},
-		{"saturated", 10, 8, leastShare, leastShare},
+		{"saturated", 12, 8, leastShare, leastShare},
 		{"just quiet again", 5, 0, 2 * leastShare, gentleShare},
 		{"quiet for long", 50, 0, 1, 1},
 	} {
