@@ -37,7 +37,7 @@ const (
 	gentleShare = 0.4
 	restMemory  = 150 // probes
 	// The share rises by so much a round: at first, and once the database has been seen to be busy.
-	firstRise, slowRise = 0.3, 0.03
+	firstRise, slowRise = 0.6, 0.03
 )
 
 func (g *latencyGauge) query() string         { return g.probe }

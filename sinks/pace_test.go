@@ -136,7 +136,7 @@ func TestTheLatencyGaugeFollowsTheDatabase(t *testing.T) {
 		rounds, queued int
 		least, most    float64
 	}{
-		{"idle", 3, 0, 1, 1},
+		{"idle", 1, 0, 1, 1},
 		{"traffic arrives", 1, 6, gentleShare, 0.5},
 		{"busy", 50, 3, 0.9 * gentleShare, gentleShare},
 		{"saturated", 12, 8, leastShare, leastShare},

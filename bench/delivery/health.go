@@ -27,23 +27,17 @@ type scene struct {
 
 func measureHealth(l *lab) {
 	must(process.Run(l.folder, "pgbench", "--initialize", "--quiet", "--scale=20", l.url))
-	var peaks []float64
-	for range 3 {
-		output := must(process.Run(l.folder, "pgbench", append([]string{"--time=5", l.url}, pgbenchClients...)...)).Output
-		peaks = append(peaks, must(strconv.ParseFloat(string(regexp.MustCompile(`tps = ([\d.]+)`).FindSubmatch(output)[1]), 64)))
-	}
-	peak := median(peaks)
-	fmt.Printf("health: pgbench peaks at %.0f transactions a second %.0f\n", peak, peaks)
+	fmt.Printf("health: pgbench peaks at %.0f transactions a second\n", l.peak())
 	l.halfLoad = l.contenders()[0].prepare()().Took / 2
 	for _, s := range []scene{{"60% of peak", 0.6, false}, {"10% of peak", 0.1, false}, {"60%, arriving half-way", 0.6, true}} {
 		l.configure("")
-		// Half a minute takes in one of the kernel's writebacks, as a paced load does.
-		alone, _ := l.play(s, peak, func() process.Sample { time.Sleep(30 * time.Second); return process.Sample{} })
+		// About as long as a paced load, so that it meets as many of the machine's own stalls.
+		alone, _ := l.play(s, func() process.Sample { time.Sleep(15 * time.Second); return process.Sample{} })
 		fmt.Printf("  %s: with no load, p99 %.1f ms\n", s.name, alone)
 		p99, rate := make([][]float64, 2), make([][]float64, 2)
 		for range l.rounds {
 			for i, c := range l.contenders() {
-				latency, took := l.play(s, peak, c.prepare())
+				latency, took := l.play(s, c.prepare())
 				p99[i], rate[i] = append(p99[i], latency), append(rate[i], float64(l.rows)/took.Seconds())
 			}
 		}
@@ -54,10 +48,16 @@ func measureHealth(l *lab) {
 	}
 }
 
+// peak is measured anew for each play, as a shared machine's speed can halve within a minute.
+func (l *lab) peak() float64 {
+	output := must(process.Run(l.folder, "pgbench", append([]string{"--time=3", l.url}, pgbenchClients...)...)).Output
+	return must(strconv.ParseFloat(string(regexp.MustCompile(`tps = ([\d.]+)`).FindSubmatch(output)[1]), 64))
+}
+
 // play returns the p99, in milliseconds, of the transactions that were due during a load.
-func (l *lab) play(s scene, peak float64, load func() process.Sample) (p99 float64, took time.Duration) {
+func (l *lab) play(s scene, load func() process.Sample) (p99 float64, took time.Duration) {
 	const warmUp = 3 * time.Second
-	pgbench := exec.Command("pgbench", append([]string{"--no-vacuum", "--time=3600", fmt.Sprintf("--rate=%.0f", s.share*peak), "--log", l.url}, pgbenchClients...)...)
+	pgbench := exec.Command("pgbench", append([]string{"--no-vacuum", "--time=3600", fmt.Sprintf("--rate=%.0f", s.share*l.peak()), "--log", l.url}, pgbenchClients...)...)
 	pgbench.Dir = l.folder
 	started := make(chan error, 1)
 	if s.late {
