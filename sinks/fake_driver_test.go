@@ -77,7 +77,7 @@ func (c *fakeConn) Prepare(string) (driver.Stmt, error) {
 }
 
 func (c *fakeConn) Close() error {
-	c.session.close()
+	c.close()
 	_ = c.socket.Close()
 	return nil
 }

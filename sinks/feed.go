@@ -36,7 +36,7 @@ func (c *connection) startFeed(ctx context.Context) *feed {
 	blocks := make(chan block, blocksAhead)
 	f := &feed{blocks: blocks, stop: func() {
 		cancel()
-		for range blocks { //nolint:revive // until the source is let go
+		for range blocks { // until the source is let go
 		}
 	}}
 	b := &blockBuilder{plan: c.plan, out: blocks, after: c.at.lastRow, block: block{number: c.at.lastRow, seen: c.at.loaded + c.at.refused}}

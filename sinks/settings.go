@@ -98,7 +98,7 @@ type Table struct {
 	Publish     Publish `json:"publish,omitzero"`
 }
 
-// Publish, unless it is zero, has Oracle move staged rows by a direct-path insert.
+// Publish has Oracle move staged rows by a direct-path insert, unless it is zero.
 type Publish struct {
 	Parallel  int  `json:"parallel,omitempty"  yaml:"parallel"`
 	NoLogging bool `json:"nologging,omitempty" yaml:"nologging"`

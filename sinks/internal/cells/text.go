@@ -69,9 +69,10 @@ func parse(text string, t target.Type, zone *time.Location) (target.Cell, error)
 
 func parseDecimal(text string) (string, error) {
 	sign := ""
-	if text[0] == '-' {
+	switch text[0] {
+	case '-':
 		sign, text = "-", text[1:]
-	} else if text[0] == '+' {
+	case '+':
 		text = text[1:]
 	}
 	if digits := strings.Replace(text, ".", "", 1); digits == "" || strings.Trim(digits, "0123456789") != "" {
