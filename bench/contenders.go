@@ -13,7 +13,7 @@ import (
 	"sluice/bench/internal/process"
 )
 
-// A contender does a workplace's job, leaving NAME.parquet there. Each run starts from the same state.
+// A contender does a workplace's job, leaving NAME.parquet there if it has a name. Each run starts from the same state.
 type contender struct {
 	name string
 	run  func(workplace) (process.Sample, error)
@@ -67,11 +67,11 @@ func (p peers) installed() (found []contender) {
 }
 
 // run takes the script's own word for its time, which leaves out the interpreter's start.
-func (p peers) run(library string, w workplace) (process.Sample, error) {
+func (p peers) run(library string, w workplace, args ...string) (process.Sample, error) {
 	if err := errors.Join(os.RemoveAll(w.path(library+".parquet")), os.RemoveAll(w.path(library+"-released.parquet"))); err != nil {
 		return process.Sample{}, err
 	}
-	s, err := process.Run(w.folder, p.python, filepath.Join(p.folder, "with_"+library+".py"), w.date.Format(time.DateOnly))
+	s, err := process.Run(w.folder, p.python, append([]string{filepath.Join(p.folder, "with_"+library+".py"), w.date.Format(time.DateOnly)}, args...)...)
 	if err == nil {
 		s.Took, err = time.ParseDuration(string(bytes.TrimSpace(s.Output)))
 	}

@@ -18,8 +18,8 @@ import (
 )
 
 type options struct {
-	jobs, python, keep string
-	rounds, shrink     int
+	jobs, python, keep, kafka string
+	rounds, shrink            int
 }
 
 func main() {
@@ -27,6 +27,7 @@ func main() {
 	flag.StringVar(&o.jobs, "jobs", "standard", "any of "+strings.Join(jobNames(), ","))
 	flag.StringVar(&o.python, "python", "python3", "a Python that has polars, duckdb or both")
 	flag.StringVar(&o.keep, "keep", "", "a new folder to leave the data in (default: a temporary one)")
+	flag.StringVar(&o.kafka, "kafka", "", "measure the service instead, through the broker at this HOST:PORT, on which it creates topics")
 	flag.IntVar(&o.rounds, "rounds", 5, "timed runs of each contender")
 	flag.IntVar(&o.shrink, "shrink", 1, "divide the sizes by this, to check the verdicts quickly")
 	flag.Parse()
@@ -82,6 +83,13 @@ func run(o options) error {
 	if _, err := process.Run(".", "go", "build", "-o", sluice, "./cmd/sluice"); err != nil {
 		return err
 	}
+	if o.kafka != "" {
+		w := workplace{chosen[0], filepath.Join(folder, chosen[0].name), time.Now().UTC()}
+		if err := w.prepare(sluice); err != nil {
+			return err
+		}
+		return lab{w, sluice, o.kafka, peers{o.python, scripts}}.measure(o.rounds)
+	}
 	contenders := append([]contender{sluiceContender(sluice)}, peers{o.python, scripts}.installed()...)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
 	_, _ = fmt.Fprintln(table, "job\tcontender\tmedian s\tquickest\tslowest\tpeak MB\ttimes sluice\t")
@@ -118,10 +126,11 @@ func measure(w workplace, contenders []contender, rounds int) ([][]process.Sampl
 			samples[i] = append(samples[i], s)
 		}
 		if round == 0 {
-			if err := checkVerdicts(w, contenders); err != nil {
+			judges := slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return c.name == "" })
+			if err := checkVerdicts(w, judges); err != nil {
 				return nil, err
 			}
-			note("%d contenders agree on all %d rows", len(contenders), w.Rows)
+			note("%d contenders agree on all %d rows", len(judges), w.Rows)
 		}
 	}
 	for i := range samples {

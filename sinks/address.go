@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"sluice/sinks/internal/kafka"
 	"sluice/sinks/internal/oracle"
 	"sluice/sinks/internal/postgres"
 	"sluice/sinks/internal/sqlite"
@@ -44,8 +45,10 @@ func ParseAddress(text string) (a Address, err error) {
 		a.dialect = postgres.Dialect{}
 	case "oracle":
 		a.dialect = oracle.Dialect{}
+	case "kafka":
+		a.dialect = kafka.Dialect{}
 	default:
-		return a, errors.New("the URL must start with oracle://, postgres:// or sqlite:, in lower case")
+		return a, errors.New("the URL must start with oracle://, postgres://, sqlite: or kafka:, in lower case")
 	}
 	if a.url = text; a.public == "" {
 		err = a.hidePasswords()
@@ -84,6 +87,9 @@ func (a *Address) hidePasswords() error {
 
 // String returns the URL without its passwords.
 func (a Address) String() string { return a.public }
+
+// IsKafka reports whether its tables are topics.
+func (a Address) IsKafka() bool { return a.dialect.Traits().Log }
 
 // HasPassword reports whether [Address.String] leaves something out.
 func (a Address) HasPassword() bool { return a.public != a.url }

@@ -42,7 +42,9 @@ func Preflight(ctx context.Context, s Settings, l Load, create bool) error {
 		return err
 	}
 	return visit(ctx, s, l.Address, !create, func(ctx context.Context, conn target.Conn) error {
-		if s.Health.Query != "" {
+		if log, isLog := conn.(target.Log); isLog {
+			return openLog(ctx, log, &l, create)
+		} else if s.Health.Query != "" {
 			if _, err := tryGauge(ctx, conn, queryGauge(s.Health)); err != nil {
 				return fmt.Errorf("health.query failed: %w", err)
 			}
@@ -98,6 +100,14 @@ func (c *checker) checkTable(ctx context.Context, l *Load, columnsKnown bool) er
 		findings, err := c.conn.Inspect(ctx, target.Table{}, target.Layout{}, false)
 		c.findings = append(c.findings, findings...)
 		return err
+	}
+	if log, isLog := c.conn.(target.Log); isLog {
+		if err := openLog(ctx, log, l, false); err != nil {
+			c.add("topic", target.Failed, "%v", tidied{err})
+		} else {
+			c.add("topic", target.Passed, "%s is there, or may be created", l.Table.Name)
+		}
+		return nil
 	}
 	p, err := survey(ctx, c.conn, l)
 	if err != nil {

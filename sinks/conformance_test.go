@@ -17,7 +17,7 @@ func inEachLayout(t *testing.T, test func(*site)) {
 	for i, name := range []string{"plain", "partitioned", "direct path"} {
 		all.Go(func() {
 			t.Run(name, func(t *testing.T) {
-				on(t, everywhere[i:], func(s *site) {
+				on(t, [][]string{everywhere, databases[1:], databases[2:]}[i], func(s *site) {
 					if s.table.Partitioned = i > 0; i == 2 {
 						s.table.Publish = Publish{Parallel: 2, NoLogging: true}
 					}
@@ -33,14 +33,16 @@ func TestALoadTwiceIsThereOnce(t *testing.T) {
 	inEachLayout(t, func(s *site) {
 		l, empty := s.newLoad(ids(2000)), s.newLoad(ids(0))
 		s.load(l)
-		s.sql("UPDATE {t} SET audit_batch = 'theirs' WHERE audit_row = 7")
+		if !s.direct.IsKafka() {
+			s.sql("UPDATE {t} SET audit_batch = 'theirs' WHERE audit_row = 7")
+			defer s.want("SELECT audit_row FROM {t} WHERE audit_batch = 'theirs'", 7)
+		}
 		if p := s.load(l); p.Loaded != 2000 {
 			s.Errorf("the second time gave %+v", p)
 		}
 		s.load(empty)
 		s.wantWhole(l, 0)
 		s.wantWhole(empty, 0)
-		s.want("SELECT audit_row FROM {t} WHERE audit_batch = 'theirs'", 7)
 		s.want("SELECT COUNT(*) FROM {v}", 1800)
 	})
 }
@@ -64,7 +66,9 @@ func TestUndoAndReplaceTouchOnlyTheirOwnRows(t *testing.T) {
 }
 
 func (s *site) wantNoStaging(l Load) {
-	s.Helper()
+	if s.Helper(); !s.table.Partitioned {
+		return
+	}
 	if _, err := s.try("SELECT * FROM " + s.name(ownName(l.ID, must(s.direct.dialect.Spell(s.table.Name))))); err == nil {
 		s.Error("the staging table or the partition is still there")
 	}
@@ -85,7 +89,7 @@ func TestHalfALoadIsOutOfSightAndCanBeUndone(t *testing.T) {
 }
 
 func TestAMissingRowKeepsABatchOutOfTheView(t *testing.T) {
-	on(t, everywhere, func(s *site) {
+	on(t, databases, func(s *site) {
 		l := s.newLoad(ids(1000))
 		s.stopHalfWay(l)
 		s.sql("DELETE FROM {t} WHERE audit_row = 1")
@@ -135,7 +139,7 @@ func (s *site) createStrictTable() {
 }
 
 func TestRefusedRowsAreSetAsideAndTheRestLoad(t *testing.T) {
-	on(t, everywhere, func(s *site) {
+	on(t, databases, func(s *site) {
 		s.createStrictTable()
 		notes, want := spoilt()
 		l := s.newLoad(ids(1000), notes)
@@ -150,7 +154,7 @@ func TestRefusedRowsAreSetAsideAndTheRestLoad(t *testing.T) {
 }
 
 func TestEveryRowMayBeRefused(t *testing.T) {
-	on(t, everywhere, func(s *site) {
+	on(t, databases, func(s *site) {
 		s.createStrictTable()
 		const rows = 2*maxUnsaved + 10
 		for _, value := range []string{"null", `"forbidden"`}[:1+map[string]int{onSQLite: 1}[s.kind]] {
@@ -162,7 +166,7 @@ func TestEveryRowMayBeRefused(t *testing.T) {
 }
 
 func TestANULArrivesOrIsRefused(t *testing.T) {
-	on(t, everywhere, func(s *site) {
+	on(t, databases, func(s *site) {
 		l := s.newLoad(ids(2), column{"note", arrow.BinaryTypes.String, `["a\u0000b", "c"]`})
 		if s.load(l); s.kind != onPostgres {
 			s.want("SELECT note FROM {t} ORDER BY audit_row", "a\x00b c")
@@ -173,7 +177,7 @@ func TestANULArrivesOrIsRefused(t *testing.T) {
 }
 
 func TestNoNameOrValueBecomesSQL(t *testing.T) {
-	on(t, everywhere, func(s *site) {
+	on(t, databases, func(s *site) {
 		s.table.Name += `表's \ ?%s:1`
 		s.dropLater()
 		names := []string{"select", "Level", "MixedCase", "客户 姓名", "a); --", "?", ":2", "$1", "%d", "it's", "returning x into"}
@@ -196,7 +200,7 @@ func TestNoNameOrValueBecomesSQL(t *testing.T) {
 }
 
 func TestAMisfitIsFoundBeforeAnythingIsWritten(t *testing.T) {
-	on(t, everywhere, func(s *site) {
+	on(t, databases, func(s *site) {
 		s.createTable("ID {text}, needed {int} NOT NULL, day {int}")
 		l := s.newLoad(ids(1), column{"extra", arrow.BinaryTypes.String, `["x"]`}, column{"Day", arrow.FixedWidthTypes.Date32, `["2026-06-30"]`})
 		l.Table.Name = strings.ToUpper(l.Table.Name)
@@ -219,9 +223,12 @@ func TestTheDDLIsAllThatALoadNeeds(t *testing.T) {
 		if err := Preflight(s.Context(), s.settings, l, true); err == nil || !Failed(Check(s.Context(), s.settings, l, true)) {
 			s.Fatal("an absent table passes")
 		}
+		if s.direct.IsKafka() { // its DDL is for a person to read
+			check(Preflight(s.Context(), s.settings, Load{Address: s.direct, Table: Table{Name: s.table.Name, Create: true}}, true))
+		}
 		for _, statement := range must(DDL(l)) {
 			// The ledger may be there from another test, and a user cannot grant to itself.
-			if _, err := s.try(statement); err != nil && !strings.Contains(statement, "changed_at") && !strings.HasPrefix(statement, "GRANT") {
+			if _, err := s.try(statement); err != nil && !strings.Contains(statement, "changed_at") && !strings.HasPrefix(statement, "GRANT") && !s.direct.IsKafka() {
 				s.Fatalf("%s: %v", statement, err)
 			}
 		}

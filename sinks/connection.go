@@ -16,6 +16,7 @@ type connection struct {
 	*plan
 	job  *Job
 	conn target.Conn
+	log  target.Log // nil for a database
 	at   position
 	// roundTrip is the time of the quickest transaction, which no smaller chunk could save.
 	roundTrip time.Duration
@@ -36,6 +37,7 @@ func (j *Job) connect(ctx context.Context, work func(*connection) error) error {
 		return err
 	}
 	defer c.conn.Close()
+	c.log, _ = c.conn.(target.Log)
 	return work(c)
 }
 
@@ -133,6 +135,20 @@ func (c *connection) begin(ctx context.Context) error {
 	if _, err := c.job.admit(ctx, 0); err != nil {
 		return err
 	}
+	var err error
+	if c.log != nil {
+		err = c.claimLog(ctx, phaseLoading, c.job.load.Journal.Begin)
+	} else {
+		err = c.claimTable(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	c.show()
+	return ours(c.Journal.Rewind(c.at.lastRow))
+}
+
+func (c *connection) claimTable(ctx context.Context) error {
 	l := &c.job.load
 	err := c.call(ctx, func(ctx context.Context) (err error) {
 		c.plan, err = prepare(ctx, c.conn, l, !l.Moved)
@@ -146,11 +162,7 @@ func (c *connection) begin(ctx context.Context) error {
 	if err := c.Journal.Begin(); err != nil {
 		return ours(err)
 	}
-	if err := c.claim(ctx, phaseLoading); err != nil {
-		return err
-	}
-	c.show()
-	return ours(c.Journal.Rewind(c.at.lastRow))
+	return c.claim(ctx, phaseLoading)
 }
 
 func (c *connection) fill(ctx context.Context) error {
@@ -165,6 +177,8 @@ func (c *connection) fill(ctx context.Context) error {
 	}
 	if err := c.writeRows(ctx, into); err != nil {
 		return err
+	} else if c.log != nil {
+		return c.enter(ctx, next)
 	}
 	return c.confirm(ctx, into, next)
 }

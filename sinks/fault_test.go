@@ -28,6 +28,9 @@ func (s *site) atEachMessage(stride int, story func(lose func(silently bool, onL
 	if testing.Short() {
 		stride *= 7
 	}
+	if s.direct.IsKafka() { // most of its messages are the client's own
+		stride *= 3
+	}
 	for message := 1; ; message += stride {
 		story(func(silently bool, onLoss func()) { s.network.breakAt(message, silently, onLoss) })
 		if !s.network.broke() {
@@ -57,7 +60,7 @@ func TestACutConnectionAtEachMessage(t *testing.T) {
 
 func TestAStopAtEachMessageOfAHunt(t *testing.T) {
 	t.Parallel()
-	on(t, everywhere, func(s *site) {
+	on(t, databases, func(s *site) {
 		notes := textColumn("note", 12, func(row int) string {
 			return map[bool]string{true: `"forbidden"`, false: `"v` + strings.Repeat("x", row%9) + `"`}[row == 5 || row == 6]
 		})
@@ -113,7 +116,7 @@ func TestADatabaseRestart(t *testing.T) {
 }
 
 func TestALockedTableIsWaitedFor(t *testing.T) {
-	on(t, everywhere, func(s *site) {
+	on(t, databases, func(s *site) {
 		s.load(s.newLoad(ids(1)))
 		s.settings.Timeout = 2 * time.Second
 		lock := "LOCK TABLE {t} IN EXCLUSIVE MODE"
@@ -171,7 +174,7 @@ func TestKill9(t *testing.T) {
 		s.load(l)
 		return
 	}
-	on(t, []string{onSQLite, onPostgres, onOracle}, func(s *site) {
+	on(t, []string{onSQLite, onPostgres, onOracle, onKfake, onKafka}, func(s *site) {
 		s.createTable("id {text}")
 		l, halfDone := s.newLoad(ids(rows)), 0
 		for delay, ended := time.Duration(0), false; !ended; delay += 7 * time.Millisecond {

@@ -31,7 +31,7 @@ func newGauge(h Health, traits target.Traits) gauge {
 	switch {
 	case h.Query != "":
 		return queryGauge(h)
-	case h.Off || traits.Embedded:
+	case h.Off || traits.Probe == "":
 		return nil
 	}
 	return &latencyGauge{probe: traits.Probe}

@@ -17,6 +17,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/memory"
+	"github.com/twmb/franz-go/pkg/kfake"
 
 	"sluice/sinks/internal/oracle"
 	"sluice/sinks/internal/target"
@@ -38,9 +39,15 @@ const (
 	onPostgres   = "PostgreSQL"
 	onFakeOracle = "fake Oracle"
 	onOracle     = "real Oracle"
+	onKfake      = "kfake"
+	onKafka      = "real Kafka"
 )
 
-var everywhere = []string{onSQLite, onPostgres, onFakeOracle, onOracle}
+var (
+	databases  = []string{onSQLite, onPostgres, onFakeOracle, onOracle}
+	topics     = []string{onKfake, onKafka}
+	everywhere = slices.Concat(databases, topics)
+)
 
 // A site is one test's table in one kind of database.
 type site struct {
@@ -79,6 +86,15 @@ func newSite(t *testing.T, kind string) *site {
 		s.direct, s.address, s.restart = s.fake.address(&network{}), s.fake.address(s.network), s.network.cutAll
 	case onPostgres:
 		s.reach("SLUICE_TEST_POSTGRES", "postgres://USER@localhost:5432/DATABASE")
+	case onKfake:
+		cluster := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.DefaultNumPartitions(1)))
+		t.Cleanup(cluster.Close)
+		s.reachKafka(cluster.ListenAddrs())
+	case onKafka:
+		if os.Getenv("SLUICE_TEST_KAFKA_BROKERS") == "" {
+			s.Skip("set SLUICE_TEST_KAFKA_BROKERS to a cluster for tests, as in localhost:9092")
+		}
+		s.reachKafka(strings.Split(os.Getenv("SLUICE_TEST_KAFKA_BROKERS"), ","))
 	case onOracle:
 		s.reach("SLUICE_TEST_ORACLE", "oracle://USER:PASSWORD@localhost:1521/FREEPDB1")
 	}
@@ -117,6 +133,9 @@ func (s *site) newTable() {
 }
 
 func (s *site) dropLater() {
+	if s.direct.IsKafka() {
+		return
+	}
 	view, table := s.name(s.table.Name+viewSuffix), s.name(s.table.Name)
 	s.dropTable = sync.OnceFunc(func() {
 		_, _ = s.try("DROP VIEW " + view)
@@ -139,6 +158,9 @@ func (s *site) expand(statement string) string {
 }
 
 func (s *site) try(statement string) ([][]string, error) {
+	if s.direct.IsKafka() {
+		return s.askMirror(s.expand(statement))
+	}
 	conn := s.connect()
 	defer conn.Close()
 	if statement = s.expand(statement); strings.HasPrefix(statement, "SELECT") {
@@ -167,6 +189,10 @@ func (s *site) want(statement string, want any) {
 
 // createTable makes the table as a DBA would, with these columns and sluice's.
 func (s *site) createTable(columns string) {
+	if s.direct.IsKafka() {
+		check(Preflight(s.Context(), s.settings, Load{Address: s.direct, Table: s.table}, true))
+		return
+	}
 	s.sql("CREATE TABLE {t} (audit_ok {bool}, audit_batch {text}, audit_load {text}, audit_row {int}, " + columns + ")")
 }
 

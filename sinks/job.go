@@ -14,11 +14,12 @@ import (
 
 // A Job loads or removes one [Load], in the background.
 type Job struct {
-	sink *Sink
-	load Load
-	lane *lane
-	done chan struct{}
-	err  error
+	sink     *Sink
+	load     Load
+	lane     *lane
+	admitted chan struct{} // to the lane
+	done     chan struct{}
+	err      error
 
 	// timeout grows while the database is too slow for it, so that a long count gets its time.
 	timeout time.Duration
@@ -54,7 +55,7 @@ func (s *Sink) Load(ctx context.Context, l Load) *Job {
 // removes its rows in its turn. The load's own job must have ended.
 func (s *Sink) Remove(ctx context.Context, l Load) *Job {
 	return s.start(l, func(j *Job) error {
-		if err := j.persist(ctx, nil, func(c *connection) error { return c.withdraw(ctx) }); err != nil {
+		if err := j.persist(ctx, nil, func(c *connection) error { return c.withdraw(ctx) }); err != nil || l.Address.IsKafka() {
 			return err
 		}
 		return j.inLane(ctx, func(c *connection) error { return c.remove(ctx) })
@@ -62,7 +63,8 @@ func (s *Sink) Remove(ctx context.Context, l Load) *Job {
 }
 
 func (s *Sink) start(l Load, run func(*Job) error) *Job {
-	j := &Job{sink: s, load: l, lane: s.lanes[s.settings.Lane(l.Rows)], done: make(chan struct{}), timeout: s.settings.Timeout}
+	j := &Job{sink: s, load: l, lane: s.lanes[s.settings.Lane(l.Rows)], timeout: s.settings.Timeout}
+	j.admitted, j.done = make(chan struct{}), make(chan struct{})
 	j.lane.join(j)
 	go func() {
 		defer close(j.done)
@@ -86,6 +88,9 @@ func (j *Job) Progress() Progress {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	p := j.progress
+	if p.Waiting == "" {
+		p.Waiting = j.lane.obstacle(j)
+	}
 	if from := j.marks[0]; p.Waiting == "" && !from.time.IsZero() {
 		p.RowsPerSecond = int(float64(p.handled()-from.rows) / time.Since(from.time).Seconds())
 	}
@@ -108,8 +113,11 @@ func (j *Job) update(change func(*Progress)) {
 }
 
 func (j *Job) inLane(ctx context.Context, work func(*connection) error) error {
-	if err := j.await(ctx, func() (string, error) { return j.lane.obstacle(j), nil }); err != nil {
-		return err
+	select {
+	case <-j.admitted:
+		j.update(func(p *Progress) { p.Waiting = "" })
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 	return j.persist(ctx, j.pause, func(c *connection) error {
 		// Only now is the login known to be good, and worth a second connection.

@@ -6,6 +6,7 @@ import (
 )
 
 // A lane lets the first so many of its jobs run, in the order that they joined.
+// Thousands may queue while a database is down, so none of them polls.
 type lane struct {
 	width int
 	mu    sync.Mutex
@@ -15,13 +16,18 @@ type lane struct {
 func (l *lane) join(j *Job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.queue = append(l.queue, j)
+	if l.queue = append(l.queue, j); len(l.queue) <= l.width {
+		close(j.admitted)
+	}
 }
 
 func (l *lane) leave(j *Job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.queue = slices.DeleteFunc(l.queue, func(other *Job) bool { return other == j })
+	at := slices.Index(l.queue, j)
+	if l.queue = slices.Delete(l.queue, at, at+1); at < l.width && len(l.queue) >= l.width {
+		close(l.queue[l.width-1].admitted)
+	}
 }
 
 // obstacle returns why a job must wait, or "" once it may run.

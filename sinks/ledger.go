@@ -110,23 +110,31 @@ func parseNumbers(texts []string, into ...*int64) (err error) {
 func (c *connection) advance(ctx context.Context, to position, work func(context.Context) error) error {
 	to.step = c.at.step + 1
 	err := c.transact(ctx, func(ctx context.Context) error {
-		update := c.statement("UPDATE %s SET phase = ?, step = ?, last_row = ?, loaded_rows = ?, refused_rows = ?, changed_at = CURRENT_TIMESTAMP"+ownLedgerRow+" AND step = ?", c.ledger.SQL())
-		switch found, err := c.conn.Exec(ctx, update, to.phase, to.step, to.lastRow, to.loaded, to.refused, c.ID, c.table.Table, c.at.step); {
-		case err != nil && classify(c.dialect(), err) == target.Refused:
-			return target.Errorf(target.Fatal, "%s cannot be written: %w", ledgerName, err) // no row is to blame
-		case err != nil:
+		if err := c.record(ctx, to); err != nil || work == nil {
 			return err
-		case found != 1:
-			return target.Errorf(target.Transient, "another session has claimed the load")
-		case work != nil:
-			return work(ctx)
 		}
-		return nil
+		return work(ctx)
 	})
 	if err == nil {
 		c.at = to
 	}
 	return err
+}
+
+func (c *connection) record(ctx context.Context, to position) error {
+	if c.log != nil {
+		c.recordInLog(to)
+		return nil
+	}
+	update := c.statement("UPDATE %s SET phase = ?, step = ?, last_row = ?, loaded_rows = ?, refused_rows = ?, changed_at = CURRENT_TIMESTAMP"+ownLedgerRow+" AND step = ?", c.ledger.SQL())
+	switch found, err := c.conn.Exec(ctx, update, to.phase, to.step, to.lastRow, to.loaded, to.refused, c.ID, c.table.Table, c.at.step); {
+	case err != nil && classify(c.dialect(), err) == target.Refused:
+		return target.Errorf(target.Fatal, "%s cannot be written: %w", ledgerName, err) // no row is to blame
+	case err == nil && found != 1:
+		return target.Errorf(target.Transient, "another session has claimed the load")
+	default:
+		return err
+	}
 }
 
 func (c *connection) enter(ctx context.Context, phase string) error {

@@ -57,7 +57,7 @@ func TestOracleStatements(t *testing.T) {
 
 // On a real Oracle this holds for whatever character set it has.
 func TestOracleGetsACharacterWholeOrNotAtAll(t *testing.T) {
-	on(t, everywhere[2:], func(s *site) {
+	on(t, databases[2:], func(s *site) {
 		if s.fake != nil {
 			s.sql("UPDATE nls_database_parameters SET value = 'ZHS16GBK'")
 			s.fake.converter = converters.NewStringConverter(gbk)

@@ -57,9 +57,13 @@ func TestAPauseStopsALoadAndNotAWithdrawal(t *testing.T) {
 		s.until(load, waitingFor("paused"))
 		before := s.sql("SELECT COUNT(*) FROM {t}")
 		removal := sink.Remove(s.Context(), old)
-		s.until(removal, waitingFor("paused"))
+		if s.direct.IsKafka() { // which has nothing to delete afterwards
+			s.finish(removal)
+		} else {
+			s.until(removal, waitingFor("paused"))
+			s.want("SELECT COUNT(*) FROM {t}", before)
+		}
 		s.want("SELECT COUNT(*) FROM {v}", 0)
-		s.want("SELECT COUNT(*) FROM {t}", before)
 		sink.Control(Controls{Paused: true, Until: time.Now().Add(50 * time.Millisecond)})
 		s.finish(load)
 		s.finish(removal)
@@ -91,7 +95,7 @@ func TestTheScheduleAndTheOperatorChooseTheRate(t *testing.T) {
 }
 
 func TestTheOperatorsQueryStopsAndStartsALoad(t *testing.T) {
-	on(t, everywhere, func(s *site) {
+	on(t, databases, func(s *site) {
 		s.load(s.newLoad(ids(3)))
 		s.settings.Health = Health{Query: s.expand("SELECT COUNT(*) FROM {t} WHERE audit_batch = 'b';"), Max: new(2.0)}
 		l := s.newLoad(ids(100))

@@ -9,6 +9,9 @@ import (
 
 // withdraw takes the load out of the view, and shuts out any session that would still add to it.
 func (c *connection) withdraw(ctx context.Context) error {
+	if c.log != nil {
+		return c.retract(ctx)
+	}
 	err := c.call(ctx, func(ctx context.Context) (err error) {
 		c.plan, err = survey(ctx, c.conn, &c.job.load)
 		return err

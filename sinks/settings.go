@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"sluice/sinks/internal/kafka"
 	"sluice/sinks/internal/target"
 )
 
@@ -50,7 +51,7 @@ func DefaultSettings() Settings {
 func (s Settings) Validate() error {
 	switch {
 	case s.URL == "":
-		return errors.New("it has no url: give one that starts with oracle://, postgres:// or sqlite:, and then the file")
+		return errors.New("it has no url: give one that starts with oracle://, postgres://, sqlite: or kafka:")
 	case s.RowsPerSecond < 0, s.SerialAbove < 0:
 		return errors.New("rows_per_second and serial_above cannot be negative")
 	case s.Workers < 1 || s.Workers > 64:
@@ -67,7 +68,10 @@ func (s Settings) Validate() error {
 			return errors.New(`each entry of schedule needs two different times and a rate, as in {from: "22:00", to: "06:00", rows_per_second: 200000}`)
 		}
 	}
-	_, err := ParseAddress(s.URL)
+	a, err := ParseAddress(s.URL)
+	if err == nil && a.IsKafka() && s.Health.Query != "" {
+		return errors.New("Kafka answers no query: leave out health, and set rows_per_second") //nolint:staticcheck // a proper name
+	}
 	return err
 }
 
@@ -108,6 +112,11 @@ type Publish struct {
 func (t Table) Validate(a Address) error {
 	traits, name := a.dialect.Traits(), t.name(a.dialect)
 	switch {
+	case traits.Log && (t.Partitioned || t.Publish != Publish{} || t.Name == kafka.LedgerTopic):
+		return fmt.Errorf("a topic takes neither partitioned nor publish, and cannot be %s", kafka.LedgerTopic)
+	case traits.Log:
+		_, err := a.dialect.Spell(t.Name)
+		return err
 	case name.Table == "" || name.Schema == "" && name.Table != t.Name:
 		return errors.New("the table has no name: give one as TABLE or SCHEMA.TABLE")
 	case strings.EqualFold(name.Table, ledgerName):
@@ -128,7 +137,7 @@ func (t Table) Validate(a Address) error {
 }
 
 func (t Table) name(d target.Dialect) target.Name {
-	if schema, table, found := strings.Cut(t.Name, "."); found && !d.Traits().Embedded {
+	if schema, table, found := strings.Cut(t.Name, "."); found && !d.Traits().Embedded && !d.Traits().Log {
 		return target.Name{Schema: schema, Table: table}
 	}
 	return target.Name{Table: t.Name}

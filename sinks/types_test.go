@@ -54,7 +54,7 @@ func (s *site) literal(c typeCase) string {
 }
 
 func TestEveryTypeArrivesExactly(t *testing.T) {
-	on(t, everywhere, func(s *site) {
+	on(t, databases, func(s *site) {
 		cases := typeCases()
 		if s.kind == onOracle && s.sql("SELECT value FROM nls_database_parameters WHERE parameter = 'NLS_CHARACTERSET'") != "AL32UTF8" {
 			cases = cases[1:]
@@ -74,7 +74,7 @@ func TestEveryTypeArrivesExactly(t *testing.T) {
 }
 
 func TestTextFillsTypedColumnsOrIsRefused(t *testing.T) {
-	on(t, everywhere, func(s *site) {
+	on(t, databases, func(s *site) {
 		declare := s.direct.dialect.Declare
 		s.createTable(fmt.Sprintf("n {int}, day %s, seen %s", declare(target.Type{Kind: target.Date}), declare(target.Type{Kind: target.Instant, Scale: 6})))
 		text := arrow.BinaryTypes.String

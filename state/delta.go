@@ -28,6 +28,7 @@ type Delta struct {
 
 	Refusals []RefusalChange `json:"refusals,omitempty"`
 	Sink     *Sink           `json:"sink,omitempty"`
+	Notes    []Note          `json:"notes,omitempty"`
 }
 
 // A Contact says who released a number, and for which day.
@@ -109,6 +110,11 @@ func (c *change) prepare(delta Delta) error {
 	}
 	for _, change := range delta.Refusals {
 		if err := c.changeRefusals(change); err != nil {
+			return err
+		}
+	}
+	for _, note := range delta.Notes {
+		if err := c.putNote(note); err != nil {
 			return err
 		}
 	}

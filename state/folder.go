@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/vfs"
 	"github.com/gofrs/flock"
@@ -14,12 +15,13 @@ import (
 
 // What a state folder holds.
 const (
-	formatFile  = "format"
-	lockFile    = "owner.lock"
-	dbFolder    = "db"
-	filesFolder = "batches"
-	spoolFolder = "spool"
-	cacheFolder = "cache"
+	formatFile    = "format"
+	lockFile      = "owner.lock"
+	dbFolder      = "db"
+	filesFolder   = "batches"
+	spoolFolder   = "spool"
+	cacheFolder   = "cache"
+	parcelsFolder = "parcels"
 )
 
 const (
@@ -72,7 +74,7 @@ func (f folder) prepare() (isNew bool, err error) {
 	if err := f.fs.RemoveAll(f.join(spoolFolder)); err != nil {
 		return false, err
 	}
-	for _, name := range []string{dbFolder, filesFolder, spoolFolder, cacheFolder} {
+	for _, name := range []string{dbFolder, filesFolder, spoolFolder, cacheFolder, parcelsFolder} {
 		if err := f.fs.MkdirAll(f.join(name), privateFolder); err != nil {
 			return false, err
 		}
@@ -99,7 +101,7 @@ func (f folder) checkFormat() (isNew bool, err error) {
 
 // checkUnused guards the folders that sluice cleans, in case they are somebody else's.
 func (f folder) checkUnused() error {
-	for _, name := range []string{filesFolder, cacheFolder} {
+	for _, name := range []string{filesFolder, cacheFolder, parcelsFolder} {
 		if entries, _ := f.fs.List(f.join(name)); len(entries) > 0 {
 			return fmt.Errorf("it has no file named format, yet its folder %s is in use: choose an empty folder", name)
 		}
@@ -167,7 +169,7 @@ const reserve = 4 << 20
 
 func (f folder) checkRoom() error {
 	if usage, err := f.fs.GetDiskUsage(f.path); err == nil && usage.AvailBytes < reserve {
-		return fmt.Errorf("the disk of the state folder %s is full: free some space and try again", f.path)
+		return fmt.Errorf("the state folder %s: %w", f.path, syscall.ENOSPC)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ const (
 	dndChangeKey  keyKind = 'd' // + seq: a dndRecord, as JSON
 	refusalKey    keyKind = 'r' // + delivery, a zero and the row: why a database refused it
 	sinkKey       keyKind = 'k' // + name: a sink's record
+	noteKey       keyKind = 'n' // + key: a note's record
 	segmentKey    keyKind = 's' // + table: a segment's description
 	trashFileKey  keyKind = 'f' // + version: a stored file that is yet to be removed
 	trashTableKey keyKind = 't' // + table: a table that is yet to be dropped

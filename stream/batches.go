@@ -28,6 +28,7 @@ type record struct {
 	Profile *Profile `json:"profile,omitempty"` // as it was run
 	// Content is equal for two calls that bring the same batch.
 	Content    string      `json:"content"`
+	Token      string      `json:"token,omitempty"` // see [Arrival]
 	Deliveries []*delivery `json:"deliveries,omitempty"`
 
 	stored state.Batch

@@ -27,12 +27,16 @@ import (
 func (r *run) finish(ctx context.Context, in *intake, receipt Receipt) (Receipt, error) {
 	receipt.SHA256 = in.sha256
 	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.sha256))
-	batch := record{Receipt: receipt, Profile: &r.profile, Content: in.sha256}
+	batch := record{Receipt: receipt, Profile: &r.profile, Content: in.sha256, Token: r.arrival.Token}
 	if err := r.preflight(ctx, in, batch); err != nil {
 		return receipt, err
 	}
 	receipt, err := r.commit(ctx, in, batch)
-	if err != nil || in.out == nil {
+	if err == nil && r.Preview != nil && receipt.Replayed {
+		return receipt, r.Export(ctx, receipt.Batch, r.Out, r.Rows, r.Preview(receipt))
+	} else if err == nil && r.Preview != nil {
+		return receipt, export(ctx, in.draft, in.draft.Size(), r.Out, r.Rows, r.Preview(receipt))
+	} else if err != nil || in.out == nil {
 		return receipt, err
 	}
 	if receipt.Replayed {
@@ -55,7 +59,7 @@ func (r *run) admit(batch record) (old *record, replay bool, err error) {
 	if old, err = r.findRecord(batch.Receipt.Batch); err != nil {
 		return nil, false, err
 	}
-	if old = cmp.Or(r.reserved[batch.Receipt.Batch], old); old == nil || r.Replace {
+	if old = cmp.Or(r.reserved[batch.Receipt.Batch], old); old == nil || r.Replace && (batch.Token == "" || batch.Token != old.Token) {
 		return old, false, cmp.Or(r.checkTakeBack(old, r.Contacts), r.checkDate(r.today()))
 	}
 	if err := old.checkReplay(batch, r.Date != ""); err != nil {
@@ -104,7 +108,7 @@ func (r *run) commit(ctx context.Context, in *intake, batch record) (Receipt, er
 	unrecorded := *receipt
 	receipt.OK, receipt.Tags = verdicts.Counts()
 	receipt.Rows, receipt.Contacts, receipt.DNDEntries = in.rows, len(released.Numbers), r.store.DNDEntries()
-	batch.Deliveries = newDeliveries(r.routes, *receipt)
+	batch.Deliveries = newDeliveries(r.routes, func(i int) int { return r.routes[i].countRows(in.picked[i], verdicts, *receipt) })
 	if r.DryRun {
 		receipt.Status = StatusDryRun
 		for _, d := range batch.Deliveries {

@@ -58,6 +58,12 @@ func (c *courier) busy(batch string) <-chan struct{} {
 	return nil
 }
 
+func (c *courier) moving() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.any(func(x *errand) bool { return x.job.Progress().Waiting == "" })
+}
+
 func (c *courier) cancelLoads(batch string, unwanted func(key string) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -64,10 +64,10 @@ func (d *delivery) key() string { return d.Load + " " + d.Target.Sink + " " + d.
 
 func (d *delivery) open() bool { return d.Status == StatusDelivering || d.Status == StatusRemoving }
 
-func newDeliveries(routes []route, receipt Receipt) (deliveries []*delivery) {
+func newDeliveries(routes []route, countRows func(route int) int) (deliveries []*delivery) {
 	load := sinks.NewLoadID()
-	for _, r := range routes {
-		rows := map[string]int{RowsAll: receipt.Rows, RowsOK: receipt.OK, RowsFailed: receipt.Rows - receipt.OK}[r.Rows]
+	for i, r := range routes {
+		rows := countRows(i)
 		deliveries = append(deliveries, &delivery{
 			Target: r.Target, URL: r.address.String(), Database: r.address.Database(), Direct: r.direct, Password: r.address.HasPassword(),
 			Load: load, Lane: r.settings.Lane(rows), Rows: rows, Status: StatusDelivering,

@@ -121,7 +121,7 @@ func (e *Engine) start(r *record, d *delivery, cause string) error {
 		if load.Columns, err = e.storedColumns(r.stored); err != nil {
 			return err
 		}
-		begin, load.Source = sink.Load, e.storedRows(r.stored, d.Target.Rows)
+		begin, load.Source = sink.Load, e.storedRows(r.stored, d.Target)
 	}
 	ctx, cancel := context.WithCancel(e.courier.ctx)
 	x := &errand{batch: r.Receipt.Batch, sink: route.Sink, cause: cause, removing: d.Status == StatusRemoving, job: begin(ctx, load), cancel: cancel}
@@ -205,6 +205,7 @@ func (j journal) finish(x *errand) error {
 	if err := j.save(r); err != nil {
 		return err
 	}
+	slog.Info("delivery", "batch", j.batch, "sink", d.Target.Sink, "table", d.Target.Table, "status", d.Status, "loaded", d.Loaded, "refused", d.Refused, "error", d.Error)
 	if j.dispatch(r, x.cause); d.Status == StatusDone && j.route.KeepDays > 0 {
 		return j.expire(j.route, j.batch)
 	}

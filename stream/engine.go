@@ -4,6 +4,7 @@ package stream
 
 import (
 	"log/slog"
+	"runtime"
 	"sync"
 	"time"
 
@@ -22,11 +23,15 @@ type Engine struct {
 	// commit, which makes the verdicts those of a serial order.
 	turn    *sync.Mutex
 	courier *courier
+	slots   chan struct{} // each is a batch in memory
+	observe func(Receipt, time.Duration)
 }
 
 // NewEngine returns the one engine of a store. now is the clock. [Engine.Close] must come before the store's.
 func NewEngine(store *state.Store, settings Settings, now func() time.Time) (*Engine, error) {
-	return (&Engine{store: store, now: now, turn: new(sync.Mutex), courier: newCourier()}).With(settings)
+	e := &Engine{store: store, now: now, turn: new(sync.Mutex), courier: newCourier(), observe: func(Receipt, time.Duration) {}}
+	e.slots = make(chan struct{}, runtime.GOMAXPROCS(0)+1)
+	return e.With(settings)
 }
 
 // With returns the same engine under other settings.

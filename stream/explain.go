@@ -46,7 +46,7 @@ type FreeDay struct {
 func (e *Engine) Explain(text, profile string) (*Explanation, error) {
 	profiles := e.settings.profileNames()
 	if profile != "" {
-		if _, _, err := e.settings.profile(profile); err != nil {
+		if _, _, err := e.settings.Profile(profile); err != nil {
 			return nil, err
 		}
 		profiles = []string{profile}

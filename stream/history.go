@@ -24,9 +24,9 @@ func (e *Engine) ImportHistory(ctx context.Context, list List, options HistoryOp
 	}
 	date, err := e.argumentDay("--date", options.Date, 0)
 	if err == nil && options.Profile != "" {
-		_, _, err = e.settings.profile(options.Profile)
+		_, _, err = e.settings.Profile(options.Profile)
 	}
-	if err := cmp.Or(err, options.validate()); err != nil {
+	if err := cmp.Or(err, options.Validate()); err != nil {
 		return nil, err
 	}
 	tally, contacts, usable, readDay := newTally(), numbersByDay{}, 0, e.dayReader()

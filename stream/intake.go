@@ -6,10 +6,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"hash"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -43,6 +41,7 @@ type intake struct {
 	rows    int
 	audit   *rules.Audit
 	columns []sinks.Column // that a table gets
+	picked  [][]bool       // by each route's when
 
 	draft *state.Draft
 	out   *Output // nil without one
@@ -64,44 +63,15 @@ func (in *intake) discard() {
 	}
 }
 
-// OpenInput opens a file that a user has named.
-func OpenInput(path string) (*os.File, os.FileInfo, error) {
-	info, err := os.Stat(path)
-	if err == nil && !info.Mode().IsRegular() {
-		return nil, nil, usage("it is not a plain file: name a Parquet or CSV file")
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, nil, usage("it cannot be opened (%v): check its name and permissions", errors.Unwrap(err))
-	}
-	if info, err = file.Stat(); err != nil {
-		return nil, nil, errors.Join(err, file.Close())
-	}
-	return file, info, nil
-}
-
-func (r *run) take(ctx context.Context, path string) (*intake, error) {
-	file, before, err := OpenInput(path)
+func (r *run) take(ctx context.Context) (*intake, error) {
+	parts, done, err := r.arrival.Open()
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	format, err := inputFormat(path)
-	if err != nil {
-		return nil, err
-	}
-	p := r.profile
 	in := &intake{}
-	err = r.read(ctx, in, source{
-		SectionReader: io.NewSectionReader(file, 0, before.Size()), format: format, input: p.Input, limits: r.settings.Limits,
-		wanted: []wantedColumn{
-			phoneColumn(p.Phone.Column),
-			namedColumn("province", p.Region.Province, "region.province"),
-			namedColumn("area code", p.Region.AreaCode, "region.area_code"),
-		},
-	})
-	if after, statErr := file.Stat(); statErr == nil && (after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime())) {
-		err = table.Refuse("it changed while it was read: wait until it is fully written, and run it again")
+	err = r.read(ctx, in, parts)
+	if err = cmp.Or(done(), err); err == nil {
+		err = r.arrival.check(in)
 	}
 	if err != nil {
 		in.discard()
@@ -110,18 +80,24 @@ func (r *run) take(ctx context.Context, path string) (*intake, error) {
 	return in, nil
 }
 
-func (r *run) read(ctx context.Context, in *intake, s source) (err error) {
-	if err := cmp.Or(ctx.Err(), s.limits.CheckSize(0, s.Size())); err != nil {
-		return err
+func (r *run) read(ctx context.Context, in *intake, parts []Part) (err error) {
+	p := r.profile
+	s := source{input: p.Input, limits: r.settings.Limits, wanted: []wantedColumn{
+		phoneColumn(p.Phone.Column),
+		namedColumn("province", p.Region.Province, "region.province"),
+		namedColumn("area code", p.Region.AreaCode, "region.area_code"),
+	}}
+	if s.format, err = commonFormat(parts, s.limits); cmp.Or(err, ctx.Err()) != nil {
+		return cmp.Or(err, ctx.Err())
 	}
 	if err := r.openFiles(in); err != nil {
 		return err
 	}
-	content := &meter{ctx, s, sha256.New(), r.Progress}
+	content := &meter{ctx: ctx, hash: sha256.New(), progress: r.Progress}
 	if s.format == formatParquet {
-		err = r.readParquet(ctx, in, s, content)
+		err = r.readParquet(ctx, in, s, parts, content)
 	} else {
-		err = r.readText(ctx, in, s, content)
+		err = r.readText(ctx, in, s, parts, content)
 	}
 	if err != nil {
 		return err
@@ -137,7 +113,7 @@ func (r *run) openFiles(in *intake) (err error) {
 		return err
 	}
 	var files io.Writer = in.draft
-	if r.Out != "" {
+	if r.Out != "" && r.Preview == nil {
 		out, err := CreateOutput(r.Out)
 		if err != nil {
 			return err
@@ -164,7 +140,10 @@ func (in *intake) startSyncs() error {
 }
 
 // readParquet copies the file's bytes while it reads its pages.
-func (r *run) readParquet(ctx context.Context, in *intake, s source, content *meter) error {
+func (r *run) readParquet(ctx context.Context, in *intake, s source, parts []Part, content *meter) (err error) {
+	if s.SectionReader, err = joinParquet(parts, s.limits); err != nil {
+		return err
+	}
 	file, positions, err := s.openParquet()
 	if err != nil {
 		return err
@@ -174,7 +153,7 @@ func (r *run) readParquet(ctx context.Context, in *intake, s source, content *me
 	}
 	in.writer = file.Extend(in.buffer, isAuditColumn)
 	both, ctx := errgroup.WithContext(ctx)
-	content.ctx = ctx
+	content.ctx, content.source = ctx, s
 	both.Go(func() error {
 		if _, err := io.CopyN(in.buffer, content, file.DataSize()); err != nil {
 			return err
@@ -189,13 +168,15 @@ func (r *run) readParquet(ctx context.Context, in *intake, s source, content *me
 }
 
 // readText first turns the text into the stored Parquet, so that one path audits all formats.
-func (r *run) readText(ctx context.Context, in *intake, s source, content *meter) error {
-	reader, positions, err := s.openText(content)
-	if err != nil {
-		return err
+func (r *run) readText(ctx context.Context, in *intake, s source, parts []Part, content *meter) (err error) {
+	var writer *parquet.Writer
+	var positions []int
+	if s.format == formatJSON {
+		writer, positions, err = s.storeJSON(parts, content, in.buffer)
+	} else {
+		writer, positions, err = s.storeText(ctx, parts, content, in.buffer)
 	}
-	writer := parquet.NewWriter(in.buffer, distinctNames(reader.Names))
-	if err := eachRun(ctx, reader, func(columns []arrow.Array, _ []int) error { return writer.WriteRows(columns) }); err != nil {
+	if err != nil {
 		return err
 	}
 	if err := in.startSyncs(); err != nil {
@@ -218,6 +199,12 @@ func (r *run) readCells(ctx context.Context, in *intake, file *parquet.File, pos
 	in.rows, in.columns = file.Rows, loadColumns(file.Columns)
 	if in.audit, err = rules.NewAudit(r.profile.Profile, places, in.rows); err != nil {
 		return err
+	}
+	in.picked = make([][]bool, len(r.routes))
+	for i, target := range r.routes {
+		if in.picked[i], err = target.When.match(ctx, file); err != nil {
+			return err
+		}
 	}
 	return file.ReadPages(ctx, present(positions), func(column, firstRow int, cells arrow.Array) error {
 		var roles [3]arrow.Array

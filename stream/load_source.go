@@ -49,9 +49,13 @@ func (e *Engine) storedColumns(batch state.Batch) (columns []sinks.Column, err e
 }
 
 // storedRows gives a page at a time, so a load's memory does not grow with its batch.
-func (e *Engine) storedRows(batch state.Batch, rows string) sinks.Source {
+func (e *Engine) storedRows(batch state.Batch, target Target) sinks.Source {
 	return func(ctx context.Context, _ int64, visit func(sinks.Run) error) error {
 		return e.withStored(batch, func(file *parquet.File) error {
+			picked, err := target.When.match(ctx, file)
+			if err != nil {
+				return err
+			}
 			positions, _ := allColumns(file)
 			positions = slices.DeleteFunc(positions, func(at int) bool { return sinks.IsLoadColumn(file.Columns[at].Name) })
 			run := sinks.Run{First: 1}
@@ -60,8 +64,10 @@ func (e *Engine) storedRows(batch state.Batch, rows string) sinks.Source {
 				if !isFlag {
 					return errNoVerdicts
 				}
-				if run.Columns = columns; rows != RowsAll {
-					run.Wanted = func(row int) bool { return ok.Value(row) == (rows == RowsOK) }
+				if run.Columns = columns; target.Rows != RowsAll || picked != nil {
+					run.Wanted = func(row int) bool {
+						return target.wants(ok.Value(row)) && (picked == nil || picked[run.First-1+int64(row)])
+					}
 				}
 				defer func() { run.First += int64(ok.Len()) }()
 				return visit(run)
@@ -76,7 +82,7 @@ func ReadColumns(path string, settings Settings, profile string) ([]sinks.Column
 	if name == "" {
 		name = settings.profileNames()[0]
 	}
-	_, p, err := settings.profile(name)
+	_, p, err := settings.Profile(name)
 	if err != nil {
 		return nil, err
 	}

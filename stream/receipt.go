@@ -18,6 +18,7 @@ const (
 type Receipt struct {
 	Batch   string `json:"batch"`
 	Profile string `json:"profile"`
+	Sender  string `json:"sender,omitempty"`
 	Date    string `json:"date"`
 	Status  string `json:"status"`
 	// Replayed means that the call changed nothing, as an earlier one had done it all.
@@ -26,6 +27,8 @@ type Receipt struct {
 	Rows int            `json:"rows"`
 	OK   int            `json:"ok"`
 	Tags map[string]int `json:"tags"` // rows, for each tag that occurs
+	// Rejected counts the rows that came through Kafka and could not be read. They are not among Rows.
+	Rejected int `json:"rejected,omitempty"`
 	// Contacts is how many of its contacts count. It is zero once they are taken back.
 	Contacts   int `json:"contacts"`
 	DNDEntries int `json:"dnd_entries"` // at the time of the audit
@@ -45,7 +48,10 @@ func (r Receipt) Recorded() bool { return !r.Committed.IsZero() && r.Status != S
 // fail marks the receipt of a batch that was not recorded.
 func (r Receipt) fail(err error) Receipt {
 	problem := Classify(err)
-	failed := Receipt{Batch: r.Batch, Profile: r.Profile, Date: r.Date, File: r.File, Tags: map[string]int{}, Deliveries: []Delivery{}, Status: StatusRefused, Error: problem.Message}
+	failed := Receipt{
+		Batch: r.Batch, Profile: r.Profile, Sender: r.Sender, Date: r.Date, File: r.File, SHA256: r.SHA256, Rejected: r.Rejected,
+		Tags: map[string]int{}, Deliveries: []Delivery{}, Status: StatusRefused, Error: problem.Message,
+	}
 	if problem.Kind == Failed {
 		failed.Status = StatusFailed
 	}

@@ -3,10 +3,8 @@ package stream
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"io"
 	"os"
-	"path/filepath"
-	"runtime"
 	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -18,6 +16,7 @@ import (
 // BatchOptions are the choices that every way of bringing a batch has. All may be empty.
 type BatchOptions struct {
 	Profile  string
+	Sender   string
 	Batch    string // the id
 	Date     string
 	Replace  bool
@@ -25,10 +24,16 @@ type BatchOptions struct {
 	DryRun   bool
 }
 
-func (o BatchOptions) validate() error {
+// Validate checks what needs no settings.
+func (o BatchOptions) Validate() error {
 	if o.Batch != "" {
-		if err := checkName(o.Batch, maxBatchID); err != nil {
+		if err := checkName(o.Batch, MaxBatchID); err != nil {
 			return usage("--batch: %v", err)
+		}
+	}
+	if o.Sender != "" {
+		if err := checkName(o.Sender, maxProfileName); err != nil {
+			return usage("--sender: %v", err)
 		}
 	}
 	if o.Contacts != "" && !o.Replace {
@@ -48,23 +53,30 @@ type RunOptions struct {
 	Rows string
 	// Progress is told of input bytes as they are read, from several goroutines. It may be nil.
 	Progress func(bytes int)
+	// Preview, if it is not nil, gets a dry run's rows in place of the file Out, whose extension still names the format.
+	Preview func(Receipt) io.Writer
 }
 
-// A run is one call of [Engine.Run].
+// A run is one call of [Engine.Run] or [Engine.Submit]. Each of its batches has a copy.
 type run struct {
 	*Engine
 	RunOptions
+	*rehearsal
 	profile Profile
 	routes  []route
-	date    arrow.Date32
 	places  func() (*rules.Places, error)
 
-	// What a dry run would have committed so far, which its later files must see.
+	arrival Arrival
+	date    arrow.Date32
+}
+
+// A rehearsal is what a dry run would have committed so far, which its later files must see.
+type rehearsal struct {
 	rehearsed []state.Release
 	reserved  map[string]*record
 }
 
-// Run audits each file as a batch. They are read side by side, and commit in
+// Run audits each file or folder as a batch. They are read side by side, and commit in
 // the order given. report is called once for each, in that order, with the
 // reason if it was not recorded or its output not written. Run itself fails
 // only for a wrong call, before any file is read. Deliveries go on after it has
@@ -74,31 +86,17 @@ func (e *Engine) Run(ctx context.Context, paths []string, options RunOptions, re
 	if err != nil {
 		return err
 	}
-	// Each slot is a batch in memory. The one being committed has left the queue.
-	queue := make(chan func() (*intake, error), max(1, runtime.GOMAXPROCS(0)-1))
+	tickets := make(chan *Ticket, len(paths))
 	go func() {
-		defer close(queue)
+		defer close(tickets)
+		var last *Ticket
 		for _, path := range paths {
-			taken := sync.OnceValues(func() (*intake, error) { return r.take(ctx, path) })
-			queue <- taken
-			go taken() //nolint:errcheck // the queue's reader gets the result
+			last = r.submit(ctx, Arrival{Name: path}, last)
+			tickets <- last
 		}
 	}()
-	for _, path := range paths {
-		receipt := Receipt{Batch: r.Batch, Profile: r.Profile, Date: formatDay(r.date), File: filepath.Base(path)}
-		in, err := (<-queue)()
-		if err == nil {
-			receipt, err = r.finish(ctx, in, receipt)
-			in.discard()
-		}
-		if err != nil {
-			err = fmt.Errorf("%s: %w", path, err)
-			if !receipt.Recorded() {
-				receipt = receipt.fail(err)
-			}
-			receipt.Error = Classify(err).Message
-		}
-		report(receipt, err)
+	for ticket := range tickets {
+		report(ticket.Wait())
 	}
 	return nil
 }
@@ -107,8 +105,8 @@ func (e *Engine) newRun(ctx context.Context, paths []string, options RunOptions)
 	if err := options.Validate(paths, e.settings); err != nil {
 		return nil, err
 	}
-	r = &run{Engine: e, RunOptions: options, reserved: map[string]*record{}}
-	if r.Profile, r.profile, err = e.settings.profile(r.Profile); err != nil {
+	r = &run{Engine: e, RunOptions: options, rehearsal: &rehearsal{reserved: map[string]*record{}}}
+	if r.Profile, r.profile, err = e.settings.Profile(r.Profile); err != nil {
 		return nil, err
 	}
 	if r.routes, err = e.settings.routes(r.profile, r.Sink, r.Table, r.Rows); err != nil {
@@ -119,18 +117,26 @@ func (e *Engine) newRun(ctx context.Context, paths []string, options RunOptions)
 		r.Progress = func(int) {}
 	}
 	r.places = sync.OnceValues(func() (*rules.Places, error) { return e.loadPlaces(ctx, r.profile.Profile) })
-	r.date, err = e.argumentDay("--date", r.Date, e.today())
+	_, err = e.argumentDay("--date", r.Date, 0)
 	return r, err
 }
 
 // Validate lets a wrong call be refused before it waits for a state folder, or creates one.
 func (o RunOptions) Validate(paths []string, settings Settings) error {
-	if len(paths) > 1 && cmp.Or(o.Batch, o.Out) != "" {
-		return usage("--batch and --out are for one file, and there are %d: run them one by one, or use sluice batch export afterwards", len(paths))
-	}
-	_, profile, err := settings.profile(o.Profile)
+	_, profile, err := settings.Profile(o.Profile)
 	_, targetErr := settings.routes(profile, o.Sink, o.Table, o.Rows)
-	return cmp.Or(o.validate(), checkRows(o.Rows), o.checkOut(paths), err, profile.Validate(), targetErr)
+	return cmp.Or(o.ValidateFiles(paths), err, profile.Validate(), targetErr)
+}
+
+// ValidateFiles is the part of [RunOptions.Validate] that needs no settings.
+func (o RunOptions) ValidateFiles(paths []string) error {
+	switch {
+	case len(paths) > 1 && cmp.Or(o.Batch, o.Out) != "":
+		return usage("--batch and --out are for one file, and there are %d: run them one by one, or use sluice batch export afterwards", len(paths))
+	case o.Preview != nil && !o.DryRun:
+		return usage("out is for a dry run: export the rows of a recorded batch afterwards")
+	}
+	return cmp.Or(o.BatchOptions.Validate(), checkRows(o.Rows), o.checkOut(paths))
 }
 
 func (o RunOptions) checkOut(paths []string) error {

@@ -15,6 +15,7 @@ import (
 	"sluice/rules"
 	"sluice/sinks"
 	"sluice/stream/internal/delimited"
+	"sluice/stream/internal/jsonl"
 	"sluice/stream/internal/table"
 )
 
@@ -42,14 +43,31 @@ type Profile struct {
 	Deliver []Target `json:"deliver,omitempty"`
 }
 
-// Input says how delimited text is read. The zero value is UTF-8, with the delimiter found from the header.
+// Input says how text is read. The zero value is UTF-8, with the delimiter found from the header.
 type Input struct {
 	Delimiter string `json:"delimiter,omitempty" yaml:"delimiter"`
 	Encoding  string `json:"encoding,omitempty"  yaml:"encoding"`
+	// Types has those of the columns of JSON rows that are not text.
+	Types map[string]string `json:"types,omitempty" yaml:"types"`
+}
+
+// Reading is a caller's word on how numbers and files are read. All of it may be empty.
+type Reading struct{ Country, PhoneColumn, Encoding, Delimiter string }
+
+// Amend returns the settings with a caller's word in every profile.
+func (s Settings) Amend(r Reading) Settings {
+	s.Profiles = maps.Clone(s.Profiles)
+	for name, p := range s.Profiles {
+		p.Phone.Country, p.Phone.Column = cmp.Or(r.Country, p.Phone.Country), cmp.Or(r.PhoneColumn, p.Phone.Column)
+		p.Input.Delimiter, p.Input.Encoding = cmp.Or(r.Delimiter, p.Input.Delimiter), cmp.Or(r.Encoding, p.Input.Encoding)
+		s.Profiles[name] = p
+	}
+	return s
 }
 
 func (i Input) validate() error {
-	return delimited.Options{Delimiter: i.Delimiter, Encoding: i.Encoding}.Validate()
+	_, err := jsonl.ParseTypes(i.Types)
+	return cmp.Or(err, delimited.Options{Delimiter: i.Delimiter, Encoding: i.Encoding}.Validate())
 }
 
 // DefaultSettings are those without a configuration. They name no country.
@@ -103,8 +121,8 @@ func (s Settings) location() (*time.Location, error) {
 
 func (s Settings) profileNames() []string { return slices.Sorted(maps.Keys(s.Profiles)) }
 
-// profile takes an empty name for the only one.
-func (s Settings) profile(name string) (string, Profile, error) {
+// Profile finds one by its name, and takes an empty name for the only one.
+func (s Settings) Profile(name string) (string, Profile, error) {
 	names := s.profileNames()
 	if name == "" && len(names) == 1 {
 		name = names[0]
@@ -131,15 +149,18 @@ func (s Settings) country() (country string) {
 	return country
 }
 
-const (
-	maxBatchID     = 64
-	maxProfileName = 40 // so that a default batch id has room for it
-)
+// MaxBatchID is the most characters that a batch id has.
+const MaxBatchID = 64
+
+const maxProfileName = 40 // so that a default batch id has room for it
+
+// IsNameRune reports whether a batch id, or the name of a profile or a sender, can have a character.
+func IsNameRune(r rune) bool {
+	return unicode.In(r, unicode.L, unicode.M, unicode.Nd) || strings.ContainsRune("._-", r)
+}
 
 func checkName(name string, most int) error {
-	stray := func(r rune) bool {
-		return !unicode.In(r, unicode.L, unicode.M, unicode.Nd) && !strings.ContainsRune("._-", r)
-	}
+	stray := func(r rune) bool { return !IsNameRune(r) }
 	if strings.Trim(name, ".") == "" || utf8.RuneCountInString(name) > most || strings.ContainsFunc(name, stray) {
 		return fmt.Errorf("the name %q cannot be used: choose up to %d letters, digits and ._-", name, most)
 	}

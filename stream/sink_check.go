@@ -80,7 +80,7 @@ func (s Settings) chooseRoutes(choice TargetChoice) (routes []route, profiles []
 		names = []string{choice.Profile}
 	}
 	for _, name := range names {
-		_, p, err := s.profile(name)
+		_, p, err := s.Profile(name)
 		if err != nil {
 			return nil, nil, err
 		}

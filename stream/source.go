@@ -20,6 +20,7 @@ type format int
 const (
 	formatParquet format = iota
 	formatText
+	formatJSON
 )
 
 func inputFormat(name string) (format, error) {

@@ -15,6 +15,10 @@ import (
 type Target struct {
 	Sink  string `json:"sink"           yaml:"sink"`
 	Table string `json:"table"          yaml:"table"`
+	// When, if it is not nil, leaves out the rows that it does not pick.
+	When *When `json:"when,omitempty" yaml:"when"`
+	// Topic is the configuration's other word for Table.
+	Topic string `json:"-" yaml:"topic"`
 	Rows  string `json:"rows,omitempty" yaml:"rows"` // [RowsOK] if empty
 	// Create is true if nil.
 	Create      *bool         `json:"create,omitempty"      yaml:"create"`
@@ -43,13 +47,14 @@ func (r route) sameTable(database, table string) bool {
 	return r.address.Database() == database && strings.EqualFold(r.Table, table)
 }
 
-func isURL(sink string) bool { return strings.Contains(sink, ":") }
+// IsURL tells a sink's URL from its name.
+func IsURL(sink string) bool { return strings.Contains(sink, ":") }
 
 func (s Settings) sinkNames() []string { return slices.Sorted(maps.Keys(s.Sinks)) }
 
 // findSink takes a name or a URL. A URL of a configured database shares that sink's name and limits.
 func (s Settings) findSink(sink string) (r route, err error) {
-	if !isURL(sink) {
+	if !IsURL(sink) {
 		settings, found := s.Sinks[sink]
 		if !found {
 			return r, usage("there is no sink %q: give a URL, or one of those under sinks in the configuration (%s)", sink, cmp.Or(strings.Join(s.sinkNames(), ", "), "none"))
@@ -82,8 +87,10 @@ func (s Settings) route(t Target) (route, error) {
 		err = fmt.Errorf("rows is %q: it must be %s, %s or %s", t.Rows, RowsOK, RowsAll, RowsFailed)
 	case t.KeepDays < 0:
 		err = errors.New("keep_days cannot be negative")
+	case t.KeepDays > 0 && r.address.IsKafka():
+		err = errors.New("keep_days is for tables: set the topic's retention in Kafka")
 	default:
-		err = t.table().Validate(r.address)
+		err = cmp.Or(t.When.validate(), t.table().Validate(r.address))
 	}
 	if err != nil {
 		return r, usage("%v: %v", r, err)
@@ -139,21 +146,21 @@ func (s Settings) chooseTargets(p Profile, sink, table, rows string) (chosen []T
 
 func (s Settings) validateSinks() error {
 	for _, name := range s.sinkNames() {
-		if isURL(name) {
+		if IsURL(name) {
 			return usage("a sink's name has a colon: give it a short name, and put the URL under url")
 		}
 		if err := cmp.Or(checkName(name, maxProfileName), s.Sinks[name].Validate()); err != nil {
 			return usage("sink %s: %v", name, err)
 		}
 	}
-	if _, err := sinks.ParseAddress(s.Login); isURL(s.Login) && err != nil {
+	if _, err := sinks.ParseAddress(s.Login); IsURL(s.Login) && err != nil {
 		return usage("--sink: %v", err)
 	}
 	return nil
 }
 
 func (s Settings) validateTargets(p Profile) error {
-	if slices.ContainsFunc(p.Deliver, func(t Target) bool { return t.Sink == "" || isURL(t.Sink) }) {
+	if slices.ContainsFunc(p.Deliver, func(t Target) bool { return t.Sink == "" || IsURL(t.Sink) }) {
 		return errors.New("each entry of deliver needs the name of a sink: put the URL under sinks, and name it here")
 	}
 	_, err := s.routes(p, "", "", "")

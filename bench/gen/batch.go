@@ -93,6 +93,16 @@ func (j Job) WriteParquet(out io.Writer) error {
 	return w.Close()
 }
 
+// JSON returns the row as an object.
+func (r Row) JSON() []byte {
+	phone := "null"
+	if r.Phone != "" {
+		phone = `"` + r.Phone + `"` // no cell has a character that needs escaping
+	}
+	return fmt.Appendf(nil, `{"id":"%s","phone":%s,"province":"%s","area_code":"%s","channel":"%s","name":"%s","served":"%s","amount":%.2f}`,
+		r.ID, phone, r.Province, r.AreaCode, r.Channel, r.Name, r.Served.Format(time.DateTime), r.Amount)
+}
+
 // WriteCSV writes the same rows as [Job.WriteParquet].
 func (j Job) WriteCSV(out io.Writer) error {
 	w := csv.NewWriter(out)

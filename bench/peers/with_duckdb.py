@@ -1,5 +1,7 @@
 """The benchmark's job in DuckDB."""
 
+import sys
+
 import duckdb
 
 import job
@@ -8,12 +10,12 @@ import job
 VERDICTS = f"""
 create temp table verdicts as
 with cleaned as (
-    select file_row_number as row, province, area_code,
+    select row, province, area_code,
         coalesce(regexp_matches(phone, '{job.PLAIN_MOBILE}'), false) as plain,
         case when plain then phone else regexp_replace(regexp_replace(
             translate(coalesce(phone, ''), '０１２３４５６７８９', '0123456789'),
             '{job.NOISE}', '', 'g'), '{job.DIALLING_PREFIX}', '') end as text
-    from read_parquet('batch.parquet', file_row_number = true)
+    from numbered
 ), numbers as materialized (
     select row, province, area_code,
         case when plain then null
@@ -53,14 +55,29 @@ select number,
 from checked order by row
 """
 
+FROM_PARQUET = """
+create temp view batch as from 'batch.parquet';
+create temp view numbered as
+select file_row_number as row, * from read_parquet('batch.parquet', file_row_number = true)
+"""
+
+# JSON is parsed once. Every column is text, as in sluice.
+FROM_JSON = """
+create temp table batch as from read_ndjson('batch.jsonl', columns = {
+    id: varchar, phone: varchar, province: varchar, area_code: varchar,
+    channel: varchar, name: varchar, served: varchar, amount: varchar});
+create temp view numbered as select rowid as row, * from batch
+"""
+
 
 def audit(contacts: list[str], tagged: str, released: str) -> None:
     with duckdb.connect() as db:
         db.execute("set enable_progress_bar = false")
+        db.execute(FROM_JSON if "json" in sys.argv[2:] else FROM_PARQUET)
         db.execute(VERDICTS, {"contacts": contacts})
         db.sql(
             "select b.*, '+' || number as audit_phone, audit_tags, audit_ok"
-            " from 'batch.parquet' b positional join verdicts"
+            " from batch b positional join verdicts"
         ).write_parquet(tagged)
         db.sql("select number as phone from verdicts where audit_ok").write_parquet(released)
 

@@ -17,7 +17,8 @@ import (
 // own makes the test the owner of the state folder, as a long run would be.
 func (w workplace) own() (leave func()) {
 	store := must(state.Open(w.path("state"), state.Options{}))
-	server := must(api.Serve(w.path("state"), must(stream.NewEngine(store, stream.DefaultSettings(), time.Now))))
+	engine := must(stream.NewEngine(store, stream.DefaultSettings(), time.Now))
+	server := must(api.Serve(w.path("state"), api.Host{Engine: func() *stream.Engine { return engine }}))
 	return func() {
 		server.Close(w.Context())
 		check(store.Close())

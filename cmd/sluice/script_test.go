@@ -18,9 +18,11 @@ import (
 
 // TestMain puts this binary on the path as sluice, with a clock that stands still.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"sluice": func() {
+	testscript.Main(m, map[string]func(){"kfake": kfakeMain, "sluice": func() {
 		now := time.Date(2026, time.June, 30, 4, 0, 0, 0, time.UTC)
-		if day := os.Getenv("TODAY"); day != "" {
+		if day := os.Getenv("TODAY"); day == "real" {
+			os.Exit(cli.Main(os.Args[1:], time.Now))
+		} else if day != "" {
 			now = must(time.Parse(time.DateOnly, day))
 		}
 		os.Exit(cli.Main(os.Args[1:], func() time.Time { return now }))

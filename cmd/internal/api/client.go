@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -19,27 +20,38 @@ import (
 
 // A Client calls the owner of a state folder, one request at a time.
 type Client struct {
-	http     http.Client
-	settings string
+	Owner Owner
+
+	http    http.Client
+	header  http.Header
+	reading stream.Reading
 }
 
 // Connect fails if no owner answers. After it, the owner stays until [Client.Close].
-func Connect(ctx context.Context, folder string, settings stream.Settings) (*Client, error) {
-	encoded, err := json.Marshal(settings)
-	if err != nil {
-		return nil, err
-	}
-	c := &Client{http: http.Client{Transport: &http.Transport{
+func Connect(ctx context.Context, folder string) (c *Client, err error) {
+	c = &Client{header: http.Header{}, http: http.Client{Transport: &http.Transport{
 		DialContext:           func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, folder) },
 		MaxConnsPerHost:       1,
 		ExpectContinueTimeout: time.Minute,
+		WriteBufferSize:       256 << 10,
 	}}}
-	if _, err := ask[struct{}](ctx, c, request{method: http.MethodGet, path: "/v1/ping"}); err != nil {
+	if c.Owner, err = ask[Owner](ctx, c, request{method: http.MethodGet, path: "/v1/ping"}); err != nil {
 		c.Close()
 		return nil, err
 	}
-	c.settings = url.QueryEscape(string(encoded))
 	return c, nil
+}
+
+// UseSettings has the owner answer under the caller's settings.
+func (c *Client) UseSettings(settings stream.Settings) {
+	encoded, _ := json.Marshal(settings) // they have only plain values
+	c.header.Set(settingsHeader, url.QueryEscape(string(encoded)))
+}
+
+// UseService has the owner answer under its own, but for the caller's flags.
+func (c *Client) UseService(reading stream.Reading, login string) {
+	c.reading = reading
+	c.header.Set(loginHeader, url.QueryEscape(login))
 }
 
 // Close lets the owner go.
@@ -82,7 +94,8 @@ func (c *Client) RemoveDND(ctx context.Context, numbers []string, options stream
 }
 
 func (c *Client) changeDND(ctx context.Context, path string, change dndRequest) (stream.Tally, error) {
-	return post[stream.Tally](ctx, c, path, change)
+	body, _ := json.Marshal(change) // it has only plain values
+	return ask[stream.Tally](ctx, c, request{method: http.MethodPost, path: path, body: bytes.NewReader(body), reads: true})
 }
 
 // ImportDND calls [stream.Engine.ImportDND].
@@ -92,10 +105,16 @@ func (c *Client) ImportDND(ctx context.Context, list stream.List, o stream.DNDOp
 
 // ImportHistory calls [stream.Engine.ImportHistory].
 func (c *Client) ImportHistory(ctx context.Context, list stream.List, o stream.HistoryOptions) (stream.Tally, error) {
-	return c.importList(ctx, "/v1/history/import", list, url.Values{
-		"profile": {o.Profile}, "batch": {o.Batch}, "date": {o.Date}, "date_column": {o.DateColumn}, "contacts": {o.Contacts},
+	query := batchQuery(o.BatchOptions)
+	query.Set("date_column", o.DateColumn)
+	return c.importList(ctx, "/v1/history/import", list, query)
+}
+
+func batchQuery(o stream.BatchOptions) url.Values {
+	return url.Values{
+		"profile": {o.Profile}, "sender": {o.Sender}, "batch": {o.Batch}, "date": {o.Date}, "contacts": {o.Contacts},
 		"replace": {strconv.FormatBool(o.Replace)}, "dry_run": {strconv.FormatBool(o.DryRun)},
-	})
+	}
 }
 
 func (c *Client) importList(ctx context.Context, path string, list stream.List, query url.Values) (stream.Tally, error) {
@@ -103,12 +122,12 @@ func (c *Client) importList(ctx context.Context, path string, list stream.List, 
 	query.Set("phone_column", list.PhoneColumn)
 	query.Set("delimiter", list.Input.Delimiter)
 	query.Set("encoding", list.Input.Encoding)
-	return ask[stream.Tally](ctx, c, request{http.MethodPost, path, query, io.NopCloser(list.Content), list.Size})
+	return ask[stream.Tally](ctx, c, request{method: http.MethodPost, path: path, query: query, body: io.NopCloser(list.Content), uploadSize: list.Size, reads: true})
 }
 
 // Explain calls [stream.Engine.Explain].
 func (c *Client) Explain(ctx context.Context, number, profile string) (stream.Explanation, error) {
-	return ask[stream.Explanation](ctx, c, request{method: http.MethodGet, path: "/v1/explain", query: url.Values{"number": {number}, "profile": {profile}}})
+	return ask[stream.Explanation](ctx, c, request{method: http.MethodGet, path: "/v1/explain", query: url.Values{"number": {number}, "profile": {profile}}, reads: true})
 }
 
 // batchPath escapes dots too, or an id of ".." would name another route.
@@ -119,16 +138,25 @@ func batchPath(id string) string {
 type request struct {
 	method, path string
 	query        url.Values
+	reads        bool // numbers or files, so the caller's flags count
 	body         io.Reader
+	contentType  string
 	uploadSize   int64 // of a body that is a file
+	// answer, if it is not nil, gets the receipt that comes with an error or a download.
+	answer *stream.Receipt
 }
 
 func ask[Answer any](ctx context.Context, c *Client, r request) (answer Answer, err error) {
-	var body bytes.Buffer
-	if err = c.send(ctx, r, &body); err == nil {
-		err = json.Unmarshal(body.Bytes(), &answer)
-	}
+	err = c.decode(ctx, r, &answer)
 	return answer, err
+}
+
+func (c *Client) decode(ctx context.Context, r request, answer any) error {
+	var body bytes.Buffer
+	if err := c.send(ctx, r, &body); err != nil {
+		return err
+	}
+	return json.Unmarshal(body.Bytes(), answer)
 }
 
 func post[Answer any](ctx context.Context, c *Client, path string, content any) (answer Answer, err error) {
@@ -140,11 +168,17 @@ func post[Answer any](ctx context.Context, c *Client, path string, content any) 
 }
 
 func (c *Client) send(ctx context.Context, r request, out io.Writer) error {
-	message, err := http.NewRequestWithContext(ctx, r.method, "http://sluice"+r.path+"?"+r.query.Encode(), r.body)
+	query := url.Values{}
+	maps.Copy(query, r.query)
+	if f := c.reading; r.reads && f != (stream.Reading{}) {
+		maps.Copy(query, url.Values{"country": {f.Country}, "phone_column": {f.PhoneColumn}, "encoding": {f.Encoding}, "delimiter": {f.Delimiter}})
+	}
+	message, err := http.NewRequestWithContext(ctx, r.method, "http://sluice"+r.path+"?"+query.Encode(), r.body)
 	if err != nil {
 		return err
 	}
-	message.Header.Set(settingsHeader, c.settings)
+	message.Header = c.header.Clone()
+	message.Header.Set("Content-Type", r.contentType)
 	if r.uploadSize > 0 {
 		message.ContentLength = r.uploadSize
 		message.Header.Set("Expect", "100-continue") // a wrong call is refused before the upload
@@ -155,7 +189,9 @@ func (c *Client) send(ctx context.Context, r request, out io.Writer) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return readProblem(response)
+		return readProblem(response, r.answer)
+	} else if receipt, _ := url.QueryUnescape(response.Header.Get(receiptHeader)); receipt != "" {
+		_ = json.Unmarshal([]byte(receipt), r.answer) // a receipt without a status tells the caller
 	}
 	if _, err = io.Copy(out, response.Body); errors.Is(err, io.ErrUnexpectedEOF) {
 		return lost(err)
@@ -167,11 +203,14 @@ func lost(cause error) error {
 	return fmt.Errorf("the sluice that owns the state folder did not finish its answer (%w): run the same command again", cause)
 }
 
-func readProblem(response *http.Response) error {
+func readProblem(response *http.Response, receipt *stream.Receipt) error {
 	var problem stream.Error
 	body, err := io.ReadAll(response.Body)
 	if err != nil || json.Unmarshal(body, &problem) != nil {
 		return fmt.Errorf("the sluice that owns the state folder answered %q: use the same version for both", response.Status)
+	}
+	if receipt != nil {
+		_ = json.Unmarshal(body, receipt)
 	}
 	return &problem
 }

@@ -24,6 +24,8 @@ const maxJSONBody = 16 << 20
 type call struct {
 	*http.Request
 	engine   *stream.Engine
+	service  Service
+	remote   bool // it comes from the network
 	query    url.Values
 	download *download
 }
@@ -38,41 +40,71 @@ type batchList struct {
 	Batches []stream.Receipt `json:"batches"`
 }
 
-// A route returns what is sent as JSON, or nil if it has written a download.
-type route func(call) (any, error)
+// loginHeader carries [stream.Settings.Login] for a caller that brings no settings.
+const loginHeader = "Sluice-Login"
 
+// A route's answer is what is sent as JSON, or nil if it has written another.
+type route struct {
+	access     access
+	parameters string // of its query, with spaces
+	answer     func(call) (any, error)
+}
+
+const readingParameters = "country phone_column encoding delimiter"
+
+// routes are described in openapi.yaml.
 func routes() map[string]route {
 	return map[string]route{
-		"GET /v1/ping": func(call) (any, error) { return struct{}{}, nil },
-		"GET /v1/batches": func(c call) (any, error) {
+		"GET /healthz":      {anyone, "", func(call) (any, error) { return health{true}, nil }},
+		"GET /readyz":       {anyone, "", ofService(ready)},
+		"GET /openapi.yaml": {anyone, "", describeAPI},
+		"GET /metrics":      {readers, "", ofService(metrics)},
+		"GET /v1/ping":      {readers, "", ping},
+		"GET /v1/status":    {readers, "", ofService(func(c call) (any, error) { return c.service.Status(), nil })},
+
+		"POST /v1/batches": {operators, submitParameters, ofService(submit)},
+		"GET /v1/batches": {readers, "", func(c call) (any, error) {
 			receipts, err := c.engine.Receipts()
 			return batchList{receipts}, err
-		},
-		"GET /v1/batches/{id}": func(c call) (any, error) { return c.engine.Receipt(c.PathValue("id")) },
-		"GET /v1/batches/{id}/rows": func(c call) (any, error) {
-			return nil, c.engine.Export(c.Context(), c.PathValue("id"), c.query.Get("name"), c.query.Get("rows"), c.download)
-		},
-		"POST /v1/batches/{id}/undo":    func(c call) (any, error) { return c.engine.Undo(c.PathValue("id"), c.query.Get("contacts")) },
-		"POST /v1/batches/{id}/deliver": func(c call) (any, error) { return c.engine.Deliver(c.PathValue("id")) },
-		"GET /v1/batches/{id}/wait":     await,
-		"GET /v1/sinks": func(c call) (any, error) {
+		}},
+		"GET /v1/batches/{id}":      {readers, "", func(c call) (any, error) { return c.engine.Receipt(c.PathValue("id")) }},
+		"GET /v1/batches/{id}/wait": {readers, "for", await},
+		"GET /v1/batches/{id}/rows": {operators, "name rows", func(c call) (any, error) {
+			return nil, c.engine.Export(c.Context(), c.PathValue("id"), c.fileName(), c.query.Get("rows"), c.download)
+		}},
+		"POST /v1/batches/{id}/undo":    {operators, "contacts", func(c call) (any, error) { return c.engine.Undo(c.PathValue("id"), c.query.Get("contacts")) }},
+		"POST /v1/batches/{id}/deliver": {operators, "", func(c call) (any, error) { return c.engine.Deliver(c.PathValue("id")) }},
+
+		"GET /v1/sinks": {readers, "", func(c call) (any, error) {
 			all, err := c.engine.Sinks()
 			return sinkList{all}, err
-		},
-		"POST /v1/sinks/pause":  withBody(pauseSink),
-		"POST /v1/sinks/resume": withBody(resumeSink),
-		"POST /v1/sinks/rate":   withBody(setRate),
-		"POST /v1/sinks/ddl":    withBody(printDDL),
-		"POST /v1/sinks/check":  withBody(checkTargets),
-		"GET /v1/dnd": func(c call) (any, error) {
-			return nil, c.engine.ExportDND(c.Context(), c.query.Get("name"), c.download)
-		},
-		"POST /v1/dnd/add":        func(c call) (any, error) { return changeDND(c, c.engine.AddDND) },
-		"POST /v1/dnd/remove":     func(c call) (any, error) { return changeDND(c, c.engine.RemoveDND) },
-		"POST /v1/dnd/import":     importDND,
-		"POST /v1/history/import": importHistory,
-		"GET /v1/explain":         func(c call) (any, error) { return c.engine.Explain(c.query.Get("number"), c.query.Get("profile")) },
+		}},
+		"POST /v1/sinks/pause":  {operators, "", withBody(pauseSink)},
+		"POST /v1/sinks/resume": {operators, "", withBody(resumeSink)},
+		"POST /v1/sinks/rate":   {operators, "", withBody(setRate)},
+		"POST /v1/sinks/ddl":    {operators, "", withBody(printDDL)},
+		"POST /v1/sinks/check":  {operators, "", withBody(checkTargets)},
+
+		"GET /v1/dnd":             {operators, "name", func(c call) (any, error) { return nil, c.engine.ExportDND(c.Context(), c.fileName(), c.download) }},
+		"POST /v1/dnd/add":        {operators, readingParameters, func(c call) (any, error) { return changeDND(c, c.engine.AddDND) }},
+		"POST /v1/dnd/remove":     {operators, readingParameters, func(c call) (any, error) { return changeDND(c, c.engine.RemoveDND) }},
+		"POST /v1/dnd/import":     {operators, "name reason until dry_run " + readingParameters, importDND},
+		"POST /v1/history/import": {operators, "name profile sender batch date date_column replace contacts dry_run " + readingParameters, importHistory},
+		"GET /v1/explain": {operators, "number profile " + readingParameters, func(c call) (any, error) {
+			return c.engine.Explain(c.query.Get("number"), c.query.Get("profile"))
+		}},
 	}
+}
+
+// fileName only says the format.
+func (c call) fileName() string { return cmp.Or(c.query.Get("name"), "rows.csv") }
+
+// checkSink keeps a caller on the network from naming a file, or a host for the server to reach.
+func (c call) checkSink(sink string) error {
+	if c.remote && stream.IsURL(sink) {
+		return badRequest("over the network, a sink is given by its name in the configuration, and never as a URL")
+	}
+	return nil
 }
 
 func changeDND(c call, change func([]string, stream.DNDOptions) (*stream.Tally, error)) (any, error) {
@@ -92,15 +124,17 @@ func importDND(c call) (any, error) {
 }
 
 func importHistory(c call) (any, error) {
-	q := c.query
-	options := stream.HistoryOptions{
-		BatchOptions: stream.BatchOptions{Profile: q.Get("profile"), Batch: q.Get("batch"), Date: q.Get("date"), Contacts: q.Get("contacts")},
-		DateColumn:   q.Get("date_column"),
-	}
-	if err := cmp.Or(c.readSwitch("replace", &options.Replace), c.readSwitch("dry_run", &options.DryRun)); err != nil {
+	options := stream.HistoryOptions{DateColumn: c.query.Get("date_column")}
+	if err := c.readBatchOptions(&options.BatchOptions); err != nil {
 		return nil, err
 	}
 	return c.engine.ImportHistory(c.Context(), c.list(), options)
+}
+
+func (c call) readBatchOptions(o *stream.BatchOptions) error {
+	q := c.query
+	o.Profile, o.Sender, o.Batch, o.Date, o.Contacts = q.Get("profile"), q.Get("sender"), q.Get("batch"), q.Get("date"), q.Get("contacts")
+	return cmp.Or(c.readSwitch("replace", &o.Replace), c.readSwitch("dry_run", &o.DryRun))
 }
 
 func (c call) readBody(into any) error {

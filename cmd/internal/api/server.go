@@ -2,22 +2,46 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
-	"strings"
 	"sync"
 	"time"
 
 	"sluice/stream"
+	"sluice/stream/kafka"
 )
 
 // patience is how long a caller that sends nothing may keep the owner from leaving.
 const patience = 10 * time.Second
 
-// A Server answers on a state folder's socket.
+// A Host is what the routes answer from.
+type Host struct {
+	// Engine returns the one with the settings in force.
+	Engine func() *stream.Engine
+	// Service is nil unless the owner is sluice serve.
+	Service Service
+}
+
+// A Service is what only a long-running owner has.
+type Service interface {
+	// ConfigPath is absolute, or empty if there is no file.
+	ConfigPath() string
+	Status() Status
+	Metrics() http.Handler
+}
+
+// A Status is how a service is doing.
+type Status struct {
+	Ready bool `json:"ready"`
+	// Problem is why it is not ready.
+	Problem string           `json:"problem,omitempty"`
+	Listen  string           `json:"listen,omitempty"`
+	Kafka   *kafka.Status    `json:"kafka,omitempty"`
+	Pending []stream.Pending `json:"pending"`
+}
+
+// A Server answers on a state folder's socket, or on the network.
 type Server struct {
 	http     http.Server
 	listener net.Listener
@@ -25,20 +49,25 @@ type Server struct {
 	active sync.WaitGroup
 }
 
-// Serve starts to answer. The caller must own the folder.
-func Serve(folder string, engine *stream.Engine) (*Server, error) {
+// Serve starts to answer on the socket. The caller must own the folder.
+func Serve(folder string, host Host) (*Server, error) {
 	listener, err := listen(folder)
 	if err != nil {
 		return nil, err
 	}
+	return start(listener, host, nil), nil
+}
+
+// start takes a nil gate for the socket, whose callers may do all that the owner may.
+func start(listener net.Listener, host Host, g *gate) *Server {
 	mux := http.NewServeMux()
 	for pattern, route := range routes() {
-		mux.Handle(pattern, handler{engine, route})
+		mux.Handle(pattern, handler{host, route, g})
 	}
 	s := &Server{listener: listener}
-	s.http = http.Server{Handler: mux, ReadHeaderTimeout: patience, IdleTimeout: patience, ConnState: s.count}
+	s.http = http.Server{Handler: mux, ReadHeaderTimeout: patience, IdleTimeout: patience, ConnState: s.count, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelInfo)}
 	s.active.Go(func() { _ = s.http.Serve(listener) }) // its error says that Close was called
-	return s, nil
+	return s
 }
 
 func (s *Server) count(_ net.Conn, state http.ConnState) {
@@ -59,76 +88,8 @@ func (s *Server) Close(ctx context.Context) {
 	s.active.Wait()
 }
 
-type handler struct {
-	engine *stream.Engine
-	route  route
-}
-
-func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c := call{Request: r, query: r.URL.Query(), download: &download{response: w}}
-	var answer any
-	var err error
-	if c.engine, err = h.engineFor(r); err == nil {
-		answer, err = h.route(c)
-	}
-	switch {
-	case err != nil && c.download.started:
-		// The status has been sent, so only a broken connection can say that the file is not whole.
-		slog.Warn("an export was cut short", "error", err)
-		panic(http.ErrAbortHandler)
-	case err != nil:
-		problem := stream.Classify(err)
-		sendJSON(w, statusOf(problem.Kind), problem)
-	case answer != nil:
-		sendJSON(w, http.StatusOK, answer)
-	}
-}
-
-func (h handler) engineFor(r *http.Request) (*stream.Engine, error) {
-	header := r.Header.Get(settingsHeader)
-	if header == "" {
-		return h.engine, nil
-	}
-	var settings stream.Settings
-	text, err := url.QueryUnescape(header)
-	if err == nil {
-		err = decodeStrictly(strings.NewReader(text), &settings)
-	}
-	if err != nil {
-		return nil, badRequest("the sluice that owns the state folder cannot read these settings (%v): use the same version for both", err)
-	}
-	return h.engine.With(settings)
-}
-
-func statusOf(kind stream.Kind) int {
-	switch kind {
-	case stream.Usage:
-		return http.StatusBadRequest
-	case stream.NotFound:
-		return http.StatusNotFound
-	case stream.Refused:
-		return http.StatusUnprocessableEntity
-	default:
-		return http.StatusInternalServerError
-	}
-}
-
-func sendJSON(w http.ResponseWriter, status int, answer any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(answer) // the caller has gone, and there is nobody to tell
-}
-
-// A download is a file as the body of a response.
-type download struct {
-	response http.ResponseWriter
-	started  bool
-}
-
-func (d *download) Write(p []byte) (int, error) {
-	if !d.started {
-		d.started = true
-		d.response.Header().Set("Content-Type", "application/octet-stream")
-	}
-	return d.response.Write(p)
+// Shutdown is [Server.Close], but does not wait for idle callers.
+func (s *Server) Shutdown(ctx context.Context) {
+	_ = s.http.Shutdown(ctx)
+	s.Close(ctx)
 }

@@ -42,14 +42,24 @@ func await(c call) (any, error) {
 }
 
 // withBody makes a route of a function that takes the decoded body.
-func withBody[Body any](answer func(call, Body) (any, error)) route {
+func withBody[Body sinkOrder | stream.TargetChoice](answer func(call, Body) (any, error)) func(call) (any, error) {
 	return func(c call) (any, error) {
 		var body Body
 		if err := c.readBody(&body); err != nil {
 			return nil, err
 		}
+		if err := c.checkSink(sinkOf(body)); err != nil {
+			return nil, err
+		}
 		return answer(c, body)
 	}
+}
+
+func sinkOf(body any) string {
+	if order, is := body.(sinkOrder); is {
+		return order.Sink
+	}
+	return body.(stream.TargetChoice).Sink
 }
 
 func pauseSink(c call, order sinkOrder) (any, error) {

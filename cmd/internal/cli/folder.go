@@ -21,27 +21,44 @@ type owner struct {
 	server *api.Server
 }
 
-// own returns [state.ErrBusy] if the folder has another owner.
-func (a *app) own(c config.Config) (*owner, error) {
-	store, err := state.Open(c.State, state.Options{Fatal: func(err error) {
+// openState returns [state.ErrBusy] if the folder has another owner.
+func openState(folder string) (*state.Store, error) {
+	store, err := state.Open(folder, state.Options{Fatal: func(err error) {
 		notify("%s", stream.Classify(err).Message)
 		os.Exit(exitFailed)
 	}})
+	if err == nil && store.Created() {
+		path, _ := filepath.Abs(folder)
+		notify("created the state folder %s, with an empty DND list and no contacts", path)
+	}
+	return store, err
+}
+
+func (a *app) own(c config.Config) (*owner, error) {
+	store, err := openState(c.State)
 	if err != nil {
 		return nil, err
 	}
-	if store.Created() {
-		path, _ := filepath.Abs(c.State)
-		notify("created the state folder %s, with an empty DND list and no contacts", path)
-	}
 	o := &owner{store: store}
 	if o.engine, err = stream.NewEngine(store, c.Settings, a.now); err == nil {
-		o.server, err = api.Serve(c.State, o.engine)
+		o.server, err = api.Serve(c.State, api.Host{Engine: func() *stream.Engine { return o.engine }})
 	}
 	if err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
 	return o, nil
+}
+
+// findService returns nil unless sluice serve owns the folder.
+func findService(ctx context.Context, folder string) *api.Client {
+	client, err := api.Connect(ctx, folder)
+	if err != nil {
+		return nil
+	} else if !client.Owner.Serving {
+		client.Close()
+		return nil
+	}
+	return client
 }
 
 func (o *owner) leave(ctx context.Context) error {
@@ -80,8 +97,13 @@ func (a *app) call(ctx context.Context, request func(*api.Client) error) error {
 		if busy != nil && !errors.Is(busy, state.ErrBusy) {
 			return busy
 		}
-		client, err := api.Connect(ctx, c.State, c.Settings)
+		client, err := api.Connect(ctx, c.State)
 		if err == nil {
+			if client.Owner.Serving && (c.Path == "" || c.Path == client.Owner.Config) {
+				client.UseService(a.reading.reading(), c.Settings.Login)
+			} else {
+				client.UseSettings(c.Settings)
+			}
 			err = request(client)
 			client.Close()
 		} else if self == nil {

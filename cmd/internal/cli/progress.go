@@ -7,6 +7,8 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"sluice/stream"
 )
 
 // A progress bar is shown if standard error is a terminal.
@@ -23,15 +25,18 @@ func newProgress(total int64, options ...progressbar.Option) *progress {
 		progressbar.OptionSetWidth(30), progressbar.OptionThrottle(50*time.Millisecond), progressbar.OptionSetRenderBlankState(true))...)}
 }
 
-// newAuditBar counts the bytes that have been read.
-func newAuditBar(paths []string) *progress {
+// newFileBar counts the bytes of some files or folders.
+func newFileBar(doing string, paths []string) *progress {
 	total := int64(1) // the bar is not full while the last batch commits
 	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil {
-			total += info.Size()
+		if parts, done, err := (stream.Arrival{Name: path}).Open(); err == nil {
+			for _, part := range parts {
+				total += part.Size()
+			}
+			_ = done()
 		}
 	}
-	return newProgress(total, progressbar.OptionSetDescription("auditing"), progressbar.OptionShowBytes(true))
+	return newProgress(total, progressbar.OptionSetDescription(doing), progressbar.OptionShowBytes(true))
 }
 
 const deliverySteps = 1000

@@ -38,6 +38,9 @@ func (a *app) printReceipt(r stream.Receipt) {
 				rows = append(rows, share(tag, r.Tags[tag]))
 			}
 		}
+		if r.Rejected > 0 {
+			rows = append(rows, []string{"rejected unread", count(r.Rejected)})
+		}
 		a.printTable("<>>", rows)
 		a.printDeliveries(r.Deliveries)
 	})

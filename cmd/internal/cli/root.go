@@ -61,7 +61,8 @@ func Main(args []string, now func() time.Time) int {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("sluice", "Audit contact lists for phone surveys",
-		a.runCommand(), a.dndCommand(), a.historyCommand(), a.batchCommand(), a.sinkCommand(), a.explainCommand(), a.versionCommand())
+		a.demoCommand(), a.runCommand(), a.serveCommand(), a.statusCommand(), a.pushCommand(),
+		a.dndCommand(), a.historyCommand(), a.batchCommand(), a.sinkCommand(), a.explainCommand(), a.versionCommand())
 	root.Long = `sluice tags every row of a contact list (a well-formed number, the right
 region, a duplicate, on the do-not-disturb list, surveyed too recently), and
 remembers who was released so that nobody is called twice. It loads the rows
@@ -69,7 +70,8 @@ into Oracle, PostgreSQL or SQLite, each once and at a pace that the database bea
 
 Exit status: 0 done, 1 failed (try again), 2 wrong call or configuration,
 3 input refused and nothing recorded, 4 needs a decision.`
-	root.Example = `  sluice run contacts.csv --country CN --out tagged.csv
+	root.Example = `  sluice demo
+  sluice run contacts.csv --country CN --out tagged.csv
   sluice dnd add 13800138000 --country CN --reason "asked by phone"
   sluice explain 13800138000 --country CN`
 	root.Version, root.SilenceErrors, root.SilenceUsage = readBuild().String(), true, true

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sluice/cmd/internal/config"
 	"sluice/sinks"
 	"sluice/stream"
 )
@@ -16,10 +17,11 @@ func (a *app) runCommand() *cobra.Command {
 	var timeout time.Duration
 	command := &cobra.Command{
 		Use:   "run FILE...",
-		Short: "Audit Parquet or CSV files, each as a batch",
+		Short: "Audit Parquet, CSV or JSON Lines files, each as a batch",
 		Long: `Tag every row, and record the numbers that are ok, which starts their cool-down.
 The files are read side by side, and commit in the order given. Then wait until
-the rows are in the profile's targets, or in --table of --sink.
+the rows are in the profile's targets, or in --table of --sink. A Hive or Spark
+folder with _SUCCESS is one batch. If sluice serve is running, it does the work.
 
 Running the same batch again returns its first receipt and finishes its
 deliveries, so a run that was cut short can always be repeated.`,
@@ -31,16 +33,22 @@ deliveries, so a run that was cut short can always be repeated.`,
 		Run:  a.action(func(ctx context.Context, paths []string) error { return a.run(ctx, paths, options, timeout) }),
 	}
 	flags := command.Flags()
-	flags.StringVar(&options.Profile, "profile", "", "the `NAME` of the survey's profile (default: the only one)")
-	flags.StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default today)")
 	flags.StringVar(&options.Out, "out", "", "write the tagged rows to this .parquet or .csv `FILE`")
 	flags.StringVar(&options.Sink, "sink", "", "deliver to this `SINK`, a configured name or a URL, in place of the profile's targets")
 	flags.StringVar(&options.Table, "table", "", "the sink's `TABLE`, which is created if absent (with no sink at all: in SQLite, in the state folder)")
 	flags.StringVar(&options.Rows, "rows", "", "`WHICH` rows --out and --sink get: all, ok or failed (default: all for --out, ok for --sink)")
 	addTimeoutFlag(command, &timeout)
-	addBatchFlags(command, &options.BatchOptions)
+	addListFlags(command, &options.BatchOptions)
 	a.addReadingFlags(command)
 	return command
+}
+
+func addListFlags(command *cobra.Command, options *stream.BatchOptions) {
+	flags := command.Flags()
+	flags.StringVar(&options.Profile, "profile", "", "the `NAME` of the survey's profile (default: the only one)")
+	flags.StringVar(&options.Sender, "sender", "", "the `NAME` of who sent the list, for the receipt")
+	flags.StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default: a dt= in the path, else today)")
+	addBatchFlags(command, options)
 }
 
 func addBatchFlags(command *cobra.Command, options *stream.BatchOptions) {
@@ -66,8 +74,12 @@ func limit(ctx context.Context, timeout time.Duration) (context.Context, func(),
 	return ctx, cancel, nil
 }
 
-// embeddedSink is in the state folder, for a user who names a table and has no database.
-const embeddedSink = "sqlite:delivered.db"
+// embed gives a user who names a table, and has no database, one in the state folder.
+func embed(options *stream.RunOptions, folder string, hasSinks bool) {
+	if options.Table != "" && options.Sink == "" && !hasSinks {
+		options.Sink = sinks.ResolveURL(folder, "sqlite:delivered.db")
+	}
+}
 
 func (a *app) run(ctx context.Context, paths []string, options stream.RunOptions, timeout time.Duration) error {
 	ctx, cancel, err := limit(ctx, timeout)
@@ -79,22 +91,33 @@ func (a *app) run(ctx context.Context, paths []string, options stream.RunOptions
 	if err != nil {
 		return err
 	}
-	if options.Table != "" && options.Sink == "" && len(c.Settings.Sinks) == 0 {
-		options.Sink = sinks.ResolveURL(c.State, embeddedSink)
-	}
+	options.Sink = c.ResolveSink(".", options.Sink)
+	return whileBusy(ctx, c.State, 0, func() error {
+		if client := findService(ctx, c.State); client != nil {
+			defer client.Close()
+			return a.runServed(ctx, client, c, paths, options)
+		}
+		return a.runAlone(ctx, c, paths, options)
+	})
+}
+
+func (a *app) runAlone(ctx context.Context, c config.Config, paths []string, options stream.RunOptions) error {
+	embed(&options, c.State, len(c.Settings.Sinks) > 0)
 	if err := options.Validate(paths, c.Settings); err != nil {
 		return err
 	}
-	var self *owner
-	err = whileBusy(ctx, c.State, 0, func() (err error) {
-		self, err = a.own(c)
-		return err
-	})
+	self, err := a.own(c)
 	if err != nil {
 		return err
 	}
-	return errors.Join(a.audit(ctx, self.engine, paths, options), self.leave(ctx))
+	err = a.audit(ctx, paths, options, self.engine.Await, func(options stream.RunOptions, report func(stream.Receipt, error)) error {
+		return self.engine.Run(ctx, paths, options, report)
+	})
+	return errors.Join(err, self.leave(ctx))
 }
+
+// An auditor does what [stream.Engine.Run] does.
+type auditor func(options stream.RunOptions, report func(stream.Receipt, error)) error
 
 // An outcome is what an audit said of one file.
 type outcome struct {
@@ -103,8 +126,8 @@ type outcome struct {
 }
 
 // audit prints each receipt once it is final, in the order of the files.
-func (a *app) audit(ctx context.Context, engine *stream.Engine, paths []string, options stream.RunOptions) error {
-	bar := newAuditBar(paths)
+func (a *app) audit(ctx context.Context, paths []string, options stream.RunOptions, await awaiter, run auditor) error {
+	bar := newFileBar("auditing", paths)
 	options.Progress = bar.add
 	var waiting []outcome
 	printed := false
@@ -120,7 +143,7 @@ func (a *app) audit(ctx context.Context, engine *stream.Engine, paths []string, 
 			a.report(o.err)
 		}
 	}
-	err := engine.Run(ctx, paths, options, func(receipt stream.Receipt, err error) {
+	err := run(options, func(receipt stream.Receipt, err error) {
 		if waiting == nil && len(receipt.Deliveries) == 0 {
 			bar.hideFor(func() { conclude(outcome{receipt, err}) })
 		} else {
@@ -130,7 +153,7 @@ func (a *app) audit(ctx context.Context, engine *stream.Engine, paths []string, 
 	bar.close()
 	for _, o := range waiting {
 		if o.receipt.Recorded() {
-			receipt, err := follow(ctx, o.receipt, engine.Await)
+			receipt, err := follow(ctx, o.receipt, await)
 			o = outcome{receipt, errors.Join(o.err, err)}
 		}
 		conclude(o)

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/cmd/internal/config"
-	"sluice/sinks"
 	"sluice/stream"
 )
 
@@ -41,20 +40,26 @@ func (r readingFlags) input() stream.Input {
 	return stream.Input{Delimiter: r.delimiter, Encoding: r.encoding}
 }
 
-// configure returns the configuration as the flags amend it, with a state folder.
-func (a *app) configure() (c config.Config, err error) {
+func (r readingFlags) reading() stream.Reading {
+	return stream.Reading{Country: r.country, PhoneColumn: r.phoneColumn, Encoding: r.encoding, Delimiter: r.input().Delimiter}
+}
+
+func (a *app) readConfig() (c config.Config, err error) {
 	if _, missing := os.Lstat(defaultConfig); a.configPath == "" && errors.Is(missing, fs.ErrNotExist) {
-		c = config.Default()
+		return config.Default(), nil
 	} else if c, err = config.Load(cmp.Or(a.configPath, defaultConfig)); err != nil {
 		return c, usage("%v", err)
 	}
-	input := a.reading.input()
-	for name, p := range c.Settings.Profiles {
-		p.Phone.Country, p.Phone.Column = cmp.Or(a.reading.country, p.Phone.Country), cmp.Or(a.reading.phoneColumn, p.Phone.Column)
-		p.Input.Delimiter, p.Input.Encoding = cmp.Or(input.Delimiter, p.Input.Delimiter), cmp.Or(input.Encoding, p.Input.Encoding)
-		c.Settings.Profiles[name] = p
+	return c, nil
+}
+
+// configure returns the configuration as the flags amend it, with a state folder.
+func (a *app) configure() (c config.Config, err error) {
+	if c, err = a.readConfig(); err != nil {
+		return c, err
 	}
-	c.Settings.Login = sinks.ResolveURL(".", a.login)
+	c.Settings = c.Settings.Amend(a.reading.reading())
+	c.Settings.Login = c.ResolveSink(".", a.login)
 	if c.State = cmp.Or(a.statePath, c.State); c.State == "" {
 		if c.State, err = defaultState(); err != nil {
 			return c, usage("there is no data folder to keep the state in (%v): name one with --state", err)

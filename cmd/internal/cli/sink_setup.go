@@ -77,7 +77,12 @@ func (a *app) printDDL(report stream.TargetReport) {
 		if !report.ColumnsKnown {
 			a.printf("-- Add the lists' own columns, or have them added with --like FILE.\n")
 		}
-		a.printf("%s;\n", strings.Join(report.Statements, ";\n"))
+		for _, statement := range report.Statements {
+			if a.printf("%s", statement); !strings.HasPrefix(statement, "--") {
+				a.printf(";")
+			}
+			a.printf("\n")
+		}
 	})
 }
 

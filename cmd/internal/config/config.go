@@ -14,19 +14,36 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"sluice/cmd/internal/api"
 	"sluice/rules"
 	"sluice/sinks"
 	"sluice/stream"
+	"sluice/stream/inbox"
+	"sluice/stream/kafka"
 )
 
 // A Config is a configuration with its defaults filled in and its paths resolved.
 type Config struct {
+	Path     string // absolute, or empty without a file
 	State    string // empty if none is named
 	Settings stream.Settings
+	HTTP     api.Network
+	Kafka    kafka.Settings
+	Inbox    inbox.Settings
 }
 
 // Default is the configuration of a user who has none.
-func Default() Config { return Config{Settings: stream.DefaultSettings()} }
+func Default() Config {
+	return Config{Settings: stream.DefaultSettings(), HTTP: api.Network{Listen: api.DefaultListen}, Kafka: kafka.DefaultSettings()}
+}
+
+// ResolveSink makes a file absolute, from a folder, and has kafka: mean the cluster of the kafka section.
+func (c Config) ResolveSink(folder, sink string) string {
+	if sink == "kafka:" {
+		return c.Kafka.Cluster().URL()
+	}
+	return sinks.ResolveURL(folder, sink)
+}
 
 type document struct {
 	State             string               `yaml:"state"`
@@ -36,6 +53,9 @@ type document struct {
 	Sinks             map[string]yaml.Node `yaml:"sinks"`
 	Defaults          yaml.Node            `yaml:"defaults"`
 	Profiles          map[string]yaml.Node `yaml:"profiles"`
+	HTTP              yaml.Node            `yaml:"http"`
+	Kafka             yaml.Node            `yaml:"kafka"`
+	Inbox             yaml.Node            `yaml:"inbox"`
 }
 
 type profile struct {
@@ -57,7 +77,8 @@ func Load(path string) (Config, error) {
 	if err != nil {
 		return Config{}, fmt.Errorf("%s: %w", path, err)
 	}
-	return config, nil
+	config.Path, err = filepath.Abs(path)
+	return config, err
 }
 
 func parse(text []byte, folder string) (Config, error) {
@@ -71,7 +92,11 @@ func parse(text []byte, folder string) (Config, error) {
 		return Config{}, err
 	}
 	s.Timezone, s.DateToleranceDays, s.Limits = doc.Timezone, doc.DateToleranceDays, doc.Limits
-	if s.Sinks, err = parseSinks(doc.Sinks, folder); err != nil {
+	c := Default()
+	if err := c.parseWaysIn(doc, folder); err != nil {
+		return Config{}, err
+	}
+	if s.Sinks, err = c.parseSinks(doc.Sinks, folder); err != nil {
 		return Config{}, err
 	}
 	if len(doc.Profiles) == 0 {
@@ -87,19 +112,25 @@ func parse(text []byte, folder string) (Config, error) {
 			return Config{}, err
 		}
 		p.Region.Table = resolve(folder, p.Region.Table)
+		for i, t := range p.Deliver {
+			if p.Deliver[i].Table, p.Deliver[i].Topic = t.Table+t.Topic, ""; t.Table != "" && t.Topic != "" {
+				return Config{}, fmt.Errorf("profile %s: a target has both table and topic: leave one out", name)
+			}
+		}
 		s.Profiles[name] = stream.Profile{Input: p.Input, Deliver: p.Deliver, Profile: rules.Profile{Phone: p.Phone, Region: p.Region, Cooldowns: p.Cooldowns, Warn: p.Warn}}
 	}
-	return Config{resolve(folder, doc.State), s}, s.Validate()
+	c.State, c.Settings = resolve(folder, doc.State), s
+	return c, s.Validate()
 }
 
-func parseSinks(nodes map[string]yaml.Node, folder string) (map[string]sinks.Settings, error) {
+func (c Config) parseSinks(nodes map[string]yaml.Node, folder string) (map[string]sinks.Settings, error) {
 	all := map[string]sinks.Settings{}
 	for _, name := range slices.Sorted(maps.Keys(nodes)) {
 		sink, node := sinks.DefaultSettings(), nodes[name]
 		if err := decodeSection(&node, &sink, "sinks."+name); err != nil {
 			return nil, err
 		}
-		sink.URL = sinks.ResolveURL(folder, sink.URL)
+		sink.URL = c.ResolveSink(folder, sink.URL)
 		all[name] = sink
 	}
 	return all, nil

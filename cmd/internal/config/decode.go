@@ -18,6 +18,7 @@ import (
 
 	"sluice/rules"
 	"sluice/sinks"
+	"sluice/sinks/broker"
 )
 
 // The library's own decoding is too forgiving for settings that decide who is
@@ -43,6 +44,13 @@ func decode(node *yaml.Node, into reflect.Value, path string) error {
 	case *rules.Region:
 		if isFalse(node) {
 			into.SetZero()
+			return nil
+		}
+	case **broker.TLS:
+		if *target = nil; node.ShortTag() == "!!bool" {
+			if !isFalse(node) {
+				*target = &broker.TLS{}
+			}
 			return nil
 		}
 	case *sinks.Health:

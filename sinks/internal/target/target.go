@@ -33,16 +33,18 @@ type Traits struct {
 	Name       string
 	Bind       string // the format of the nth parameter
 	True       string
-	Probe      string // the smallest query
+	Probe      string // the smallest query, if its latency says anything
 	KeyOptions string // follows the primary key of a partitioned table
 	// PartitionBy is the format of the clause that partitions by a column, or empty if there are no partitions.
 	PartitionBy string
-	// Embedded means that it runs in this process, so it has no schemas and its latency says nothing.
+	// Embedded means that it runs in this process, so it has no schemas.
 	Embedded bool
 	// CaseBlind means that two columns cannot differ by letter case alone.
 	CaseBlind bool
 	// DirectPath means that it knows [Layout.Parallel] and [Layout.NoLogging].
 	DirectPath bool
+	// Log means that its connections are each a [Log].
+	Log bool
 }
 
 // A Session says what a connection is for.
@@ -85,6 +87,20 @@ type Partitioner interface {
 	// Drop removes the partition and the staging table, whichever are there.
 	Drop(ctx context.Context, p Partition) error
 }
+
+// A Log is the [Conn] of a target without SQL, which only ever grows. It keeps the ledger itself.
+type Log interface {
+	// Open comes first. Without create it may return [ErrAbsent].
+	Open(ctx context.Context, name string, create bool) error
+	// Claim shuts out the load's earlier sessions, and returns the position that was last committed under a key, or nil.
+	Claim(ctx context.Context, key string) ([]byte, error)
+	// Record and Retract are called inside Transact. Retract tells the readers that a load is taken back.
+	Record(position []byte)
+	Retract(batch, load string)
+}
+
+// ErrAbsent means that a [Log] or its ledger has yet to be created.
+var ErrAbsent = errors.New("a topic is absent")
 
 // ErrPending means that the database is at work on a long statement.
 var ErrPending = errors.New("the database is running a job")

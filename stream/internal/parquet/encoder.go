@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -32,7 +33,7 @@ func (e *encoder) addValue(value []byte) {
 	e.plain = append(e.plain, value...)
 }
 
-// addArray takes booleans or text, which may have a dictionary with 32-bit indices.
+// addArray takes the types of [describe]. Text may have a dictionary with 32-bit indices.
 func (e *encoder) addArray(column arrow.Array) {
 	e.definitions = resize(e.definitions, column.Len())
 	fill(e.definitions, 1)
@@ -57,6 +58,21 @@ func (e *encoder) addArray(column arrow.Array) {
 			if level == 1 {
 				e.plain = append(e.plain, bits[(offset+row)/8]>>((offset+row)%8)&1)
 			}
+		}
+	default:
+		e.addFixed(column.Data())
+	}
+}
+
+func (e *encoder) addFixed(data arrow.ArrayData) {
+	width := e.leaf.width
+	for row, level := range e.definitions {
+		if level == 0 {
+			continue
+		}
+		e.plain = append(e.plain, data.Buffers()[1].Bytes()[(data.Offset()+row)*width:][:width]...)
+		if e.leaf.physical == format.FixedLenByteArray { // a decimal, which Parquet has big-endian
+			slices.Reverse(e.plain[len(e.plain)-width:])
 		}
 	}
 }

@@ -48,12 +48,17 @@ const (
 	groupUnpacked   = 2
 	groupRows       = 3
 	groupSorting    = 4
+	groupOffset     = 5
 	groupPackedSize = 6
 	groupOrdinal    = 7
 
-	chunkFile   = 1
-	chunkOffset = 2
-	chunkMeta   = 3
+	chunkFile            = 1
+	chunkOffset          = 2
+	chunkMeta            = 3
+	chunkOffsetIndex     = 4
+	chunkOffsetIndexSize = 5
+	chunkColumnIndex     = 6
+	chunkColumnIndexSize = 7
 
 	metaType           = 1
 	metaEncodings      = 2
@@ -63,8 +68,10 @@ const (
 	metaUnpacked       = 6
 	metaPackedSize     = 7
 	metaFirstPage      = 9
+	metaIndexPage      = 10
 	metaDictionaryPage = 11
 	metaStatistics     = 12
+	metaBloomFilter    = 14
 
 	statisticsNulls = 3
 

@@ -1,15 +1,12 @@
 package parquet
 
 import (
-	"encoding/binary"
 	"io"
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
-	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
 	"sluice/stream/internal/table"
@@ -17,8 +14,8 @@ import (
 
 const pageRows = 1 << 15
 
-// A Writer adds rows to a new file, or columns to any. What it writes is text
-// or booleans, with snappy and checksums. It writes page by page, so out should be buffered.
+// A Writer adds rows to a new file, or columns to any. It writes the types
+// of [describe], with snappy and checksums, and page by page, so out should be buffered.
 type Writer struct {
 	out      io.Writer
 	offset   int64
@@ -44,21 +41,6 @@ func NewWriter(out io.Writer, names []string) *Writer {
 	return w
 }
 
-func describe(field arrow.Field) (*node, *leaf) {
-	l, repetition := &leaf{path: []string{field.Name}, physical: format.ByteArray}, format.Required
-	if field.Nullable {
-		l.maxDefinition, repetition = 1, format.Optional
-	}
-	element := structOf(0, i32(elementRepetition, repetition), text(elementName, field.Name))
-	if field.Type.ID() == arrow.BOOL {
-		l.physical, l.width = format.Boolean, 1
-	} else {
-		element.set(i32(elementConverted, deprecated.UTF8), structOf(elementLogical, structOf(logicalString)))
-	}
-	element.set(i32(elementType, l.physical))
-	return element, l
-}
-
 func (w *Writer) write(data []byte) {
 	if w.offset += int64(len(data)); w.err == nil {
 		_, w.err = w.out.Write(data)
@@ -77,6 +59,9 @@ func (w *Writer) WriteRows(columns []arrow.Array) error {
 	w.addGroup(g)
 	return w.err
 }
+
+// Rows returns how many the file has so far.
+func (w *Writer) Rows() int64 { return w.footer.int(fileRows) }
 
 func newGroup(rows int) *node {
 	return structOf(0, listOf(groupChunks, kindStruct), i64(groupUnpacked, 0), i64(groupRows, rows))
@@ -190,7 +175,6 @@ func (c *chunkWriter) describe() *node {
 // Close writes the footer.
 func (w *Writer) Close() error {
 	w.updateMetadata()
-	footer := w.footer.appendTo(nil)
-	w.write(slices.Concat(footer, binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), []byte(magic)))
+	w.write(withTrailer(w.footer.appendTo(nil)))
 	return w.err
 }

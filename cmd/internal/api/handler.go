@@ -1,0 +1,127 @@
+package api
+
+import (
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"sluice/stream"
+)
+
+type handler struct {
+	host  Host
+	route route
+	gate  *gate // nil on the socket
+}
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	c := call{Request: r, service: h.host.Service, remote: h.gate != nil, download: &download{response: w}}
+	if c.remote && !h.gate.admit(w, r, h.route.access) {
+		return
+	}
+	var answer any
+	var err error
+	if c.query, err = h.readQuery(r); err == nil {
+		c.engine, err = h.engineFor(c)
+	}
+	if err == nil {
+		answer, err = h.route.answer(c)
+	}
+	switch receipt, hasReceipt := answer.(stream.Receipt); {
+	case err != nil && c.download.started:
+		// The status has been sent, so only a broken connection can say that the file is not whole.
+		slog.Warn("an export was cut short", "error", err)
+		panic(http.ErrAbortHandler)
+	case err != nil && hasReceipt && receipt.Error != "":
+		kind := stream.Classify(err).Kind
+		sendJSON(w, statusOf(kind), refusal{receipt, kind})
+	case err != nil:
+		problem := stream.Classify(err)
+		sendJSON(w, statusOf(problem.Kind), problem)
+	case answer != nil && !c.download.started:
+		sendJSON(w, http.StatusOK, answer)
+	}
+}
+
+// A refusal is a receipt that can be read as an error too.
+type refusal struct {
+	stream.Receipt
+	Kind stream.Kind `json:"kind"`
+}
+
+// readQuery refuses what it does not know: a mistyped dry_run must not record a batch.
+func (h handler) readQuery(r *http.Request) (url.Values, error) {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, badRequest("the query cannot be read: percent-encode its values")
+	}
+	known := strings.Fields(h.route.parameters)
+	for name, values := range query {
+		if !slices.Contains(known, name) || len(values) > 1 {
+			return nil, badRequest("the parameter %.40q is unknown or repeated: this route takes %q", name, known)
+		}
+	}
+	return query, nil
+}
+
+func (h handler) engineFor(c call) (*stream.Engine, error) {
+	engine := h.host.Engine()
+	settings, own := engine.Settings(), c.Header.Get(settingsHeader)
+	login, _ := url.QueryUnescape(c.Header.Get(loginHeader))
+	reading := stream.Reading{Country: c.query.Get("country"), PhoneColumn: c.query.Get("phone_column"), Encoding: c.query.Get("encoding"), Delimiter: c.query.Get("delimiter")}
+	switch {
+	case c.remote && own+login != "":
+		return nil, badRequest("settings can name files, so only a command on the server may bring its own")
+	case own != "":
+		text, err := url.QueryUnescape(own)
+		if settings = (stream.Settings{}); err == nil {
+			err = decodeStrictly(strings.NewReader(text), &settings)
+		}
+		if err != nil {
+			return nil, badRequest("the sluice that owns the state folder cannot read these settings (%v): use the same version for both", err)
+		}
+	case login == "" && reading == stream.Reading{}:
+		return engine, nil
+	default:
+		settings.Login = login
+	}
+	return engine.With(settings.Amend(reading))
+}
+
+func statusOf(kind stream.Kind) int {
+	switch kind {
+	case stream.Usage:
+		return http.StatusBadRequest
+	case stream.NotFound:
+		return http.StatusNotFound
+	case stream.Refused:
+		return http.StatusUnprocessableEntity
+	default:
+		return http.StatusInternalServerError
+	}
+}
+
+func sendJSON(w http.ResponseWriter, status int, answer any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(answer) // the caller has gone, and there is nobody to tell
+}
+
+// A download is a file as the body of a response.
+type download struct {
+	response http.ResponseWriter
+	started  bool
+}
+
+func (d *download) Write(p []byte) (int, error) {
+	if !d.started {
+		d.started = true
+		d.response.Header().Set("Content-Type", "application/octet-stream")
+	}
+	return d.response.Write(p)
+}

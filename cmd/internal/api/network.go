@@ -1,0 +1,154 @@
+package api
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"sluice/stream"
+)
+
+// Network is the configuration's http section.
+type Network struct {
+	Listen    string `yaml:"listen"`
+	Token     string `yaml:"token"`
+	ReadToken string `yaml:"read_token"`
+	TLS       struct {
+		Cert string `yaml:"cert"`
+		Key  string `yaml:"key"`
+	} `yaml:"tls"`
+}
+
+// The usual value of [Network.Listen], and the one that opens no port.
+const (
+	DefaultListen = "127.0.0.1:8080"
+	NoListen      = "none"
+)
+
+const leastTokenLength = 16
+
+// Validate reports the first setting that is wrong. It lets the address need a token, as a flag may give another.
+func (n Network) Validate() error {
+	switch {
+	case n.ReadToken != "" && (n.Token == "" || n.Token == n.ReadToken):
+		return errors.New("read_token needs a token beside it, and another one")
+	case n.Token != "" && len(n.Token) < leastTokenLength, n.ReadToken != "" && len(n.ReadToken) < leastTokenLength:
+		return fmt.Errorf("a token has at least %d characters: make one with openssl rand -hex 16", leastTokenLength)
+	case (n.TLS.Cert == "") != (n.TLS.Key == ""):
+		return errors.New("tls needs both cert and key")
+	}
+	return nil
+}
+
+// Open opens the port. Callers wait until [Network.Serve].
+func (n Network) Open() (net.Listener, error) {
+	address, err := net.ResolveTCPAddr("tcp", n.Listen)
+	switch {
+	case err != nil:
+		return nil, badRequest("cannot listen on %s (%v): write it as HOST:PORT, or %s", n.Listen, err, NoListen)
+	case !address.IP.IsLoopback() && n.Token == "":
+		return nil, badRequest("other machines can reach %s, so it needs a token: set http.token, or listen on 127.0.0.1", n.Listen)
+	}
+	var secure *tls.Config
+	if n.TLS.Cert != "" {
+		pair, err := tls.LoadX509KeyPair(n.TLS.Cert, n.TLS.Key)
+		if err != nil {
+			return nil, badRequest("http.tls must name a certificate and its key, in PEM: %v", err)
+		}
+		secure = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
+	}
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, badRequest("%v: choose another address with --listen", err)
+	} else if secure != nil {
+		return tls.NewListener(listener, secure), nil
+	}
+	return listener, nil
+}
+
+// Serve starts to answer on what [Network.Open] returned.
+func (n Network) Serve(listener net.Listener, host Host) *Server {
+	return start(listener, host, &gate{n})
+}
+
+// An access is who may call a route on the network.
+type access int
+
+const (
+	operators access = iota // with the token
+	readers                 // with either token. No such route shows a phone number
+	anyone
+)
+
+// A gate admits callers from the network.
+type gate struct{ Network }
+
+func (g *gate) admit(w http.ResponseWriter, r *http.Request, needed access) bool {
+	status, message := g.judge(r, needed)
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	if message != "" {
+		sendJSON(w, status, stream.Error{Kind: stream.Usage, Message: message})
+	}
+	r.Body = impatient{r.Body, http.NewResponseController(w)}
+	return message == ""
+}
+
+func (g *gate) judge(r *http.Request, needed access) (status int, refusal string) {
+	given, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	switch {
+	case needed == anyone:
+	case isForeign(r):
+		return http.StatusForbidden, "a page of another site may not call sluice"
+	case g.Token == "" && !isLoopback(r.Host): // a site's own name can be made to point here
+		return http.StatusForbidden, "without a token, sluice answers only to localhost and loopback addresses: set http.token to put a proxy in front"
+	case g.Token == "", matches(given, g.Token):
+	case g.ReadToken == "" || !matches(given, g.ReadToken):
+		return http.StatusUnauthorized, "the token is missing or wrong: send it as Authorization: Bearer TOKEN"
+	case needed != readers:
+		return http.StatusForbidden, "the read-only token may neither change anything nor see phone numbers"
+	}
+	return http.StatusOK, ""
+}
+
+// isForeign goes by what browsers add, and pages cannot change. It counts reading too.
+func isForeign(r *http.Request) bool {
+	if site := r.Header.Get("Sec-Fetch-Site"); site != "" {
+		return site != "same-origin" && site != "none"
+	}
+	origin, err := url.Parse(r.Header.Get("Origin"))
+	return r.Header.Get("Origin") != "" && (err != nil || origin.Host != r.Host)
+}
+
+func isLoopback(hostAndPort string) bool {
+	host := (&url.URL{Host: hostAndPort}).Hostname()
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+}
+
+func matches(given, token string) bool {
+	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
+}
+
+// An impatient body gives up on an upload that has stalled, which would keep its spool file for ever.
+type impatient struct {
+	io.ReadCloser
+	control *http.ResponseController
+}
+
+func (b impatient) Read(p []byte) (int, error) {
+	_ = b.control.SetReadDeadline(time.Now().Add(time.Minute))
+	defer b.control.SetReadDeadline(time.Time{}) //nolint:errcheck // then the read has failed too
+	return b.ReadCloser.Read(p)
+}

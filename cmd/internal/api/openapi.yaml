@@ -1,0 +1,296 @@
+openapi: 3.0.3
+info:
+  title: sluice
+  version: "1"
+  description: >-
+    The API of sluice serve. An unknown query parameter or JSON field is an error.
+    On loopback, a token is needed only if one is configured.
+security: [{token: []}]
+paths:
+  /healthz:
+    get:
+      summary: Whether the process answers
+      security: []
+      responses: {"200": {$ref: "#/components/responses/Health"}}
+  /readyz:
+    get:
+      summary: Whether it takes batches from all its ways in
+      security: []
+      responses: {"200": {$ref: "#/components/responses/Health"}, "503": {$ref: "#/components/responses/Health"}}
+  /openapi.yaml:
+    get:
+      summary: This file
+      security: []
+      responses: {"200": {description: YAML}}
+  /metrics:
+    get:
+      summary: Metrics for Prometheus
+      security: &readers [{token: []}, {readToken: []}]
+      responses: {"200": {description: Prometheus's text format}, default: &problem {$ref: "#/components/responses/Problem"}}
+  /v1/ping:
+    get:
+      summary: Who owns the state folder
+      security: *readers
+      responses:
+        "200": {description: The owner, content: {application/json: {schema: {$ref: "#/components/schemas/Owner"}}}}
+        default: *problem
+  /v1/status:
+    get:
+      summary: sluice status
+      security: *readers
+      responses:
+        "200": {description: The service, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: *problem
+  /v1/batches:
+    get:
+      summary: sluice batch list
+      security: *readers
+      responses:
+        "200":
+          description: In the order of their commits
+          content: {application/json: {schema: {type: object, properties: {batches: {type: array, items: &receipt {$ref: "#/components/schemas/Receipt"}}}}}}
+        default: *problem
+    post:
+      summary: sluice run
+      description: Answers once the batch is recorded, and delivers it in the background. The same batch again is a replay.
+      parameters:
+        - &name {name: name, in: query, description: "A file name, whose extension says the format. Nothing is opened by it", schema: &text {type: string}}
+        - &profile {name: profile, in: query, description: "Needed if there are several", schema: *text}
+        - &sender {name: sender, in: query, schema: *text}
+        - &batch {name: batch, in: query, description: "The id. The default is made from the content", schema: *text}
+        - &date {name: date, in: query, schema: &day {type: string, format: date}}
+        - &replace {name: replace, in: query, schema: &flag {type: boolean}}
+        - &contacts {name: contacts, in: query, description: "What becomes of the old version's contacts", schema: {type: string, enum: [free, keep]}}
+        - &dryRun {name: dry_run, in: query, schema: *flag}
+        - {name: sink, in: query, description: "The name of a configured sink, in place of the profile's targets", schema: *text}
+        - {name: table, in: query, schema: *text}
+        - {name: rows, in: query, description: "Which rows the sink or out gets", schema: {type: string, enum: [all, ok, failed]}}
+        - {name: out, in: query, description: "With dry_run, a file name. The answer is then the tagged rows in that format", schema: *text}
+        - {name: expect_rows, in: query, description: "The batch is refused if it has another number", schema: &count {type: integer}}
+        - {name: sha256, in: query, description: "The batch is refused if the file has another", schema: *text}
+        - &country {name: country, in: query, schema: *text}
+        - &phoneColumn {name: phone_column, in: query, schema: *text}
+        - &encoding {name: encoding, in: query, schema: *text}
+        - &delimiter {name: delimiter, in: query, schema: *text}
+      requestBody:
+        required: true
+        description: The file, or a form whose files are the parts of one batch
+        content:
+          application/octet-stream: &bytes {schema: &binary {type: string, format: binary}}
+          multipart/form-data: {schema: {type: object, properties: {file: {type: array, items: *binary}}}}
+      responses:
+        "200":
+          description: The receipt or, with out, the rows
+          headers: {Sluice-Receipt: {description: "With out, the receipt, percent-encoded", schema: *text}}
+          content: {application/json: {schema: *receipt}, application/octet-stream: *bytes}
+        default: *problem
+  /v1/batches/{id}:
+    get:
+      summary: sluice batch show
+      security: *readers
+      parameters: [&id {name: id, in: path, required: true, schema: *text}]
+      responses: &receiptAnswer
+        "200": {description: The receipt, content: {application/json: {schema: *receipt}}}
+        default: *problem
+  /v1/batches/{id}/wait:
+    get:
+      summary: The receipt, once nothing more runs for the batch or the time has passed
+      security: *readers
+      parameters: [*id, {name: for, in: query, description: "Such as 30s", schema: *text}]
+      responses:
+        "200": {description: How it stands, content: {application/json: {schema: {$ref: "#/components/schemas/Standing"}}}}
+        default: *problem
+  /v1/batches/{id}/rows:
+    get:
+      summary: sluice batch export
+      parameters: [*id, *name, {name: rows, in: query, schema: {type: string, enum: [all, ok, failed, refused]}}]
+      responses: &fileAnswer
+        "200": {description: "The file, as CSV unless name says otherwise", content: {application/octet-stream: *bytes}}
+        default: *problem
+  /v1/batches/{id}/undo:
+    post: {summary: sluice batch undo, parameters: [*id, *contacts], responses: *receiptAnswer}
+  /v1/batches/{id}/deliver:
+    post: {summary: sluice batch deliver, parameters: [*id], responses: *receiptAnswer}
+  /v1/sinks:
+    get:
+      summary: sluice sink list
+      security: *readers
+      responses:
+        "200":
+          description: By name
+          content: {application/json: {schema: {type: object, properties: {sinks: {type: array, items: &sink {$ref: "#/components/schemas/SinkStatus"}}}}}}
+        default: *problem
+  /v1/sinks/pause:
+    post:
+      summary: sluice sink pause
+      requestBody: &order {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SinkOrder"}}}}
+      responses: &sinkAnswer
+        "200": {description: The sink, content: {application/json: {schema: *sink}}}
+        default: *problem
+  /v1/sinks/resume:
+    post: {summary: sluice sink resume, requestBody: *order, responses: *sinkAnswer}
+  /v1/sinks/rate:
+    post: {summary: "sluice sink rate. Without rows_per_second, the configured one", requestBody: *order, responses: *sinkAnswer}
+  /v1/sinks/ddl:
+    post:
+      summary: sluice sink ddl
+      requestBody: &choice {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TargetChoice"}}}}
+      responses: &targetAnswer
+        "200":
+          description: One for each target
+          content: {application/json: {schema: {type: object, properties: {targets: {type: array, items: {$ref: "#/components/schemas/TargetReport"}}}}}}
+        default: *problem
+  /v1/sinks/check:
+    post: {summary: sluice sink check, requestBody: *choice, responses: *targetAnswer}
+  /v1/dnd:
+    get: {summary: sluice dnd export, parameters: [*name], responses: *fileAnswer}
+  /v1/dnd/add:
+    post:
+      summary: sluice dnd add
+      parameters: &reading [*country, *phoneColumn, *encoding, *delimiter]
+      requestBody: &numbers {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DNDRequest"}}}}
+      responses: &tallyAnswer
+        "200": {description: What became of the entries, content: {application/json: {schema: {$ref: "#/components/schemas/Tally"}}}}
+        default: *problem
+  /v1/dnd/remove:
+    post: {summary: sluice dnd remove, parameters: *reading, requestBody: *numbers, responses: *tallyAnswer}
+  /v1/dnd/import:
+    post:
+      summary: sluice dnd import
+      parameters: [*name, {name: reason, in: query, schema: *text}, {name: until, in: query, schema: *day}, *dryRun, *country, *phoneColumn, *encoding, *delimiter]
+      requestBody: &list {required: true, content: {application/octet-stream: *bytes}}
+      responses: *tallyAnswer
+  /v1/history/import:
+    post:
+      summary: sluice history import
+      parameters:
+        [*name, *profile, *sender, *batch, *date, {name: date_column, in: query, schema: *text}, *replace, *contacts, *dryRun,
+         *country, *phoneColumn, *encoding, *delimiter]
+      requestBody: *list
+      responses: *tallyAnswer
+  /v1/explain:
+    get:
+      summary: sluice explain
+      parameters: [{name: number, in: query, required: true, schema: *text}, *profile, *country, *phoneColumn, *encoding, *delimiter]
+      responses:
+        "200": {description: All that is known of it, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: *problem
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: http.token}
+    readToken: {type: http, scheme: bearer, description: http.read_token}
+  responses:
+    Health: {description: Yes or no, content: {application/json: {schema: {type: object, properties: {ok: *flag}}}}}
+    Problem:
+      description: >-
+        400 a wrong call, 401 and 403 not allowed, 404 no such thing, 422 input refused and nothing recorded, 500 try again.
+        A batch that was read has the fields of its receipt too.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  schemas:
+    Error:
+      type: object
+      properties: {kind: {type: string, enum: [usage, not_found, refused, failed]}, error: *text}
+    Owner:
+      type: object
+      properties: {serving: *flag, config: *text, has_sinks: *flag}
+    Status:
+      type: object
+      properties:
+        ready: *flag
+        problem: *text
+        listen: *text
+        kafka: {type: object, properties: {connected: *flag, error: *text, paused: *flag, spool_bytes: *count, lag: *count, rejected: *count}}
+        pending: {type: array, items: {type: object, properties: {via: *text, name: *text, bytes: *count, waiting: *text}}}
+    Receipt:
+      type: object
+      properties:
+        batch: *text
+        profile: *text
+        sender: *text
+        date: *text
+        status: {type: string, description: "delivering, done, failed, undone, refused or dry-run"}
+        replayed: *flag
+        rows: *count
+        ok: *count
+        tags: {type: object, additionalProperties: *count}
+        rejected: *count
+        contacts: *count
+        dnd_entries: *count
+        deliveries:
+          type: array
+          items:
+            type: object
+            properties: &delivery
+              {sink: *text, table: *text, lane: *text, loaded: *count, refused: *count, rows: *count, status: *text, load: *text, error: *text,
+               removed: *count, rows_per_second: *count, seconds_left: *count, waiting: *text}
+        history: *flag
+        file: *text
+        sha256: *text
+        committed: &time {type: string, format: date-time}
+        error: *text
+    Standing:
+      type: object
+      properties: {receipt: *receipt, busy: *flag}
+    SinkStatus:
+      type: object
+      properties:
+        name: *text
+        url: *text
+        rows_per_second: *count
+        rate_set: *flag
+        paused: *flag
+        paused_until: *time
+        health: {type: number}
+        deliveries: {type: array, items: {type: object, properties: {<<: *delivery, batch: *text}}}
+    SinkOrder:
+      type: object
+      required: [sink]
+      properties: {sink: *text, for: *text, rows_per_second: *count}
+    TargetChoice:
+      type: object
+      properties:
+        profile: *text
+        sink: *text
+        table: *text
+        columns:
+          type: array
+          description: Those of sluice sink ddl --like. Without them, those of the profile's last batch
+          items:
+            type: object
+            properties:
+              name: *text
+              type: {type: object, properties: {kind: *count, bits: *count, precision: *count, scale: *count, max_chars: *count}}
+    TargetReport:
+      type: object
+      properties:
+        sink: *text
+        table: *text
+        columns_known: *flag
+        statements: {type: array, items: *text}
+        findings: {type: array, items: {type: object, properties: {check: *text, result: *text, detail: *text}}}
+    DNDRequest:
+      type: object
+      required: [numbers]
+      properties: {numbers: {type: array, items: *text}, reason: *text, until: *day, dry_run: *flag}
+    Tally:
+      type: object
+      properties:
+        new: *count
+        extended: *count
+        removed: *count
+        known: *count
+        unusable: *count
+        problems: {type: array, items: {type: object, properties: {row: *count, value: *text, fault: *text}}}
+        undecided: *flag
+        dry_run: *flag
+        dnd_entries: *count
+        receipt: *receipt
+    Explanation:
+      type: object
+      properties:
+        number: *text
+        today: *day
+        dnd: &entry {type: object, nullable: true, properties: {removed: *flag, reason: *text, until: *day, time: *time}}
+        dnd_changes: {type: array, items: *entry}
+        contacts: {type: array, items: {type: object, properties: {batch: *text, profile: *text, date: *day}}}
+        free: {type: array, items: {type: object, properties: {profile: *text, date: {type: string, nullable: true}}}}

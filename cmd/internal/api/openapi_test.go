@@ -1,0 +1,93 @@
+package api
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"sluice/stream"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestTheOpenAPIFileHasEachRoute(t *testing.T) {
+	doc, undescribed := must(openapi3.NewLoader().LoadFromData(openAPI)), routes()
+	if err := doc.Validate(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	for path, item := range doc.Paths.Map() {
+		for method, operation := range item.Operations() {
+			route, served := undescribed[method+" "+path]
+			delete(undescribed, method+" "+path)
+			var parameters []string
+			for _, p := range operation.Parameters {
+				if p.Value.In == "query" {
+					parameters = append(parameters, p.Value.Name)
+				}
+			}
+			needed := operators
+			if operation.Security != nil {
+				needed = map[int]access{0: anyone, 2: readers}[len(*operation.Security)]
+			}
+			if !served || needed != route.access || !slices.Equal(slices.Sorted(slices.Values(parameters)), slices.Sorted(strings.FieldsSeq(route.parameters))) {
+				t.Errorf("%s %s is described with access %d and %q, and is %+v", method, path, needed, parameters, route)
+			}
+		}
+	}
+	if len(undescribed) > 0 {
+		t.Errorf("%q are not described", slices.Collect(maps.Keys(undescribed)))
+	}
+}
+
+func TestTheOpenAPIFileHasEachField(t *testing.T) {
+	values := map[string]any{
+		"Error": stream.Error{}, "Owner": Owner{}, "Status": Status{}, "Receipt": stream.Receipt{}, "Standing": stream.Standing{},
+		"SinkStatus": stream.SinkStatus{}, "SinkOrder": sinkOrder{}, "TargetChoice": stream.TargetChoice{}, "TargetReport": stream.TargetReport{},
+		"DNDRequest": dndRequest{}, "Tally": stream.Tally{}, "Explanation": stream.Explanation{},
+	}
+	for name, schema := range must(openapi3.NewLoader().LoadFromData(openAPI)).Components.Schemas {
+		compare(t, name, reflect.TypeOf(values[name]), schema.Value)
+	}
+}
+
+func compare(t *testing.T, path string, kind reflect.Type, schema *openapi3.Schema) {
+	want := map[reflect.Kind]string{reflect.String: "string", reflect.Bool: "boolean", reflect.Float64: "number", reflect.Map: "object"}[kind.Kind()]
+	switch {
+	case kind == reflect.TypeFor[time.Time]():
+		want = "string"
+	case kind.Kind() == reflect.Pointer:
+		compare(t, path, kind.Elem(), schema)
+		return
+	case kind.Kind() == reflect.Slice && schema.Items != nil:
+		compare(t, path, kind.Elem(), schema.Items.Value)
+		return
+	case kind.Kind() == reflect.Struct:
+		left := maps.Clone(schema.Properties)
+		for _, field := range reflect.VisibleFields(kind) {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); left[name] != nil {
+				compare(t, path+"."+name, field.Type, left[name].Value)
+				delete(left, name)
+			} else if !field.Anonymous && name != "-" {
+				t.Errorf("%s.%s is not described", path, name)
+			}
+		}
+		if want = "object"; len(left) > 0 {
+			t.Errorf("%s has no %q", path, slices.Collect(maps.Keys(left)))
+		}
+	case want == "":
+		want = "integer"
+	}
+	if !schema.Type.Is(want) {
+		t.Errorf("%s is described as %v, and is %v", path, schema.Type, kind)
+	}
+}

@@ -1,0 +1,66 @@
+package api
+
+import (
+	"context"
+	_ "embed"
+	"net/http"
+
+	"sluice/stream"
+)
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+// An Owner says who answers.
+type Owner struct {
+	Serving bool `json:"serving"`
+	// The rest is for commands on the server.
+	Config   string `json:"config,omitempty"`
+	HasSinks bool   `json:"has_sinks,omitempty"`
+}
+
+func ping(c call) (any, error) {
+	owner := Owner{Serving: c.service != nil}
+	if owner.Serving && !c.remote {
+		owner.Config, owner.HasSinks = c.service.ConfigPath(), len(c.engine.Settings().Sinks) > 0
+	}
+	return owner, nil
+}
+
+func ofService(answer func(call) (any, error)) func(call) (any, error) {
+	return func(c call) (any, error) {
+		if c.service == nil {
+			return nil, &stream.Error{Kind: stream.NotFound, Message: "the state folder's owner is a command, and not sluice serve"}
+		}
+		return answer(c)
+	}
+}
+
+type health struct {
+	OK bool `json:"ok"`
+}
+
+// ready gives no reason, as anyone may ask.
+func ready(c call) (any, error) {
+	if !c.service.Status().Ready {
+		sendJSON(c.download.response, http.StatusServiceUnavailable, health{false})
+		return nil, nil
+	}
+	return health{true}, nil
+}
+
+func metrics(c call) (any, error) {
+	c.service.Metrics().ServeHTTP(c.download.response, c.Request)
+	return nil, nil
+}
+
+func describeAPI(c call) (any, error) {
+	c.download.response.Header().Set("Content-Type", "application/yaml")
+	_, _ = c.download.response.Write(openAPI)
+	return nil, nil
+}
+
+// Status calls [Service.Status].
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	return ask[Status](ctx, c, request{method: http.MethodGet, path: "/v1/status"})
+}

@@ -1,0 +1,150 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+
+	"sluice/stream"
+)
+
+// receiptHeader carries the receipt, percent-encoded, where the body is a dry run's rows.
+const receiptHeader = "Sluice-Receipt"
+
+const submitParameters = "name profile sender batch date replace contacts dry_run sink table rows out expect_rows sha256 " + readingParameters
+
+// submit answers once the batch is recorded. Its deliveries go on.
+func submit(c call) (any, error) {
+	q := c.query
+	options := stream.RunOptions{Sink: q.Get("sink"), Table: q.Get("table"), Rows: q.Get("rows")}
+	arrival := stream.Arrival{Name: baseName(q.Get("name")), SHA256: q.Get("sha256")}
+	if err := cmp.Or(c.readBatchOptions(&options.BatchOptions), c.checkSink(options.Sink)); err != nil {
+		return nil, err
+	}
+	if rows, err := strconv.Atoi(q.Get("expect_rows")); err == nil {
+		arrival.Rows = &rows
+	} else if q.Has("expect_rows") {
+		return nil, badRequest("expect_rows must be a whole number")
+	}
+	if options.Out = baseName(q.Get("out")); options.Out != "" {
+		options.Preview = func(r stream.Receipt) io.Writer {
+			encoded, _ := json.Marshal(r) // it has only plain values
+			c.download.response.Header().Set(receiptHeader, url.QueryEscape(string(encoded)))
+			return c.download
+		}
+	}
+	limits := c.engine.Settings().Limits
+	if err := cmp.Or(options.Validate(nil, c.engine.Settings()), limits.CheckSize(0, c.ContentLength)); err != nil {
+		return nil, err
+	}
+	room := limits.Bytes
+	discards := []func(){}
+	defer func() {
+		for _, discard := range discards {
+			discard()
+		}
+	}()
+	err := c.eachFile(arrival.Name, func(name string, content io.Reader) error {
+		part, discard, err := c.engine.Receive(name, content, room)
+		if err == nil {
+			arrival.Parts, discards, room = append(arrival.Parts, part), append(discards, discard), room-part.Size()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	arrival.Name = cmp.Or(arrival.Name, arrival.Parts[0].Name)
+	return c.engine.Submit(c.Context(), arrival, options, nil).Wait()
+}
+
+// baseName keeps what a name says of the format. Nothing is ever opened by it.
+func baseName(name string) string {
+	if name == "" {
+		return ""
+	}
+	return path.Base(strings.ReplaceAll(name, `\`, "/"))
+}
+
+// eachFile visits the body or, if that is a form, its files, which are the parts of one batch.
+func (c call) eachFile(name string, visit func(name string, content io.Reader) error) error {
+	form, err := c.MultipartReader()
+	if errors.Is(err, http.ErrNotMultipart) {
+		if name == "" {
+			return badRequest("name is missing: give the file's, whose extension says its format, as in ?name=june.csv")
+		}
+		return visit(name, c.Body)
+	}
+	for files := 0; err == nil; files++ {
+		var file *multipart.Part
+		switch file, err = form.NextPart(); {
+		case errors.Is(err, io.EOF) && files > 0:
+			return nil
+		case err != nil:
+		case file.FileName() == "" || files == stream.MaxParts:
+			return badRequest("a form may hold only files, up to %d: give all else in the query", stream.MaxParts)
+		default:
+			if err := visit(baseName(file.FileName()), file); err != nil {
+				return err
+			}
+		}
+	}
+	return badRequest("the form cannot be read (%v): send at least one file", err)
+}
+
+// Submit streams a batch to the service. With preview, which needs a dry run, it writes the rows that o.Out would get.
+// A batch that is refused has a receipt as well as an error.
+func (c *Client) Submit(ctx context.Context, name string, parts []stream.Part, o stream.RunOptions, preview io.Writer) (receipt stream.Receipt, err error) {
+	query := batchQuery(o.BatchOptions)
+	for key, value := range map[string]string{"name": name, "sink": o.Sink, "table": o.Table} {
+		query.Set(key, value)
+	}
+	if preview != nil {
+		query.Set("out", o.Out)
+	}
+	if preview != nil || cmp.Or(o.Sink, o.Table) != "" {
+		query.Set("rows", o.Rows)
+	}
+	// The form's own bytes go between the files', so nothing is copied.
+	var between bytes.Buffer
+	var body []io.Reader
+	r, form := request{method: http.MethodPost, path: "/v1/batches", query: query, reads: true}, multipart.NewWriter(&between)
+	take := func() {
+		body, r.uploadSize = append(body, strings.NewReader(between.String())), r.uploadSize+int64(between.Len())
+		between.Reset()
+	}
+	for _, p := range parts {
+		_, _ = form.CreateFormFile("file", p.Name) // a buffer never fails
+		take()
+		body, r.uploadSize = append(body, metered{p, o.Progress}), r.uploadSize+p.Size()
+	}
+	_ = form.Close()
+	take()
+	r.body, r.contentType, r.answer = io.MultiReader(body...), form.FormDataContentType(), &receipt
+	if preview == nil {
+		err = c.decode(ctx, r, &receipt)
+	} else {
+		err = c.send(ctx, r, preview)
+	}
+	return receipt, err
+}
+
+type metered struct {
+	source   io.Reader
+	progress func(bytes int)
+}
+
+func (m metered) Read(p []byte) (int, error) {
+	n, err := m.source.Read(p)
+	m.progress(n)
+	return n, err
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sluice/cmd/internal/config"
+	"sluice/cmd/internal/service"
+	"sluice/state"
+)
+
+type serveFlags struct {
+	listen   string
+	takeOver bool
+	drain    time.Duration
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	var f serveFlags
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Take batches from Kafka, an inbox and HTTP, and deliver them in the background",
+		Long: `Run as a service. Other commands go through it meanwhile, sluice run too.
+SIGTERM drains it. SIGHUP reloads the profiles, or keeps the old ones if the new are wrong.`,
+		Example: "  sluice serve --config /etc/sluice.yaml\n  sluice serve --country CN --listen 127.0.0.1:9000",
+		Args:    takes,
+		Run:     a.action(func(ctx context.Context, _ []string) error { return a.serve(ctx, f) }),
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.listen, "listen", "", "the API's `ADDR`, or none (default: http.listen, else 127.0.0.1:8080)")
+	flags.BoolVar(&f.takeOver, "take-over", false, "claim the Kafka topics from another state folder, which is lost")
+	flags.DurationVar(&f.drain, "drain", 20*time.Second, "the `TIME` that audits and loads get to end after SIGTERM")
+	a.addReadingFlags(command)
+	return command
+}
+
+func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
+	reloads := make(chan os.Signal, 1)
+	signal.Notify(reloads, syscall.SIGHUP)
+	configure := func() (config.Config, error) {
+		c, err := a.configure()
+		c.HTTP.Listen = cmp.Or(f.listen, c.HTTP.Listen)
+		return c, err
+	}
+	c, err := configure()
+	if err != nil {
+		return err
+	}
+	var store *state.Store
+	err = whileBusy(ctx, c.State, 2*time.Second, func() (err error) {
+		if client := findService(ctx, c.State); client != nil {
+			client.Close()
+			return usage("another sluice serve owns the state folder %s: stop it first", c.State)
+		}
+		store, err = openState(c.State)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	if slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil))); a.json {
+		slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
+	}
+	s, err := service.Start(ctx, store, service.Options{Config: c, TakeOver: f.takeOver, Now: a.now})
+	if err != nil {
+		return err
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			slog.Info("draining", "at_most", f.drain)
+			s.Stop(f.drain)
+			return nil
+		case err := <-s.Failed():
+			s.Stop(0)
+			return err
+		case <-reloads:
+			c, err := configure()
+			if err == nil {
+				err = s.Reload(ctx, c)
+			}
+			if err != nil {
+				slog.Error("the configuration was not reloaded, and the old one stays in force", "error", err)
+			}
+		}
+	}
+}

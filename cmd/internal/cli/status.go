@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"sluice/cmd/internal/api"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "status",
+		Short: "Show whether the service is ready, and what waits in its inbox and in Kafka",
+		Long:  "Show how sluice serve is doing. If it is not running or not ready, the exit status is 1.",
+		Args:  takes,
+		Run: a.action(func(ctx context.Context, _ []string) error {
+			c, err := a.configure()
+			if err != nil {
+				return err
+			}
+			client := findService(ctx, c.State)
+			if client == nil {
+				return fmt.Errorf("no service runs on the state folder %s: start one with sluice serve", c.State)
+			}
+			defer client.Close()
+			status, err := client.Status(ctx)
+			if err == nil {
+				a.print(status, func() { a.printStatus(status) })
+			}
+			if !status.Ready {
+				a.status = exitFailed
+			}
+			return err
+		}),
+	}
+}
+
+func (a *app) printStatus(s api.Status) {
+	rows := [][]string{{"service", cmp.Or(s.Problem, "ready")}, {"listen", cmp.Or(s.Listen, api.NoListen)}}
+	if k := s.Kafka; k != nil {
+		text := fmt.Sprintf("%s records behind, %s bytes in the spool, %s rejected", count(int(k.Lag)), count(int(k.SpoolBytes)), count(int(k.Rejected)))
+		if k.Paused {
+			text = "paused, as the spool is full: " + text
+		}
+		rows = append(rows, []string{"kafka", printable(cmp.Or(k.Error, text))})
+	}
+	if a.printTable("<<", rows); len(s.Pending) == 0 {
+		return
+	}
+	rows = [][]string{{}, {"VIA", "NAME", "BYTES", "WAITS"}}
+	for _, p := range s.Pending {
+		rows = append(rows, []string{p.Via, printable(p.Name), count(int(p.Bytes)), printable(p.Waiting)})
+	}
+	a.printTable("<<><", rows)
+}

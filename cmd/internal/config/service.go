@@ -1,0 +1,39 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// parseWaysIn reads the sections that only the service and push need.
+func (c *Config) parseWaysIn(doc document, folder string) error {
+	if err := cmp.Or(decodeSection(&doc.HTTP, &c.HTTP, "http"), decodeSection(&doc.Kafka, &c.Kafka, "kafka"), decodeSection(&doc.Inbox, &c.Inbox, "inbox")); err != nil {
+		return err
+	}
+	paths := []*string{&c.HTTP.TLS.Cert, &c.HTTP.TLS.Key, &c.Inbox.Folder, &c.Inbox.Outbox}
+	for i := range c.Kafka.FileRoots {
+		paths = append(paths, &c.Kafka.FileRoots[i])
+	}
+	if t := c.Kafka.TLS; t != nil {
+		paths = append(paths, &t.CA, &t.Cert, &t.Key)
+	}
+	for _, path := range paths {
+		if *path != "" { // absolute, as a command may hand it to a service in another folder
+			*path, _ = filepath.Abs(resolve(folder, *path))
+		}
+	}
+	if c.Inbox.Folder != "" {
+		c.Inbox.Outbox = cmp.Or(c.Inbox.Outbox, filepath.Join(filepath.Dir(c.Inbox.Folder), "outbox"))
+	}
+	return cmp.Or(check("http", doc.HTTP, c.HTTP), check("kafka", doc.Kafka, c.Kafka), check("inbox", doc.Inbox, c.Inbox))
+}
+
+func check(name string, node yaml.Node, section interface{ Validate() error }) error {
+	if err := section.Validate(); err != nil && !node.IsZero() {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package service
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"sluice/stream"
+)
+
+type metrics struct {
+	service                   *Service
+	handler                   http.Handler
+	batches, rows, ok, tagged *prometheus.CounterVec
+	seconds                   prometheus.Histogram
+}
+
+func newMetrics(s *Service) *metrics {
+	registry := prometheus.NewRegistry()
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	m := &metrics{
+		service: s, handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		batches: counter("sluice_batches_total", "Batches that came, by what became of them.", "profile", "result"),
+		rows:    counter("sluice_rows_total", "Rows of recorded batches.", "profile"),
+		ok:      counter("sluice_rows_ok_total", "Those that are ok.", "profile"),
+		tagged:  counter("sluice_rows_tagged_total", "Those that have a tag.", "profile", "tag"),
+		seconds: promauto.With(registry).NewHistogram(prometheus.HistogramOpts{
+			Name: "sluice_audit_seconds", Help: "From the first read of a batch to its commit.", Buckets: prometheus.ExponentialBuckets(0.01, 3, 9),
+		}),
+	}
+	registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+func (m *metrics) observe(r stream.Receipt, took time.Duration) {
+	if _, known := m.service.Engine().Settings().Profiles[r.Profile]; !known {
+		r.Profile = "" // a sender's typo must not make a series
+	}
+	switch {
+	case r.Replayed:
+		m.batches.WithLabelValues(r.Profile, "replayed").Inc()
+	case !r.Recorded():
+		m.batches.WithLabelValues(r.Profile, r.Status).Inc()
+	default:
+		m.batches.WithLabelValues(r.Profile, "recorded").Inc()
+		m.rows.WithLabelValues(r.Profile).Add(float64(r.Rows))
+		m.ok.WithLabelValues(r.Profile).Add(float64(r.OK))
+		m.seconds.Observe(took.Seconds())
+		for tag, rows := range r.Tags {
+			m.tagged.WithLabelValues(r.Profile, tag).Add(float64(rows))
+		}
+	}
+}
+
+// Describe names none, as sinks come and go.
+func (*metrics) Describe(chan<- *prometheus.Desc) {}
+
+// Collect gives the gauges, which are read from the state at each scrape.
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	gauge := func(name, help string, value any, labels prometheus.Labels) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, number(value))
+	}
+	status, engine := m.service.Status(), m.service.Engine()
+	gauge("sluice_ready", "1 if /readyz says so.", status.Ready, nil)
+	gauge("sluice_dnd_entries", "Numbers on the DND list.", engine.Store().DNDEntries(), nil)
+	gauge("sluice_pending", "Files and batches on their way in.", len(status.Pending), nil)
+	if k := status.Kafka; k != nil {
+		gauge("sluice_kafka_lag_records", "Records not yet read, as of the last fetch.", k.Lag, nil)
+		gauge("sluice_kafka_spool_bytes", "Bytes that are read and not yet audited.", k.SpoolBytes, nil)
+		gauge("sluice_kafka_paused", "1 while the spool is full.", k.Paused, nil)
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("sluice_kafka_rejected_total", "Records sent to the rejected topic.", nil, nil), prometheus.CounterValue, float64(k.Rejected))
+	}
+	sinks, err := engine.Sinks()
+	if err != nil {
+		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
+	}
+	for _, s := range sinks {
+		var left, rate, failed int
+		for _, d := range s.Deliveries {
+			if left, rate = left+d.Rows-d.Loaded-d.Refused, rate+d.RowsPerSecond; d.Error != "" {
+				failed++
+			}
+		}
+		sink := prometheus.Labels{"sink": s.Name}
+		gauge("sluice_sink_open_deliveries", "Loads and removals that are not done.", len(s.Deliveries), sink)
+		gauge("sluice_sink_failed_deliveries", "Those that need a person.", failed, sink)
+		gauge("sluice_sink_rows_left", "Rows still to be loaded.", left, sink)
+		gauge("sluice_sink_rows_per_second", "The rate now.", rate, sink)
+		gauge("sluice_sink_health", "The share of full speed that health allows.", s.Health, sink)
+		gauge("sluice_sink_paused", "1 during a pause.", s.Paused, sink)
+	}
+}
+
+func number(value any) float64 {
+	switch v := value.(type) {
+	case bool:
+		return map[bool]float64{true: 1}[v]
+	case int:
+		return float64(v)
+	case int64:
+		return float64(v)
+	}
+	return value.(float64)
+}

@@ -1,0 +1,205 @@
+// Package service wires an engine to its ways in, and keeps them running.
+package service
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sluice/cmd/internal/api"
+	"sluice/cmd/internal/config"
+	"sluice/state"
+	"sluice/stream"
+	"sluice/stream/inbox"
+	"sluice/stream/kafka"
+)
+
+// Options are what a service is started with.
+type Options struct {
+	Config   config.Config
+	TakeOver bool // see [kafka.NewConsumer]
+	Now      func() time.Time
+	// Observe, which may be nil, is told of each audit.
+	Observe func(stream.Receipt, time.Duration)
+}
+
+// A Service runs on a state folder that its caller owns.
+type Service struct {
+	config  config.Config
+	engine  atomic.Pointer[stream.Engine]
+	metrics *metrics
+	kafka   *kafka.Consumer // nil without
+	inbox   *inbox.Inbox    // nil without
+
+	listener        net.Listener // nil without
+	socket, network *api.Server
+
+	intake, work         context.Context
+	stopIntake, stopWork func()
+	doors                sync.WaitGroup
+	failed               chan error
+}
+
+// The brokers get this long to say that the topics are another's, before the other ways in open.
+const firstTry = 3 * time.Second
+
+// Start returns once the service answers. ctx bounds only the start.
+func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err error) {
+	engine, err := stream.NewEngine(store, o.Config.Settings, o.Now)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{config: o.Config, failed: make(chan error, 2)}
+	s.metrics = newMetrics(s)
+	engine.Observe(func(r stream.Receipt, took time.Duration) {
+		if s.observe(r, took); o.Observe != nil {
+			o.Observe(r, took)
+		}
+	})
+	s.engine.Store(engine)
+	s.work, s.stopWork = context.WithCancel(context.Background())
+	s.intake, s.stopIntake = context.WithCancel(s.work)
+	defer func() {
+		if err != nil {
+			s.Stop(0)
+		}
+	}()
+	if err := s.prepare(ctx, o); err != nil {
+		return nil, err
+	}
+	if s.kafka != nil {
+		s.open(s.kafka.Run)
+		select {
+		case err := <-s.failed:
+			return nil, err
+		case <-s.kafka.Tried():
+		case <-time.After(firstTry):
+		}
+	}
+	if err := engine.DeliverAll(); err != nil {
+		return nil, err
+	}
+	host := api.Host{Engine: s.Engine, Service: s}
+	if s.socket, err = api.Serve(o.Config.State, host); err != nil {
+		return nil, err
+	}
+	if s.listener != nil {
+		s.network = o.Config.HTTP.Serve(s.listener, host)
+	}
+	if s.inbox != nil {
+		s.open(s.inbox.Run)
+	}
+	slog.Info("serving", "listen", s.Status().Listen, "state", o.Config.State, "inbox", o.Config.Inbox.Folder)
+	return s, nil
+}
+
+// prepare finds what is wrong with the configuration before anything is taken.
+func (s *Service) prepare(ctx context.Context, o Options) error {
+	c := o.Config
+	err := s.Engine().CheckProfiles(ctx)
+	if err == nil && c.HTTP.Listen != api.NoListen {
+		s.listener, err = c.HTTP.Open()
+	}
+	if err == nil && c.Inbox.Folder != "" {
+		s.inbox, err = inbox.New(c.Inbox, s.Engine)
+	}
+	if err == nil && c.Kafka.Consumes() {
+		s.kafka, err = kafka.NewConsumer(c.Kafka, s.Engine, o.TakeOver)
+	}
+	return err
+}
+
+func (s *Service) open(run func(intake, work context.Context) error) {
+	s.doors.Go(func() {
+		if err := run(s.intake, s.work); err != nil {
+			s.failed <- err
+		}
+	})
+}
+
+// Engine returns the one with the settings in force.
+func (s *Service) Engine() *stream.Engine { return s.engine.Load() }
+
+// Failed gives the error after which the service must stop.
+func (s *Service) Failed() <-chan error { return s.failed }
+
+// ConfigPath implements [api.Service].
+func (s *Service) ConfigPath() string { return s.config.Path }
+
+// Metrics implements [api.Service].
+func (s *Service) Metrics() http.Handler { return s.metrics.handler }
+
+// Status implements [api.Service].
+func (s *Service) Status() api.Status {
+	status := api.Status{Pending: []stream.Pending{}}
+	if s.listener != nil {
+		status.Listen = s.listener.Addr().String()
+	}
+	if s.inbox != nil {
+		status.Pending = append(status.Pending, s.inbox.Pending()...)
+	}
+	if s.kafka != nil {
+		status.Kafka = new(s.kafka.Status())
+		if status.Pending = append(status.Pending, status.Kafka.Pending...); !status.Kafka.Connected {
+			status.Problem = "kafka is not being read"
+		}
+	}
+	if s.intake.Err() != nil {
+		status.Problem = "it is stopping"
+	}
+	status.Ready = status.Problem == ""
+	return status
+}
+
+func (s *Service) observe(r stream.Receipt, took time.Duration) {
+	s.metrics.observe(r, took)
+	if r.Error != "" {
+		slog.Warn("batch", "batch", r.Batch, "status", r.Status, "error", r.Error)
+		return
+	}
+	slog.Info("batch", "batch", r.Batch, "status", r.Status, "replayed", r.Replayed, "rows", r.Rows, "ok", r.OK, "took", took.Round(time.Millisecond))
+}
+
+// Reload puts other profiles and sinks in force for batches that come from now on. After an error the old ones stay.
+func (s *Service) Reload(ctx context.Context, c config.Config) error {
+	engine, err := s.Engine().With(c.Settings)
+	if err == nil {
+		err = engine.CheckProfiles(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	s.engine.Store(engine)
+	if old := s.config; !reflect.DeepEqual([]any{old.State, old.HTTP, old.Kafka, old.Inbox}, []any{c.State, c.HTTP, c.Kafka, c.Inbox}) {
+		slog.Warn("changes to state, http, kafka and inbox need a restart")
+	}
+	slog.Info("reloaded", "profiles", len(c.Settings.Profiles))
+	if err := engine.DeliverAll(); err != nil { // a password may have been mended
+		slog.Warn("open deliveries could not be tried again", "error", err)
+	}
+	return nil
+}
+
+// Stop takes nothing new, and gives what is under way so long to end. What is cut off goes on after the next start.
+func (s *Service) Stop(drain time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), drain)
+	defer cancel()
+	s.stopIntake()
+	if s.network != nil {
+		s.network.Shutdown(ctx)
+	} else if s.listener != nil {
+		_ = s.listener.Close()
+	}
+	s.Engine().Drain(ctx)
+	if s.socket != nil { // last, so that an opt-out can be added until the end
+		s.socket.Shutdown(ctx)
+	}
+	s.stopWork()
+	s.doors.Wait()
+	s.Engine().Close()
+}

@@ -1,0 +1,149 @@
+package broker
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// CheckTopic refuses a name that Kafka would.
+func CheckTopic(name string) error {
+	if !regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`).MatchString(name) || name == "." || name == ".." {
+		return fmt.Errorf("the topic %q cannot be used: choose up to 249 ASCII letters, digits and ._-", name)
+	}
+	return nil
+}
+
+// Describe returns a topic's partitions. An absent one gives [kerr.UnknownTopicOrPartition].
+func Describe(ctx context.Context, client *kgo.Client, topic string) (kadm.TopicDetail, error) {
+	all, err := kadm.NewClient(client).Metadata(ctx, topic)
+	if err == nil {
+		err = all.Topics[topic].Err
+	}
+	if err != nil {
+		return kadm.TopicDetail{}, fmt.Errorf("topic %s: %w", topic, err)
+	}
+	return all.Topics[topic], nil
+}
+
+// Ensure creates a topic that is absent, with the cluster's defaults.
+func Ensure(ctx context.Context, client *kgo.Client, topic string) (kadm.TopicDetail, error) {
+	return ensure(ctx, client, topic, -1, nil)
+}
+
+// EnsureLog does so for a topic of one partition that keeps each key's last record for good.
+func EnsureLog(ctx context.Context, client *kgo.Client, topic string) error {
+	_, err := ensure(ctx, client, topic, 1, map[string]*string{"cleanup.policy": new("compact"), "segment.ms": new("3600000")})
+	if err != nil {
+		return err
+	}
+	// Where topics are created on first use, a stray client may have been quicker.
+	if policy, _ := Config(ctx, client, topic, "cleanup.policy"); policy != "compact" && policy != "" {
+		return fmt.Errorf("topic %s would lose its records in time (%w): set its cleanup.policy to compact", topic, errForgetful)
+	}
+	return nil
+}
+
+var errForgetful = errors.New("it is not compacted")
+
+func ensure(ctx context.Context, client *kgo.Client, topic string, partitions int32, configs map[string]*string) (kadm.TopicDetail, error) {
+	for created := false; ; created = true {
+		found, err := Describe(ctx, client, topic)
+		if !errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return found, err
+		} else if created {
+			time.Sleep(50 * time.Millisecond) // until the brokers have heard of it
+		} else if _, err := kadm.NewClient(client).CreateTopic(ctx, partitions, -1, configs, topic); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+			return found, fmt.Errorf("topic %s is absent, and cannot be created: %w", topic, err)
+		}
+	}
+}
+
+// Config returns one of a topic's settings.
+func Config(ctx context.Context, client *kgo.Client, topic, key string) (string, error) {
+	described, err := kadm.NewClient(client).DescribeTopicConfigs(ctx, topic)
+	for _, d := range described {
+		if at := slices.IndexFunc(d.Configs, func(c kadm.Config) bool { return c.Key == key }); at >= 0 {
+			return d.Configs[at].MaybeValue(), nil
+		}
+	}
+	return "", err
+}
+
+// ReadLog visits the committed records of a topic's first partition, up to one that is known to be there.
+func ReadLog(ctx context.Context, options []kgo.Opt, last *kgo.Record, visit func(*kgo.Record)) error {
+	client, err := kgo.NewClient(append(slices.Clip(options), kgo.FetchMaxWait(100*time.Millisecond),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{last.Topic: {0: kgo.NewOffset().AtStart()}}))...)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for {
+		fetches := client.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return err
+		}
+		for record := range fetches.RecordsAll() {
+			if record.Offset >= last.Offset {
+				return nil
+			}
+			visit(record)
+		}
+	}
+}
+
+// FirstPartition sends the records of one topic to its first partition, and others by their keys, as Java's client does.
+func FirstPartition(topic string) kgo.Opt { return kgo.RecordPartitioner(partitioner{topic}) }
+
+type partitioner struct{ log string }
+
+func (p partitioner) ForTopic(topic string) kgo.TopicPartitioner {
+	if topic == p.log {
+		return kgo.ManualPartitioner().ForTopic(topic)
+	}
+	return keyed{kgo.StickyKeyPartitioner(nil).ForTopic(topic)}
+}
+
+// ToPartition has a record go to the partition that it names, under [FirstPartition].
+func ToPartition(record *kgo.Record, partition int32) {
+	record.Partition, record.Context = partition, context.WithValue(context.Background(), keyed{}, true)
+}
+
+type keyed struct{ kgo.TopicPartitioner }
+
+func (k keyed) RequiresConsistency(r *kgo.Record) bool {
+	return isAddressed(r) || k.TopicPartitioner.RequiresConsistency(r)
+}
+
+func (k keyed) Partition(r *kgo.Record, partitions int) int {
+	if isAddressed(r) {
+		return int(r.Partition)
+	}
+	return k.TopicPartitioner.Partition(r, partitions)
+}
+
+func (k keyed) OnNewBatch() { k.TopicPartitioner.(kgo.TopicPartitionerOnNewBatch).OnNewBatch() }
+
+func isAddressed(r *kgo.Record) bool { return r.Context != nil && r.Context.Value(keyed{}) != nil }
+
+// Lasting reports whether an error needs a person, as a wrong login does. Waiting may mend any other.
+func Lasting(err error) bool {
+	for _, lasting := range []error{
+		errForgetful, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState, kerr.TopicAuthorizationFailed,
+		kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed, kerr.InvalidTopicException,
+		kerr.PolicyViolation, kerr.InvalidRecord, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.UnsupportedVersion,
+	} {
+		if errors.Is(err, lasting) {
+			return true
+		}
+	}
+	return errors.As(err, new(*kadm.AuthError)) || errors.As(err, new(*tls.CertificateVerificationError))
+}

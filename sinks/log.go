@@ -1,0 +1,97 @@
+package sinks
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"sluice/sinks/internal/target"
+)
+
+// A load into a [target.Log] shares the lanes, the bucket, the chunks and the hunt. Only its
+// ledger differs, and that nothing can be counted or deleted there.
+
+// A logEntry is a position, as a log keeps it.
+type logEntry struct {
+	Batch   string `json:"audit_batch"`
+	Phase   string `json:"phase"`
+	LastRow int64  `json:"last_row"`
+	Loaded  int64  `json:"loaded_rows"`
+	Refused int64  `json:"refused_rows"`
+}
+
+func planLog(l *Load) (*plan, error) {
+	p := &plan{Load: l, table: target.Table{Name: target.Name{Table: l.Table.Name}}}
+	for _, c := range slices.Concat(loadColumns, l.Columns) {
+		if err := p.addColumn(c, target.Column{Name: c.Name, Type: c.Type}); err != nil {
+			return nil, misfit("column %q: %w", c.Name, err)
+		}
+	}
+	return p, nil
+}
+
+func openLog(ctx context.Context, log target.Log, l *Load, create bool) error {
+	err := log.Open(ctx, l.Table.Name, create && l.Table.Create)
+	switch {
+	case !errors.Is(err, target.ErrAbsent):
+		return err
+	case l.Moved:
+		return errUnknownHere
+	case !l.Table.Create:
+		return target.Errorf(target.Fatal, "%w, and create is false: sluice sink ddl prints what it needs", err)
+	}
+	return nil
+}
+
+// claimLog settles where the load stands. One that is new is in this phase.
+func (c *connection) claimLog(ctx context.Context, phase string, beforeWrite func() error) (err error) {
+	if c.plan, err = planLog(&c.job.load); err != nil {
+		return err
+	}
+	if err := c.call(ctx, func(ctx context.Context) error { return openLog(ctx, c.log, c.Load, !c.Moved) }); err != nil {
+		return err
+	}
+	if err := beforeWrite(); err != nil {
+		return ours(err)
+	}
+	var stored []byte
+	err = c.call(ctx, func(ctx context.Context) (err error) {
+		stored, err = c.log.Claim(ctx, c.ID+" "+c.Table.Name)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case stored == nil && c.Moved:
+		return errUnknownHere
+	case stored == nil:
+		return c.enter(ctx, phase)
+	}
+	var entry logEntry
+	err = json.Unmarshal(stored, &entry)
+	c.at = position{phase: entry.Phase, lastRow: entry.LastRow, loaded: entry.Loaded, refused: entry.Refused}
+	return ours(err)
+}
+
+func (c *connection) recordInLog(to position) {
+	entry, _ := json.Marshal(logEntry{c.Batch, to.phase, to.lastRow, to.loaded, to.refused}) // it has only text and numbers
+	c.log.Record(entry)
+}
+
+func (c *connection) retract(ctx context.Context) error {
+	if err := c.claimLog(ctx, phaseWithdrawn, func() error { return nil }); err != nil {
+		return err
+	}
+	if c.show(); c.at.phase == phaseWithdrawn {
+		return nil
+	}
+	to := c.at
+	to.phase = phaseWithdrawn
+	return c.advance(ctx, to, func(context.Context) error {
+		if c.at.loaded > 0 {
+			c.log.Retract(c.Batch, c.ID)
+		}
+		return nil
+	})
+}

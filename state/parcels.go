@@ -1,0 +1,59 @@
+package state
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strconv"
+)
+
+// A Parcel is a file that arrives in pieces. Unlike a [Draft] it outlives a
+// crash, and a [Note] must say which of its bytes count.
+type Parcel interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+}
+
+func (s *Store) parcelPath(number uint64) string {
+	return s.folder.join(parcelsFolder, strconv.FormatUint(number, 10))
+}
+
+// OpenParcel creates the parcel if it is not there.
+func (s *Store) OpenParcel(number uint64) (Parcel, error) {
+	return s.folder.fs.OpenReadWrite(s.parcelPath(number))
+}
+
+// SyncParcels makes durable all that has been written to these.
+func (s *Store) SyncParcels(numbers []uint64) error {
+	for _, number := range numbers {
+		file, err := s.folder.fs.OpenReadWrite(s.parcelPath(number))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(file.SyncData(), file.Close()); err != nil {
+			return err
+		}
+	}
+	return errors.Join(s.folder.syncFolder(s.folder.join(parcelsFolder)), s.folder.syncFolder(s.folder.path))
+}
+
+// RemoveParcel lets one be absent.
+func (s *Store) RemoveParcel(number uint64) error {
+	if err := s.folder.fs.Remove(s.parcelPath(number)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// KeepParcels removes all others.
+func (s *Store) KeepParcels(numbers []uint64) error {
+	names, err := s.folder.fs.List(s.folder.join(parcelsFolder))
+	for _, name := range names {
+		if number, foreign := strconv.ParseUint(name, 10, 64); foreign == nil && !slices.Contains(numbers, number) {
+			err = errors.Join(err, s.RemoveParcel(number))
+		}
+	}
+	return err
+}

@@ -1,0 +1,46 @@
+package inbox
+
+import (
+	"errors"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"sluice/stream"
+)
+
+var errMarker = &stream.Error{Kind: stream.Refused, Message: "its marker cannot be read: leave it empty, or write rows=N and sha256=HEX in it, and send both again"}
+
+// readMarker takes nothing, a number, what sha256sum prints, or rows and sha256 as keys, in JSON or not.
+// Anything else is refused, as it may be a check that the sender counts on.
+func readMarker(home *os.Root, name string) (rows *int, sha256 string, _ error) {
+	const most = 4096
+	info, err := home.Lstat(name)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > most {
+		return nil, "", errMarker
+	}
+	file, err := home.Open(name)
+	if err != nil {
+		return nil, "", errors.Join(errMarker, err)
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, most))
+	if err != nil {
+		return nil, "", err
+	}
+	text := regexp.MustCompile(`(?m)^([0-9a-f]{64}) [ *].*$`).ReplaceAllString(strings.ToLower(string(content)), "$1")
+	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("{}\"',;:= \t\r\n\ufeff", r) }) {
+		switch count, err := strconv.Atoi(word); {
+		case word == "rows", word == "sha256", word == "checksum":
+		case len(word) == 64 && strings.Trim(word, "0123456789abcdef") == "" && sha256 == "":
+			sha256 = word
+		case err == nil && rows == nil:
+			rows = &count
+		default:
+			return nil, "", errMarker
+		}
+	}
+	return rows, sha256, nil
+}

@@ -1,0 +1,92 @@
+package inbox
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"sluice/stream"
+)
+
+// answer writes the failed rows before the receipt, which says that all is there.
+func (b *Inbox) answer(ctx context.Context, t taking, ticket *stream.Ticket) {
+	receipt, refusal := ticket.Wait()
+	if refusal != nil && ctx.Err() != nil {
+		return
+	}
+	err := stream.Insist(ctx, "the outbox cannot be written", func() error {
+		if !receipt.Recorded() { // under a name of its own, as the id may be that of a good batch
+			if strings.Contains(receipt.Error, "--replace") {
+				receipt.Error += ". That is for the operator: sluice run FILE --profile " + t.Profile + " --batch " + t.Batch + " --replace. For a batch of its own, rename the file"
+			}
+			if err := b.writeReceipt(t, ".refused.json", receipt); err != nil {
+				return err
+			}
+			return b.forget(t)
+		}
+		if err := b.writeFailed(ctx, t); err != nil {
+			return err
+		}
+		if err := b.writeReceipt(t, ".receipt.json", receipt); err != nil {
+			return err
+		}
+		t.Recorded = true
+		return b.remember(t)
+	})
+	if err == nil && t.Recorded {
+		b.follow(ctx, t, receipt.Replayed)
+	}
+}
+
+// follow writes the receipt again once its deliveries have ended.
+func (b *Inbox) follow(ctx context.Context, t taking, replayed bool) {
+	_ = stream.Insist(ctx, "the outbox cannot be written", func() error {
+		err := b.engine().Follow(ctx, t.Batch, func(r stream.Receipt) error {
+			r.Replayed = replayed
+			return b.writeReceipt(t, ".receipt.json", r)
+		})
+		if err != nil {
+			return err
+		}
+		return b.forget(t)
+	})
+}
+
+// writeFailed gives text for text, and Parquet for all else, which may have nested columns.
+func (b *Inbox) writeFailed(ctx context.Context, t taking) error {
+	suffix := ".failed.csv"
+	if _, extension := splitExtension(strings.ToLower(t.From)); extension != ".csv" && extension != ".tsv" && extension != ".txt" {
+		suffix = ".failed.parquet"
+	}
+	if r, err := b.engine().Receipt(t.Batch); err != nil || r.Status == stream.StatusUndone || r.History {
+		return err
+	}
+	return b.write(t, suffix, func(out io.Writer) error { return b.engine().Export(ctx, t.Batch, suffix, stream.RowsFailed, out) })
+}
+
+func (b *Inbox) writeReceipt(t taking, suffix string, r stream.Receipt) error {
+	return b.write(t, suffix, func(out io.Writer) error {
+		encoder := json.NewEncoder(out)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(r)
+	})
+}
+
+func (b *Inbox) write(t taking, suffix string, content func(io.Writer) error) error {
+	folder := filepath.Join(b.settings.Outbox, t.Profile, t.Sender)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	out, err := stream.CreateOutput(filepath.Join(folder, t.Batch+suffix))
+	if err != nil {
+		return err
+	}
+	defer out.Discard()
+	if err := content(out); err != nil {
+		return err
+	}
+	return out.Publish()
+}

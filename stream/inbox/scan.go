@@ -1,0 +1,141 @@
+package inbox
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"sluice/stream"
+)
+
+// A candidate is a file, or a folder of part files, that may become a batch.
+type candidate struct {
+	profile, sender string
+	name, marker    string // from the sender's folder; marker is empty if there is none
+	isFolder        bool
+	obstacle        string // why it cannot be taken as it is
+
+	size    int64
+	changed time.Time
+	look    string // changes with it and with its marker
+}
+
+func (c candidate) path() string { return filepath.Join(c.profile, c.sender, c.name) }
+
+const markerSuffix = ".done"
+
+// isTemporary knows the names that uploads, Hadoop and office programs use.
+func isTemporary(name string) bool {
+	return strings.ContainsAny(name[:1], "._~") || slices.ContainsFunc([]string{".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".swp", "._copying_", "~"},
+		func(suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) })
+}
+
+var partName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(part-(\w-)?\d{5}|\d{6}_\d+(\.|_|$)|_temporary$|\.hive-staging)`)
+})
+
+type scanner struct {
+	inbox string
+	found []candidate
+}
+
+func scan(inbox string, settings stream.Settings) []candidate {
+	s := &scanner{inbox: inbox}
+	entries, err := os.ReadDir(inbox)
+	if err != nil {
+		return []candidate{{name: ".", obstacle: fmt.Sprintf("as the inbox cannot be read: %v", err)}}
+	}
+	for _, entry := range entries {
+		switch _, known := settings.Profiles[entry.Name()]; {
+		case known:
+			s.walk(candidate{profile: entry.Name()})
+		case !isTemporary(entry.Name()) && entry.Name() != "lost+found":
+			s.found = append(s.found, candidate{name: entry.Name(), obstacle: "as it is not the folder of a profile: move it"})
+		}
+	}
+	return s.found
+}
+
+// walk visits a folder, which is a batch if it has part files.
+func (s *scanner) walk(folder candidate) {
+	entries, err := os.ReadDir(filepath.Join(s.inbox, folder.path()))
+	whole := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == stream.SuccessMarker })
+	if err == nil && !whole && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return partName().MatchString(e.Name()) }) {
+		s.visit(folder, entries)
+		return
+	}
+	if folder.isFolder = true; folder.name == "" {
+		folder.name, folder.sender = folder.sender, ""
+	}
+	switch {
+	case err != nil:
+		folder.obstacle = fmt.Sprintf("as it cannot be read: %v", err)
+	case folder.name == "":
+		folder.obstacle = "as part files lie in it: give them a folder of their own"
+	case !whole:
+		folder.obstacle = "for its " + stream.SuccessMarker
+	}
+	for _, entry := range entries {
+		folder.see(entry)
+	}
+	s.found = append(s.found, folder)
+}
+
+func (s *scanner) visit(folder candidate, entries []fs.DirEntry) {
+	markers := map[string]fs.DirEntry{}
+	for _, entry := range entries {
+		if name, extension := splitExtension(entry.Name()); strings.EqualFold(extension, markerSuffix) {
+			markers[name] = entry
+		}
+	}
+	for _, entry := range entries {
+		c := folder
+		c.name = filepath.Join(folder.name, entry.Name())
+		switch stem, extension := splitExtension(entry.Name()); {
+		case isTemporary(entry.Name()), strings.EqualFold(extension, markerSuffix):
+		case entry.IsDir() && folder.name+folder.sender == "" && !strings.Contains(entry.Name(), "="):
+			s.walk(candidate{profile: folder.profile, sender: entry.Name()})
+		case entry.IsDir():
+			s.walk(c)
+		default:
+			if c.see(entry); !entry.Type().IsRegular() {
+				c.obstacle = "as it is not a plain file"
+			}
+			if marker := first(markers[entry.Name()], markers[stem]); marker != nil {
+				size := c.size
+				c.see(marker)
+				c.marker, c.size = filepath.Join(folder.name, marker.Name()), size
+			}
+			s.found = append(s.found, c)
+		}
+	}
+}
+
+func first(a, b fs.DirEntry) fs.DirEntry {
+	if a != nil {
+		return a
+	}
+	return b
+}
+
+func splitExtension(name string) (stem, extension string) {
+	extension = filepath.Ext(name)
+	return name[:len(name)-len(extension)], extension
+}
+
+func (c *candidate) see(entry fs.DirEntry) {
+	info, err := entry.Info()
+	if err != nil {
+		return
+	}
+	if c.size += info.Size(); info.ModTime().After(c.changed) {
+		c.changed = info.ModTime()
+	}
+	c.look = fmt.Sprint(c.size, c.changed.UnixNano())
+}

@@ -1,0 +1,150 @@
+// Package jsonl reads rows that are JSON objects, one on each line. A column is
+// text unless it is given a type. A number keeps its digits, and an array or an object its JSON.
+package jsonl
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/go-faster/jx"
+
+	"sluice/stream/internal/table"
+)
+
+// The most that one Read returns.
+const (
+	runRows  = 1 << 17
+	runBytes = 16 << 20
+	runCells = 1 << 22
+)
+
+// A Reader learns its columns as it goes: a key that comes late is a new column at the end.
+type Reader struct {
+	lines   *bufio.Scanner
+	line    int
+	rows    int64
+	columns columns
+}
+
+// NewReader does not read yet.
+func NewReader(source io.Reader, types Types, limits table.Limits) *Reader {
+	r := &Reader{lines: bufio.NewScanner(source), columns: columns{types: types, limits: limits, keep: true}}
+	r.lines.Buffer(make([]byte, 1<<20), int(max(runBytes, 8*limits.CellBytes)))
+	return r
+}
+
+// Read returns the next rows, or io.EOF. The columns are valid until the next call.
+func (r *Reader) Read() (fields []arrow.Field, arrays []arrow.Array, err error) {
+	c := &r.columns
+	for size := 0; c.row < runRows && size < runBytes && c.row*len(c.all) < runCells && r.lines.Scan(); {
+		line := bytes.TrimPrefix(r.lines.Bytes(), []byte("\ufeff"))
+		if r.line, size = r.line+1, size+len(line); len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		if err := c.add(line); err != nil {
+			return nil, nil, table.Refuse("line %d: %w", r.line, err)
+		}
+	}
+	switch err := r.lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return nil, nil, table.Refuse("line %d is too long: put one object on each line, or raise limits.cell_bytes", r.line+1)
+	case err != nil:
+		return nil, nil, err
+	case c.row == 0:
+		return nil, nil, io.EOF
+	case len(c.all) == 0:
+		return nil, nil, table.Refuse("its first rows have no keys: give each row its phone number")
+	}
+	for _, column := range c.all {
+		fields, arrays = append(fields, column.field), append(arrays, column.take(c.row))
+	}
+	r.rows, c.row = r.rows+int64(c.row), 0
+	return fields, arrays, c.limits.CheckSize(r.rows, 0)
+}
+
+// A Checker tells, row by row, what a [Reader] would refuse.
+type Checker struct{ columns columns }
+
+// NewChecker returns one for a single goroutine.
+func NewChecker(types Types, limits table.Limits) *Checker {
+	return &Checker{columns{types: types, limits: limits}}
+}
+
+// Check judges a row on its own, whatever keys earlier ones had.
+func (c *Checker) Check(row []byte) error {
+	err := c.columns.add(row)
+	if err != nil && len(c.columns.all) > 0 {
+		c.columns.all, c.columns.byName = nil, nil
+		err = c.columns.add(row)
+	}
+	return err
+}
+
+type columns struct {
+	types  Types
+	limits table.Limits
+	keep   bool // the values
+
+	decoder jx.Decoder
+	all     []*column
+	byName  map[string]*column
+	row     int
+}
+
+var errNotAnObject = errors.New("it is not one JSON object in UTF-8: send each row as {\"phone\": \"…\", …}")
+
+func (c *columns) add(row []byte) error {
+	d, position := &c.decoder, 0
+	var fault error
+	d.ResetBytes(row)
+	err := d.ObjBytes(func(d *jx.Decoder, key []byte) (err error) {
+		var column *column
+		if column, fault = c.find(key, position); fault != nil {
+			return fault
+		}
+		position++
+		var value []byte
+		kind := d.Next()
+		if kind == jx.String {
+			value, err = d.StrBytes()
+		} else {
+			value, err = d.Raw()
+			value = bytes.TrimSpace(value)
+		}
+		if err != nil {
+			return err
+		} else if fault = c.limits.CheckCell(len(value)); fault == nil {
+			fault = column.set(c.row, value, kind == jx.Null, c.keep)
+		}
+		return fault
+	})
+	if c.row++; fault == nil && (err != nil || !errors.Is(d.Skip(), io.EOF) || !utf8.Valid(row)) {
+		return errNotAnObject
+	}
+	return fault
+}
+
+// find tries the position first, as most rows have their keys in one order.
+func (c *columns) find(key []byte, position int) (*column, error) {
+	if position < len(c.all) && c.all[position].field.Name == string(key) {
+		return c.all[position], nil
+	}
+	name := fold(string(key))
+	if known := c.byName[name]; known != nil {
+		return known, nil
+	} else if name == "" {
+		return nil, errors.New("it has an empty key: give it a name")
+	} else if c.byName == nil {
+		c.byName = map[string]*column{}
+	}
+	added := newColumn(strings.TrimSpace(string(key)), c.types[name])
+	c.all, c.byName[name] = append(c.all, added), added
+	return added, c.limits.CheckColumns(len(c.all))
+}
+
+func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }

@@ -1,0 +1,84 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"slices"
+	"sort"
+
+	"sluice/stream/internal/table"
+)
+
+// A Joint is part files as one: their pages one after another, and a footer for all. It copies nothing.
+type Joint struct {
+	pieces []io.ReaderAt
+	ends   []int64
+	footer *node
+	schema []byte
+}
+
+// Add appends a part, which must have the columns of the first.
+func (j *Joint) Add(part *File) error {
+	footer, _, _ := parseStruct(part.footer)
+	schema := listOf(0, kindStruct, footer.list(fileSchema)[1:]...).appendTo(nil)
+	groups, shift := footer.list(fileGroups), j.size()
+	if j.footer == nil {
+		j.footer, j.schema = footer, schema
+		footer.set(i64(fileRows, 0), listOf(fileGroups, kindStruct))
+	} else if !bytes.Equal(schema, j.schema) {
+		return table.Refuse("its columns or their types are not those of the first part: have the folder written again, by one job")
+	}
+	for _, g := range groups {
+		g.remove(groupOffset, groupOrdinal)
+		for _, c := range g.list(groupChunks) {
+			// The page index has positions of its own, outside the footer.
+			c.remove(chunkOffsetIndex, chunkOffsetIndexSize, chunkColumnIndex, chunkColumnIndexSize)
+			c.set(i64(chunkOffset, 0))
+			for _, id := range []int16{metaFirstPage, metaIndexPage, metaDictionaryPage, metaBloomFilter} {
+				if position := c.field(chunkMeta).field(id); position != nil && position.number > 0 {
+					position.number += shift
+				}
+			}
+		}
+	}
+	all := j.footer.field(fileGroups)
+	all.children = append(all.children, groups...)
+	j.footer.field(fileRows).number += int64(part.Rows)
+	j.pieces, j.ends = append(j.pieces, part.source), append(j.ends, shift+part.dataSize)
+	return nil
+}
+
+func (j *Joint) size() int64 {
+	if len(j.ends) == 0 {
+		return 0
+	}
+	return j.ends[len(j.ends)-1]
+}
+
+// File returns the whole. No part may be added after it.
+func (j *Joint) File() *io.SectionReader {
+	end := withTrailer(j.footer.appendTo(nil))
+	j.pieces, j.ends = append(j.pieces, bytes.NewReader(end)), append(j.ends, j.size()+int64(len(end)))
+	return io.NewSectionReader(j, 0, j.size())
+}
+
+func withTrailer(footer []byte) []byte {
+	return slices.Concat(footer, binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), []byte(magic))
+}
+
+// ReadAt is for [Joint.File], which keeps within the bounds.
+func (j *Joint) ReadAt(p []byte, offset int64) (read int, _ error) {
+	for i := sort.Search(len(j.ends), func(i int) bool { return j.ends[i] > offset }); read < len(p); i++ {
+		var start int64
+		if i > 0 {
+			start = j.ends[i-1]
+		}
+		size := min(int64(len(p)-read), j.ends[i]-offset)
+		if err := readAt(j.pieces[i], p[read:][:size], offset-start); err != nil {
+			return read, err
+		}
+		read, offset = read+int(size), offset+size
+	}
+	return read, nil
+}

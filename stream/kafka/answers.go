@@ -1,0 +1,113 @@
+package kafka
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"sluice/stream"
+)
+
+// answer sends an audited parcel's receipt, and then forgets the parcel. After a crash, it may be sent twice.
+func (a *auditor) answer(ctx context.Context, p parcel) {
+	send := func(r stream.Receipt) error {
+		r.Replayed = p.Receipt.Replayed
+		value, _ := json.Marshal(r) // it has only plain values
+		record := &kgo.Record{Topic: a.settings.Receipts, Key: []byte(cmp.Or(r.Batch, r.File)), Value: value, Headers: labels{Transfer: p.Transfer}.headers()}
+		return a.client.ProduceSync(ctx, record).FirstErr()
+	}
+	_ = stream.Insist(ctx, "a receipt cannot be sent", func() (err error) {
+		engine := a.engine()
+		switch r := *p.Receipt; {
+		case r.Recorded():
+			_ = engine.Store().RemoveParcel(p.Number) // a delivery may take hours
+			err = engine.Follow(ctx, r.Batch, send)
+		case r.Status == stream.StatusDryRun:
+			err = send(r)
+		default:
+			if err = a.rejectParcel(ctx, p); err == nil {
+				err = send(r)
+			}
+		}
+		if err == nil {
+			err = engine.Remember(map[string]any{p.note(): nil})
+		}
+		if err == nil {
+			_ = engine.Store().RemoveParcel(p.Number) // or else the next start does
+		}
+		return err
+	})
+}
+
+// rejectParcel points to a refused batch's first record. A cut's rows go one by one, as no sender knows them as a batch.
+func (a *auditor) rejectParcel(ctx context.Context, p parcel) error {
+	first := p.Firsts[0]
+	reject := func(value []byte) *kgo.Record {
+		l := p.labels
+		if p.Kind == kindCut {
+			l.Batch = ""
+		}
+		record := &kgo.Record{Topic: first.Topic, Partition: first.Partition, Offset: first.Offset, Key: []byte(p.Batch), Value: value, Headers: l.headers()}
+		return a.settings.rejection(record, p.Receipt.Error)
+	}
+	if p.Kind != kindCut {
+		return a.reject(ctx, a.client, []*kgo.Record{reject(nil)})
+	}
+	file, err := a.engine().Store().OpenParcel(p.Number)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var records []*kgo.Record
+	for rows, size := bufio.NewReader(io.NewSectionReader(file, 0, p.Size)), 0; ; {
+		row, err := rows.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return a.reject(ctx, a.client, records)
+		} else if err != nil {
+			return err
+		}
+		if records, size = append(records, reject(row[:len(row)-1])), size+len(row)+512; size > 8<<20 {
+			if err := a.reject(ctx, a.client, records); err != nil {
+				return err
+			}
+			records, size = nil, 0
+		}
+	}
+}
+
+// rejection is a record as it came, with why and from where.
+func (s Settings) rejection(r *kgo.Record, reason string) *kgo.Record {
+	return &kgo.Record{Topic: s.Rejected, Key: r.Key, Value: r.Value, Headers: append(slices.Clip(r.Headers),
+		header("reason", reason), header("source_topic", r.Topic), header("source_partition", r.Partition), header("source_offset", r.Offset))}
+}
+
+const rejectionHeaders = 4
+
+// reject sends only the reason and the place of a record that the topic will not take whole.
+func (a *auditor) reject(ctx context.Context, client *kgo.Client, records []*kgo.Record) error {
+	if len(records) == 0 {
+		return nil
+	}
+	var shortened []*kgo.Record
+	for _, result := range client.ProduceSync(ctx, records...) {
+		if r := result.Record; errors.Is(result.Err, kerr.MessageTooLarge) || errors.Is(result.Err, kerr.RecordListTooLarge) {
+			shortened = append(shortened, &kgo.Record{Topic: r.Topic, Headers: r.Headers[len(r.Headers)-rejectionHeaders:]})
+		} else if result.Err != nil {
+			return result.Err
+		}
+	}
+	if err := client.ProduceSync(ctx, shortened...).FirstErr(); err != nil {
+		return err
+	}
+	a.rejected.Add(int64(len(records)))
+	slog.Warn("records were rejected", "count", len(records), "topic", a.settings.Rejected)
+	return nil
+}

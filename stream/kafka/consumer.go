@@ -1,0 +1,140 @@
+package kafka
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"sluice/sinks/broker"
+	"sluice/stream"
+)
+
+// A Consumer takes batches from topics.
+type Consumer struct {
+	settings Settings
+	engine   func() *stream.Engine
+	options  []kgo.Opt
+	process  string
+	takeOver bool
+	auditor  *auditor
+	tried    chan struct{}
+
+	mu     sync.Mutex
+	status Status
+}
+
+// A Status is how a [Consumer] is doing.
+type Status struct {
+	Connected bool   `json:"connected"`
+	Error     string `json:"error,omitempty"` // why not
+	// Paused means that the spool is full.
+	Paused     bool  `json:"paused"`
+	SpoolBytes int64 `json:"spool_bytes"`
+	Lag        int64 `json:"lag"`      // records, as of the last fetch
+	Rejected   int64 `json:"rejected"` // since the start
+
+	Pending []stream.Pending `json:"-"`
+}
+
+// NewConsumer does not connect yet. engine returns the one with the settings in force.
+// With takeOver, it claims the topics even if they belong to another state folder.
+func NewConsumer(settings Settings, engine func() *stream.Engine, takeOver bool) (c *Consumer, err error) {
+	c = &Consumer{settings: settings, engine: engine, process: rand.Text(), takeOver: takeOver, tried: make(chan struct{})}
+	if c.options, err = settings.Cluster().Options(); err != nil {
+		return nil, &stream.Error{Kind: stream.Usage, Message: "kafka: " + err.Error()}
+	}
+	c.auditor, err = newAuditor(settings, engine)
+	return c, err
+}
+
+// Tried is closed once the first try at the brokers has ended in anything that waiting may mend, or in success.
+func (c *Consumer) Tried() <-chan struct{} { return c.tried }
+
+// Status can be asked at any time.
+func (c *Consumer) Status() Status {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	status := c.status
+	status.Rejected = c.auditor.rejected.Load()
+	return status
+}
+
+func (c *Consumer) show(status Status) (before Status) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before, c.status = c.status, status
+	return before
+}
+
+// Run takes records until intake ends, and goes on with audits and receipts until work does. It
+// waits out any fault, but for a [NotOurs], and for a wrong login or a missing right at the start.
+func (c *Consumer) Run(intake, work context.Context) error {
+	work, stop := context.WithCancel(work)
+	var auditing sync.WaitGroup
+	defer auditing.Wait()
+	defer stop()
+	tried := sync.OnceFunc(func() { close(c.tried) })
+	began := sync.OnceFunc(func() {
+		c.takeOver = false
+		auditing.Go(func() { c.auditor.run(intake, work, c.options) })
+		tried()
+	})
+	for first := true; intake.Err() == nil; first = false {
+		err := c.consume(intake, began)
+		switch {
+		case intake.Err() != nil:
+		case errors.As(err, new(NotOurs)):
+			return err
+		case first && broker.Lasting(err) && !c.Status().Connected:
+			return &stream.Error{Kind: stream.Usage, Message: "kafka: " + err.Error() + " (check the login, the certificates and the user's rights)"}
+		default:
+			message := stream.Classify(err).Message
+			if before := c.show(Status{Error: message, Pending: c.auditor.pending()}); before.Error != message {
+				slog.Warn("kafka is not being read, and will be tried again", "error", message)
+			}
+			tried()
+			_ = stream.Sleep(intake, 500*time.Millisecond)
+		}
+	}
+	<-work.Done()
+	return nil
+}
+
+func (c *Consumer) consume(ctx context.Context, began func()) error {
+	s, err := c.newSession()
+	if err != nil {
+		return err
+	}
+	defer s.client.Close()
+	if err := s.within(ctx, s.begin); err != nil {
+		return err
+	}
+	if err := s.save(ctx); err != nil {
+		return err
+	}
+	slog.Info("consuming", "topics", c.settings.Topics)
+	c.show(s.status())
+	began()
+	// Only the time of polls counts as passed, and an outage ends the session, so neither abandons a file.
+	for checked, passed := time.Now(), time.Duration(0); ctx.Err() == nil && err == nil; {
+		status, start := s.status(), time.Now()
+		if before := c.show(status); status.Paused && !before.Paused {
+			slog.Info("the spool is full, so kafka is not read until audits have made room", "bytes", status.SpoolBytes)
+		}
+		if s.engine = c.engine(); status.Paused {
+			_ = stream.Sleep(ctx, 10*time.Millisecond)
+		} else {
+			err = s.step(ctx, passed)
+			passed = time.Since(start)
+		}
+		if err == nil && time.Since(checked) > checkInterval {
+			err, checked = s.within(ctx, s.check), time.Now()
+		}
+	}
+	return err
+}

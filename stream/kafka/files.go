@@ -1,0 +1,114 @@
+package kafka
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const maxGaps = 50_000
+
+func (s *sorter) takeChunk(r *kgo.Record, e envelope) error {
+	length := int64(len(r.Value))
+	if e.size == "" && e.offset == "" || e.size == strconv.FormatInt(length, 10) { // a file in one record
+		e.offset, e.size = cmp.Or(e.offset, "0"), strconv.FormatInt(length, 10)
+		e.sha256 = cmp.Or(e.sha256, fmt.Sprintf("%x", sha256.Sum256(r.Value)))
+	}
+	offset, offsetErr := readCount("offset", e.offset)
+	size, sizeErr := readCount("size", e.size)
+	if err := cmp.Or(offsetErr, sizeErr, checkSHA256(e.sha256), e.takeKey(r)); err != nil {
+		return err
+	} else if offset+length > size {
+		return fmt.Errorf("it ends at byte %d of a file of %d: give the whole file's size", offset+length, size)
+	}
+	// Without an id, the same bytes under other labels are another batch.
+	key := []string{kindChunk, e.Batch, e.sha256, e.size, e.Transfer}
+	if e.Batch == "" {
+		key = append(key, e.Profile, e.Sender, e.Date)
+	}
+	p, err := s.parcelFor(r, kindChunk, strings.Join(key, "\x00"), e.labels)
+	if err != nil {
+		return err
+	}
+	p.Size, p.SHA256 = size, e.sha256
+	if s.refuseEarly(p, s.engine.Settings().Limits.CheckSize(0, size)); len(p.Have) > maxGaps {
+		s.refuseEarly(p, fmt.Errorf("it has more than %d gaps: send it again, in larger chunks or in order", maxGaps))
+		return nil
+	}
+	before := p.Have.bytes()
+	if p.Have = p.Have.with(offset, offset+length); p.Have.bytes() > before && p.Fault == "" {
+		err = s.write(p, r.Value, offset)
+	}
+	switch {
+	case p.Have.bytes() < size:
+	case p.Name == "":
+		s.close(p, "it has no name header: give the file's name, whose extension says its format")
+	default:
+		s.close(p, "")
+	}
+	return err
+}
+
+// takeKey lets a file's key be its batch id.
+func (e *envelope) takeKey(r *kgo.Record) error {
+	if e.Batch == "" && len(r.Key) > maxHeaderBytes {
+		return errors.New("its key is too long for a batch id")
+	}
+	e.Batch = cmp.Or(e.Batch, strings.ToValidUTF8(string(r.Key), "?"))
+	return nil
+}
+
+// A notice names a file or a folder that the service can read.
+type notice struct {
+	Path   string `json:"path"`
+	Rows   *int   `json:"rows,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
+}
+
+func (s *sorter) takeNotice(r *kgo.Record, e envelope) error {
+	var n notice
+	decoder := json.NewDecoder(bytes.NewReader(r.Value))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&n); err != nil || n.Path == "" || len(n.Path) > 4096 {
+		return errors.New(`a notice must be JSON such as {"path": "/data/june.parquet", "rows": 1000, "sha256": "…"}, of which path is enough`)
+	}
+	_, _, err := s.settings.locate(n.Path)
+	if n.SHA256 != "" {
+		err = cmp.Or(err, checkSHA256(n.SHA256))
+	}
+	if err := e.takeKey(r); err != nil {
+		return err
+	}
+	p, full := s.parcelFor(r, kindNotice, kindNotice, e.labels)
+	if full != nil {
+		return full
+	}
+	if p.Notice = n; err != nil {
+		s.close(p, err.Error())
+	} else {
+		s.close(p, "")
+	}
+	return nil
+}
+
+// locate returns the root that a path is under, and the rest of it. A relative path starts from the first root.
+func (s Settings) locate(path string) (root, rest string, err error) {
+	for _, root := range s.FileRoots {
+		if rest = path; filepath.IsAbs(path) {
+			root, _ = filepath.Abs(root)
+			rest, _ = filepath.Rel(root, path)
+		}
+		if filepath.IsLocal(rest) {
+			return root, rest, nil
+		}
+	}
+	return "", "", errors.New("it is not under kafka.file_roots: put the file there, or send it in chunks")
+}

@@ -1,0 +1,144 @@
+package kafka
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"sluice/stream"
+)
+
+// The kinds of record.
+const (
+	kindChunk  = "chunk"
+	kindNotice = "notice"
+	kindRow    = "row"
+	kindEnd    = "end"
+)
+
+// labels are the headers that describe a batch. Each may be on any of its records.
+type labels struct {
+	Batch    string `json:"batch,omitempty"`
+	Profile  string `json:"profile,omitempty"`
+	Sender   string `json:"sender,omitempty"`
+	Date     string `json:"date,omitempty"`
+	Name     string `json:"name,omitempty"`
+	Replace  string `json:"replace,omitempty"`
+	Contacts string `json:"contacts,omitempty"`
+	DryRun   string `json:"dry_run,omitempty"`
+	// Transfer tells one sending of a batch from another, and comes back on the receipt.
+	Transfer string `json:"transfer,omitempty"`
+}
+
+var labelNames = [...]string{"batch", "profile", "sender", "date", "name", "replace", "contacts", "dry_run", "transfer"}
+
+func (l *labels) fields() [len(labelNames)]*string {
+	return [...]*string{&l.Batch, &l.Profile, &l.Sender, &l.Date, &l.Name, &l.Replace, &l.Contacts, &l.DryRun, &l.Transfer}
+}
+
+// merge fills in what l lacks.
+func (l *labels) merge(other labels) error {
+	if *l == other {
+		return nil
+	}
+	theirs := other.fields()
+	for i, own := range l.fields() {
+		if *own = cmp.Or(*own, *theirs[i]); *theirs[i] != "" && *own != *theirs[i] {
+			return fmt.Errorf("its records give the %s as %q and as %q: send it again, with one", labelNames[i], *own, *theirs[i])
+		}
+	}
+	return nil
+}
+
+func (l labels) options() stream.BatchOptions {
+	return stream.BatchOptions{Batch: l.Batch, Profile: l.Profile, Sender: l.Sender, Date: l.Date, Replace: l.Replace == "true", Contacts: l.Contacts, DryRun: l.DryRun == "true"}
+}
+
+func (l labels) headers() (headers []kgo.RecordHeader) {
+	for i, value := range l.fields() {
+		if *value != "" {
+			headers = append(headers, header(labelNames[i], *value))
+		}
+	}
+	return headers
+}
+
+func header(key string, value any) kgo.RecordHeader {
+	return kgo.RecordHeader{Key: key, Value: fmt.Append(nil, value)}
+}
+
+// An envelope is all the headers that sluice knows. Others, such as those of tracing, are passed over.
+type envelope struct {
+	labels
+	kind, offset, size, sha256, rows string
+}
+
+const maxHeaderBytes = 512
+
+func (e *envelope) field(key string) *string {
+	switch key {
+	case "kind":
+		return &e.kind
+	case "offset":
+		return &e.offset
+	case "size":
+		return &e.size
+	case "sha256":
+		return &e.sha256
+	case "rows":
+		return &e.rows
+	}
+	for i, name := range labelNames {
+		if name == key {
+			return e.fields()[i]
+		}
+	}
+	return nil
+}
+
+func readEnvelope(headers []kgo.RecordHeader) (e envelope, _ error) {
+	for _, h := range headers {
+		key := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(h.Key)), "-", "_")
+		field := e.field(key)
+		if field == nil {
+			continue
+		}
+		switch value := strings.TrimSpace(string(h.Value)); {
+		case len(value) > maxHeaderBytes || !utf8.ValidString(value):
+			return e, fmt.Errorf("the header %s is not text of up to %d bytes", key, maxHeaderBytes)
+		case *field != "" && *field != value:
+			return e, fmt.Errorf("it has the header %s twice, with different values", key)
+		default:
+			*field = value
+		}
+	}
+	e.kind, e.sha256 = cmp.Or(strings.ToLower(e.kind), kindRow), strings.ToLower(e.sha256)
+	for _, flag := range []*string{&e.Replace, &e.DryRun} {
+		set, err := strconv.ParseBool(cmp.Or(*flag, "false"))
+		if err != nil {
+			return e, fmt.Errorf("replace and dry_run must be true or false, and one is %q", *flag)
+		} else if *flag != "" {
+			*flag = strconv.FormatBool(set)
+		}
+	}
+	return e, nil
+}
+
+func readCount(name, text string) (int64, error) {
+	n, err := strconv.ParseInt(text, 10, 62)
+	if err != nil || n < 0 {
+		return 0, fmt.Errorf("the header %s is %q: it must be a whole number, as text", name, text)
+	}
+	return n, nil
+}
+
+func checkSHA256(text string) error {
+	if len(text) != 64 || strings.Trim(strings.ToLower(text), "0123456789abcdef") != "" {
+		return fmt.Errorf("sha256 is %.80q: it must be that of the whole file, as 64 hex digits", text)
+	}
+	return nil
+}

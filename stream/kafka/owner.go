@@ -1,0 +1,123 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"sluice/sinks/broker"
+	"sluice/stream"
+)
+
+// Two state folders on one topic would each miss the other's contacts, even if
+// they never ran at the same time. A consumer group cannot prevent that, as it
+// forgets. So each topic belongs for good to the state that first claimed it, in
+// a compacted topic. A claim is keyed by topic and state, and the oldest holds.
+type claim struct {
+	Topic string `json:"topic"`
+	State string `json:"state"`
+	Host  string `json:"host"`
+	// Process tells a copy of the state folder from the original.
+	Process string `json:"process"`
+	// Since is the offset of the state's first claim, or nil in that one.
+	Since *int64 `json:"since,omitempty"`
+}
+
+func (c claim) key() []byte { return []byte(c.Topic + " " + c.State) }
+
+// A NotOurs is the error of a service that must not audit.
+type NotOurs struct{ error }
+
+func (n NotOurs) Unwrap() error { return n.error }
+
+func notOurs(format string, args ...any) error {
+	return NotOurs{&stream.Error{Kind: stream.Usage, Message: fmt.Sprintf(format, args...) +
+		". This service would miss those contacts, and call people twice, so it audits nothing. Use the other state folder or other topics." +
+		" If that folder is lost, import its DND list and contacts here, and start once with --take-over"}}
+}
+
+// readClaims returns them by key.
+func (s *session) readClaims(ctx context.Context) (claims map[string]claim, err error) {
+	barrier := &kgo.Record{Topic: s.settings.Owners, Key: []byte("barrier")}
+	if err := s.client.ProduceSync(ctx, barrier).FirstErr(); err != nil {
+		return nil, fmt.Errorf("topic %s: %w", barrier.Topic, err)
+	}
+	claims = map[string]claim{}
+	err = broker.ReadLog(ctx, s.options, barrier, func(r *kgo.Record) {
+		var c claim
+		if json.Unmarshal(r.Value, &c) != nil {
+			delete(claims, string(r.Key))
+			return
+		}
+		c.Since = cmp.Or(c.Since, claims[string(r.Key)].Since, &r.Offset)
+		claims[string(r.Key)] = c
+	})
+	return claims, err
+}
+
+// rivals returns the claims on our topics that are older than ours.
+func (s *session) rivals(claims map[string]claim) (older []claim) {
+	for _, topic := range s.settings.Topics {
+		own := claims[string(claim{Topic: topic, State: s.progress.State}.key())]
+		for _, c := range claims {
+			if c.Topic == topic && c.State != s.progress.State && (own.Since == nil || *c.Since < *own.Since) {
+				older = append(older, c)
+			}
+		}
+	}
+	return older
+}
+
+func refuseRivals(rivals []claim) error {
+	if len(rivals) == 0 {
+		return nil
+	}
+	return notOurs("the topic %s belongs to another state folder, last seen on the host %s", rivals[0].Topic, rivals[0].Host)
+}
+
+func (s *session) checkClaims(ctx context.Context) (map[string]claim, error) {
+	if err := broker.EnsureLog(ctx, s.client, s.settings.Owners); err != nil {
+		return nil, err
+	}
+	claims, err := s.readClaims(ctx)
+	if err == nil && !s.takeOver {
+		err = refuseRivals(s.rivals(claims))
+	}
+	return claims, err
+}
+
+// claim makes the topics ours, and returns the offset from which to watch for a take-over.
+func (s *session) claim(ctx context.Context, claims map[string]claim) (int64, error) {
+	var records []*kgo.Record
+	for _, rival := range s.rivals(claims) {
+		records = append(records, &kgo.Record{Topic: s.settings.Owners, Key: rival.key()})
+	}
+	host, _ := os.Hostname()
+	for _, topic := range s.settings.Topics {
+		own := claim{Topic: topic, State: s.progress.State, Host: host, Process: s.process}
+		own.Since = claims[string(own.key())].Since
+		value, _ := json.Marshal(own) // it has only text and a number
+		records = append(records, &kgo.Record{Topic: s.settings.Owners, Key: own.key(), Value: value})
+	}
+	if err := s.client.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		return 0, err
+	}
+	claims, err := s.readClaims(ctx) // another may have been claiming too
+	return records[len(records)-1].Offset + 1, cmp.Or(err, refuseRivals(s.rivals(claims)))
+}
+
+// watchClaim fails if a record of the owners' topic has taken a topic from this process.
+func (s *session) watchClaim(r *kgo.Record) error {
+	var other claim
+	_ = json.Unmarshal(r.Value, &other) // a tombstone leaves it empty
+	for _, topic := range s.settings.Topics {
+		if string(r.Key) == string(claim{Topic: topic, State: s.progress.State}.key()) && other.Process != s.process {
+			return notOurs("another service has taken over the topic %s", topic)
+		}
+	}
+	return nil
+}

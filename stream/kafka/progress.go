@@ -1,0 +1,150 @@
+package kafka
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"sluice/sinks/broker"
+	"sluice/state"
+)
+
+// progress is the note that says how far the topics have been read. The group's
+// offsets are only for those who watch the lag, and for a service that takes over.
+type progress struct {
+	// State tells this state folder from others.
+	State     string      `json:"state"`
+	Counter   uint64      `json:"counter"`
+	Positions []*position `json:"positions"`
+}
+
+// A position's offset is the next to be read.
+type position struct {
+	place
+	TopicID string `json:"topic_id"`
+	// Generation counts how often offsets have started anew, as when the topic is created again.
+	Generation int `json:"generation,omitempty"`
+	end        int64
+}
+
+func loadProgress(store *state.Store) (*progress, error) {
+	p := &progress{State: rand.Text()}
+	notes, err := store.Notes(progressNote)
+	if note := notes[progressNote]; note != nil {
+		err = json.Unmarshal(note, p)
+	}
+	return p, err
+}
+
+func (p *progress) next() uint64 {
+	p.Counter++
+	return p.Counter
+}
+
+// at returns nil for a partition that has never been read.
+func (p *progress) at(topic string, partition int32) *position {
+	for _, at := range p.Positions {
+		if at.Partition == partition && at.Topic == topic {
+			return at
+		}
+	}
+	return nil
+}
+
+// settle finds where to read each partition of a topic. It says so if records are gone.
+func (s *session) settle(ctx context.Context, topic string) (map[int32]kgo.Offset, error) {
+	detail, err := broker.Ensure(ctx, s.client, topic)
+	if err != nil {
+		return nil, err
+	}
+	admin := kadm.NewClient(s.client)
+	starts, err := complete(admin.ListStartOffsets(ctx, topic))
+	if err != nil {
+		return nil, err
+	}
+	ends, err := complete(admin.ListEndOffsets(ctx, topic))
+	if err != nil {
+		return nil, err
+	}
+	group, err := complete(admin.FetchOffsetsForTopics(ctx, s.settings.Group, topic))
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, fmt.Errorf("group %s: %w", s.settings.Group, err)
+	}
+	offsets := map[int32]kgo.Offset{}
+	for partition := range detail.Partitions {
+		start, found := starts.Lookup(topic, partition)
+		end, _ := ends.Lookup(topic, partition)
+		committed, _ := group.Lookup(topic, partition)
+		if !found {
+			return nil, fmt.Errorf("partition %d of %s has no leader yet", partition, topic)
+		}
+		at, err := s.place(place{topic, partition, start.Offset}, end.Offset, detail.ID.String(), committed.Offset)
+		if err != nil {
+			return nil, err
+		}
+		offsets[partition] = kgo.NewOffset().At(at.Offset)
+		s.reading = append(s.reading, at)
+	}
+	return offsets, nil
+}
+
+func complete[Answer interface{ Error() error }](answer Answer, err error) (Answer, error) {
+	if err == nil {
+		err = answer.Error()
+	}
+	return answer, err
+}
+
+func (s *session) place(start place, end int64, topicID string, committed kadm.Offset) (*position, error) {
+	at := s.progress.at(start.Topic, start.Partition)
+	switch {
+	case at == nil:
+		at = &position{place: start, TopicID: topicID}
+		if committed.At > end { // of an earlier topic of that name
+			committed.At = 0
+		}
+		at.Offset, s.progress.Positions = max(start.Offset, committed.At), append(s.progress.Positions, at)
+	case at.TopicID != topicID:
+		s.reportLoss(at.place, "the topic has been created again, and is read from its start")
+		at.TopicID, at.Offset, at.Generation = topicID, start.Offset, at.Generation+1
+	case at.Offset > end:
+		s.reportLoss(at.place, fmt.Sprintf("the partition has been cut back to offset %d, and is read from there", end))
+		at.Offset, at.Generation = end, at.Generation+1
+	case committed.At > at.Offset && committed.At <= end && committed.Metadata != "":
+		if !s.takeOver {
+			return nil, notOurs("%s has been audited further than this state folder knows, as if it were an old copy", at.Topic)
+		}
+		at.Offset = committed.At
+	}
+	if at.Offset < start.Offset {
+		s.reportLoss(at.place, fmt.Sprintf("%d records were deleted before they were read: have them sent again, and raise the topic's retention", start.Offset-at.Offset))
+		at.Offset = start.Offset
+	}
+	at.end = end
+	return at, nil
+}
+
+// commitGroup gives the group the first offset of the oldest batch that is not yet audited.
+func (s *session) commitGroup(ctx context.Context) error {
+	var offsets kadm.Offsets
+	unaudited := s.auditor.firsts()
+	for _, p := range s.open {
+		unaudited = append(unaudited, p.Firsts...)
+	}
+	for _, at := range s.reading {
+		low := at.Offset
+		for _, first := range unaudited {
+			if first.Topic == at.Topic && first.Partition == at.Partition {
+				low = min(low, first.Offset)
+			}
+		}
+		offsets.Add(kadm.Offset{Topic: at.Topic, Partition: at.Partition, At: low, LeaderEpoch: -1, Metadata: s.progress.State})
+	}
+	return kadm.NewClient(s.client).CommitAllOffsets(ctx, s.settings.Group, offsets)
+}

@@ -1,0 +1,158 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"sluice/sinks/broker"
+	"sluice/stream"
+)
+
+const chunkBytes = 512 << 10
+
+// PushOptions say what a file is, and what to do about it.
+type PushOptions struct {
+	stream.BatchOptions
+	Wait bool // for the receipt
+	// Progress, which may be nil, is told of bytes that the brokers have taken.
+	Progress func(bytes int)
+	// Sent, which may be nil, is called once they have taken all.
+	Sent func(Pushed)
+}
+
+// Pushed is what has been sent.
+type Pushed struct {
+	Batch  string `json:"batch,omitempty"`
+	File   string `json:"file"`
+	Topic  string `json:"topic"`
+	Bytes  int64  `json:"bytes"`
+	SHA256 string `json:"sha256"`
+}
+
+// Push sends a file in chunks to the first of the topics. With Wait it returns the receipt.
+func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*stream.Receipt, error) {
+	file, info, err := stream.OpenInput(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	defer file.Close()
+	client, err := settings.Cluster().Connect(kgo.MaxBufferedBytes(32<<20), kgo.RecordDeliveryTimeout(time.Minute), kgo.ProducerLinger(0),
+		kgo.ProducerBatchCompression(compressionFor(path)), kgo.FetchMaxWait(time.Second), kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}))
+	if err != nil {
+		return nil, &stream.Error{Kind: stream.Usage, Message: "kafka: " + err.Error()}
+	}
+	defer client.Close()
+	defer context.AfterFunc(ctx, client.Close)()
+	reached := make(chan error, 1)
+	go func() { reached <- reach(ctx, client, settings, o.Wait) }()
+	hash := sha256.New()
+	_, err = io.CopyBuffer(hash, io.NewSectionReader(file, 0, info.Size()), make([]byte, chunkBytes))
+	if err := cmp.Or(<-reached, err); err != nil {
+		return nil, err
+	}
+	pushed := Pushed{o.Batch, filepath.Base(path), settings.Topics[0], info.Size(), fmt.Sprintf("%x", hash.Sum(nil))}
+	l := labels{Batch: o.Batch, Profile: o.Profile, Sender: o.Sender, Date: cmp.Or(o.Date, stream.PathDate(path)), Name: pushed.File, Contacts: o.Contacts, Transfer: rand.Text()}
+	l.Replace, l.DryRun = map[bool]string{true: "true"}[o.Replace], map[bool]string{true: "true"}[o.DryRun]
+	if err := sendChunks(ctx, client, file, pushed, l, o.Progress); err != nil {
+		return nil, fmt.Errorf("%s was not sent whole (%w): push it again", path, cmp.Or(ctx.Err(), err))
+	}
+	if o.Sent != nil {
+		o.Sent(pushed)
+	}
+	if !o.Wait {
+		return nil, nil
+	}
+	return awaitReceipt(ctx, client, settings.Receipts, l.Transfer)
+}
+
+func compressionFor(path string) kgo.CompressionCodec {
+	if extension := filepath.Ext(path); extension == ".parquet" || extension == ".pq" {
+		return kgo.NoCompression()
+	}
+	return kgo.SnappyCompression()
+}
+
+// reach creates no topic, as a mistyped one would swallow the file. With wait, it starts to read the receipts.
+func reach(ctx context.Context, client *kgo.Client, settings Settings, wait bool) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	err := client.Ping(ctx)
+	if err == nil {
+		_, err = broker.Describe(ctx, client, settings.Topics[0])
+	}
+	if err == nil && wait {
+		var ends kadm.ListedOffsets
+		if _, err = broker.Describe(ctx, client, settings.Receipts); err == nil {
+			ends, err = complete(kadm.NewClient(client).ListEndOffsets(ctx, settings.Receipts))
+		}
+		client.AddConsumePartitions(ends.KOffsets())
+	}
+	switch {
+	case errors.Is(err, kerr.UnknownTopicOrPartition):
+		return &stream.Error{Kind: stream.Usage, Message: err.Error() + " Check its name, or start sluice serve, which creates it"}
+	case broker.Lasting(err):
+		return &stream.Error{Kind: stream.Usage, Message: err.Error() + " (check the login, the certificates and the user's rights)"}
+	case err != nil:
+		return &stream.Error{Kind: stream.Failed, Message: fmt.Sprintf("the brokers cannot be reached (%v): check their addresses, and tls and sasl", err)}
+	}
+	return nil
+}
+
+func sendChunks(ctx context.Context, client *kgo.Client, file io.ReaderAt, pushed Pushed, l labels, progress func(int)) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	headers := append(l.headers(), header("kind", kindChunk), header("size", pushed.Bytes), header("sha256", pushed.SHA256))
+	spare := make(chan []byte, 128)
+	for offset := int64(0); (offset < pushed.Bytes || offset == 0) && ctx.Err() == nil; offset += chunkBytes {
+		var chunk []byte
+		select {
+		case chunk = <-spare:
+		default:
+			chunk = make([]byte, chunkBytes)
+		}
+		chunk = chunk[:min(chunkBytes, pushed.Bytes-offset)]
+		if _, err := file.ReadAt(chunk, offset); err != nil {
+			return err
+		}
+		record := &kgo.Record{Topic: pushed.Topic, Value: chunk, Headers: append(slices.Clip(headers), header("offset", offset))}
+		if l.Batch != "" {
+			record.Key = []byte(l.Batch)
+		}
+		client.Produce(ctx, record, func(_ *kgo.Record, err error) {
+			if spare <- chunk; err != nil {
+				fail(err)
+			} else if progress != nil {
+				progress(len(chunk))
+			}
+		})
+	}
+	return cmp.Or(context.Cause(ctx), client.Flush(context.WithoutCancel(ctx)), context.Cause(ctx))
+}
+
+func awaitReceipt(ctx context.Context, client *kgo.Client, topic, transfer string) (*stream.Receipt, error) {
+	for {
+		fetches := client.PollFetches(ctx)
+		for r := range fetches.RecordsAll() {
+			var receipt stream.Receipt
+			if e, _ := readEnvelope(r.Headers); e.Transfer == transfer && json.Unmarshal(r.Value, &receipt) == nil {
+				return &receipt, nil
+			}
+		}
+		if err := cmp.Or(ctx.Err(), fetches.Err()); err != nil {
+			return nil, &stream.Error{Kind: stream.Failed, Message: fmt.Sprintf("the file is in Kafka, and no receipt has come to %s yet (%v): see that sluice serve is running", topic, err)}
+		}
+	}
+}

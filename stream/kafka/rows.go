@@ -1,0 +1,149 @@
+package kafka
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"sluice/stream"
+	"sluice/stream/internal/jsonl"
+)
+
+// A rowSorter remembers the last record, as the next is mostly of the same batch.
+type rowSorter struct {
+	known   bool
+	headers []kgo.RecordHeader
+	last    envelope
+	lastErr error
+
+	parcel    *parcel // of that record, or nil
+	topic     string
+	partition int32
+	checker   *jsonl.Checker
+	checkers  map[string]*jsonl.Checker // by profile
+}
+
+func (s *rowSorter) envelope(headers []kgo.RecordHeader) (*envelope, error) {
+	if !s.known || !slices.EqualFunc(headers, s.headers, func(a, b kgo.RecordHeader) bool { return a.Key == b.Key && bytes.Equal(a.Value, b.Value) }) {
+		s.last, s.lastErr = readEnvelope(headers)
+		s.known, s.headers, s.parcel = true, headers, nil
+	}
+	return &s.last, s.lastErr
+}
+
+func (s *sorter) checkerFor(profile string) *jsonl.Checker {
+	settings := s.engine.Settings()
+	name, p, _ := settings.Profile(profile) // a later record may name it
+	if s.rows.checkers == nil {
+		s.rows.checkers = map[string]*jsonl.Checker{}
+	}
+	if s.rows.checkers[name] == nil {
+		types, _ := jsonl.ParseTypes(p.Input.Types) // the engine has checked them
+		s.rows.checkers[name] = jsonl.NewChecker(types, settings.Limits)
+	}
+	return s.rows.checkers[name]
+}
+
+func (s *sorter) takeRow(r *kgo.Record, e *envelope) (err error) {
+	last := &s.rows
+	if last.parcel == nil || last.parcel.Turn != 0 || last.partition != r.Partition || last.topic != r.Topic {
+		if e.Batch != "" {
+			last.parcel, err = s.batchFor(r, e)
+		} else if err = s.checkerFor(e.Profile).Check(r.Value); err == nil { // so that no cut is empty
+			last.parcel, err = s.cutFor(r, e)
+		}
+		if err != nil {
+			last.parcel = nil
+			return err
+		}
+		last.topic, last.partition, last.checker = r.Topic, r.Partition, s.checkerFor(last.parcel.Profile)
+	}
+	p, limits := last.parcel, s.engine.Settings().Limits
+	if p.Fault != "" {
+		return fmt.Errorf("batch %s has been refused: %s", p.Batch, p.Fault)
+	} else if err := last.checker.Check(r.Value); err != nil {
+		p.Rejected++
+		return err
+	}
+	p.append(r.Value)
+	if p.Kind == kindRow {
+		s.refuseEarly(p, limits.CheckSize(int64(p.Rows), p.Size))
+	} else if int64(p.Rows) >= min(int64(s.settings.MaxRows), limits.Rows) || p.Size > limits.Bytes/2 {
+		s.close(p, "")
+	}
+	if len(p.unwritten) >= 1<<20 {
+		err = s.flush(p)
+	}
+	return err
+}
+
+// append makes a row one line. In valid JSON, a line break can only be white space.
+func (p *parcel) append(row []byte) {
+	if bytes.IndexByte(row, '\n') >= 0 {
+		row = bytes.ReplaceAll(row, []byte("\n"), []byte(" "))
+	}
+	p.unwritten = append(append(p.unwritten, row...), '\n')
+	p.Rows, p.Size = p.Rows+1, p.Size+int64(len(row))+1
+}
+
+func (s *sorter) flush(p *parcel) error {
+	rows := p.unwritten
+	if p.unwritten = rows[:0]; len(rows) == 0 {
+		return nil
+	}
+	return s.write(p, rows, p.Size-int64(len(rows)))
+}
+
+// batchFor refuses a late record: one of a batch that has ended and was not refused.
+func (s *sorter) batchFor(r *kgo.Record, e *envelope) (*parcel, error) {
+	key := kindRow + "\x00" + e.Batch
+	if s.open[key] == nil && e.Replace != "true" {
+		ended := s.isQueued(e.Batch) || slices.ContainsFunc(s.closed, func(p *parcel) bool { return p.Batch == e.Batch && p.Fault == "" })
+		if _, err := s.engine.Receipt(e.Batch); ended || err == nil {
+			return nil, fmt.Errorf("it is late, as batch %s has ended: send it in another batch, or send all again with replace", e.Batch)
+		}
+	}
+	return s.parcelFor(r, kindRow, key, e.labels)
+}
+
+// cutFor names a cut for its first record, so that the name is the same however often that is read.
+func (s *sorter) cutFor(r *kgo.Record, e *envelope) (*parcel, error) {
+	profile, _, err := s.engine.Settings().Profile(e.Profile)
+	if err != nil {
+		return nil, errors.New(strings.Replace(err.Error(), "--profile", "the header profile", 1))
+	} else if e.Replace == "true" {
+		return nil, errors.New("replace needs the header batch")
+	}
+	at := s.progress.at(r.Topic, r.Partition)
+	topic, rest := r.Topic, fmt.Sprintf("-%d-%d", r.Partition, r.Offset)
+	if at.Generation > 0 {
+		rest += fmt.Sprint(".", at.Generation)
+	}
+	if len(topic+rest) > stream.MaxBatchID {
+		topic = fmt.Sprintf("%.*s.%.3x", stream.MaxBatchID-len(rest)-7, topic, sha256.Sum256([]byte(topic)))
+	}
+	key := fmt.Sprintf("%s %s %d %q", kindCut, r.Topic, r.Partition, []string{profile, e.Sender, e.Date, e.DryRun})
+	return s.parcelFor(r, kindCut, key, labels{Batch: topic + rest, Profile: profile, Sender: e.Sender, Date: e.Date, DryRun: e.DryRun})
+}
+
+func (s *sorter) takeEnd(r *kgo.Record, e *envelope) error {
+	if e.Batch == "" {
+		return errors.New("an end record needs the header batch")
+	}
+	sent, countErr := readCount("rows", e.rows)
+	p, err := s.batchFor(r, e)
+	if err != nil {
+		return err
+	}
+	if came := int64(p.Rows + p.Rejected); countErr == nil && came != sent {
+		countErr = fmt.Errorf("%d rows came, and its end record says %d: send the batch again, with one key on all its records", came, sent)
+	}
+	s.close(p, cmp.Or(countErr, errors.New("")).Error())
+	return nil
+}

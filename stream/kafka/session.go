@@ -1,0 +1,194 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"sluice/sinks/broker"
+	"sluice/stream"
+)
+
+// A session is one try at consuming. It starts from what the state has, and any fault ends it.
+// It joins no group, so a restart has no dead member to wait out.
+type session struct {
+	*sorter
+	auditor  *auditor
+	options  []kgo.Opt
+	client   *kgo.Client
+	process  string
+	takeOver bool
+	reading  []*position
+}
+
+const (
+	pollWait       = 100 * time.Millisecond
+	checkInterval  = time.Second
+	requestTimeout = 15 * time.Second
+)
+
+func (c *Consumer) newSession() (*session, error) {
+	s := &session{auditor: c.auditor, options: c.options, process: c.process, takeOver: c.takeOver, sorter: &sorter{
+		settings: c.settings, engine: c.engine(), isQueued: c.auditor.isQueued,
+		open: map[string]*parcel{}, changed: map[*parcel]bool{}, written: map[uint64]bool{}, moved: true,
+	}}
+	parcels, parcelsErr := loadParcels(s.engine.Store())
+	for _, p := range parcels {
+		if p.Turn == 0 {
+			s.open[p.Key] = p
+		}
+	}
+	var err error
+	if s.progress, err = loadProgress(s.engine.Store()); cmp.Or(err, parcelsErr) != nil {
+		return nil, cmp.Or(err, parcelsErr)
+	}
+	if _, err := s.commit(); err != nil { // the state's id, before anyone hears of it
+		return nil, err
+	}
+	s.client, err = kgo.NewClient(append(slices.Clip(c.options), broker.FirstPartition(c.settings.Owners),
+		kgo.FetchMaxBytes(16<<20), kgo.FetchMaxPartitionBytes(8<<20), kgo.MaxConcurrentFetches(2), kgo.MaxDecompressBatchBytes(64<<20),
+		kgo.FetchMaxWait(500*time.Millisecond), kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.KeepControlRecords(),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}))...)
+	return s, err
+}
+
+// within closes the client if need be, as a record in flight would outwait ctx.
+func (s *session) within(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, s.client.Close)()
+	err := call(ctx)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("the brokers did not answer in %v", requestTimeout)
+	}
+	return err
+}
+
+func (s *session) begin(ctx context.Context) error {
+	if err := s.client.Ping(ctx); err != nil {
+		return err
+	}
+	// The claim comes last, so that a service that must not audit unseats no other.
+	offsets := map[string]map[int32]kgo.Offset{}
+	claims, err := s.checkClaims(ctx)
+	for _, topic := range []string{s.settings.Receipts, s.settings.Rejected} {
+		if err == nil {
+			_, err = broker.Ensure(ctx, s.client, topic)
+		}
+	}
+	for _, topic := range s.settings.Topics {
+		if err == nil {
+			offsets[topic], err = s.settle(ctx, topic)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	watchFrom, err := s.claim(ctx, claims)
+	if offsets[s.settings.Owners], s.moved = map[int32]kgo.Offset{0: kgo.NewOffset().At(watchFrom)}, true; err == nil {
+		s.client.AddConsumePartitions(offsets)
+	}
+	return err
+}
+
+func (s *session) reportLoss(at place, what string) {
+	slog.Error("records may be lost", "topic", at.Topic, "partition", at.Partition, "offset", at.Offset, "reason", what)
+	s.rejected = append(s.rejected, s.settings.rejection(&kgo.Record{Topic: at.Topic, Partition: at.Partition, Offset: at.Offset}, what))
+}
+
+// step polls once, and makes that durable. passed is the time since the last.
+func (s *session) step(ctx context.Context, passed time.Duration) error {
+	poll, cancel := context.WithTimeout(ctx, pollWait)
+	fetches := s.client.PollFetches(poll)
+	cancel()
+	for _, failure := range fetches.Errors() {
+		if !errors.Is(failure.Err, poll.Err()) && !errors.Is(failure.Err, context.DeadlineExceeded) {
+			return fmt.Errorf("topic %s: %w", failure.Topic, failure.Err)
+		}
+	}
+	var partitions []kgo.FetchTopicPartition
+	var err error
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		if p.Topic == s.settings.Owners {
+			p.EachRecord(func(r *kgo.Record) { err = cmp.Or(err, s.watchClaim(r)) })
+		} else if len(p.Records) > 0 {
+			partitions = append(partitions, p)
+		}
+	})
+	// Of those that have waited in several partitions, the older should mostly come first.
+	slices.SortStableFunc(partitions, func(a, b kgo.FetchTopicPartition) int { return a.Records[0].Timestamp.Compare(b.Records[0].Timestamp) })
+	s.rows = rowSorter{}
+	behind := false
+	for _, p := range partitions {
+		at := s.progress.at(p.Topic, p.Partition)
+		for _, r := range p.Records {
+			if err == nil && !r.Attrs.IsControl() {
+				err = s.take(r)
+			}
+		}
+		at.Offset, at.end, s.moved = p.Records[len(p.Records)-1].Offset+1, p.LastStableOffset, true
+		behind = behind || at.Offset < at.end
+	}
+	if err != nil {
+		return err
+	} else if !behind {
+		s.age(passed)
+	}
+	return s.save(ctx)
+}
+
+func (s *session) save(ctx context.Context) error {
+	if len(s.rejected) > 0 {
+		if err := s.within(ctx, func(ctx context.Context) error { return s.auditor.reject(ctx, s.client, s.rejected) }); err != nil {
+			return err
+		}
+		s.rejected = nil
+	}
+	closed, err := s.commit()
+	s.auditor.add(closed)
+	return err
+}
+
+// check commits to the group, and fails if the brokers are gone or a topic is no longer the same.
+func (s *session) check(ctx context.Context) error {
+	for _, topic := range s.settings.Topics {
+		detail, err := broker.Describe(ctx, s.client, topic)
+		if err != nil {
+			return err
+		}
+		if last := s.progress.at(topic, int32(len(detail.Partitions)-1)); last == nil || last.TopicID != detail.ID.String() {
+			return fmt.Errorf("the topic %s has changed", topic)
+		}
+	}
+	if err := s.commitGroup(ctx); err != nil {
+		return fmt.Errorf("group %s: %w", s.settings.Group, err)
+	}
+	return nil
+}
+
+// status pauses only while audits will make room. If all parcels are unfinished, only reading on can.
+func (s *session) status() Status {
+	queued, status := s.auditor.pending(), Status{Connected: true}
+	for _, p := range slices.SortedFunc(maps.Values(s.open), func(a, b *parcel) int { return cmp.Compare(a.Number, b.Number) }) {
+		waiting := map[string]string{kindChunk: fmt.Sprintf("for the rest of its %d bytes", p.Size), kindRow: "for its end record", kindCut: "for more rows"}[p.Kind]
+		if p.Fault == "" {
+			status.Pending = append(status.Pending, stream.Pending{Via: "kafka", Name: p.title(), Bytes: p.spooled(), Waiting: waiting})
+		}
+	}
+	status.Pending = append(queued, status.Pending...)
+	for _, p := range status.Pending {
+		status.SpoolBytes += p.Bytes
+	}
+	for _, at := range s.reading {
+		status.Lag += max(at.end-at.Offset, 0)
+	}
+	status.Paused = len(queued) > 0 && (status.SpoolBytes >= s.settings.SpoolBytes || len(queued) >= maxOpenParcels)
+	return status
+}

@@ -1,0 +1,72 @@
+// Package kafka takes batches from Kafka topics, and pushes files to them.
+//
+// One goroutine polls. It only puts records together, as parcels in the state
+// folder, and then records the parcels and the offsets in one write. A whole
+// parcel is audited elsewhere, from the disk. So a crash loses nothing, and what
+// is read twice changes nothing.
+package kafka
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"sluice/sinks/broker"
+)
+
+// Settings are the configuration's kafka section.
+type Settings struct {
+	Brokers []string     `yaml:"brokers"`
+	TLS     *broker.TLS  `yaml:"tls"`
+	SASL    *broker.SASL `yaml:"sasl"`
+
+	Topics   []string `yaml:"topics"` // without any, nothing is consumed
+	Receipts string   `yaml:"receipts"`
+	Rejected string   `yaml:"rejected"`
+	Owners   string   `yaml:"owners"`
+	Group    string   `yaml:"group"`
+
+	FileRoots []string `yaml:"file_roots"`
+	// MaxRows and MaxWait cut the rows that name no batch.
+	MaxRows      int           `yaml:"max_rows"`
+	MaxWait      time.Duration `yaml:"max_wait"`
+	AbandonAfter time.Duration `yaml:"abandon_after"`
+	SpoolBytes   int64         `yaml:"spool_bytes"`
+}
+
+// DefaultSettings have no brokers.
+func DefaultSettings() Settings {
+	return Settings{
+		Topics: []string{"sluice.in"}, Receipts: "sluice.receipts", Rejected: "sluice.rejected", Owners: "sluice.owners", Group: "sluice",
+		MaxRows: 1_000_000, MaxWait: 10 * time.Second, AbandonAfter: time.Hour, SpoolBytes: 32 << 30,
+	}
+}
+
+// Cluster returns the part that a sink shares.
+func (s Settings) Cluster() broker.Settings {
+	return broker.Settings{Brokers: s.Brokers, TLS: s.TLS, SASL: s.SASL}
+}
+
+// Consumes reports whether there is anything to take batches from.
+func (s Settings) Consumes() bool { return len(s.Brokers) > 0 && len(s.Topics) > 0 }
+
+// Validate reports the first setting that is wrong. It reads no certificate.
+func (s Settings) Validate() (err error) {
+	all := slices.Concat(s.Topics, []string{s.Receipts, s.Rejected, s.Owners})
+	for i, topic := range all {
+		if err = cmp.Or(err, broker.CheckTopic(topic)); slices.Contains(all[:i], topic) {
+			return fmt.Errorf("the topic %s is named twice: give each use its own", topic)
+		}
+	}
+	switch {
+	case len(s.Brokers) == 0:
+		return errors.New("it has no brokers: give a list of HOST:PORT")
+	case s.Group == "":
+		return errors.New("group is empty: give it a name")
+	case s.MaxRows < 1 || s.MaxWait <= 0 || s.AbandonAfter <= 0 || s.SpoolBytes < 1:
+		return errors.New("max_rows, max_wait, abandon_after and spool_bytes must be above zero")
+	}
+	return err
+}
