@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"time"
 
@@ -39,7 +40,14 @@ func (a *app) printBatches(receipts []stream.Receipt) {
 	default:
 		rows := [][]string{{"BATCH", "PROFILE", "DATE", "STATUS", "ROWS", "OK", "CONTACTS"}}
 		for _, r := range receipts {
-			rows = append(rows, []string{r.Batch, cmp.Or(r.Profile, anyProfile), r.Date, r.Status, count(r.Rows), count(r.OK), count(r.Contacts)})
+			status, refused := r.Status, 0
+			for _, d := range r.Deliveries {
+				refused += d.Refused
+			}
+			if refused > 0 {
+				status += fmt.Sprintf(" (%s refused)", count(refused))
+			}
+			rows = append(rows, []string{r.Batch, cmp.Or(r.Profile, anyProfile), r.Date, status, count(r.Rows), count(r.OK), count(r.Contacts)})
 		}
 		a.printTable("<<<<>>>", rows)
 	}

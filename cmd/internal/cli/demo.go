@@ -78,12 +78,12 @@ func tellAudit(r stream.Receipt, seconds float64) {
 		r.Batch, count(r.Rows), seconds, count(r.OK), count(r.Tags["recent"]), count(r.Tags["dnd"]), count(r.Tags["duplicate"]))
 }
 
-func tellLanes(s stream.SinkStatus) {
-	lanes, rate := map[string]string{}, 0
+func tellLanes(s stream.SinkStatus, rate int) {
+	lanes := map[string]string{}
 	for _, d := range s.Deliveries {
 		done, rows := share(d.Delivery)
 		text := fmt.Sprintf(" %s %d%%", d.Batch, 100*done/max(rows, 1))
-		if rate += d.RowsPerSecond; d.Waiting != "" {
+		if d.Waiting != "" {
 			text = " " + d.Batch + " waits"
 		}
 		lanes[d.Lane] += text

@@ -39,7 +39,7 @@ func lists(rows int) []list {
 	}
 	all := []list{{"june-a", "june-a.parquet", job(rows, 0)}, {"june-b", "june-b.parquet", job(rows, 2*rows/3)}}
 	for i, name := range []string{"urgent-1", "urgent-2", "urgent-3"} {
-		all = append(all, list{name, name + ".csv", job(rows/20, (2+i)*rows)})
+		all = append(all, list{name, name + ".parquet", job(rows/20, (2+i)*rows)})
 	}
 	return all
 }
@@ -57,12 +57,8 @@ func writeData(folder string, rows int) error {
 		})
 	}
 	all := lists(rows)
-	for i, l := range all {
-		if i < 2 {
-			write(l.file, l.job.WriteParquet)
-		} else {
-			write(l.file, l.job.WriteCSV)
-		}
+	for _, l := range all {
+		write(l.file, l.job.WriteParquet)
 	}
 	write("regions.csv", all[0].job.WriteRegions)
 	write("opt-outs.parquet", func(out io.Writer) error { return gen.WriteList(out, all[0].job.DNDNumbers()) })

@@ -28,7 +28,7 @@ type Options struct {
 
 	Step    func(text string)
 	Audited func(r stream.Receipt, seconds float64)
-	Sink    func(stream.SinkStatus) // each second, while it has work
+	Sink    func(s stream.SinkStatus, rowsPerSecond int) // each second, while it has work
 }
 
 // A Result is what is left to look at.
@@ -115,9 +115,15 @@ func (o Options) push(ctx context.Context, engine *stream.Engine, settings kafka
 }
 
 func (o Options) watch(ctx context.Context, engine *stream.Engine) {
-	for stream.Sleep(ctx, time.Second) == nil {
-		if sinks, _ := engine.Sinks(); len(sinks) > 0 && len(sinks[0].Deliveries) > 0 {
-			o.Sink(sinks[0])
+	for before, since := 0, time.Now(); stream.Sleep(ctx, time.Second) == nil; {
+		receipts, _ := engine.Receipts()
+		loaded := 0
+		for _, r := range receipts {
+			loaded += r.Deliveries[0].Loaded
 		}
+		if sinks, _ := engine.Sinks(); len(sinks) > 0 && len(sinks[0].Deliveries) > 0 {
+			o.Sink(sinks[0], int(float64(loaded-before)/time.Since(since).Seconds()))
+		}
+		before, since = loaded, time.Now()
 	}
 }

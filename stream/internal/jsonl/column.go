@@ -48,6 +48,7 @@ func ParseTypes(names map[string]string) (Types, error) {
 type column struct {
 	field    arrow.Field
 	typeName string
+	plainKey []byte
 	rows     int // that have a cell
 	text     table.TextBuilder
 	typed    array.Builder // nil for text

@@ -94,11 +94,24 @@ type columns struct {
 	all     []*column
 	byName  map[string]*column
 	row     int
+	values  [][]byte
 }
 
 var errNotAnObject = errors.New("it is not one JSON object in UTF-8: send each row as {\"phone\": \"…\", …}")
 
-func (c *columns) add(row []byte) error {
+func (c *columns) add(row []byte) (err error) {
+	var plain bool
+	if c.values, plain = splitPlain(row, c.all, c.values[:0]); !plain || int64(len(row)) > c.limits.CellBytes {
+		return c.parse(row)
+	}
+	for i := 0; i < len(c.values) && err == nil; i++ {
+		err = c.all[i].set(c.row, c.values[i], c.values[i] == nil, c.keep)
+	}
+	c.row++
+	return err
+}
+
+func (c *columns) parse(row []byte) error {
 	d, position := &c.decoder, 0
 	var fault error
 	d.ResetBytes(row)
@@ -143,7 +156,7 @@ func (c *columns) find(key []byte, position int) (*column, error) {
 		c.byName = map[string]*column{}
 	}
 	added := newColumn(strings.TrimSpace(string(key)), c.types[name])
-	c.all, c.byName[name] = append(c.all, added), added
+	c.all, c.byName[name], added.plainKey = append(c.all, added), added, plainKey(key)
 	return added, c.limits.CheckColumns(len(c.all))
 }
 
