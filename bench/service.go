@@ -97,7 +97,7 @@ func (l lab) rows(workplace) (s process.Sample, err error) {
 		for line := range bytes.Lines(content) {
 			client.Produce(ctx, &kgo.Record{Key: []byte("b"), Value: line[:len(line)-1], Headers: headers}, nil)
 		}
-		end := append(headers[:1:1], kgo.RecordHeader{Key: "kind", Value: []byte("end")}, kgo.RecordHeader{Key: "rows", Value: fmt.Append(nil, l.Rows)})
+		end := []kgo.RecordHeader{headers[0], {Key: "kind", Value: []byte("end")}, {Key: "rows", Value: fmt.Append(nil, l.Rows)}}
 		if err := client.ProduceSync(ctx, &kgo.Record{Key: []byte("b"), Headers: end}).FirstErr(); err != nil {
 			return err
 		}

@@ -51,7 +51,7 @@ func DefaultSettings() Settings {
 func (s Settings) Validate() error {
 	switch {
 	case s.URL == "":
-		return errors.New("it has no url: give one that starts with oracle://, postgres://, sqlite: or kafka:")
+		return errors.New("it has no url: give one that starts with sqlite:, kafka:, oracle:// or postgres://")
 	case s.RowsPerSecond < 0, s.SerialAbove < 0:
 		return errors.New("rows_per_second and serial_above cannot be negative")
 	case s.Workers < 1 || s.Workers > 64:

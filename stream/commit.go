@@ -32,12 +32,13 @@ func (r *run) finish(ctx context.Context, in *intake, receipt Receipt) (Receipt,
 		return receipt, err
 	}
 	receipt, err := r.commit(ctx, in, batch)
-	if err == nil && r.Preview != nil && receipt.Replayed {
-		return receipt, r.Export(ctx, receipt.Batch, r.Out, r.Rows, r.Preview(receipt))
-	} else if err == nil && r.Preview != nil {
-		return receipt, export(ctx, in.draft, in.draft.Size(), r.Out, r.Rows, r.Preview(receipt))
-	} else if err != nil || in.out == nil {
+	switch {
+	case err != nil, r.Out == "":
 		return receipt, err
+	case r.Preview != nil && receipt.Replayed:
+		return receipt, r.Export(ctx, receipt.Batch, r.Out, r.Rows, r.Preview(receipt))
+	case r.Preview != nil:
+		return receipt, export(ctx, in.draft, in.draft.Size(), r.Out, r.Rows, r.Preview(receipt))
 	}
 	if receipt.Replayed {
 		in.discard()

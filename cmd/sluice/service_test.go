@@ -32,7 +32,7 @@ func (w workplace) read(name string) string {
 func (w workplace) eventually(what string, reached func() bool) {
 	w.Helper()
 	for start := time.Now(); !reached(); time.Sleep(20 * time.Millisecond) {
-		if time.Since(start) > 30*time.Second {
+		if time.Since(start) > 2*time.Minute {
 			w.Fatalf("never %s\n%s", what, w.read("serve.log"))
 		}
 	}

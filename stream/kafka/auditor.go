@@ -144,15 +144,15 @@ func (a *auditor) submit(ctx context.Context, p *parcel, after *stream.Ticket) (
 	engine, options, release := a.engine(), p.options(), func() {}
 	arrival := stream.Arrival{Name: p.Batch + ".jsonl", SHA256: p.SHA256, Rejected: p.Rejected, Time: p.Time, Patient: true, Token: fmt.Sprint(p.Firsts[0], p.Time.UnixMilli())}
 	var err error
-	switch {
-	case p.Kind == kindNotice:
+	switch p.Kind {
+	case kindNotice:
 		arrival.Name, arrival.Rows, arrival.SHA256 = p.Notice.Path, p.Notice.Rows, p.Notice.SHA256
 		if root, rest, outside := a.settings.locate(p.Notice.Path); outside == nil {
 			arrival.Root, arrival.Name, options.Date = root, rest, cmp.Or(options.Date, stream.PathDate(p.Notice.Path))
 		} else {
 			err = &stream.Error{Kind: stream.Refused, Message: outside.Error()}
 		}
-	case p.Kind == kindChunk:
+	case kindChunk:
 		// A producer's retry can bring a file of one record twice.
 		arrival.Name, arrival.Token = path.Base(strings.ReplaceAll(cmp.Or(p.Name, p.Batch, "file"), `\`, "/")), p.SHA256+p.Transfer
 	}

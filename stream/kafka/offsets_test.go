@@ -129,7 +129,7 @@ func TestATopicHasOneStateFolder(t *testing.T) {
 		b.receipt(`"ok":5`)
 		b.until("committed", func() bool { return b.committed() == 1 })
 
-		other = b.start(second, true)
+		b.start(second, true)
 		b.wantNotOurs(s, "has taken over")
 		b.send("kind=chunk name=a.csv", list(0, 7))
 		b.receipt(`"rows":7`) // and not the first again
