@@ -59,18 +59,32 @@ type Sink struct {
 
 	mu       sync.Mutex
 	controls Controls
+	pace     Settings // of which only the rate and the schedule count
 }
 
 // New returns a sink that has not yet connected. now gives the local time, for the schedule and a pause's end.
 func New(settings Settings, controls Controls, now func() time.Time) *Sink {
 	return &Sink{
-		settings: settings, controls: controls, now: now, bucket: rate.NewLimiter(0, 0), health: &health{settings: settings},
+		settings: settings, pace: settings, controls: controls, now: now, bucket: rate.NewLimiter(0, 0), health: &health{settings: settings},
 		lanes: map[string]*lane{LaneSerial: {width: 1}, LaneParallel: {width: settings.Workers}},
 	}
 }
 
-// Settings returns those that the sink was made with.
-func (s *Sink) Settings() Settings { return s.settings }
+// Settings returns those in force.
+func (s *Sink) Settings() Settings {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	settings := s.settings
+	settings.RowsPerSecond, settings.Schedule = s.pace.RowsPerSecond, s.pace.Schedule
+	return settings
+}
+
+// Repace takes the rate and the schedule of other settings, with each job's next chunk.
+func (s *Sink) Repace(settings Settings) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pace = settings
+}
 
 // Control takes effect with each job's next chunk.
 func (s *Sink) Control(c Controls) {
@@ -93,7 +107,7 @@ func (s *Sink) orders() (pause string, rowsPerSecond int) {
 	default:
 		pause = "paused until " + c.Until.In(now.Location()).Format(time.DateTime)
 	}
-	return pause, s.settings.Rate(s.controls, now)
+	return pause, s.pace.Rate(s.controls, now)
 }
 
 const (

@@ -96,6 +96,15 @@ func (e *Engine) DeliverAll() error {
 	return err
 }
 
+// Repace gives the sinks that are at work the rates and schedules of the engine's settings.
+func (e *Engine) Repace() {
+	for name, settings := range e.settings.Sinks {
+		if sink := e.courier.sink(name); sink != nil {
+			sink.Repace(settings)
+		}
+	}
+}
+
 // Follow reports a batch's receipt when a delivery has failed, and when none is open any more. Then it returns.
 func (e *Engine) Follow(ctx context.Context, id string, report func(Receipt) error) error {
 	for told := ""; ; {

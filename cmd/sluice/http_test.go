@@ -101,8 +101,9 @@ profiles:
       - {sink: crm, table: robots, when: {column: channel, in: [ivr]}}
 `
 	w := newWorkplace(t)
-	w.write("sluice.yaml", settings)
+	w.write("sluice.yaml", strings.Replace(settings, "1000", "1", 1))
 	s := w.serve()
+	s.want(200, `"delivering"`, "POST /v1/batches?name=a.csv&batch=slow", numbers(1000, 1300))
 	w.write("sluice.yaml", settings+"  other: {region: {province: p, table: absent.csv}}")
 	check(s.process.Process.Signal(syscall.SIGHUP))
 	s.awaitLog("the old one stays")
@@ -110,6 +111,7 @@ profiles:
 	w.write("sluice.yaml", settings+"  other: {}")
 	check(s.process.Process.Signal(syscall.SIGHUP))
 	s.awaitLog("INFO msg=reloaded")
+	s.want(200, `"busy":false`, "GET /v1/batches/slow/wait?for=1m", "") // at the new rate
 	s.want(200, `"done"`, "POST /v1/batches?name=a.csv&profile=other", numbers(0, 3))
 
 	// A load that is moving gets to end. One that is paused waits for the next start.
@@ -118,7 +120,7 @@ profiles:
 	}
 	s.want(200, `"delivering"`, "POST /v1/batches?name=a.csv&profile=nps", numbers(0, 903))
 	check(s.process.Process.Signal(syscall.SIGTERM))
-	if err := s.process.Wait(); err != nil || count() != "600 300\n" {
+	if err := s.process.Wait(); err != nil || count() != "800 400\n" {
 		t.Fatalf("it ended with %v, and %s rows", err, count())
 	}
 	w.sluice("sink", "pause", "crm")
@@ -128,5 +130,5 @@ profiles:
 	check(s.process.Wait())
 	w.sluice("sink", "resume", "crm")
 	w.serve()
-	w.eventually("delivered", func() bool { return count() == "602 301\n" })
+	w.eventually("delivered", func() bool { return count() == "802 401\n" })
 }

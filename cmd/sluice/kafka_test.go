@@ -63,6 +63,15 @@ profiles: {nps: {deliver: [{sink: out, topic: TOPIC.robots, when: {column: chann
 	w.serve().awaitLog("batch=c status=delivering replayed=false rows=31 ok=1")
 }
 
+func TestANewStateAuditsNothingUntilTheBrokersAnswer(t *testing.T) {
+	w := newWorkplace(t)
+	w.useKafka(freeAddress(), "")
+	s := w.serve()
+	s.want(500, "audits nothing until", "POST /v1/batches?name=a.csv", numbers(0, 3))
+	s.want(200, `"new":1`, "POST /v1/dnd/add", `{"numbers": ["13800000001"]}`)
+	s.want(503, "", "GET /readyz", "")
+}
+
 func TestTheExampleProducers(t *testing.T) {
 	jars, python := os.Getenv("SLUICE_TEST_KAFKA_JARS"), os.Getenv("SLUICE_TEST_PYTHON")
 	if _, err := exec.LookPath("kcat"); err != nil || jars == "" || python == "" {

@@ -62,16 +62,21 @@ const scanInterval = 500 * time.Millisecond
 
 // New creates the folders that are absent. engine returns the one with the settings in force.
 func New(settings Settings, engine func() *stream.Engine) (*Inbox, error) {
-	folders := []string{settings.Outbox}
-	for profile := range engine().Settings().Profiles {
-		folders = append(folders, filepath.Join(settings.Folder, profile))
+	return &Inbox{settings: settings, engine: engine}, settings.CreateFolders(engine().Settings())
+}
+
+// CreateFolders creates the outbox and each profile's folder.
+func (s Settings) CreateFolders(settings stream.Settings) error {
+	folders := []string{s.Outbox}
+	for profile := range settings.Profiles {
+		folders = append(folders, filepath.Join(s.Folder, profile))
 	}
 	for _, folder := range folders {
 		if err := os.MkdirAll(folder, 0o777); err != nil {
-			return nil, &stream.Error{Kind: stream.Usage, Message: fmt.Sprintf("inbox: %v: choose folders that sluice may write in", err)}
+			return &stream.Error{Kind: stream.Usage, Message: fmt.Sprintf("inbox: %v: choose folders that sluice may write in", err)}
 		}
 	}
-	return &Inbox{settings: settings, engine: engine}, nil
+	return nil
 }
 
 // Pending returns what waits, and for what.
@@ -137,6 +142,8 @@ func (b *Inbox) obstacle(c candidate, s sighting) string {
 		return c.obstacle
 	case s.fault != "", c.marker != "", c.isFolder:
 		return s.fault
+	case b.settings.Settle == 0 && c.staleMarker:
+		return "for a new marker, as its marker is older than it"
 	case b.settings.Settle == 0:
 		return "for its marker, " + filepath.Base(c.name) + markerSuffix
 	case time.Since(s.since) < b.settings.Settle:

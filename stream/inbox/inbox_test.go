@@ -107,7 +107,7 @@ func TestAFileIsTakenOnItsMarkerAndACorrectionIsRefused(t *testing.T) {
 
 	d.drop("nps/gd/june.txt", list+"13800138002\n", "nps/gd/june.DONE", "")
 	d.sweepTwice()
-	d.wantOut("nps/gd/nps-gd-20260630-june.refused.json", "--batch nps-gd-20260630-june --replace")
+	d.wantOut("nps/gd/nps-gd-20260630-june.refused.json", "june.txt' --profile nps --sender gd --date 2026-06-30 --batch nps-gd-20260630-june --replace")
 	d.wantOut("nps/gd/nps-gd-20260630-june.receipt.json", `"status":"done"`)
 	d.wantBatches("nps-gd-20260630-june:2")
 	if notes := must(d.engine().Store().Notes("")); len(notes) > 0 {
@@ -134,6 +134,16 @@ func TestMarkers(t *testing.T) {
 			d.wantOut("nps/nps-20260630-a.refused.json", refusal)
 		}
 	}
+}
+
+func TestAnOldMarkerAndNamesLikeThoseOfParts(t *testing.T) {
+	d := newDesk(t, 0)
+	d.drop("nps/a.csv", list, "nps/a.done", "", "nps/000000_0", list, "nps/gd/202606_1.csv", list, "nps/sh/000001_1.csv", list, "nps/sh/000001_1.done", "")
+	check(os.Chtimes(filepath.Join(d.settings.Folder, "nps/a.done"), time.Time{}, time.Now().Add(-time.Minute)))
+	d.sweepTwice()
+	d.wantBatches("nps-sh-20260630-000001_1:2")
+	d.wantWaiting("nps/000000_0 for its marker, or for a folder of its own with the other part files",
+		"nps/a.csv for a new marker, as its marker is older than it", "nps/gd/202606_1.csv for its marker, 202606_1.csv.done")
 }
 
 func TestAFileSettles(t *testing.T) {

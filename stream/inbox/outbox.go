@@ -20,7 +20,7 @@ func (b *Inbox) answer(ctx context.Context, t taking, ticket *stream.Ticket) {
 	err := stream.Insist(ctx, "the outbox cannot be written", func() error {
 		if !receipt.Recorded() { // under a name of its own, as the id may be that of a good batch
 			if strings.Contains(receipt.Error, "--replace") {
-				receipt.Error += ". That is for the operator: sluice run FILE --profile " + t.Profile + " --batch " + t.Batch + " --replace. For a batch of its own, rename the file"
+				receipt.Error += ". For a batch of its own, rename the file. To replace it, the operator runs, in the inbox: " + t.replacement(receipt.Date)
 			}
 			if err := b.writeReceipt(t, ".refused.json", receipt); err != nil {
 				return err
@@ -39,6 +39,15 @@ func (b *Inbox) answer(ctx context.Context, t taking, ticket *stream.Ticket) {
 	if err == nil && t.Recorded {
 		b.follow(ctx, t, receipt.Replayed)
 	}
+}
+
+func (t taking) replacement(date string) string {
+	path := filepath.Join(t.Profile, t.Sender, t.aside(t.From))
+	command := "sluice run '" + strings.ReplaceAll(path, "'", `'\''`) + "' --profile " + t.Profile
+	if t.Sender != "" {
+		command += " --sender " + t.Sender
+	}
+	return command + " --date " + date + " --batch " + t.Batch + " --replace"
 }
 
 // follow writes the receipt again once its deliveries have ended.

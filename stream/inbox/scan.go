@@ -18,6 +18,7 @@ import (
 type candidate struct {
 	profile, sender string
 	name, marker    string // from the sender's folder; marker is empty if there is none
+	staleMarker     bool
 	isFolder        bool
 	obstacle        string // why it cannot be taken as it is
 
@@ -37,7 +38,7 @@ func isTemporary(name string) bool {
 }
 
 var partName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(part-(\w-)?\d{5}|\d{6}_\d+(\.|_|$)|_temporary$|\.hive-staging)`)
+	return regexp.MustCompile(`^(part-(\w-)?\d{5}|00\d{4}_\d+(\.|_|$)|_temporary$|\.hive-staging)`)
 })
 
 type scanner struct {
@@ -66,7 +67,9 @@ func scan(inbox string, settings stream.Settings) []candidate {
 func (s *scanner) walk(folder candidate) {
 	entries, err := os.ReadDir(filepath.Join(s.inbox, folder.path()))
 	whole := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == stream.SuccessMarker })
-	if err == nil && !whole && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return partName().MatchString(e.Name()) }) {
+	hasParts := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return partName().MatchString(e.Name()) })
+	hasMarkers := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(filepath.Ext(e.Name()), markerSuffix) })
+	if err == nil && (folder.sender+folder.name == "" || !whole && (!hasParts || hasMarkers)) {
 		s.visit(folder, entries)
 		return
 	}
@@ -76,8 +79,6 @@ func (s *scanner) walk(folder candidate) {
 	switch {
 	case err != nil:
 		folder.obstacle = fmt.Sprintf("as it cannot be read: %v", err)
-	case folder.name == "":
-		folder.obstacle = "as part files lie in it: give them a folder of their own"
 	case !whole:
 		folder.obstacle = "for its " + stream.SuccessMarker
 	}
@@ -107,13 +108,25 @@ func (s *scanner) visit(folder candidate, entries []fs.DirEntry) {
 			if c.see(entry); !entry.Type().IsRegular() {
 				c.obstacle = "as it is not a plain file"
 			}
-			if marker := first(markers[entry.Name()], markers[stem]); marker != nil {
-				size := c.size
-				c.see(marker)
-				c.marker, c.size = filepath.Join(folder.name, marker.Name()), size
+			marker := first(markers[entry.Name()], markers[stem])
+			switch {
+			case marker != nil:
+				c.mark(marker, folder.name)
+			case partName().MatchString(entry.Name()):
+				c.obstacle = "for its marker, or for a folder of its own with the other part files"
 			}
 			s.found = append(s.found, c)
 		}
+	}
+}
+
+// mark passes over a marker that is older than the file: one that an earlier upload left would pass half a file as whole.
+func (c *candidate) mark(marker fs.DirEntry, folder string) {
+	info, err := marker.Info()
+	if c.staleMarker = err == nil && info.ModTime().Before(c.changed); !c.staleMarker {
+		size := c.size
+		c.see(marker)
+		c.marker, c.size = filepath.Join(folder, marker.Name()), size
 	}
 }
 

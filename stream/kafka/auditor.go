@@ -47,7 +47,7 @@ func (a *auditor) add(parcels []*parcel) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, p := range parcels {
-		if p.unwritten, a.fresh = nil, append(a.fresh, p); p.Receipt == nil {
+		if p.unwritten, p.checker, a.fresh = nil, nil, append(a.fresh, p); p.Receipt == nil {
 			a.unaudited = append(a.unaudited, p)
 		}
 	}
@@ -60,7 +60,7 @@ func (a *auditor) add(parcels []*parcel) {
 func (a *auditor) isQueued(batch string) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return slices.ContainsFunc(a.unaudited, func(p *parcel) bool { return p.Batch == batch && p.Fault == "" && p.DryRun != "true" })
+	return slices.ContainsFunc(a.unaudited, func(p *parcel) bool { return p.mayRecord(batch) })
 }
 
 func (a *auditor) firsts() (all []place) {
@@ -153,8 +153,8 @@ func (a *auditor) submit(ctx context.Context, p *parcel, after *stream.Ticket) (
 			err = &stream.Error{Kind: stream.Refused, Message: outside.Error()}
 		}
 	case kindChunk:
-		// A producer's retry can bring a file of one record twice.
-		arrival.Name, arrival.Token = path.Base(strings.ReplaceAll(cmp.Or(p.Name, p.Batch, "file"), `\`, "/")), p.SHA256+p.Transfer
+		// A producer's retry can bring a file of one record twice, with one timestamp.
+		arrival.Name, arrival.Token = path.Base(strings.ReplaceAll(cmp.Or(p.Name, p.Batch, "file"), `\`, "/")), fmt.Sprint(p.SHA256, p.sending(), p.Time.UnixMilli())
 	}
 	if p.Fault != "" {
 		err = &stream.Error{Kind: stream.Refused, Message: p.Fault}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,6 +24,7 @@ type Consumer struct {
 	takeOver bool
 	auditor  *auditor
 	tried    chan struct{}
+	claimed  chan struct{}
 
 	mu     sync.Mutex
 	status Status
@@ -44,13 +46,22 @@ type Status struct {
 // NewConsumer does not connect yet. engine returns the one with the settings in force.
 // With takeOver, it claims the topics even if they belong to another state folder.
 func NewConsumer(settings Settings, engine func() *stream.Engine, takeOver bool) (c *Consumer, err error) {
-	c = &Consumer{settings: settings, engine: engine, process: rand.Text(), takeOver: takeOver, tried: make(chan struct{})}
+	c = &Consumer{settings: settings, engine: engine, process: rand.Text(), takeOver: takeOver, tried: make(chan struct{}), claimed: make(chan struct{})}
 	if c.options, err = settings.Cluster().Options(); err != nil {
 		return nil, &stream.Error{Kind: stream.Usage, Message: "kafka: " + err.Error()}
+	}
+	known, err := loadProgress(engine().Store())
+	if err != nil {
+		return nil, err
+	} else if !slices.ContainsFunc(settings.Topics, func(topic string) bool { return known.at(topic, 0) == nil }) {
+		close(c.claimed)
 	}
 	c.auditor, err = newAuditor(settings, engine)
 	return c, err
 }
+
+// Claimed is closed once the topics are known to be this state folder's. Until then, no way in may audit.
+func (c *Consumer) Claimed() <-chan struct{} { return c.claimed }
 
 // Tried is closed once the first try at the brokers has ended in anything that waiting may mend, or in success.
 func (c *Consumer) Tried() <-chan struct{} { return c.tried }
@@ -80,6 +91,11 @@ func (c *Consumer) Run(intake, work context.Context) error {
 	defer stop()
 	tried := sync.OnceFunc(func() { close(c.tried) })
 	began := sync.OnceFunc(func() {
+		select {
+		case <-c.claimed:
+		default:
+			close(c.claimed)
+		}
 		c.takeOver = false
 		auditing.Go(func() { c.auditor.run(intake, work, c.options) })
 		tried()

@@ -30,7 +30,7 @@ func (s *sorter) takeChunk(r *kgo.Record, e envelope) error {
 		return fmt.Errorf("it ends at byte %d of a file of %d: give the whole file's size", offset+length, size)
 	}
 	// Without an id, the same bytes under other labels are another batch.
-	key := []string{kindChunk, e.Batch, e.sha256, e.size, e.Transfer}
+	key := []string{kindChunk, e.Batch, e.sha256, e.size, e.sending()}
 	if e.Batch == "" {
 		key = append(key, e.Profile, e.Sender, e.Date)
 	}

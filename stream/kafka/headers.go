@@ -20,7 +20,7 @@ const (
 	kindEnd    = "end"
 )
 
-// labels are the headers that describe a batch. Each may be on any of its records.
+// labels are the headers that describe a batch. Each may be on any of its records, but see [labels.sending].
 type labels struct {
 	Batch    string `json:"batch,omitempty"`
 	Profile  string `json:"profile,omitempty"`
@@ -52,6 +52,11 @@ func (l *labels) merge(other labels) error {
 		}
 	}
 	return nil
+}
+
+// sending is what all records of one sending must have alike. With other values they are another.
+func (l labels) sending() string {
+	return fmt.Sprintf("%q %q %t %t", l.Transfer, l.Contacts, l.Replace == "true", l.DryRun == "true")
 }
 
 func (l labels) options() stream.BatchOptions {

@@ -9,6 +9,7 @@ import (
 
 	"sluice/state"
 	"sluice/stream"
+	"sluice/stream/internal/jsonl"
 )
 
 // A place is a record's.
@@ -44,7 +45,8 @@ type parcel struct {
 	Turn    uint64          `json:"turn,omitempty"`
 	Receipt *stream.Receipt `json:"receipt,omitempty"` // once it is audited
 
-	unwritten []byte // the last of its rows
+	checker   *jsonl.Checker // which has seen its keys
+	unwritten []byte         // the last of its rows
 	// age is the time since its last record or, for a cut, its first. It passes only while the consumer keeps up.
 	age time.Duration
 }
@@ -57,6 +59,10 @@ const (
 func (p *parcel) note() string { return fmt.Sprint(parcelNotes, p.Number) }
 
 func (p *parcel) title() string { return cmp.Or(p.Batch, p.Name, p.Notice.Path) }
+
+func (p *parcel) mayRecord(batch string) bool {
+	return p.Batch == batch && p.Fault == "" && p.DryRun != "true"
+}
 
 func (p *parcel) spooled() int64 {
 	switch {

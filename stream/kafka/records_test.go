@@ -89,6 +89,10 @@ func TestWhatCannotBeUsedIsRejectedAndBlocksNothing(t *testing.T) {
 		}
 		b.send("", strings.Repeat("x", 999_900))
 		b.rejection("source_offset=10;")
+		squeezer := must(b.settings.Cluster().Connect(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytes(90<<20), kgo.ProducerBatchCompression(kgo.ZstdCompression())))
+		defer squeezer.Close()
+		check(squeezer.ProduceSync(b.Context(), b.record(0, "", strings.Repeat("x", 65<<20))).FirstErr())
+		b.rejection("unpack to more than", "source_offset=11;")
 		b.produce(b.record(0, "Kind=Chunk NAME=a.csv traceparent=00", list(0, 5)))
 		b.receipt(`"ok":5`)
 	})
@@ -118,6 +122,30 @@ func TestRowsAndTheirEnd(t *testing.T) {
 
 		b.send("batch=c", row(5))
 		b.receipt(`"batch":"c"`, `"refused"`, "no end record")
+	})
+}
+
+func TestOneSendingDoesNotSpoilTheNext(t *testing.T) {
+	onEachBroker(t, func(b *bench) {
+		b.engine.Limits.Columns, b.settings.MaxWait = 2, 100*time.Millisecond
+		tried := b.chunks(0, "batch=file dry_run=true", list(0, 50), 400)
+		b.produce(slices.Concat(tried, tried[1:], b.chunks(0, "batch=file", list(0, 50), 400))...)
+		for _, headers := range []string{"batch=rows dry_run=true", "batch=rows"} {
+			b.send(headers, row(100))
+			b.send(headers+" kind=end rows=1", "")
+		}
+		b.send("batch=retried transfer=1", row(101))
+		b.send("batch=retried transfer=2", row(101))
+		b.send("batch=retried transfer=2 kind=end rows=1", "")
+		b.send("", `{"phone": 13800000102, "a": 1}`, `{"phone": 13800000103, "b": 1}`)
+		s, ok := b.serve(), 0
+		b.until("recorded", func() bool { return len(must(s.Receipts())) == 5 })
+		for _, r := range must(s.Receipts()) {
+			ok += r.OK
+		}
+		if ok != 54 {
+			b.Errorf("%d rows are ok", ok)
+		}
 	})
 }
 
@@ -179,8 +207,12 @@ func TestPushReplacesOnceAndFindsItsOwnReceipt(t *testing.T) {
 			b.Errorf("%+v", r)
 		}
 		_, _ = b.receipt(), b.receipt()
-		for _, want := range []string{`"replayed":false,"rows":3,"ok":3`, `"replayed":true,"rows":3,"ok":3`} {
-			b.send("kind=chunk name=a.csv batch=b replace=true contacts=keep", list(100_000, 100_003))
+		// A producer's retry has the same timestamp, and a second replacement another.
+		replacement := b.record(0, "kind=chunk name=a.csv batch=b replace=true contacts=keep", list(100_000, 100_003))
+		start := time.Now()
+		for i, want := range []string{`"replayed":false,"rows":3,"ok":3`, `"replayed":true,"rows":3,"ok":3`, `"replayed":false,"rows":3,"ok":0`} {
+			replacement.Timestamp = start.Add(time.Duration(i/2) * time.Second)
+			b.produce(replacement)
 			b.receipt(want)
 		}
 	})

@@ -25,8 +25,6 @@ type rowSorter struct {
 	parcel    *parcel // of that record, or nil
 	topic     string
 	partition int32
-	checker   *jsonl.Checker
-	checkers  map[string]*jsonl.Checker // by profile
 }
 
 func (s *rowSorter) envelope(headers []kgo.RecordHeader) (*envelope, error) {
@@ -37,37 +35,42 @@ func (s *rowSorter) envelope(headers []kgo.RecordHeader) (*envelope, error) {
 	return &s.last, s.lastErr
 }
 
-func (s *sorter) checkerFor(profile string) *jsonl.Checker {
+func (s *sorter) newChecker(profile string) *jsonl.Checker {
 	settings := s.engine.Settings()
-	name, p, _ := settings.Profile(profile) // a later record may name it
-	if s.rows.checkers == nil {
-		s.rows.checkers = map[string]*jsonl.Checker{}
-	}
-	if s.rows.checkers[name] == nil {
-		types, _ := jsonl.ParseTypes(p.Input.Types) // the engine has checked them
-		s.rows.checkers[name] = jsonl.NewChecker(types, settings.Limits)
-	}
-	return s.rows.checkers[name]
+	_, p, _ := settings.Profile(profile)        // a later record may name it
+	types, _ := jsonl.ParseTypes(p.Input.Types) // the engine has checked them
+	return jsonl.NewChecker(types, settings.Limits)
 }
 
 func (s *sorter) takeRow(r *kgo.Record, e *envelope) (err error) {
 	last := &s.rows
 	if last.parcel == nil || last.parcel.Turn != 0 || last.partition != r.Partition || last.topic != r.Topic {
-		if e.Batch != "" {
-			last.parcel, err = s.batchFor(r, e)
-		} else if err = s.checkerFor(e.Profile).Check(r.Value); err == nil { // so that no cut is empty
-			last.parcel, err = s.cutFor(r, e)
+		find := s.batchFor
+		if e.Batch == "" {
+			find = s.cutFor
 		}
-		if err != nil {
-			last.parcel = nil
+		if last.parcel, err = find(r, e); err != nil {
 			return err
 		}
-		last.topic, last.partition, last.checker = r.Topic, r.Partition, s.checkerFor(last.parcel.Profile)
+		last.topic, last.partition = r.Topic, r.Partition
 	}
 	p, limits := last.parcel, s.engine.Settings().Limits
 	if p.Fault != "" {
+		p.Rejected++
 		return fmt.Errorf("batch %s has been refused: %s", p.Batch, p.Fault)
-	} else if err := last.checker.Check(r.Value); err != nil {
+	} else if p.checker == nil {
+		p.checker = s.newChecker(p.Profile)
+	}
+	switch err := p.checker.Check(r.Value); {
+	case err == nil:
+	case p.Kind == kindCut && p.Rows == 0: // no cut is empty
+		delete(s.open, p.Key)
+		s.changed[p], last.parcel = false, nil
+		return err
+	case p.Kind == kindCut && errors.Is(err, jsonl.ErrTooManyKeys):
+		s.close(p, "")
+		return s.takeRow(r, e)
+	default:
 		p.Rejected++
 		return err
 	}
@@ -102,9 +105,9 @@ func (s *sorter) flush(p *parcel) error {
 
 // batchFor refuses a late record: one of a batch that has ended and was not refused.
 func (s *sorter) batchFor(r *kgo.Record, e *envelope) (*parcel, error) {
-	key := kindRow + "\x00" + e.Batch
+	key := kindRow + "\x00" + e.Batch + "\x00" + e.sending()
 	if s.open[key] == nil && e.Replace != "true" {
-		ended := s.isQueued(e.Batch) || slices.ContainsFunc(s.closed, func(p *parcel) bool { return p.Batch == e.Batch && p.Fault == "" })
+		ended := s.isQueued(e.Batch) || slices.ContainsFunc(s.closed, func(p *parcel) bool { return p.mayRecord(e.Batch) })
 		if _, err := s.engine.Receipt(e.Batch); ended || err == nil {
 			return nil, fmt.Errorf("it is late, as batch %s has ended: send it in another batch, or send all again with replace", e.Batch)
 		}
@@ -143,6 +146,9 @@ func (s *sorter) takeEnd(r *kgo.Record, e *envelope) error {
 	}
 	if came := int64(p.Rows + p.Rejected); countErr == nil && came != sent {
 		countErr = fmt.Errorf("%d rows came, and its end record says %d: send the batch again, with one key on all its records", came, sent)
+	}
+	if countErr != nil { // even after an early refusal, as the batch may have been sent again meanwhile
+		p.Fault = ""
 	}
 	s.close(p, cmp.Or(countErr, errors.New("")).Error())
 	return nil

@@ -32,6 +32,8 @@ const (
 	pollWait       = 100 * time.Millisecond
 	checkInterval  = time.Second
 	requestTimeout = 15 * time.Second
+
+	maxUnpackedBytes = 64 << 20 // of the records that a producer has compressed together
 )
 
 func (c *Consumer) newSession() (*session, error) {
@@ -53,7 +55,7 @@ func (c *Consumer) newSession() (*session, error) {
 		return nil, err
 	}
 	s.client, err = kgo.NewClient(append(slices.Clip(c.options), broker.FirstPartition(c.settings.Owners),
-		kgo.FetchMaxBytes(16<<20), kgo.FetchMaxPartitionBytes(8<<20), kgo.MaxConcurrentFetches(2), kgo.MaxDecompressBatchBytes(64<<20),
+		kgo.FetchMaxBytes(16<<20), kgo.FetchMaxPartitionBytes(8<<20), kgo.MaxConcurrentFetches(2), kgo.MaxDecompressBatchBytes(maxUnpackedBytes),
 		kgo.FetchMaxWait(500*time.Millisecond), kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.KeepControlRecords(),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}))...)
 	return s, err
@@ -108,8 +110,11 @@ func (s *session) step(ctx context.Context, passed time.Duration) error {
 	poll, cancel := context.WithTimeout(ctx, pollWait)
 	fetches := s.client.PollFetches(poll)
 	cancel()
+	var oversized []*kgo.ErrDecompressTooLarge
 	for _, failure := range fetches.Errors() {
-		if !errors.Is(failure.Err, poll.Err()) && !errors.Is(failure.Err, context.DeadlineExceeded) {
+		if batch, is := errors.AsType[*kgo.ErrDecompressTooLarge](failure.Err); is && failure.Topic != s.settings.Owners {
+			oversized = append(oversized, batch)
+		} else if !errors.Is(failure.Err, poll.Err()) && !errors.Is(failure.Err, context.DeadlineExceeded) {
 			return fmt.Errorf("topic %s: %w", failure.Topic, failure.Err)
 		}
 	}
@@ -136,12 +141,22 @@ func (s *session) step(ctx context.Context, passed time.Duration) error {
 		at.Offset, at.end, s.moved = p.Records[len(p.Records)-1].Offset+1, p.LastStableOffset, true
 		behind = behind || at.Offset < at.end
 	}
+	for _, batch := range oversized {
+		s.skip(batch)
+	}
 	if err != nil {
 		return err
 	} else if !behind {
 		s.age(passed)
 	}
 	return s.save(ctx)
+}
+
+func (s *session) skip(batch *kgo.ErrDecompressTooLarge) {
+	s.reportLoss(place{batch.Topic, batch.Partition, batch.Offset},
+		fmt.Sprintf("%d records unpack to more than %d bytes: send them again, in chunks", batch.NextOffset-batch.Offset, maxUnpackedBytes))
+	s.progress.at(batch.Topic, batch.Partition).Offset, s.moved = batch.NextOffset, true
+	s.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{batch.Topic: {batch.Partition: {Epoch: batch.Epoch, Offset: batch.NextOffset}}})
 }
 
 func (s *session) save(ctx context.Context) error {

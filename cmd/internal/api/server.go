@@ -28,6 +28,8 @@ type Service interface {
 	// ConfigPath is absolute, or empty if there is no file.
 	ConfigPath() string
 	Status() Status
+	// Admit fails while it takes no batch.
+	Admit() error
 	Metrics() http.Handler
 }
 
@@ -64,6 +66,9 @@ func start(listener net.Listener, host Host, g *gate) *Server {
 	for pattern, route := range routes() {
 		mux.Handle(pattern, handler{host, route, g})
 	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		sendJSON(w, http.StatusNotFound, stream.Error{Kind: stream.NotFound, Message: "there is no such route: /openapi.yaml lists them, with their methods"})
+	})
 	s := &Server{listener: listener}
 	s.http = http.Server{Handler: mux, ReadHeaderTimeout: patience, IdleTimeout: patience, ConnState: s.count, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelInfo)}
 	s.active.Go(func() { _ = s.http.Serve(listener) }) // its error says that Close was called

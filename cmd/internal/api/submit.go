@@ -27,7 +27,7 @@ func submit(c call) (any, error) {
 	q := c.query
 	options := stream.RunOptions{Sink: q.Get("sink"), Table: q.Get("table"), Rows: q.Get("rows")}
 	arrival := stream.Arrival{Name: baseName(q.Get("name")), SHA256: q.Get("sha256")}
-	if err := cmp.Or(c.readBatchOptions(&options.BatchOptions), c.checkSink(options.Sink)); err != nil {
+	if err := cmp.Or(c.readBatchOptions(&options.BatchOptions), c.checkSink(options.Sink), c.service.Admit()); err != nil {
 		return nil, err
 	}
 	if rows, err := strconv.Atoi(q.Get("expect_rows")); err == nil {

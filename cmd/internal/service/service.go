@@ -3,6 +3,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -35,6 +36,7 @@ type Service struct {
 	metrics *metrics
 	kafka   *kafka.Consumer // nil without
 	inbox   *inbox.Inbox    // nil without
+	claimed <-chan struct{} // see [kafka.Consumer.Claimed]
 
 	listener        net.Listener // nil without
 	socket, network *api.Server
@@ -72,7 +74,10 @@ func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err 
 	if err := s.prepare(ctx, o); err != nil {
 		return nil, err
 	}
-	if s.kafka != nil {
+	unneeded := make(chan struct{})
+	close(unneeded)
+	if s.claimed = unneeded; s.kafka != nil {
+		s.claimed = s.kafka.Claimed()
 		s.open(s.kafka.Run)
 		select {
 		case err := <-s.failed:
@@ -92,7 +97,14 @@ func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err 
 		s.network = o.Config.HTTP.Serve(s.listener, host)
 	}
 	if s.inbox != nil {
-		s.open(s.inbox.Run)
+		s.open(func(intake, work context.Context) error {
+			select {
+			case <-s.claimed:
+				return s.inbox.Run(intake, work)
+			case <-intake.Done():
+				return nil
+			}
+		})
 	}
 	slog.Info("serving", "listen", s.Status().Listen, "state", o.Config.State, "inbox", o.Config.Inbox.Folder)
 	return s, nil
@@ -130,6 +142,19 @@ func (s *Service) Failed() <-chan error { return s.failed }
 
 // ConfigPath implements [api.Service].
 func (s *Service) ConfigPath() string { return s.config.Path }
+
+// Admit implements [api.Service].
+func (s *Service) Admit() error {
+	if s.intake.Err() != nil {
+		return errors.New("the service is stopping: try again in a moment")
+	}
+	select {
+	case <-s.claimed:
+		return nil
+	default:
+		return errors.New("the service audits nothing until Kafka has said that its topics belong to no other state folder: see sluice status, and try again")
+	}
+}
 
 // Metrics implements [api.Service].
 func (s *Service) Metrics() http.Handler { return s.metrics.handler }
@@ -171,10 +196,14 @@ func (s *Service) Reload(ctx context.Context, c config.Config) error {
 	if err == nil {
 		err = engine.CheckProfiles(ctx)
 	}
+	if err == nil && s.inbox != nil {
+		err = s.config.Inbox.CreateFolders(c.Settings)
+	}
 	if err != nil {
 		return err
 	}
 	s.engine.Store(engine)
+	engine.Repace()
 	if old := s.config; !reflect.DeepEqual([]any{old.State, old.HTTP, old.Kafka, old.Inbox}, []any{c.State, c.HTTP, c.Kafka, c.Inbox}) {
 		slog.Warn("changes to state, http, kafka and inbox need a restart")
 	}

@@ -75,13 +75,23 @@ func NewChecker(types Types, limits table.Limits) *Checker {
 	return &Checker{columns{types: types, limits: limits}}
 }
 
-// Check judges a row on its own, whatever keys earlier ones had.
+// ErrTooManyKeys means that a row's keys and those of earlier rows are more than the limit.
+var ErrTooManyKeys = errors.New("it would give its batch too many columns: leave some keys out, or raise limits.columns")
+
+// Check keeps nothing of a row that it refuses.
 func (c *Checker) Check(row []byte) error {
-	err := c.columns.add(row)
-	if err != nil && len(c.columns.all) > 0 {
-		c.columns.all, c.columns.byName = nil, nil
-		err = c.columns.add(row)
+	all := &c.columns
+	known := len(all.all)
+	err := all.add(row)
+	if err == nil {
+		return nil
+	} else if all.limits.CheckColumns(len(all.all)) != nil {
+		err = ErrTooManyKeys
 	}
+	for _, added := range all.all[known:] {
+		delete(all.byName, fold(added.field.Name))
+	}
+	all.all = all.all[:known]
 	return err
 }
 
