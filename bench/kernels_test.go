@@ -57,7 +57,7 @@ func newAudit() *rules.Audit {
 		Region:    rules.Region{Province: "province", AreaCode: "area_code", Table: "regions.csv"},
 		Cooldowns: []rules.Cooldown{rules.DefaultCooldown()},
 	}
-	return must(rules.NewAudit(profile, standardPlaces(), gen.Standard().Rows))
+	return must(rules.NewAudit(profile, rules.Given{Places: standardPlaces()}, gen.Standard().Rows))
 }
 
 func BenchmarkKernels(b *testing.B) {
@@ -69,7 +69,7 @@ func BenchmarkKernels(b *testing.B) {
 	}
 	checked := func() *rules.Audit {
 		a := read()
-		a.Check()
+		check(a.Check())
 		return a
 	}
 	distinct := len(checked().Numbers())
@@ -87,7 +87,7 @@ func BenchmarkKernels(b *testing.B) {
 		{"read regions", newAudit, func(a *rules.Audit) {
 			check(a.Read(0, rules.Columns{Province: columns.Province, AreaCode: columns.AreaCode}))
 		}},
-		{"sort and check", read, (*rules.Audit).Check},
+		{"sort and check", read, func(a *rules.Audit) { check(a.Check()) }},
 		{"judge", checked, func(a *rules.Audit) { a.Judge(found).Released() }},
 		{"format phones", read, func(a *rules.Audit) { a.Phones(0, rows) }},
 	} {

@@ -1,7 +1,7 @@
 // Package rules judges the rows of a batch: Arrow columns and look-up results
 // go in, and verdicts come out. It touches no file, network, clock or database.
 //
-// An audit has three steps. [Audit.Read] takes the columns, [Audit.Check] runs
+// An audit has three steps. [Audit.Read] and [Audit.ReadOwn] take the columns, [Audit.Check] runs
 // what needs no state, and [Audit.Judge] adds what the state knows. Only the
 // last depends on other batches.
 package rules
@@ -10,49 +10,79 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/apache/arrow/go/v15/arrow/memory"
+
+	"sluice/rules/cell"
 )
 
 // An Audit holds one batch on its way to a verdict.
 type Audit struct {
 	profile Profile
+	country country
 	places  *Places
 
 	phones             cellKernel[uint64]
 	numbers            []uint64 // by row
 	province, areaCode claim
 
+	readers map[string][]columnReader // by column
+	rules   []*runningRule
+	strata  *strata // nil without a sample
+
 	order  order
-	tagged [tagCount]rowSet
+	tags   []string
+	tagged []rowSet // for each of tags
 }
 
-// NewAudit starts the audit of so many rows. places is the profile's region
-// table, or nil if it has none.
-func NewAudit(profile Profile, places *Places, rows int) (*Audit, error) {
+// Given is what an audit needs beside its profile.
+type Given struct {
+	Places  *Places         // if the profile checks regions
+	Masters map[int]*Master // for each rule with a lookup, by its position
+	Quotas  []Quota         // which [Profile.CheckQuotas] has passed
+	// Date is the batch's, from which a bound may count.
+	Date        arrow.Date32
+	Conventions cell.Conventions
+}
+
+// NewAudit starts the audit of so many rows.
+func NewAudit(profile Profile, given Given, rows int) (*Audit, error) {
 	if err := profile.Validate(); err != nil {
 		return nil, err
 	}
+	places := given.Places
 	if (places == nil) != (profile.Region == Region{}) {
 		return nil, errors.New("a region table must be given exactly when the profile checks regions")
 	}
 	if rows > math.MaxInt32 {
 		return nil, fmt.Errorf("a batch holds at most %d rows: split it", math.MaxInt32)
 	}
-	a := &Audit{profile: profile, places: places, numbers: make([]uint64, rows)}
-	a.phones.judge = batchNumber
+	a := &Audit{profile: profile, places: places, numbers: make([]uint64, rows), readers: map[string][]columnReader{}, tags: profile.tags()}
+	a.country, _ = findCountry(profile.Phone.Country)
+	a.phones.judge = a.country.batchReader()
 	if profile.Region.Province != "" {
 		a.province.expect(rows, places.names.Provinces, provinceKey)
 	}
 	if profile.Region.AreaCode != "" {
 		a.areaCode.expect(rows, places.names.AreaCodes, areaCodeKey)
 	}
-	for t := range a.tagged {
-		a.tagged[t] = newRowSet(rows)
+	for range a.tags {
+		a.tagged = append(a.tagged, newRowSet(rows))
+	}
+	for i, r := range profile.Rules {
+		running, err := a.startRule(r, given.Masters[i], given)
+		if err != nil {
+			return nil, err
+		}
+		a.rules = append(a.rules, running)
+	}
+	if profile.Sample != nil {
+		a.strata = a.startStrata(given.Quotas)
 	}
 	return a, nil
 }
@@ -80,22 +110,38 @@ func (a *Audit) Read(firstRow int, columns Columns) error {
 }
 
 // Check runs the checks that need only the batch, once all rows are read.
-func (a *Audit) Check() {
+func (a *Audit) Check() (err error) {
+	if err := a.readOwnPhones(); err != nil {
+		return err
+	}
 	var checks sync.WaitGroup
 	checks.Go(a.checkForms)
+	for _, r := range a.rules {
+		checks.Go(r.finish)
+	}
+	if a.strata != nil {
+		checks.Go(func() { err = a.strata.combine(len(a.numbers)) })
+	}
 	a.order = sortNumbers(a.numbers)
 	checks.Go(a.checkDuplicates)
 	a.checkRegions()
 	checks.Wait()
+	for _, r := range a.rules {
+		a.tagged[slices.Index(a.tags, r.Tag)].addAll(r.failed)
+	}
+	return err
 }
 
 func (a *Audit) checkForms() {
-	mobileOnly := a.profile.Phone.MobileOnly
+	mobileOnly, isMobile := a.profile.Phone.MobileOnly, isChineseMobile
+	if a.country.plan != nil {
+		isMobile = a.country.isMobile
+	}
 	for row, number := range a.numbers {
 		switch {
 		case !usable(number):
 			a.tagged[number].add(uint32(row))
-		case mobileOnly && !isChineseMobile(number):
+		case mobileOnly && !isMobile(number):
 			a.tagged[tagLandline].add(uint32(row))
 		}
 	}
@@ -113,14 +159,21 @@ func (a *Audit) Numbers() []uint64 { return a.order.numbers }
 
 // Phones returns audit_phone for the rows from start up to end, once they are read.
 func (a *Audit) Phones(start, end int) arrow.Array {
-	appendNumber := appendE164
-	if a.profile.Phone.Format == FormatNational {
-		appendNumber = appendChineseNational
+	switch numbers := a.numbers[start:end]; {
+	case a.profile.Phone.Format != FormatNational:
+		return formatNumbers(numbers, appendE164)
+	case a.country.plan == nil:
+		return formatNumbers(numbers, appendChineseNational)
+	default:
+		return formatNumbers(numbers, a.country.appendNational)
 	}
-	rows, nulls := end-start, 0
+}
+
+func formatNumbers(numbers []uint64, appendNumber func([]byte, uint64) []byte) arrow.Array {
+	rows, nulls := len(numbers), 0
 	text, offsets := make([]byte, 0, rows*(1+maxDigits)), make([]int32, rows+1)
 	valid := make([]byte, bitutil.BytesForBits(int64(rows)))
-	for i, number := range a.numbers[start:end] {
+	for i, number := range numbers {
 		if usable(number) {
 			text = appendNumber(text, number)
 			bitutil.SetBit(valid, i)

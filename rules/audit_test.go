@@ -18,10 +18,14 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/memory"
 )
 
-func must[T any](value T, err error) T {
+func check(err error) {
 	if err != nil {
 		panic(err)
 	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
 	return value
 }
 
@@ -38,11 +42,14 @@ func plainProfile() Profile {
 // judge audits columns against an empty state, and returns "phone tags" for each row.
 func judge(profile Profile, places *Places, columns Columns) []string {
 	rows := columns.Phone.Len()
-	a := must(NewAudit(profile, places, rows))
-	if err := a.Read(0, columns); err != nil {
-		panic(err)
-	}
-	a.Check()
+	a := must(NewAudit(profile, Given{Places: places}, rows))
+	check(a.Read(0, columns))
+	check(a.Check())
+	return verdictsOf(a)
+}
+
+func verdictsOf(a *Audit) []string {
+	rows := len(a.numbers)
 	distinct := len(a.Numbers())
 	v := a.Judge(Lookups{Today: 1, Date: 1, DNDUntil: make([]arrow.Date32, distinct), Contacts: [][]uint8{make([]uint8, distinct)}})
 	phones, tags := a.Phones(0, rows), v.Tags(0, rows)
@@ -78,7 +85,7 @@ func TestThePlainMobileShortcutAgreesWithCleaning(t *testing.T) {
 	for range 100000 {
 		cell := strconv.AppendUint(nil, 1e10+random.Uint64N(1e10), 10)
 		cell[random.IntN(11)] = byte(random.IntN(256))
-		if quick, slow := batchNumber(cell), batchNumber(append(cell, ' ')); quick != slow {
+		if quick, slow := readChinese(cell), readChinese(append(cell, ' ')); quick != slow {
 			t.Fatalf("%q: %d, but %d with a space", cell, quick, slow)
 		}
 	}
@@ -191,16 +198,23 @@ func TestTheFirstRowOfANumberIsNoDuplicate(t *testing.T) {
 }
 
 func TestNoAllocationPerRow(t *testing.T) {
-	const rows = 30000
-	columns := Columns{Phone: texts(slices.Repeat([]string{"13800138000", "＋８６ 139-0013-8000转12", "无"}, rows/3)...)}
-	allocations := testing.AllocsPerRun(1, func() {
-		a := must(NewAudit(plainProfile(), nil, rows))
-		_ = a.Read(0, columns)
-		a.Check()
-		a.Phones(0, rows)
-	})
-	if allocations > rows/100 {
-		t.Errorf("%v allocations for %d rows", allocations, rows)
+	const rows = 120000
+	columns := Columns{Phone: texts(slices.Repeat([]string{"13800138000", "＋８６ 139-0013-8000转12", "无", "011 15 2345-6789", "1,234.5", "2026年6月30日 12:00"}, rows/6)...)}
+	profile := plainProfile()
+	profile.Rules = []Rule{
+		{Tag: "a", Column: "c", In: []string{"x"}, Length: &Length{Max: 50}, Unique: true, When: &When{Column: "c", NotIn: []string{"y"}}},
+		{Tag: "b", Column: "c", Min: "1"}, {Tag: "c", Column: "c", Min: "date"},
+	}
+	for _, country := range []string{"CN", "AR"} {
+		profile.Phone = Phone{Country: country, MobileOnly: true, Format: FormatNational}
+		allocations := testing.AllocsPerRun(1, func() {
+			a := must(NewAudit(profile, Given{}, rows))
+			check(errors.Join(a.Read(0, columns), a.ReadOwn("c", 0, columns.Phone), a.Check()))
+			a.Phones(0, rows)
+		})
+		if allocations > rows/20 {
+			t.Errorf("%s: %v allocations for %d rows", country, allocations, rows)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"math/bits"
@@ -10,6 +11,8 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
+
+	"sluice/rules/cell"
 )
 
 // A cellKernel maps the text of each cell of a column to a value. Nulls map to
@@ -18,6 +21,10 @@ type cellKernel[T any] struct {
 	judge func(cell []byte) T
 	// fewValues is set where cells repeat and judge is slow or allocates.
 	fewValues bool
+	// exact gives judge a numeric cell's full text.
+	exact bool
+	// direct, which may be nil, judges a column without its text, if it can.
+	direct func(column arrow.Array, out []T) bool
 
 	// The pieces of a column share a dictionary, which is judged for the first.
 	mu         sync.Mutex
@@ -41,6 +48,9 @@ func (k *cellKernel[T]) run(column arrow.Array, out []T) error {
 	if encoded, ok := column.(*array.Dictionary); ok {
 		return k.runDictionary(encoded, out)
 	}
+	if k.direct != nil && k.direct(column, out) {
+		return nil
+	}
 	judge := k.judge
 	if k.fewValues {
 		judge = remembering(judge)
@@ -49,15 +59,18 @@ func (k *cellKernel[T]) run(column arrow.Array, out []T) error {
 		runText(text, out, judge)
 		return nil
 	}
-	appendCell, err := cellText(column)
+	appendCell, err := exactText(column), error(nil)
+	if !k.exact {
+		appendCell, err = cellText(column)
+	}
 	if err != nil || column.NullN() == len(out) {
 		return err
 	}
-	cell := make([]byte, 0, scratchSize)
+	text := make([]byte, 0, scratchSize)
 	for i := range out {
 		if column.IsValid(i) {
-			cell = appendCell(cell[:0], i)
-			out[i] = judge(cell)
+			text = appendCell(text[:0], i)
+			out[i] = judge(text)
 		}
 	}
 	return nil
@@ -102,7 +115,7 @@ func (k *cellKernel[T]) judgeDictionary(column *array.Dictionary) ([]T, error) {
 	defer k.mu.Unlock()
 	if dictionary := column.Data().Dictionary(); dictionary != k.dictionary {
 		judged := make([]T, dictionary.Len())
-		plain := cellKernel[T]{judge: k.judge}
+		plain := cellKernel[T]{judge: k.judge, exact: k.exact, direct: k.direct}
 		if err := plain.run(column.Dictionary(), judged); err != nil {
 			return nil, err
 		}
@@ -140,7 +153,16 @@ func validity(column arrow.Array) nullMask {
 
 func (m nullMask) has(i int) bool { return m.bits == nil || bitutil.BitIsSet(m.bits, m.offset+i) }
 
-type appendCellFunc func(text []byte, row int) []byte
+type appendCellFunc = cell.Formatter
+
+// exactText leaves NaN empty, as pandas means it.
+func exactText(column arrow.Array) appendCellFunc {
+	format := cell.Format(column)
+	if !arrow.IsFloating(column.DataType().ID()) {
+		return format
+	}
+	return func(text []byte, row int) []byte { return bytes.TrimSuffix(format(text, row), []byte("NaN")) }
+}
 
 func cellText(column arrow.Array) (appendCellFunc, error) {
 	switch c := column.(type) {

@@ -32,6 +32,22 @@ func plainChineseMobile(cell []byte) (uint64, bool) {
 	return chinaLong + 1e10 + second*1e9 + third*1e8 + rest, true
 }
 
+// readChinese reads a cell of a batch.
+func readChinese(cell []byte) uint64 {
+	if number, ok := plainChineseMobile(cell); ok {
+		return number
+	}
+	var scratch [scratchSize]byte
+	d, ok := readDialled(scratch[:], cell)
+	switch {
+	case !ok:
+		return badDigits
+	case d.outsideChina():
+		return badPrefix
+	}
+	return chineseNumber(d)
+}
+
 func (d dialled) outsideChina() bool {
 	return d.international && !bytes.HasPrefix(d.digits, []byte(chinaCode))
 }

@@ -13,10 +13,25 @@ var extensionMarks = [...]string{"转", "分机", "ext", "x", "#"}
 // clean strips from a cell all that is only a way of writing a number. It
 // builds the result in scratch, so that short cells cost no allocation.
 func clean(scratch, cell []byte) []byte {
+	if text, ok := cleanPlain(scratch[:0], cell); ok {
+		return text
+	}
 	text := appendFolded(scratch[:0], cell)
 	text = bytes.TrimPrefix(text, []byte("'"))
 	text = bytes.TrimSuffix(text, []byte(".0"))
 	return cutExtension(dropPunctuation(text))
+}
+
+// cleanPlain is a short cut for digits, a plus, spaces, dashes and parentheses.
+func cleanPlain(text, cell []byte) ([]byte, bool) {
+	for _, c := range cell {
+		if c-'0' <= 9 || c == '+' {
+			text = append(text, c)
+		} else if c != ' ' && c != '-' && c != '(' && c != ')' {
+			return nil, false
+		}
+	}
+	return text, true
 }
 
 // appendFolded appends cell in half-width lower case, without spaces or
@@ -73,7 +88,8 @@ func cutExtension(text []byte) []byte {
 // dialled is a cleaned cell.
 type dialled struct {
 	digits        []byte
-	international bool // digits start with a country code
+	international bool   // digits start with a country code
+	zeros         []byte // all of it, if that came after 00
 }
 
 // readDialled returns false if anything but digits is left of the cell.
@@ -82,11 +98,11 @@ func readDialled(scratch, cell []byte) (dialled, bool) {
 	var d dialled
 	switch {
 	case len(text) > 1 && text[0] == '+':
-		d = dialled{text[1:], true}
+		d = dialled{digits: text[1:], international: true}
 	case len(text) > 2 && text[0] == '0' && text[1] == '0' && text[2] != '0':
-		d = dialled{text[2:], true}
+		d = dialled{text[2:], true, text}
 	default:
-		d = dialled{text, false}
+		d = dialled{digits: text}
 	}
 	return d, allDigits(d.digits)
 }

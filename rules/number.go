@@ -16,11 +16,8 @@ const (
 	badPrefix = uint64(tagPrefix)
 )
 
-// The bounds of an E.164 number, country code included.
-const (
-	minDigits = 7
-	maxDigits = 15
-)
+// The most that an E.164 number has, country code included.
+const maxDigits = 15
 
 var pow10 = [maxDigits + 1]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/nyaruka/phonenumbers"
 )
 
 // scratchSize holds any usual way of writing a number.
@@ -14,19 +15,50 @@ const scratchSize = 64
 // ErrNoCountry means that a number cannot be read without knowing its country.
 var ErrNoCountry = errors.New("no country is set: pass --country CN, or set phone.country in the configuration")
 
-func checkCountry(country string) error {
-	switch {
-	case country == "":
+// A country has a plan, unless it is China, whose rules are sluice's own.
+type country struct{ *plan }
+
+func checkCountry(name string) error {
+	switch upper := strings.ToUpper(name); {
+	case name == "":
 		return ErrNoCountry
-	case !strings.EqualFold(country, china):
-		return fmt.Errorf("country %q is not supported: sluice knows the numbers of CN (China)", country)
+	case upper != china && plans()[upper] == nil:
+		return fmt.Errorf("the country %q is not known: give its two letters of ISO 3166, such as CN, GB or US", name)
 	}
 	return nil
 }
 
-// batchNumber reads a cell of a Chinese batch, where a foreign number is a fault.
-func batchNumber(cell []byte) uint64 {
-	if number, ok := plainChineseMobile(cell); ok {
+func findCountry(name string) (country, error) {
+	if err := checkCountry(name); err != nil || strings.EqualFold(name, china) {
+		return country{}, err
+	}
+	return country{plans()[strings.ToUpper(name)]()}, nil
+}
+
+func (c country) callingCode() string {
+	if c.plan == nil {
+		return chinaCode
+	}
+	return c.code
+}
+
+// batchReader returns what reads a cell of a batch, where a foreign number is a fault.
+func (c country) batchReader() func(cell []byte) uint64 {
+	if c.plan == nil {
+		return readChinese
+	}
+	return func(cell []byte) uint64 {
+		var scratch [scratchSize]byte
+		if d, ok := readDialled(scratch[:], cell); ok {
+			return c.read(d, false)
+		}
+		return badDigits
+	}
+}
+
+// readEntry reads one of a list, which may be any country's. It gives what a batch of that country would.
+func (c country) readEntry(cell []byte) uint64 {
+	if number, ok := plainChineseMobile(cell); ok && c.plan == nil {
 		return number
 	}
 	var scratch [scratchSize]byte
@@ -34,38 +66,39 @@ func batchNumber(cell []byte) uint64 {
 	switch {
 	case !ok:
 		return badDigits
-	case d.outsideChina():
-		return badPrefix
+	case c.plan == nil && !d.outsideChina():
+		return chineseNumber(d)
+	case c.plan != nil:
+		if number := c.read(d, true); number != badPrefix && (usable(number) || !d.international || d.zeros != nil) {
+			return number
+		} else if d.zeros != nil && c.abroad(d.zeros) != nil {
+			d.digits = c.abroad(d.zeros)
+		} else if !d.international {
+			d.digits = c.abroad(d.digits)
+		}
 	}
-	return chineseNumber(d)
+	return readForeign(dialled{digits: d.digits, international: true})
 }
 
-// listNumber reads an entry of a list, which may be any country's.
-func listNumber(cell []byte) uint64 {
-	number := batchNumber(cell)
-	if number != badPrefix {
-		return number
+func readForeign(d dialled) uint64 {
+	if !d.outsideChina() {
+		return chineseNumber(d)
 	}
-	var scratch [scratchSize]byte
-	d, _ := readDialled(scratch[:], cell)
-	switch {
-	case !d.outsideChina(), d.digits[0] == '0':
-		return badPrefix
-	case len(d.digits) < minDigits || len(d.digits) > maxDigits:
-		return badLength
+	number, names := badPrefix, countriesOf(d.digits)
+	for i := 0; i < len(names) && !usable(number); i++ {
+		number = plans()[names[i]]().read(d, true)
 	}
-	return digitsValue(d.digits)
+	return number
 }
 
 // ParseNumber reads a command's argument as a [ListReader] reads a cell. The
 // country can be empty if the text starts with a country code.
-func ParseNumber(text, country string) (uint64, error) {
-	if d, _ := readDialled(nil, []byte(text)); country != "" || !d.international {
-		if err := checkCountry(country); err != nil {
-			return 0, err
-		}
+func ParseNumber(text, countryName string) (uint64, error) {
+	if d, _ := readDialled(nil, []byte(text)); countryName == "" && d.international {
+		countryName = china
 	}
-	return listNumber([]byte(text)), nil
+	c, err := findCountry(countryName)
+	return c.readEntry([]byte(text)), err
 }
 
 // A ListReader finds the numbers in DND lists and contact histories. It cleans
@@ -74,16 +107,47 @@ type ListReader struct {
 	kernel cellKernel[uint64]
 }
 
-// NewListReader returns a reader for lists whose national numbers are country's.
-func NewListReader(country string) (*ListReader, error) {
-	if err := checkCountry(country); err != nil {
-		return nil, err
-	}
-	return &ListReader{kernel: cellKernel[uint64]{judge: listNumber}}, nil
+// NewListReader returns a reader for lists whose national numbers are a country's.
+func NewListReader(countryName string) (*ListReader, error) {
+	c, err := findCountry(countryName)
+	return &ListReader{kernel: cellKernel[uint64]{judge: c.readEntry}}, err
 }
 
 // Read returns a value for each cell: a number, or a [Fault].
 func (r *ListReader) Read(column arrow.Array) ([]uint64, error) {
 	numbers := make([]uint64, column.Len())
 	return numbers, r.kernel.run(column, numbers)
+}
+
+// GuessCountry returns the one that most of some numbers show: by their country code, or by being Chinese mobiles. Else it returns "".
+func GuessCountry(texts []string) string {
+	votes, filled := map[string]int{}, 0
+	for _, text := range texts {
+		d, _ := readDialled(nil, []byte(text))
+		if len(d.digits) > 0 {
+			filled++
+		}
+		if isChineseMobile(readChinese([]byte(text))) {
+			votes[china]++
+		} else if number, err := phonenumbers.Parse("+"+string(d.digits), ""); err == nil && d.international {
+			votes[phonenumbers.GetRegionCodeForNumber(number)]++
+		}
+	}
+	for name, count := range votes {
+		// North America's numbers with their 1 look like Chinese mobiles.
+		if 2*count > filled && checkCountry(name) == nil && (name != china || !mostlyAmerican(texts, count)) {
+			return name
+		}
+	}
+	return ""
+}
+
+func mostlyAmerican(texts []string, chinese int) bool {
+	read, american := country{plans()["US"]()}.batchReader(), 0
+	for _, text := range texts {
+		if usable(read([]byte(text))) {
+			american++
+		}
+	}
+	return 10*american > 9*chinese && chinese >= 20
 }

@@ -13,6 +13,7 @@ import (
 
 // A PlacesBuilder compiles a region table from its columns.
 type PlacesBuilder struct {
+	country  country
 	names    placeNames
 	prefixes []prefixRange
 }
@@ -23,15 +24,16 @@ type prefixRange struct {
 	row        int
 }
 
-// NewPlacesBuilder returns a builder for the prefixes of country.
-func NewPlacesBuilder(country string) (*PlacesBuilder, error) {
-	return &PlacesBuilder{names: placeNames{regionIDs{}, regionIDs{}}}, checkCountry(country)
+// NewPlacesBuilder returns a builder for the prefixes of a country.
+func NewPlacesBuilder(countryName string) (*PlacesBuilder, error) {
+	c, err := findCountry(countryName)
+	return &PlacesBuilder{country: c, names: placeNames{regionIDs{}, regionIDs{}}}, err
 }
 
 // Add appends rows. The province or the area code can be nil.
 func (b *PlacesBuilder) Add(prefix, province, areaCode arrow.Array) error {
 	ranges := make([]prefixRange, prefix.Len())
-	if err := (&cellKernel[prefixRange]{judge: readPrefix}).run(prefix, ranges); err != nil {
+	if err := (&cellKernel[prefixRange]{judge: b.readPrefix}).run(prefix, ranges); err != nil {
 		return fmt.Errorf("the prefix column: %w", err)
 	}
 	provinces, provinceErr := internColumn(province, len(ranges), b.names.Provinces, provinceKey)
@@ -61,21 +63,24 @@ func internColumn(column arrow.Array, rows int, ids regionIDs, key func([]byte) 
 	return out, kernel.run(column, out)
 }
 
-func readPrefix(cell []byte) prefixRange {
+func (b *PlacesBuilder) readPrefix(cell []byte) prefixRange {
 	var scratch [scratchSize]byte
 	d, ok := readDialled(scratch[:], cell)
-	if !ok || d.outsideChina() {
+	if ok && d.international {
+		d.digits, ok = bytes.CutPrefix(d.digits, []byte(b.country.callingCode()))
+	}
+	if b.country.plan == nil || !b.country.keepsZero {
+		d.digits = bytes.TrimPrefix(d.digits, []byte("0"))
+	}
+	if !ok || len(d.digits) == 0 || len(d.digits) > 11 {
 		return prefixRange{}
 	}
-	if d.international {
-		d.digits = d.digits[len(chinaCode):]
-	}
-	national := bytes.TrimPrefix(d.digits, []byte("0"))
-	if len(national) == 0 || len(national) > 11 {
-		return prefixRange{}
-	}
-	value := digitsValue([]byte(chinaCode))*pow10[len(national)] + digitsValue(national)
-	digits := len(chinaCode) + len(national)
+	return b.rangeOf(d.digits)
+}
+
+func (b *PlacesBuilder) rangeOf(national []byte) prefixRange {
+	code := b.country.callingCode()
+	value, digits := digitsValue([]byte(code))*pow10[len(national)]+digitsValue(national), len(code)+len(national)
 	return prefixRange{start: rangeKey(value, digits), end: rangeKey(value+1, digits) &^ 15}
 }
 
@@ -87,9 +92,13 @@ func (b *PlacesBuilder) Build() (*Places, error) {
 	slices.SortStableFunc(b.prefixes, func(x, y prefixRange) int { return cmp.Compare(x.start, y.start) })
 	p := &Places{starts: []uint64{0}, places: []uint32{0}, names: b.names}
 	open := []prefixRange{{end: math.MaxUint64}} // the prefixes of the current one, shortest first
+	var shortest uint64                          // that a number is known to be
+	if b.country.plan == nil {
+		shortest = uint64(len(chinaCode) + 10)
+	}
 	closeUpTo := func(key uint64) {
 		for last := len(open) - 1; last > 0 && open[last].end <= key; last-- {
-			p.begin(open[last].end, open[last-1].place)
+			p.begin(open[last].end, open[last-1].place, shortest)
 			open = open[:last]
 		}
 	}
@@ -98,7 +107,7 @@ func (b *PlacesBuilder) Build() (*Places, error) {
 		if outer := open[len(open)-1]; outer.start == r.start && outer.place != r.place {
 			return nil, fmt.Errorf("rows %d and %d give one prefix two places: remove one of them", outer.row, r.row)
 		}
-		p.begin(r.start, r.place)
+		p.begin(r.start, r.place, shortest)
 		open = append(open, r)
 	}
 	closeUpTo(math.MaxUint64)
@@ -106,8 +115,7 @@ func (b *PlacesBuilder) Build() (*Places, error) {
 }
 
 // begin starts a range, in place of the last one if no number can fall between them.
-func (p *Places) begin(start uint64, place uint32) {
-	const shortest = uint64(len(chinaCode) + 10)
+func (p *Places) begin(start uint64, place uint32, shortest uint64) {
 	if start&15 <= shortest {
 		start &^= 15
 	}

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,6 +20,8 @@ type Profile struct {
 	Region    Region     `json:"region,omitzero"`
 	Cooldowns []Cooldown `json:"cooldown"`       // all must hold
 	Warn      []string   `json:"warn,omitempty"` // tags that do not block
+	Rules     []Rule     `json:"rules,omitempty"`
+	Sample    *Sample    `json:"sample,omitempty"`
 }
 
 // Phone says where the number is and which numbers are wanted.
@@ -30,12 +33,11 @@ type Phone struct {
 }
 
 // Region names the columns that are checked against a region table, and the
-// table. The zero value checks nothing.
+// table, without which they are [KnownPlaces]. The zero value checks nothing.
 type Region struct {
 	Province string `json:"province,omitempty"  yaml:"province"`
 	AreaCode string `json:"area_code,omitempty" yaml:"area_code"`
 	Table    string `json:"table,omitempty"     yaml:"table"`
-	Encoding string `json:"encoding,omitempty"  yaml:"encoding"` // of the table
 }
 
 // Validate reports the first setting that an audit cannot work with. A missing
@@ -45,8 +47,8 @@ func (p Profile) Validate() error {
 		return fmt.Errorf("phone.format is %q: it must be %s or %s", format, FormatE164, FormatNational)
 	}
 	switch hasColumns := p.Region.Province != "" || p.Region.AreaCode != ""; {
-	case hasColumns && p.Region.Table == "":
-		return errors.New("region has no table: set region.table to a file with the columns prefix, province and area_code")
+	case hasColumns && p.Region.Table == "" && p.Phone.Country != "" && !strings.EqualFold(p.Phone.Country, china):
+		return errors.New("sluice knows the provinces and area codes of China only: set region.table to a file with the columns prefix, province and area_code")
 	case !hasColumns && p.Region != Region{}:
 		return errors.New("region names no column to check: set region.province, region.area_code or both")
 	}
@@ -58,23 +60,37 @@ func (p Profile) Validate() error {
 			return err
 		}
 	}
+	if err := cmp.Or(p.validateRules(), p.Sample.validate()); err != nil {
+		return err
+	}
 	for _, name := range p.Warn {
-		if !slices.Contains(warnableTags(), name) {
-			return fmt.Errorf("warn cannot hold %q: the tags that may only warn are %s", name, strings.Join(warnableTags(), ", "))
+		if !slices.Contains(p.warnableTags(), name) {
+			return fmt.Errorf("warn cannot hold %q: the tags that may only warn are %s", name, strings.Join(p.warnableTags(), ", "))
 		}
 	}
 	return checkCountry(p.Phone.Country)
 }
 
-func warnableTags() (names []string) {
-	for t := range tagCount {
-		if t.mayWarn() {
-			names = append(names, t.String())
+func (p Profile) warnableTags() (names []string) {
+	for t, name := range p.tags() {
+		if tag(t).mayWarn() {
+			names = append(names, name)
 		}
 	}
 	return names
 }
 
-func (p Profile) blocks(t tag) bool {
-	return t != tagRegionUnknown && !slices.Contains(p.Warn, t.String())
+// tags returns the built-in ones, and then those of its own rules.
+func (p Profile) tags() []string {
+	names := Tags()
+	for _, r := range p.Rules {
+		if !slices.Contains(names, r.Tag) {
+			names = append(names, r.Tag)
+		}
+	}
+	return names
+}
+
+func (p Profile) blocks(name string) bool {
+	return name != tagRegionUnknown.String() && !slices.Contains(p.Warn, name)
 }

@@ -3,6 +3,7 @@ package rules
 import (
 	"iter"
 	"math/bits"
+	"sync/atomic"
 )
 
 // A rowSet has a bit for each row. Each tag has a set of its own, which lets
@@ -13,6 +14,17 @@ func newRowSet(rows int) rowSet { return make(rowSet, (rows+63)/64) }
 
 func (s rowSet) add(row uint32)      { s[row/64] |= 1 << (row % 64) }
 func (s rowSet) has(row uint32) bool { return s[row/64]>>(row%64)&1 != 0 }
+
+// addEach adds the bits that word gives for each stretch of so many rows from firstRow on. It is safe for concurrent use.
+func (s rowSet) addEach(firstRow, rows int, word func(start, end int) uint64) {
+	for start, end := 0, 0; start < rows; start = end {
+		row := firstRow + start
+		end = min(start+64-row%64, rows)
+		if found := word(start, end); found != 0 {
+			atomic.OrUint64(&s[row/64], found<<(row%64))
+		}
+	}
+}
 
 func (s rowSet) addAll(other rowSet) {
 	for i, word := range other {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,8 +23,9 @@ type Lookups struct {
 
 // Verdicts are the outcome of an audit.
 type Verdicts struct {
-	audit *Audit
-	ok    rowSet
+	audit      *Audit
+	ok, failed rowSet
+	strata     []Stratum
 
 	anyTag       rowSet
 	combination  []int32 // by row, an index into combinations
@@ -46,11 +48,18 @@ func (a *Audit) Judge(found Lookups) *Verdicts {
 	rows := len(a.numbers)
 	v := &Verdicts{audit: a, anyTag: newRowSet(rows)}
 	blocked := newRowSet(rows)
-	for t := range tagCount {
+	for t, name := range a.tags {
 		v.anyTag.addAll(a.tagged[t])
-		if a.profile.blocks(t) {
+		if a.profile.blocks(name) {
 			blocked.addAll(a.tagged[t])
 		}
+	}
+	if v.failed = slices.Clone(blocked); a.strata != nil {
+		var unsampled rowSet
+		unsampled, v.strata = a.strata.draw(blocked.complement(rows), a.numbers, found.Date)
+		a.tags, a.tagged = append(a.tags, TagUnsampled), append(a.tagged, unsampled)
+		v.anyTag.addAll(unsampled)
+		blocked.addAll(unsampled)
 	}
 	v.ok = blocked.complement(rows)
 	v.combineTags()
@@ -68,7 +77,7 @@ func (v *Verdicts) combineTags() {
 			before := v.combination[row]
 			if extended[before] == 0 {
 				extended[before] = int32(len(texts))
-				texts = append(texts, strings.TrimPrefix(texts[before]+","+tag(t).String(), ","))
+				texts = append(texts, strings.TrimPrefix(texts[before]+","+v.audit.tags[t], ","))
 			}
 			v.combination[row] = extended[before]
 		}
@@ -93,12 +102,20 @@ func (v *Verdicts) OK(start, end int) arrow.Array {
 	return array.NewBooleanData(array.NewData(arrow.FixedWidthTypes.Boolean, end-start, parts, nil, 0, start))
 }
 
+// Row reports whether a row is ok, and whether it has failed. One that was not drawn is neither.
+func (v *Verdicts) Row(row int) (ok, failed bool) {
+	return v.ok.has(uint32(row)), v.failed.has(uint32(row))
+}
+
+// Strata returns those of the sample, or nil.
+func (v *Verdicts) Strata() []Stratum { return v.strata }
+
 // Counts returns how many rows are ok, and how many have each tag that occurs.
 func (v *Verdicts) Counts() (ok int, tags map[string]int) {
 	tags = map[string]int{}
 	for t, rows := range v.audit.tagged {
 		if count := rows.count(); count > 0 {
-			tags[tag(t).String()] = count
+			tags[v.audit.tags[t]] = count
 		}
 	}
 	return v.ok.count(), tags

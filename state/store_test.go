@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/cockroachdb/pebble"
 	"github.com/cockroachdb/pebble/vfs"
 )
 
@@ -184,7 +185,11 @@ func TestAContactMovesToAnotherDay(t *testing.T) {
 		t.Errorf("contacts: %v", got)
 	}
 	apply(t, s, Delta{Free: []uint64{1}})
-	if tables := must(s.db.SSTables()); len(must(s.Contacts(8613800138001))) != 0 || len(slices.Concat(tables...)) != 0 {
+	// Pebble may keep a table with only the deletion itself for a while.
+	tables := slices.DeleteFunc(slices.Concat(must(s.db.SSTables(pebble.WithProperties()))...), func(table pebble.SSTableInfo) bool {
+		return table.Properties.NumEntries == table.Properties.NumRangeDeletions
+	})
+	if len(must(s.Contacts(8613800138001))) != 0 || len(tables) != 0 {
 		t.Errorf("an undo left contacts or tables: %v", tables)
 	}
 }

@@ -22,6 +22,9 @@ type Arrival struct {
 	Root  string
 	Parts []Part
 
+	// Records means JSON Lines in UTF-8, whatever the profile says of files.
+	Records bool
+
 	// Rows and SHA256, if they are given, must be right.
 	Rows   *int
 	SHA256 string
@@ -35,12 +38,6 @@ type Arrival struct {
 	Patient bool
 }
 
-// A Part is a batch's file, or one of its part files.
-type Part struct {
-	Name string
-	*io.SectionReader
-}
-
 // SuccessMarker is the file that Hive and Spark put in a folder once it is whole.
 const SuccessMarker = "_SUCCESS"
 
@@ -48,10 +45,7 @@ const SuccessMarker = "_SUCCESS"
 func PathDate(path string) (date string) {
 	for name := range strings.SplitSeq(filepath.ToSlash(path), "/") {
 		if value, found := strings.CutPrefix(strings.ToLower(name), "dt="); found {
-			date = value
-			if _, err := batchFormat(name); err == nil {
-				date = strings.TrimSuffix(value, filepath.Ext(value))
-			}
+			date, _ = SplitName(value)
 		}
 	}
 	return date
@@ -78,7 +72,7 @@ func cannotOpen(err error) error {
 func openPlain(from opener, path string) (*os.File, os.FileInfo, error) {
 	info, err := from.Stat(path)
 	if err == nil && !info.Mode().IsRegular() {
-		return nil, nil, usage("it is not a plain file: name a Parquet or CSV file")
+		return nil, nil, usage("it is not a plain file: name one, or pipe it in and name -")
 	}
 	file, err := from.Open(path)
 	if err != nil {
@@ -116,7 +110,7 @@ func (a Arrival) Open() (parts []Part, done func() error, err error) {
 		}
 		earlier := done
 		done = func() error { return cmp.Or(earlier(), closeUnchanged(file, before)) }
-		parts = append(parts, Part{filepath.Base(path), io.NewSectionReader(file, 0, before.Size())})
+		parts = append(parts, Part{Name: filepath.Base(path), SectionReader: io.NewSectionReader(file, 0, before.Size())})
 	}
 	return parts, done, nil
 }
@@ -178,7 +172,7 @@ func (e *Engine) Receive(name string, content io.Reader, room int64) (_ Part, di
 		draft.Discard()
 		return Part{}, nil, err
 	}
-	return Part{name, io.NewSectionReader(draft, 0, size)}, draft.Discard, nil
+	return Part{Name: name, SectionReader: io.NewSectionReader(draft, 0, size)}, draft.Discard, nil
 }
 
 // check holds a batch against its sender's word.

@@ -1,32 +1,26 @@
 package stream
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
+	"sluice/stream/internal/formats"
 	"sluice/stream/internal/table"
 )
 
-// usualPhoneColumns are in the form that foldName gives.
 var usualPhoneColumns = []string{
 	"phone", "phonenumber", "phoneno", "mobile", "mobilenumber", "mobileno", "mobilephone", "cellphone",
 	"tel", "telephone", "telephonenumber", "msisdn",
 	"手机", "手机号", "手机号码", "电话", "电话号码", "联系电话", "号码", "用户号码", "客户号码",
 }
 
-func foldName(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '_' || r == '-' {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, name)
-}
+var (
+	usualProvinceColumns = []string{"province", "省份", "省", "归属省", "所在省"}
+	usualAreaCodeColumns = []string{"area_code", "区号", "长途区号"}
+)
 
 // A wantedColumn is looked for by name, in any letter case and spacing.
 type wantedColumn struct {
@@ -55,7 +49,7 @@ func namedColumn(role, name, setting string) wantedColumn {
 func (c wantedColumn) matches(header []string) (found []int) {
 	for _, same := range []func(wanted, name string) bool{
 		func(wanted, name string) bool { return len(c.names) == 1 && wanted == name },
-		func(wanted, name string) bool { return foldName(wanted) == foldName(name) },
+		func(wanted, name string) bool { return formats.FoldName(wanted) == formats.FoldName(name) },
 	} {
 		for i, name := range header {
 			if name != "" && slices.ContainsFunc(c.names, func(wanted string) bool { return same(wanted, name) }) {
@@ -76,6 +70,8 @@ func findColumns(header []string, wanted []wantedColumn) ([]int, error) {
 		switch found := c.matches(header); {
 		case len(found) == 1:
 			positions[i] = found[0]
+		case len(found) > 1 && header[found[0]] == header[found[1]]:
+			return nil, table.Refuse("columns %d and %d are both named %q: give one of them another name", found[0]+1, found[1]+1, header[found[0]])
 		case len(found) > 1:
 			return nil, table.Refuse("both %q and %q could be its %s column: rename one, or %s", header[found[0]], header[found[1]], c.role, c.remedy)
 		case c.optional:
@@ -118,17 +114,4 @@ func mask(text string) string {
 		digits := []rune(number)
 		return string(digits[:3]) + "****" + string(digits[len(digits)-2:])
 	})
-}
-
-// distinctNames mends the blank and repeated names of a text file, which Parquet's readers refuse.
-func distinctNames(header []string) []string {
-	taken, names := map[string]bool{}, make([]string, len(header))
-	for i, name := range header {
-		names[i] = cmp.Or(name, fmt.Sprint("column_", i+1))
-		for taken[strings.ToLower(names[i])] {
-			names[i] += fmt.Sprint("_", i+1)
-		}
-		taken[strings.ToLower(names[i])] = true
-	}
-	return names
 }

@@ -26,8 +26,8 @@ import (
 // the stored file.
 func (r *run) finish(ctx context.Context, in *intake, receipt Receipt) (Receipt, error) {
 	receipt.SHA256 = in.sha256
-	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.sha256))
-	batch := record{Receipt: receipt, Profile: &r.profile, Content: in.sha256, Token: r.arrival.Token}
+	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.content))
+	batch := record{Receipt: receipt, Profile: &r.profile, Content: in.content, Token: r.arrival.Token}
 	if err := r.preflight(ctx, in, batch); err != nil {
 		return receipt, err
 	}
@@ -36,14 +36,14 @@ func (r *run) finish(ctx context.Context, in *intake, receipt Receipt) (Receipt,
 	case err != nil, r.Out == "":
 		return receipt, err
 	case r.Preview != nil && receipt.Replayed:
-		return receipt, r.Export(ctx, receipt.Batch, r.Out, r.Rows, r.Preview(receipt))
+		return receipt, r.Export(ctx, receipt.Batch, r.Out, r.Rows, r.Writing, r.Preview(receipt))
 	case r.Preview != nil:
-		return receipt, export(ctx, in.draft, in.draft.Size(), r.Out, r.Rows, r.Preview(receipt))
+		return receipt, export(ctx, in.draft, in.draft.Size(), r.Out, r.Rows, r.Writing, r.Preview(receipt))
 	}
 	if receipt.Replayed {
 		in.discard()
 		if in.out, err = CreateOutput(r.Out); err == nil {
-			err = r.Export(ctx, receipt.Batch, r.Out, r.Rows, in.out)
+			err = r.Export(ctx, receipt.Batch, r.Out, r.Rows, r.Writing, in.out)
 		}
 	}
 	if err == nil {
@@ -108,6 +108,7 @@ func (r *run) commit(ctx context.Context, in *intake, batch record) (Receipt, er
 	}
 	unrecorded := *receipt
 	receipt.OK, receipt.Tags = verdicts.Counts()
+	receipt.Sample = verdicts.Strata()
 	receipt.Rows, receipt.Contacts, receipt.DNDEntries = in.rows, len(released.Numbers), r.store.DNDEntries()
 	batch.Deliveries = newDeliveries(r.routes, func(i int) int { return r.routes[i].countRows(in.picked[i], verdicts, *receipt) })
 	if r.DryRun {
@@ -199,7 +200,7 @@ func (r *run) writeVerdicts(ctx context.Context, in *intake, verdicts *rules.Ver
 		return nil
 	}
 	if !in.mirrored {
-		if err := export(ctx, in.draft, in.draft.Size(), r.Out, r.Rows, in.out); err != nil {
+		if err := export(ctx, in.draft, in.draft.Size(), r.Out, r.Rows, r.Writing, in.out); err != nil {
 			return err
 		}
 	}

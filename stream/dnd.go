@@ -75,22 +75,22 @@ func (e *Engine) ImportDND(ctx context.Context, list List, options DNDOptions) (
 		{role: "reason", names: []string{"reason", "原因"}, remedy: "leave it out", optional: true},
 		{role: "until", names: []string{"until"}, remedy: "leave it out", optional: true},
 	}
-	tally, readDay := newTally(), e.dayReader()
+	tally, conventions := newTally(), e.conventions(list.Input)
 	var optOuts []optOut
 	var reasons []string
-	_, err = e.readList(ctx, list, columns, tally, func(row listRow) {
+	_, _, err = e.readList(ctx, list, columns, tally, func(row listRow) {
 		o := optOut{number: row.number, until: until}
-		if reason := strings.TrimSpace(row.cell(1)); reason != "" {
+		if reason := strings.TrimSpace(row.text(1)); reason != "" {
 			if len(reasons) == 0 || reasons[len(reasons)-1] != reason {
 				reasons = append(reasons, reason)
 			}
 			o.reason = int32(len(reasons))
 		}
-		if text := strings.TrimSpace(row.cell(2)); text != "" {
+		if text := strings.TrimSpace(row.text(2)); text != "" {
 			var ok bool
-			if o.until, ok = readDay(text); !ok {
+			if o.until, ok = readDay(conventions, text); !ok {
 				o.until = state.Forever
-				tally.report(row.row, row.cell(0)+" "+text, FaultUntil)
+				tally.report(row.row, row.text(0)+" "+text, FaultUntil)
 			}
 		}
 		optOuts = append(optOuts, o)

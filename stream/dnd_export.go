@@ -17,8 +17,8 @@ import (
 
 // ExportDND writes the list so that [Engine.ImportDND] reads it back, in the
 // format that name's extension says.
-func (e *Engine) ExportDND(ctx context.Context, name string, out io.Writer) error {
-	_, err := outputFormat(name)
+func (e *Engine) ExportDND(ctx context.Context, name string, writing Writing, out io.Writer) error {
+	_, err := writing.For(name)
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (e *Engine) ExportDND(ctx context.Context, name string, out io.Writer) erro
 	if err := e.writeDND(ctx, draft); err != nil {
 		return err
 	}
-	return export(ctx, draft, draft.Size(), name, RowsAll, out)
+	return export(ctx, draft, draft.Size(), name, RowsAll, writing, out)
 }
 
 func (e *Engine) writeDND(ctx context.Context, out io.Writer) error {

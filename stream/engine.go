@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"sluice/rules/cell"
 	"sluice/state"
 )
 
@@ -48,7 +49,7 @@ func (e *Engine) With(settings Settings) (*Engine, error) {
 
 func (e *Engine) localTime() time.Time { return e.now().In(e.zone) }
 
-func (e *Engine) today() arrow.Date32 { return dayOf(e.localTime()) }
+func (e *Engine) today() arrow.Date32 { return cell.DayOf(e.localTime()) }
 
 // newDelta needs e.turn to be held.
 func (e *Engine) newDelta() state.Delta {

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"sluice/rules"
+	"sluice/stream/internal/formats"
 	"sluice/stream/internal/table"
 )
 
@@ -38,7 +39,7 @@ func Classify(err error) *Error {
 		return &Error{known.Kind, message}
 	case errors.As(err, new(table.Refusal)):
 		return &Error{Refused, message}
-	case errors.Is(err, rules.ErrNoCountry):
+	case errors.Is(err, rules.ErrNoCountry), errors.As(err, new(formats.Mistake)):
 		return &Error{Usage, message}
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		// Side-by-side writes all fail alike, and one of them says enough.

@@ -1,18 +1,14 @@
 package stream
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
 
 	"sluice/state"
-	"sluice/stream/internal/delimited"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
 )
@@ -34,8 +30,8 @@ func checkRows(rows string) error {
 }
 
 // Export writes a batch's tagged rows, in the format that name's extension says.
-func (e *Engine) Export(ctx context.Context, id, name, rows string, out io.Writer) error {
-	_, err := outputFormat(name)
+func (e *Engine) Export(ctx context.Context, id, name, rows string, writing Writing, out io.Writer) error {
+	_, err := writing.For(name)
 	if err != nil {
 		return err
 	} else if rows != RowsRefused && checkRows(rows) != nil {
@@ -47,9 +43,9 @@ func (e *Engine) Export(ctx context.Context, id, name, rows string, out io.Write
 	}
 	defer file.Close()
 	if rows == RowsRefused {
-		return e.exportRefused(ctx, r, file, name, out)
+		return e.exportRefused(ctx, r, file, name, writing, out)
 	}
-	return export(ctx, file, file.Size(), name, rows, out)
+	return export(ctx, file, file.Size(), name, rows, writing, out)
 }
 
 // openStored takes a turn, so that no replacement removes the file between its record and its opening.
@@ -69,7 +65,7 @@ func (e *Engine) openStored(id string) (*record, state.File, error) {
 	}
 }
 
-func export(ctx context.Context, tagged io.ReaderAt, size int64, name, rows string, out io.Writer) error {
+func export(ctx context.Context, tagged io.ReaderAt, size int64, name, rows string, writing Writing, out io.Writer) error {
 	file, err := parquet.Open(tagged, size, table.Widest())
 	if err != nil {
 		return err
@@ -78,22 +74,11 @@ func export(ctx context.Context, tagged io.ReaderAt, size int64, name, rows stri
 	if err != nil {
 		return err
 	}
-	buffer := bufio.NewWriterSize(out, bufferSize)
-	switch format, _ := outputFormat(name); {
-	case format == formatText:
-		err = exportText(ctx, file, keep, buffer)
-	case keep != nil:
-		err = file.Filter(ctx, buffer, keep)
-	default:
-		// A copy would pass on, unseen, what the disk has done to the file since.
-		if err = file.ReadPages(ctx, nil, nil); err == nil {
-			_, err = io.Copy(buffer, io.NewSectionReader(tagged, 0, size))
-		}
-	}
+	target, err := writing.For(name)
 	if err != nil {
 		return err
 	}
-	return buffer.Flush()
+	return target.Export(ctx, out, file, keep)
 }
 
 var errNoVerdicts = errors.New("the stored file does not end in audit_ok: restore the state folder from a backup")
@@ -104,56 +89,23 @@ func chooseRows(ctx context.Context, tagged *parquet.File, rows string) ([]bool,
 		return nil, nil
 	}
 	keep := make([]bool, 0, tagged.Rows)
-	err := tagged.Scan(ctx, []int{len(tagged.Columns) - 1}, func(columns []arrow.Array) error {
-		ok, isFlag := columns[0].(*array.Boolean)
-		if !isFlag {
-			return errNoVerdicts
+	err := tagged.Scan(ctx, tagged.Positions()[max(len(tagged.Columns)-2, 0):], func(columns []arrow.Array) error {
+		chosen, err := storedChoice(rows, columns)
+		for row := 0; err == nil && row < columns[0].Len(); row++ {
+			keep = append(keep, chosen(row))
 		}
-		for row := range ok.Len() {
-			keep = append(keep, ok.Value(row) == (rows == RowsOK))
-		}
-		return nil
+		return err
 	})
 	return keep, err
 }
 
-func allColumns(file *parquet.File) (positions []int, names []string) {
-	for i, c := range file.Columns {
-		positions, names = append(positions, i), append(names, c.Name)
-	}
-	return positions, names
-}
-
 // checkExportable refuses at the start what the output could not hold at the end.
 func (r *run) checkExportable(file *parquet.File) error {
-	if format, err := outputFormat(r.Out); err == nil && format == formatText {
-		return checkFitsText(file)
+	target, err := r.Writing.For(r.Out)
+	if err != nil { // there is no output
+		return nil
+	} else if cmp.Or(r.Rows, RowsAll) != RowsAll {
+		return target.Check(file, 0)
 	}
-	return nil
-}
-
-func checkFitsText(file *parquet.File) error {
-	positions, _ := allColumns(file)
-	if err := file.CheckFlat(positions...); err != nil {
-		return fmt.Errorf("%w: write to a .parquet file", err)
-	}
-	return nil
-}
-
-func exportText(ctx context.Context, file *parquet.File, keep []bool, out io.Writer) error {
-	if err := checkFitsText(file); err != nil {
-		return err
-	}
-	positions, names := allColumns(file)
-	w := delimited.NewWriter(out)
-	if err := w.WriteLine(names...); err != nil {
-		return err
-	}
-	return file.Scan(ctx, positions, func(columns []arrow.Array) error {
-		err := w.WriteRows(columns, keep)
-		if keep != nil {
-			keep = keep[columns[0].Len():]
-		}
-		return err
-	})
+	return target.Check(file, file.Rows)
 }

@@ -39,7 +39,7 @@ func (e *Engine) refusals(r *record) (map[int64]unique.Handle[string], error) {
 }
 
 // exportRefused picks the rows into one draft, and adds their reasons in a second.
-func (e *Engine) exportRefused(ctx context.Context, r *record, stored state.File, name string, out io.Writer) error {
+func (e *Engine) exportRefused(ctx context.Context, r *record, stored state.File, name string, writing Writing, out io.Writer) error {
 	reasons, err := e.refusals(r)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func (e *Engine) exportRefused(ctx context.Context, r *record, stored state.File
 		return err
 	}
 	defer explained.Discard()
-	return export(ctx, explained, explained.Size(), name, RowsAll, out)
+	return export(ctx, explained, explained.Size(), name, RowsAll, writing, out)
 }
 
 func (e *Engine) rewrite(source io.ReaderAt, size int64, write func(*parquet.File, io.Writer) error) (*state.Draft, error) {

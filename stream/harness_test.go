@@ -129,10 +129,10 @@ func (r *rig) dump(numbers ...string) string {
 	for _, receipt := range must(r.Receipts()) {
 		check(encoder.Encode(receipt))
 		if receipt.Status == stream.StatusDone && !receipt.History {
-			check(r.Export(context.Background(), receipt.Batch, "rows.csv", "", &all))
+			check(r.Export(context.Background(), receipt.Batch, "rows.csv", "", stream.Writing{}, &all))
 		}
 	}
-	check(r.ExportDND(context.Background(), "dnd.csv", &all))
+	check(r.ExportDND(context.Background(), "dnd.csv", stream.Writing{}, &all))
 	for _, number := range numbers {
 		check(encoder.Encode(must(r.Explain(number, ""))))
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"sluice/state"
+	"sluice/stream/internal/formats"
 )
 
 // HistoryOptions need a Date or a DateColumn. Without a Profile the contacts count in every scope.
@@ -29,17 +30,17 @@ func (e *Engine) ImportHistory(ctx context.Context, list List, options HistoryOp
 	if err := cmp.Or(err, options.Validate()); err != nil {
 		return nil, err
 	}
-	tally, contacts, usable, readDay := newTally(), numbersByDay{}, 0, e.dayReader()
+	tally, contacts, usable, conventions := newTally(), numbersByDay{}, 0, e.conventions(list.Input)
 	dates := namedColumn("date", options.DateColumn, "--date-column")
-	sum, err := e.readList(ctx, list, []wantedColumn{dates}, tally, func(row listRow) {
+	sum, variant, err := e.readList(ctx, list, []wantedColumn{dates}, tally, func(row listRow) {
 		day, ok := date, true
 		if options.DateColumn != "" {
-			day, ok = readDay(row.cell(1))
+			day, ok = readDay(conventions, row.text(1))
 		}
 		if ok {
 			contacts[day], usable = append(contacts[day], row.number), usable+1
 		} else {
-			tally.report(row.row, row.cell(0)+" "+row.cell(1), FaultDate)
+			tally.report(row.row, row.text(0)+" "+row.text(1), FaultDate)
 			tally.Undecided = true // a call was made, and the state does not know of it
 		}
 	})
@@ -48,7 +49,7 @@ func (e *Engine) ImportHistory(ctx context.Context, list List, options HistoryOp
 	}
 
 	// The same bytes, read another way, are other contacts.
-	content := sha256.Sum256(fmt.Append(nil, sum, date, []string{options.Profile, foldName(options.DateColumn), foldName(list.PhoneColumn)}))
+	content := sha256.Sum256(fmt.Append(nil, sum+variant+conventions.DateOrder, date, []string{options.Profile, formats.FoldName(options.DateColumn), formats.FoldName(list.PhoneColumn)}))
 	batch := record{Content: fmt.Sprintf("%x", content), Receipt: Receipt{
 		Batch: cmp.Or(options.Batch, fmt.Sprintf("history-%.6x", content)), Profile: options.Profile, History: true,
 		Date: formatDay(cmp.Or(date, e.today())), File: filepath.Base(list.Name), SHA256: sum,

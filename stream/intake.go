@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"hash"
 	"io"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"sluice/rules"
 	"sluice/sinks"
 	"sluice/state"
+	"sluice/stream/internal/formats"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
 )
@@ -38,6 +40,7 @@ func isAuditColumn(name string) bool {
 // has been read and checked, and is being written up to its tags.
 type intake struct {
 	sha256  string
+	content string // the same, unless it is one of several tables in those bytes
 	rows    int
 	audit   *rules.Audit
 	columns []sinks.Column // that a table gets
@@ -80,32 +83,48 @@ func (r *run) take(ctx context.Context) (*intake, error) {
 	return in, nil
 }
 
-func (r *run) read(ctx context.Context, in *intake, parts []Part) (err error) {
-	p := r.profile
-	s := source{input: p.Input, limits: r.settings.Limits, wanted: []wantedColumn{
+// The audit's own columns are wanted first, and then those of the profile's rules.
+const builtInColumns = 3
+
+func wantedBy(p Profile) []wantedColumn {
+	wanted := []wantedColumn{
 		phoneColumn(p.Phone.Column),
 		namedColumn("province", p.Region.Province, "region.province"),
 		namedColumn("area code", p.Region.AreaCode, "region.area_code"),
-	}}
-	if s.format, err = commonFormat(parts, s.limits); cmp.Or(err, ctx.Err()) != nil {
-		return cmp.Or(err, ctx.Err())
+	}
+	for _, name := range p.Columns() {
+		wanted = append(wanted, wantedColumn{role: name, names: []string{name}, remedy: "the profile's rules or sample need it, so mend those, or give its other name under rename"})
+	}
+	return wanted
+}
+
+func (r *run) read(ctx context.Context, in *intake, parts []Part) error {
+	from := r.profile.From("")
+	if r.arrival.Records {
+		from.Input.Format, from.Input.Encoding = string(formats.JSONL), ""
+	}
+	s, err := openSource(parts, from, r.settings.Limits, r.profile.Phone.Country, wantedBy(r.profile)...)
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return err
 	}
 	if err := r.openFiles(in); err != nil {
 		return err
 	}
 	content := &meter{ctx: ctx, hash: sha256.New(), progress: r.Progress}
-	if s.format == formatParquet {
-		err = r.readParquet(ctx, in, s, parts, content)
+	if s.isParquet() {
+		err = r.readParquet(ctx, in, s, content)
 	} else {
-		err = r.readText(ctx, in, s, parts, content)
+		err = r.readOther(ctx, in, s, content)
 	}
 	if err != nil {
 		return err
 	}
 	in.sha256 = hex.EncodeToString(content.hash.Sum(nil))
+	if in.content = in.sha256; s.variant() != "" {
+		in.content = fmt.Sprintf("%x", sha256.Sum256([]byte(in.sha256+s.variant())))
+	}
 	in.phones.Go(func() error { return cmp.Or(in.writer.AddColumn(phoneField, in.audit.Phones), in.startSyncs()) })
-	in.audit.Check()
-	return nil
+	return refuseCells(in.audit.Check())
 }
 
 func (r *run) openFiles(in *intake) (err error) {
@@ -118,8 +137,8 @@ func (r *run) openFiles(in *intake) (err error) {
 		if err != nil {
 			return err
 		}
-		format, _ := outputFormat(r.Out)
-		if in.out, in.mirrored = out, format == formatParquet && cmp.Or(r.Rows, RowsAll) == RowsAll; in.mirrored {
+		target, _ := r.Writing.For(r.Out)
+		if in.out, in.mirrored = out, target.Format == formats.Parquet && cmp.Or(r.Rows, RowsAll) == RowsAll; in.mirrored {
 			files = io.MultiWriter(in.out, in.draft) // the draft last, as it may change the bytes
 		}
 	}
@@ -140,20 +159,18 @@ func (in *intake) startSyncs() error {
 }
 
 // readParquet copies the file's bytes while it reads its pages.
-func (r *run) readParquet(ctx context.Context, in *intake, s source, parts []Part, content *meter) (err error) {
-	if s.SectionReader, err = joinParquet(parts, s.limits); err != nil {
-		return err
-	}
-	file, positions, err := s.openParquet()
+func (r *run) readParquet(ctx context.Context, in *intake, s *source, content *meter) error {
+	file, bytes, err := s.Parquet()
 	if err != nil {
 		return err
 	}
-	if err := r.checkExportable(file); err != nil {
+	positions, err := s.find(file.Names())
+	if err := cmp.Or(err, r.checkExportable(file)); err != nil {
 		return err
 	}
 	in.writer = file.Extend(in.buffer, isAuditColumn)
 	both, ctx := errgroup.WithContext(ctx)
-	content.ctx, content.source = ctx, s
+	content.ctx, content.source = ctx, bytes
 	both.Go(func() error {
 		if _, err := io.CopyN(in.buffer, content, file.DataSize()); err != nil {
 			return err
@@ -167,22 +184,21 @@ func (r *run) readParquet(ctx context.Context, in *intake, s source, parts []Par
 	return both.Wait()
 }
 
-// readText first turns the text into the stored Parquet, so that one path audits all formats.
-func (r *run) readText(ctx context.Context, in *intake, s source, parts []Part, content *meter) (err error) {
-	var writer *parquet.Writer
-	var positions []int
-	if s.format == formatJSON {
-		writer, positions, err = s.storeJSON(parts, content, in.buffer)
-	} else {
-		writer, positions, err = s.storeText(ctx, parts, content, in.buffer)
-	}
+// readOther first turns the file into the stored Parquet, so that one path audits all formats.
+func (r *run) readOther(ctx context.Context, in *intake, s *source, content *meter) error {
+	s.Tap = content.of
+	writer, header, err := s.Store(ctx, in.buffer, s.checkHeader)
 	if err != nil {
 		return err
 	}
-	if err := in.startSyncs(); err != nil {
+	positions, err := s.find(header)
+	if err := cmp.Or(err, in.startSyncs()); err != nil {
 		return err
 	}
 	file, err := writer.Written(in.draft)
+	if err == nil {
+		err = r.checkExportable(file)
+	}
 	if err != nil {
 		return err
 	}
@@ -190,42 +206,55 @@ func (r *run) readText(ctx context.Context, in *intake, s source, parts []Part, 
 	return r.readCells(ctx, in, file, positions)
 }
 
-// readCells starts the audit. positions are those of phone, province and area code.
+// readCells starts the audit. positions are those of [wantedBy].
 func (r *run) readCells(ctx context.Context, in *intake, file *parquet.File, positions []int) error {
-	places, err := r.places()
+	given, err := r.given()
 	if err != nil {
 		return err
 	}
+	given.Date, given.Conventions = r.date, r.conventions(r.profile.Input)
 	in.rows, in.columns = file.Rows, loadColumns(file.Columns)
-	if in.audit, err = rules.NewAudit(r.profile.Profile, places, in.rows); err != nil {
+	if in.audit, err = rules.NewAudit(r.profile.Profile, given, in.rows); err != nil {
 		return err
 	}
 	in.picked = make([][]bool, len(r.routes))
 	for i, target := range r.routes {
-		if in.picked[i], err = target.When.match(ctx, file); err != nil {
+		if in.picked[i], err = pick(ctx, target.When, file); err != nil {
 			return err
 		}
 	}
-	return file.ReadPages(ctx, present(positions), func(column, firstRow int, cells arrow.Array) error {
-		var roles [3]arrow.Array
+	own := r.profile.Columns()
+	return file.ReadPages(ctx, present(positions), func(column, firstRow int, cells arrow.Array) (err error) {
+		var roles [builtInColumns]arrow.Array
 		for i, position := range positions {
-			if position == column {
+			if position == column && i < builtInColumns {
 				roles[i] = cells
+			} else if position == column {
+				err = cmp.Or(err, in.audit.ReadOwn(own[i-builtInColumns], firstRow, cells))
 			}
 		}
-		if err := in.audit.Read(firstRow, rules.Columns{Phone: roles[0], Province: roles[1], AreaCode: roles[2]}); err != nil {
-			return table.Refuse("%w", err)
-		}
-		return nil
+		return refuseCells(cmp.Or(err, in.audit.Read(firstRow, rules.Columns{Phone: roles[0], Province: roles[1], AreaCode: roles[2]})))
 	})
+}
+
+func refuseCells(err error) error {
+	if err == nil {
+		return nil
+	}
+	return table.Refuse("%w", err)
 }
 
 // A meter hashes what is read through it, tells of progress, and stops with its context.
 type meter struct {
 	ctx      context.Context
 	source   io.Reader
-	hash     hash.Hash
+	hash     hash.Hash // nil for none
 	progress func(bytes int)
+}
+
+func (m *meter) of(source io.Reader) io.Reader {
+	m.source = source
+	return m
 }
 
 func (m *meter) Read(p []byte) (int, error) {
@@ -233,7 +262,9 @@ func (m *meter) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := m.source.Read(p)
-	m.hash.Write(p[:n])
+	if m.hash != nil {
+		m.hash.Write(p[:n])
+	}
 	m.progress(n)
 	return n, err
 }

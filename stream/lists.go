@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules"
+	"sluice/rules/cell"
 	"sluice/stream/internal/table"
 )
 
@@ -77,6 +79,9 @@ func (t *Tally) checkAnyUsable(usable int) error {
 		return nil
 	}
 	first := t.Problems[0]
+	if first.Fault == FaultDate {
+		return table.Refuse("no entry can be used (of %d; the first is %q, whose date cannot be read): check --date-column, and %v", t.Unusable, mask(first.Value), cell.ErrDateOrder)
+	}
 	return table.Refuse("no entry can be used (of %d; the first is %q, with the fault %s): check the numbers, the columns and the country",
 		t.Unusable, mask(first.Value), first.Fault)
 }
@@ -85,37 +90,33 @@ func (t *Tally) checkAnyUsable(usable int) error {
 type listRow struct {
 	number     uint64
 	row, index int
-	columns    []table.Formatter // the number's, then the others that were wanted
+	columns    []cell.Formatter // the number's, then the others that were wanted
 }
 
-// cell returns "" for a column that the list does not have.
-func (r listRow) cell(column int) string {
+// text returns "" for a column that the list does not have.
+func (r listRow) text(column int) string {
 	if r.columns[column] == nil {
 		return ""
 	}
 	return string(r.columns[column](nil, r.index))
 }
 
-// readList visits the usable entries, reports the others, and returns the file's SHA-256.
-func (e *Engine) readList(ctx context.Context, list List, others []wantedColumn, tally *Tally, visit func(listRow)) (string, error) {
-	format, err := inputFormat(list.Name)
-	if err != nil {
-		return "", err
-	}
-	if err := list.Input.validate(); err != nil {
-		return "", usage("%v", err)
+// readList visits the usable entries, reports the others, and returns the file's SHA-256 and its [source.variant].
+func (e *Engine) readList(ctx context.Context, list List, others []wantedColumn, tally *Tally, visit func(listRow)) (sum, variant string, _ error) {
+	if err := list.Input.Validate(); err != nil {
+		return "", "", err
 	}
 	reader, err := rules.NewListReader(e.settings.country())
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	hash, limits := sha256.New(), e.settings.Limits
 	if err := limits.CheckSize(0, list.Size); err != nil {
-		return "", fmt.Errorf("%s: %w", list.Name, err)
+		return "", "", fmt.Errorf("%s: %w", list.Name, err)
 	}
 	draft, err := e.store.NewDraft()
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	defer draft.Discard()
 	size, err := io.Copy(io.MultiWriter(hash, draft), io.LimitReader(list.Content, limits.Bytes+1))
@@ -123,16 +124,21 @@ func (e *Engine) readList(ctx context.Context, list List, others []wantedColumn,
 	for _, p := range e.settings.Profiles {
 		configured = append(configured, p.Phone.Column)
 	}
-	s := source{io.NewSectionReader(draft, 0, size), format, list.Input, limits, append([]wantedColumn{phoneColumn(list.PhoneColumn, configured...)}, others...), true}
+	var s *source
 	if err = cmp.Or(err, limits.CheckSize(0, size)); err == nil {
+		parts := []Part{{Name: filepath.Base(list.Name), SectionReader: io.NewSectionReader(draft, 0, size)}}
+		s, err = openSource(parts, Sender{Input: list.Input}, limits, e.settings.country(), append([]wantedColumn{phoneColumn(list.PhoneColumn, configured...)}, others...)...)
+	}
+	if err == nil {
+		s.Ragged = true
 		err = s.scan(ctx, func(columns []arrow.Array, rows []int) error {
 			return visitListRows(reader, columns, rows, tally, visit)
 		})
 	}
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", list.Name, err)
+		return "", "", fmt.Errorf("%s: %w", list.Name, err)
 	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
+	return hex.EncodeToString(hash.Sum(nil)), s.variant(), nil
 }
 
 func visitListRows(reader *rules.ListReader, columns []arrow.Array, rows []int, tally *Tally, visit func(listRow)) error {
@@ -140,34 +146,20 @@ func visitListRows(reader *rules.ListReader, columns []arrow.Array, rows []int, 
 	if err != nil {
 		return table.Refuse("the phone column cannot be read, as %w", err)
 	}
-	formats := make([]table.Formatter, len(columns))
+	formats := make([]cell.Formatter, len(columns))
 	for i, column := range columns {
 		if column != nil {
-			formats[i] = table.Format(column)
+			formats[i] = cell.Format(column)
 		}
 	}
 	for i, number := range numbers {
 		if row := (listRow{number, rows[i], i, formats}); rules.Fault(number) == "" {
 			visit(row)
 		} else {
-			tally.report(row.row, row.cell(0), rules.Fault(number))
+			tally.report(row.row, row.text(0), rules.Fault(number))
 		}
 	}
 	return nil
-}
-
-// dayReader returns parseDay with a memory, as a column has few distinct dates.
-func (e *Engine) dayReader() func(text string) (arrow.Date32, bool) {
-	days := map[string]arrow.Date32{}
-	return func(text string) (arrow.Date32, bool) {
-		day, ok := days[text]
-		if !ok {
-			if day, ok = parseDay(text, e.zone); ok && len(days) < 1<<16 {
-				days[text] = day
-			}
-		}
-		return day, ok
-	}
 }
 
 // numbersByDay collects the entries of a list.

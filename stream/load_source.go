@@ -2,11 +2,9 @@ package stream
 
 import (
 	"context"
-	"io"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
 
 	"sluice/sinks"
 	"sluice/state"
@@ -52,24 +50,23 @@ func (e *Engine) storedColumns(batch state.Batch) (columns []sinks.Column, err e
 func (e *Engine) storedRows(batch state.Batch, target Target) sinks.Source {
 	return func(ctx context.Context, _ int64, visit func(sinks.Run) error) error {
 		return e.withStored(batch, func(file *parquet.File) error {
-			picked, err := target.When.match(ctx, file)
+			picked, err := pick(ctx, target.When, file)
 			if err != nil {
 				return err
 			}
-			positions, _ := allColumns(file)
-			positions = slices.DeleteFunc(positions, func(at int) bool { return sinks.IsLoadColumn(file.Columns[at].Name) })
+			positions := slices.DeleteFunc(file.Positions(), func(at int) bool { return sinks.IsLoadColumn(file.Columns[at].Name) })
 			run := sinks.Run{First: 1}
 			return file.Scan(ctx, positions, func(columns []arrow.Array) error {
-				ok, isFlag := columns[len(columns)-1].(*array.Boolean)
-				if !isFlag {
-					return errNoVerdicts
+				chosen, err := storedChoice(target.Rows, columns)
+				if err != nil {
+					return err
 				}
 				if run.Columns = columns; target.Rows != RowsAll || picked != nil {
 					run.Wanted = func(row int) bool {
-						return target.wants(ok.Value(row)) && (picked == nil || picked[run.First-1+int64(row)])
+						return chosen(row) && (picked == nil || picked[run.First-1+int64(row)])
 					}
 				}
-				defer func() { run.First += int64(ok.Len()) }()
+				defer func() { run.First += int64(columns[0].Len()) }()
 				return visit(run)
 			})
 		})
@@ -77,7 +74,7 @@ func (e *Engine) storedRows(batch state.Batch, target Target) sinks.Source {
 }
 
 // ReadColumns returns the columns that a table would get of a file, from its header alone.
-func ReadColumns(path string, settings Settings, profile string) ([]sinks.Column, error) {
+func ReadColumns(ctx context.Context, path string, settings Settings, profile string) ([]sinks.Column, error) {
 	name := profile
 	if name == "" {
 		name = settings.profileNames()[0]
@@ -86,29 +83,15 @@ func ReadColumns(path string, settings Settings, profile string) ([]sinks.Column
 	if err != nil {
 		return nil, err
 	}
-	file, info, err := OpenInput(path)
+	parts, done, err := Arrival{Name: path}.Open()
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	s := source{SectionReader: io.NewSectionReader(file, 0, info.Size()), input: p.Input, limits: settings.Limits, wanted: []wantedColumn{phoneColumn(p.Phone.Column)}}
-	if s.format, err = inputFormat(path); err != nil {
-		return nil, err
-	}
-	if s.format == formatParquet {
-		opened, _, err := s.openParquet()
-		if err != nil {
-			return nil, err
-		}
-		return loadColumns(opened.Columns), nil
-	}
-	reader, _, err := s.openText(s)
+	defer done() //nolint:errcheck // only the header counts
+	s, err := openSource(parts, p.From(""), settings.Limits, p.Phone.Country, phoneColumn(p.Phone.Column))
 	if err != nil {
 		return nil, err
 	}
-	var columns []parquet.Column
-	for _, name := range distinctNames(reader.Names) {
-		columns = append(columns, parquet.Column{Name: name, Type: arrow.BinaryTypes.String})
-	}
-	return loadColumns(columns), nil
+	columns, err := s.columns(ctx)
+	return loadColumns(columns), err
 }

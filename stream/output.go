@@ -25,7 +25,7 @@ type Output struct {
 
 // CreateOutput starts the file at path, and removes what a crash left of earlier tries.
 func CreateOutput(path string) (*Output, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || path == StandardInput {
 		return nil, usage("%s is not a plain file: choose another name for the output", path)
 	}
 	dir, prefix := filepath.Dir(path), fmt.Sprintf(".%.60s.", filepath.Base(path))

@@ -72,7 +72,7 @@ func TestJSONColumnsAreTextUnlessTheyHaveAType(t *testing.T) {
 		`[{"phone": 1}]`:                              "not one JSON object",
 		"{\"phone\": \"\xff\"}":                       "UTF-8",
 	} {
-		if _, err := r.run(r.write("in.jsonl", "\n"+line), options); err == nil || !strings.Contains(err.Error(), "line 2: ") || !strings.Contains(err.Error(), want) {
+		if _, err := r.run(r.write("in.jsonl", "{\"phone\": 2}\n"+line), options); err == nil || !strings.Contains(err.Error(), "line 2") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v", line, err)
 		}
 	}

@@ -2,6 +2,8 @@ package stream
 
 import (
 	"time"
+
+	"sluice/rules"
 )
 
 // The values of [Receipt.Status].
@@ -27,6 +29,8 @@ type Receipt struct {
 	Rows int            `json:"rows"`
 	OK   int            `json:"ok"`
 	Tags map[string]int `json:"tags"` // rows, for each tag that occurs
+	// Sample has the strata, if the profile draws one.
+	Sample []rules.Stratum `json:"sample,omitempty"`
 	// Rejected counts the rows that came through Kafka and could not be read. They are not among Rows.
 	Rejected int `json:"rejected,omitempty"`
 	// Contacts is how many of its contacts count. It is zero once they are taken back.

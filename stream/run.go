@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -46,13 +47,16 @@ func (o BatchOptions) Validate() error {
 type RunOptions struct {
 	BatchOptions
 	// Out is a file for the tagged rows.
-	Out string
+	Out     string
+	Writing Writing
 	// Sink, a name or a URL, and Table take the place of the profile's targets.
 	Sink, Table string
 	// Rows says which rows those get. If it is empty, Out gets all and Sink those that are ok.
 	Rows string
 	// Progress is told of input bytes as they are read, from several goroutines. It may be nil.
 	Progress func(bytes int)
+	// Stdin is what the path [StandardInput] stands for. [Spool] gives it.
+	Stdin Arrival
 	// Preview, if it is not nil, gets a dry run's rows in place of the file Out, whose extension still names the format.
 	Preview func(Receipt) io.Writer
 }
@@ -64,7 +68,7 @@ type run struct {
 	*rehearsal
 	profile Profile
 	routes  []route
-	places  func() (*rules.Places, error)
+	given   func() (rules.Given, error)
 
 	arrival Arrival
 	date    arrow.Date32
@@ -91,7 +95,7 @@ func (e *Engine) Run(ctx context.Context, paths []string, options RunOptions, re
 		defer close(tickets)
 		var last *Ticket
 		for _, path := range paths {
-			last = r.submit(ctx, Arrival{Name: path}, last)
+			last = r.submit(ctx, options.Arrival(path), last)
 			tickets <- last
 		}
 	}()
@@ -99,6 +103,14 @@ func (e *Engine) Run(ctx context.Context, paths []string, options RunOptions, re
 		report(ticket.Wait())
 	}
 	return nil
+}
+
+// Arrival returns that of one of a run's paths.
+func (o RunOptions) Arrival(path string) Arrival {
+	if path == StandardInput && o.Stdin.Parts != nil {
+		return o.Stdin
+	}
+	return Arrival{Name: path}
 }
 
 func (e *Engine) newRun(ctx context.Context, paths []string, options RunOptions) (r *run, err error) {
@@ -116,7 +128,9 @@ func (e *Engine) newRun(ctx context.Context, paths []string, options RunOptions)
 	if r.Progress == nil {
 		r.Progress = func(int) {}
 	}
-	r.places = sync.OnceValues(func() (*rules.Places, error) { return e.loadPlaces(ctx, r.profile.Profile) })
+	from := r.profile.From(r.Sender)
+	r.profile.Input, r.profile.Rename, r.profile.Senders = from.Input, from.Rename, nil
+	r.given = sync.OnceValues(func() (rules.Given, error) { return e.loadGiven(ctx, r.profile.Profile) })
 	_, err = e.argumentDay("--date", r.Date, 0)
 	return r, err
 }
@@ -144,14 +158,20 @@ func (o RunOptions) checkOut(paths []string) error {
 		if o.Rows != "" && cmp.Or(o.Sink, o.Table) == "" {
 			return usage("--rows chooses what --out or --sink gets: add one, or leave it out")
 		}
+		if o.Writing != (Writing{}) {
+			return usage("--raw and the --out-… flags are about --out: add it, or leave them out")
+		}
 		return nil
 	}
-	for _, path := range paths {
-		in, inErr := os.Stat(path)
-		if out, outErr := os.Stat(o.Out); inErr == nil && outErr == nil && os.SameFile(in, out) {
-			return usage("--out %s is the input itself: choose another name", o.Out)
-		}
+	if slices.ContainsFunc(paths, func(path string) bool { return sameFile(path, o.Out) }) {
+		return usage("--out %s is the input itself: choose another name", o.Out)
 	}
-	_, err := outputFormat(o.Out)
+	_, err := o.Writing.For(o.Out)
 	return err
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"sluice/rules/cell"
 	"sluice/state"
 )
 
@@ -37,12 +38,12 @@ func (e *Engine) Day(t time.Time) string {
 	if t.IsZero() {
 		t = e.now()
 	}
-	return formatDay(dayOf(t.In(e.zone)))
+	return formatDay(cell.DayOf(t.In(e.zone)))
 }
 
 // ReadDate returns a date as people type it in the form YYYY-MM-DD.
 func (e *Engine) ReadDate(text string) (date string, ok bool) {
-	day, ok := parseDay(text, e.zone)
+	day, ok := e.typedDay(text)
 	return formatDay(day), ok
 }
 
@@ -71,7 +72,7 @@ func (e *Engine) CheckProfiles(ctx context.Context) error {
 		p := e.settings.Profiles[name].Profile
 		err := p.Validate()
 		if err == nil {
-			_, err = e.loadPlaces(ctx, p)
+			_, err = e.loadGiven(ctx, p)
 		}
 		if err != nil {
 			return usage("profile %s: %v", name, err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -14,8 +15,6 @@ import (
 
 	"sluice/rules"
 	"sluice/sinks"
-	"sluice/stream/internal/delimited"
-	"sluice/stream/internal/jsonl"
 	"sluice/stream/internal/table"
 )
 
@@ -29,6 +28,8 @@ type Settings struct {
 	Limits            Limits                    `json:"limits"`
 	Profiles          map[string]Profile        `json:"profiles"`
 	Sinks             map[string]sinks.Settings `json:"sinks,omitempty"`
+	// Files says how those that profiles name are read, by their paths or their bare names.
+	Files map[string]Input `json:"files,omitempty"`
 	// Login is a URL with its password, for the deliveries of a batch that was run with it.
 	Login string `json:"login,omitempty"`
 }
@@ -39,35 +40,10 @@ type Limits = table.Limits
 // A Profile is one survey's rules, how its files are read, and where its rows go.
 type Profile struct {
 	rules.Profile
-	Input   Input    `json:"input,omitzero"`
-	Deliver []Target `json:"deliver,omitempty"`
-}
-
-// Input says how text is read. The zero value is UTF-8, with the delimiter found from the header.
-type Input struct {
-	Delimiter string `json:"delimiter,omitempty" yaml:"delimiter"`
-	Encoding  string `json:"encoding,omitempty"  yaml:"encoding"`
-	// Types has those of the columns of JSON rows that are not text.
-	Types map[string]string `json:"types,omitempty" yaml:"types"`
-}
-
-// Reading is a caller's word on how numbers and files are read. All of it may be empty.
-type Reading struct{ Country, PhoneColumn, Encoding, Delimiter string }
-
-// Amend returns the settings with a caller's word in every profile.
-func (s Settings) Amend(r Reading) Settings {
-	s.Profiles = maps.Clone(s.Profiles)
-	for name, p := range s.Profiles {
-		p.Phone.Country, p.Phone.Column = cmp.Or(r.Country, p.Phone.Country), cmp.Or(r.PhoneColumn, p.Phone.Column)
-		p.Input.Delimiter, p.Input.Encoding = cmp.Or(r.Delimiter, p.Input.Delimiter), cmp.Or(r.Encoding, p.Input.Encoding)
-		s.Profiles[name] = p
-	}
-	return s
-}
-
-func (i Input) validate() error {
-	_, err := jsonl.ParseTypes(i.Types)
-	return cmp.Or(err, delimited.Options{Delimiter: i.Delimiter, Encoding: i.Encoding}.Validate())
+	Input   Input             `json:"input,omitzero"`
+	Rename  map[string]string `json:"rename,omitempty"` // see [Sender]
+	Senders map[string]Sender `json:"senders,omitempty"`
+	Deliver []Target          `json:"deliver,omitempty"`
 }
 
 // DefaultSettings are those without a configuration. They name no country.
@@ -96,12 +72,38 @@ func (s Settings) Validate() error {
 	}
 	for _, name := range s.profileNames() {
 		p := s.Profiles[name]
-		err := cmp.Or(checkName(name, maxProfileName), p.Input.validate(), Input{Encoding: p.Region.Encoding}.validate(), s.validateTargets(p), p.Validate())
+		err := cmp.Or(checkName(name, maxProfileName), p.validateReading(), s.validateTargets(p), p.Validate())
 		if err != nil && !errors.Is(err, rules.ErrNoCountry) {
 			return usage("profile %s: %v", name, err)
 		}
 	}
+	for _, path := range slices.Sorted(maps.Keys(s.Files)) {
+		if err := s.Files[path].Validate(); err != nil {
+			return usage("files: %s: %v", path, err)
+		}
+	}
 	return nil
+}
+
+func (p Profile) validateReading() error {
+	err := Sender{p.Input, p.Rename}.validate()
+	for _, name := range slices.Sorted(maps.Keys(p.Senders)) {
+		if own := cmp.Or(checkName(name, maxProfileName), p.From(name).validate()); err == nil && own != nil {
+			err = fmt.Errorf("sender %s: %w", name, own)
+		}
+	}
+	return err
+}
+
+// fileInput takes the longest key that the path ends in.
+func (s Settings) fileInput(path string) (in Input) {
+	longest := 0
+	for key, own := range s.Files {
+		if key = filepath.Clean(key); len(key) > longest && (path == key || strings.HasSuffix(path, string(filepath.Separator)+key)) {
+			longest, in = len(key), own
+		}
+	}
+	return in
 }
 
 func checkLimit(name string, value, most int64) error {

@@ -4,127 +4,77 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
-	"path/filepath"
-	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules"
-	"sluice/stream/internal/delimited"
+	"sluice/stream/internal/formats"
 	"sluice/stream/internal/parquet"
+	"sluice/stream/internal/table"
 )
-
-type format int
-
-const (
-	formatParquet format = iota
-	formatText
-	formatJSON
-)
-
-func inputFormat(name string) (format, error) {
-	switch strings.ToLower(filepath.Ext(name)) {
-	case ".parquet", ".pq":
-		return formatParquet, nil
-	case ".csv", ".tsv", ".txt":
-		return formatText, nil
-	}
-	return 0, usage("the extension of %s names no format that sluice reads: use .parquet, .csv, .tsv or .txt", name)
-}
-
-func outputFormat(name string) (format, error) {
-	if f, err := inputFormat(name); err == nil && (f == formatParquet || strings.EqualFold(filepath.Ext(name), ".csv")) {
-		return f, nil
-	}
-	return 0, usage("the extension of %s names no format that sluice writes: use .parquet or .csv", name)
-}
 
 // A source is a table in a file of any format, and the columns that are wanted of it.
 type source struct {
-	*io.SectionReader
-	format format
-	input  Input
-	limits Limits
-	wanted []wantedColumn // a text file's header is the row that has the first
-	ragged bool
+	formats.Source
+	wanted []wantedColumn
 }
 
-func (s source) openParquet() (*parquet.File, []int, error) {
-	file, err := parquet.Open(s, s.Size(), s.limits)
-	if err != nil {
-		return nil, nil, err
-	}
-	_, header := allColumns(file)
-	positions, err := findColumns(header, s.wanted)
-	return file, positions, err
+// openSource takes the row with the first wanted column for the header, and one with a number of the country for data.
+func openSource(parts []Part, from Sender, limits Limits, country string, wanted ...wantedColumn) (*source, error) {
+	s := &source{formats.Source{Parts: parts, Input: from.Input, Rename: from.Rename, Limits: limits, Header: table.Header{
+		Matches:    func(names []string) bool { return wanted[0].matches(names) != nil },
+		LoneColumn: wanted[0].names[0],
+		IsData: func(cell string) bool {
+			number, err := rules.ParseNumber(cell, cmp.Or(country, "CN"))
+			return err == nil && rules.Fault(number) == ""
+		},
+	}}, wanted}
+	return s, s.Open()
 }
 
-// openText reads from text, which has s's bytes.
-func (s source) openText(text io.Reader) (*delimited.Reader, []int, error) {
-	reader, err := delimited.NewReader(text, delimited.Options{
-		Delimiter: s.input.Delimiter, Encoding: s.input.Encoding, Limits: s.limits, Ragged: s.ragged,
-		IsHeader:   func(names []string) bool { return s.wanted[0].matches(names) != nil },
-		IsData:     looksLikeNumber,
-		LoneColumn: s.wanted[0].names[0],
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	positions, err := findColumns(reader.Names, s.wanted)
-	return reader, positions, err
-}
+func (s *source) isParquet() bool { return s.Found.Format == formats.Parquet }
 
-// looksLikeNumber errs towards yes: a row that it is wrong about is not dropped as a title.
-func looksLikeNumber(cell string) bool {
-	number, err := rules.ParseNumber(cell, "CN")
-	return err == nil && rules.Fault(number) == ""
-}
+func (s *source) find(header []string) ([]int, error) { return findColumns(header, s.wanted) }
 
-// eachRun visits a text file's rows, a run at a time.
-func eachRun(ctx context.Context, reader *delimited.Reader, visit func(columns []arrow.Array, lines []int) error) error {
-	for {
-		columns, lines, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err = cmp.Or(err, ctx.Err()); err == nil {
-			err = visit(columns, lines)
-		}
-		if err != nil {
-			return err
-		}
-	}
+func (s *source) checkHeader(header []string) error {
+	_, err := s.find(header)
+	return err
 }
 
 // scan visits the wanted columns, in their order and nil where they are not
-// there. rows has each row's line in a text file, and its number in any other.
-func (s source) scan(ctx context.Context, visit func(columns []arrow.Array, rows []int) error) error {
+// there. rows has each row's line in a text file or a sheet, and its number in any other.
+func (s *source) scan(ctx context.Context, visit func(columns []arrow.Array, rows []int) error) error {
+	if s.isParquet() {
+		return s.scanParquet(ctx, visit)
+	}
 	wanted := make([]arrow.Array, len(s.wanted))
-	if s.format == formatText {
-		reader, positions, err := s.openText(s)
-		if err != nil {
+	return s.Scan(ctx, func(header []string, run table.Run) error {
+		positions, err := s.find(header)
+		if err != nil || run.Columns == nil {
 			return err
 		}
-		return eachRun(ctx, reader, func(columns []arrow.Array, lines []int) error {
-			for i, position := range positions {
-				if position >= 0 {
-					wanted[i] = columns[position]
-				}
+		for i, position := range positions {
+			if position >= 0 {
+				wanted[i] = run.Columns[position]
 			}
-			return visit(wanted, lines)
-		})
+		}
+		return visit(wanted, run.Lines)
+	})
+}
+
+func (s *source) scanParquet(ctx context.Context, visit func(columns []arrow.Array, rows []int) error) error {
+	file, _, err := s.Parquet()
+	if err != nil {
+		return err
 	}
-	file, positions, err := s.openParquet()
+	positions, err := s.find(file.Names())
 	if err != nil {
 		return err
 	}
 	var rows []int
-	row := 0
+	wanted, done := make([]arrow.Array, len(s.wanted)), 0
 	return file.Scan(ctx, present(positions), func(columns []arrow.Array) error {
-		for rows = rows[:0]; len(rows) < columns[0].Len(); row++ {
-			rows = append(rows, row+1)
-		}
+		rows, done = table.Positions(rows, done, columns[0].Len()), done+columns[0].Len()
 		for i, position := range positions {
 			if position >= 0 {
 				wanted[i], columns = columns[0], columns[1:]
@@ -132,4 +82,34 @@ func (s source) scan(ctx context.Context, visit func(columns []arrow.Array, rows
 		}
 		return visit(wanted, rows)
 	})
+}
+
+// columns reads no further than it must.
+func (s *source) columns(ctx context.Context) (columns []parquet.Column, _ error) {
+	if s.isParquet() {
+		file, _, err := s.Parquet()
+		if err != nil {
+			return nil, err
+		}
+		return file.Columns, s.checkHeader(file.Names())
+	}
+	enough := errors.New("the header has been read")
+	err := s.Scan(ctx, func(header []string, run table.Run) error {
+		for i, name := range formats.DistinctNames(header) {
+			columns = append(columns, parquet.Column{Name: name, Type: run.Fields[i].Type})
+		}
+		return cmp.Or(s.checkHeader(header), enough)
+	})
+	if errors.Is(err, enough) {
+		err = nil
+	}
+	return columns, err
+}
+
+// variant is what, beside its bytes, says which table was read.
+func (s *source) variant() string {
+	if s.Found.OtherSheets {
+		return s.Found.Sheet
+	}
+	return ""
 }

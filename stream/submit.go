@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"sluice/rules/cell"
 )
 
 // A Ticket stands for a batch that has been submitted.
@@ -110,7 +112,7 @@ func (r *run) forArrival(a Arrival) (_ *run, err error) {
 	if own.arrival = a; own.Date == "" && a.Parts == nil {
 		own.Date, flag = PathDate(a.Name), "dt="
 	}
-	own.date, err = r.argumentDay(flag, own.Date, dayOf(cmp.Or(a.Time, r.now()).In(r.zone)))
+	own.date, err = r.argumentDay(flag, own.Date, cell.DayOf(cmp.Or(a.Time, r.now()).In(r.zone)))
 	return &own, err
 }
 

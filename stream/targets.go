@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/rules"
 	"sluice/sinks"
 )
 
@@ -16,7 +17,7 @@ type Target struct {
 	Sink  string `json:"sink"           yaml:"sink"`
 	Table string `json:"table"          yaml:"table"`
 	// When, if it is not nil, leaves out the rows that it does not pick.
-	When *When `json:"when,omitempty" yaml:"when"`
+	When *rules.When `json:"when,omitempty" yaml:"when"`
 	// Topic is the configuration's other word for Table.
 	Topic string `json:"-" yaml:"topic"`
 	Rows  string `json:"rows,omitempty" yaml:"rows"` // [RowsOK] if empty
@@ -90,7 +91,7 @@ func (s Settings) route(t Target) (route, error) {
 	case t.KeepDays > 0 && r.address.IsKafka():
 		err = errors.New("keep_days is for tables: set the topic's retention in Kafka")
 	default:
-		err = cmp.Or(t.When.validate(), t.table().Validate(r.address))
+		err = cmp.Or(t.When.Validate(), t.table().Validate(r.address))
 	}
 	if err != nil {
 		return r, usage("%v: %v", r, err)

@@ -2,69 +2,63 @@ package stream
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 
 	"sluice/rules"
+	"sluice/rules/cell"
 	"sluice/stream/internal/parquet"
-	"sluice/stream/internal/table"
 )
 
-// When picks rows by a column's text, in any letter case and without spaces around it. A null is "".
-type When struct {
-	Column string   `json:"column"           yaml:"column"`
-	In     []string `json:"in,omitempty"     yaml:"in"`
-	NotIn  []string `json:"not_in,omitempty" yaml:"not_in"`
-}
-
-func (w *When) validate() error {
-	if w != nil && (w.Column == "" || (len(w.In) == 0) == (len(w.NotIn) == 0)) {
-		return errors.New("when needs a column, and either in or not_in, as in {column: channel, in: [ivr]}")
-	}
-	return nil
-}
-
-// match returns which of a file's rows w picks, or nil for all if w is nil.
-func (w *When) match(ctx context.Context, file *parquet.File) ([]bool, error) {
+// pick returns which of a file's rows w picks, or nil for all if w is nil.
+func pick(ctx context.Context, w *rules.When, file *parquet.File) ([]bool, error) {
 	if w == nil {
 		return nil, nil
 	}
-	_, header := allColumns(file)
-	positions, err := findColumns(header, []wantedColumn{namedColumn("when", w.Column, "when.column")})
+	positions, err := findColumns(file.Names(), []wantedColumn{namedColumn("when", w.Column, "when.column")})
 	if err != nil {
 		return nil, err
 	}
-	listed := map[string]bool{}
-	for _, value := range append(w.In[:len(w.In):len(w.In)], w.NotIn...) {
-		listed[strings.ToLower(strings.TrimSpace(value))] = true
-	}
-	var text []byte
-	picked := make([]bool, 0, file.Rows)
-	err = file.Scan(ctx, positions, func(columns []arrow.Array) error {
-		format := table.Format(columns[0])
-		for row := range columns[0].Len() {
-			text = format(text[:0], row)
-			picked = append(picked, listed[strings.ToLower(strings.TrimSpace(string(text)))] == (len(w.In) > 0))
-		}
+	picked, picker, done := make([]bool, file.Rows), w.Picker(), 0
+	return picked, file.Scan(ctx, positions, func(columns []arrow.Array) error {
+		picker(columns[0], picked[done:][:columns[0].Len()])
+		done += columns[0].Len()
 		return nil
 	})
-	return picked, err
 }
 
-// wants reports whether a target gets a row that its when picks.
-func (t Target) wants(ok bool) bool { return t.Rows == RowsAll || ok == (t.Rows == RowsOK) }
+// isChosen reports whether a choice of rows has one.
+func isChosen(rows string, ok, failed bool) bool {
+	return rows == RowsOK && ok || rows == RowsFailed && failed || rows != RowsOK && rows != RowsFailed
+}
 
-// countRows returns how many rows a target gets. picked is from [When.match].
+// storedChoice is [isChosen] for the columns of a stored file, which end in audit_tags and audit_ok.
+func storedChoice(rows string, columns []arrow.Array) (func(row int) bool, error) {
+	ok, isFlag := columns[len(columns)-1].(*array.Boolean)
+	if !isFlag || len(columns) < 2 {
+		return nil, errNoVerdicts
+	}
+	var text []byte
+	tags := cell.Format(columns[len(columns)-2])
+	return func(row int) bool {
+		if rows != RowsFailed || ok.Value(row) {
+			return isChosen(rows, ok.Value(row), false)
+		}
+		text = append(text[:0], ',')
+		text = tags(text, row)
+		return !strings.HasSuffix(string(text), ","+rules.TagUnsampled)
+	}, nil
+}
+
+// countRows returns how many rows a target gets. picked is from [pick].
 func (t Target) countRows(picked []bool, verdicts *rules.Verdicts, receipt Receipt) (rows int) {
 	if picked == nil {
-		return map[string]int{RowsAll: receipt.Rows, RowsOK: receipt.OK, RowsFailed: receipt.Rows - receipt.OK}[t.Rows]
+		return map[string]int{RowsAll: receipt.Rows, RowsOK: receipt.OK, RowsFailed: receipt.Rows - receipt.OK - receipt.Tags[rules.TagUnsampled]}[t.Rows]
 	}
-	ok := verdicts.OK(0, receipt.Rows).(*array.Boolean)
 	for row := range picked {
-		if picked[row] && t.wants(ok.Value(row)) {
+		if ok, failed := verdicts.Row(row); picked[row] && isChosen(t.Rows, ok, failed) {
 			rows++
 		}
 	}

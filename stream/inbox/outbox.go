@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -64,16 +65,29 @@ func (b *Inbox) follow(ctx context.Context, t taking, replayed bool) {
 	})
 }
 
-// writeFailed gives text for text, and Parquet for all else, which may have nested columns.
+// writeFailed answers in the sender's own kind of format, and in Parquet for what may have nested columns.
 func (b *Inbox) writeFailed(ctx context.Context, t taking) error {
-	suffix := ".failed.csv"
-	if _, extension := splitExtension(strings.ToLower(t.From)); extension != ".csv" && extension != ".tsv" && extension != ".txt" {
-		suffix = ".failed.parquet"
+	_, profile, _ := b.engine().Settings().Profile(t.Profile)
+	in, suffix, writing := profile.From(t.Sender).Input, ".failed.parquet", stream.Writing{}
+	_, format := stream.SplitName(t.From)
+	switch format = cmp.Or(in.Format, format); format {
+	case "csv", "tsv", "hive":
+		suffix, writing.Encoding = ".failed.csv", in.Encoding
+	case "json", "jsonl", "xlsx":
+		suffix = ".failed." + format
 	}
 	if r, err := b.engine().Receipt(t.Batch); err != nil || r.Status == stream.StatusUndone || r.History {
 		return err
 	}
-	return b.write(t, suffix, func(out io.Writer) error { return b.engine().Export(ctx, t.Batch, suffix, stream.RowsFailed, out) })
+	export := func(out io.Writer) error {
+		return b.engine().Export(ctx, t.Batch, suffix, stream.RowsFailed, writing, out)
+	}
+	err := b.write(t, suffix, export)
+	if err != nil && stream.Classify(err).Kind == stream.Refused { // that format cannot hold them
+		suffix, writing = ".failed.parquet", stream.Writing{}
+		err = b.write(t, suffix, export)
+	}
+	return err
 }
 
 func (b *Inbox) writeReceipt(t taking, suffix string, r stream.Receipt) error {

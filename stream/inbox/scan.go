@@ -108,7 +108,8 @@ func (s *scanner) visit(folder candidate, entries []fs.DirEntry) {
 			if c.see(entry); !entry.Type().IsRegular() {
 				c.obstacle = "as it is not a plain file"
 			}
-			marker := first(markers[entry.Name()], markers[stem])
+			bare, _ := stream.SplitName(entry.Name())
+			marker := first(markers[entry.Name()], first(markers[stem], markers[bare]))
 			switch {
 			case marker != nil:
 				c.mark(marker, folder.name)

@@ -59,7 +59,7 @@ func loadTakings(store *state.Store) (all []taking, err error) {
 func batchID(c candidate, date string) string {
 	name := c.name
 	if !c.isFolder {
-		name, _ = splitExtension(name)
+		name, _ = stream.SplitName(name)
 	}
 	words := slices.Concat([]string{c.profile, c.sender, strings.ReplaceAll(date, "-", "")}, strings.Split(filepath.ToSlash(name), "/"))
 	whole := strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" || stream.PathDate(word) != "" }), "-")

@@ -142,7 +142,7 @@ func forgetClosed(signals map[string]chan struct{}) {
 // submit returns what closes the parcel's file, too.
 func (a *auditor) submit(ctx context.Context, p *parcel, after *stream.Ticket) (*stream.Ticket, func()) {
 	engine, options, release := a.engine(), p.options(), func() {}
-	arrival := stream.Arrival{Name: p.Batch + ".jsonl", SHA256: p.SHA256, Rejected: p.Rejected, Time: p.Time, Patient: true, Token: fmt.Sprint(p.Firsts[0], p.Time.UnixMilli())}
+	arrival := stream.Arrival{Name: p.Batch + ".jsonl", SHA256: p.SHA256, Records: p.Kind == kindRow || p.Kind == kindCut, Rejected: p.Rejected, Time: p.Time, Patient: true, Token: fmt.Sprint(p.Firsts[0], p.Time.UnixMilli())}
 	var err error
 	switch p.Kind {
 	case kindNotice:

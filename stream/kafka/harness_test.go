@@ -211,7 +211,7 @@ func (b *bench) committed() int64 {
 
 func (s *service) rows(batch string) string {
 	var text strings.Builder
-	check(s.Export(context.Background(), batch, "a.csv", "", &text))
+	check(s.Export(context.Background(), batch, "a.csv", "", stream.Writing{}, &text))
 	return text.String()
 }
 

@@ -79,7 +79,7 @@ func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*
 }
 
 func compressionFor(path string) kgo.CompressionCodec {
-	if extension := filepath.Ext(path); extension == ".parquet" || extension == ".pq" {
+	if slices.Contains([]string{".parquet", ".pq", ".xlsx", ".gz", ".zst"}, filepath.Ext(path)) {
 		return kgo.NoCompression()
 	}
 	return kgo.SnappyCompression()

@@ -35,10 +35,10 @@ func (s *rowSorter) envelope(headers []kgo.RecordHeader) (*envelope, error) {
 	return &s.last, s.lastErr
 }
 
-func (s *sorter) newChecker(profile string) *jsonl.Checker {
+func (s *sorter) newChecker(l labels) *jsonl.Checker {
 	settings := s.engine.Settings()
-	_, p, _ := settings.Profile(profile)        // a later record may name it
-	types, _ := jsonl.ParseTypes(p.Input.Types) // the engine has checked them
+	_, p, _ := settings.Profile(l.Profile)                     // a later record may name it
+	types, _ := jsonl.ParseTypes(p.From(l.Sender).Input.Types) // the engine has checked them
 	return jsonl.NewChecker(types, settings.Limits)
 }
 
@@ -59,7 +59,7 @@ func (s *sorter) takeRow(r *kgo.Record, e *envelope) (err error) {
 		p.Rejected++
 		return fmt.Errorf("batch %s has been refused: %s", p.Batch, p.Fault)
 	} else if p.checker == nil {
-		p.checker = s.newChecker(p.Profile)
+		p.checker = s.newChecker(p.labels)
 	}
 	switch err := p.checker.Check(r.Value); {
 	case err == nil:
@@ -117,11 +117,13 @@ func (s *sorter) batchFor(r *kgo.Record, e *envelope) (*parcel, error) {
 
 // cutFor names a cut for its first record, so that the name is the same however often that is read.
 func (s *sorter) cutFor(r *kgo.Record, e *envelope) (*parcel, error) {
-	profile, _, err := s.engine.Settings().Profile(e.Profile)
+	profile, p, err := s.engine.Settings().Profile(e.Profile)
 	if err != nil {
 		return nil, errors.New(strings.Replace(err.Error(), "--profile", "the header profile", 1))
 	} else if e.Replace == "true" {
 		return nil, errors.New("replace needs the header batch")
+	} else if p.Sample != nil {
+		return nil, fmt.Errorf("the profile %s draws a sample, which needs a whole list: give the rows the header batch, and an end record", profile)
 	}
 	at := s.progress.at(r.Topic, r.Partition)
 	topic, rest := r.Topic, fmt.Sprintf("-%d-%d", r.Partition, r.Offset)

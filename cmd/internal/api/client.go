@@ -74,13 +74,13 @@ func (c *Client) Undo(ctx context.Context, id, contacts string) (stream.Receipt,
 }
 
 // Export calls [stream.Engine.Export].
-func (c *Client) Export(ctx context.Context, id, name, rows string, out io.Writer) error {
-	return c.send(ctx, request{method: http.MethodGet, path: batchPath(id) + "/rows", query: url.Values{"name": {name}, "rows": {rows}}}, out)
+func (c *Client) Export(ctx context.Context, id, name, rows string, writing stream.Writing, out io.Writer) error {
+	return c.send(ctx, request{method: http.MethodGet, path: batchPath(id) + "/rows", query: withWriting(url.Values{"name": {name}, "rows": {rows}}, writing)}, out)
 }
 
 // ExportDND calls [stream.Engine.ExportDND].
-func (c *Client) ExportDND(ctx context.Context, name string, out io.Writer) error {
-	return c.send(ctx, request{method: http.MethodGet, path: "/v1/dnd", query: url.Values{"name": {name}}}, out)
+func (c *Client) ExportDND(ctx context.Context, name string, writing stream.Writing, out io.Writer) error {
+	return c.send(ctx, request{method: http.MethodGet, path: "/v1/dnd", query: withWriting(url.Values{"name": {name}}, writing)}, out)
 }
 
 // AddDND calls [stream.Engine.AddDND].
@@ -119,9 +119,11 @@ func batchQuery(o stream.BatchOptions) url.Values {
 
 func (c *Client) importList(ctx context.Context, path string, list stream.List, query url.Values) (stream.Tally, error) {
 	query.Set("name", list.Name)
-	query.Set("phone_column", list.PhoneColumn)
-	query.Set("delimiter", list.Input.Delimiter)
-	query.Set("encoding", list.Input.Encoding)
+	in := list.Input
+	ofReading(&stream.Reading{
+		PhoneColumn: list.PhoneColumn, Format: in.Format, Encoding: in.Encoding, Delimiter: in.Delimiter, LineEnd: in.LineEnd, Sheet: in.Sheet,
+		DateOrder: in.DateOrder, Columns: strings.Join(in.Columns, ","),
+	}).addTo(query)
 	return ask[stream.Tally](ctx, c, request{method: http.MethodPost, path: path, query: query, body: io.NopCloser(list.Content), uploadSize: list.Size, reads: true})
 }
 
@@ -170,8 +172,8 @@ func post[Answer any](ctx context.Context, c *Client, path string, content any) 
 func (c *Client) send(ctx context.Context, r request, out io.Writer) error {
 	query := url.Values{}
 	maps.Copy(query, r.query)
-	if f := c.reading; r.reads && f != (stream.Reading{}) {
-		maps.Copy(query, url.Values{"country": {f.Country}, "phone_column": {f.PhoneColumn}, "encoding": {f.Encoding}, "delimiter": {f.Delimiter}})
+	if r.reads {
+		ofReading(&c.reading).addTo(query)
 	}
 	message, err := http.NewRequestWithContext(ctx, r.method, "http://sluice"+r.path+"?"+query.Encode(), r.body)
 	if err != nil {

@@ -73,7 +73,7 @@ func (h handler) engineFor(c call) (*stream.Engine, error) {
 	engine := h.host.Engine()
 	settings, own := engine.Settings(), c.Header.Get(settingsHeader)
 	login, _ := url.QueryUnescape(c.Header.Get(loginHeader))
-	reading := stream.Reading{Country: c.query.Get("country"), PhoneColumn: c.query.Get("phone_column"), Encoding: c.query.Get("encoding"), Delimiter: c.query.Get("delimiter")}
+	reading := c.reading()
 	switch {
 	case c.remote && own+login != "":
 		return nil, badRequest("settings can name files, so only a command on the server may bring its own")

@@ -72,6 +72,16 @@ paths:
         - &phoneColumn {name: phone_column, in: query, schema: *text}
         - &encoding {name: encoding, in: query, schema: *text}
         - &delimiter {name: delimiter, in: query, schema: *text}
+        - &format {name: format, in: query, description: "In place of the name's extension", schema: *text}
+        - &lineEnd {name: line_end, in: query, schema: *text}
+        - &sheet {name: sheet, in: query, schema: *text}
+        - &columns {name: columns, in: query, description: "The names, with commas, for a file without a header", schema: *text}
+        - &dateOrder {name: date_order, in: query, schema: {type: string, enum: [dmy, mdy, ymd]}}
+        - &outFormat {name: out_format, in: query, description: "In place of the output's extension", schema: *text}
+        - &outEncoding {name: out_encoding, in: query, schema: *text}
+        - &outDelimiter {name: out_delimiter, in: query, schema: *text}
+        - &outLineEnd {name: out_line_end, in: query, schema: *text}
+        - &raw {name: raw, in: query, description: "Escape no formula in CSV", schema: *flag}
       requestBody:
         required: true
         description: The file, or a form whose files are the parts of one batch
@@ -103,7 +113,7 @@ paths:
   /v1/batches/{id}/rows:
     get:
       summary: sluice batch export
-      parameters: [*id, *name, {name: rows, in: query, schema: {type: string, enum: [all, ok, failed, refused]}}]
+      parameters: [*id, *name, {name: rows, in: query, schema: {type: string, enum: [all, ok, failed, refused]}}, *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw]
       responses: &fileAnswer
         "200": {description: "The file, as CSV unless name says otherwise", content: {application/octet-stream: *bytes}}
         default: *problem
@@ -143,11 +153,11 @@ paths:
   /v1/sinks/check:
     post: {summary: sluice sink check, requestBody: *choice, responses: *targetAnswer}
   /v1/dnd:
-    get: {summary: sluice dnd export, parameters: [*name], responses: *fileAnswer}
+    get: {summary: sluice dnd export, parameters: [*name, *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw], responses: *fileAnswer}
   /v1/dnd/add:
     post:
       summary: sluice dnd add
-      parameters: &reading [*country, *phoneColumn, *encoding, *delimiter]
+      parameters: &reading [*country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *sheet, *columns, *dateOrder]
       requestBody: &numbers {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DNDRequest"}}}}
       responses: &tallyAnswer
         "200": {description: What became of the entries, content: {application/json: {schema: {$ref: "#/components/schemas/Tally"}}}}
@@ -157,7 +167,7 @@ paths:
   /v1/dnd/import:
     post:
       summary: sluice dnd import
-      parameters: [*name, {name: reason, in: query, schema: *text}, {name: until, in: query, schema: *day}, *dryRun, *country, *phoneColumn, *encoding, *delimiter]
+      parameters: [*name, {name: reason, in: query, schema: *text}, {name: until, in: query, schema: *day}, *dryRun, *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *sheet, *columns, *dateOrder]
       requestBody: &list {required: true, content: {application/octet-stream: *bytes}}
       responses: *tallyAnswer
   /v1/history/import:
@@ -165,13 +175,13 @@ paths:
       summary: sluice history import
       parameters:
         [*name, *profile, *sender, *batch, *date, {name: date_column, in: query, schema: *text}, *replace, *contacts, *dryRun,
-         *country, *phoneColumn, *encoding, *delimiter]
+         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *sheet, *columns, *dateOrder]
       requestBody: *list
       responses: *tallyAnswer
   /v1/explain:
     get:
       summary: sluice explain
-      parameters: [{name: number, in: query, required: true, schema: *text}, *profile, *country, *phoneColumn, *encoding, *delimiter]
+      parameters: [{name: number, in: query, required: true, schema: *text}, *profile, *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *sheet, *columns, *dateOrder]
       responses:
         "200": {description: All that is known of it, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
         default: *problem
@@ -213,6 +223,9 @@ components:
         rows: *count
         ok: *count
         tags: {type: object, additionalProperties: *count}
+        sample:
+          type: array
+          items: {type: object, properties: {stratum: {type: object, additionalProperties: *text}, eligible: *count, drawn: *count, shortfall: *count}}
         rejected: *count
         contacts: *count
         dnd_entries: *count

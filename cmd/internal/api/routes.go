@@ -50,8 +50,6 @@ type route struct {
 	answer     func(call) (any, error)
 }
 
-const readingParameters = "country phone_column encoding delimiter"
-
 // routes are described in openapi.yaml.
 func routes() map[string]route {
 	return map[string]route{
@@ -67,11 +65,9 @@ func routes() map[string]route {
 			receipts, err := c.engine.Receipts()
 			return batchList{receipts}, err
 		}},
-		"GET /v1/batches/{id}":      {readers, "", func(c call) (any, error) { return c.engine.Receipt(c.PathValue("id")) }},
-		"GET /v1/batches/{id}/wait": {readers, "for", await},
-		"GET /v1/batches/{id}/rows": {operators, "name rows", func(c call) (any, error) {
-			return nil, c.engine.Export(c.Context(), c.PathValue("id"), c.fileName(), c.query.Get("rows"), c.download)
-		}},
+		"GET /v1/batches/{id}":          {readers, "", func(c call) (any, error) { return c.engine.Receipt(c.PathValue("id")) }},
+		"GET /v1/batches/{id}/wait":     {readers, "for", await},
+		"GET /v1/batches/{id}/rows":     {operators, "name rows " + writingParameters, exportRows},
 		"POST /v1/batches/{id}/undo":    {operators, "contacts", func(c call) (any, error) { return c.engine.Undo(c.PathValue("id"), c.query.Get("contacts")) }},
 		"POST /v1/batches/{id}/deliver": {operators, "", func(c call) (any, error) { return c.engine.Deliver(c.PathValue("id")) }},
 
@@ -85,7 +81,7 @@ func routes() map[string]route {
 		"POST /v1/sinks/ddl":    {operators, "", withBody(printDDL)},
 		"POST /v1/sinks/check":  {operators, "", withBody(checkTargets)},
 
-		"GET /v1/dnd":             {operators, "name", func(c call) (any, error) { return nil, c.engine.ExportDND(c.Context(), c.fileName(), c.download) }},
+		"GET /v1/dnd":             {operators, "name " + writingParameters, exportDND},
 		"POST /v1/dnd/add":        {operators, readingParameters, func(c call) (any, error) { return changeDND(c, c.engine.AddDND) }},
 		"POST /v1/dnd/remove":     {operators, readingParameters, func(c call) (any, error) { return changeDND(c, c.engine.RemoveDND) }},
 		"POST /v1/dnd/import":     {operators, "name reason until dry_run " + readingParameters, importDND},
@@ -94,6 +90,22 @@ func routes() map[string]route {
 			return c.engine.Explain(c.query.Get("number"), c.query.Get("profile"))
 		}},
 	}
+}
+
+func exportRows(c call) (any, error) {
+	writing, err := c.writing()
+	if err != nil {
+		return nil, err
+	}
+	return nil, c.engine.Export(c.Context(), c.PathValue("id"), c.fileName(), c.query.Get("rows"), writing, c.download)
+}
+
+func exportDND(c call) (any, error) {
+	writing, err := c.writing()
+	if err != nil {
+		return nil, err
+	}
+	return nil, c.engine.ExportDND(c.Context(), c.fileName(), writing, c.download)
 }
 
 // fileName only says the format.
@@ -145,10 +157,8 @@ func (c call) readBody(into any) error {
 }
 
 func (c call) list() stream.List {
-	return stream.List{
-		Name: c.query.Get("name"), Content: c.Body, Size: c.ContentLength, PhoneColumn: c.query.Get("phone_column"),
-		Input: stream.Input{Delimiter: c.query.Get("delimiter"), Encoding: c.query.Get("encoding")},
-	}
+	reading := c.reading()
+	return stream.List{Name: c.query.Get("name"), Content: c.Body, Size: c.ContentLength, PhoneColumn: reading.PhoneColumn, Input: reading.Input()}
 }
 
 func (c call) readSwitch(name string, into *bool) (err error) {

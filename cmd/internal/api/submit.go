@@ -20,14 +20,15 @@ import (
 // receiptHeader carries the receipt, percent-encoded, where the body is a dry run's rows.
 const receiptHeader = "Sluice-Receipt"
 
-const submitParameters = "name profile sender batch date replace contacts dry_run sink table rows out expect_rows sha256 " + readingParameters
+const submitParameters = "name profile sender batch date replace contacts dry_run sink table rows out expect_rows sha256 " + readingParameters + " " + writingParameters
 
 // submit answers once the batch is recorded. Its deliveries go on.
 func submit(c call) (any, error) {
 	q := c.query
-	options := stream.RunOptions{Sink: q.Get("sink"), Table: q.Get("table"), Rows: q.Get("rows")}
+	writing, err := c.writing()
+	options := stream.RunOptions{Sink: q.Get("sink"), Table: q.Get("table"), Rows: q.Get("rows"), Writing: writing}
 	arrival := stream.Arrival{Name: baseName(q.Get("name")), SHA256: q.Get("sha256")}
-	if err := cmp.Or(c.readBatchOptions(&options.BatchOptions), c.checkSink(options.Sink), c.service.Admit()); err != nil {
+	if err := cmp.Or(err, c.readBatchOptions(&options.BatchOptions), c.checkSink(options.Sink), c.service.Admit()); err != nil {
 		return nil, err
 	}
 	if rows, err := strconv.Atoi(q.Get("expect_rows")); err == nil {
@@ -53,7 +54,7 @@ func submit(c call) (any, error) {
 			discard()
 		}
 	}()
-	err := c.eachFile(arrival.Name, func(name string, content io.Reader) error {
+	err = c.eachFile(arrival.Name, func(name string, content io.Reader) error {
 		part, discard, err := c.engine.Receive(name, content, room)
 		if err == nil {
 			arrival.Parts, discards, room = append(arrival.Parts, part), append(discards, discard), room-part.Size()
@@ -109,7 +110,7 @@ func (c *Client) Submit(ctx context.Context, name string, parts []stream.Part, o
 		query.Set(key, value)
 	}
 	if preview != nil {
-		query.Set("out", o.Out)
+		withWriting(query, o.Writing).Set("out", o.Out)
 	}
 	if preview != nil || cmp.Or(o.Sink, o.Table) != "" {
 		query.Set("rows", o.Rows)

@@ -67,16 +67,20 @@ func (a *app) batchShowCommand() *cobra.Command {
 
 func (a *app) batchExportCommand() *cobra.Command {
 	var rows string
+	var writing stream.Writing
 	command := &cobra.Command{
 		Use:     "export ID FILE",
-		Short:   "Write a batch's tagged rows to a .parquet or .csv file",
+		Short:   "Write a batch's tagged rows to a file, whose extension names the format",
 		Example: "  sluice batch export gd-0630 failed.csv --rows failed",
 		Args:    takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
-			return a.exportFile(ctx, args[1], func(client *api.Client, out io.Writer) error { return client.Export(ctx, args[0], args[1], rows, out) })
+			return a.exportFile(ctx, args[1], func(client *api.Client, out io.Writer) error {
+				return client.Export(ctx, args[0], args[1], rows, writing, out)
+			})
 		}),
 	}
 	command.Flags().StringVar(&rows, "rows", "", "`WHICH` rows to write: all (the default), ok, failed, or refused by a database")
+	addWritingFlags(command, &writing)
 	return command
 }
 

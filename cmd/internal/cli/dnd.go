@@ -60,7 +60,7 @@ func (a *app) dndImportCommand() *cobra.Command {
 	var options stream.DNDOptions
 	command := &cobra.Command{
 		Use:   "import FILE",
-		Short: "Put the numbers of a Parquet or CSV file on the list",
+		Short: "Put the numbers of a file on the list",
 		Long: `Put the numbers of a file on the list. Its columns reason and until, if it has
 them, come before the flags. Entries that cannot be read are shown, the rest
 are added, and the exit status is 4.`,
@@ -79,13 +79,16 @@ are added, and the exit status is 4.`,
 }
 
 func (a *app) dndExportCommand() *cobra.Command {
-	return &cobra.Command{
+	var writing stream.Writing
+	command := &cobra.Command{
 		Use:     "export FILE",
-		Short:   "Write the list to a .parquet or .csv file, which import reads back",
+		Short:   "Write the list to a file, which import reads back",
 		Example: "  sluice dnd export dnd.csv",
 		Args:    takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
-			return a.exportFile(ctx, args[0], func(client *api.Client, out io.Writer) error { return client.ExportDND(ctx, args[0], out) })
+			return a.exportFile(ctx, args[0], func(client *api.Client, out io.Writer) error { return client.ExportDND(ctx, args[0], writing, out) })
 		}),
 	}
+	addWritingFlags(command, &writing)
+	return command
 }

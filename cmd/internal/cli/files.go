@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"sluice/cmd/internal/api"
 	"sluice/stream"
@@ -12,13 +15,43 @@ import (
 // The command itself reads and writes the files that its user names: the
 // folder's owner may have another working directory, and other rights.
 
+// arrivals reads standard input if a path stands for it. That comes first, so that a slow pipe holds no state folder.
+func arrivals(ctx context.Context, paths []string, limits stream.Limits) (all []stream.Arrival, discard func(), err error) {
+	at := slices.Index(paths, stream.StandardInput)
+	for _, path := range paths {
+		all = append(all, stream.Arrival{Name: path})
+	}
+	switch {
+	case at < 0:
+		return all, func() {}, nil
+	case slices.Contains(paths[at+1:], stream.StandardInput):
+		return nil, nil, usage("- is standard input, which can be read once: leave the others out")
+	}
+	all[at], discard, err = stream.Spool(ctx, os.Stdin, limits)
+	return all, discard, err
+}
+
 func (a *app) importList(ctx context.Context, path string, send func(*api.Client, stream.List) (stream.Tally, error)) error {
-	file, info, err := stream.OpenInput(path)
+	c, err := a.readConfig()
+	if err != nil {
+		return err
+	}
+	inputs, discard, err := arrivals(ctx, []string{path}, c.Settings.Limits)
+	if err != nil {
+		return err
+	}
+	defer discard()
+	parts, done, err := inputs[0].Open()
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	defer file.Close()
-	list := stream.List{Name: path, Content: file, Size: info.Size(), PhoneColumn: a.reading.phoneColumn, Input: a.reading.input()}
+	defer done() //nolint:errcheck // it has been sent
+	if len(parts) > 1 {
+		return usage("%s has several part files: make one of them with sluice convert", path)
+	} else if filepath.Base(path) != parts[0].Name {
+		path = parts[0].Name
+	}
+	list := stream.List{Name: path, Content: parts[0], Size: parts[0].Size(), PhoneColumn: a.reading.PhoneColumn, Input: a.reading.Input()}
 	return show(ctx, a, a.printTally, func(client *api.Client) (stream.Tally, error) { return send(client, list) })
 }
 

@@ -100,7 +100,7 @@ func (a *app) call(ctx context.Context, request func(*api.Client) error) error {
 		client, err := api.Connect(ctx, c.State)
 		if err == nil {
 			if client.Owner.Serving && (c.Path == "" || c.Path == client.Owner.Config) {
-				client.UseService(a.reading.reading(), c.Settings.Login)
+				client.UseService(a.reading, c.Settings.Login)
 			} else {
 				client.UseSettings(c.Settings)
 			}

@@ -13,7 +13,7 @@ func (a *app) historyCommand() *cobra.Command {
 	var options stream.HistoryOptions
 	command := &cobra.Command{
 		Use:   "import FILE",
-		Short: "Record earlier contacts from a Parquet or CSV file",
+		Short: "Record earlier contacts from a file",
 		Long: `Record calls that were made without sluice, so that their cool-down holds.
 The import is a batch: sluice batch undo takes it back.`,
 		Example: `  sluice history import june.csv --date 2026-06-30

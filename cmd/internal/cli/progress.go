@@ -26,10 +26,10 @@ func newProgress(total int64, options ...progressbar.Option) *progress {
 }
 
 // newFileBar counts the bytes of some files or folders.
-func newFileBar(doing string, paths []string) *progress {
+func newFileBar(doing string, inputs []stream.Arrival) *progress {
 	total := int64(1) // the bar is not full while the last batch commits
-	for _, path := range paths {
-		if parts, done, err := (stream.Arrival{Name: path}).Open(); err == nil {
+	for _, input := range inputs {
+		if parts, done, err := input.Open(); err == nil {
 			for _, part := range parts {
 				total += part.Size()
 			}

@@ -48,7 +48,7 @@ func (a *app) push(ctx context.Context, path string, f pushFlags) error {
 	if err != nil {
 		return err
 	}
-	bar := newFileBar("pushing", []string{path})
+	bar := newFileBar("pushing", []stream.Arrival{{Name: path}})
 	defer bar.close()
 	f.Progress, f.Sent = bar.add, func(p kafka.Pushed) {
 		if bar.close(); !f.Wait {

@@ -3,9 +3,13 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"sluice/rules"
+	"sluice/rules/cell"
 	"sluice/stream"
 )
 
@@ -33,7 +37,7 @@ func (a *app) printReceipt(r stream.Receipt) {
 			return []string{name, count(rows), fmt.Sprintf("%.1f%%", 100*float64(rows)/float64(max(r.Rows, 1)))}
 		}
 		rows := [][]string{{}, {"rows", count(r.Rows)}, share("ok", r.OK)}
-		for _, tag := range rules.Tags() {
+		for _, tag := range tagOrder(r.Tags) {
 			if r.Tags[tag] > 0 {
 				rows = append(rows, share(tag, r.Tags[tag]))
 			}
@@ -42,8 +46,37 @@ func (a *app) printReceipt(r stream.Receipt) {
 			rows = append(rows, []string{"rejected unread", count(r.Rejected)})
 		}
 		a.printTable("<>>", rows)
+		a.printStrata(r.Sample)
 		a.printDeliveries(r.Deliveries)
 	})
+}
+
+func tagOrder(counts map[string]int) []string {
+	order := rules.Tags()
+	for _, tag := range slices.Sorted(maps.Keys(counts)) {
+		if !slices.Contains(order, tag) && tag != rules.TagUnsampled {
+			order = append(order, tag)
+		}
+	}
+	return append(order, rules.TagUnsampled)
+}
+
+func (a *app) printStrata(strata []rules.Stratum) {
+	const most = 100
+	if len(strata) == 0 {
+		return
+	}
+	rows := [][]string{{}, {"STRATUM", "ELIGIBLE", "DRAWN", "SHORTFALL"}}
+	for _, s := range strata[:min(len(strata), most)] {
+		var values []string
+		for _, column := range slices.Sorted(maps.Keys(s.Values)) {
+			values = append(values, cmp.Or(printable(s.Values[column]), "(blank)"))
+		}
+		rows = append(rows, []string{cmp.Or(strings.Join(values, ", "), "(all)"), count(s.Eligible), count(s.Drawn), count(s.Shortfall)})
+	}
+	if a.printTable("<>>>", rows); len(strata) > most {
+		a.printf("and more: --json shows all %s\n", count(len(strata)))
+	}
 }
 
 func (a *app) printDeliveries(deliveries []stream.Delivery) {
@@ -94,6 +127,9 @@ func (a *app) printCounts(t stream.Tally, counts [][]string) {
 		a.status = max(a.status, exitUndecided)
 		_ = a.out.Flush()
 		notify("some entries could not be read: mend them, and bring them in again")
+		if slices.ContainsFunc(t.Problems, func(p stream.Problem) bool { return p.Fault == stream.FaultDate || p.Fault == stream.FaultUntil }) {
+			notify("%v", cell.ErrDateOrder)
+		}
 	}
 }
 

@@ -32,7 +32,7 @@ const (
 type app struct {
 	configPath, statePath string
 	json                  bool
-	reading               readingFlags
+	reading               stream.Reading
 	login                 string // a sink's URL, for its password
 
 	now    func() time.Time
@@ -61,7 +61,7 @@ func Main(args []string, now func() time.Time) int {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("sluice", "Audit contact lists for phone surveys",
-		a.demoCommand(), a.runCommand(), a.serveCommand(), a.statusCommand(), a.pushCommand(),
+		a.demoCommand(), a.runCommand(), a.serveCommand(), a.statusCommand(), a.pushCommand(), a.initCommand(), a.convertCommand(),
 		a.dndCommand(), a.historyCommand(), a.batchCommand(), a.sinkCommand(), a.explainCommand(), a.versionCommand())
 	root.Long = `sluice tags every row of a contact list (a well-formed number, the right
 region, a duplicate, on the do-not-disturb list, surveyed too recently), and
@@ -108,7 +108,7 @@ func takes(command *cobra.Command, args []string) error {
 	switch {
 	case len(args) < len(wanted):
 		return fmt.Errorf("%s is missing", strings.TrimSuffix(wanted[len(args)], "..."))
-	case len(args) > len(wanted) && !strings.HasSuffix(command.Use, "..."):
+	case len(args) > len(wanted) && !strings.Contains(command.Use, "..."):
 		return fmt.Errorf("there are too many arguments for %q: quote one that has spaces", command.Use)
 	}
 	return nil

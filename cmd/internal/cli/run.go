@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,11 +18,14 @@ func (a *app) runCommand() *cobra.Command {
 	var timeout time.Duration
 	command := &cobra.Command{
 		Use:   "run FILE...",
-		Short: "Audit Parquet, CSV or JSON Lines files, each as a batch",
+		Short: "Audit files, each as a batch",
 		Long: `Tag every row, and record the numbers that are ok, which starts their cool-down.
 The files are read side by side, and commit in the order given. Then wait until
-the rows are in the profile's targets, or in --table of --sink. A Hive or Spark
-folder with _SUCCESS is one batch. If sluice serve is running, it does the work.
+the rows are in the profile's targets, or in --table of --sink. If sluice serve
+is running, it does the work.
+
+A file is Parquet, CSV, Hive text, xlsx, JSON or Arrow, and text may be packed with
+gzip or zstd. - is standard input. A Hive or Spark folder with _SUCCESS is one batch.
 
 Running the same batch again returns its first receipt and finishes its
 deliveries, so a run that was cut short can always be repeated.`,
@@ -33,20 +37,21 @@ deliveries, so a run that was cut short can always be repeated.`,
 		Run:  a.action(func(ctx context.Context, paths []string) error { return a.run(ctx, paths, options, timeout) }),
 	}
 	flags := command.Flags()
-	flags.StringVar(&options.Out, "out", "", "write the tagged rows to this .parquet or .csv `FILE`")
+	flags.StringVar(&options.Out, "out", "", "write the tagged rows to this `FILE`, whose extension names the format")
 	flags.StringVar(&options.Sink, "sink", "", "deliver to this `SINK`, a configured name or a URL, in place of the profile's targets")
 	flags.StringVar(&options.Table, "table", "", "the sink's `TABLE`, which is created if absent (with no sink at all: in SQLite, in the state folder)")
 	flags.StringVar(&options.Rows, "rows", "", "`WHICH` rows --out and --sink get: all, ok or failed (default: all for --out, ok for --sink)")
 	addTimeoutFlag(command, &timeout)
 	addListFlags(command, &options.BatchOptions)
 	a.addReadingFlags(command)
+	addWritingFlags(command, &options.Writing)
 	return command
 }
 
 func addListFlags(command *cobra.Command, options *stream.BatchOptions) {
 	flags := command.Flags()
 	flags.StringVar(&options.Profile, "profile", "", "the `NAME` of the survey's profile (default: the only one)")
-	flags.StringVar(&options.Sender, "sender", "", "the `NAME` of who sent the list, for the receipt")
+	flags.StringVar(&options.Sender, "sender", "", "the `NAME` of who sent the list, for the receipt and for their settings under senders")
 	flags.StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default: a dt= in the path, else today)")
 	addBatchFlags(command, options)
 }
@@ -92,6 +97,14 @@ func (a *app) run(ctx context.Context, paths []string, options stream.RunOptions
 		return err
 	}
 	options.Sink = c.ResolveSink(".", options.Sink)
+	inputs, discard, err := arrivals(ctx, paths, c.Settings.Limits)
+	if err != nil {
+		return err
+	}
+	defer discard()
+	if at := slices.Index(paths, stream.StandardInput); at >= 0 {
+		options.Stdin = inputs[at]
+	}
 	return whileBusy(ctx, c.State, 0, func() error {
 		if client := findService(ctx, c.State); client != nil {
 			defer client.Close()
@@ -127,7 +140,11 @@ type outcome struct {
 
 // audit prints each receipt once it is final, in the order of the files.
 func (a *app) audit(ctx context.Context, paths []string, options stream.RunOptions, await awaiter, run auditor) error {
-	bar := newFileBar("auditing", paths)
+	var inputs []stream.Arrival
+	for _, path := range paths {
+		inputs = append(inputs, options.Arrival(path))
+	}
+	bar := newFileBar("auditing", inputs)
 	options.Progress = bar.add
 	var waiting []outcome
 	printed := false

@@ -28,7 +28,7 @@ func (a *app) runServed(ctx context.Context, client *api.Client, c config.Config
 	if options.DryRun && len(paths) > 1 {
 		notify("the service tries each file on its own, so numbers that they share are not tagged")
 	}
-	client.UseService(a.reading.reading(), "")
+	client.UseService(a.reading, "")
 	embed(&options, c.State, client.Owner.HasSinks)
 	return a.audit(ctx, paths, options, client.Await, func(options stream.RunOptions, report func(stream.Receipt, error)) error {
 		for _, path := range paths {
@@ -43,7 +43,9 @@ func (a *app) runServed(ctx context.Context, client *api.Client, c config.Config
 }
 
 func submit(ctx context.Context, client *api.Client, path string, options stream.RunOptions) (receipt stream.Receipt, err error) {
-	parts, done, err := stream.Arrival{Name: path}.Open()
+	arrival := options.Arrival(path)
+	parts, done, err := arrival.Open()
+	path = arrival.Name
 	if err != nil {
 		return stream.Unread(path, options.BatchOptions, err)
 	}
@@ -70,7 +72,7 @@ func submit(ctx context.Context, client *api.Client, path string, options stream
 		return receipt, err
 	}
 	if preview == nil {
-		err = client.Export(ctx, receipt.Batch, options.Out, options.Rows, out)
+		err = client.Export(ctx, receipt.Batch, options.Out, options.Rows, options.Writing, out)
 	}
 	if err == nil {
 		err = out.Publish()

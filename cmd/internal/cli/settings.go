@@ -16,32 +16,31 @@ import (
 
 const defaultConfig = "sluice.yaml"
 
-// readingFlags say how numbers and files are read. They override the configuration.
-type readingFlags struct {
-	country, phoneColumn, encoding, delimiter string
-}
-
 func (a *app) addCountryFlag(command *cobra.Command) {
-	command.Flags().StringVar(&a.reading.country, "country", "", "the country of numbers that name none, as a `CODE` such as CN")
+	command.Flags().StringVar(&a.reading.Country, "country", "", "the country of numbers that name none, as a `CODE` such as CN")
 }
 
+// addReadingFlags adds those that override the configuration on how numbers and files are read.
 func (a *app) addReadingFlags(command *cobra.Command) {
 	a.addCountryFlag(command)
+	flags, r := command.Flags(), &a.reading
+	flags.StringVar(&r.PhoneColumn, "phone-column", "", "the `COLUMN` with the numbers (default: found by its name)")
+	flags.StringVar(&r.Format, "format", "", "the input's `FORMAT`: parquet, csv, hive, xlsx, json or arrow (default: by its extension)")
+	flags.StringVar(&r.Encoding, "encoding", "", "the `NAME` of a text file's encoding, such as gb18030 (default utf-8)")
+	flags.StringVar(&r.Delimiter, "delimiter", "", "the `TEXT` between a text file's cells, such as tab or '\\001' (default: found from the header)")
+	flags.StringVar(&r.LineEnd, "line-end", "", "the `TEXT` after each row (default: a line break)")
+	flags.StringVar(&r.Columns, "columns", "", "the `NAMES` of the columns, with commas, if the file has no header")
+	flags.StringVar(&r.Sheet, "sheet", "", "the `NAME` of a workbook's sheet (default: the one with a table)")
+	flags.StringVar(&r.DateOrder, "date-order", "", "the `ORDER` in dates such as 03/04/2026: dmy, mdy or ymd (default: they are refused)")
+}
+
+func addWritingFlags(command *cobra.Command, w *stream.Writing) {
 	flags := command.Flags()
-	flags.StringVar(&a.reading.phoneColumn, "phone-column", "", "the `COLUMN` with the numbers (default: found by its name)")
-	flags.StringVar(&a.reading.encoding, "encoding", "", "the `NAME` of a text file's encoding, such as gb18030 (default utf-8)")
-	flags.StringVar(&a.reading.delimiter, "delimiter", "", "the `TEXT` between a text file's cells, or tab (default: found from the header)")
-}
-
-func (r readingFlags) input() stream.Input {
-	if r.delimiter == "tab" || r.delimiter == `\t` { // a real one is hard to type in a shell
-		r.delimiter = "\t"
-	}
-	return stream.Input{Delimiter: r.delimiter, Encoding: r.encoding}
-}
-
-func (r readingFlags) reading() stream.Reading {
-	return stream.Reading{Country: r.country, PhoneColumn: r.phoneColumn, Encoding: r.encoding, Delimiter: r.input().Delimiter}
+	flags.StringVar(&w.Format, "out-format", "", "the output's `FORMAT`: parquet, csv, tsv, hive, xlsx, json, jsonl, arrow or arrows (default: by its extension)")
+	flags.StringVar(&w.Encoding, "out-encoding", "", "the `NAME` of its encoding, such as gb18030, or utf-8-bom for Excel (default utf-8)")
+	flags.StringVar(&w.Delimiter, "out-delimiter", "", "the `TEXT` between its cells")
+	flags.StringVar(&w.LineEnd, "out-line-end", "", "the `TEXT` after each of its rows, such as '\\r\\n'")
+	flags.BoolVar(&w.Raw, "raw", false, "write CSV for machines, in which cells that look like formulas are not escaped")
 }
 
 func (a *app) readConfig() (c config.Config, err error) {
@@ -58,7 +57,7 @@ func (a *app) configure() (c config.Config, err error) {
 	if c, err = a.readConfig(); err != nil {
 		return c, err
 	}
-	c.Settings = c.Settings.Amend(a.reading.reading())
+	c.Settings = c.Settings.Amend(a.reading)
 	c.Settings.Login = c.ResolveSink(".", a.login)
 	if c.State = cmp.Or(a.statePath, c.State); c.State == "" {
 		if c.State, err = defaultState(); err != nil {

@@ -56,7 +56,7 @@ func (a *app) reportWith(command *cobra.Command, ask targetReporter, print func(
 			if err != nil {
 				return err
 			}
-			if choice.Columns, err = stream.ReadColumns(like, c.Settings, choice.Profile); err != nil {
+			if choice.Columns, err = stream.ReadColumns(ctx, like, c.Settings, choice.Profile); err != nil {
 				return fmt.Errorf("%s: %w", like, err)
 			}
 		}

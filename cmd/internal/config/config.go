@@ -15,7 +15,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sluice/cmd/internal/api"
-	"sluice/rules"
 	"sluice/sinks"
 	"sluice/stream"
 	"sluice/stream/inbox"
@@ -46,25 +45,18 @@ func (c Config) ResolveSink(folder, sink string) string {
 }
 
 type document struct {
-	State             string               `yaml:"state"`
-	Timezone          string               `yaml:"timezone"`
-	DateToleranceDays int                  `yaml:"date_tolerance_days"`
-	Limits            stream.Limits        `yaml:"limits"`
-	Sinks             map[string]yaml.Node `yaml:"sinks"`
-	Defaults          yaml.Node            `yaml:"defaults"`
-	Profiles          map[string]yaml.Node `yaml:"profiles"`
-	HTTP              yaml.Node            `yaml:"http"`
-	Kafka             yaml.Node            `yaml:"kafka"`
-	Inbox             yaml.Node            `yaml:"inbox"`
-}
-
-type profile struct {
-	Phone     rules.Phone      `yaml:"phone"`
-	Region    rules.Region     `yaml:"region"`
-	Cooldowns []rules.Cooldown `yaml:"cooldown"`
-	Warn      []string         `yaml:"warn"`
-	Input     stream.Input     `yaml:"input"`
-	Deliver   []stream.Target  `yaml:"deliver"`
+	State             string                   `yaml:"state"`
+	Timezone          string                   `yaml:"timezone"`
+	DateToleranceDays int                      `yaml:"date_tolerance_days"`
+	Limits            stream.Limits            `yaml:"limits"`
+	Sinks             map[string]yaml.Node     `yaml:"sinks"`
+	Senders           map[string]stream.Sender `yaml:"senders"`
+	Files             map[string]stream.Input  `yaml:"files"`
+	Defaults          yaml.Node                `yaml:"defaults"`
+	Profiles          map[string]yaml.Node     `yaml:"profiles"`
+	HTTP              yaml.Node                `yaml:"http"`
+	Kafka             yaml.Node                `yaml:"kafka"`
+	Inbox             yaml.Node                `yaml:"inbox"`
 }
 
 // Load reads and checks the file at path.
@@ -91,7 +83,7 @@ func parse(text []byte, folder string) (Config, error) {
 	if err := decodeSection(root, &doc, ""); err != nil {
 		return Config{}, err
 	}
-	s.Timezone, s.DateToleranceDays, s.Limits = doc.Timezone, doc.DateToleranceDays, doc.Limits
+	s.Timezone, s.DateToleranceDays, s.Limits, s.Files = doc.Timezone, doc.DateToleranceDays, doc.Limits, doc.Files
 	c := Default()
 	if err := c.parseWaysIn(doc, folder); err != nil {
 		return Config{}, err
@@ -104,20 +96,9 @@ func parse(text []byte, folder string) (Config, error) {
 	}
 	clear(s.Profiles)
 	for _, name := range slices.Sorted(maps.Keys(doc.Profiles)) {
-		p, own := profile{Cooldowns: []rules.Cooldown{rules.DefaultCooldown()}}, doc.Profiles[name]
-		if err := decodeSection(&doc.Defaults, &p, "defaults"); err != nil {
+		if s.Profiles[name], err = doc.parseProfile(name, folder); err != nil {
 			return Config{}, err
 		}
-		if err := decodeSection(&own, &p, "profiles."+name); err != nil {
-			return Config{}, err
-		}
-		p.Region.Table = resolve(folder, p.Region.Table)
-		for i, t := range p.Deliver {
-			if p.Deliver[i].Table, p.Deliver[i].Topic = t.Table+t.Topic, ""; t.Table != "" && t.Topic != "" {
-				return Config{}, fmt.Errorf("profile %s: a target has both table and topic: leave one out", name)
-			}
-		}
-		s.Profiles[name] = stream.Profile{Input: p.Input, Deliver: p.Deliver, Profile: rules.Profile{Phone: p.Phone, Region: p.Region, Cooldowns: p.Cooldowns, Warn: p.Warn}}
 	}
 	c.State, c.Settings = resolve(folder, doc.State), s
 	return c, s.Validate()

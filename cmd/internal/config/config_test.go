@@ -53,7 +53,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"defaults: {cooldown: []}":                                                "cooldown is an empty list",
 		"defaults: {cooldown: {scope: every}}":                                    "must be all or profile",
 		"defaults: {warn: [dnd]}":                                                 `warn cannot hold "dnd"`,
-		"defaults: {region: {province: p}}":                                       "region has no table",
+		"defaults: {region: {province: p}, phone: {country: GB}}":                 "of China only",
 		"defaults: {phone: {mobile_only: maybe}}":                                 "true or false",
 		"state: ${SLUICE_TEST_UNSET}":                                             "SLUICE_TEST_UNSET, which is empty or not set",
 		"state: a\nstate: b":                                                      "already defined",

@@ -16,7 +16,6 @@ import (
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
-	"sluice/rules"
 	"sluice/sinks"
 	"sluice/sinks/broker"
 )
@@ -30,22 +29,22 @@ func decodeSection(node *yaml.Node, into any, path string) error {
 	if node.IsZero() || node.ShortTag() == "!!null" {
 		return nil
 	}
+	return decodeInto(node, into, path)
+}
+
+func decodeInto(node *yaml.Node, into any, path string) error {
 	return decode(node, reflect.ValueOf(into).Elem(), path)
 }
 
 func decode(node *yaml.Node, into reflect.Value, path string) error {
 	node = cmp.Or(node.Alias, node)
+	if done, err := decodeProfilePart(node, into.Addr().Interface(), path); done {
+		return err
+	}
 	switch target := into.Addr().Interface().(type) {
 	case *yaml.Node:
 		*target = *node
 		return nil
-	case *[]rules.Cooldown:
-		return decodeCooldowns(node, target, path)
-	case *rules.Region:
-		if isFalse(node) {
-			into.SetZero()
-			return nil
-		}
 	case **broker.TLS:
 		if *target = nil; node.ShortTag() == "!!bool" {
 			if !isFalse(node) {
@@ -96,23 +95,6 @@ func listItems(node *yaml.Node) []*yaml.Node {
 		return node.Content
 	}
 	return []*yaml.Node{node}
-}
-
-// decodeCooldowns lets one cool-down amend an inherited one. A list takes the place of what is inherited.
-func decodeCooldowns(node *yaml.Node, into *[]rules.Cooldown, path string) error {
-	base := rules.DefaultCooldown()
-	if node.Kind != yaml.SequenceNode && len(*into) == 1 {
-		base = (*into)[0]
-	}
-	*into = nil
-	for _, item := range listItems(node) {
-		cooldown := base
-		if err := decode(item, reflect.ValueOf(&cooldown).Elem(), path); err != nil {
-			return err
-		}
-		*into = append(*into, cooldown)
-	}
-	return nil
 }
 
 // eachEntry visits the entries that << merges in before the mapping's own.

@@ -1,13 +1,14 @@
 package delimited
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -15,53 +16,55 @@ import (
 )
 
 func testOptions() Options {
-	return Options{
-		Limits:     table.Widest(),
-		IsHeader:   func(names []string) bool { return slices.Contains(names, "phone") },
+	return Options{Limits: table.Widest(), Header: table.Header{
+		Matches:    func(names []string) bool { return slices.Contains(names, "phone") },
 		IsData:     func(cell string) bool { return strings.HasPrefix(cell, "138") },
 		LoneColumn: "phone",
-	}
+	}}
 }
 
 // readAll gives the header and the rows, with cells joined by / and a null as (null).
-func readAll(text string, options Options) ([]string, error) {
-	r, err := NewReader(strings.NewReader(text), options)
-	if err != nil {
-		return nil, err
-	}
-	rows := []string{strings.Join(r.Names, "/")}
-	for {
-		columns, lines, err := r.Read()
-		if errors.Is(err, io.EOF) {
-			return rows, nil
-		} else if err != nil {
-			return nil, err
-		}
-		for row := range lines {
+func readAll(text string, options Options) (rows []string, _ error) {
+	err := Scan(context.Background(), strings.NewReader(text), options, func(run table.Run) error {
+		for row := -1; row < len(run.Lines); row++ {
 			var cells []string
-			for _, column := range columns {
-				cells = append(cells, strings.Clone(column.ValueStr(row)))
+			for i, field := range run.Fields {
+				if row >= 0 {
+					cells = append(cells, strings.Clone(run.Columns[i].ValueStr(row)))
+				} else {
+					cells = append(cells, field.Name)
+				}
 			}
-			rows = append(rows, strings.Join(cells, "/"))
+			if row >= 0 || rows == nil {
+				rows = append(rows, strings.Join(cells, "/"))
+			}
 		}
-	}
+		return nil
+	})
+	return rows, err
 }
 
 func TestWaysOfSavingOneTable(t *testing.T) {
 	want := []string{"phone/city", "1380/深圳", "0755/(null)"}
-	for name, c := range map[string]struct{ text, delimiter, encoding string }{
-		"plain":         {text: "phone,city\n1380,深圳\n0755,\n"},
-		"excel":         {text: "\ufeffphone,city\r\n1380,深圳\r\n0755,"},
-		"old mac":       {text: "phone,city\r1380,深圳\r0755,\r"},
-		"semicolons":    {text: "sep=;\nphone;city\n1380;深圳\n0755;\n"},
-		"tabs":          {text: " phone \tcity\n1380\t深圳\n0755\t\n"},
-		"title":         {text: "June, 2026, final||\n\nphone|city\n1380|深圳\n|\n  \n0755||\n"},
-		"quotes":        {text: "\"phone\",\"city\"\n\"1380\",\"深圳\"\n\"\",\"\"\n\"0755\",\n"},
-		"own delimiter": {text: "phone@#@city\n1380@#@深圳\n0755@#@\n", delimiter: "@#@"},
-		"gb18030":       {text: "phone,city\n1380,\xc9\xee\xdb\xda\n0755,\n", encoding: "GB18030"},
+	for name, c := range map[string]struct{ text, delimiter, lineEnd, columns string }{
+		"plain":              {text: "phone,city\n1380,深圳\n0755,\n"},
+		"excel":              {text: "phone,city\r\n1380,深圳\r\n0755,"},
+		"old mac":            {text: "phone,city\r1380,深圳\r0755,\r"},
+		"semicolons":         {text: "sep=;\nphone;city\n1380;深圳\n0755;\n"},
+		"tabs":               {text: " phone \tcity\n1380\t深圳\n0755\t\n"},
+		"title":              {text: "June, 2026, final||\n\nphone|city\n1380|深圳\n|\n  \n0755||\n"},
+		"quotes":             {text: "\"phone\",\"city\"\n\"1380\",\"深圳\"\n\"\",\"\"\n\"0755\",\n"},
+		"own delimiter":      {text: "phone@#@city\n1380@#@深圳\n0755@#@\n", delimiter: "@#@"},
+		"own line end":       {text: "phone|city|@|\n1380|深圳|@|0755||@|\r\n", lineEnd: "|@|"},
+		"title like a name":  {text: "phone\nphone,city\n1380,深圳\n0755,\\N\n\x1a"},
+		"hive":               {text: "1380\x01深圳\n0755\x01\\N\n", columns: "phone city"},
+		"no header":          {text: "1380;深圳\n0755;\n", columns: "phone city"},
+		"a header after all": {text: "phone\tcity\n1380\t深圳\n0755\t\n", columns: "city phone"},
 	} {
 		options := testOptions()
-		options.Delimiter, options.Encoding = c.delimiter, c.encoding
+		if options.Delimiter, options.LineEnd = c.delimiter, c.lineEnd; c.columns != "" {
+			options.Header.Columns = strings.Fields(c.columns)
+		}
 		if got, err := readAll(c.text, options); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: %q, %v", name, got, err)
 		}
@@ -70,7 +73,7 @@ func TestWaysOfSavingOneTable(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	options := testOptions()
-	options.Limits = table.Limits{Rows: 3, Bytes: 100, Columns: 3, CellBytes: 20}
+	options.Limits = table.Limits{Rows: 5, Columns: 3, CellBytes: 20}
 	for text, want := range map[string]string{
 		"":                                   "it is empty",
 		"1380,a\n":                           "no header",
@@ -79,10 +82,10 @@ func TestRefusals(t *testing.T) {
 		"phone\n\"1380\n1381\n":              "line 2: a quote is opened",
 		"phone\n\"13\"80\n":                  "line 2: text follows",
 		"phone,city\n1380,\xc9\xee\n":        "--encoding gb18030",
-		"phone\n1\n2\n3\n4\n":                "limits.rows",
+		"phone\n1\n2\n3\n4\n5\n6":            "limits.rows",
 		"phone,a,b,c\n":                      "limits.columns",
 		"phone\n" + strings.Repeat("1", 21):  "limits.cell_bytes",
-		"phone" + strings.Repeat("\n", 1000): "limits.bytes",
+		"phone" + strings.Repeat("\n", 1000): "limits.rows",
 	} {
 		if _, err := readAll(text, options); !errors.As(err, new(table.Refusal)) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
@@ -109,7 +112,7 @@ func TestWhatIsWrittenReadsBackAcrossBufferEnds(t *testing.T) {
 	pieces := []string{"a", "深", ",", "\"", "b\r\n", "\n", " ", ";"}
 	want := []string{"phone/note"}
 	var builders [2]table.TextBuilder
-	for row := range runRows + 70000 {
+	for row := range 450_000 {
 		text, null := "", random.IntN(5) == 0
 		for range random.IntN(5) {
 			text += pieces[random.IntN(len(pieces))]
@@ -122,19 +125,58 @@ func TestWhatIsWrittenReadsBackAcrossBufferEnds(t *testing.T) {
 		want = append(want, fmt.Sprint(row, "/", text))
 	}
 	var file strings.Builder
-	w := NewWriter(&file)
-	if err := errors.Join(w.WriteLine("phone", "note"), w.WriteRows([]arrow.Array{builders[0].Take(), builders[1].Take()}, nil)); err != nil {
+	w, err := NewWriter(&file, []string{"phone", "note"}, Style{})
+	if err := errors.Join(err, w.WriteRows([]arrow.Array{builders[0].Take(), builders[1].Take()}, nil)); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := readAll(file.String(), testOptions()); err != nil || !slices.Equal(got, want) || file.Len() < 2*sampleSize {
+	if got, err := readAll(file.String(), testOptions()); err != nil || !slices.Equal(got, want) || file.Len() < usualBlockSize {
 		t.Errorf("%d rows of %d from %d bytes, %v", len(got), len(want), file.Len(), err)
 	}
 }
 
-func TestFormulasAreEscapedAndNumbersAreNot(t *testing.T) {
-	var file strings.Builder
-	err := NewWriter(&file).WriteLine("=1+1", "@A1", "-A1", "+cmd|x", "a;=1", "+86 138-0013-8000", "-1.5e-7", "-")
-	if want := `'=1+1,'@A1,'-A1,'+cmd|x,"a;=1",+86 138-0013-8000,-1.5e-7,-` + "\n"; err != nil || file.String() != want {
-		t.Errorf("got %q, %v", file.String(), err)
+func TestATableWithoutAKnownColumn(t *testing.T) {
+	for text, want := range map[string][]string{
+		"a,b\n1,x;y;z;w\n2,v\n":    {"a/b", "1/x;y;z;w", "2/v"},
+		"June;;\na;b;c\n1,5;2;3\n": {"a/b/c", "1,5/2/3"},
+		",a\n0,x\n":                {"/a", "0/x"},
+		"name\nWang\nLi, Na\n":     {"name", "Wang", "Li, Na"},
+		"a|b\n":                    {"a/b"},
+	} {
+		if got, err := readAll(text, testOptions()); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%q: %q, %v", text, got, err)
+		}
 	}
+}
+
+func TestFormulasAreEscapedAndNumbersAreNot(t *testing.T) {
+	cells := []string{"=1+1", "@A1", "-A1", "+cmd|x", " =1", "＝1", "a;=1", "+86 138-0013-8000", "+86 10 6234 5678转8", "-1.5e-7", "-1,200", "-", `\N`}
+	for style, want := range map[Style]string{
+		{}:          `'=1+1,'@A1,'-A1,'+cmd|x,' =1,'＝1,"a;=1",+86 138-0013-8000,+86 10 6234 5678转8,-1.5e-7,"-1,200",-,"\N"`,
+		{Raw: true}: `=1+1,@A1,-A1,+cmd|x, =1,＝1,a;=1,+86 138-0013-8000,+86 10 6234 5678转8,-1.5e-7,"-1,200",-,"\N"`,
+	} {
+		var file strings.Builder
+		if _, err := NewWriter(&file, cells, style); err != nil || file.String() != want+"\n" {
+			t.Errorf("got %s, %v", file.String(), err)
+		}
+	}
+}
+
+// FuzzBlocks holds that where a block ends changes nothing, and that any fault is a refusal.
+func FuzzBlocks(f *testing.F) {
+	f.Add("phone,city\r\n1380,\"深\n圳\"\"\"\r\n\r\n0755,5\" disk\n1,2", "", "", uint8(7))
+	f.Add("t\nphone@@a##1380@@#x##\n1@@\"##\"##", "@@", "##", uint8(3))
+	f.Add("phone\x01a\r1\x01\"\r\\N\x01\r", "", "", uint8(1))
+	f.Fuzz(func(t *testing.T, text, delimiter, lineEnd string, size uint8) {
+		if CheckMarks(delimiter, lineEnd) != nil || !utf8.ValidString(delimiter+lineEnd) {
+			return
+		}
+		options := testOptions()
+		options.Delimiter, options.LineEnd, options.firstSize, options.blockSize = delimiter, lineEnd, len(text)+1, len(text)+1
+		want, wantErr := readAll(text, options)
+		options.blockSize = int(size) + 1
+		got, err := readAll(text, options)
+		if (err == nil) != (wantErr == nil) || err == nil && !slices.Equal(got, want) || err != nil && !errors.As(err, new(table.Refusal)) {
+			t.Errorf("%q, %v, and in one block %q, %v", got, err, want, wantErr)
+		}
+	})
 }

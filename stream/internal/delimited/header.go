@@ -1,68 +1,94 @@
 package delimited
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"slices"
-	"strings"
 
 	"sluice/stream/internal/table"
 )
 
-const (
-	sampleSize   = 1 << 20
-	maxTitleRows = 20
-)
-
-// A layout is a guess at where a file's table starts.
+// A layout is a guess at a file's dialect, and at where its table starts.
 type layout struct {
-	delimiter string
-	titleRows int
-	cells     []string // of the first row that is no title
-	fit       fit
+	dialect
+	table.Start
+	offset int // of the first row of data
+	even   bool
+	fault  error // if not even one record could be read
 }
-
-type fit int
-
-const (
-	unrecognised fit = iota // the widest row, so that an error can say which columns there are
-	dataFirst
-	recognised
-)
 
 // findLayout tries each delimiter on the start of the file.
-func findLayout(sample []byte, options Options) layout {
-	delimiters := []string{",", ";", "\t", "|"}
-	if options.Delimiter != "" {
-		delimiters = []string{options.Delimiter}
+func findLayout(sample []byte, final bool, o Options) (layout, error) {
+	firstLine, _, _ := bytes.Cut(sample, []byte("\n"))
+	d, delimiters := dialect{hive: o.Hive || o.Delimiter == HiveDelimiter}, []string{",", ";", "\t", "|"}
+	switch {
+	case o.Delimiter != "":
+		delimiters = []string{o.Delimiter}
+	case bytes.Contains(firstLine, []byte(HiveDelimiter)):
+		d.hive, delimiters = true, []string{HiveDelimiter}
+	case o.Hive:
+		delimiters = []string{HiveDelimiter, "\t", ",", ";", "|"}
 	}
-	best := layout{delimiter: delimiters[0]}
+	if o.LineEnd != "" && o.LineEnd != "\n" && o.LineEnd != "\r\n" && o.LineEnd != "\r" {
+		d.lineEnd = []byte(o.LineEnd)
+	}
+	var guesses []layout
 	for _, delimiter := range delimiters {
-		s := newScanner(sample, nil, delimiter, table.Widest())
-		for row := 0; row <= maxTitleRows && s.next() == nil; row++ {
-			guess := layout{delimiter, row, s.names(), unrecognised}
-			// A row with data is never passed over as a title.
-			if options.IsHeader(guess.cells) {
-				guess.fit = recognised
-			} else if slices.ContainsFunc(guess.cells, options.IsData) {
-				if row > 0 {
-					break
-				}
-				guess.fit = dataFirst
-			}
-			if guess.fit > best.fit || guess.fit == best.fit && len(guess.cells) > len(best.cells) {
-				best = guess
-			}
-			if guess.fit != unrecognised {
-				break
-			}
+		d.delimiter = []byte(delimiter)
+		guesses = append(guesses, try(d, sample, final, o))
+	}
+	best := slices.MaxFunc(guesses, func(a, b layout) int { return slices.Compare(a.rank(), b.rank()) })
+	if best.Fit == table.Guessed && len(best.Names) == 1 { // perhaps only because the right delimiter has found a fault
+		for _, other := range guesses {
+			best.fault = cmp.Or(best.fault, other.fault)
 		}
 	}
-	return best
+	return best, cmp.Or(best.fault, o.Limits.CheckColumns(len(best.Names)), best.Check())
 }
 
-func (s *scanner) names() []string {
-	names := make([]string, len(s.cells))
-	for i, c := range s.cells {
-		names[i] = strings.TrimSpace(string(c.text))
+func (l layout) rank() []int {
+	switch {
+	case l.fault != nil:
+		return []int{-1}
+	case l.Fit == table.Recognised, l.Fit == table.Headerless:
+		return []int{int(l.Fit), len(l.Names)}
+	case l.even:
+		return []int{int(l.Fit), 2, -l.Skip, len(l.Names)}
 	}
-	return names
+	return []int{int(l.Fit), 1, -l.Skip, len(l.Names)}
+}
+
+func try(d dialect, sample []byte, final bool, o Options) layout {
+	s, l := newScanner(d, o.Limits, sample), layout{dialect: d}
+	var rows [][]string
+	var ends []int
+	offset := 0
+	for len(rows) < table.SampleRows && offset < len(sample) && l.fault == nil {
+		var size int
+		size, l.fault = s.next(sample[offset:], final)
+		if offset += size; l.fault == nil && !s.isEmpty() {
+			rows, ends = append(rows, s.names()), append(ends, offset)
+		}
+	}
+	switch {
+	case len(rows) > 0:
+	case l.fault == nil && final && o.Header.Columns != nil:
+		return layout{dialect: d, Start: table.Start{Names: o.Header.Columns, Fit: table.Named}}
+	case l.fault == nil && final:
+		return layout{fault: ErrEmpty}
+	case l.fault == nil || errors.Is(l.fault, errIncomplete):
+		return layout{fault: table.Refuse("it has no header in its first %d bytes: check its format, and --line-end", len(sample))}
+	default:
+		return layout{fault: atLine(1+bytes.Count(sample[:offset], []byte("\n")), l.fault)}
+	}
+	if l.fault, l.Start = nil, o.Header.Find(rows); l.Skip > 0 {
+		l.offset = ends[l.Skip-1]
+	}
+	if l.Fit == table.Guessed && d.hive && string(d.delimiter) == HiveDelimiter { // Hive writes none
+		l.Fit = table.Headerless
+	}
+	data := rows[l.Skip:]
+	l.even = len(l.Names) > 1 && len(data) >= l.Skip-1 && !slices.ContainsFunc(data, func(row []string) bool { return len(row) != len(l.Names) })
+	return l
 }

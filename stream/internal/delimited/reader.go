@@ -4,168 +4,149 @@ package delimited
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/apache/arrow/go/v15/arrow"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"golang.org/x/sync/errgroup"
 
 	"sluice/stream/internal/table"
 )
 
-// The most that one Read returns.
-const (
-	runRows  = 1 << 17
-	runBytes = 16 << 20
-)
+// HiveDelimiter is Hive's own.
+const HiveDelimiter = "\x01"
+
+// ErrEmpty is the refusal of a file without a line.
+var ErrEmpty = table.Refuse("it is empty, without even a header: have it written or sent again")
 
 // Options say how to read a file.
 type Options struct {
 	Delimiter string // found from the header if empty
-	Encoding  string // UTF-8 if empty
+	LineEnd   string // LF, CRLF or CR if empty
+	Hive      bool   // nothing is quoted
+	Header    table.Header
+	Text      table.TextCheck
 	Limits    table.Limits
-
-	// IsHeader recognises the header, so that a title above it can be passed over.
-	IsHeader func(names []string) bool
-	// IsData recognises a cell that cannot be part of a title or a header.
-	IsData func(cell string) bool
-	// LoneColumn names the column of a file that has one column and no header.
-	LoneColumn string
 	// Ragged pads short rows, and leaves the surplus of a long one in its last cell.
 	Ragged bool
+	// Found, which may be nil, is told the delimiter and the line of the header, or zero.
+	Found func(delimiter string, headerLine int)
+
+	firstSize, blockSize int // for tests
 }
 
-// Validate checks the settings that a user gives.
-func (o Options) Validate() error {
-	if strings.ContainsAny(o.Delimiter, "\"\r\n") {
-		return fmt.Errorf("the delimiter %q holds a quote or a line break: choose another", o.Delimiter)
+// CheckMarks checks the delimiter and the line end that a user gives.
+func CheckMarks(delimiter, lineEnd string) error {
+	switch {
+	case strings.Contains(delimiter+lineEnd, `"`) || strings.ContainsAny(delimiter, "\r\n"):
+		return fmt.Errorf("the delimiter %q or the line end holds a quote, or the delimiter a line break: choose another", delimiter)
+	case lineEnd != "" && strings.Contains(delimiter, lineEnd):
+		return fmt.Errorf("the delimiter %q holds the line end: choose another", delimiter)
 	}
-	_, err := o.decoder()
-	return err
+	return nil
 }
 
-// decoder returns nil for UTF-8, which is checked and never mended.
-func (o Options) decoder() (encoding.Encoding, error) {
-	found, err := htmlindex.Get(cmp.Or(o.Encoding, "utf-8"))
+func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }
+
+// Scan splits the text into blocks of whole records, and parses those on all cores.
+func Scan(ctx context.Context, text io.Reader, o Options, visit table.Visit) error {
+	first := &block{}
+	final, err := first.fill(nil, text, o.firstSize)
 	if err != nil {
-		return nil, fmt.Errorf("the encoding %q is not known: try utf-8, gb18030 or utf-16le", o.Encoding)
-	}
-	if found == unicode.UTF8 {
-		return nil, nil
-	}
-	return found, nil
-}
-
-// A Reader reads the rows below a file's header.
-type Reader struct {
-	Names []string
-
-	options  Options
-	scanner  *scanner
-	decoded  bool
-	pending  bool // the scanner's record is a row that Read has yet to take
-	rows     int64
-	builders []table.TextBuilder
-}
-
-// NewReader reads up to the end of the header.
-func NewReader(source io.Reader, options Options) (*Reader, error) {
-	from, err := options.decoder()
-	if err != nil {
-		return nil, err
-	}
-	source = transform.NewReader(source, unicode.BOMOverride(cmp.Or(from, encoding.Nop).NewDecoder()))
-	start := &scanner{source: source}
-	if err := start.refill(); err != nil {
-		return nil, err
-	}
-	found := findLayout(start.rest, options)
-	s := newScanner(start.rest, start.source, found.delimiter, options.Limits)
-	r := &Reader{options: options, scanner: s, decoded: from != nil}
-	for range found.titleRows + 1 {
-		if err := r.next(); errors.Is(err, io.EOF) {
-			return nil, table.Refuse("it is empty, without even a header: have it written or sent again")
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	switch r.Names = s.names(); {
-	case found.fit == dataFirst && len(r.Names) > 1:
-		return nil, table.Refuse("it has no header: add a first line that names its %d columns", len(r.Names))
-	case found.fit == dataFirst:
-		r.Names, r.pending = []string{options.LoneColumn}, true
-	}
-	r.builders = make([]table.TextBuilder, len(r.Names))
-	return r, nil
-}
-
-func (r *Reader) next() error {
-	s := r.scanner
-	if err := s.next(); err != nil {
 		return err
 	}
-	if !utf8.Valid(s.raw) || r.decoded && bytes.ContainsRune(s.raw, utf8.RuneError) {
-		return table.Refuse("line %d is not valid %s: name its encoding, such as --encoding gb18030 for a file from Chinese Excel",
-			s.line, cmp.Or(r.options.Encoding, "UTF-8"))
+	p := &parser{Options: o, lineMark: []byte("\n")}
+	if !bytes.Contains(first.text, p.lineMark) {
+		p.lineMark = []byte("\r")
 	}
-	return nil
-}
+	if err := o.Text.CheckStart(first.text, final, p.lineMark); err != nil {
+		return err
+	}
+	if p.layout, err = findLayout(first.text, final, o); err != nil {
+		return err
+	} else if p.lineEnd != nil {
+		p.lineMark = p.lineEnd
+	}
+	headerLine := bytes.Count(first.text[:p.offset], p.lineMark)
+	if o.Found != nil {
+		o.Found(string(p.delimiter), max(headerLine, min(p.Skip, 1)))
+	}
+	fields := table.TextFields(p.Names)
+	if err := visit(table.Run{Fields: fields}); err != nil {
+		return err
+	}
 
-// Read returns the next rows and the line that each starts on, or io.EOF. The
-// columns are valid until the next call. An empty cell is null, and "" is empty text.
-func (r *Reader) Read() (columns []arrow.Array, lines []int, err error) {
-	for start := r.scanner.consumed; len(lines) < runRows && r.scanner.consumed-start < runBytes; r.pending = false {
-		if !r.pending {
-			if err := r.next(); errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
-				return nil, nil, err
+	inFlight := min(runtime.GOMAXPROCS(0), 8) + 1
+	free, parsing := make(chan *block, inFlight), make(chan *block, inFlight)
+	for range inFlight {
+		free <- &block{}
+	}
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() error {
+		defer close(parsing)
+		return p.split(ctx, io.MultiReader(bytes.NewReader(first.text[p.offset:]), text), headerLine+1, free, parsing)
+	})
+	both.Go(func() error {
+		var records int64 // empty ones too, as they take time
+		for b := range parsing {
+			if <-b.done; b.fault != nil {
+				return b.fault
 			}
+			if records += int64(b.records); records > o.Limits.Rows {
+				return o.Limits.CheckSize(records, 0)
+			} else if len(b.lines) > 0 {
+				if err := visit(table.Run{Fields: fields, Columns: b.take(), Lines: b.lines}); err != nil {
+					return err
+				}
+			}
+			free <- b
 		}
-		if err := r.takeRow(); err != nil {
-			return nil, nil, err
-		}
-		lines = append(lines, r.scanner.line)
-	}
-	if len(lines) == 0 {
-		return nil, nil, io.EOF
-	}
-	for i := range r.builders {
-		columns = append(columns, r.builders[i].Take())
-	}
-	r.rows += int64(len(lines))
-	return columns, lines, r.options.Limits.CheckSize(r.rows, 0)
+		return nil
+	})
+	return both.Wait()
 }
 
-func (r *Reader) takeRow() error {
-	s, width := r.scanner, len(r.builders)
-	cells := s.cells
-	if len(cells) > width && allBlank(cells[width:]) {
-		cells = cells[:width]
-	}
-	if len(cells) != width && !r.options.Ragged {
-		return table.Refuse("line %d has %d cells, and the header has %d: quote a cell that holds %q, or have a cut-off file sent again",
-			s.line, len(cells), width, s.delimiter)
-	}
-	if len(cells) > width {
-		var texts [][]byte
-		for _, c := range cells[width-1:] {
-			texts = append(texts, c.text)
+// split parses a block itself if it has quotes, as only that tells where its last record ends.
+func (p *parser) split(ctx context.Context, text io.Reader, line int, free <-chan *block, parsing chan<- *block) (err error) {
+	var rest []byte
+	for final := false; !final; {
+		var b *block
+		select {
+		case b = <-free:
+		case <-ctx.Done():
+			return ctx.Err()
 		}
-		cells[width-1].text = bytes.Join(texts, s.delimiter)
-	}
-	for i := range r.builders {
-		var c cell
-		if i < len(cells) {
-			c = cells[i]
+		if final, err = b.fill(rest, text, p.blockSize); err != nil {
+			return err
 		}
-		r.builders[i].Append(c.text, len(c.text) == 0 && !c.quoted)
+		b.firstLine, b.done = line, make(chan struct{})
+		size := bytes.LastIndex(b.text, p.lineMark) + 1
+		if final {
+			size = len(b.text)
+		}
+		if size > 0 && p.lineEnd == nil && (p.hive || final || bytes.IndexByte(b.text, '"') < 0) {
+			go p.parse(b, b.text[:size], true)
+		} else if size = p.parse(b, b.text, final); b.fault != nil {
+			final = true
+		}
+		rest, line = append(rest[:0], b.text[size:]...), line+bytes.Count(b.text[:size], p.lineMark)
+		parsing <- b
 	}
 	return nil
+}
+
+func (b *block) fill(start []byte, source io.Reader, size int) (final bool, err error) {
+	if size = max(cmp.Or(size, usualBlockSize), 2*len(start)); size > cap(b.text) {
+		b.text = make([]byte, size)
+	}
+	b.text = b.text[:size]
+	kept := copy(b.text, start)
+	n, err := io.ReadFull(source, b.text[kept:])
+	if b.text = b.text[:kept+n]; errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return true, nil
+	}
+	return false, err
 }

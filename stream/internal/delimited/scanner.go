@@ -3,64 +3,147 @@ package delimited
 import (
 	"bytes"
 	"errors"
-	"fmt"
-	"io"
 	"slices"
+	"strings"
 
 	"sluice/stream/internal/table"
 )
+
+// A dialect is how a file is written.
+type dialect struct {
+	delimiter []byte
+	lineEnd   []byte // nil for LF, CRLF and CR
+	hive      bool   // nothing is quoted, and an empty cell is no null
+}
 
 // A scanner splits text into records. encoding/csv will not do: it cannot tell
 // an empty cell from "", takes a delimiter of one character only, turns CRLF
 // inside a cell into LF, and has no bound on a cell.
 type scanner struct {
-	source    io.Reader // nil once buffer has all that is left
-	buffer    []byte
-	rest      []byte
-	delimiter []byte
-	stops     [256]bool // the bytes at which a bare cell may end
-	limits    table.Limits
+	dialect
+	limits table.Limits
+	stops  [256]bool // the bytes at which a bare cell may end
+	// plainLines means that a line without a quote can be split on one byte.
+	plainLines bool
 
-	// The last record:
-	cells    []cell
-	raw      []byte
-	line     int // where it starts
-	nextLine int
-	consumed int64
+	cells []field // of the last record
 }
 
-type cell struct {
+type field struct {
 	text   []byte
 	quoted bool
 }
 
-var errIncomplete = errors.New("the record goes on beyond the buffer")
+var errIncomplete = errors.New("the record goes on beyond the text")
 
-func newScanner(start []byte, source io.Reader, delimiter string, limits table.Limits) *scanner {
-	s := &scanner{source: source, buffer: start, rest: start, delimiter: []byte(delimiter), limits: limits, nextLine: 1}
-	s.stops['\n'], s.stops['\r'], s.stops[delimiter[0]] = true, true, true
+func newScanner(d dialect, limits table.Limits, sample []byte) *scanner {
+	s := &scanner{dialect: d, limits: limits, plainLines: d.lineEnd == nil && len(d.delimiter) == 1 && bytes.IndexByte(sample, '\n') >= 0}
+	if s.stops[d.delimiter[0]] = true; d.lineEnd == nil {
+		s.stops['\n'], s.stops['\r'] = true, true
+	} else {
+		s.stops[d.lineEnd[0]] = true
+	}
 	return s
 }
 
-// next reads a record that is not empty, or returns io.EOF.
-func (s *scanner) next() error {
-	for {
-		if len(s.rest) == 0 && s.source == nil {
-			return io.EOF
+// next reads the record that text starts with, and returns its size. Unless text is final, more may follow it.
+func (s *scanner) next(text []byte, final bool) (size int, err error) {
+	if s.plainLines {
+		if size := s.splitPlain(text); size > 0 {
+			return size, nil
 		}
-		size, err := s.parse()
-		if errors.Is(err, errIncomplete) {
-			if err := s.refill(); err != nil {
-				return err
+	}
+	s.cells = s.cells[:0]
+	rest := text
+	if s.lineEnd != nil { // an editor or an export has added line breaks of its own
+		rest = bytes.TrimLeft(rest, "\r\n")
+	}
+	for ; ; rest = rest[len(s.delimiter):] {
+		var c field
+		if len(rest) > 0 && rest[0] == '"' && !s.hive {
+			c, rest, err = quotedCell(rest[1:])
+		} else {
+			c, rest = s.bareCell(rest)
+		}
+		s.cells = append(s.cells, c)
+		switch end := s.endOfLine(rest); {
+		case int64(len(c.text)) > s.limits.CellBytes:
+			return 0, s.limits.CheckCell(len(c.text))
+		case int64(len(s.cells)) > s.limits.Columns:
+			return 0, table.Refuse("%w, or give the end of a line with --line-end", s.limits.CheckColumns(len(s.cells)))
+		case !final && len(rest) <= max(len(s.delimiter), len(s.lineEnd)):
+			return 0, errIncomplete
+		case err != nil:
+			return 0, err
+		case end > 0 || len(rest) == 0:
+			return len(text) - len(rest) + end, nil
+		case !bytes.HasPrefix(rest, s.delimiter):
+			return 0, table.Refuse(`text follows a cell's closing quote: write a quote inside a quoted cell as "", or pass --format hive if nothing is quoted`)
+		}
+	}
+}
+
+// splitPlain returns zero for a line that needs more care.
+func (s *scanner) splitPlain(text []byte) (size int) {
+	end := bytes.IndexByte(text[:min(len(text), int(s.limits.CellBytes), 4096)], '\n')
+	if end <= 0 {
+		return 0
+	}
+	line := text[:end]
+	if line[end-1] == '\r' {
+		line = line[:end-1]
+	}
+	if bytes.IndexByte(line, '\r') >= 0 || !s.hive && bytes.IndexByte(line, '"') >= 0 {
+		return 0
+	}
+	cells, delimiter := s.cells[:0], s.delimiter[0]
+	for at := bytes.IndexByte(line, delimiter); at >= 0; at = bytes.IndexByte(line, delimiter) {
+		cells, line = append(cells, field{text: line[:at]}), line[at+1:]
+	}
+	if s.cells = append(cells, field{text: line}); int64(len(s.cells)) > s.limits.Columns {
+		return 0
+	}
+	return end + 1
+}
+
+// endOfLine returns the size of the one that text starts with, or zero.
+func (s *scanner) endOfLine(text []byte) int {
+	switch {
+	case len(text) == 0 || s.lineEnd != nil && !bytes.HasPrefix(text, s.lineEnd):
+		return 0
+	case s.lineEnd != nil:
+		return len(s.lineEnd)
+	case text[0] == '\r' && len(text) > 1 && text[1] == '\n':
+		return 2
+	case text[0] == '\r' || text[0] == '\n':
+		return 1
+	}
+	return 0
+}
+
+func (s *scanner) bareCell(text []byte) (field, []byte) {
+	for i, b := range text {
+		if s.stops[b] && (bytes.HasPrefix(text[i:], s.delimiter) || s.endOfLine(text[i:]) > 0) {
+			return field{text: text[:i]}, text[i:]
+		}
+	}
+	return field{text: text}, nil
+}
+
+// quotedCell takes what follows the opening quote.
+func quotedCell(text []byte) (field, []byte, error) {
+	for end := 0; ; end += 2 {
+		quote := bytes.IndexByte(text[end:], '"')
+		if quote < 0 {
+			return field{text: text}, nil, table.Refuse("a quote is opened and never closed: mend the line, have a cut-off file sent again, or pass --format hive if nothing is quoted")
+		}
+		escaped := end > 0
+		if end += quote; end+1 == len(text) || text[end+1] != '"' {
+			c := field{text[:end], true}
+			if escaped {
+				c.text = bytes.ReplaceAll(c.text, []byte(`""`), []byte(`"`))
 			}
-			continue
-		} else if err != nil {
-			return fmt.Errorf("line %d: %w", s.nextLine, err)
-		}
-		s.raw, s.rest, s.consumed = s.rest[:size], s.rest[size:], s.consumed+int64(size)
-		s.line, s.nextLine = s.nextLine, s.nextLine+max(1, bytes.Count(s.raw, []byte{'\n'}))
-		if err := s.limits.CheckSize(0, s.consumed); err != nil || !s.isEmpty() {
-			return err
+			return c, text[end+1:], nil
 		}
 	}
 }
@@ -70,80 +153,22 @@ func (s *scanner) isEmpty() bool {
 	return allBlank(s.cells) && (len(s.cells) > 1 || !s.cells[0].quoted)
 }
 
-func allBlank(cells []cell) bool {
-	return !slices.ContainsFunc(cells, func(c cell) bool { return len(bytes.TrimSpace(c.text)) > 0 })
+// allBlank counts the mark with which DOS programs end a file.
+func allBlank(cells []field) bool {
+	return !slices.ContainsFunc(cells, func(c field) bool { return len(bytes.TrimSpace(c.text)) > 0 && string(c.text) != "\x1a" })
 }
 
-func (s *scanner) refill() error {
-	kept := len(s.rest)
-	if size := max(2*kept, sampleSize); size > len(s.buffer) {
-		s.buffer = make([]byte, size)
+func (s *scanner) names() []string {
+	names := make([]string, len(s.cells))
+	for i, c := range s.cells {
+		names[i] = strings.TrimSpace(string(c.text))
 	}
-	copy(s.buffer, s.rest)
-	n, err := io.ReadFull(s.source, s.buffer[kept:])
-	if s.rest = s.buffer[:kept+n]; errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		s.source, err = nil, nil
-	}
-	return err
+	return names
 }
 
-func (s *scanner) parse() (size int, err error) {
-	s.cells = s.cells[:0]
-	for rest := s.rest; ; rest = rest[len(s.delimiter):] {
-		var c cell
-		if len(rest) > 0 && rest[0] == '"' {
-			c, rest, err = s.quotedCell(rest[1:])
-		} else {
-			c, rest = s.bareCell(rest)
-		}
-		s.cells = append(s.cells, c)
-		switch {
-		case int64(len(c.text)) > s.limits.CellBytes:
-			return 0, s.limits.CheckCell(len(c.text))
-		case int64(len(s.cells)) > s.limits.Columns:
-			return 0, s.limits.CheckColumns(len(s.cells))
-		case len(rest) <= len(s.delimiter) && s.source != nil:
-			return 0, errIncomplete
-		case err != nil:
-			return 0, err
-		case s.atDelimiter(rest):
-		case bytes.HasPrefix(rest, []byte("\r\n")):
-			return len(s.rest) - len(rest) + 2, nil
-		case len(rest) == 0 || rest[0] == '\n' || rest[0] == '\r':
-			return len(s.rest) - max(len(rest)-1, 0), nil
-		default:
-			return 0, table.Refuse(`text follows a cell's closing quote: write a quote inside a quoted cell as ""`)
-		}
-	}
-}
+// hiveNull is a null in any dialect, unless it is quoted.
+const hiveNull = `\N`
 
-func (s *scanner) atDelimiter(text []byte) bool {
-	return len(text) > 0 && text[0] == s.delimiter[0] && (len(s.delimiter) == 1 || bytes.HasPrefix(text, s.delimiter))
-}
-
-func (s *scanner) bareCell(text []byte) (cell, []byte) {
-	for i, b := range text {
-		if s.stops[b] && (b == '\n' || b == '\r' || s.atDelimiter(text[i:])) {
-			return cell{text: text[:i]}, text[i:]
-		}
-	}
-	return cell{text: text}, nil
-}
-
-// quotedCell takes what follows the opening quote.
-func (s *scanner) quotedCell(text []byte) (cell, []byte, error) {
-	for end := 0; ; end += 2 {
-		quote := bytes.IndexByte(text[end:], '"')
-		if quote < 0 {
-			return cell{text: text}, nil, table.Refuse("a quote is opened and never closed: mend the line, or have a cut-off file sent again")
-		}
-		escaped := end > 0
-		if end += quote; end+1 == len(text) || text[end+1] != '"' {
-			c := cell{text[:end], true}
-			if escaped {
-				c.text = bytes.ReplaceAll(c.text, []byte(`""`), []byte(`"`))
-			}
-			return c, text[end+1:], nil
-		}
-	}
+func (s *scanner) isNull(c field) bool {
+	return len(c.text) <= len(hiveNull) && !c.quoted && (len(c.text) == 0 && !s.hive || string(c.text) == hiveNull)
 }

@@ -2,46 +2,76 @@ package delimited
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"strconv"
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"sluice/rules"
+	"sluice/rules/cell"
 	"sluice/stream/internal/table"
 )
 
-// A Writer writes UTF-8 CSV in which no cell can run as a formula. It writes
-// line by line, so out should be buffered.
+// A Style says how to write. The zero value is CSV in which no cell can run as a formula.
+type Style struct {
+	Delimiter, LineEnd string
+	Raw                bool
+	// Hive is raw, has no header and no quotes, and writes a null as \N.
+	Hive bool
+}
+
+// A Writer writes line by line, so out should be buffered.
 type Writer struct {
+	Style
 	out        io.Writer
+	names      []string
+	special    [256]bool // the bytes that may need quotes
+	rows       int
 	line, cell []byte
 }
 
-// NewWriter returns a writer that has written nothing.
-func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
-
-// WriteLine writes a header, or a row whose empty cells are null.
-func (w *Writer) WriteLine(cells ...string) error {
-	for _, text := range cells {
-		w.addCell([]byte(text), text == "")
+// NewWriter writes the header.
+func NewWriter(out io.Writer, names []string, style Style) (*Writer, error) {
+	w := &Writer{Style: style, out: out, names: names}
+	// A spreadsheet may split on a semicolon or a tab, and what follows could be a formula.
+	special, delimiter := ",\";\t\r\n", ","
+	if style.Hive {
+		special, delimiter = "\r\n", HiveDelimiter
+	} else if style.Raw {
+		special = "\"\r\n"
 	}
-	return w.endLine()
+	w.Delimiter, w.LineEnd = cmp.Or(w.Delimiter, delimiter), cmp.Or(w.LineEnd, "\n")
+	for _, b := range []byte(special + w.Delimiter[:1] + w.LineEnd[:1]) {
+		w.special[b] = true
+	}
+	if style.Hive {
+		return w, nil
+	}
+	for _, name := range names {
+		w.addCell([]byte(name), name == "")
+	}
+	return w, w.endLine()
 }
 
-// WriteRows writes the rows that keep has true for, or all if it is nil.
+// WriteRows implements [table.Writer].
 func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
-	formats := make([]table.Formatter, len(columns))
+	formats := make([]cell.Formatter, len(columns))
 	for i, column := range columns {
-		formats[i] = table.Format(column)
+		formats[i] = cell.Format(column)
 	}
 	for row := range columns[0].Len() {
-		if keep != nil && !keep[row] {
+		if w.rows++; keep != nil && !keep[row] {
 			continue
 		}
 		for i, format := range formats {
 			w.cell = format(w.cell[:0], row)
-			w.addCell(w.cell, len(w.cell) == 0 && columns[i].IsNull(row))
+			if null := len(w.cell) == 0 && columns[i].IsNull(row); !w.Hive {
+				w.addCell(w.cell, null)
+			} else if !w.addHiveCell(w.cell, null) {
+				return table.Refuse(`row %d has a line break, the delimiter or \N in %q, which Hive text cannot hold: write CSV or Parquet, or choose other marks`, w.rows, w.names[i])
+			}
 		}
 		if err := w.endLine(); err != nil {
 			return err
@@ -50,43 +80,61 @@ func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 	return nil
 }
 
-// A spreadsheet may split on a semicolon or a tab, and what follows could be a formula.
-var needsQuotes = [256]bool{',': true, '"': true, '\n': true, '\r': true, ';': true, '\t': true}
+// Close implements [table.Writer].
+func (*Writer) Close() error { return nil }
+
+func (w *Writer) hasSpecial(text []byte) (found bool) {
+	for _, b := range text {
+		found = found || w.special[b]
+	}
+	return found || string(text) == hiveNull
+}
 
 func (w *Writer) addCell(text []byte, null bool) {
-	if mayRun(text) {
+	if !w.Raw && mayRun(text) {
 		text = append([]byte{'\''}, text...)
 	}
-	quote := len(text) == 0 && !null
-	for _, b := range text {
-		quote = quote || needsQuotes[b]
-	}
-	if quote {
-		w.line = append(append(append(w.line, '"'), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), '"', ',')
+	if len(text) == 0 && !null || w.hasSpecial(text) {
+		w.line = append(append(append(w.line, '"'), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), '"')
 	} else {
-		w.line = append(append(w.line, text...), ',')
+		w.line = append(w.line, text...)
 	}
+	w.line = append(w.line, w.Delimiter...)
+}
+
+func (w *Writer) addHiveCell(text []byte, null bool) (fits bool) {
+	start := len(w.line)
+	if w.line = append(w.line, text...); null {
+		w.line = append(w.line, hiveNull...)
+	}
+	w.line = append(w.line, w.Delimiter...)
+	return !w.hasSpecial(text) || string(text) != hiveNull && bytes.Index(w.line[start:], []byte(w.Delimiter)) == len(text) &&
+		strings.Index(string(text)+w.LineEnd, w.LineEnd) == len(text) && (strings.Trim(w.LineEnd, "\r\n") != "" || !bytes.ContainsAny(text, "\r\n"))
 }
 
 func (w *Writer) endLine() error {
-	w.line[len(w.line)-1] = '\n'
-	_, err := w.out.Write(w.line)
+	_, err := w.out.Write(append(w.line[:len(w.line)-len(w.Delimiter)], w.LineEnd...))
 	w.line = w.line[:0]
 	return err
 }
 
+var startsFormula = [256]bool{'=': true, '+': true, '-': true, '@': true, '\t': true, '\r': true, '\n': true, ' ': true, 0xef: true} // the last starts the full-width forms
+
 // mayRun reports whether a spreadsheet would take text for a formula. A signed
 // number or a phone number can do no harm, and must stay as it is.
 func mayRun(text []byte) bool {
-	if len(text) == 0 || strings.IndexByte("=+-@\t\r", text[0]) < 0 {
+	if len(text) == 0 || !startsFormula[text[0]] {
 		return false
 	}
-	if text[0] != '+' && text[0] != '-' {
-		return true
-	}
-	if len(bytes.TrimLeft(text[1:], "0123456789 .-()")) == 0 {
+	text = bytes.TrimLeft(text, " \t\r\n") // which an import may do
+	rest := bytes.TrimLeft(text, "+-＋－")
+	if len(rest) == len(text) {
+		return len(bytes.TrimLeft(text, "=@＝＠")) < len(text)
+	} else if len(bytes.TrimLeft(rest, "0123456789 .,-()%")) == 0 {
+		return false
+	} else if _, err := strconv.ParseFloat(string(text), 64); err == nil {
 		return false
 	}
-	_, err := strconv.ParseFloat(string(text), 64)
-	return err != nil
+	number, err := rules.ParseNumber(string(text), "")
+	return err != nil || rules.Fault(number) != ""
 }

@@ -1,173 +1,135 @@
-// Package jsonl reads rows that are JSON objects, one on each line. A column is
-// text unless it is given a type. A number keeps its digits, and an array or an object its JSON.
+// Package jsonl reads and writes rows that are JSON objects: one on each line, or all in an array. A
+// column is text unless it is given a type. A number keeps its digits, and an array or an object its JSON.
 package jsonl
 
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"io"
-	"strings"
-	"unicode/utf8"
-
-	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/go-faster/jx"
 
 	"sluice/stream/internal/table"
 )
 
-// The most that one Read returns.
-const (
-	runRows  = 1 << 17
-	runBytes = 16 << 20
-	runCells = 1 << 22
-)
-
 // A Reader learns its columns as it goes: a key that comes late is a new column at the end.
 type Reader struct {
-	lines   *bufio.Scanner
-	line    int
-	rows    int64
 	columns columns
+	text    table.TextCheck
+	visit   table.Visit
+	lines   []int
+	size    int
+	records int64 // empty lines too, as they take time
 }
 
 // NewReader does not read yet.
-func NewReader(source io.Reader, types Types, limits table.Limits) *Reader {
-	r := &Reader{lines: bufio.NewScanner(source), columns: columns{types: types, limits: limits, keep: true}}
-	r.lines.Buffer(make([]byte, 1<<20), int(max(runBytes, 8*limits.CellBytes)))
-	return r
+func NewReader(types Types, text table.TextCheck, limits table.Limits, visit table.Visit) *Reader {
+	return &Reader{columns: columns{types: types, limits: limits, keep: true}, text: text, visit: visit}
 }
 
-// Read returns the next rows, or io.EOF. The columns are valid until the next call.
-func (r *Reader) Read() (fields []arrow.Field, arrays []arrow.Array, err error) {
-	c := &r.columns
-	for size := 0; c.row < runRows && size < runBytes && c.row*len(c.all) < runCells && r.lines.Scan(); {
-		line := bytes.TrimPrefix(r.lines.Bytes(), []byte("\ufeff"))
-		if r.line, size = r.line+1, size+len(line); len(bytes.TrimSpace(line)) == 0 {
-			continue
+func (r *Reader) maxRowBytes() int { return int(max(table.RunBytes, 8*r.columns.limits.CellBytes)) }
+
+// Read takes one file, or one part of it. [Reader.Close] comes after the last.
+func (r *Reader) Read(source io.Reader) error {
+	buffered := bufio.NewReaderSize(source, 1<<20)
+	start, err := buffered.Peek(buffered.Size())
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	} else if err := r.text.CheckStart(start, err != nil, []byte("\n")); err != nil {
+		return err
+	}
+	switch first, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte("\n")); {
+	case len(first) == 0, first[0] != '[' && bytes.HasSuffix(bytes.TrimSpace(first), []byte("}")):
+		return r.readLines(buffered)
+	default:
+		return r.readValues(buffered, first[0] == '[')
+	}
+}
+
+func (r *Reader) readLines(source io.Reader) error {
+	lines, number := bufio.NewScanner(source), 1
+	for lines.Buffer(make([]byte, 1<<20), r.maxRowBytes()); lines.Scan(); number++ {
+		if err := r.add(lines.Bytes(), "line", number); err != nil {
+			return cmp.Or(lines.Err(), err) // a source that has failed leaves half a line
 		}
-		if err := c.add(line); err != nil {
-			return nil, nil, table.Refuse("line %d: %w", r.line, err)
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return table.Refuse("line %d is too long: put one object on each line, or raise limits.cell_bytes", number)
+	}
+	return lines.Err()
+}
+
+// readValues takes objects that may span lines, in an array or one after another.
+func (r *Reader) readValues(source io.Reader, inArray bool) (err error) {
+	bounded := &io.LimitedReader{R: source, N: int64(r.maxRowBytes())}
+	decoder, number := json.NewDecoder(bounded), 0
+	if inArray {
+		_, err = decoder.Token()
+	}
+	for row := (json.RawMessage{}); err == nil && decoder.More(); bounded.N = int64(r.maxRowBytes()) {
+		number++
+		if err = decoder.Decode(&row); err != nil {
+			break
+		} else if err := r.add(row, "row", number); err != nil {
+			return err
 		}
 	}
-	switch err := r.lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, nil, table.Refuse("line %d is too long: put one object on each line, or raise limits.cell_bytes", r.line+1)
-	case err != nil:
-		return nil, nil, err
-	case c.row == 0:
-		return nil, nil, io.EOF
-	case len(c.all) == 0:
-		return nil, nil, table.Refuse("its first rows have no keys: give each row its phone number")
+	if err == nil && inArray {
+		if _, err = decoder.Token(); errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF
+		}
 	}
-	for _, column := range c.all {
-		fields, arrays = append(fields, column.field), append(arrays, column.take(c.row))
-	}
-	r.rows, c.row = r.rows+int64(c.row), 0
-	return fields, arrays, c.limits.CheckSize(r.rows, 0)
-}
-
-// A Checker tells, row by row, what a [Reader] would refuse.
-type Checker struct{ columns columns }
-
-// NewChecker returns one for a single goroutine.
-func NewChecker(types Types, limits table.Limits) *Checker {
-	return &Checker{columns{types: types, limits: limits}}
-}
-
-// ErrTooManyKeys means that a row's keys and those of earlier rows are more than the limit.
-var ErrTooManyKeys = errors.New("it would give its batch too many columns: leave some keys out, or raise limits.columns")
-
-// Check keeps nothing of a row that it refuses.
-func (c *Checker) Check(row []byte) error {
-	all := &c.columns
-	known := len(all.all)
-	err := all.add(row)
 	if err == nil {
-		return nil
-	} else if all.limits.CheckColumns(len(all.all)) != nil {
-		err = ErrTooManyKeys
-	}
-	for _, added := range all.all[known:] {
-		delete(all.byName, fold(added.field.Name))
-	}
-	all.all = all.all[:known]
-	return err
-}
-
-type columns struct {
-	types  Types
-	limits table.Limits
-	keep   bool // the values
-
-	decoder jx.Decoder
-	all     []*column
-	byName  map[string]*column
-	row     int
-	values  [][]byte
-}
-
-var errNotAnObject = errors.New("it is not one JSON object in UTF-8: send each row as {\"phone\": \"…\", …}")
-
-func (c *columns) add(row []byte) (err error) {
-	var plain bool
-	if c.values, plain = splitPlain(row, c.all, c.values[:0]); !plain || int64(len(row)) > c.limits.CellBytes {
-		return c.parse(row)
-	}
-	for i := 0; i < len(c.values) && err == nil; i++ {
-		err = c.all[i].set(c.row, c.values[i], c.values[i] == nil, c.keep)
-	}
-	c.row++
-	return err
-}
-
-func (c *columns) parse(row []byte) error {
-	d, position := &c.decoder, 0
-	var fault error
-	d.ResetBytes(row)
-	err := d.ObjBytes(func(d *jx.Decoder, key []byte) (err error) {
-		var column *column
-		if column, fault = c.find(key, position); fault != nil {
-			return fault
+		if _, err = decoder.Token(); err == nil {
+			return table.Refuse("it goes on after the end of its array: put all rows in one")
 		}
-		position++
-		var value []byte
-		kind := d.Next()
-		if kind == jx.String {
-			value, err = d.StrBytes()
-		} else {
-			value, err = d.Raw()
-			value = bytes.TrimSpace(value)
+	}
+	switch {
+	case bounded.N <= 0:
+		return table.Refuse("row %d is too long: write the rows as one array of objects, or raise limits.cell_bytes", number)
+	case errors.Is(err, io.EOF):
+		return nil
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, new(*json.SyntaxError)):
+		return table.Refuse("it is not valid JSON at row %d (%v): mend it, or have a cut-off file sent again", max(number, 1), err)
+	}
+	return err
+}
+
+func (r *Reader) add(row []byte, unit string, number int) error {
+	c := &r.columns
+	if r.records++; r.records > c.limits.Rows {
+		return c.limits.CheckSize(r.records, 0)
+	} else if row = bytes.TrimSpace(row); len(row) == 0 {
+		return nil
+	}
+	if err := c.add(row); err != nil || r.text.Encoding != "" {
+		if err := r.text.Check(row, true, []byte("\x00"), number); err != nil {
+			return err
 		}
 		if err != nil {
-			return err
-		} else if fault = c.limits.CheckCell(len(value)); fault == nil {
-			fault = column.set(c.row, value, kind == jx.Null, c.keep)
+			return table.Refuse("%s %d: %w", unit, number, err)
 		}
-		return fault
-	})
-	if c.row++; fault == nil && (err != nil || !errors.Is(d.Skip(), io.EOF) || !utf8.Valid(row)) {
-		return errNotAnObject
 	}
-	return fault
+	if r.lines, r.size = append(r.lines, number), r.size+len(row); c.row < table.RunRows && r.size < table.RunBytes && c.row*len(c.all) < table.RunCells {
+		return nil
+	}
+	return r.flush()
 }
 
-// find tries the position first, as most rows have their keys in one order.
-func (c *columns) find(key []byte, position int) (*column, error) {
-	if position < len(c.all) && c.all[position].field.Name == string(key) {
-		return c.all[position], nil
+func (r *Reader) flush() error {
+	c, run := &r.columns, table.Run{Lines: r.lines}
+	if len(c.all) == 0 {
+		return table.Refuse("it has no rows with keys: have it written or sent again")
+	} else if c.row == 0 {
+		return nil
 	}
-	name := fold(string(key))
-	if known := c.byName[name]; known != nil {
-		return known, nil
-	} else if name == "" {
-		return nil, errors.New("it has an empty key: give it a name")
-	} else if c.byName == nil {
-		c.byName = map[string]*column{}
+	for _, column := range c.all {
+		run.Fields, run.Columns = append(run.Fields, column.field), append(run.Columns, column.take(c.row))
 	}
-	added := newColumn(strings.TrimSpace(string(key)), c.types[name])
-	c.all, c.byName[name], added.plainKey = append(c.all, added), added, plainKey(key)
-	return added, c.limits.CheckColumns(len(c.all))
+	c.row, r.lines, r.size = 0, r.lines[:0], 0
+	return r.visit(run)
 }
 
-func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+// Close visits the last rows.
+func (r *Reader) Close() error { return r.flush() }

@@ -21,10 +21,10 @@ const (
 	continuation                       = "\xff\xff\xff\xff"
 )
 
-// extendArrowSchema drops and adds fields in the schema that Arrow's writers
+// extendArrowSchema drops, renames and adds fields in the schema that Arrow's writers
 // store, which alone knows a column's time zone. The old message is embedded
 // whole and its fields are pointed at, so types that are newer than sluice survive.
-func extendArrowSchema(encoded string, kept []bool, added []arrow.Field) (extended string, ok bool) {
+func extendArrowSchema(encoded string, kept []bool, names []string, added []arrow.Field) (extended string, ok bool) {
 	defer func() { ok = recover() == nil && ok }() // flatbuffers leaves bounds to the runtime
 	framed, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil {
@@ -46,8 +46,11 @@ func extendArrowSchema(encoded string, kept []bool, added []arrow.Field) (extend
 	oldStart := b.Offset() // a builder counts from the end
 	var fields []flatbuffers.UOffsetT
 	for i, keep := range kept {
-		if keep {
-			fields = append(fields, oldStart-schema.Indirect(fieldList+flatbuffers.UOffsetT(4+4*i)))
+		field := flatbuffers.Table{Bytes: old, Pos: schema.Indirect(fieldList + flatbuffers.UOffsetT(4+4*i))}
+		if keep && names != nil {
+			fields = append(fields, renameField(b, field, oldStart, names[i]))
+		} else if keep {
+			fields = append(fields, oldStart-field.Pos)
 		}
 	}
 	for _, field := range added {
@@ -85,6 +88,20 @@ func buildList(b *flatbuffers.Builder, items []flatbuffers.UOffsetT) flatbuffers
 		b.PrependUOffsetT(item)
 	}
 	return b.EndVector(len(items))
+}
+
+func renameField(b *flatbuffers.Builder, old flatbuffers.Table, oldStart flatbuffers.UOffsetT, name string) flatbuffers.UOffsetT {
+	text := b.CreateString(name)
+	b.StartObject(fieldSlots)
+	b.PrependUOffsetTSlot(fieldName, text, 0)
+	b.PrependBoolSlot(fieldNullable, old.GetBoolSlot(slotOffset(fieldNullable), false), false)
+	b.PrependByteSlot(fieldKind, old.GetByteSlot(slotOffset(fieldKind), 0), 0)
+	for slot := fieldType; slot < fieldSlots; slot++ {
+		if part := pointee(old, slot); part != 0 {
+			b.PrependUOffsetTSlot(slot, oldStart-part, 0)
+		}
+	}
+	return b.EndObject()
 }
 
 func buildField(b *flatbuffers.Builder, field arrow.Field) flatbuffers.UOffsetT {

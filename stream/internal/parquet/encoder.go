@@ -46,6 +46,8 @@ func (e *encoder) addArray(column arrow.Array) {
 	switch c := column.(type) {
 	case *array.String:
 		e.addText(c.ValueOffsets(), c.ValueBytes())
+	case *array.Binary:
+		e.addText(c.ValueOffsets(), c.ValueBytes())
 	case *array.Dictionary:
 		for row, index := range c.Indices().(*array.Int32).Int32Values() {
 			if e.definitions[row] == 1 {
@@ -71,7 +73,7 @@ func (e *encoder) addFixed(data arrow.ArrayData) {
 			continue
 		}
 		e.plain = append(e.plain, data.Buffers()[1].Bytes()[(data.Offset()+row)*width:][:width]...)
-		if e.leaf.physical == format.FixedLenByteArray { // a decimal, which Parquet has big-endian
+		if data.DataType().ID() == arrow.DECIMAL128 { // which Parquet has big-endian
 			slices.Reverse(e.plain[len(e.plain)-width:])
 		}
 	}

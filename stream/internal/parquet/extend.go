@@ -3,6 +3,8 @@ package parquet
 import (
 	"io"
 	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
 )
 
 // Extend returns a writer that adds columns to a copy of f. out must already
@@ -49,20 +51,22 @@ func (f *File) Extend(out io.Writer, drop func(name string) bool) *Writer {
 	return w
 }
 
-// updateMetadata deals with the copies of the schema that writers keep in the
-// footer. Their readers trust these over the file, and would miss a new column.
-func (w *Writer) updateMetadata() {
-	if len(w.added) == 0 || !w.footer.has(fileMetadata) {
+// updateSchemas deals with the copies of the schema that writers keep in the footer. Their readers
+// trust these over the file, and would miss a new column or a new name. names may be nil.
+func updateSchemas(footer *node, kept []bool, names []string, added []arrow.Field) {
+	if len(added)+len(names) == 0 || !footer.has(fileMetadata) {
 		return
 	}
-	w.footer.set(listOf(fileMetadata, kindStruct, slices.DeleteFunc(w.footer.list(fileMetadata), func(entry *node) bool {
+	footer.set(listOf(fileMetadata, kindStruct, slices.DeleteFunc(footer.list(fileMetadata), func(entry *node) bool {
 		switch entry.text(metadataKey) {
 		case "ARROW:schema":
-			schema, ok := extendArrowSchema(entry.text(metadataValue), w.kept, w.added)
+			schema, ok := extendArrowSchema(entry.text(metadataValue), kept, names, added)
 			entry.set(text(metadataValue, schema))
 			return !ok
 		case "org.apache.spark.sql.parquet.row.metadata", "parquet.avro.schema", "avro.schema":
 			return true
+		case "pandas":
+			return names != nil
 		}
 		return entry.kind != kindStruct
 	})...))

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/parquet-go/parquet-go/format"
 
 	"sluice/stream/internal/table"
@@ -35,6 +36,7 @@ type File struct {
 	dataSize int64
 	leaves   []*leaf
 	groups   []group
+	fresh    bool // this process has just written it, so there is no damage to look for
 }
 
 type group struct {
@@ -156,6 +158,25 @@ func (f *File) addGroup(described *node, unpacked *int64) error {
 	}
 	f.groups, f.Rows = append(f.groups, g), f.Rows+g.rows
 	return nil
+}
+
+// Positions returns those of all columns.
+func (f *File) Positions() []int { return table.Positions(nil, -1, len(f.Columns)) }
+
+// Names returns those of all columns.
+func (f *File) Names() (names []string) {
+	for _, c := range f.Columns {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// Fields is for a file whose columns are all flat.
+func (f *File) Fields() (fields []arrow.Field) {
+	for _, c := range f.Columns {
+		fields = append(fields, arrow.Field{Name: c.Name, Type: c.Type, Nullable: true})
+	}
+	return fields
 }
 
 // DataSize returns how many bytes come before the footer.

@@ -17,6 +17,7 @@ import (
 	"github.com/klauspost/compress/snappy"
 	"github.com/parquet-go/parquet-go"
 
+	"sluice/rules/cell"
 	"sluice/stream/internal/table"
 )
 
@@ -80,7 +81,7 @@ func readText(f *File) (lines []string, err error) {
 		for row := range columns[0].Len() {
 			var line []byte
 			for _, column := range columns {
-				line = append(table.Format(column)(line, row), ' ')
+				line = append(cell.Format(column)(line, row), ' ')
 			}
 			lines = append(lines, string(line))
 		}

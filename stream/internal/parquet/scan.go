@@ -31,11 +31,12 @@ func (f *File) ReadPages(ctx context.Context, chosen []int, visit func(column, f
 	if err := f.CheckFlat(chosen...); err != nil {
 		return err
 	}
+	wanted := func(l *leaf) bool { return !f.fresh || slices.Contains(chosen, l.column) }
 	workers, ctx := errgroup.WithContext(ctx)
 	pages := make(chan *storedPage, 64)
 	workers.Go(func() error {
 		defer close(pages)
-		return f.listPages(ctx, pages)
+		return f.listPages(ctx, wanted, pages)
 	})
 	rowsRead := make([]atomic.Int64, len(f.leaves)) // the footer cannot vouch for those of a nested column
 	for range runtime.GOMAXPROCS(0) {
@@ -60,7 +61,7 @@ func (f *File) ReadPages(ctx context.Context, chosen []int, visit func(column, f
 		return err
 	}
 	for i, l := range f.leaves {
-		if rows := rowsRead[i].Load(); rows != int64(f.Rows) {
+		if rows := rowsRead[i].Load(); rows != int64(f.Rows) && wanted(l) {
 			return (&chunk{leaf: l}).damaged(fmt.Errorf("it has %d rows of %d", rows, f.Rows))
 		}
 	}
@@ -78,11 +79,11 @@ func (p *page) rows() int {
 	return rows
 }
 
-func (f *File) listPages(ctx context.Context, pages chan<- *storedPage) error {
+func (f *File) listPages(ctx context.Context, wanted func(*leaf) bool, pages chan<- *storedPage) error {
 	var unpacked int64
 	for _, g := range f.groups {
 		for i := range g.chunks {
-			for walker := f.walk(&g.chunks[i], &unpacked); ; {
+			for walker := f.walk(&g.chunks[i], &unpacked); wanted(g.chunks[i].leaf); {
 				stored, err := walker.next()
 				if err != nil {
 					return err

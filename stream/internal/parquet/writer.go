@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/parquet-go/parquet-go/format"
+	"golang.org/x/sync/errgroup"
 
 	"sluice/stream/internal/table"
 )
@@ -21,7 +22,8 @@ type Writer struct {
 	offset   int64
 	err      error // the first from out
 	footer   *node
-	encoders []encoder
+	encoders []encoder // one for each core
+	byColumn []encoder
 
 	// For the Arrow schema that the footer may hold:
 	kept  []bool
@@ -47,14 +49,27 @@ func (w *Writer) write(data []byte) {
 	}
 }
 
-// WriteRows adds a row group to a file from [NewWriter].
+// WriteRows adds a row group to a file from [NewWriter]. Each column is one page, and they are encoded side by side.
 func (w *Writer) WriteRows(columns []arrow.Array) error {
-	g := newGroup(columns[0].Len())
+	w.byColumn = append(w.byColumn, make([]encoder, len(columns)-len(w.byColumn))...)
+	pages := make([]sealedPage, len(columns))
+	var encoding errgroup.Group
+	encoding.SetLimit(runtime.GOMAXPROCS(0))
 	for i, column := range columns {
-		_, l := describe(arrow.Field{Name: w.footer.list(fileSchema)[i+1].text(elementName), Type: column.DataType(), Nullable: true})
-		addChunk(g, w.writeChunk(l, false, 0, column.Len(), func(start, end int) arrow.Array {
-			return array.NewSlice(column, int64(start), int64(end))
-		}))
+		e := &w.byColumn[i]
+		_, e.leaf = describe(arrow.Field{Name: w.footer.list(fileSchema)[i+1].text(elementName), Type: column.DataType(), Nullable: true})
+		encoding.Go(func() error {
+			e.addArray(column)
+			pages[i] = e.seal()
+			return nil
+		})
+	}
+	_ = encoding.Wait() // none fails
+	g := newGroup(columns[0].Len())
+	for i, page := range pages {
+		c := w.startChunk(w.byColumn[i].leaf)
+		c.add(page)
+		addChunk(g, c.describe())
 	}
 	w.addGroup(g)
 	return w.err
@@ -80,7 +95,11 @@ func addChunk(g, chunk *node) {
 
 // Written returns the file so far, whose bytes source must hold.
 func (w *Writer) Written(source io.ReaderAt) (*File, error) {
-	return newFile(source, w.offset, w.footer.appendTo(nil), table.Widest())
+	file, err := newFile(source, w.offset, w.footer.appendTo(nil), table.Widest())
+	if err == nil {
+		file.fresh = true
+	}
+	return file, err
 }
 
 // AddColumn appends a column. cells is called for many runs of rows at once.
@@ -91,7 +110,7 @@ func (w *Writer) AddColumn(field arrow.Field, cells func(start, end int) arrow.A
 	start := 0
 	for _, g := range w.footer.list(fileGroups) {
 		end := start + int(g.int(groupRows))
-		addChunk(g, w.writeChunk(l, true, start, end, cells))
+		addChunk(g, w.writeChunk(l, start, end, cells))
 		start = end
 	}
 	schema := w.footer.list(fileSchema)
@@ -105,12 +124,12 @@ func (w *Writer) AddColumn(field arrow.Field, cells func(start, end int) arrow.A
 }
 
 // writeChunk encodes as many pages at a time as there are cores.
-func (w *Writer) writeChunk(l *leaf, alike bool, start, end int, cells func(start, end int) arrow.Array) *node {
+func (w *Writer) writeChunk(l *leaf, start, end int, cells func(start, end int) arrow.Array) *node {
 	if w.encoders == nil {
 		w.encoders = make([]encoder, runtime.GOMAXPROCS(0))
 	}
 	for i := range w.encoders {
-		w.encoders[i].leaf, w.encoders[i].alike = l, alike
+		w.encoders[i].leaf, w.encoders[i].alike = l, true
 	}
 	c := w.startChunk(l)
 	if column, ok := cells(start, start+1).(*array.Dictionary); ok {
@@ -174,7 +193,7 @@ func (c *chunkWriter) describe() *node {
 
 // Close writes the footer.
 func (w *Writer) Close() error {
-	w.updateMetadata()
+	updateSchemas(w.footer, w.kept, nil, w.added)
 	w.write(withTrailer(w.footer.appendTo(nil)))
 	return w.err
 }

@@ -23,6 +23,15 @@ func (l Limits) CheckSize(rows, bytes int64) error {
 		check(bytes, l.Bytes, "it unpacks to more than %d bytes: split it, or raise limits.bytes"))
 }
 
+// CheckUnpacked also refuses what no list is packed as tightly as, long before it would reach the limit.
+func (l Limits) CheckUnpacked(packed, unpacked int64) error {
+	const mostTimes, above = 200, 256 << 20
+	if unpacked > above && unpacked/mostTimes > packed {
+		return Refuse("it unpacks to more than %d bytes, and to more than %d times its size: if that is right, unpack it first", above, mostTimes)
+	}
+	return l.CheckSize(0, unpacked)
+}
+
 // CheckColumns refuses too many columns.
 func (l Limits) CheckColumns(columns int) error {
 	return check(int64(columns), l.Columns, "it has more than %d columns: leave some out, or raise limits.columns")

@@ -1,84 +1,56 @@
 package table
 
 import (
-	"encoding/hex"
-	"math"
-	"strconv"
-	"strings"
+	"bytes"
+	"cmp"
+	"math/big"
+	"regexp"
+	"sync"
 	"unicode/utf8"
-
-	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
 )
 
-// A Formatter appends the text of one of a column's cells. A null has none.
-type Formatter func(text []byte, row int) []byte
+// A TextCheck finds the bytes that were not valid in a file's encoding.
+type TextCheck struct {
+	// Encoding is the one that it has been decoded from, in which case they are U+FFFD. It is empty for UTF-8.
+	Encoding string
+}
 
-// Format returns the formatter of a flat column. Its text loses nothing of a value.
-func Format(column arrow.Array) Formatter {
-	format := formatValues(column)
-	if column.NullN() == 0 {
-		return format
-	}
-	return func(text []byte, row int) []byte {
-		if column.IsNull(row) {
-			return text
+// Check takes text whose first line has that number. Unless it is final, it may end inside a character.
+func (c TextCheck) Check(text []byte, final bool, lineMark []byte, line int) error {
+	for back := 1; !final && back < utf8.UTFMax && back <= len(text); back++ {
+		if tail := text[len(text)-back:]; utf8.RuneStart(tail[0]) && !utf8.FullRune(tail) {
+			text = text[:len(text)-back]
+			break
 		}
-		return format(text, row)
 	}
+	if utf8.Valid(text) && (c.Encoding == "" || !bytes.Contains(text, []byte("\ufffd"))) {
+		return nil
+	}
+	at := 0
+	for r, size := utf8.DecodeRune(text); r != utf8.RuneError || size > 1 && c.Encoding == ""; r, size = utf8.DecodeRune(text[at:]) {
+		at += size
+	}
+	return Refuse("line %d is not valid %s: name its encoding, such as --encoding gb18030 for a file from Chinese Excel",
+		line+bytes.Count(text[:at], lineMark), cmp.Or(c.Encoding, "UTF-8"))
 }
 
-func formatValues(column arrow.Array) Formatter {
-	switch c := column.(type) {
-	case *array.String:
-		return func(text []byte, row int) []byte { return append(text, c.Value(row)...) }
-	case *array.Dictionary:
-		format := Format(c.Dictionary())
-		return func(text []byte, row int) []byte { return format(text, c.GetValueIndex(row)) }
-	case interface{ Value(int) []byte }:
-		return func(text []byte, row int) []byte { return appendBinary(text, c.Value(row)) }
-	case *array.Float32:
-		return func(text []byte, row int) []byte { return appendFloat(text, float64(c.Value(row)), 32) }
-	case *array.Float64:
-		return func(text []byte, row int) []byte { return appendFloat(text, c.Value(row), 64) }
-	case *array.Decimal128:
-		scale := int(c.DataType().(arrow.DecimalType).GetScale())
-		return func(text []byte, row int) []byte { return appendDecimal(text, c.Value(row).BigInt().String(), scale) }
-	case *array.Timestamp:
-		kind, layout := c.DataType().(*arrow.TimestampType), "2006-01-02 15:04:05.999999999"
-		if kind.TimeZone != "" {
-			layout += "Z"
-		}
-		return func(text []byte, row int) []byte { return c.Value(row).ToTime(kind.Unit).AppendFormat(text, layout) }
+// CheckStart is for the start of a file.
+func (c TextCheck) CheckStart(text []byte, final bool, lineMark []byte) error {
+	if len(text) > 3 && (text[0] == 0) != (text[1] == 0) && (text[2] == 0) == (text[0] == 0) && (text[3] == 0) == (text[1] == 0) {
+		return Refuse("line 1 has a zero in every other byte, as UTF-16 without its mark does: pass --encoding utf-16le or utf-16be")
 	}
-	return func(text []byte, row int) []byte { return append(text, column.ValueStr(row)...) }
+	return c.Check(text, final, lineMark, 1)
 }
 
-// appendBinary keeps text as it is, since Hive and Impala have stored theirs as binary.
-func appendBinary(text, value []byte) []byte {
-	if utf8.Valid(value) {
-		return append(text, value...)
-	}
-	return hex.AppendEncode(append(text, `\x`...), value)
-}
+var wholeWithExponent = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?\d{1,20}(\.\d{1,20})?[eE]\+?0?[01]?\d$`) })
 
-// appendFloat gives a phone number in a float column no exponent.
-func appendFloat(text []byte, value float64, bits int) []byte {
-	if size := math.Abs(value); size >= 1e21 || size < 1e-6 {
-		return strconv.AppendFloat(text, value, 'g', -1, bits)
+// WithoutExponent writes out a whole number such as 1.3800138E10, which is how Java writes a phone number in a double.
+func WithoutExponent(number []byte) []byte {
+	if bytes.IndexByte(number, 'E') < 0 && bytes.IndexByte(number, 'e') < 0 || !wholeWithExponent().Match(number) {
+		return number
 	}
-	return strconv.AppendFloat(text, value, 'f', -1, bits)
-}
-
-func appendDecimal(text []byte, unscaled string, scale int) []byte {
-	digits, negative := strings.CutPrefix(unscaled, "-")
-	if negative {
-		text = append(text, '-')
+	if value, ok := new(big.Rat).SetString(string(number)); ok && value.IsInt() {
+		return value.Num().Append(nil, 10)
 	}
-	if scale == 0 {
-		return append(text, digits...)
-	}
-	digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
-	point := len(digits) - scale
-	return append(append(append(text, digits[:point]...), '.'), digits[point:]...)
+	return number
 }

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"sluice/stream"
+)
+
+type convertFlags struct {
+	profile, sender string
+	writing         stream.Writing
+}
+
+func (a *app) convertCommand() *cobra.Command {
+	var f convertFlags
+	command := &cobra.Command{
+		Use:   "convert IN... OUT",
+		Short: "Write the rows of some files into one, in any format",
+		Long: `Read files as sluice run would, and write their rows into one. The extensions name
+the formats. Several files must have the same columns, in any order. Nothing is
+audited, and no state folder is needed.`,
+		Example: `  sluice convert gd.xlsx sh.csv.gz all.parquet
+  sluice convert old.csv new.csv --encoding gb18030 --out-encoding utf-8-bom
+  hdfs dfs -cat /lists/000000_0 | sluice convert - list.xlsx --columns id,phone,province`,
+		Args: takes,
+		Run: a.action(func(ctx context.Context, args []string) error {
+			return a.convert(ctx, args[:len(args)-1], args[len(args)-1], f)
+		}),
+	}
+	command.Flags().StringVar(&f.profile, "profile", "", "read with the input and rename of the profile of this `NAME`")
+	command.Flags().StringVar(&f.sender, "sender", "", "and with those of the sender of this `NAME`")
+	a.addReadingFlags(command)
+	addWritingFlags(command, &f.writing)
+	return command
+}
+
+func (a *app) fileOptions(limits stream.Limits) stream.FileOptions {
+	return stream.FileOptions{Sender: stream.Sender{Input: a.reading.Input()}, Country: a.reading.Country, PhoneColumn: a.reading.PhoneColumn, Limits: limits}
+}
+
+func (a *app) convert(ctx context.Context, paths []string, out string, f convertFlags) error {
+	c, err := a.readConfig()
+	if err != nil {
+		return err
+	}
+	options := a.fileOptions(c.Settings.Limits)
+	if f.profile+f.sender != "" {
+		_, p, err := c.Settings.Amend(a.reading).Profile(f.profile)
+		if err != nil {
+			return err
+		}
+		options.Sender, options.Country, options.PhoneColumn = p.From(f.sender), p.Phone.Country, p.Phone.Column
+	}
+	inputs, discard, err := arrivals(ctx, paths, options.Limits)
+	if err != nil {
+		return err
+	}
+	defer discard()
+	bar := newFileBar("converting", inputs)
+	options.Progress = bar.add
+	read, err := stream.Convert(ctx, inputs, out, options, f.writing)
+	if bar.close(); err != nil {
+		return err
+	}
+	rows := 0
+	for _, file := range read {
+		if rows += file.Rows; file.HeaderLine > 1 {
+			notify("%s: its header is on line %d, and what is above is left out", printable(file.File), file.HeaderLine)
+		}
+	}
+	a.print(map[string]any{"file": out, "rows": rows, "inputs": read}, func() { a.printf("wrote %s rows to %s\n", count(rows), printable(out)) })
+	return nil
+}

@@ -1,0 +1,145 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"sluice/rules"
+	"sluice/stream"
+)
+
+type profile struct {
+	Phone     rules.Phone              `yaml:"phone"`
+	Region    rules.Region             `yaml:"region"`
+	Cooldowns []rules.Cooldown         `yaml:"cooldown"`
+	Warn      []string                 `yaml:"warn"`
+	Rules     []rules.Rule             `yaml:"rules"`
+	Sample    *rules.Sample            `yaml:"sample"`
+	Input     stream.Input             `yaml:"input"`
+	Rename    map[string]string        `yaml:"rename"`
+	Senders   map[string]stream.Sender `yaml:"senders"`
+	Deliver   []stream.Target          `yaml:"deliver"`
+}
+
+func (doc *document) parseProfile(name, folder string) (stream.Profile, error) {
+	p, own := profile{Cooldowns: []rules.Cooldown{rules.DefaultCooldown()}}, doc.Profiles[name]
+	senders := maps.Clone(doc.Senders)
+	for _, section := range []struct {
+		node *yaml.Node
+		path string
+	}{{&doc.Defaults, "defaults"}, {&own, "profiles." + name}} {
+		inherited := stream.Sender{Rename: p.Rename}
+		if err := decodeSection(section.node, &p, section.path); err != nil {
+			return stream.Profile{}, err
+		}
+		p.Rename = stream.Sender{Rename: p.Rename}.Over(inherited).Rename
+		for name, sender := range p.Senders {
+			if senders == nil {
+				senders = map[string]stream.Sender{}
+			}
+			senders[name] = sender.Over(senders[name])
+		}
+	}
+	p.Region.Table = resolve(folder, p.Region.Table)
+	for _, r := range p.Rules {
+		if r.Lookup != nil {
+			r.Lookup.File = resolve(folder, r.Lookup.File)
+		}
+	}
+	if p.Sample != nil {
+		p.Sample.Quotas.File = resolve(folder, p.Sample.Quotas.File)
+	}
+	for i, t := range p.Deliver {
+		if p.Deliver[i].Table, p.Deliver[i].Topic = t.Table+t.Topic, ""; t.Table != "" && t.Topic != "" {
+			return stream.Profile{}, fmt.Errorf("profile %s: a target has both table and topic: leave one out", name)
+		}
+	}
+	return stream.Profile{
+		Profile: rules.Profile{Phone: p.Phone, Region: p.Region, Cooldowns: p.Cooldowns, Warn: p.Warn, Rules: p.Rules, Sample: p.Sample},
+		Input:   p.Input, Rename: p.Rename, Senders: senders, Deliver: p.Deliver,
+	}, nil
+}
+
+// decodeProfilePart knows the short forms of a profile's keys, and how they inherit.
+func decodeProfilePart(node *yaml.Node, into any, path string) (done bool, err error) {
+	scalar := node.Kind == yaml.ScalarNode
+	switch target := into.(type) {
+	case *[]rules.Cooldown:
+		return true, decodeCooldowns(node, target, path)
+	case *[]rules.Rule:
+		return true, decodeRules(node, target, path)
+	case *rules.Region:
+		if done = isFalse(node); done {
+			*target = rules.Region{}
+		}
+	case **rules.Sample:
+		if done = isFalse(node); done {
+			*target = nil
+		}
+	case *rules.Length:
+		if done = scalar; done {
+			err = decodeInto(node, &target.Min, path)
+			target.Max = target.Min
+		}
+	case *rules.Lookup:
+		if done = scalar; done {
+			err = decodeInto(node, &target.File, path)
+		}
+	case *rules.QuotaSource:
+		if scalar {
+			return true, decodeInto(node, &target.File, path)
+		}
+		return true, decodeInto(node, &target.Sizes, path)
+	}
+	return done, err
+}
+
+// decodeCooldowns lets one cool-down amend an inherited one. A list takes the place of what is inherited.
+func decodeCooldowns(node *yaml.Node, into *[]rules.Cooldown, path string) error {
+	base := rules.DefaultCooldown()
+	if node.Kind != yaml.SequenceNode && len(*into) == 1 {
+		base = (*into)[0]
+	}
+	*into = nil
+	for _, item := range listItems(node) {
+		cooldown := base
+		if err := decodeInto(item, &cooldown, path); err != nil {
+			return err
+		}
+		*into = append(*into, cooldown)
+	}
+	return nil
+}
+
+// decodeRules adds to those that are inherited, as to drop one unseen would release rows. It replaces those with its tags.
+func decodeRules(node *yaml.Node, into *[]rules.Rule, path string) error {
+	if isFalse(node) {
+		*into = nil
+		return nil
+	}
+	own := make([]rules.Rule, len(listItems(node)))
+	for i, item := range listItems(node) {
+		if err := decodeInto(spellOutUnique(item), &own[i], path); err != nil {
+			return err
+		}
+	}
+	*into = append(slices.DeleteFunc(*into, func(inherited rules.Rule) bool {
+		return slices.ContainsFunc(own, func(r rules.Rule) bool { return r.Tag == inherited.Tag })
+	}), own...)
+	return nil
+}
+
+// spellOutUnique takes unique: [a, b] for columns: [a, b], unique: true.
+func spellOutUnique(rule *yaml.Node) *yaml.Node {
+	for at := 0; rule.Kind == yaml.MappingNode && at < len(rule.Content); at += 2 {
+		if key, value := rule.Content[at], rule.Content[at+1]; key.Value == "unique" && (value.Kind == yaml.SequenceNode || value.ShortTag() == "!!str") {
+			spelt := *rule
+			spelt.Content = slices.Concat(rule.Content[:at+1], []*yaml.Node{{Kind: yaml.ScalarNode, Value: "true"}, {Kind: yaml.ScalarNode, Value: "columns"}}, rule.Content[at+1:])
+			return &spelt
+		}
+	}
+	return rule
+}

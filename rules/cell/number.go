@@ -1,0 +1,70 @@
+package cell
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// Conventions settle what a cell's text leaves open. The zero value settles only the decimal point.
+type Conventions struct {
+	DateOrder string // dmy, mdy or ymd
+	Decimal   string // "." or ","
+	// Zone is the one in which a time with an offset has its day. Nil is UTC.
+	Zone *time.Location
+}
+
+// Validate reports a setting that is wrong.
+func (c Conventions) Validate() error {
+	switch {
+	case c.DateOrder != "" && c.DateOrder != "dmy" && c.DateOrder != "mdy" && c.DateOrder != "ymd":
+		return fmt.Errorf("the date order is %q: it must be dmy, mdy or ymd", c.DateOrder)
+	case c.Decimal != "" && c.Decimal != "." && c.Decimal != ",":
+		return fmt.Errorf(`the decimal mark is %q: it must be "." or ","`, c.Decimal)
+	}
+	return nil
+}
+
+// Why a cell is no number or no date. All but the first mean that a setting would settle it.
+var (
+	ErrUnreadable  = errors.New("it cannot be read")
+	ErrDateOrder   = errors.New("day and month are never guessed: write the year first, or set --date-order or input.date_order to dmy or mdy")
+	ErrDecimalMark = errors.New(`it has the other decimal mark: set input.decimal to "," or ".", as the file has it`)
+)
+
+// Number reads one with or without marks between its thousands.
+func (c Conventions) Number(text []byte) (float64, error) {
+	var scratch [64]byte
+	point, thousands := byte('.'), byte(',')
+	if text = fold(scratch[:], text); c.Decimal == "," {
+		point, thousands = thousands, point
+	}
+	if value, ok := readNumber(text, point, thousands); ok {
+		return value, nil
+	} else if _, ok := readNumber(text, thousands, point); ok {
+		return 0, ErrDecimalMark
+	}
+	return 0, ErrUnreadable
+}
+
+func readNumber(text []byte, point, thousands byte) (float64, bool) {
+	var scratch [32]byte
+	start := len(text) - len(bytes.TrimLeft(text, "+-"))
+	at := skipDigits(text, start)
+	plain := append(scratch[:0], text[:at]...)
+	if at > start && at-start <= 3 && text[start] != '0' {
+		for ; at < len(text) && (text[at] == thousands || text[at] == ' ') && skipDigits(text, at+1) == at+4; at += 4 {
+			plain = append(plain, text[at+1:at+4]...)
+		}
+	}
+	if at < len(text) && text[at] == point {
+		plain, at = append(plain, '.'), at+1
+	}
+	if len(bytes.TrimLeft(text[at:], "0123456789e+-")) > 0 {
+		return 0, false
+	}
+	value, err := strconv.ParseFloat(string(append(plain, text[at:]...)), 64)
+	return value, err == nil
+}

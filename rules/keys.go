@@ -1,0 +1,136 @@
+package rules
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"sync"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/rules/cell"
+)
+
+// A fingerprint stands for the keys of a row's cells, and is zero if all are blank. It is the sum of
+// the cells' own, so columns can come in any order. With 128 bits, two in 50 million rows are alike by chance once in 10²³ batches.
+type fingerprint [2]uint64
+
+// A printer takes the fingerprints of some columns.
+type printer struct {
+	kernels []*cellKernel[fingerprint]
+	mu      sync.Mutex
+}
+
+// seeds has two for each column. Rows and master data must share them.
+type seeds [][2]maphash.Seed
+
+func newSeeds(columns int) seeds {
+	s := make(seeds, columns)
+	for i := range s {
+		s[i] = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+	}
+	return s
+}
+
+func (s seeds) printer() *printer {
+	p := &printer{}
+	for _, seed := range s {
+		p.kernels = append(p.kernels, &cellKernel[fingerprint]{exact: true, judge: func(text []byte) fingerprint {
+			var scratch [scratchSize]byte
+			if key := cell.Key(scratch[:], text); len(key) > 0 {
+				return fingerprint{maphash.Bytes(seed[0], key), maphash.Bytes(seed[1], key)}
+			}
+			return fingerprint{}
+		}})
+	}
+	return p
+}
+
+// add is safe for concurrent use.
+func (p *printer) add(sums []fingerprint, column int, cells arrow.Array) {
+	if len(p.kernels) == 1 {
+		_ = p.kernels[0].run(cells, sums[:cells.Len()]) // every flat column has text
+		return
+	}
+	own := make([]fingerprint, cells.Len())
+	_ = p.kernels[column].run(cells, own)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, f := range own {
+		sums[i] = fingerprint{sums[i][0] + f[0], sums[i][1] + f[1]}
+	}
+}
+
+// A printIndex is a hash table of positions in a list of fingerprints.
+type printIndex struct {
+	prints []fingerprint
+	slots  []uint32 // from 1
+}
+
+func newPrintIndex(prints []fingerprint) printIndex {
+	return printIndex{prints, make([]uint32, 2*len(prints)+1)}
+}
+
+// slot returns the one that has f, or the empty one that would.
+func (x printIndex) slot(f fingerprint) *uint32 {
+	for at, _ := bits.Mul64(f[0], uint64(len(x.slots))); ; at++ {
+		if at == uint64(len(x.slots)) {
+			at = 0
+		}
+		if slot := &x.slots[at]; *slot == 0 || x.prints[*slot-1] == f {
+			return slot
+		}
+	}
+}
+
+// insert reports whether an earlier position has the same.
+func (x printIndex) insert(position int) (repeated bool) {
+	slot := x.slot(x.prints[position])
+	if repeated = *slot != 0; !repeated {
+		*slot = uint32(position + 1)
+	}
+	return repeated
+}
+
+// A Master is the master data of a rule's [Lookup].
+type Master struct {
+	columns []string
+	seeds   seeds
+	printer *printer
+	numbers *ListReader
+	prints  []fingerprint
+	index   func() printIndex
+}
+
+// NewMaster returns one without rows, for a rule of a profile.
+func NewMaster(profile Profile, r Rule) (m *Master, err error) {
+	m = &Master{columns: r.AllColumns(), seeds: newSeeds(len(r.AllColumns()))}
+	m.printer, m.index = m.seeds.printer(), sync.OnceValue(func() printIndex {
+		index := newPrintIndex(m.prints)
+		for position := range m.prints {
+			index.insert(position)
+		}
+		return index
+	})
+	m.numbers, err = NewListReader(profile.Phone.Country)
+	return m, err
+}
+
+// Add takes rows, with an array for each of [Rule.MasterColumns]. It comes before any audit.
+func (m *Master) Add(columns []arrow.Array) error {
+	start := len(m.prints)
+	m.prints = append(m.prints, make([]fingerprint, columns[0].Len())...)
+	for i, cells := range columns {
+		if m.columns[i] == PhoneColumn {
+			numbers, err := m.numbers.Read(cells)
+			if err != nil {
+				return err
+			}
+			cells = formatNumbers(numbers, appendE164)
+		}
+		m.printer.add(m.prints[start:], i, cells)
+	}
+	return nil
+}
+
+// Rows returns how many it has.
+func (m *Master) Rows() int { return len(m.prints) }

@@ -1,0 +1,120 @@
+package rules
+
+import (
+	"errors"
+
+	"github.com/apache/arrow/go/v15/arrow"
+)
+
+// A columnReader takes a piece of a column. It is safe for concurrent use.
+type columnReader func(firstRow int, cells arrow.Array) error
+
+// A runningRule is a rule at work on one batch.
+type runningRule struct {
+	Rule
+	failed rowSet
+	picked rowSet // nil without a when
+	master *Master
+	prints []fingerprint // by row, for Unique and Lookup
+}
+
+func (a *Audit) startRule(r Rule, master *Master, given Given) (*runningRule, error) {
+	rows, columns := len(a.numbers), r.AllColumns()
+	running := &runningRule{Rule: r, failed: newRowSet(rows), master: master}
+	if (r.Lookup == nil) != (master == nil) {
+		return nil, errors.New("master data must be given exactly for the rules that look up")
+	}
+	if r.judgesCells() {
+		check, err := newCellCheck(r, given)
+		if err != nil {
+			return nil, err
+		}
+		for _, column := range columns {
+			a.listen(column, check.reader(column, running.failed))
+		}
+	}
+	if r.Unique || master != nil {
+		seeds := newSeeds(len(columns))
+		if master != nil {
+			seeds = master.seeds
+		}
+		printer := seeds.printer()
+		running.prints = make([]fingerprint, rows)
+		for i, column := range columns {
+			a.listen(column, func(firstRow int, cells arrow.Array) error {
+				printer.add(running.prints[firstRow:], i, cells)
+				return nil
+			})
+		}
+	}
+	if r.When != nil {
+		running.picked = newRowSet(rows)
+		a.listen(r.When.Column, pickInto(running.picked, r.When.Picker()))
+	}
+	return running, nil
+}
+
+func (a *Audit) listen(column string, read columnReader) {
+	a.readers[column] = append(a.readers[column], read)
+}
+
+func pickInto(set rowSet, pick func(arrow.Array, []bool)) columnReader {
+	return func(firstRow int, cells arrow.Array) error {
+		picked := make([]bool, cells.Len())
+		pick(cells, picked)
+		set.addEach(firstRow, len(picked), func(start, end int) (word uint64) {
+			for i, is := range picked[start:end] {
+				var bit uint64
+				if is {
+					bit = 1
+				}
+				word |= bit << (i & 63)
+			}
+			return word
+		})
+		return nil
+	}
+}
+
+// ReadOwn takes a piece of one of [Profile.Columns], as [Audit.Read] does of the others. Its error may be an [AmbiguousCell].
+func (a *Audit) ReadOwn(column string, firstRow int, cells arrow.Array) error {
+	for _, read := range a.readers[column] {
+		if err := read(firstRow, cells); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *Audit) readOwnPhones() error {
+	const piece = 1 << 15
+	for start := 0; start < len(a.numbers) && a.readers[PhoneColumn] != nil; start += piece {
+		if err := a.ReadOwn(PhoneColumn, start, formatNumbers(a.numbers[start:min(start+piece, len(a.numbers))], appendE164)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish needs all rows.
+func (r *runningRule) finish() {
+	var seen, known printIndex
+	if r.Unique {
+		seen = newPrintIndex(r.prints)
+	}
+	if r.master != nil {
+		known = r.master.index()
+	}
+	for row, f := range r.prints {
+		if f == (fingerprint{}) || r.picked != nil && !r.picked.has(uint32(row)) {
+			continue
+		}
+		if r.Unique && seen.insert(row) || r.master != nil && *known.slot(f) == 0 {
+			r.failed.add(uint32(row))
+		}
+	}
+	for i, word := range r.picked {
+		r.failed[i] &= word
+	}
+	r.prints = nil
+}

@@ -1,0 +1,227 @@
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/nyaruka/phonenumbers"
+)
+
+// A plan is a country's numbering, compiled from libphonenumber's data. It reads digits as the library does.
+type plan struct {
+	code      string
+	codeValue uint64
+	main      *plan // of the countries that share the code
+
+	exit, trunk pattern // what is dialled before a country code, and before a national number
+	transform   string  // what stands for the trunk prefix, if its last group is there
+	lastGroup   int
+	keepsZero   bool
+
+	kinds     automaton
+	byLength  [maxDialled + 1]uint16 // the kinds that a length can be
+	localOnly [maxDialled + 1]bool
+	longest   int
+	mobiles   uint16
+	formats   func() []dialFormat
+}
+
+const maxDialled = 48 // more than any way of dialling a number
+
+// The kinds of number. The bits above these are toll-free, premium and the like.
+const (
+	kindAny = 1 << iota
+	kindMobile
+	kindFixed
+	firstSpecialKind
+)
+
+type dialFormat struct {
+	lead, whole pattern
+	template    string
+}
+
+// plans compiles each on its first use.
+var plans = sync.OnceValue(func() map[string]func() *plan {
+	all := map[string]func() *plan{}
+	collection, _ := phonenumbers.MetadataCollection() // the package has loaded it, or panicked
+	for _, m := range collection.GetMetadata() {
+		if m.GetId() == phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY {
+			continue
+		}
+		all[m.GetId()] = sync.OnceValue(func() *plan {
+			p := compilePlan(m)
+			if main := phonenumbers.GetRegionCodeForCountryCode(int(m.GetCountryCode())); main != m.GetId() {
+				p.main = all[main]()
+			}
+			return p
+		})
+	}
+	return all
+})
+
+// countriesOf returns those whose code the digits start with, the main one first.
+func countriesOf(international []byte) []string {
+	for length := 1; length <= min(3, len(international)) && international[0] != '0'; length++ {
+		if names := phonenumbers.GetRegionCodesForCountryCode(int(digitsValue(international[:length]))); len(names) > 0 && plans()[names[0]] != nil {
+			return names
+		}
+	}
+	return nil
+}
+
+func compilePlan(m *phonenumbers.PhoneMetadata) *plan {
+	p := &plan{
+		code: strconv.Itoa(int(m.GetCountryCode())), codeValue: uint64(m.GetCountryCode()), mobiles: kindMobile,
+		exit: compilePattern(m.GetInternationalPrefix()), trunk: compilePattern(m.GetNationalPrefixForParsing()),
+		transform: m.GetNationalPrefixTransformRule(), lastGroup: regexp.MustCompile(m.GetNationalPrefixForParsing()).NumSubexp(),
+		keepsZero: m.GetNationalPrefix() != "0", longest: int(slices.Max(m.GetGeneralDesc().GetPossibleLength())),
+		formats: sync.OnceValue(func() []dialFormat { return compileFormats(m) }),
+	}
+	if p.main = p; m.GetSameMobileAndFixedLinePattern() {
+		p.mobiles = kindFixed
+	}
+	var expressions []string
+	for kind, described := range []*phonenumbers.PhoneNumberDesc{
+		m.GetGeneralDesc(), m.GetMobile(), m.GetFixedLine(),
+		m.GetPremiumRate(), m.GetTollFree(), m.GetSharedCost(), m.GetVoip(), m.GetPersonalNumber(), m.GetPager(), m.GetUan(), m.GetVoicemail(),
+	} {
+		expressions = append(expressions, described.GetNationalNumberPattern())
+		for length := range p.byLength {
+			if lengths := described.GetPossibleLength(); len(lengths) == 0 || slices.Contains(lengths, int32(length)) {
+				p.byLength[length] |= 1 << kind
+			}
+		}
+	}
+	for _, length := range m.GetGeneralDesc().GetPossibleLengthLocalOnly() {
+		p.localOnly[length] = true
+	}
+	p.kinds = compileAutomaton(expressions)
+	return p
+}
+
+func compileFormats(m *phonenumbers.PhoneMetadata) (formats []dialFormat) {
+	for _, f := range m.GetNumberFormat() {
+		lead, template := "", f.GetFormat()
+		if leads := f.GetLeadingDigitsPattern(); len(leads) > 0 {
+			lead = leads[len(leads)-1]
+		}
+		if rule, at := f.GetNationalPrefixFormattingRule(), strings.IndexByte(template, '$'); rule != "" {
+			template = template[:at] + strings.Replace(rule, "$1", template[at:at+2], 1) + template[at+2:]
+		}
+		formats = append(formats, dialFormat{compilePattern(lead), compilePattern("(?:" + f.GetPattern() + ")$"), template})
+	}
+	return formats
+}
+
+// read returns the number or its fault. A list is lenient: it takes a range that is not in use, or is a neighbour's.
+func (p *plan) read(d dialled, lenient bool) uint64 {
+	if len(d.digits) > maxDialled-8 {
+		return badLength
+	} else if d.zeros == nil && d.international {
+		return p.readInternational(d.digits, lenient)
+	} else if d.zeros == nil {
+		return p.readAsDialled(d.digits, lenient)
+	} else if p.hasCode(p.abroad(d.zeros)) {
+		return p.readAsDialled(d.zeros, lenient)
+	}
+	// Where 00 is not the way out, or only starts it, people write it all the same.
+	if number := p.readAsDialled(d.zeros, false); usable(number) {
+		return number
+	}
+	return p.readInternational(d.digits, lenient)
+}
+
+func (p *plan) hasCode(digits []byte) bool {
+	return len(digits) >= len(p.code) && string(digits[:len(p.code)]) == p.code
+}
+
+func (p *plan) readInternational(digits []byte, lenient bool) uint64 {
+	if !p.hasCode(digits) {
+		return badPrefix
+	}
+	var scratch [maxDialled]byte
+	return p.judge(p.main.national(scratch[:0], digits[len(p.code):]), lenient)
+}
+
+// abroad returns what follows the country's way out, or nil.
+func (p *plan) abroad(digits []byte) []byte {
+	var found groups
+	if len(digits) <= maxDialled && p.exit.match(digits, &found) && int(found[0][1]) < len(digits) && digits[found[0][1]] != '0' {
+		return digits[found[0][1]:]
+	}
+	return nil
+}
+
+func (p *plan) readAsDialled(digits []byte, lenient bool) uint64 {
+	if len(digits) == 0 {
+		return noNumber
+	} else if rest := p.abroad(digits); rest != nil {
+		return p.readInternational(rest, lenient)
+	}
+	var scratch [2][maxDialled]byte
+	if p.hasCode(digits) { // without its plus
+		rest := p.withoutTrunk(scratch[0][:0], digits[len(p.code):])
+		if len(digits) > p.longest && !p.localOnly[len(digits)] || !p.fits(digits) && p.fits(rest) {
+			return p.judge(p.main.national(scratch[1][:0], rest), lenient)
+		}
+	}
+	return p.judge(p.national(scratch[0][:0], digits), lenient)
+}
+
+func (p *plan) fits(national []byte) bool { return p.kinds.match(national)&kindAny != 0 }
+
+// withoutTrunk leaves a number alone that only fits with it.
+func (p *plan) withoutTrunk(scratch, digits []byte) []byte {
+	var found groups
+	if !p.trunk.match(digits, &found) || found[0][1] == 0 {
+		return digits
+	}
+	rest := digits[found[0][1]:]
+	if p.transform != "" && found[p.lastGroup][1] > 0 {
+		rest = append(found.expand(scratch, p.transform, digits), rest...)
+	}
+	if p.fits(digits) && !p.fits(rest) {
+		return digits
+	}
+	return rest
+}
+
+func (p *plan) national(scratch, digits []byte) []byte {
+	if rest := p.withoutTrunk(scratch, digits); len(rest) > p.longest || p.byLength[len(rest)]&kindAny != 0 && !p.localOnly[len(rest)] {
+		return rest
+	}
+	return digits
+}
+
+func (p *plan) judge(national []byte, lenient bool) uint64 {
+	if len(national) > maxDigits-len(p.code) || p.byLength[len(national)]&kindAny == 0 && (!lenient || p.main.byLength[len(national)]&kindAny == 0) {
+		return badLength
+	} else if kinds := p.kinds.match(national) & p.byLength[len(national)]; !lenient && (kinds&kindAny == 0 || kinds == kindAny) {
+		return badPrefix
+	}
+	return p.codeValue*pow10[len(national)] + digitsValue(national)
+}
+
+// isMobile includes the numbers that may be either, as in North America.
+func (p *plan) isMobile(number uint64) bool {
+	var scratch [maxDialled]byte
+	national := appendDigits(scratch[:0], number)[len(p.code):]
+	kinds := p.kinds.match(national) & p.byLength[len(national)]
+	return kinds < firstSpecialKind && kinds&p.mobiles != 0
+}
+
+func (p *plan) appendNational(text []byte, number uint64) []byte {
+	var scratch [maxDialled]byte
+	var found groups
+	national, formats := appendDigits(scratch[:0], number)[len(p.code):], p.main.formats()
+	for i := range formats {
+		if f := &formats[i]; f.lead.match(national, &found) && f.whole.match(national, &found) {
+			return found.expand(text, f.template, national)
+		}
+	}
+	return append(text, national...)
+}

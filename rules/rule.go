@@ -1,0 +1,112 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Rule is one of a profile's own. It tags each row that fails any of its checks.
+// A blank cell fails only Required.
+type Rule struct {
+	Tag     string   `json:"tag"               yaml:"tag"`
+	Column  string   `json:"column,omitempty"  yaml:"column"`
+	Columns []string `json:"columns,omitempty" yaml:"columns"`
+	When    *When    `json:"when,omitempty"    yaml:"when"`
+
+	// These judge each of the columns on its own.
+	Required bool     `json:"required,omitempty" yaml:"required"`
+	In       []string `json:"in,omitempty"       yaml:"in"`
+	NotIn    []string `json:"not_in,omitempty"   yaml:"not_in"`
+	Length   *Length  `json:"length,omitempty"   yaml:"length"`
+	Min      string   `json:"min,omitempty"      yaml:"min"`
+	Max      string   `json:"max,omitempty"      yaml:"max"`
+	Regex    string   `json:"regex,omitempty"    yaml:"regex"`
+
+	// These judge them together.
+	Unique bool    `json:"unique,omitempty" yaml:"unique"`
+	Lookup *Lookup `json:"lookup,omitempty" yaml:"lookup"`
+}
+
+// A Length is in characters. A Max of zero is none.
+type Length struct {
+	Min int `json:"min,omitempty" yaml:"min"`
+	Max int `json:"max,omitempty" yaml:"max"`
+}
+
+// A Lookup names a master-data file, and its columns if they are not named as the rule's are.
+type Lookup struct {
+	File    string   `json:"file"              yaml:"file"`
+	Columns []string `json:"columns,omitempty" yaml:"columns"`
+}
+
+// PhoneColumn stands in a rule for the cleaned number, in E.164.
+const PhoneColumn = "audit_phone"
+
+// AllColumns returns Column or Columns, whichever is set.
+func (r Rule) AllColumns() []string {
+	if r.Column != "" {
+		return []string{r.Column}
+	}
+	return r.Columns
+}
+
+// MasterColumns returns those of the Lookup's file.
+func (r Rule) MasterColumns() []string {
+	if r.Lookup.Columns != nil {
+		return r.Lookup.Columns
+	}
+	return r.AllColumns()
+}
+
+func (r Rule) judgesText() bool {
+	return len(r.In)+len(r.NotIn) > 0 || r.Length != nil || r.Regex != ""
+}
+
+func (r Rule) judgesCells() bool { return r.Required || r.judgesText() || r.Min+r.Max != "" }
+
+func (r Rule) validate() error {
+	switch {
+	case !regexp.MustCompile(`^[\pL\p{Nd}_.-]{1,40}$`).MatchString(r.Tag):
+		return errors.New("it needs a tag of up to 40 letters, digits and ._-")
+	case slices.Contains(tagNames[:], strings.ToLower(r.Tag)) || strings.EqualFold(r.Tag, TagUnsampled):
+		return errors.New("that tag is built in: choose another")
+	case (r.Column == "") == (len(r.Columns) == 0) || slices.Contains(r.Columns, ""):
+		return errors.New("it needs either a column or a list of columns")
+	case r.In != nil && len(r.In) == 0:
+		return errors.New("in is an empty list: give the values that pass")
+	case !r.judgesCells() && !r.Unique && r.Lookup == nil:
+		return errors.New("it checks nothing: give it required, in, not_in, length, min, max, regex, unique or lookup")
+	case r.Length != nil && (r.Length.Min < 0 || r.Length.Max < r.Length.Min && r.Length.Max != 0 || *r.Length == Length{}):
+		return errors.New("length must be a number above zero, or {min: N, max: M} with N at most M")
+	case r.Lookup != nil && (r.Lookup.File == "" || len(r.MasterColumns()) != len(r.AllColumns())):
+		return errors.New("lookup needs a file and, if it lists columns, one for each of the rule's")
+	}
+	_, err := newCellCheck(r, Given{})
+	return errors.Join(err, r.When.Validate())
+}
+
+// Columns returns those that the profile's own rules and its sample read, each once, without [PhoneColumn].
+func (p Profile) Columns() (names []string) {
+	for _, r := range p.Rules {
+		if names = append(names, r.AllColumns()...); r.When != nil {
+			names = append(names, r.When.Column)
+		}
+	}
+	if p.Sample != nil {
+		names = append(names, p.Sample.By...)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == PhoneColumn })
+}
+
+func (p Profile) validateRules() error {
+	for i, r := range p.Rules {
+		if err := r.validate(); err != nil {
+			return fmt.Errorf("rule %d (%s): %w", i+1, r.Tag, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/stream/internal/formats"
+	"sluice/stream/internal/parquet"
+	"sluice/stream/internal/table"
+)
+
+// FileOptions are for reading files outside an audit.
+type FileOptions struct {
+	Sender
+	// Country and PhoneColumn may be empty. They help to tell a header from a title and from a row.
+	Country, PhoneColumn string
+	Limits               Limits
+	// Progress is told of input bytes as they are read. It may be nil.
+	Progress func(bytes int)
+}
+
+// Found is what reading a file has shown of its format.
+type Found = formats.Found
+
+// A FileSummary describes a file that has been read.
+type FileSummary struct {
+	File string `json:"file"`
+	Found
+	Rows int `json:"rows"`
+}
+
+// An openFile is valid until close, which fails if the file has changed meanwhile.
+type openFile struct {
+	*parquet.File
+	summary FileSummary
+	close   func() error
+}
+
+func (o FileOptions) open(ctx context.Context, a Arrival, scratchFolder string) (f openFile, _ error) {
+	parts, done, err := a.Open()
+	if err != nil {
+		return f, fmt.Errorf("%s: %w", a.Name, err)
+	}
+	s, err := openSource(parts, o.Sender, o.Limits, o.Country, phoneColumn(o.PhoneColumn))
+	discard := func() {}
+	if err = cmp.Or(err, o.validate()); err == nil {
+		if o.Progress != nil {
+			s.Tap = (&meter{ctx: ctx, progress: o.Progress}).of
+		}
+		f.File, discard, err = s.asParquet(ctx, scratchFolder)
+	}
+	f.close = func() error { discard(); return done() }
+	if err != nil {
+		return f, fmt.Errorf("%s: %w", a.Name, cmp.Or(f.close(), err))
+	}
+	f.summary = FileSummary{a.Name, s.Found, f.Rows}
+	return f, nil
+}
+
+// Convert writes the rows of some files into one. They must have the same columns, in
+// any order. One whose type differs among them becomes text.
+func Convert(ctx context.Context, inputs []Arrival, path string, o FileOptions, writing Writing) (read []FileSummary, err error) {
+	target, err := writing.For(path)
+	if err != nil {
+		return nil, err
+	}
+	out, err := CreateOutput(path)
+	if err != nil {
+		return nil, err
+	}
+	defer out.Discard()
+	var files []openFile
+	closeAll := func() (err error) {
+		for _, f := range files {
+			err = cmp.Or(err, f.close())
+		}
+		files = nil
+		return err
+	}
+	defer closeAll() //nolint:errcheck // there is an error already
+	for _, a := range inputs {
+		if a.Parts == nil && sameFile(a.Name, path) {
+			return nil, usage("%s is an input too: choose another name for the output", path)
+		}
+		f, err := o.open(ctx, a, filepath.Dir(path))
+		if err != nil {
+			return nil, err
+		}
+		files, read = append(files, f), append(read, f.summary)
+	}
+	if err := cmp.Or(writeAll(ctx, target, out, files), closeAll()); err != nil {
+		return nil, err
+	}
+	return read, out.Publish()
+}
+
+func writeAll(ctx context.Context, target formats.Target, out io.Writer, files []openFile) error {
+	if whole := joinAlike(files); whole != nil {
+		return target.Export(ctx, out, whole, nil)
+	}
+	fields, orders, rows := files[0].Fields(), make([][]int, len(files)), 0
+	for i, f := range files {
+		var err error
+		rows += f.Rows
+		if orders[i], err = matchColumns(fields, f.File); cmp.Or(err, target.Check(f.File, rows)) != nil {
+			return fmt.Errorf("%s: %w", f.summary.File, cmp.Or(err, target.Check(f.File, rows)))
+		}
+	}
+	return target.Write(out, fields, func(w table.Writer) error {
+		// It gives each column its field's type.
+		gatherer := &table.Gatherer{Fields: fields, Limits: table.Widest(), Full: func(columns []arrow.Array) error { return w.WriteRows(columns, nil) }}
+		for i, f := range files {
+			if err := f.Scan(ctx, orders[i], func(columns []arrow.Array) error { return gatherer.WriteRows(columns, nil) }); err != nil {
+				return fmt.Errorf("%s: %w", f.summary.File, err)
+			}
+		}
+		return gatherer.Close()
+	})
+}
+
+// joinAlike returns nil unless the files have one schema, which may be nested.
+func joinAlike(files []openFile) *parquet.File {
+	if len(files) == 1 {
+		return files[0].File
+	}
+	var joint parquet.Joint
+	for _, f := range files {
+		if joint.Add(f.File) != nil {
+			return nil
+		}
+	}
+	content := joint.File()
+	whole, _ := parquet.Open(content, content.Size(), table.Widest()) // it is nil with more rows than any limit allows
+	return whole
+}
+
+// matchColumns returns the position of each field in the file, and makes text of those whose type it does not share.
+func matchColumns(fields []arrow.Field, file *parquet.File) ([]int, error) {
+	var wanted []wantedColumn
+	for _, field := range fields {
+		wanted = append(wanted, wantedColumn{role: field.Name, names: []string{field.Name}, remedy: "convert files with the same columns, or give them one name with a profile's rename"})
+	}
+	positions, err := findColumns(file.Names(), wanted)
+	if err = cmp.Or(err, file.CheckFlat(file.Positions()...)); err != nil {
+		return nil, err
+	}
+	for position, c := range file.Columns {
+		at := slices.Index(positions, position)
+		if at < 0 {
+			return nil, table.Refuse("it has the column %q, which the first file lacks: convert files with the same columns", mask(shorten(c.Name)))
+		} else if !arrow.TypeEqual(fields[at].Type, c.Type) {
+			fields[at].Type = arrow.BinaryTypes.String
+		}
+	}
+	return positions, nil
+}

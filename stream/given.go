@@ -1,0 +1,178 @@
+package stream
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/rules"
+	"sluice/rules/cell"
+)
+
+// loadGiven reads the files that a profile names: its region table, its master data and its quotas.
+func (e *Engine) loadGiven(ctx context.Context, p rules.Profile) (given rules.Given, err error) {
+	if given.Places, err = e.loadPlaces(ctx, p); err != nil {
+		return given, err
+	}
+	given.Masters = map[int]*rules.Master{}
+	for i, r := range p.Rules {
+		if r.Lookup == nil {
+			continue
+		}
+		if given.Masters[i], err = e.loadMaster(ctx, p, r); err != nil {
+			return given, blameFile(ctx, "the master data", r.Lookup.File, err)
+		}
+	}
+	if p.Sample != nil {
+		given.Quotas, err = e.loadQuotas(ctx, p)
+		err = blameFile(ctx, "the quotas", p.Sample.Quotas.File, err)
+	}
+	return given, err
+}
+
+// blameFile makes a fault of such a file one of the configuration, and not of the batch.
+func blameFile(ctx context.Context, what, path string, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	message := fmt.Sprintf("%s cannot be used: %v", strings.TrimSpace(what+" "+path), err)
+	if strings.Contains(err.Error(), "--") {
+		message += fmt.Sprintf(". For this file, such settings go in the configuration, as in files: {%s: {encoding: gb18030, sheet: Sheet1}}", filepath.Base(path))
+	}
+	return usage("%s", message)
+}
+
+// scanFile reads a file that the configuration names, from parts if they are not nil.
+func (e *Engine) scanFile(ctx context.Context, path string, parts []Part, wanted []wantedColumn, visit func([]arrow.Array, []int) error) error {
+	parts, done, err := Arrival{Name: path, Parts: parts}.Open()
+	if err != nil {
+		return err
+	}
+	defer done() //nolint:errcheck // one that is being written is read again for the next batch
+	s, err := openSource(parts, Sender{Input: e.settings.fileInput(path)}, DefaultSettings().Limits, e.settings.country(), wanted...)
+	if err != nil {
+		return err
+	}
+	return s.scan(ctx, visit)
+}
+
+// loadPlaces returns a profile's region table, or nil. It is compiled once for each content.
+func (e *Engine) loadPlaces(ctx context.Context, p rules.Profile) (*rules.Places, error) {
+	if p.Region == (rules.Region{}) {
+		return nil, nil
+	} else if p.Region.Table == "" {
+		return e.cachedPlaces([]byte(rules.KnownPlacesVersion), rules.KnownPlaces)
+	}
+	content, err := os.ReadFile(p.Region.Table)
+	if err != nil {
+		return nil, usage("the region table cannot be read (%v): mend region.table", err)
+	}
+	sum := sha256.Sum256(content)
+	return e.cachedPlaces(fmt.Appendln(sum[:], p.Phone.Country, e.settings.fileInput(p.Region.Table), p.Region.Province != "", p.Region.AreaCode != ""), func() (*rules.Places, error) {
+		places, err := e.compilePlaces(ctx, p, content)
+		return places, blameFile(ctx, "the region table", p.Region.Table, err)
+	})
+}
+
+func (e *Engine) cachedPlaces(source []byte, compile func() (*rules.Places, error)) (*rules.Places, error) {
+	sum := sha256.Sum256(append(source, rules.PlacesFormat()...))
+	key := hex.EncodeToString(sum[:])
+	if compiled, ok := e.store.Cached(key); ok {
+		return rules.LoadPlaces(compiled)
+	}
+	places, err := compile()
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := places.MarshalBinary()
+	if err == nil {
+		err = e.store.Cache(key, compiled)
+	}
+	if err != nil {
+		slog.Warn("the compiled region table could not be saved", "error", err)
+	}
+	return places, nil
+}
+
+func (e *Engine) compilePlaces(ctx context.Context, p rules.Profile, content []byte) (*rules.Places, error) {
+	builder, err := rules.NewPlacesBuilder(p.Phone.Country)
+	if err != nil {
+		return nil, err
+	}
+	column := func(names []string, optional bool) wantedColumn {
+		return wantedColumn{names[0], names, "give it the header prefix,province,area_code", optional}
+	}
+	wanted := []wantedColumn{column([]string{"prefix", "号段"}, false), column(usualProvinceColumns, p.Region.Province == ""), column(usualAreaCodeColumns, p.Region.AreaCode == "")}
+	parts := []Part{{Name: filepath.Base(p.Region.Table), SectionReader: io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))}}
+	err = e.scanFile(ctx, p.Region.Table, parts, wanted, func(columns []arrow.Array, _ []int) error { return builder.Add(columns[0], columns[1], columns[2]) })
+	if err != nil {
+		return nil, err
+	}
+	return builder.Build()
+}
+
+func (e *Engine) loadMaster(ctx context.Context, p rules.Profile, r rules.Rule) (*rules.Master, error) {
+	master, err := rules.NewMaster(p, r)
+	if err != nil {
+		return nil, err
+	}
+	var wanted []wantedColumn
+	for _, name := range r.MasterColumns() {
+		column := namedColumn(name, name, "lookup.columns")
+		if name == rules.PhoneColumn && r.Lookup.Columns == nil {
+			column.names = phoneColumn("", p.Phone.Column).names
+		}
+		wanted = append(wanted, column)
+	}
+	err = e.scanFile(ctx, r.Lookup.File, nil, wanted, func(columns []arrow.Array, _ []int) error { return master.Add(columns) })
+	if err == nil && master.Rows() == 0 {
+		err = usage("it has no rows, so no row could pass: fill it, or remove the rule %s", r.Tag)
+	}
+	return master, err
+}
+
+func (e *Engine) loadQuotas(ctx context.Context, p rules.Profile) (quotas []rules.Quota, _ error) {
+	from := p.Sample.Quotas
+	for _, value := range slices.Sorted(maps.Keys(from.Sizes)) {
+		quotas = append(quotas, rules.Quota{Values: []string{value}, Size: from.Sizes[value]})
+	}
+	if from.File == "" {
+		return quotas, p.CheckQuotas(quotas)
+	}
+	wanted := []wantedColumn{{role: "size", names: []string{"size", "quota", "配额", "样本量"}, remedy: "name it size"}}
+	for _, name := range p.Sample.By {
+		wanted = append(wanted, wantedColumn{role: name, names: []string{name}, remedy: "give it the columns of sample.by, and size"})
+	}
+	err := e.scanFile(ctx, from.File, nil, wanted, func(columns []arrow.Array, lines []int) error {
+		for row, line := range lines[:min(len(lines), max(rules.MaxStrata+1-len(quotas), 0))] {
+			size, err := e.settings.fileInput(from.File).Conventions().Number(cell.Format(columns[0])(nil, row))
+			if err != nil || size != math.Trunc(size) || size > math.MaxInt32 {
+				return usage("the size in row %d is no whole number: mend it", line)
+			}
+			quota := rules.Quota{Size: int(size)}
+			for _, column := range columns[1:] {
+				quota.Values = append(quota.Values, string(cell.Format(column)(nil, row)))
+			}
+			quotas = append(quotas, quota)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	} else if len(quotas) == 0 {
+		return nil, usage("it has no rows: give each stratum its size")
+	}
+	return quotas, p.CheckQuotas(quotas)
+}

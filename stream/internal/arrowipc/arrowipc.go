@@ -1,0 +1,183 @@
+// Package arrowipc reads and writes Arrow's IPC files and streams.
+package arrowipc
+
+import (
+	"bufio"
+	"errors"
+	"io"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/ipc"
+	"github.com/apache/arrow/go/v15/arrow/memory"
+
+	"sluice/stream/internal/table"
+)
+
+// FileMagic starts and ends a file. A stream has none.
+const FileMagic = "ARROW1"
+
+// maxBatchBytes bounds a record batch, which the library holds whole.
+const maxBatchBytes = 1 << 30
+
+// A budget ends a reader that asks for too much. An allocator has no other way than to panic.
+type budget struct {
+	limits        table.Limits
+	batch, wholly int64
+}
+
+func (b *budget) Allocate(size int) []byte {
+	if b.batch, b.wholly = b.batch+int64(size), b.wholly+int64(size); b.batch > maxBatchBytes {
+		panic(table.Refuse("a record batch unpacks to more than %d bytes: write smaller ones, or Parquet", maxBatchBytes))
+	} else if err := b.limits.CheckSize(0, b.wholly); err != nil {
+		panic(err)
+	}
+	return memory.DefaultAllocator.Allocate(size)
+}
+
+func (b *budget) Reallocate(size int, old []byte) []byte {
+	bigger := b.Allocate(size)
+	copy(bigger, old)
+	return bigger
+}
+
+func (*budget) Free([]byte) {}
+
+// Scan reads a file or a stream.
+func Scan(file *io.SectionReader, limits table.Limits, visit table.Visit) (err error) {
+	var visitErr error
+	defer func() { // the library trusts what it reads
+		switch cause := recover(); {
+		case visitErr != nil:
+			err = visitErr
+		case cause != nil && !isRefusal(cause):
+			err = damaged(cause)
+		case cause != nil:
+			err = cause.(error)
+		case err != nil && !isRefusal(err):
+			err = damaged(err)
+		}
+	}()
+	spent := &budget{limits: limits}
+	schema, next, err := open(file, spent)
+	if err != nil {
+		return err
+	}
+	fields, err := storedFields(schema, limits)
+	if err != nil {
+		return err
+	}
+	var lines []int
+	var rows, announced int64
+	gatherer := &table.Gatherer{Fields: fields, Limits: limits, Full: func(columns []arrow.Array) error {
+		lines, rows = table.Positions(lines, int(rows), columns[0].Len()), rows+int64(columns[0].Len())
+		visitErr = visit(table.Run{Fields: fields, Columns: columns, Lines: lines})
+		return visitErr
+	}}
+	for visitErr = visit(table.Run{Fields: fields}); visitErr == nil && err == nil; spent.batch = 0 {
+		var record arrow.Record
+		if record, err = next(); errors.Is(err, io.EOF) {
+			return gatherer.Close()
+		} else if err != nil {
+			break
+		}
+		announced += record.NumRows()
+		if err = limits.CheckSize(announced, 0); err == nil {
+			err = gatherer.WriteRows(storages(record.Columns()), nil)
+		}
+	}
+	return err
+}
+
+func isRefusal(cause any) bool {
+	err, _ := cause.(error)
+	return errors.As(err, new(table.Refusal))
+}
+
+func damaged(cause any) error {
+	return table.Refuse("it is damaged, or no Arrow IPC that sluice can read (%.200v): have it sent again, or as Parquet", cause)
+}
+
+func open(file *io.SectionReader, allocator memory.Allocator) (*arrow.Schema, func() (arrow.Record, error), error) {
+	start := make([]byte, len(FileMagic))
+	if _, _ = file.ReadAt(start, 0); string(start) == FileMagic {
+		reader, err := ipc.NewFileReader(file, ipc.WithAllocator(allocator))
+		if err != nil {
+			return nil, nil, err
+		}
+		return reader.Schema(), reader.Read, nil
+	} else if string(start[:4]) != "\xff\xff\xff\xff" {
+		return nil, nil, errors.New("it does not start as one")
+	}
+	reader, err := ipc.NewReader(bufio.NewReader(file), ipc.WithAllocator(allocator))
+	if err != nil {
+		return nil, nil, err
+	}
+	return reader.Schema(), reader.Read, nil
+}
+
+func storedFields(schema *arrow.Schema, limits table.Limits) (fields []arrow.Field, _ error) {
+	for _, field := range schema.Fields() {
+		kind := field.Type
+		if extension, ok := kind.(arrow.ExtensionType); ok {
+			kind = extension.StorageType()
+		}
+		if _, nested := kind.(arrow.NestedType); nested {
+			return nil, table.Refuse("column %q is nested, which sluice carries in Parquet only: write it as that, or leave the column out", field.Name)
+		}
+		fields = append(fields, arrow.Field{Name: field.Name, Type: table.Stored(kind), Nullable: true})
+	}
+	if len(fields) == 0 {
+		return nil, errors.New("it has no columns")
+	}
+	return fields, limits.CheckColumns(len(fields))
+}
+
+func storages(columns []arrow.Array) (plain []arrow.Array) {
+	for _, column := range columns {
+		if extension, ok := column.(array.ExtensionArray); ok {
+			column = extension.Storage()
+		}
+		plain = append(plain, column)
+	}
+	return plain
+}
+
+type writer struct {
+	table.Gatherer
+	end func() error
+}
+
+// NewWriter starts a file, or a stream.
+func NewWriter(out io.Writer, fields []arrow.Field, asStream bool) (table.Writer, error) {
+	var records interface {
+		Write(arrow.Record) error
+		Close() error
+	}
+	var err error
+	schema := arrow.NewSchema(fields, nil)
+	if asStream {
+		records = ipc.NewWriter(out, ipc.WithSchema(schema))
+	} else if records, err = ipc.NewFileWriter(&teller{Writer: out}, ipc.WithSchema(schema)); err != nil {
+		return nil, err
+	}
+	return &writer{table.Gatherer{Fields: fields, Limits: table.Widest(), Full: func(columns []arrow.Array) error {
+		return records.Write(array.NewRecord(schema, columns, int64(columns[0].Len())))
+	}}, records.Close}, nil
+}
+
+func (w *writer) Close() error { return errors.Join(w.Gatherer.Close(), w.end()) }
+
+// A teller serves the library, which seeks only to ask where it is.
+type teller struct {
+	io.Writer
+	position int64
+}
+
+func (t *teller) Write(p []byte) (int, error) {
+	n, err := t.Writer.Write(p)
+	t.position += int64(n)
+	return n, err
+}
+
+func (t *teller) Seek(int64, int) (int64, error) { return t.position, nil }

@@ -1,0 +1,89 @@
+package delimited
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/stream/internal/table"
+)
+
+const usualBlockSize = 4 << 20
+
+// A block is some whole records, and then their columns.
+type block struct {
+	text      []byte
+	firstLine int
+
+	done     chan struct{} // closed once the rest is set
+	builders []table.TextBuilder
+	lines    []int
+	records  int
+	fault    error
+}
+
+func (b *block) take() (columns []arrow.Array) {
+	for i := range b.builders {
+		columns = append(columns, b.builders[i].Take())
+	}
+	return columns
+}
+
+// A parser has what all blocks of a file share.
+type parser struct {
+	Options
+	layout
+	lineMark []byte // by which lines are counted
+}
+
+// parse returns the size of the whole records.
+func (p *parser) parse(b *block, text []byte, final bool) (offset int) {
+	defer close(b.done)
+	if b.builders == nil {
+		b.builders = make([]table.TextBuilder, len(p.Names))
+	}
+	b.lines, b.records, b.fault = b.lines[:0], 0, p.Text.Check(text, final, p.lineMark, b.firstLine)
+	s := newScanner(p.dialect, p.Limits, text)
+	for line := b.firstLine; offset < len(text) && b.fault == nil; b.records++ {
+		size, err := s.next(text[offset:], final)
+		if errors.Is(err, errIncomplete) {
+			break
+		} else if err != nil {
+			b.fault = atLine(line, err)
+		} else if !s.isEmpty() {
+			b.lines, b.fault = append(b.lines, line), p.takeRow(b, s, line)
+		}
+		line, offset = line+bytes.Count(text[offset:offset+size], p.lineMark), offset+size
+	}
+	return offset
+}
+
+func (p *parser) takeRow(b *block, s *scanner, line int) error {
+	cells, width := s.cells, len(b.builders)
+	if len(cells) > width && allBlank(cells[width:]) {
+		cells = cells[:width]
+	}
+	switch {
+	case len(cells) == width:
+	case !p.Ragged && p.Fit == table.Named:
+		return table.Refuse("line %d has %d cells, and %d columns are named: check --columns or input.columns, and the delimiter", line, len(cells), width)
+	case !p.Ragged:
+		return table.Refuse("line %d has %d cells, and the header has %d: quote a cell that holds %q, remove a line that is no row, or have a cut-off file sent again",
+			line, len(cells), width, s.delimiter)
+	case len(cells) > width:
+		var texts [][]byte
+		for _, c := range cells[width-1:] {
+			texts = append(texts, c.text)
+		}
+		cells[width-1].text = bytes.Join(texts, s.delimiter)
+	}
+	for i := range b.builders {
+		if i < len(cells) {
+			b.builders[i].Append(cells[i].text, s.isNull(cells[i]))
+		} else {
+			b.builders[i].Append(nil, true)
+		}
+	}
+	return nil
+}

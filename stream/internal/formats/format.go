@@ -1,0 +1,138 @@
+// Package formats reads a table from a file of any format, and writes one.
+package formats
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sluice/stream/internal/arrowipc"
+	"sluice/stream/internal/table"
+)
+
+// A Format is a name that a user can give.
+type Format string
+
+// The formats. A reader makes no difference between CSV and TSV, JSON and JSONL, or Arrow's two.
+const (
+	Parquet     Format = "parquet"
+	CSV         Format = "csv"
+	TSV         Format = "tsv"
+	Hive        Format = "hive"
+	XLSX        Format = "xlsx"
+	JSON        Format = "json"
+	JSONL       Format = "jsonl"
+	Arrow       Format = "arrow"
+	ArrowStream Format = "arrows"
+)
+
+const formatNames = "parquet, csv, tsv, hive, xlsx, json, jsonl, arrow or arrows"
+
+var extensions = map[string]Format{
+	"parquet": Parquet, "pq": Parquet, "parq": Parquet, "csv": CSV, "txt": CSV, "dat": CSV, "psv": CSV, "tsv": TSV, "tab": TSV, "hive": Hive,
+	"xlsx": XLSX, "xlsm": XLSX, "json": JSON, "jsonl": JSONL, "ndjson": JSONL, "arrow": Arrow, "feather": Arrow, "ipc": Arrow, "arrows": ArrowStream,
+}
+
+// The ways to pack text.
+const (
+	gzipped = "gzip"
+	zstded  = "zstd"
+)
+
+var packings = map[string]string{"gz": gzipped, "gzip": gzipped, "zst": zstded, "zstd": zstded}
+
+// IsText reports whether it has an encoding, and can be packed.
+func (f Format) IsText() bool { return slices.Contains([]Format{CSV, TSV, Hive, JSON, JSONL}, f) }
+
+// family is the same for formats that one reader reads.
+func (f Format) family() Format {
+	switch f {
+	case TSV, Hive:
+		return CSV
+	case JSONL:
+		return JSON
+	case ArrowStream:
+		return Arrow
+	default:
+		return f
+	}
+}
+
+// SplitName returns a name without the extensions of its format and its packing, and those, which are empty if it has none that is known.
+func SplitName(name string) (stem string, format Format, packing string) {
+	cut := func() string { return strings.ToLower(strings.TrimPrefix(filepath.Ext(name), ".")) }
+	if packing = packings[cut()]; packing != "" {
+		name = strings.TrimSuffix(name, filepath.Ext(name))
+	}
+	if format = extensions[cut()]; format != "" {
+		name = strings.TrimSuffix(name, filepath.Ext(name))
+	}
+	return name, format, packing
+}
+
+// A Mistake blames the call or the configuration.
+type Mistake struct{ error }
+
+func mistake(format string, args ...any) error { return Mistake{fmt.Errorf(format, args...)} }
+
+func namedFormat(setting string) (Format, string, error) {
+	if _, format, packing := SplitName("." + setting); format != "" || setting == "" {
+		return format, packing, nil
+	}
+	return "", "", mistake("the format %q is not known: choose %s", setting, formatNames)
+}
+
+const oleMagic = "\xd0\xcf\x11\xe0"
+
+// binaryFormat returns "" for anything else.
+func binaryFormat(start []byte) Format {
+	switch text := string(start); {
+	case strings.HasPrefix(text, "PAR1"):
+		return Parquet
+	case strings.HasPrefix(text, "PK\x03\x04"):
+		return XLSX
+	case strings.HasPrefix(text, arrowipc.FileMagic), strings.HasPrefix(text, "\xff\xff\xff\xff"):
+		return Arrow
+	}
+	return ""
+}
+
+// formatOf goes by the setting, then by the extension, and by the content for a name without one, as Hive's are.
+func formatOf(p Part, in Input, limits table.Limits) (Format, error) {
+	start := make([]byte, 8)
+	n, _ := p.ReadAt(start, 0)
+	set, _, err := namedFormat(in.Format)
+	stem, format, _ := SplitName(p.Name)
+	switch shown := binaryFormat(start[:n]); {
+	case err != nil:
+		return "", err
+	case bytes.HasPrefix(start, []byte(oleMagic)):
+		return "", table.Refuse("it is an old .xls workbook, or one with a password: save it as .xlsx without one, or as CSV")
+	case set != "":
+		format = set
+	case format != "":
+	case filepath.Ext(stem) != "" && in.Delimiter == "" && in.Columns == nil:
+		return "", mistake("the extension of %s names no format that sluice reads: rename it, or pass --format with %s", p.Name, formatNames)
+	case shown != "":
+		return shown, nil
+	default:
+		return sniffText(p, limits), nil
+	}
+	if shown := binaryFormat(start[:n]); shown != "" && shown != format.family() && start[0] != 0xff {
+		return "", table.Refuse("it is no %s file, and looks like %s: give it that extension, or pass --format %[2]s", format, shown)
+	}
+	return format, nil
+}
+
+func sniffText(p Part, limits table.Limits) Format {
+	text, _, done := unpack(io.NewSectionReader(p, 0, p.Size()), p.Size(), limits)
+	defer done()
+	start, _ := io.ReadAll(io.LimitReader(text, 64)) // the reader will meet any error again
+	if start = bytes.TrimLeft(start, "\ufeff \t\r\n["); bytes.HasPrefix(start, []byte("{")) && bytes.HasPrefix(bytes.TrimSpace(start[1:]), []byte(`"`)) {
+		return JSON
+	}
+	return CSV
+}

@@ -1,0 +1,146 @@
+package formats
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+
+	"sluice/rules/cell"
+	"sluice/stream/internal/delimited"
+	"sluice/stream/internal/jsonl"
+	"sluice/stream/internal/table"
+)
+
+// A Part is a file, or one of the part files of a folder.
+type Part struct {
+	Name string
+	*io.SectionReader
+}
+
+// Input says how a file is read. All of it may be empty.
+type Input struct {
+	Format    string `json:"format,omitempty"    yaml:"format"`
+	Encoding  string `json:"encoding,omitempty"  yaml:"encoding"`
+	Delimiter string `json:"delimiter,omitempty" yaml:"delimiter"`
+	LineEnd   string `json:"line_end,omitempty"  yaml:"line_end"`
+	Sheet     string `json:"sheet,omitempty"     yaml:"sheet"`
+	// Columns name those of a file that has no header.
+	Columns []string `json:"columns,omitempty" yaml:"columns"`
+	// Types has those of the columns of JSON rows that are not text.
+	Types     map[string]string `json:"types,omitempty"      yaml:"types"`
+	DateOrder string            `json:"date_order,omitempty" yaml:"date_order"`
+	Decimal   string            `json:"decimal,omitempty"    yaml:"decimal"`
+}
+
+// Over returns the settings, with those of base where it has none.
+func (in Input) Over(base Input) Input {
+	in.Format, in.Encoding, in.Sheet = cmp.Or(in.Format, base.Format), cmp.Or(in.Encoding, base.Encoding), cmp.Or(in.Sheet, base.Sheet)
+	in.Delimiter, in.LineEnd = cmp.Or(in.Delimiter, base.Delimiter), cmp.Or(in.LineEnd, base.LineEnd)
+	if in.DateOrder, in.Decimal = cmp.Or(in.DateOrder, base.DateOrder), cmp.Or(in.Decimal, base.Decimal); in.Columns == nil {
+		in.Columns = base.Columns
+	}
+	if in.Types == nil {
+		in.Types = base.Types
+	}
+	return in
+}
+
+// Conventions has no zone.
+func (in Input) Conventions() cell.Conventions {
+	return cell.Conventions{DateOrder: strings.ToLower(in.DateOrder), Decimal: in.Decimal}
+}
+
+// Validate reports the first setting that is wrong.
+func (in Input) Validate() error {
+	_, _, formatErr := namedFormat(in.Format)
+	_, encodingErr := findEncoding(in.Encoding)
+	_, typesErr := jsonl.ParseTypes(in.Types)
+	if in.Columns != nil && len(in.Columns) == 0 {
+		return mistake("columns is an empty list: name them, or leave it out")
+	} else if err := cmp.Or(formatErr, encodingErr, typesErr, delimited.CheckMarks(unescape(in.Delimiter), unescape(in.LineEnd)), in.Conventions().Validate()); err != nil {
+		return Mistake{err}
+	}
+	return nil
+}
+
+// unescape reads a mark as it is typed: tab, \t or \001. In double quotes, YAML has made a zero and 01 of the last.
+func unescape(mark string) string {
+	if rest, found := strings.CutPrefix(mark, "\x00"); found && len(rest) == 2 {
+		mark = `\0` + rest
+	}
+	if strings.EqualFold(mark, "tab") {
+		return "\t"
+	} else if plain, err := strconv.Unquote(`"` + mark + `"`); err == nil {
+		return plain
+	}
+	return mark
+}
+
+// FoldName is the same for names that differ only in letter case, width and spacing.
+func FoldName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '_' || r == '-' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, width.Fold.String(name))
+}
+
+// A Rename has the new names of columns by their old ones. A file need not have them.
+type Rename map[string]string
+
+// Validate refuses what could be applied in two ways.
+func (r Rename) Validate() error {
+	seen := map[string]string{}
+	for old, name := range r {
+		if other, twice := seen[FoldName(old)]; strings.TrimSpace(name) == "" || twice && other != name {
+			return mistake("rename gives %q no name, or two: give it one", old)
+		}
+		seen[FoldName(old)] = name
+	}
+	return nil
+}
+
+func (r Rename) apply(names []string) []string {
+	names = slices.Clone(names)
+	for i, name := range names {
+		for old, renamed := range r {
+			if FoldName(old) == FoldName(name) {
+				names[i] = renamed
+			}
+		}
+	}
+	return names
+}
+
+// applyStrictly refuses to make two columns of one name.
+func (r Rename) applyStrictly(names []string) ([]string, error) {
+	renamed := r.apply(names)
+	for i, name := range renamed {
+		for j := 0; name != names[i] && j < len(names); j++ {
+			if j != i && FoldName(renamed[j]) == FoldName(name) {
+				return nil, table.Refuse("both %q and %q would be named %q: rename one of them to something else", names[i], names[j], name)
+			}
+		}
+	}
+	return renamed, nil
+}
+
+// DistinctNames mends blank and repeated names, which Parquet's readers refuse.
+func DistinctNames(header []string) []string {
+	taken, names := map[string]bool{}, make([]string, len(header))
+	for i, name := range header {
+		names[i] = cmp.Or(name, fmt.Sprint("column_", i+1))
+		for taken[strings.ToLower(names[i])] {
+			names[i] += fmt.Sprint("_", i+1)
+		}
+		taken[strings.ToLower(names[i])] = true
+	}
+	return names
+}

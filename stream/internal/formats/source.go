@@ -1,0 +1,207 @@
+package formats
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/memory"
+
+	"sluice/stream/internal/arrowipc"
+	"sluice/stream/internal/delimited"
+	"sluice/stream/internal/jsonl"
+	"sluice/stream/internal/parquet"
+	"sluice/stream/internal/table"
+	"sluice/stream/internal/xlsx"
+)
+
+// A Source is one table, in a file or in part files.
+type Source struct {
+	Parts  []Part
+	Input  Input
+	Rename Rename
+	Limits table.Limits
+	// Header knows names as they are after Rename.
+	Header table.Header
+	// Ragged is for lists: it pads short rows, and leaves the surplus of a long one in its last cell.
+	Ragged bool
+	// Tap, which may be nil, has each part's bytes read through it once, unless they are Parquet.
+	Tap func(io.Reader) io.Reader
+
+	Found Found
+}
+
+// Found is what reading has shown.
+type Found struct {
+	Format    Format `json:"format"`
+	Packing   string `json:"compression,omitempty"`
+	Delimiter string `json:"delimiter,omitempty"`
+	Sheet     string `json:"sheet,omitempty"`
+	// OtherSheets means that the same bytes may hold another table.
+	OtherSheets bool `json:"other_sheets,omitempty"`
+	HeaderLine  int  `json:"header_line,omitempty"`
+}
+
+// eachPart names the part in an error, if there are several. It passes over the empty ones that idle tasks leave.
+func (s *Source) eachPart(visit func(Part) error) error {
+	if len(s.Parts) == 1 {
+		return visit(s.Parts[0])
+	}
+	for _, p := range s.Parts {
+		if p.Size() == 0 {
+			continue
+		}
+		if err := visit(p); err != nil && !errors.Is(err, delimited.ErrEmpty) {
+			return fmt.Errorf("%s: %w", p.Name, err)
+		}
+	}
+	return nil
+}
+
+// Open finds the format. It comes before all else.
+func (s *Source) Open() error {
+	if err := s.Input.Validate(); err != nil {
+		return err
+	}
+	var all []Format
+	var size int64
+	err := s.eachPart(func(p Part) (err error) {
+		s.Found.Format, err = formatOf(p, s.Input, s.Limits)
+		all, size = append(all, s.Found.Format.family()), size+p.Size()
+		return err
+	})
+	if err == nil && len(slices.Compact(all)) != 1 {
+		return table.Refuse("its part files are all empty, or not of one format: have the folder written again")
+	}
+	return cmp.Or(err, s.Limits.CheckSize(0, size))
+}
+
+// Parquet returns the file of a source in that format, and its bytes.
+func (s *Source) Parquet() (*parquet.File, *io.SectionReader, error) {
+	content := io.NewSectionReader(s.Parts[0], 0, s.Parts[0].Size())
+	if len(s.Parts) > 1 {
+		var joint parquet.Joint
+		err := s.eachPart(func(p Part) error {
+			file, err := parquet.Open(p, p.Size(), s.Limits)
+			if err != nil {
+				return err
+			}
+			return joint.Add(file)
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		content = joint.File()
+	}
+	file, err := parquet.Open(content, content.Size(), s.Limits)
+	if err != nil {
+		return nil, nil, err
+	}
+	names, err := s.Rename.applyStrictly(file.Names())
+	if err == nil && !slices.Equal(names, file.Names()) {
+		file, err = file.Renamed(names)
+	}
+	return file, content, err
+}
+
+// Scan reads any format but Parquet. Each run comes with the names of its columns, after Rename.
+func (s *Source) Scan(ctx context.Context, visit func(header []string, run table.Run) error) error {
+	var fields []arrow.Field
+	var header []string
+	var rows int64
+	take := func(run table.Run) (err error) {
+		// Only the first part may have columns that come late, so that no part is taken for another.
+		known := min(len(run.Fields), len(fields))
+		if !slices.EqualFunc(run.Fields[:known], fields[:known], arrow.Field.Equal) || known < len(fields) || fields != nil && run.Columns == nil && known < len(run.Fields) {
+			return table.Refuse("its header is not that of the first part: have the folder written again, by one job")
+		}
+		if len(run.Fields) > len(fields) {
+			fields, header = slices.Clone(run.Fields), nil
+			for _, field := range fields {
+				header = append(header, field.Name)
+			}
+			header, err = s.Rename.applyStrictly(header)
+		}
+		rows += int64(len(run.Lines))
+		if err := cmp.Or(err, s.Limits.CheckSize(rows, 0), ctx.Err()); err != nil {
+			return err
+		}
+		return visit(header, run)
+	}
+	types, _ := jsonl.ParseTypes(s.Input.Types) // Open has checked them
+	_, check := decode(nil, s.Input.Encoding)
+	objects := jsonl.NewReader(types, check, s.Limits, take)
+	err := s.eachPart(func(p Part) error { return s.scanPart(ctx, p, objects, take) })
+	if err == nil && s.Found.Format.family() == JSON {
+		err = objects.Close()
+	} else if err == nil && fields == nil {
+		err = delimited.ErrEmpty
+	}
+	return err
+}
+
+func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, visit table.Visit) (err error) {
+	file, header := io.NewSectionReader(p, 0, p.Size()), s.Header
+	header.Matches = func(names []string) bool { return s.Header.Matches(s.Rename.apply(names)) }
+	header.Columns = s.Input.Columns
+	var raw io.Reader = io.NewSectionReader(p, 0, p.Size())
+	if s.Tap != nil {
+		raw = s.Tap(raw)
+	}
+	switch s.Found.Format.family() {
+	case XLSX:
+		err = xlsx.Scan(ctx, file, xlsx.Options{Sheet: s.Input.Sheet, Header: header, Limits: s.Limits, Found: func(sheet string, others bool, row int) {
+			s.Found.Sheet, s.Found.OtherSheets, s.Found.HeaderLine = sheet, others, row
+		}}, visit)
+	case Arrow:
+		err = arrowipc.Scan(file, s.Limits, visit)
+	default:
+		unpacked, packing, done := unpack(raw, p.Size(), s.Limits)
+		defer done()
+		text, check := decode(unpacked, s.Input.Encoding)
+		if s.Found.Packing = packing; s.Found.Format.family() == JSON {
+			err = objects.Read(text)
+			break
+		}
+		err = delimited.Scan(ctx, text, delimited.Options{
+			Delimiter: unescape(s.Input.Delimiter), LineEnd: unescape(s.Input.LineEnd), Hive: s.Found.Format == Hive,
+			Header: header, Text: check, Limits: s.Limits, Ragged: s.Ragged,
+			Found: func(delimiter string, line int) { s.Found.Delimiter, s.Found.HeaderLine = delimiter, line },
+		}, visit)
+	}
+	if err == nil && s.Tap != nil {
+		_, err = io.Copy(io.Discard, raw)
+	}
+	return err
+}
+
+// Store writes any format but Parquet as that, and leaves the writer open. check is given the header as soon as it is known.
+func (s *Source) Store(ctx context.Context, out io.Writer, check func(header []string) error) (w *parquet.Writer, header []string, err error) {
+	w = parquet.NewWriter(out, nil)
+	err = s.Scan(ctx, func(names []string, run table.Run) error {
+		if header == nil && run.Columns == nil {
+			if err := check(names); err != nil {
+				return err
+			}
+		}
+		for i := len(header); i < len(names); i++ {
+			field := arrow.Field{Name: DistinctNames(names[:i+1])[i], Type: run.Fields[i].Type, Nullable: true}
+			err := w.AddColumn(field, func(start, end int) arrow.Array {
+				return array.MakeArrayOfNull(memory.DefaultAllocator, field.Type, end-start)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		if header = names; run.Columns == nil {
+			return nil
+		}
+		return w.WriteRows(run.Columns)
+	})
+	return w, header, err
+}

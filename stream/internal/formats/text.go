@@ -1,0 +1,140 @@
+package formats
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"sluice/stream/internal/table"
+)
+
+const bufferSize = 256 << 10
+
+// findEncoding returns nil for UTF-8, which is checked and never mended.
+func findEncoding(name string) (encoding.Encoding, error) {
+	found, err := htmlindex.Get(cmp.Or(name, "utf-8"))
+	if err != nil {
+		return nil, mistake("the encoding %q is not known: try utf-8, gb18030 or utf-16le", name)
+	} else if found == unicode.UTF8 {
+		return nil, nil
+	}
+	return found, nil
+}
+
+// decode lets a byte order mark overrule the encoding, which [Input.Validate] has passed.
+func decode(text io.Reader, name string) (io.Reader, table.TextCheck) {
+	from, _ := findEncoding(name)
+	if from == nil {
+		from, name = encoding.Nop, ""
+	}
+	return transform.NewReader(text, unicode.BOMOverride(from.NewDecoder())), table.TextCheck{Encoding: name}
+}
+
+// unpack goes by the first bytes, with which no text starts.
+func unpack(source io.Reader, size int64, limits table.Limits) (_ io.Reader, packing string, done func()) {
+	raw := &failing{Reader: source}
+	buffered := bufio.NewReaderSize(raw, bufferSize)
+	u := &unpacker{raw: raw, size: size, limits: limits}
+	switch start, _ := buffered.Peek(4); {
+	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
+		u.text, u.err = gzip.NewReader(buffered)
+		return bufio.NewReaderSize(u, bufferSize), gzipped, func() {}
+	case bytes.HasPrefix(start, []byte("\x28\xb5\x2f\xfd")), len(start) == 4 && string(start[1:]) == "\x2a\x4d\x18":
+		decoder, _ := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20)) // the options are right
+		u.text = decoder
+		return bufio.NewReaderSize(u, bufferSize), zstded, decoder.Close
+	}
+	return buffered, "", func() {}
+}
+
+// failing remembers an error of the disk or the context, which is no fault of the file.
+type failing struct {
+	io.Reader
+	err error
+}
+
+func (f *failing) Read(p []byte) (n int, err error) {
+	if n, err = f.Reader.Read(p); err != nil && !errors.Is(err, io.EOF) {
+		f.err = err
+	}
+	return n, err
+}
+
+type unpacker struct {
+	text           io.Reader
+	raw            *failing
+	size, unpacked int64
+	limits         table.Limits
+	err            error
+}
+
+func (u *unpacker) Read(p []byte) (n int, _ error) {
+	if u.err == nil {
+		n, u.err = u.text.Read(p)
+	}
+	if u.unpacked += int64(n); u.err == nil || errors.Is(u.err, io.EOF) {
+		return n, cmp.Or(u.limits.CheckUnpacked(u.size, u.unpacked), u.err)
+	}
+	return n, cmp.Or(u.raw.err, table.Refuse("it cannot be unpacked (%v): have a damaged or cut-off file sent again", u.err))
+}
+
+// textWriter returns what takes UTF-8, and what ends it.
+func textWriter(out io.Writer, encodingName, packing string) (io.Writer, func() error) {
+	var closers []io.Closer
+	switch packing {
+	case gzipped:
+		packer := gzip.NewWriter(out)
+		out, closers = packer, append(closers, packer)
+	case zstded:
+		packer, _ := zstd.NewWriter(out, zstd.WithEncoderConcurrency(1)) // the option is right
+		out, closers = packer, append(closers, packer)
+	}
+	if to, _ := outputEncoding(encodingName); to != nil {
+		encoder := transform.NewWriter(out, to.NewEncoder())
+		out, closers = strictly{encoder, encodingName}, append([]io.Closer{encoder}, closers...)
+	}
+	buffer := bufio.NewWriterSize(out, bufferSize)
+	return buffer, func() error {
+		err := buffer.Flush()
+		for _, c := range closers {
+			err = cmp.Or(err, c.Close())
+		}
+		return err
+	}
+}
+
+// outputEncoding gives UTF-16 its mark, and UTF-8 too if it is asked for, as Excel needs it.
+func outputEncoding(name string) (encoding.Encoding, error) {
+	switch strings.ToLower(name) {
+	case "utf-8-bom", "utf-8-sig":
+		return unicode.UTF8BOM, nil
+	case "utf-16", "utf-16le":
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), nil
+	case "utf-16be":
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM), nil
+	}
+	return findEncoding(name)
+}
+
+type strictly struct {
+	io.Writer
+	encoding string
+}
+
+func (s strictly) Write(p []byte) (int, error) {
+	n, err := s.Writer.Write(p)
+	if lacking := (interface{ Replacement() byte })(nil); errors.As(err, &lacking) {
+		err = table.Refuse("it has a character that %s lacks: write it as utf-8 or gb18030", s.encoding)
+	}
+	return n, err
+}

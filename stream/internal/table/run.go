@@ -1,0 +1,44 @@
+package table
+
+import "github.com/apache/arrow/go/v15/arrow"
+
+// A Run is some adjacent rows. It is valid only during its visit.
+type Run struct {
+	// Fields are named as in the file. A later run may have more at the end.
+	Fields  []arrow.Field
+	Columns []arrow.Array // nil in a run that only tells the fields
+	// Lines has each row's line in a text file, its row in a sheet, and else its position from 1.
+	Lines []int
+}
+
+// A Visit is given a file's runs in their order, and at least one.
+type Visit func(Run) error
+
+// The most that a run should have.
+const (
+	RunRows  = 1 << 17
+	RunBytes = 16 << 20
+	RunCells = 1 << 22
+)
+
+// TextFields returns a text field for each name.
+func TextFields(names []string) (fields []arrow.Field) {
+	for _, name := range names {
+		fields = append(fields, arrow.Field{Name: name, Type: arrow.BinaryTypes.String, Nullable: true})
+	}
+	return fields
+}
+
+// Positions overwrites lines with so many numbers, which follow after.
+func Positions(lines []int, after, rows int) []int {
+	for lines = lines[:0]; len(lines) < rows; {
+		lines = append(lines, after+len(lines)+1)
+	}
+	return lines
+}
+
+// A Writer writes the rows that keep has true for, or all if it is nil. Close ends the file.
+type Writer interface {
+	WriteRows(columns []arrow.Array, keep []bool) error
+	Close() error
+}

@@ -1,0 +1,149 @@
+package xlsx
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"sluice/stream/internal/table"
+)
+
+// Options say how to read a workbook.
+type Options struct {
+	Sheet  string // if empty, the one that has a table
+	Header table.Header
+	Limits table.Limits
+	// Found is told the sheet, whether there are others, and the row of the header, or zero.
+	Found func(sheet string, amongOthers bool, headerRow int)
+}
+
+// Scan gives every cell as text. A value to the right of the header starts a column without a name.
+func Scan(ctx context.Context, file *io.SectionReader, o Options, visit table.Visit) error {
+	w, err := openWorkbook(file, o.Limits)
+	if err != nil {
+		return err
+	}
+	entry, start, err := w.chooseSheet(o)
+	if err != nil {
+		return err
+	}
+	s, err := w.openSheet(entry)
+	if err != nil {
+		return err
+	}
+	defer s.tokens.Close()
+	for range start.Skip {
+		if _, err := s.next(); err != nil {
+			return err
+		}
+	}
+	o.Found(entry.Name, len(w.sheets) > 1, s.number)
+	r := &runs{Run: table.Run{Fields: table.TextFields(start.Names)}, builders: make([]table.TextBuilder, len(start.Names)), visit: visit}
+	for err = visit(r.Run); err == nil; {
+		if more, err := s.next(); err != nil {
+			return err
+		} else if !more {
+			return r.flush()
+		}
+		r.add(s)
+		if err = o.Limits.CheckSize(r.rows, r.bytes); err == nil && (len(r.Lines) == table.RunRows || r.bytes-r.flushed >= table.RunBytes) {
+			err = r.flush()
+		} else if err == nil {
+			err = ctx.Err()
+		}
+	}
+	return err
+}
+
+type runs struct {
+	table.Run
+	builders             []table.TextBuilder
+	visit                table.Visit
+	rows, bytes, flushed int64
+}
+
+func (r *runs) add(s *sheet) {
+	for len(r.builders) < len(s.cells) {
+		var added table.TextBuilder
+		for range r.Lines {
+			added.Append(nil, true)
+		}
+		r.builders, r.Fields = append(r.builders, added), append(r.Fields, table.TextFields([]string{""})...)
+	}
+	for i := range r.builders {
+		var value []byte
+		if i < len(s.cells) {
+			value = s.cells[i]
+		}
+		r.builders[i].Append(value, value == nil)
+		r.bytes += int64(len(value)) + 1
+	}
+	r.Lines, r.rows = append(r.Lines, s.number), r.rows+1
+}
+
+func (r *runs) flush() error {
+	if len(r.Lines) == 0 {
+		return nil
+	}
+	run := r.Run
+	for i := range r.builders {
+		run.Columns = append(run.Columns, r.builders[i].Take())
+	}
+	r.Lines, r.flushed = r.Lines[:0], r.bytes
+	return r.visit(run)
+}
+
+// chooseSheet never takes one of several that look alike, which would lose the others' rows unseen.
+func (w *workbook) chooseSheet(o Options) (chosen sheetEntry, best table.Start, _ error) {
+	var all, alike []string
+	named := slices.IndexFunc(w.sheets, func(s sheetEntry) bool {
+		return strings.EqualFold(strings.TrimSpace(s.Name), strings.TrimSpace(o.Sheet))
+	})
+	for i, entry := range w.sheets {
+		if all = append(all, entry.Name); o.Sheet != "" && i != named || o.Sheet == "" && entry.State != "" && entry.State != "visible" {
+			continue
+		}
+		rows, err := w.sample(entry)
+		if err != nil {
+			return chosen, best, err
+		} else if len(rows) == 0 {
+			continue
+		}
+		// A sheet that starts with a number has rows too, though it has no header.
+		switch start := o.Header.Find(rows); {
+		case alike == nil || best.Fit == table.Guessed && start.Fit != table.Guessed:
+			chosen, best, alike = entry, start, []string{entry.Name}
+		case (best.Fit == table.Guessed) == (start.Fit == table.Guessed):
+			alike = append(alike, entry.Name)
+		}
+	}
+	switch {
+	case o.Sheet != "" && named < 0:
+		return chosen, best, table.Refuse("it has no sheet %q, only %.40q: name one of those with --sheet or input.sheet", o.Sheet, all[:min(len(all), 40)])
+	case len(alike) > 1:
+		return chosen, best, table.Refuse("it has tables on the sheets %.40q: name one with --sheet or input.sheet", alike[:min(len(alike), 40)])
+	case alike == nil:
+		return chosen, best, table.Refuse("it is empty, without even a header: have it saved again, or name a hidden sheet with --sheet")
+	}
+	return chosen, best, best.Check()
+}
+
+func (w *workbook) sample(entry sheetEntry) (rows [][]string, _ error) {
+	s, err := w.openSheet(entry)
+	if err != nil {
+		return nil, err
+	}
+	defer s.tokens.Close()
+	for len(rows) < table.SampleRows {
+		if more, err := s.next(); !more {
+			return rows, err
+		}
+		row := make([]string, len(s.cells))
+		for i, value := range s.cells {
+			row[i] = strings.TrimSpace(string(value[:min(len(value), 4096)]))
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}

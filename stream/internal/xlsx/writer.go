@@ -1,0 +1,148 @@
+package xlsx
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf16"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/xuri/excelize/v2"
+
+	"sluice/rules/cell"
+	"sluice/stream/internal/table"
+)
+
+// CheckRows refuses more than a sheet holds under its header.
+func CheckRows(rows int) error {
+	if rows >= excelize.TotalRows {
+		return table.Refuse("a sheet holds %d rows, and there are %d: write CSV or Parquet", excelize.TotalRows-1, rows)
+	}
+	return nil
+}
+
+// The styles of cells.
+const (
+	styleText = iota // in which Excel does not even take a cell that is edited for a formula
+	styleWhole
+	styleDate
+	styleTime
+	styleCount
+)
+
+// A Writer writes values and never a formula. What Excel would round is written as text.
+type Writer struct {
+	out    io.Writer
+	book   *excelize.File
+	sheet  *excelize.StreamWriter
+	fields []arrow.Field
+	styles [styleCount]int
+	rows   int
+	cells  []any
+	text   []byte
+}
+
+// NewWriter writes the header. Nothing reaches out before Close, and [Writer.Discard] must follow.
+func NewWriter(out io.Writer, fields []arrow.Field) (w *Writer, err error) {
+	w = &Writer{out: out, book: excelize.NewFile(), fields: fields, cells: make([]any, len(fields))}
+	for i, style := range [styleCount]*excelize.Style{{NumFmt: 49}, {NumFmt: 1}, {CustomNumFmt: new("yyyy-mm-dd")}, {CustomNumFmt: new("yyyy-mm-dd hh:mm:ss")}} {
+		if w.styles[i], err = w.book.NewStyle(style); err != nil {
+			return nil, err
+		}
+	}
+	if w.sheet, err = w.book.NewStreamWriter("Sheet1"); err != nil {
+		return nil, err
+	}
+	for i, field := range fields {
+		w.cells[i] = w.textCell(field.Name)
+	}
+	err = cmp.Or(w.sheet.SetColWidth(1, len(fields), 20), w.sheet.SetPanes(&excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"}))
+	return w, cmp.Or(err, w.endRow())
+}
+
+// WriteRows implements [table.Writer].
+func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
+	formats := make([]cell.Formatter, len(columns))
+	for i, column := range columns {
+		formats[i] = cell.Format(column)
+	}
+	for row := range columns[0].Len() {
+		if keep != nil && !keep[row] {
+			continue
+		}
+		for i, format := range formats {
+			switch w.text = format(w.text[:0], row); {
+			case len(w.text) == 0:
+				w.cells[i] = nil
+			case len(w.text) > excelize.TotalCellChars/7 && len(utf16.Encode([]rune(escape(string(w.text))))) > excelize.TotalCellChars:
+				return table.Refuse("a cell of %q has more than the %d characters that Excel holds: write CSV or Parquet", w.fields[i].Name, excelize.TotalCellChars)
+			default:
+				w.cells[i] = w.cellOf(string(w.text), w.fields[i].Type.ID())
+			}
+		}
+		if err := w.endRow(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) cellOf(text string, kind arrow.Type) any {
+	switch {
+	case kind == arrow.BOOL:
+		return text == "true"
+	case arrow.IsInteger(kind), arrow.IsFloating(kind), arrow.IsDecimal(kind):
+		value, _ := strconv.ParseFloat(text, 64)
+		if math.IsNaN(value) || math.IsInf(value, 0) || !arrow.IsFloating(kind) && len(strings.Trim(strings.Replace(text, ".", "", 1), "-0")) > 15 || math.Abs(value) >= 1e15 {
+			break
+		} else if value == math.Trunc(value) { // or a phone number would show as 8.6138E+12
+			return excelize.Cell{StyleID: w.styles[styleWhole], Value: int64(value)}
+		}
+		return value
+	case kind == arrow.DATE32, kind == arrow.TIMESTAMP: // one with a zone fails to parse, as Excel knows none
+		layout, style := time.DateOnly, styleDate
+		if kind == arrow.TIMESTAMP {
+			layout, style = time.DateTime, styleTime
+		}
+		if t, err := time.Parse(layout, text); err == nil && t.Year() > 1900 && t.Nanosecond()%1e6 == 0 {
+			return excelize.Cell{StyleID: w.styles[style], Value: float64(t.UnixMilli())/86400e3 + 25569}
+		}
+	}
+	return w.textCell(text)
+}
+
+func (w *Writer) textCell(text string) excelize.Cell {
+	return excelize.Cell{StyleID: w.styles[styleText], Value: escape(text)}
+}
+
+var needsEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]`) })
+
+// escape spells out what XML cannot hold.
+func escape(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == 0xfffe || r == 0xffff }) {
+		return text
+	}
+	return needsEscape().ReplaceAllStringFunc(text, func(character string) string { return fmt.Sprintf("_x%04X_", []rune(character)[0]) })
+}
+
+func (w *Writer) endRow() error {
+	w.rows++
+	return cmp.Or(CheckRows(w.rows-1), w.sheet.SetRow("A"+strconv.Itoa(w.rows), w.cells))
+}
+
+// Close implements [table.Writer].
+func (w *Writer) Close() error {
+	if err := w.sheet.Flush(); err != nil {
+		return err
+	}
+	return w.book.Write(w.out)
+}
+
+// Discard removes the library's temporary files.
+func (w *Writer) Discard() { _ = w.book.Close() }
