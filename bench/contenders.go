@@ -13,18 +13,20 @@ import (
 	"sluice/bench/internal/process"
 )
 
-// A contender does a workplace's job, leaving NAME.parquet there if it has a name. Each run starts from the same state.
+// A contender does a workplace's job, and leaves NAME.parquet there. Each run starts from the same state.
 type contender struct {
 	name string
 	run  func(workplace) (process.Sample, error)
+	// otherWork means that it has other verdicts, or none.
+	otherWork bool
 }
 
-func sluiceContender(binary string) contender {
-	return contender{"sluice", func(w workplace) (process.Sample, error) {
+func sluiceContender(binary string, flags ...string) contender {
+	return contender{name: "sluice", run: func(w workplace) (process.Sample, error) {
 		if err := errors.Join(os.RemoveAll(w.path("sluice.parquet")), copyDurably(w.path("state"), w.path("used-state"))); err != nil {
 			return process.Sample{}, err
 		}
-		return process.Run(w.folder, binary, "run", "batch.parquet", "--state", "used-state", "--date", w.date.Format(time.DateOnly), "--out", "sluice.parquet")
+		return process.Run(w.folder, binary, append([]string{"run", "batch." + w.format(), "--state", "used-state", "--date", w.date.Format(time.DateOnly), "--out", "sluice.parquet"}, flags...)...)
 	}}
 }
 
@@ -61,17 +63,17 @@ func (p peers) installed() (found []contender) {
 			continue
 		}
 		note("found %s %s", library, bytes.TrimSpace(version.Output))
-		found = append(found, contender{library, func(w workplace) (process.Sample, error) { return p.run(library, w) }})
+		found = append(found, contender{name: library, run: func(w workplace) (process.Sample, error) { return p.run(library, w, w.format()) }})
 	}
 	return found
 }
 
 // run takes the script's own word for its time, which leaves out the interpreter's start.
-func (p peers) run(library string, w workplace, args ...string) (process.Sample, error) {
+func (p peers) run(library string, w workplace, format string) (process.Sample, error) {
 	if err := errors.Join(os.RemoveAll(w.path(library+".parquet")), os.RemoveAll(w.path(library+"-released.parquet"))); err != nil {
 		return process.Sample{}, err
 	}
-	s, err := process.Run(w.folder, p.python, append([]string{filepath.Join(p.folder, "with_"+library+".py"), w.date.Format(time.DateOnly)}, args...)...)
+	s, err := process.Run(w.folder, p.python, filepath.Join(p.folder, "with_"+library+".py"), w.date.Format(time.DateOnly), format)
 	if err == nil {
 		s.Took, err = time.ParseDuration(string(bytes.TrimSpace(s.Output)))
 	}

@@ -15,6 +15,15 @@ import (
 type job struct {
 	name string
 	gen.Job
+	// variants, if it is not nil, gives the contenders in place of sluice and the peers.
+	variants func(w workplace, sluice string) ([]contender, error)
+}
+
+func (j job) format() string {
+	if j.name == "csv" {
+		return "csv"
+	}
+	return "parquet"
 }
 
 func jobs() []job {
@@ -22,7 +31,10 @@ func jobs() []job {
 	tenfold.Rows *= 10
 	deep.Contacts, deep.EarlierBatches, deep.Days = 100_000_000, 100, 89
 	scattered.EarlierBatches = 3000
-	return []job{{"standard", gen.Standard()}, {"10m-rows", tenfold}, {"100m-contacts", deep}, {"3000-batches", scattered}}
+	return []job{
+		{"standard", gen.Standard(), nil}, {"10m-rows", tenfold, nil}, {"100m-contacts", deep, nil}, {"3000-batches", scattered, nil}, {"csv", gen.Standard(), nil},
+		{"rules", gen.Standard(), ruleContenders}, {"countries", gen.Standard(), countryContenders}, {"readers", gen.Standard(), readerContenders},
+	}
 }
 
 const settings = `timezone: UTC
@@ -57,6 +69,9 @@ func (w workplace) prepare(sluice string) error {
 		writeFile(w.path("regions.csv"), w.WriteRegions),
 		os.WriteFile(w.path("sluice.yaml"), []byte(settings), 0o666),
 	)
+	if err == nil && w.format() == "csv" {
+		err = writeFile(w.path("batch.csv"), w.WriteCSV)
+	}
 	if err == nil {
 		err = load("dnd.parquet", w.DNDNumbers(), "dnd", "import")
 	}

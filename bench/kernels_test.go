@@ -103,3 +103,20 @@ func BenchmarkKernels(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkCountries(b *testing.B) {
+	for _, country := range countries {
+		phones := array.NewStringBuilder(memory.DefaultAllocator)
+		for row := range dialledIn(country, gen.Standard().Batch()) {
+			phones.Append(row.Phone)
+		}
+		column := phones.NewArray()
+		a := must(rules.NewAudit(rules.Profile{Phone: rules.Phone{Country: country}, Cooldowns: []rules.Cooldown{rules.DefaultCooldown()}}, rules.Given{}, column.Len()))
+		b.Run(country, func(b *testing.B) {
+			for b.Loop() {
+				check(a.Read(0, rules.Columns{Phone: column}))
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*column.Len()), "ns/row")
+		})
+	}
+}

@@ -90,14 +90,20 @@ func run(o options) error {
 		}
 		return lab{w, sluice, o.kafka, peers{o.python, scripts}}.measure(o.rounds)
 	}
-	contenders := append([]contender{sluiceContender(sluice)}, peers{o.python, scripts}.installed()...)
+	withPeers := append([]contender{sluiceContender(sluice)}, peers{o.python, scripts}.installed()...)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	_, _ = fmt.Fprintln(table, "job\tcontender\tmedian s\tquickest\tslowest\tpeak MB\ttimes sluice\t")
+	_, _ = fmt.Fprintln(table, "job\tcontender\tmedian s\tquickest\tslowest\tpeak MB\ttimes the first\t")
 	for _, j := range chosen {
 		note("preparing %s", j.name)
 		w := workplace{j, filepath.Join(folder, j.name), time.Now().UTC()}
 		if err := w.prepare(sluice); err != nil {
 			return err
+		}
+		contenders := withPeers
+		if j.variants != nil {
+			if contenders, err = j.variants(w, sluice); err != nil {
+				return err
+			}
 		}
 		samples, err := measure(w, contenders, o.rounds)
 		if err != nil {
@@ -106,7 +112,7 @@ func run(o options) error {
 		for i, c := range contenders {
 			s := samples[i]
 			peak := slices.MaxFunc(s, func(a, b process.Sample) int { return cmp.Compare(a.PeakBytes, b.PeakBytes) }).PeakBytes
-			_, _ = fmt.Fprintf(table, "%s\t%s\t%.3f\t%.3f\t%.3f\t%d\t%.1f\t\n",
+			_, _ = fmt.Fprintf(table, "%s\t%s\t%.3f\t%.3f\t%.3f\t%d\t%.2f\t\n",
 				j.name, c.name, median(s), s[0].Took.Seconds(), s[len(s)-1].Took.Seconds(), peak/1e6, median(s)/median(samples[0]))
 		}
 	}
@@ -125,8 +131,7 @@ func measure(w workplace, contenders []contender, rounds int) ([][]process.Sampl
 			}
 			samples[i] = append(samples[i], s)
 		}
-		if round == 0 {
-			judges := slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return c.name == "" })
+		if judges := slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return c.otherWork }); round == 0 && len(judges) > 1 {
 			if err := checkVerdicts(w, judges); err != nil {
 				return nil, err
 			}

@@ -28,8 +28,8 @@ func (l lab) measure(rounds int) error {
 	if err != nil {
 		return err
 	}
-	run, duckdb := sluiceContender(l.sluice), contender{"duckdb", func(w workplace) (process.Sample, error) { return l.peers.run("duckdb", w, "json") }}
-	s, err := measure(l.workplace, []contender{run, {"pushed", l.push}, {"rows", l.rows}, duckdb, {"", l.carry}}, rounds)
+	run, duckdb := sluiceContender(l.sluice), contender{name: "duckdb", run: func(w workplace) (process.Sample, error) { return l.peers.run("duckdb", w, "json") }}
+	s, err := measure(l.workplace, []contender{run, {name: "pushed", run: l.push}, {name: "rows", run: l.rows}, duckdb, {run: l.carry, otherWork: true}}, rounds)
 	if err != nil {
 		return err
 	}

@@ -182,8 +182,8 @@ func TestTheSampleIsTheLowestLotsInAnyOrder(t *testing.T) {
 		if !slices.Equal(v.Released(), want) || !slices.Equal(want, first) {
 			t.Fatalf("%d were drawn, want %d", len(v.Released()), len(want))
 		}
-		if got := v.Strata(); len(got) != 7 || !reflect.DeepEqual([]Stratum{got[2], got[6]}, []Stratum{
-			{map[string]string{"province": "11", "sex": "M"}, 500, 500, 100}, {map[string]string{"province": "西藏", "sex": "f"}, 0, 0, 5},
+		if got := v.Strata(); len(got) != 7 || !reflect.DeepEqual([]Stratum{got[3], got[6]}, []Stratum{
+			{map[string]string{"province": "北京市", "sex": "m"}, 500, 500, 100}, {map[string]string{"province": "西藏", "sex": "f"}, 0, 0, 5},
 		}) {
 			t.Errorf("%+v", got)
 		}

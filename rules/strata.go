@@ -46,7 +46,7 @@ type stratumColumn struct {
 
 	mu    sync.Mutex
 	ids   map[string]uint16
-	names []string // the least of each one's spellings, so that the order of the rows does not matter
+	names []string // the last of each one's spellings in the alphabet, so that the order of the rows does not matter
 }
 
 // stratumKey lets all spellings of a province or an area code be one stratum.
@@ -106,7 +106,7 @@ func (c *stratumColumn) intern(text []byte) uint16 {
 	defer c.mu.Unlock()
 	id, known := c.ids[key]
 	if known {
-		c.names[id] = min(c.names[id], name)
+		c.names[id] = max(c.names[id], name)
 	} else if len(c.names) <= 2*MaxStrata+1 {
 		id = uint16(len(c.names))
 		c.ids[key], c.names = id, append(c.names, name)

@@ -80,12 +80,15 @@ func (j Job) phone(random *rand.Rand, person int) (string, city) {
 	return digits, home
 }
 
-// WriteParquet writes the batch with pyarrow's default settings: snappy, version 1
+// WriteParquet writes the batch.
+func (j Job) WriteParquet(out io.Writer) error { return WriteRows(out, j.Batch()) }
+
+// WriteRows writes Parquet with pyarrow's default settings: snappy, version 1
 // pages, groups of 2^20 rows, and dictionaries that give way to plain values at 1 MiB.
-func (j Job) WriteParquet(out io.Writer) error {
+func WriteRows(out io.Writer, rows iter.Seq[Row]) error {
 	w := parquet.NewGenericWriter[Row](out, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
 		parquet.MaxRowsPerRowGroup(1<<20), parquet.DictionaryMaxBytes(1<<20))
-	for row := range j.Batch() {
+	for row := range rows {
 		if _, err := w.Write([]Row{row}); err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
+FORMAT = sys.argv[2]  # of the batch
 COOLDOWN_DAYS = 90
 PLAIN_MOBILE = r"^1[3-9][0-9]{9}$"
 NOISE = r"\.0$|[ ().-]"

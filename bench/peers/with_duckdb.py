@@ -1,7 +1,5 @@
 """The benchmark's job in DuckDB."""
 
-import sys
-
 import duckdb
 
 import job
@@ -61,7 +59,12 @@ create temp view numbered as
 select file_row_number as row, * from read_parquet('batch.parquet', file_row_number = true)
 """
 
-# JSON is parsed once. Every column is text, as in sluice.
+# Text is parsed once. Every column is text, as in sluice.
+FROM_CSV = """
+create temp table batch as from read_csv('batch.csv', header = true, all_varchar = true);
+create temp view numbered as select rowid as row, * from batch
+"""
+
 FROM_JSON = """
 create temp table batch as from read_ndjson('batch.jsonl', columns = {
     id: varchar, phone: varchar, province: varchar, area_code: varchar,
@@ -73,7 +76,7 @@ create temp view numbered as select rowid as row, * from batch
 def audit(contacts: list[str], tagged: str, released: str) -> None:
     with duckdb.connect() as db:
         db.execute("set enable_progress_bar = false")
-        db.execute(FROM_JSON if "json" in sys.argv[2:] else FROM_PARQUET)
+        db.execute({"parquet": FROM_PARQUET, "json": FROM_JSON, "csv": FROM_CSV}[job.FORMAT])
         db.execute(VERDICTS, {"contacts": contacts})
         db.sql(
             "select b.*, '+' || number as audit_phone, audit_tags, audit_ok"

@@ -43,7 +43,10 @@ def read_numbers(batch: pl.DataFrame) -> pl.DataFrame:
 
 
 def audit(contacts: list[str], tagged: str, released: str) -> None:
-    batch = pl.read_parquet("batch.parquet")
+    if job.FORMAT == "csv":  # every column is text, as in sluice
+        batch = pl.read_csv("batch.csv", infer_schema=False)
+    else:
+        batch = pl.read_parquet("batch.parquet")
     regions = pl.scan_csv(
         "regions.csv",
         schema={"prefix": pl.Int64, "province": pl.String, "area_code": pl.String},

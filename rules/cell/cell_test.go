@@ -35,7 +35,7 @@ func TestDates(t *testing.T) {
 }
 
 func TestNumbers(t *testing.T) {
-	for _, text := range []string{"-1234.5", " -1,234.50", "－１２３４．５", "-1.2345e3", "-1 234.5"} {
+	for _, text := range []string{"-1234.5", " -1,234.50", "－１２３４．５", "-1.2345e3", "-1 234.5", "¥-1,234.50", "-1234.5 €"} {
 		swapped := strings.NewReplacer(".", ",", ",", ".", "．", "，").Replace(text)
 		point, _ := Conventions{}.Number([]byte(text))
 		comma, _ := Conventions{Decimal: ","}.Number([]byte(swapped))
@@ -43,7 +43,7 @@ func TestNumbers(t *testing.T) {
 			t.Errorf("%q: %v, %v, %v", text, point, comma, err)
 		}
 	}
-	for _, text := range []string{"", "-", "inf", "0x10", "1_000", "1,23,4", "12元"} {
+	for _, text := range []string{"", "-", "inf", "0x10", "1_000", "1,23,4", "12 kg"} {
 		if value, err := (Conventions{}).Number([]byte(text)); !errors.Is(err, ErrUnreadable) {
 			t.Errorf("%q: %v, %v", text, value, err)
 		}

@@ -34,12 +34,15 @@ var (
 	ErrDecimalMark = errors.New(`it has the other decimal mark: set input.decimal to "," or ".", as the file has it`)
 )
 
-// Number reads one with or without marks between its thousands.
+// Number reads one with or without marks between its thousands and a currency sign.
 func (c Conventions) Number(text []byte) (float64, error) {
 	var scratch [64]byte
 	point, thousands := byte('.'), byte(',')
 	if text = fold(scratch[:], text); c.Decimal == "," {
 		point, thousands = thousands, point
+	}
+	if len(text) > 0 && (text[0] > '9' || text[0] == '$' || text[len(text)-1] > '9') {
+		text = bytes.Trim(text, "¥￥$€£元 \u00a0")
 	}
 	if value, ok := readNumber(text, point, thousands); ok {
 		return value, nil

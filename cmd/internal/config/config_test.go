@@ -1,12 +1,15 @@
 package config
 
 import (
+	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
 	"sluice/rules"
+	"sluice/stream"
 )
 
 func TestProfilesAmendTheDefaults(t *testing.T) {
@@ -44,6 +47,52 @@ profiles:
 	}
 }
 
+func TestRulesAndSendersAddToWhatIsInherited(t *testing.T) {
+	c, err := parse([]byte(`
+senders: {gd: {input: {encoding: gbk, delimiter: "|"}, rename: {a: b}}}
+defaults:
+  rules: [{tag: x, unique: [a, b]}, {tag: y, column: a, length: 3}]
+  sample: {size: 1}
+  input: {sheet: one, encoding: utf-16le}
+  rename: {A: c, d: e}
+profiles:
+  more:
+    rules: {tag: y, column: a, lookup: master.csv}
+    rename: {f: g}
+    senders: {gd: {input: {delimiter: ";"}}}
+  none: {rules: false, sample: false}
+`), "etc")
+	more, none := c.Settings.Profiles["more"], c.Settings.Profiles["none"]
+	wantRules := []rules.Rule{{Tag: "x", Columns: []string{"a", "b"}, Unique: true}, {Tag: "y", Column: "a", Lookup: &rules.Lookup{File: filepath.Join("etc", "master.csv")}}}
+	wantSender := stream.Sender{Input: stream.Input{Encoding: "gbk", Delimiter: ";", Sheet: "one"}, Rename: map[string]string{"a": "b", "d": "e", "f": "g"}}
+	if err != nil || !reflect.DeepEqual(more.Rules, wantRules) || !reflect.DeepEqual(more.From("GD"), wantSender) || more.Sample == nil || none.Rules != nil || none.Sample != nil {
+		t.Errorf("%+v, %+v, %v", more, none, err)
+	}
+}
+
+func TestEveryExampleInTheDocsLoads(t *testing.T) {
+	pages, _ := filepath.Glob("../../../docs/*.md")
+	examples := 0
+	for _, page := range append(pages, "../../../README.md") {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, example := range regexp.MustCompile("(?s)```ya?ml\n(.*?)```").FindAllSubmatch(text, -1) {
+			for _, variable := range regexp.MustCompile(`\$\{(\w+)`).FindAllSubmatch(example[1], -1) {
+				t.Setenv(string(variable[1]), "postgres://localhost/"+string(variable[1]))
+			}
+			examples++
+			if _, err := parse(example[1], "."); err != nil {
+				t.Errorf("%s: %v in\n%s", page, err, example[1])
+			}
+		}
+	}
+	if examples < 10 {
+		t.Errorf("only %d were found", examples)
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"state: a\nprofile: {}":                                                   `line 2: the top level has no key "profile": the nearest is "profiles"`,
@@ -66,7 +115,18 @@ func TestMistakesAreNamed(t *testing.T) {
 		"defaults: {deliver: {sink: a, table: t}}":                                `there is no sink "a"`,
 		"{sinks: {a: {url: 'sqlite:a'}}, defaults: {deliver: {sink: a, table: t, partitioned: true}}}":     "SQLite has no partitions",
 		"{sinks: {a: {url: 'sqlite:a'}}, defaults: {deliver: [{sink: a, table: t}, {sink: a, table: T}]}}": "is a target twice",
-		"limits: {rows: 0}": "limits.rows is 0",
+		"defaults: {rules: [{tag: dnd, column: a, required: true}]}":                                       "that tag is built in",
+		"defaults: {rules: [{tag: t, column: a}]}":                                                         "rule 1 (t): it checks nothing",
+		"defaults: {rules: [{tag: t, column: a, regex: '('}]}":                                             "missing closing )",
+		"defaults: {rules: [{tag: t, column: a, min: 5, max: date}]}":                                      "both must be numbers, or both dates",
+		"defaults: {rules: [{tag: t, column: a, min: 03/04/2026}]}":                                        "is no bound",
+		"defaults: {rules: [{tag: t, column: a, unique: [b]}]}":                                            "either a column or a list",
+		"defaults: {sample: {size: 5, fraction: 0.5}}":                                                     "not both",
+		"defaults: {sample: {size: 5}, warn: unsampled}":                                                   "warn cannot hold",
+		"defaults: {phone: {country: UK}}":                                                                 "such as CN, GB or US",
+		"senders: {gd: {input: {encoding: gbx}}}":                                                          `sender gd: the encoding "gbx"`,
+		"files: {a.csv: {format: xls}}":                                                                    `files: a.csv: the format "xls"`,
+		"limits: {rows: 0}":                                                                                "limits.rows is 0",
 	} {
 		if _, err := parse([]byte(text), "."); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q", text, err, want)

@@ -1,4 +1,4 @@
-"""Tagged Parquet as other programs see it. TestOtherReaders runs this, with sluice on the path."""
+"""Files as other programs write and see them. TestOtherReaders runs this, with sluice on the path."""
 
 import datetime
 import decimal
@@ -8,8 +8,11 @@ import subprocess
 from pathlib import Path
 
 import duckdb
+import openpyxl
+import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 
@@ -57,6 +60,8 @@ WRITERS = {
     "polars": lambda t, p: pl.from_arrow(t).write_parquet(p),
     "polars without statistics": lambda t, p: pl.from_arrow(t).write_parquet(p, statistics=False),
     "duckdb": with_duckdb,
+    "pandas": lambda t, p: t.to_pandas().to_parquet(p),
+    "int96": lambda t, p: pq.write_table(t, p, flavor="spark"),
 }
 READERS = {
     "pyarrow": pq.read_table,
@@ -99,6 +104,97 @@ def test_chosen_rows_keep_their_values(source):
         assert read(out).drop_columns(AUDIT).to_pylist() == wanted
 
 
+def convert(*arguments):
+    return subprocess.run(["sluice", "convert", *arguments], capture_output=True, text=True, check=False)
+
+
+def test_renamed_columns_keep_their_types(source):
+    config = source.with_name("sluice.yaml")
+    config.write_text("defaults: {rename: {served: 时间, CALLS: tries}}")
+    out = tag(source, "--config", config)
+    for read in READERS.values():
+        wanted = read(source).rename_columns(["phone", "name", "amount", "时间", "tries"])
+        assert read(out).drop_columns(AUDIT).equals(wanted)
+
+
+def flat():
+    moment = datetime.datetime(2026, 6, 30, 9, 30, 5)  # noqa: DTZ001
+    values = {
+        pa.int8(): -8,
+        pa.uint16(): 65535,
+        pa.uint32(): 2**32 - 1,
+        pa.int64(): -(2**63),
+        pa.uint64(): 2**64 - 1,
+        pa.float32(): 0.5,
+        pa.float64(): 0.1,
+        pa.bool_(): True,
+        pa.decimal128(20, 10): decimal.Decimal("-0.0000000001"),
+        pa.large_string(): "=𠮷, more than twelve bytes",
+        pa.dictionary(pa.int8(), pa.string()): "007",
+        pa.binary(): b"\xff\x00",
+        pa.date32(): moment.date(),
+        pa.time64("ns"): moment.time(),
+        pa.timestamp("s"): moment,
+        pa.timestamp("ns", "Asia/Shanghai"): moment.replace(tzinfo=datetime.UTC),
+        pa.null(): None,
+    }
+    return pa.table({str(kind): pa.array([None, value] * 5, kind) for kind, value in values.items()})
+
+
+def as_stream(table, path):
+    with pa.ipc.new_stream(str(path), table.schema) as writer:
+        writer.write_table(table, max_chunksize=3)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [pa.feather.write_feather, as_stream, lambda t, p: pl.from_arrow(t).write_ipc(p, compression="zstd")],
+)
+def test_arrow_keeps_its_values(write, tmp_path):
+    write(flat(), tmp_path / "in.arrow")
+    for name, read in {
+        "out.parquet": pq.read_table,
+        "out.feather": pa.feather.read_table,
+        "out.ipc": lambda path: pl.read_ipc(path).to_arrow(),
+        "out.arrows": lambda path: pa.ipc.open_stream(str(path)).read_all(),
+    }.items():
+        assert convert(tmp_path / "in.arrow", tmp_path / name).stderr == ""
+        assert read(tmp_path / name).to_pydict() == flat().to_pydict()
+
+
+def test_excel_in_and_out(tmp_path):
+    day = datetime.datetime(2026, 6, 30)  # noqa: DTZ001
+    frame = pd.DataFrame(
+        {
+            "phone": [8613800138000, 13800138001],
+            "id": [440101199001011234, 7],
+            "amount": [0.1, -2500.0],
+            "served": [day, day + datetime.timedelta(hours=9.5)],
+            "note": ["=1+1", " a\nb_x0041_ "],
+        }
+    )
+    frame.to_parquet(tmp_path / "in.parquet")
+    assert convert(tmp_path / "in.parquet", tmp_path / "out.xlsx").stderr == ""
+    book = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    first = book.active[2]
+    assert [cell.value for cell in first] == [8613800138000, "440101199001011234", 0.1, day, "=1+1"]
+    assert first[4].data_type == "s"
+    assert convert(tmp_path / "out.xlsx", tmp_path / "back.parquet").stderr == ""
+    assert pq.read_table(tmp_path / "back.parquet")["note"].to_pylist() == list(frame["note"])
+
+    book.active["C3"].number_format = "#,##0.00"
+    book.active["E2"] = None
+    book.active["E3"] = True
+    book.active.insert_rows(1, 2)
+    book.active["A1"] = "June"
+    book.save(tmp_path / "saved.xlsx")
+    assert "its header is on line 3" in convert(tmp_path / "saved.xlsx", tmp_path / "saved.csv").stderr
+    assert (tmp_path / "saved.csv").read_text().splitlines()[1:] == [
+        "8613800138000,440101199001011234,0.1,2026-06-30,",
+        "13800138001,7,-2500,2026-06-30 09:30:00,true",
+    ]
+
+
 def samples():
     return sorted(Path(SAMPLES).glob("*.parquet")) if SAMPLES else []
 
@@ -126,6 +222,24 @@ def test_sample_is_carried_whole_or_refused(sample, tmp_path):
     subprocess.run([*command, "--phone-column", column, "--rows=failed"], check=True)
     failed = before.filter(pa.compute.invert(tagged["audit_ok"]))
     assert values(pq.read_table(out).drop_columns(AUDIT)) == values(failed)
+
+
+@pytest.mark.parametrize("sample", samples(), ids=lambda path: path.name)
+def test_sample_has_the_right_values_or_is_refused_by_name(sample, tmp_path):
+    assert convert(sample, tmp_path / "copy.parquet").stderr == ""
+    done = convert(sample, tmp_path / "out.arrow")
+    if done.returncode != 0:
+        assert done.returncode == 3
+        assert re.search(r'column "[^"]+" is nested', done.stderr)
+        return
+    got = pa.feather.read_table(tmp_path / "out.arrow")
+    wanted = pq.read_table(sample, coerce_int96_timestamp_unit="us")
+    for column, name in zip(got.columns, wanted.column_names, strict=True):
+        if sample.name == "int96_from_spark.parquet":  # pyarrow overflows on the last, of the year 290,000
+            assert column[:-1].to_pylist() == wanted[name][:-1].to_pylist()
+            assert column[-1].value == 9089380393200000000
+        else:
+            assert repr(column.to_pylist()) == repr(wanted[name].to_pylist())
 
 
 def values(table):

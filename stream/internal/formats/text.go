@@ -37,7 +37,18 @@ func decode(text io.Reader, name string) (io.Reader, table.TextCheck) {
 	if from == nil {
 		from, name = encoding.Nop, ""
 	}
-	return transform.NewReader(text, unicode.BOMOverride(from.NewDecoder())), table.TextCheck{Encoding: name}
+	return filling{transform.NewReader(text, unicode.BOMOverride(from.NewDecoder()))}, table.TextCheck{Encoding: name}
+}
+
+// filling gives as much as is asked for. Parsers start over after each read, so short ones take quadratic time.
+type filling struct{ source io.Reader }
+
+func (f filling) Read(p []byte) (int, error) {
+	n, err := io.ReadFull(f.source, p)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = io.EOF
+	}
+	return n, err
 }
 
 // unpack goes by the first bytes, with which no text starts.

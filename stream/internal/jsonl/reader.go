@@ -40,7 +40,7 @@ func (r *Reader) Read(source io.Reader) error {
 		return err
 	}
 	switch first, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte("\n")); {
-	case len(first) == 0, first[0] != '[' && bytes.HasSuffix(bytes.TrimSpace(first), []byte("}")):
+	case len(first) == 0, first[0] != '[' && bytes.HasSuffix(bytes.TrimSpace(first), []byte("}")) && !bytes.Contains(first, []byte("}\r{")):
 		return r.readLines(buffered)
 	default:
 		return r.readValues(buffered, first[0] == '[')

@@ -128,6 +128,35 @@ func TestFilterKeepsTheChosenRowsWhole(t *testing.T) {
 	})
 }
 
+func useInEveryWay(content []byte) error {
+	f, err := open(content)
+	if err == nil {
+		_, err = readText(f)
+	}
+	if err == nil {
+		f, err = f.Renamed(slices.Repeat([]string{"other"}, len(f.Columns)))
+	}
+	if err == nil {
+		err = errors.Join(f.Filter(context.Background(), io.Discard, slices.Repeat([]bool{true}, f.Rows)), f.Extend(io.Discard, func(string) bool { return false }).Close())
+	}
+	return err
+}
+
+func FuzzFiles(f *testing.F) {
+	for version := 1; version <= 2; version++ {
+		var file bytes.Buffer
+		if err := parquet.Write(&file, samples()[:5], parquet.DataPageVersion(version)); err != nil {
+			f.Fatal(err)
+		}
+		f.Add(file.Bytes())
+	}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		if err := useInEveryWay(content); err != nil && !errors.As(err, new(table.Refusal)) {
+			t.Error(err)
+		}
+	})
+}
+
 func TestAChangedByteIsHarmlessOrRefused(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	eachLayout(t, func(t *testing.T, whole []byte) {
@@ -135,13 +164,7 @@ func TestAChangedByteIsHarmlessOrRefused(t *testing.T) {
 		for range 200 {
 			content, at := slices.Clone(whole), random.IntN(len(whole))
 			content[at] ^= byte(1 + random.IntN(255))
-			f, err := open(content)
-			if err == nil {
-				_, err = readText(f)
-			}
-			if err == nil {
-				err = errors.Join(f.Filter(t.Context(), io.Discard, slices.Repeat([]bool{true}, f.Rows)), f.Extend(io.Discard, func(string) bool { return false }).Close())
-			}
+			err := useInEveryWay(content)
 			if errors.As(err, new(table.Refusal)) {
 				refused++
 			} else if err != nil {
