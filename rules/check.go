@@ -2,8 +2,10 @@ package rules
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"regexp"
 	"unicode/utf8"
 
@@ -13,7 +15,7 @@ import (
 )
 
 // An outcome is what a rule finds of one cell.
-type outcome uint8
+type outcome = byte
 
 const (
 	blank outcome = iota
@@ -70,6 +72,10 @@ func (c *cellCheck) judge(text []byte) outcome {
 
 // countCharacters counts the bytes that start one.
 func countCharacters(text []byte) (count int) {
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64(text)
+		count += 8 - bits.OnesCount64(word&^(word<<1)&0x8080808080808080)
+	}
 	for _, b := range text {
 		if utf8.RuneStart(b) {
 			count++
@@ -105,6 +111,9 @@ func (c *cellCheck) reader(column string, failed rowSet) columnReader {
 		_ = kernel.run(cells, outcomes) // every flat column has text
 		var worst outcome
 		failed.addEach(firstRow, len(outcomes), func(start, end int) (word uint64) {
+			if bytes.Count(outcomes[start:end], []byte{passes}) == end-start {
+				return 0
+			}
 			for i, o := range outcomes[start:end] {
 				word, worst = word|marks[o&3]<<(i&63), max(worst, o)
 			}

@@ -70,7 +70,7 @@ func TestEachCheck(t *testing.T) {
 		{Rule{In: []string{"CATI", "1"}}, text, `[" cati", "ｃａｔｉ", "cat", null, "1.0", "01", "10"]`, "..x..xx"},
 		{Rule{In: []string{"1", "2.5"}, Required: true}, &arrow.Decimal128Type{Precision: 5, Scale: 2}, `["1", "2.5", "1.5", null]`, "..xx"},
 		{Rule{NotIn: []string{"true"}}, arrow.FixedWidthTypes.Boolean, `[true, false, null]`, "x.."},
-		{Rule{Length: &Length{2, 3}}, text, `["王", "王芳 ", "abc", "abcd", ""]`, "x..x."},
+		{Rule{Length: &Length{2, 3}}, text, `["王", "王芳芳 ", "ab", "abcd", ""]`, "x..x."},
 		{Rule{Length: &Length{2, 2}}, arrow.PrimitiveTypes.Int64, `[10, 100]`, ".x"},
 		{Rule{Regex: `a|b\d`}, text, `["a", "b1", "ab1", "A", null]`, "..xx."},
 		{Rule{Min: "0.1", Max: "1000"}, text, `["0.1", "0.09", "1,000", "1e3", "1000.01", "abc", "nan", ""]`, ".x..xxx."},

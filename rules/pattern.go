@@ -85,6 +85,20 @@ func (p *pattern) run(at uint32, digits []byte, position int, found *groups) boo
 	}
 }
 
+// wantsMore reports whether what follows some digits could change how they match.
+func (p *pattern) wantsMore(at uint32, digits []byte) bool {
+	switch s := p.steps[at]; s.op {
+	case syntax.InstRune:
+		return len(digits) == 0 || s.digits>>(digits[0]-'0')&1 != 0 && p.wantsMore(s.out, digits[1:])
+	case syntax.InstAlt, syntax.InstAltMatch:
+		return p.wantsMore(s.out, digits) || p.wantsMore(s.arg, digits)
+	case syntax.InstMatch, syntax.InstFail:
+		return false
+	default:
+		return s.op == syntax.InstEmptyWidth || p.wantsMore(s.out, digits)
+	}
+}
+
 // expand appends a template's digits, with $1 for the first group.
 func (g *groups) expand(text []byte, template string, digits []byte) []byte {
 	for i := 0; i < len(template); i++ {

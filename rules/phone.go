@@ -48,6 +48,9 @@ func (c country) batchReader() func(cell []byte) uint64 {
 		return readChinese
 	}
 	return func(cell []byte) uint64 {
+		if number, ok := c.readPlain(cell); ok {
+			return number
+		}
 		var scratch [scratchSize]byte
 		if d, ok := readDialled(scratch[:], cell); ok {
 			return c.read(d, false)

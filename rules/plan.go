@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,6 +21,7 @@ type plan struct {
 	transform   string  // what stands for the trunk prefix, if its last group is there
 	lastGroup   int
 	keepsZero   bool
+	plainStarts [1000]int8
 
 	kinds     automaton
 	byLength  [maxDialled + 1]uint16 // the kinds that a length can be
@@ -100,6 +102,7 @@ func compilePlan(m *phonenumbers.PhoneMetadata) *plan {
 		p.localOnly[length] = true
 	}
 	p.kinds = compileAutomaton(expressions)
+	p.findPlainStarts()
 	return p
 }
 
@@ -115,6 +118,51 @@ func compileFormats(m *phonenumbers.PhoneMetadata) (formats []dialFormat) {
 		formats = append(formats, dialFormat{compilePattern(lead), compilePattern("(?:" + f.GetPattern() + ")$"), template})
 	}
 	return formats
+}
+
+// readPlain is a short cut for bare digits that are a valid national number, after the usual trunk prefix or without it.
+func (p *plan) readPlain(cell []byte) (uint64, bool) {
+	if len(cell) < plainLead || len(cell) > maxDigits-len(p.code) {
+		return 0, false
+	}
+	lead := 0
+	for _, c := range cell[:plainLead] {
+		if c -= '0'; c > 9 {
+			return 0, false
+		}
+		lead = lead*10 + int(c)
+	}
+	skip := p.plainStarts[lead]
+	if skip < 0 {
+		return 0, false
+	}
+	state, value, next := uint16(1), p.codeValue, p.kinds.next
+	for _, c := range cell[skip:] {
+		if c -= '0'; c > 9 {
+			return 0, false
+		}
+		state, value = next[state][c], value*10+uint64(c)
+	}
+	length := len(cell) - int(skip)
+	kinds := p.kinds.matches[state] & p.byLength[length]
+	return value, kinds&kindAny != 0 && kinds != kindAny && !p.localOnly[length]
+}
+
+const plainLead = 3
+
+// findPlainStarts tells, for each three digits that settle it, how many are the trunk prefix.
+func (p *plan) findPlainStarts() {
+	for lead := range p.plainStarts {
+		digits := fmt.Appendf(nil, "%03d", lead)
+		var found groups
+		switch p.plainStarts[lead] = -1; {
+		case p.hasCode(digits), digits[0] == '0' && digits[1] == '0', p.exit.match(digits, &found), p.exit.wantsMore(p.exit.start, digits), p.trunk.wantsMore(p.trunk.start, digits):
+		case !p.trunk.match(digits, &found):
+			p.plainStarts[lead] = 0
+		case p.transform == "" || found[p.lastGroup][1] == 0:
+			p.plainStarts[lead] = found[0][1]
+		}
+	}
 }
 
 // read returns the number or its fault. A list is lenient: it takes a range that is not in use, or is a neighbour's.

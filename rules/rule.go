@@ -3,9 +3,10 @@ package rules
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // A Rule is one of a profile's own. It tags each row that fails any of its checks.
@@ -67,9 +68,13 @@ func (r Rule) judgesText() bool {
 
 func (r Rule) judgesCells() bool { return r.Required || r.judgesText() || r.Min+r.Max != "" }
 
+func isOutsideTags(r rune) bool {
+	return !unicode.In(r, unicode.L, unicode.Nd) && !strings.ContainsRune("._-", r)
+}
+
 func (r Rule) validate() error {
 	switch {
-	case !regexp.MustCompile(`^[\pL\p{Nd}_.-]{1,40}$`).MatchString(r.Tag):
+	case r.Tag == "" || utf8.RuneCountInString(r.Tag) > 40 || strings.ContainsFunc(r.Tag, isOutsideTags):
 		return errors.New("it needs a tag of up to 40 letters, digits and ._-")
 	case slices.Contains(tagNames[:], strings.ToLower(r.Tag)) || strings.EqualFold(r.Tag, TagUnsampled):
 		return errors.New("that tag is built in: choose another")

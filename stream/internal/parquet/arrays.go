@@ -54,6 +54,9 @@ func appendBits(bits, bytes []byte) []byte {
 }
 
 func (s *arrayScratch) validity(p *page) []byte {
+	if p.present == p.size {
+		return nil
+	}
 	s.valid = resize(s.valid, int(bitutil.BytesForBits(int64(len(p.definitions)))))
 	clear(s.valid)
 	for row, level := range p.definitions {

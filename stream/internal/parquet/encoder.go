@@ -17,6 +17,7 @@ type encoder struct {
 	plain                             []byte // a byte for each boolean
 	nulls                             int
 	alike                             bool // the values start alike, and have little else in common
+	dictionary                        shortDictionary
 	body, packed                      []byte
 }
 
@@ -33,8 +34,7 @@ func (e *encoder) addValue(value []byte) {
 	e.plain = append(e.plain, value...)
 }
 
-// addArray takes the types of [describe]. Text may have a dictionary with 32-bit indices.
-func (e *encoder) addArray(column arrow.Array) {
+func (e *encoder) addLevels(column arrow.Array) {
 	e.definitions = resize(e.definitions, column.Len())
 	fill(e.definitions, 1)
 	if e.nulls = column.NullN(); e.nulls > 0 {
@@ -43,6 +43,27 @@ func (e *encoder) addArray(column arrow.Array) {
 			e.definitions[row] = int32(valid[(offset+row)/8] >> ((offset + row) % 8) & 1)
 		}
 	}
+}
+
+// sealChunk makes one page of a whole column, after one of its dictionary if that pays.
+func (e *encoder) sealChunk(column arrow.Array) (pages []sealedPage) {
+	if text, ok := column.(*array.String); ok && column.Len() > maxDictionaryValues {
+		e.addLevels(column)
+		if values := e.dictionary.encode(e, text); values != nil {
+			own := &encoder{leaf: e.leaf, definitions: make([]int32, len(values))}
+			for _, value := range values {
+				own.addValue(value)
+			}
+			return []sealedPage{own.sealDictionary(), e.seal()}
+		}
+	}
+	e.addArray(column)
+	return []sealedPage{e.seal()}
+}
+
+// addArray takes the types of [describe]. Text may have a dictionary with 32-bit indices.
+func (e *encoder) addArray(column arrow.Array) {
+	e.addLevels(column)
 	switch c := column.(type) {
 	case *array.String:
 		e.addText(c.ValueOffsets(), c.ValueBytes())

@@ -177,6 +177,30 @@ func TestAChangedByteIsHarmlessOrRefused(t *testing.T) {
 	})
 }
 
+func TestWrittenColumnsAreReadByAnotherLibrary(t *testing.T) {
+	type row struct {
+		Few    *string `parquet:"few"`
+		Random *string `parquet:"random"`
+	}
+	random := rand.New(rand.NewPCG(2, 0))
+	var want []row
+	var few, many table.TextBuilder
+	for i := range 10_000 {
+		r := row{new("\x00广东省深圳市"[:[]int{0, 1, 4, 7, 10, 13}[i%6]]), new(fmt.Sprintf("%x%x", random.Uint64(), random.Uint64()))}
+		few.Append([]byte(*r.Few), i%7 == 0)
+		if many.Append([]byte(*r.Random), false); i%7 == 0 {
+			r.Few = nil
+		}
+		want = append(want, r)
+	}
+	var file bytes.Buffer
+	w := NewWriter(&file, []string{"few", "random"})
+	err := errors.Join(w.WriteRows([]arrow.Array{few.Take(), many.Take()}), w.Close())
+	if got, readErr := parquet.Read[row](bytes.NewReader(file.Bytes()), int64(file.Len())); err != nil || readErr != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("other rows came back: %v, %v", err, readErr)
+	}
+}
+
 func TestPackAlikeWritesSnappy(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	for range 500 {

@@ -7,8 +7,14 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
+// packSnappy only frames a large page if its middle hardly shrinks. Random ids cost the most, and gain the least.
 func packSnappy(buffer, body []byte) []byte {
-	return s2.EncodeSnappy(resize(buffer, s2.MaxEncodedLen(len(body))), body)
+	const tried = 16 << 10
+	buffer = resize(buffer, s2.MaxEncodedLen(len(body))+16)
+	if len(body) > 8*tried && len(s2.EncodeSnappy(buffer, body[len(body)/2:][:tried])) > tried*9/10 {
+		return appendLiteral(binary.AppendUvarint(buffer[:0], uint64(len(body))), body)
+	}
+	return s2.EncodeSnappy(buffer, body)
 }
 
 // The elements of Snappy's format that packAlike writes.

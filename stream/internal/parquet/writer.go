@@ -52,23 +52,25 @@ func (w *Writer) write(data []byte) {
 // WriteRows adds a row group to a file from [NewWriter]. Each column is one page, and they are encoded side by side.
 func (w *Writer) WriteRows(columns []arrow.Array) error {
 	w.byColumn = append(w.byColumn, make([]encoder, len(columns)-len(w.byColumn))...)
-	pages := make([]sealedPage, len(columns))
+	chunks := make([][]sealedPage, len(columns))
 	var encoding errgroup.Group
 	encoding.SetLimit(runtime.GOMAXPROCS(0))
 	for i, column := range columns {
 		e := &w.byColumn[i]
 		_, e.leaf = describe(arrow.Field{Name: w.footer.list(fileSchema)[i+1].text(elementName), Type: column.DataType(), Nullable: true})
 		encoding.Go(func() error {
-			e.addArray(column)
-			pages[i] = e.seal()
+			chunks[i] = e.sealChunk(column)
 			return nil
 		})
 	}
 	_ = encoding.Wait() // none fails
 	g := newGroup(columns[0].Len())
-	for i, page := range pages {
+	for i, pages := range chunks {
 		c := w.startChunk(w.byColumn[i].leaf)
-		c.add(page)
+		for _, page := range pages {
+			c.firstPage = w.offset // of data, which comes last
+			c.add(page)
+		}
 		addChunk(g, c.describe())
 	}
 	w.addGroup(g)
