@@ -167,13 +167,14 @@ func (p *plan) findPlainStarts() {
 
 // read returns the number or its fault. A list is lenient: it takes a range that is not in use, or is a neighbour's.
 func (p *plan) read(d dialled, lenient bool) uint64 {
-	if len(d.digits) > maxDialled-8 {
+	switch {
+	case len(d.digits) > maxDialled-8:
 		return badLength
-	} else if d.zeros == nil && d.international {
-		return p.readInternational(d.digits, lenient)
-	} else if d.zeros == nil {
+	case !d.international:
 		return p.readAsDialled(d.digits, lenient)
-	} else if p.hasCode(p.abroad(d.zeros)) {
+	case d.zeros == nil:
+		return p.readInternational(d.digits, lenient)
+	case p.hasCode(p.abroad(d.zeros)):
 		return p.readAsDialled(d.zeros, lenient)
 	}
 	// Where 00 is not the way out, or only starts it, people write it all the same.

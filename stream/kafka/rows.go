@@ -118,11 +118,12 @@ func (s *sorter) batchFor(r *kgo.Record, e *envelope) (*parcel, error) {
 // cutFor names a cut for its first record, so that the name is the same however often that is read.
 func (s *sorter) cutFor(r *kgo.Record, e *envelope) (*parcel, error) {
 	profile, p, err := s.engine.Settings().Profile(e.Profile)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, errors.New(strings.Replace(err.Error(), "--profile", "the header profile", 1))
-	} else if e.Replace == "true" {
+	case e.Replace == "true":
 		return nil, errors.New("replace needs the header batch")
-	} else if p.Sample != nil {
+	case p.Sample != nil:
 		return nil, fmt.Errorf("the profile %s draws a sample, which needs a whole list: give the rows the header batch, and an end record", profile)
 	}
 	at := s.progress.at(r.Topic, r.Partition)

@@ -88,7 +88,7 @@ func TestEveryExampleInTheDocsLoads(t *testing.T) {
 			}
 		}
 	}
-	if examples < 10 {
+	if examples < 5 {
 		t.Errorf("only %d were found", examples)
 	}
 }

@@ -49,7 +49,8 @@ func (p *parser) parse(b *block, text []byte, final bool) (offset int) {
 		size, err := s.next(text[offset:], final)
 		if errors.Is(err, errIncomplete) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			b.fault = atLine(line, err)
 		} else if !s.isEmpty() {
 			b.lines, b.fault = append(b.lines, line), p.takeRow(b, s, line)

@@ -100,7 +100,8 @@ func (s *scanner) splitPlain(text []byte) (size int) {
 	for at := bytes.IndexByte(line, delimiter); at >= 0; at = bytes.IndexByte(line, delimiter) {
 		cells, line = append(cells, field{text: line[:at]}), line[at+1:]
 	}
-	if s.cells = append(cells, field{text: line}); int64(len(s.cells)) > s.limits.Columns {
+	cells = append(cells, field{text: line})
+	if s.cells = cells; int64(len(s.cells)) > s.limits.Columns {
 		return 0
 	}
 	return end + 1
