@@ -7,6 +7,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -128,6 +129,7 @@ func (a *Audit) Check() (err error) {
 	checks.Wait()
 	for _, r := range a.rules {
 		a.tagged[slices.Index(a.tags, r.Tag)].addAll(r.failed)
+		err = cmp.Or(err, r.checkClear())
 	}
 	return err
 }

@@ -43,6 +43,8 @@ func readBound(text string, date arrow.Date32, value *float64, isDate *bool) err
 	} else if parts := regexp.MustCompile(`^date(?: ?([+-]) ?(\d{1,6}))?$`).FindStringSubmatch(text); parts != nil {
 		days, _ := strconv.Atoi(parts[1] + parts[2]) // zero if there are none
 		*value, *isDate = float64(int(date)+days), true
+	} else if day, err := time.Parse("20060102", text); err == nil && day.Year() >= 1900 && day.Year() < 2100 {
+		return fmt.Errorf("the bound %s could be a date or a number: write %s, or %[1]s.0", text, day.Format(time.DateOnly))
 	} else if number, err := (cell.Conventions{}).Number([]byte(text)); err == nil {
 		*value = number
 	} else if day, err := (cell.Conventions{}).Day([]byte(text)); err == nil {

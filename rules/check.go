@@ -88,44 +88,74 @@ func countCharacters(text []byte) (count int) {
 type AmbiguousCell struct {
 	Row    int // from 1
 	Column string
-	Value  string
+	Value  string // empty if it is no longer known
 	Reason error
 }
 
 func (a *AmbiguousCell) Error() string {
+	if a.Value == "" {
+		return fmt.Sprintf("row %d has a value in %s that is unclear, and %v", a.Row, a.Column, a.Reason)
+	}
 	return fmt.Sprintf("row %d has %q in %s, and %v", a.Row, a.Value, a.Column, a.Reason)
 }
 
-// reader returns what adds the rows that fail to a set.
-func (c *cellCheck) reader(column string, failed rowSet) columnReader {
+func (c *cellCheck) kernel() *cellKernel[outcome] {
 	kernel := &cellKernel[outcome]{exact: true, judge: c.judge}
 	if !c.judgesText() {
 		kernel.direct = c.bounds.judgeValues
 	}
-	marks := [4]uint64{fails: 1}
+	return kernel
+}
+
+// forNumbers is the check for a column that is not text, and so has no decimal comma.
+func (c *cellCheck) forNumbers() *cellCheck {
+	other := *c
+	if c.bounds != nil {
+		other.bounds = new(*c.bounds)
+		other.bounds.conventions.Decimal = ""
+	}
+	return &other
+}
+
+func isText(kind arrow.DataType) bool {
+	if encoded, ok := kind.(*arrow.DictionaryType); ok {
+		kind = encoded.ValueType
+	}
+	return arrow.IsBaseBinary(kind.ID())
+}
+
+// reader returns what adds the rows that fail to a rule's. It fails on an ambiguous cell, unless the rule may not be for its row.
+func (c *cellCheck) reader(column string, r *runningRule) columnReader {
+	kernels, marks := map[bool]*cellKernel[outcome]{true: c.kernel(), false: c.forNumbers().kernel()}, [4]uint64{fails: 1}
 	if c.Required {
 		marks[blank] = 1
 	}
 	return func(firstRow int, cells arrow.Array) error {
 		outcomes := make([]outcome, cells.Len())
-		_ = kernel.run(cells, outcomes) // every flat column has text
-		var worst outcome
-		failed.addEach(firstRow, len(outcomes), func(start, end int) (word uint64) {
-			if bytes.Count(outcomes[start:end], []byte{passes}) == end-start {
-				return 0
-			}
-			for i, o := range outcomes[start:end] {
-				word, worst = word|marks[o&3]<<(i&63), max(worst, o)
-			}
-			return word
-		})
-		for row := 0; worst == ambiguous; row++ {
-			if outcomes[row] == ambiguous {
-				text := cell.Format(cells)(nil, row)
-				_, reason := c.bounds.holdText(text)
-				return &AmbiguousCell{firstRow + row + 1, column, string(text), reason}
-			}
+		_ = kernels[isText(cells.DataType())].run(cells, outcomes) // every flat column has text
+		add := func(set rowSet, marks [4]uint64) {
+			set.addEach(firstRow, len(outcomes), func(start, end int) (word uint64) {
+				if bytes.Count(outcomes[start:end], []byte{passes}) == end-start {
+					return 0
+				}
+				for i, o := range outcomes[start:end] {
+					word |= marks[o&3] << (i & 63)
+				}
+				return word
+			})
 		}
+		add(r.failed, marks)
+		row := bytes.IndexByte(outcomes, ambiguous)
+		if row < 0 {
+			return nil
+		}
+		text := cell.Format(cells)(nil, row)
+		_, reason := c.bounds.holdText(text)
+		if r.When == nil {
+			return &AmbiguousCell{firstRow + row + 1, column, string(text), reason}
+		}
+		add(r.unclear, [4]uint64{ambiguous: 1})
+		r.ambiguity.Store(&AmbiguousCell{Column: column, Reason: reason})
 		return nil
 	}
 }

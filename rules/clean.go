@@ -18,6 +18,9 @@ func clean(scratch, cell []byte) []byte {
 	}
 	text := appendFolded(scratch[:0], cell)
 	text = bytes.TrimPrefix(text, []byte("'"))
+	if whole, fraction, _ := bytes.Cut(text, []byte(".")); len(whole) >= 8 && len(bytes.Trim(fraction, "0")) == 0 && allDigits(whole) { // a decimal, as text
+		text = whole
+	}
 	text = bytes.TrimSuffix(text, []byte(".0"))
 	return cutExtension(dropPunctuation(text))
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"errors"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
 )
@@ -14,6 +15,10 @@ type runningRule struct {
 	Rule
 	failed rowSet
 	picked rowSet // nil without a when
+	// unclear has the rows with an ambiguous cell, which matter only if they are picked.
+	unclear   rowSet
+	ambiguity atomic.Pointer[AmbiguousCell]
+
 	master *Master
 	prints []fingerprint // by row, for Unique and Lookup
 }
@@ -30,7 +35,7 @@ func (a *Audit) startRule(r Rule, master *Master, given Given) (*runningRule, er
 			return nil, err
 		}
 		for _, column := range columns {
-			a.listen(column, check.reader(column, running.failed))
+			a.listen(column, check.reader(column, running))
 		}
 	}
 	if r.Unique || master != nil {
@@ -48,7 +53,7 @@ func (a *Audit) startRule(r Rule, master *Master, given Given) (*runningRule, er
 		}
 	}
 	if r.When != nil {
-		running.picked = newRowSet(rows)
+		running.picked, running.unclear = newRowSet(rows), newRowSet(rows)
 		a.listen(r.When.Column, pickInto(running.picked, r.When.Picker()))
 	}
 	return running, nil
@@ -91,6 +96,17 @@ func (a *Audit) readOwnPhones() error {
 	for start := 0; start < len(a.numbers) && a.readers[PhoneColumn] != nil; start += piece {
 		if err := a.ReadOwn(PhoneColumn, start, formatNumbers(a.numbers[start:min(start+piece, len(a.numbers))], appendE164)); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+func (r *runningRule) checkClear() error {
+	for row := range r.unclear.all() {
+		if r.picked.has(uint32(row)) {
+			found := *r.ambiguity.Load()
+			found.Row = row + 1
+			return &found
 		}
 	}
 	return nil

@@ -143,6 +143,23 @@ func TestAmbiguousCellsAreNotJudged(t *testing.T) {
 	}
 }
 
+func TestOnlyTextHasADecimalCommaAndOnlyPickedRowsAreAmbiguous(t *testing.T) {
+	comma, r := Given{Conventions: cell.Conventions{Decimal: ","}}, Rule{Min: "100"}
+	if got := marks(r, comma, typed(&arrow.Decimal128Type{Precision: 5, Scale: 3}, `["1.5"]`)) + marks(r, comma, texts("1.500")); got != "x." {
+		t.Error(got)
+	}
+	r.When = &When{Column: "b", In: []string{"yes"}}
+	if got := marks(r, Given{}, texts("1,5", "1"), texts("no", "yes")); got != ".x" {
+		t.Error(got)
+	}
+	profile := plainProfile()
+	r.Tag, r.Column = "own", "a"
+	profile.Rules = []Rule{r}
+	if _, err := start(profile, Given{}, distinctPhones(2), map[string]arrow.Array{"a": texts("1,5", "2,5"), "b": texts("no", "yes")}); err == nil || !strings.Contains(err.Error(), "row 2") {
+		t.Error(err)
+	}
+}
+
 func TestTagsKeepTheirOrderAndMayWarn(t *testing.T) {
 	profile := plainProfile()
 	profile.Rules = []Rule{{Tag: "z", Column: "a", In: []string{"1"}}, {Tag: "a", Column: "a", NotIn: []string{"3"}}, {Tag: "z", Column: "a", Required: true}}

@@ -27,7 +27,9 @@ type record struct {
 	Receipt Receipt  `json:"receipt"`
 	Profile *Profile `json:"profile,omitempty"` // as it was run
 	// Content is equal for two calls that bring the same batch.
-	Content    string      `json:"content"`
+	Content string `json:"content"`
+	// Reading differs if the same content was read in another way.
+	Reading    string      `json:"reading,omitempty"`
 	Token      string      `json:"token,omitempty"` // see [Arrival]
 	Deliveries []*delivery `json:"deliveries,omitempty"`
 
@@ -71,6 +73,8 @@ func (r *record) checkReplay(again record, explicitDate bool) error {
 		difference = "was recorded with other content"
 	case first.Profile != again.Receipt.Profile:
 		difference = fmt.Sprintf("was recorded with the profile %q", first.Profile)
+	case r.Reading != again.Reading:
+		difference = "was read with another phone column, encoding or country"
 	case explicitDate && first.Date != again.Receipt.Date:
 		difference = "was recorded with the date " + first.Date
 	default:

@@ -27,7 +27,7 @@ import (
 func (r *run) finish(ctx context.Context, in *intake, receipt Receipt) (Receipt, error) {
 	receipt.SHA256 = in.sha256
 	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.content))
-	batch := record{Receipt: receipt, Profile: &r.profile, Content: in.content, Token: r.arrival.Token}
+	batch := record{Receipt: receipt, Profile: &r.profile, Content: in.content, Reading: in.reading, Token: r.arrival.Token}
 	if err := r.preflight(ctx, in, batch); err != nil {
 		return receipt, err
 	}

@@ -50,7 +50,7 @@ func (o FileOptions) open(ctx context.Context, a Arrival, scratchFolder string) 
 	s, err := openSource(parts, o.Sender, o.Limits, o.Country, phoneColumn(o.PhoneColumn))
 	discard := func() {}
 	if err = cmp.Or(err, o.validate()); err == nil {
-		if o.Progress != nil {
+		if s.Header.Optional = true; o.Progress != nil {
 			s.Tap = (&meter{ctx: ctx, progress: o.Progress}).of
 		}
 		f.File, discard, err = s.asParquet(ctx, scratchFolder)

@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"errors"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,14 +20,21 @@ func (e *Engine) conventions(in Input) cell.Conventions {
 }
 
 // readDay is for the days of calls and opt-outs. The first of 1970, or an earlier one, is what programs write for none.
-func readDay(c cell.Conventions, text string) (arrow.Date32, bool) {
+func (t *Tally) readDay(c cell.Conventions, text string) (arrow.Date32, bool) {
 	day, err := c.Day([]byte(text))
+	t.NeedsDateOrder = t.NeedsDateOrder || errors.Is(err, cell.ErrDateOrder)
 	return day, err == nil && day > 0
+}
+
+// mayMeanNever is true of 31-DEC-99, which is how Oracle shows the year 9999.
+func mayMeanNever(text string, day, today arrow.Date32) bool {
+	_, notSerial := strconv.ParseFloat(text, 64)
+	return day < today && notSerial != nil && !strings.Contains(text, formatDay(day)[:4])
 }
 
 // typedDay reads a flag, a header or a path, where five digits are a slip and not Excel's.
 func (e *Engine) typedDay(text string) (arrow.Date32, bool) {
-	day, ok := readDay(e.conventions(Input{}), text)
+	day, ok := newTally().readDay(e.conventions(Input{}), text)
 	return day, ok && len(strings.TrimSpace(text)) > 5
 }
 

@@ -75,7 +75,7 @@ func (e *Engine) ImportDND(ctx context.Context, list List, options DNDOptions) (
 		{role: "reason", names: []string{"reason", "原因"}, remedy: "leave it out", optional: true},
 		{role: "until", names: []string{"until"}, remedy: "leave it out", optional: true},
 	}
-	tally, conventions := newTally(), e.conventions(list.Input)
+	tally, conventions, today := newTally(), e.conventions(list.Input), e.today()
 	var optOuts []optOut
 	var reasons []string
 	_, _, err = e.readList(ctx, list, columns, tally, func(row listRow) {
@@ -88,7 +88,7 @@ func (e *Engine) ImportDND(ctx context.Context, list List, options DNDOptions) (
 		}
 		if text := strings.TrimSpace(row.text(2)); text != "" {
 			var ok bool
-			if o.until, ok = readDay(conventions, text); !ok {
+			if o.until, ok = tally.readDay(conventions, text); !ok || mayMeanNever(text, o.until, today) {
 				o.until = state.Forever
 				tally.report(row.row, row.text(0)+" "+text, FaultUntil)
 			}

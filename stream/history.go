@@ -35,7 +35,7 @@ func (e *Engine) ImportHistory(ctx context.Context, list List, options HistoryOp
 	sum, variant, err := e.readList(ctx, list, []wantedColumn{dates}, tally, func(row listRow) {
 		day, ok := date, true
 		if options.DateColumn != "" {
-			day, ok = readDay(conventions, row.text(1))
+			day, ok = tally.readDay(conventions, row.text(1))
 		}
 		if ok {
 			contacts[day], usable = append(contacts[day], row.number), usable+1

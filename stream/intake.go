@@ -41,6 +41,7 @@ func isAuditColumn(name string) bool {
 type intake struct {
 	sha256  string
 	content string // the same, unless it is one of several tables in those bytes
+	reading string
 	rows    int
 	audit   *rules.Audit
 	columns []sinks.Column // that a table gets
@@ -124,7 +125,17 @@ func (r *run) read(ctx context.Context, in *intake, parts []Part) error {
 		in.content = fmt.Sprintf("%x", sha256.Sum256([]byte(in.sha256+s.variant())))
 	}
 	in.phones.Go(func() error { return cmp.Or(in.writer.AddColumn(phoneField, in.audit.Phones), in.startSyncs()) })
-	return refuseCells(in.audit.Check())
+	if err := in.audit.Check(); err != nil {
+		return refuseCells(err)
+	}
+	var sum uint64
+	for _, number := range in.audit.Numbers() {
+		sum += number * number
+	}
+	if in.reading = fmt.Sprintf("%x", sum); s.Found.Format.IsText() {
+		in.reading += strings.TrimPrefix(strings.ToLower(from.Input.Encoding), "utf-8")
+	}
+	return nil
 }
 
 func (r *run) openFiles(in *intake) (err error) {
@@ -180,7 +191,7 @@ func (r *run) readParquet(ctx context.Context, in *intake, s *source, content *m
 		}
 		return in.startSyncs()
 	})
-	both.Go(func() error { return r.readCells(ctx, in, file, positions) })
+	both.Go(func() error { return r.readCells(ctx, in, s, file, positions) })
 	return both.Wait()
 }
 
@@ -203,16 +214,17 @@ func (r *run) readOther(ctx context.Context, in *intake, s *source, content *met
 		return err
 	}
 	in.writer = file.Extend(in.buffer, isAuditColumn)
-	return r.readCells(ctx, in, file, positions)
+	return r.readCells(ctx, in, s, file, positions)
 }
 
 // readCells starts the audit. positions are those of [wantedBy].
-func (r *run) readCells(ctx context.Context, in *intake, file *parquet.File, positions []int) error {
+func (r *run) readCells(ctx context.Context, in *intake, s *source, file *parquet.File, positions []int) error {
 	given, err := r.given()
 	if err != nil {
 		return err
 	}
 	given.Date, given.Conventions = r.date, r.conventions(r.profile.Input)
+	given.Conventions.PointToo = s.Found.Format.HasNumbers()
 	in.rows, in.columns = file.Rows, loadColumns(file.Columns)
 	if in.audit, err = rules.NewAudit(r.profile.Profile, given, in.rows); err != nil {
 		return err

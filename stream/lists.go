@@ -38,10 +38,12 @@ type Tally struct {
 	// Problems lists the unusable entries, and those taken with a doubt, up to [MaxProblems].
 	Problems []Problem `json:"problems"`
 	// Undecided means that an entry needs a person's attention.
-	Undecided  bool     `json:"undecided"`
-	DryRun     bool     `json:"dry_run,omitempty"`
-	DNDEntries int      `json:"dnd_entries"`
-	Receipt    *Receipt `json:"receipt,omitempty"` // of a history import
+	Undecided bool `json:"undecided"`
+	// NeedsDateOrder means that a date could be read with one.
+	NeedsDateOrder bool     `json:"needs_date_order,omitempty"`
+	DryRun         bool     `json:"dry_run,omitempty"`
+	DNDEntries     int      `json:"dnd_entries"`
+	Receipt        *Receipt `json:"receipt,omitempty"` // of a history import
 }
 
 // MaxProblems bounds the answer to a list of which nearly nothing can be read.
@@ -79,8 +81,8 @@ func (t *Tally) checkAnyUsable(usable int) error {
 		return nil
 	}
 	first := t.Problems[0]
-	if first.Fault == FaultDate {
-		return table.Refuse("no entry can be used (of %d; the first is %q, whose date cannot be read): check --date-column, and %v", t.Unusable, mask(first.Value), cell.ErrDateOrder)
+	if t.NeedsDateOrder {
+		return table.Refuse("no entry can be used (of %d; the first is %q), as %v", t.Unusable, mask(first.Value), cell.ErrDateOrder)
 	}
 	return table.Refuse("no entry can be used (of %d; the first is %q, with the fault %s): check the numbers, the columns and the country",
 		t.Unusable, mask(first.Value), first.Fault)

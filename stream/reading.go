@@ -59,14 +59,14 @@ func (p Profile) From(sender string) Sender {
 
 // Reading is a caller's word on how numbers and files are read. All of it may be empty.
 type Reading struct {
-	Country, PhoneColumn                                   string
-	Format, Encoding, Delimiter, LineEnd, Sheet, DateOrder string
-	Columns                                                string // with commas
+	Country, PhoneColumn                                           string
+	Format, Encoding, Delimiter, LineEnd, Escape, Sheet, DateOrder string
+	Columns                                                        string // with commas
 }
 
 // Input returns the part that is about files.
 func (r Reading) Input() Input {
-	in := Input{Format: r.Format, Encoding: r.Encoding, Delimiter: r.Delimiter, LineEnd: r.LineEnd, Sheet: r.Sheet, DateOrder: r.DateOrder}
+	in := Input{Format: r.Format, Encoding: r.Encoding, Delimiter: r.Delimiter, LineEnd: r.LineEnd, Escape: r.Escape, Sheet: r.Sheet, DateOrder: r.DateOrder}
 	for name := range strings.SplitSeq(r.Columns, ",") {
 		if r.Columns != "" {
 			in.Columns = append(in.Columns, strings.TrimSpace(name))

@@ -27,6 +27,8 @@ func (c Conventions) Day(text []byte) (arrow.Date32, error) {
 	switch first := s.field(); {
 	case first.digits == 5 && first.value >= firstSerial && first.value <= lastSerial && (len(s.rest()) == 0 || s.rest()[0] == '.' && skipDigits(s.rest(), 1) == len(s.rest())):
 		return arrow.Date32(first.value + excelEpoch), nil
+	case first.digits == 13 && first.value < 4e12 && len(s.rest()) == 0:
+		return 0, errEpoch
 	case first.digits == 14:
 		first.value /= 1e6
 		fallthrough

@@ -39,8 +39,11 @@ func appendFolded(folded, text []byte) []byte {
 }
 
 // Key is the same for texts that differ only in letter case, width, invisible marks or spaces around
-// them, and for 7, 7.0 and 7.00. The result may be part of text, or of scratch.
+// them, and for 7, 7.0 and 7.00. NaN is empty. The result may be part of text, or of scratch.
 func Key(scratch, text []byte) []byte {
+	if string(text) == "NaN" {
+		return nil
+	}
 	key := fold(scratch, text)
 	if len(key) < 3 || key[len(key)-1] != '0' {
 		return key

@@ -12,6 +12,8 @@ import (
 type Conventions struct {
 	DateOrder string // dmy, mdy or ymd
 	Decimal   string // "." or ","
+	// PointToo means that a number without a comma has a point, whatever Decimal says.
+	PointToo bool
 	// Zone is the one in which a time with an offset has its day. Nil is UTC.
 	Zone *time.Location
 }
@@ -27,10 +29,11 @@ func (c Conventions) Validate() error {
 	return nil
 }
 
-// Why a cell is no number or no date. All but the first mean that a setting would settle it.
+// Why a cell is no number or no date. All but the first mean that it may be one, and say how to settle that.
 var (
 	ErrUnreadable  = errors.New("it cannot be read")
 	ErrDateOrder   = errors.New("day and month are never guessed: write the year first, or set --date-order or input.date_order to dmy or mdy")
+	errEpoch       = errors.New(`milliseconds since 1970 do not tell their zone: export dates as text, in pandas with date_format="iso"`)
 	ErrDecimalMark = errors.New(`it has the other decimal mark: set input.decimal to "," or ".", as the file has it`)
 )
 
@@ -38,7 +41,7 @@ var (
 func (c Conventions) Number(text []byte) (float64, error) {
 	var scratch [64]byte
 	point, thousands := byte('.'), byte(',')
-	if text = fold(scratch[:], text); c.Decimal == "," {
+	if text = fold(scratch[:], text); c.Decimal == "," && (!c.PointToo || bytes.IndexByte(text, ',') >= 0) {
 		point, thousands = thousands, point
 	}
 	if len(text) > 0 && (text[0] > '9' || text[0] == '$' || text[len(text)-1] > '9') {

@@ -70,9 +70,9 @@ func appendBinary(text, value []byte) []byte {
 	return hex.AppendEncode(append(text, `\x`...), value)
 }
 
-// appendFloat gives a phone number in a float column no exponent.
+// appendFloat gives a phone number in a float column no exponent, unless 32 bits have made it somebody else's.
 func appendFloat(text []byte, value float64, bits int) []byte {
-	if size := math.Abs(value); size >= 1e21 || size < 1e-6 {
+	if size := math.Abs(value); size >= 1e21 || size < 1e-6 || bits == 32 && size >= 1<<24 {
 		return strconv.AppendFloat(text, value, 'g', -1, bits)
 	}
 	return strconv.AppendFloat(text, value, 'f', -1, bits)

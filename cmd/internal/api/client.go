@@ -121,7 +121,7 @@ func (c *Client) importList(ctx context.Context, path string, list stream.List, 
 	query.Set("name", list.Name)
 	in := list.Input
 	ofReading(&stream.Reading{
-		PhoneColumn: list.PhoneColumn, Format: in.Format, Encoding: in.Encoding, Delimiter: in.Delimiter, LineEnd: in.LineEnd, Sheet: in.Sheet,
+		PhoneColumn: list.PhoneColumn, Format: in.Format, Encoding: in.Encoding, Delimiter: in.Delimiter, LineEnd: in.LineEnd, Escape: in.Escape, Sheet: in.Sheet,
 		DateOrder: in.DateOrder, Columns: strings.Join(in.Columns, ","),
 	}).addTo(query)
 	return ask[stream.Tally](ctx, c, request{method: http.MethodPost, path: path, query: query, body: io.NopCloser(list.Content), uploadSize: list.Size, reads: true})

@@ -74,6 +74,7 @@ paths:
         - &delimiter {name: delimiter, in: query, schema: *text}
         - &format {name: format, in: query, description: "In place of the name's extension", schema: *text}
         - &lineEnd {name: line_end, in: query, schema: *text}
+        - &escape {name: escape, in: query, schema: *text}
         - &sheet {name: sheet, in: query, schema: *text}
         - &columns {name: columns, in: query, description: "The names, with commas, for a file without a header", schema: *text}
         - &dateOrder {name: date_order, in: query, schema: {type: string, enum: [dmy, mdy, ymd]}}
@@ -157,7 +158,7 @@ paths:
   /v1/dnd/add:
     post:
       summary: sluice dnd add
-      parameters: &reading [*country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *sheet, *columns, *dateOrder]
+      parameters: &reading [*country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
       requestBody: &numbers {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DNDRequest"}}}}
       responses: &tallyAnswer
         "200": {description: What became of the entries, content: {application/json: {schema: {$ref: "#/components/schemas/Tally"}}}}
@@ -167,7 +168,7 @@ paths:
   /v1/dnd/import:
     post:
       summary: sluice dnd import
-      parameters: [*name, {name: reason, in: query, schema: *text}, {name: until, in: query, schema: *day}, *dryRun, *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *sheet, *columns, *dateOrder]
+      parameters: [*name, {name: reason, in: query, schema: *text}, {name: until, in: query, schema: *day}, *dryRun, *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
       requestBody: &list {required: true, content: {application/octet-stream: *bytes}}
       responses: *tallyAnswer
   /v1/history/import:
@@ -175,13 +176,13 @@ paths:
       summary: sluice history import
       parameters:
         [*name, *profile, *sender, *batch, *date, {name: date_column, in: query, schema: *text}, *replace, *contacts, *dryRun,
-         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *sheet, *columns, *dateOrder]
+         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
       requestBody: *list
       responses: *tallyAnswer
   /v1/explain:
     get:
       summary: sluice explain
-      parameters: [{name: number, in: query, required: true, schema: *text}, *profile, *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *sheet, *columns, *dateOrder]
+      parameters: [{name: number, in: query, required: true, schema: *text}, *profile, *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
       responses:
         "200": {description: All that is known of it, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
         default: *problem
@@ -295,6 +296,7 @@ components:
         unusable: *count
         problems: {type: array, items: {type: object, properties: {row: *count, value: *text, fault: *text}}}
         undecided: *flag
+        needs_date_order: *flag
         dry_run: *flag
         dnd_entries: *count
         receipt: *receipt

@@ -8,7 +8,7 @@ import (
 
 // The query parameters that stand for the flags on reading and on writing files.
 const (
-	readingParameters = "country phone_column format encoding delimiter line_end sheet columns date_order"
+	readingParameters = "country phone_column format encoding delimiter line_end escape sheet columns date_order"
 	writingParameters = "out_format out_encoding out_delimiter out_line_end raw"
 )
 
@@ -17,7 +17,7 @@ type parameters map[string]*string
 func ofReading(r *stream.Reading) parameters {
 	return parameters{
 		"country": &r.Country, "phone_column": &r.PhoneColumn, "format": &r.Format, "encoding": &r.Encoding, "delimiter": &r.Delimiter,
-		"line_end": &r.LineEnd, "sheet": &r.Sheet, "columns": &r.Columns, "date_order": &r.DateOrder,
+		"line_end": &r.LineEnd, "escape": &r.Escape, "sheet": &r.Sheet, "columns": &r.Columns, "date_order": &r.DateOrder,
 	}
 }
 

@@ -127,7 +127,7 @@ func (a *app) printCounts(t stream.Tally, counts [][]string) {
 		a.status = max(a.status, exitUndecided)
 		_ = a.out.Flush()
 		notify("some entries could not be read: mend them, and bring them in again")
-		if slices.ContainsFunc(t.Problems, func(p stream.Problem) bool { return p.Fault == stream.FaultDate || p.Fault == stream.FaultUntil }) {
+		if t.NeedsDateOrder {
 			notify("%v", cell.ErrDateOrder)
 		}
 	}

@@ -29,6 +29,7 @@ func (a *app) addReadingFlags(command *cobra.Command) {
 	flags.StringVar(&r.Encoding, "encoding", "", "the `NAME` of a text file's encoding, such as gb18030 (default utf-8)")
 	flags.StringVar(&r.Delimiter, "delimiter", "", "the `TEXT` between a text file's cells, such as tab or '\\001' (default: found from the header)")
 	flags.StringVar(&r.LineEnd, "line-end", "", "the `TEXT` after each row (default: a line break)")
+	flags.StringVar(&r.Escape, "escape", "", "the `MARK` before a quote inside quotes, such as Spark's '\\' (default: a second quote)")
 	flags.StringVar(&r.Columns, "columns", "", "the `NAMES` of the columns, with commas, if the file has no header")
 	flags.StringVar(&r.Sheet, "sheet", "", "the `NAME` of a workbook's sheet (default: the one with a table)")
 	flags.StringVar(&r.DateOrder, "date-order", "", "the `ORDER` in dates such as 03/04/2026: dmy, mdy or ymd (default: they are refused)")

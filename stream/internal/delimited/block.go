@@ -3,6 +3,8 @@ package delimited
 import (
 	"bytes"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -80,11 +82,28 @@ func (p *parser) takeRow(b *block, s *scanner, line int) error {
 		cells[width-1].text = bytes.Join(texts, s.delimiter)
 	}
 	for i := range b.builders {
-		if i < len(cells) {
+		if i < len(cells) && cells[i].quoted && p.hasSwallowedARow(cells[i].text) {
+			return table.Refuse("line %d opens a quote that takes in later rows with their numbers: close it, or pass --format hive if nothing is quoted", line)
+		} else if i < len(cells) {
 			b.builders[i].Append(cells[i].text, s.isNull(cells[i]))
 		} else {
 			b.builders[i].Append(nil, true)
 		}
 	}
 	return nil
+}
+
+// hasSwallowedARow is stricter in a list, where a lost row is a lost opt-out.
+func (p *parser) hasSwallowedARow(text []byte) bool {
+	_, later, found := bytes.Cut(text, p.lineMark)
+	if !found {
+		return false
+	}
+	for line := range bytes.SplitSeq(later, p.lineMark) {
+		cells := strings.Split(string(line), string(p.delimiter))
+		if (len(cells) >= len(p.Names) || p.Ragged && len(cells) > 1) && slices.ContainsFunc(cells, p.Header.IsData) {
+			return true
+		}
+	}
+	return false
 }

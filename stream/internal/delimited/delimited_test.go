@@ -77,6 +77,8 @@ func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                   "it is empty",
 		"1380,a\n":                           "no header",
+		"a,phone\nphone,b\n1380,1381\n":      "could be its header",
+		"phone,a\n1380,\"no\n1381,5\"\n":     "line 2 opens a quote",
 		"phone,city\n\n1380\n":               "line 3 has 1 cells",
 		"phone,city\n1,\"a\nb\"\n1,a,b\n":    "line 4 has 3 cells",
 		"phone\n\"1380\n1381\n":              "line 2: a quote is opened",
@@ -136,15 +138,25 @@ func TestWhatIsWrittenReadsBackAcrossBufferEnds(t *testing.T) {
 
 func TestATableWithoutAKnownColumn(t *testing.T) {
 	for text, want := range map[string][]string{
-		"a,b\n1,x;y;z;w\n2,v\n":    {"a/b", "1/x;y;z;w", "2/v"},
-		"June;;\na;b;c\n1,5;2;3\n": {"a/b/c", "1,5/2/3"},
-		",a\n0,x\n":                {"/a", "0/x"},
-		"name\nWang\nLi, Na\n":     {"name", "Wang", "Li, Na"},
-		"a|b\n":                    {"a/b"},
+		"a,b\n1,x;y;z;w\n2,v\n":                   {"a/b", "1/x;y;z;w", "2/v"},
+		"June;;\na;b;c\n1,5;2;3\n":                {"a/b/c", "1,5/2/3"},
+		",a\n0,x\n":                               {"/a", "0/x"},
+		"name\nWang\nLi, Na\n":                    {"name", "Wang", "Li, Na"},
+		"code,label\nweb,x\nphone,y\n":            {"code/label", "web/x", "phone/y"},
+		"id,no,way\n1,x,phone\n2,1380,phone\n":    {"id/no/way", "1/x/phone", "2/1380/phone"},
+		"by,Li,phone,8\nid,phone,x,y\n1,1380,,\n": {"id/phone/x/y", "1/1380/(null)/(null)"},
+		"a|b\n": {"a/b"},
 	} {
-		if got, err := readAll(text, testOptions()); err != nil || !slices.Equal(got, want) {
+		options := testOptions()
+		options.Header.Optional = true
+		if got, err := readAll(text, options); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q: %q, %v", text, got, err)
 		}
+	}
+	options := testOptions()
+	options.Header.Columns, options.Backslash = []string{"phone", "way"}, true
+	if got, err := readAll("x,phone\n1380,\"a\\\"\\\\\\b\"\n", options); err != nil || !slices.Equal(got, []string{"phone/way", "x/phone", `1380/a"\\b`}) {
+		t.Errorf("%q, %v", got, err)
 	}
 }
 
@@ -172,6 +184,7 @@ func FuzzBlocks(f *testing.F) {
 		}
 		options := testOptions()
 		options.Delimiter, options.LineEnd, options.firstSize, options.blockSize = delimiter, lineEnd, len(text)+1, len(text)+1
+		options.Backslash = size%4 == 0
 		want, wantErr := readAll(text, options)
 		options.blockSize = int(size) + 1
 		got, err := readAll(text, options)

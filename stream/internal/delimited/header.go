@@ -21,7 +21,7 @@ type layout struct {
 // findLayout tries each delimiter on the start of the file.
 func findLayout(sample []byte, final bool, o Options) (layout, error) {
 	firstLine, _, _ := bytes.Cut(sample, []byte("\n"))
-	d, delimiters := dialect{hive: o.Hive || o.Delimiter == HiveDelimiter}, []string{",", ";", "\t", "|"}
+	d, delimiters := dialect{backslash: o.Backslash, hive: o.Hive || o.Delimiter == HiveDelimiter}, []string{",", ";", "\t", "|"}
 	switch {
 	case o.Delimiter != "":
 		delimiters = []string{o.Delimiter}

@@ -26,6 +26,7 @@ var ErrEmpty = table.Refuse("it is empty, without even a header: have it written
 type Options struct {
 	Delimiter string // found from the header if empty
 	LineEnd   string // LF, CRLF or CR if empty
+	Backslash bool   // escapes a quote, in place of a second one
 	Hive      bool   // nothing is quoted
 	Header    table.Header
 	Text      table.TextCheck

@@ -13,6 +13,7 @@ import (
 type dialect struct {
 	delimiter []byte
 	lineEnd   []byte // nil for LF, CRLF and CR
+	backslash bool   // is the escape in a quoted cell, as in Spark
 	hive      bool   // nothing is quoted, and an empty cell is no null
 }
 
@@ -60,10 +61,13 @@ func (s *scanner) next(text []byte, final bool) (size int, err error) {
 	}
 	for ; ; rest = rest[len(s.delimiter):] {
 		var c field
-		if len(rest) > 0 && rest[0] == '"' && !s.hive {
-			c, rest, err = quotedCell(rest[1:])
-		} else {
+		switch {
+		case len(rest) == 0 || rest[0] != '"' || s.hive:
 			c, rest = s.bareCell(rest)
+		case s.backslash:
+			c, rest, err = backslashedCell(rest[1:])
+		default:
+			c, rest, err = quotedCell(rest[1:])
 		}
 		s.cells = append(s.cells, c)
 		switch end := s.endOfLine(rest); {
@@ -78,7 +82,7 @@ func (s *scanner) next(text []byte, final bool) (size int, err error) {
 		case end > 0 || len(rest) == 0:
 			return len(text) - len(rest) + end, nil
 		case !bytes.HasPrefix(rest, s.delimiter):
-			return 0, table.Refuse(`text follows a cell's closing quote: write a quote inside a quoted cell as "", or pass --format hive if nothing is quoted`)
+			return 0, table.Refuse(`text follows a cell's closing quote: write a quote inside a quoted cell as "", or pass --escape '\' for a file from Spark, or --format hive if nothing is quoted`)
 		}
 	}
 }
@@ -136,7 +140,7 @@ func quotedCell(text []byte) (field, []byte, error) {
 	for end := 0; ; end += 2 {
 		quote := bytes.IndexByte(text[end:], '"')
 		if quote < 0 {
-			return field{text: text}, nil, table.Refuse("a quote is opened and never closed: mend the line, have a cut-off file sent again, or pass --format hive if nothing is quoted")
+			return field{text: text}, nil, errUnclosed
 		}
 		escaped := end > 0
 		if end += quote; end+1 == len(text) || text[end+1] != '"' {
@@ -145,6 +149,26 @@ func quotedCell(text []byte) (field, []byte, error) {
 				c.text = bytes.ReplaceAll(c.text, []byte(`""`), []byte(`"`))
 			}
 			return c, text[end+1:], nil
+		}
+	}
+}
+
+var errUnclosed = table.Refuse("a quote is opened and never closed: mend the line, have a cut-off file sent again, or pass --format hive if nothing is quoted")
+
+func backslashedCell(text []byte) (field, []byte, error) {
+	c := field{quoted: true}
+	for rest := text; ; {
+		at := bytes.IndexAny(rest, `"\`)
+		switch {
+		case at < 0 || rest[at] == '\\' && at+1 == len(rest):
+			return field{text: text}, nil, errUnclosed
+		case rest[at] == '"':
+			c.text = append(c.text, rest[:at]...)
+			return c, rest[at+1:], nil
+		case rest[at+1] == '"' || rest[at+1] == '\\':
+			c.text, rest = append(append(c.text, rest[:at]...), rest[at+1]), rest[at+2:]
+		default:
+			c.text, rest = append(c.text, rest[:at+1]...), rest[at+1:]
 		}
 	}
 }

@@ -47,6 +47,9 @@ var packings = map[string]string{"gz": gzipped, "gzip": gzipped, "zst": zstded, 
 // IsText reports whether it has an encoding, and can be packed.
 func (f Format) IsText() bool { return slices.Contains([]Format{CSV, TSV, Hive, JSON, JSONL}, f) }
 
+// HasNumbers reports whether its text columns may hold what were numbers, with their decimal point.
+func (f Format) HasNumbers() bool { return f == XLSX || f.family() == JSON }
+
 // family is the same for formats that one reader reads.
 func (f Format) family() Format {
 	switch f {

@@ -151,7 +151,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	}
 	limits := usual
 	if testing.Short() {
-		limits.Bytes = 8 << 20
+		limits.Bytes = 40 << 20
 	}
 	for _, c := range [][3]string{
 		{"a.csv", "号码\n1\n\xba\xc5\xc2\xeb\n", "line 3 is not valid UTF-8: name its encoding, such as --encoding gb18030"},
@@ -164,6 +164,9 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{"a.json", half(sample("a.json", Writing{})), "cut-off"},
 		{"a.json", `[{"phone": 1}`, "cut-off"},
 		{"a.json", `[{"phone": 1}] []`, "goes on after"},
+		{"a.json", `{"phone": {"0": "1", "1": "2"}}`, `orient="records"`},
+		{"a.xlsx", workbook("", sharedStrings, headerRow, `<row><c t="str"><v>no</v></c></row><row><c><v>1380</v></c></row>`), "name one with --sheet"},
+		{"a.xlsx", workbook("", "", `<row><c><v>1380</v></c></row><row><c><v>1381</v></c><c><v>1382</v></c></row>`), "row 2 has several cells"},
 		{"a.json", `[{"phone": [[[[1]]]]}]`, "limits.nesting"},
 		{"a.arrow", half(sample("a.arrow", Writing{})), "damaged"},
 		{"a.arrows", half(sample("a.arrows", Writing{})), "damaged"},
@@ -178,7 +181,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{"a.csv.zst", bomb("phone\n1\n", "\n"), "limits.rows"},
 		{"a.csv.zst", bomb("phone\n", strings.Repeat("x", 1023)+"\n"), "it unpacks to more than"},
 		{"a.jsonl.zst", bomb("{\"phone\": 1}\n", "\n"), "limits.rows"},
-		{"a.json.zst", bomb("[", " "), map[bool]string{true: "it unpacks", false: "too long"}[testing.Short()]},
+		{"a.json.zst", bomb("[", " "), "too long"},
 	} {
 		if _, err := read(c[0], c[1], Input{}, limits); !errors.As(err, new(table.Refusal)) || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s %.30q: got %v, want %s", c[0], c[1], err, c[2])

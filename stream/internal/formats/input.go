@@ -29,7 +29,9 @@ type Input struct {
 	Encoding  string `json:"encoding,omitempty"  yaml:"encoding"`
 	Delimiter string `json:"delimiter,omitempty" yaml:"delimiter"`
 	LineEnd   string `json:"line_end,omitempty"  yaml:"line_end"`
-	Sheet     string `json:"sheet,omitempty"     yaml:"sheet"`
+	// Escape is what stands before a quote inside quotes: another quote, or a backslash.
+	Escape string `json:"escape,omitempty" yaml:"escape"`
+	Sheet  string `json:"sheet,omitempty"     yaml:"sheet"`
 	// Columns name those of a file that has no header.
 	Columns []string `json:"columns,omitempty" yaml:"columns"`
 	// Types has those of the columns of JSON rows that are not text.
@@ -41,7 +43,7 @@ type Input struct {
 // Over returns the settings, with those of base where it has none.
 func (in Input) Over(base Input) Input {
 	in.Format, in.Encoding, in.Sheet = cmp.Or(in.Format, base.Format), cmp.Or(in.Encoding, base.Encoding), cmp.Or(in.Sheet, base.Sheet)
-	in.Delimiter, in.LineEnd = cmp.Or(in.Delimiter, base.Delimiter), cmp.Or(in.LineEnd, base.LineEnd)
+	in.Delimiter, in.LineEnd, in.Escape = cmp.Or(in.Delimiter, base.Delimiter), cmp.Or(in.LineEnd, base.LineEnd), cmp.Or(in.Escape, base.Escape)
 	if in.DateOrder, in.Decimal = cmp.Or(in.DateOrder, base.DateOrder), cmp.Or(in.Decimal, base.Decimal); in.Columns == nil {
 		in.Columns = base.Columns
 	}
@@ -61,6 +63,9 @@ func (in Input) Validate() error {
 	_, _, formatErr := namedFormat(in.Format)
 	_, encodingErr := findEncoding(in.Encoding)
 	_, typesErr := jsonl.ParseTypes(in.Types)
+	if escape := unescape(in.Escape); escape != "" && escape != `\` && escape != `"` {
+		return mistake(`the escape is %q: it must be \ or "`, in.Escape)
+	}
 	if in.Columns != nil && len(in.Columns) == 0 {
 		return mistake("columns is an empty list: name them, or leave it out")
 	} else if err := cmp.Or(formatErr, encodingErr, typesErr, delimited.CheckMarks(unescape(in.Delimiter), unescape(in.LineEnd)), in.Conventions().Validate()); err != nil {

@@ -169,7 +169,7 @@ func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, vi
 			break
 		}
 		err = delimited.Scan(ctx, text, delimited.Options{
-			Delimiter: unescape(s.Input.Delimiter), LineEnd: unescape(s.Input.LineEnd), Hive: s.Found.Format == Hive,
+			Delimiter: unescape(s.Input.Delimiter), LineEnd: unescape(s.Input.LineEnd), Hive: s.Found.Format == Hive, Backslash: unescape(s.Input.Escape) == `\`,
 			Header: header, Text: check, Limits: s.Limits, Ragged: s.Ragged,
 			Found: func(delimiter string, line int) { s.Found.Delimiter, s.Found.HeaderLine = delimiter, line },
 		}, visit)

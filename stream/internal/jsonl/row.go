@@ -68,7 +68,7 @@ func (c *columns) add(row []byte) (err error) {
 }
 
 func (c *columns) parse(row []byte) error {
-	d, position := &c.decoder, 0
+	d, position, nested := &c.decoder, 0, 0
 	var fault error
 	d.ResetBytes(row)
 	err := d.ObjBytes(func(d *jx.Decoder, key []byte) (err error) {
@@ -90,7 +90,7 @@ func (c *columns) parse(row []byte) error {
 		} else if kind == jx.Number {
 			value = table.WithoutExponent(value)
 		} else if kind == jx.Array || kind == jx.Object {
-			fault = c.limits.CheckNesting(depth(value))
+			fault, nested = c.limits.CheckNesting(depth(value)), nested+1
 		}
 		if fault = cmp.Or(fault, c.limits.CheckCell(len(value))); fault == nil {
 			fault = column.set(c.row, value, kind == jx.Null, c.keep)
@@ -99,6 +99,8 @@ func (c *columns) parse(row []byte) error {
 	})
 	if c.row++; fault == nil && (err != nil || !errors.Is(d.Skip(), io.EOF) || !utf8.Valid(row)) {
 		return errNotAnObject
+	} else if fault == nil && nested > 0 && nested == position {
+		return errors.New(`it holds only objects or arrays, as if it were the whole table: write an array of rows, in pandas with orient="records"`)
 	}
 	return fault
 }

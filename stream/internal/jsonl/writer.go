@@ -46,7 +46,7 @@ func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 			switch w.text = format(w.text[:0], row); {
 			case columns[i].IsNull(row):
 				e.Null()
-			case kinds[i] == arrow.BOOL, arrow.IsInteger(kinds[i]), arrow.IsFloating(kinds[i]) && !bytes.ContainsAny(w.text, "NI"):
+			case kinds[i] == arrow.BOOL, arrow.IsInteger(kinds[i]), arrow.IsFloating(kinds[i]) && !bytes.ContainsAny(w.text, "NI") && (kinds[i] != arrow.FLOAT32 || !bytes.Contains(w.text, []byte("e+"))):
 				e.Raw(w.text)
 			case kinds[i] == arrow.TIMESTAMP:
 				e.ByteStr(bytes.Replace(w.text, []byte(" "), []byte("T"), 1))

@@ -16,6 +16,8 @@ type Header struct {
 	// Columns name those of a file that turns out to have no header, and LoneColumn that of a bare list.
 	Columns    []string
 	LoneColumn string
+	// Optional means that the table need not have a column that Matches.
+	Optional bool
 }
 
 // A Start is where a table is thought to begin.
@@ -23,6 +25,9 @@ type Start struct {
 	Names []string
 	Skip  int // rows, the header among them
 	Fit   Fit
+	// HasData means that one of the rows has a cell that [Header.IsData] knows.
+	HasData bool
+	rivals  bool // two rows could be the header
 }
 
 // A Fit is how sure a [Start] is.
@@ -39,27 +44,56 @@ const (
 
 // Find takes the first rows that are not empty, of which there must be one. It never passes over one with data.
 func (h Header) Find(rows [][]string) Start {
-	above := slices.IndexFunc(rows, func(row []string) bool { return !h.Matches(row) && slices.ContainsFunc(row, h.IsData) })
-	if above < 0 || above > SampleRows/2 {
-		above = min(len(rows), SampleRows/2)
+	firstData := slices.IndexFunc(rows, func(row []string) bool { return slices.ContainsFunc(row, h.IsData) })
+	above := min(len(rows), SampleRows/2)
+	if firstData >= 0 {
+		above = min(above, firstData)
 	}
-	if at := slices.IndexFunc(rows[:above], h.Matches); at >= 0 {
-		if next := slices.IndexFunc(rows[at+1:above], h.Matches); extent(rows[at]) == 1 && next >= 0 && extent(rows[at+1+next]) > 1 {
-			at += 1 + next // the title was a column's name
-		}
-		return Start{rows[at], at + 1, Recognised}
-	}
-	switch {
+	start := Start{HasData: firstData >= 0}
+	switch at, rivals := h.recognise(rows, above, start.HasData); {
+	case at >= 0:
+		start.Names, start.Skip, start.Fit, start.rivals = rows[at], at+1, Recognised, rivals
 	case h.Columns != nil:
-		return Start{h.Columns, 0, Named}
+		start.Names, start.Fit = h.Columns, Named
 	case above == 0 && len(rows[0]) == 1:
-		return Start{[]string{h.LoneColumn}, 0, Lone}
+		start.Names, start.Fit = []string{h.LoneColumn}, Lone
 	case above == 0:
-		return Start{rows[0], 0, Headerless}
+		start.Names, start.Fit = rows[0], Headerless
+	default:
+		widest := extent(slices.MaxFunc(rows, func(a, b []string) int { return extent(a) - extent(b) }))
+		at = max(slices.IndexFunc(rows[:above], func(row []string) bool { return extent(row) > widest/2 && extent(row) >= min(widest, 2) }), 0)
+		start.Names, start.Skip = rows[at], at+1
 	}
-	widest := extent(slices.MaxFunc(rows, func(a, b []string) int { return extent(a) - extent(b) }))
-	at := max(slices.IndexFunc(rows[:above], func(row []string) bool { return extent(row) > widest/2 && extent(row) >= min(widest, 2) }), 0)
-	return Start{rows[at], at + 1, Guessed}
+	return start
+}
+
+// recognise returns -1 if no row is known for the header. A title or a row of data may have a word such
+// as "mobile" too, so the one counts that has it above the numbers.
+func (h Header) recognise(rows [][]string, above int, hasData bool) (best int, rivals bool) {
+	best = -1
+	for at, row := range rows[:above] {
+		column := h.position(row)
+		overNumbers := slices.ContainsFunc(rows[at:], func(below []string) bool { return column >= 0 && column < len(below) && h.IsData(below[column]) })
+		asWideAbove := slices.ContainsFunc(rows[:at], func(title []string) bool { return extent(title) >= extent(row) })
+		switch {
+		case column < 0, !overNumbers && asWideAbove && (hasData || h.Optional):
+		case h.Columns != nil && !overNumbers && column != h.position(h.Columns):
+		case best < 0, extent(rows[best]) == 1 && extent(row) > 1:
+			best = at
+		case !overNumbers || column == h.position(rows[best]):
+		case slices.ContainsFunc(rows[at:], func(below []string) bool {
+			return h.position(rows[best]) < len(below) && h.IsData(below[h.position(rows[best])])
+		}):
+			rivals = true
+		default:
+			best = at
+		}
+	}
+	return best, rivals
+}
+
+func (h Header) position(row []string) int {
+	return slices.IndexFunc(row, func(name string) bool { return h.Matches([]string{name}) })
 }
 
 // extent is how far a row's cells are filled.
@@ -81,6 +115,8 @@ func (n NoHeader) Error() string {
 func (s Start) Check() error {
 	if s.Fit == Headerless {
 		return Refusal{NoHeader{len(s.Names)}}
+	} else if s.rivals {
+		return Refuse("two of its first rows could be its header: remove the title, or name the column with --phone-column")
 	}
 	return nil
 }

@@ -46,6 +46,9 @@ func Scan(ctx context.Context, file *io.SectionReader, o Options, visit table.Vi
 		} else if !more {
 			return r.flush()
 		}
+		if start.Fit == table.Lone && len(s.cells) > 1 {
+			return table.Refuse("it has no header, and row %d has several cells: put all numbers in one column, or add a header", s.number)
+		}
 		r.add(s)
 		if err = o.Limits.CheckSize(r.rows, r.bytes); err == nil && (len(r.Lines) == table.RunRows || r.bytes-r.flushed >= table.RunBytes) {
 			err = r.flush()
@@ -110,11 +113,11 @@ func (w *workbook) chooseSheet(o Options) (chosen sheetEntry, best table.Start, 
 		} else if len(rows) == 0 {
 			continue
 		}
-		// A sheet that starts with a number has rows too, though it has no header.
+		isList := func(s table.Start) bool { return s.HasData || s.Fit == table.Recognised }
 		switch start := o.Header.Find(rows); {
-		case alike == nil || best.Fit == table.Guessed && start.Fit != table.Guessed:
+		case alike == nil || !isList(best) && isList(start):
 			chosen, best, alike = entry, start, []string{entry.Name}
-		case (best.Fit == table.Guessed) == (start.Fit == table.Guessed):
+		case isList(best) == isList(start):
 			alike = append(alike, entry.Name)
 		}
 	}

@@ -95,6 +95,7 @@ func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 
 func (w *Writer) cellOf(text string, kind arrow.Type) any {
 	switch {
+	case kind == arrow.FLOAT32 && strings.Contains(text, "e+"): // its last digits are made up
 	case kind == arrow.BOOL:
 		return text == "true"
 	case arrow.IsInteger(kind), arrow.IsFloating(kind), arrow.IsDecimal(kind):
