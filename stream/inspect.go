@@ -76,7 +76,7 @@ func (c *ColumnSummary) takeSample(ctx context.Context, f openFile, position int
 	err := f.Scan(ctx, []int{position}, func(columns []arrow.Array) error {
 		for row, format := 0, cell.Format(columns[0]); row < columns[0].Len(); row++ {
 			text := shorten(string(format(nil, row)))
-			if c.Example == "" && arrow.TIMESTAMP != f.Columns[position].Type.ID() {
+			if _, notDate := (cell.Conventions{}).Day([]byte(text)); c.Example == "" && notDate != nil {
 				c.Example = mask(text)
 			}
 			if c.Example, c.sample = cmp.Or(c.Example, text), append(c.sample, text); len(c.sample) == inspectedRows {
