@@ -82,12 +82,13 @@ func (p *parser) takeRow(b *block, s *scanner, line int) error {
 		cells[width-1].text = bytes.Join(texts, s.delimiter)
 	}
 	for i := range b.builders {
-		if i < len(cells) && cells[i].quoted && p.hasSwallowedARow(cells[i].text) {
-			return table.Refuse("line %d opens a quote that takes in later rows with their numbers: close it, or pass --format hive if nothing is quoted", line)
-		} else if i < len(cells) {
-			b.builders[i].Append(cells[i].text, s.isNull(cells[i]))
-		} else {
+		switch {
+		case i >= len(cells):
 			b.builders[i].Append(nil, true)
+		case cells[i].quoted && p.hasSwallowedARow(cells[i].text):
+			return table.Refuse("line %d opens a quote that takes in later rows with their numbers: close it, or pass --format hive if nothing is quoted", line)
+		default:
+			b.builders[i].Append(cells[i].text, s.isNull(cells[i]))
 		}
 	}
 	return nil

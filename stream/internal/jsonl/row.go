@@ -85,11 +85,12 @@ func (c *columns) parse(row []byte) error {
 			value, err = d.Raw()
 			value = bytes.TrimSpace(value)
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if kind == jx.Number {
+		case kind == jx.Number:
 			value = table.WithoutExponent(value)
-		} else if kind == jx.Array || kind == jx.Object {
+		case kind == jx.Array, kind == jx.Object:
 			fault, nested = c.limits.CheckNesting(depth(value)), nested+1
 		}
 		if fault = cmp.Or(fault, c.limits.CheckCell(len(value))); fault == nil {
