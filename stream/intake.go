@@ -128,14 +128,21 @@ func (r *run) read(ctx context.Context, in *intake, parts []Part) error {
 	if err := in.audit.Check(); err != nil {
 		return refuseCells(err)
 	}
+	in.reading = describeReading(in.audit.Numbers(), s)
+	return nil
+}
+
+// describeReading differs if the same bytes have given other numbers, or are text in another encoding.
+func describeReading(numbers []uint64, s *source) string {
 	var sum uint64
-	for _, number := range in.audit.Numbers() {
+	for _, number := range numbers {
 		sum += number * number
 	}
-	if in.reading = fmt.Sprintf("%x", sum); s.Found.Format.IsText() {
-		in.reading += strings.TrimPrefix(strings.ToLower(from.Input.Encoding), "utf-8")
+	reading := fmt.Sprintf("%x", sum)
+	if s.Found.Format.IsText() {
+		reading += strings.TrimPrefix(strings.ToLower(s.Input.Encoding), "utf-8")
 	}
-	return nil
+	return reading
 }
 
 func (r *run) openFiles(in *intake) (err error) {

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -116,21 +115,17 @@ func (e *Engine) readList(ctx context.Context, list List, others []wantedColumn,
 	if err := limits.CheckSize(0, list.Size); err != nil {
 		return "", "", fmt.Errorf("%s: %w", list.Name, err)
 	}
-	draft, err := e.store.NewDraft()
+	part, discard, err := e.Receive(filepath.Base(list.Name), io.TeeReader(list.Content, hash), limits.Bytes)
 	if err != nil {
-		return "", "", err
+		return "", "", fmt.Errorf("%s: %w", list.Name, err)
 	}
-	defer draft.Discard()
-	size, err := io.Copy(io.MultiWriter(hash, draft), io.LimitReader(list.Content, limits.Bytes+1))
+	defer discard()
 	var configured []string
 	for _, p := range e.settings.Profiles {
 		configured = append(configured, p.Phone.Column)
 	}
-	var s *source
-	if err = cmp.Or(err, limits.CheckSize(0, size)); err == nil {
-		parts := []Part{{Name: filepath.Base(list.Name), SectionReader: io.NewSectionReader(draft, 0, size)}}
-		s, err = openSource(parts, Sender{Input: list.Input}, limits, e.settings.country(), append([]wantedColumn{phoneColumn(list.PhoneColumn, configured...)}, others...)...)
-	}
+	wanted := append([]wantedColumn{phoneColumn(list.PhoneColumn, configured...)}, others...)
+	s, err := openSource([]Part{part}, Sender{Input: list.Input}, limits, e.settings.country(), wanted...)
 	if err == nil {
 		s.Ragged = true
 		err = s.scan(ctx, func(columns []arrow.Array, rows []int) error {

@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -109,7 +110,7 @@ func (s *scanner) visit(folder candidate, entries []fs.DirEntry) {
 				c.obstacle = "as it is not a plain file"
 			}
 			bare, _ := stream.SplitName(entry.Name())
-			marker := first(markers[entry.Name()], first(markers[stem], markers[bare]))
+			marker := cmp.Or(markers[entry.Name()], markers[stem], markers[bare])
 			switch {
 			case marker != nil:
 				c.mark(marker, folder.name)
@@ -129,13 +130,6 @@ func (c *candidate) mark(marker fs.DirEntry, folder string) {
 		c.see(marker)
 		c.marker, c.size = filepath.Join(folder, marker.Name()), size
 	}
-}
-
-func first(a, b fs.DirEntry) fs.DirEntry {
-	if a != nil {
-		return a
-	}
-	return b
 }
 
 func splitExtension(name string) (stem, extension string) {

@@ -183,14 +183,18 @@ func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, vi
 // Store writes any format but Parquet as that, and leaves the writer open. check is given the header as soon as it is known.
 func (s *Source) Store(ctx context.Context, out io.Writer, check func(header []string) error) (w *parquet.Writer, header []string, err error) {
 	w = parquet.NewWriter(out, nil)
+	var stored []string
 	err = s.Scan(ctx, func(names []string, run table.Run) error {
 		if header == nil && run.Columns == nil {
 			if err := check(names); err != nil {
 				return err
 			}
 		}
+		if len(names) > len(header) {
+			stored = DistinctNames(names)
+		}
 		for i := len(header); i < len(names); i++ {
-			field := arrow.Field{Name: DistinctNames(names[:i+1])[i], Type: run.Fields[i].Type, Nullable: true}
+			field := arrow.Field{Name: stored[i], Type: run.Fields[i].Type, Nullable: true}
 			err := w.AddColumn(field, func(start, end int) arrow.Array {
 				return array.MakeArrayOfNull(memory.DefaultAllocator, field.Type, end-start)
 			})

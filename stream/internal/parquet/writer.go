@@ -77,9 +77,6 @@ func (w *Writer) WriteRows(columns []arrow.Array) error {
 	return w.err
 }
 
-// Rows returns how many the file has so far.
-func (w *Writer) Rows() int64 { return w.footer.int(fileRows) }
-
 func newGroup(rows int) *node {
 	return structOf(0, listOf(groupChunks, kindStruct), i64(groupUnpacked, 0), i64(groupRows, rows))
 }
