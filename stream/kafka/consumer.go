@@ -126,7 +126,7 @@ func (c *Consumer) consume(ctx context.Context, began func()) error {
 	if err != nil {
 		return err
 	}
-	defer s.client.Close()
+	defer s.disconnect()
 	if err := s.within(ctx, s.begin); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -54,8 +55,9 @@ func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*
 	if err != nil {
 		return nil, &stream.Error{Kind: stream.Usage, Message: "kafka: " + err.Error()}
 	}
-	defer client.Close()
-	defer context.AfterFunc(ctx, client.Close)()
+	disconnect := sync.OnceFunc(client.Close)
+	defer disconnect()
+	defer context.AfterFunc(ctx, disconnect)()
 	reached := make(chan error, 1)
 	go func() { reached <- reach(ctx, client, settings, o.Wait) }()
 	hash := sha256.New()

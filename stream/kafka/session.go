@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -20,12 +21,13 @@ import (
 // It joins no group, so a restart has no dead member to wait out.
 type session struct {
 	*sorter
-	auditor  *auditor
-	options  []kgo.Opt
-	client   *kgo.Client
-	process  string
-	takeOver bool
-	reading  []*position
+	auditor    *auditor
+	options    []kgo.Opt
+	client     *kgo.Client
+	disconnect func() // the client, which must not be closed twice at once
+	process    string
+	takeOver   bool
+	reading    []*position
 }
 
 const (
@@ -58,6 +60,7 @@ func (c *Consumer) newSession() (*session, error) {
 		kgo.FetchMaxBytes(16<<20), kgo.FetchMaxPartitionBytes(8<<20), kgo.MaxConcurrentFetches(2), kgo.MaxDecompressBatchBytes(maxUnpackedBytes),
 		kgo.FetchMaxWait(500*time.Millisecond), kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.KeepControlRecords(),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}))...)
+	s.disconnect = sync.OnceFunc(s.client.Close)
 	return s, err
 }
 
@@ -65,7 +68,7 @@ func (c *Consumer) newSession() (*session, error) {
 func (s *session) within(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	defer context.AfterFunc(ctx, s.client.Close)()
+	defer context.AfterFunc(ctx, s.disconnect)()
 	err := call(ctx)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fmt.Errorf("the brokers did not answer in %v", requestTimeout)
