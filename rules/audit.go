@@ -35,6 +35,7 @@ type Audit struct {
 	readers map[string][]columnReader // by column
 	rules   []*runningRule
 	strata  *strata // nil without a sample
+	roller  *roller
 
 	order  order
 	tags   []string
@@ -85,6 +86,7 @@ func NewAudit(profile Profile, given Given, rows int) (*Audit, error) {
 	if profile.Sample != nil {
 		a.strata = a.startStrata(given.Quotas)
 	}
+	a.roller = a.startRoller(given.Conventions)
 	return a, nil
 }
 
@@ -117,6 +119,7 @@ func (a *Audit) Check() (err error) {
 	}
 	var checks sync.WaitGroup
 	checks.Go(a.checkForms)
+	checks.Go(func() { a.roller.combine(len(a.numbers)) })
 	for _, r := range a.rules {
 		checks.Go(r.finish)
 	}
@@ -161,14 +164,32 @@ func (a *Audit) Numbers() []uint64 { return a.order.numbers }
 
 // Phones returns audit_phone for the rows from start up to end, once they are read.
 func (a *Audit) Phones(start, end int) arrow.Array {
-	switch numbers := a.numbers[start:end]; {
-	case a.profile.Phone.Format != FormatNational:
-		return formatNumbers(numbers, appendE164)
-	case a.country.plan == nil:
-		return formatNumbers(numbers, appendChineseNational)
-	default:
-		return formatNumbers(numbers, a.country.appendNational)
+	return formatNumbers(a.numbers[start:end], a.profile.Phone.speller(a.country))
+}
+
+func (p Phone) speller(c country) func(text []byte, number uint64) []byte {
+	switch {
+	case p.Format != FormatNational:
+		return appendE164
+	case c.plan == nil:
+		return appendChineseNational
 	}
+	return c.appendNational
+}
+
+// Speller returns what gives a number's audit_phone, or "" for another country's, which no row has.
+func (p Phone) Speller() (func(number uint64) string, error) {
+	c, err := findCountry(p.Country)
+	if err != nil {
+		return nil, err
+	}
+	spell, read := p.speller(c), c.batchReader()
+	return func(number uint64) string {
+		if p.Format == FormatNational && read(appendE164(nil, number)) != number {
+			return ""
+		}
+		return string(spell(nil, number))
+	}, nil
 }
 
 func formatNumbers(numbers []uint64, appendNumber func([]byte, uint64) []byte) arrow.Array {

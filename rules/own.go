@@ -129,8 +129,6 @@ func (r *runningRule) finish() {
 			r.failed.add(uint32(row))
 		}
 	}
-	for i, word := range r.picked {
-		r.failed[i] &= word
-	}
+	r.failed.keepOnly(r.picked)
 	r.prints = nil
 }

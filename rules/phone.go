@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -153,4 +154,15 @@ func mostlyAmerican(texts []string, chinese int) bool {
 		}
 	}
 	return 10*american > 9*chinese && chinese >= 20
+}
+
+// NationalDigits returns a number without its country code.
+func NationalDigits(number uint64) string {
+	digits := E164(number)[1:]
+	for size := 1; size <= 3; size++ { // no code starts with another
+		if code, _ := strconv.Atoi(digits[:size]); len(phonenumbers.GetRegionCodesForCountryCode(code)) > 0 {
+			return digits[size:]
+		}
+	}
+	return digits
 }

@@ -22,6 +22,7 @@ type Profile struct {
 	Warn      []string   `json:"warn,omitempty"` // tags that do not block
 	Rules     []Rule     `json:"rules,omitempty"`
 	Sample    *Sample    `json:"sample,omitempty"`
+	Report    Report     `json:"report,omitzero"`
 }
 
 // Phone says where the number is and which numbers are wanted.
@@ -60,7 +61,7 @@ func (p Profile) Validate() error {
 			return err
 		}
 	}
-	if err := cmp.Or(p.validateRules(), p.Sample.validate()); err != nil {
+	if err := cmp.Or(p.validateRules(), p.Sample.validate(), p.validateReport()); err != nil {
 		return err
 	}
 	for _, name := range p.Warn {
@@ -91,6 +92,35 @@ func (p Profile) tags() []string {
 	return names
 }
 
+// LongestCooldown returns its days.
+func (p Profile) LongestCooldown() (days int) {
+	for _, c := range p.Cooldowns {
+		days = max(days, c.Days)
+	}
+	return days
+}
+
 func (p Profile) blocks(name string) bool {
 	return name != tagRegionUnknown.String() && !slices.Contains(p.Warn, name)
+}
+
+// Describe says why a row with a usable number has a tag that needs no other row or batch.
+func (p Profile) Describe(name string) string {
+	switch name {
+	case tagLandline.String():
+		return "the profile takes only mobiles"
+	case tagRegionUnknown.String():
+		return "the region table lacks its prefix, or a region cell is empty"
+	case tagRegion.String():
+		return "its prefix belongs to another province or area code than the row says"
+	case TagUnsampled:
+		return "the sample did not draw it"
+	}
+	var columns []string
+	for _, r := range p.Rules {
+		if r.Tag == name {
+			columns = append(columns, r.AllColumns()...)
+		}
+	}
+	return "the profile's own rule on " + strings.Join(columns, ", ")
 }

@@ -32,6 +32,12 @@ func (s rowSet) addAll(other rowSet) {
 	}
 }
 
+func (s rowSet) keepOnly(other rowSet) {
+	for i, word := range other {
+		s[i] &= word
+	}
+}
+
 func (s rowSet) count() (n int) {
 	for _, word := range s {
 		n += bits.OnesCount64(word)

@@ -68,15 +68,16 @@ func (r Rule) judgesText() bool {
 
 func (r Rule) judgesCells() bool { return r.Required || r.judgesText() || r.Min+r.Max != "" }
 
-func isOutsideTags(r rune) bool {
-	return !unicode.In(r, unicode.L, unicode.Nd) && !strings.ContainsRune("._-", r)
+func isTagName(name string) bool {
+	stray := func(r rune) bool { return !unicode.In(r, unicode.L, unicode.Nd) && !strings.ContainsRune("._-", r) }
+	return name != "" && utf8.RuneCountInString(name) <= 40 && !strings.ContainsFunc(name, stray)
 }
 
 func (r Rule) validate() error {
 	switch {
-	case r.Tag == "" || utf8.RuneCountInString(r.Tag) > 40 || strings.ContainsFunc(r.Tag, isOutsideTags):
+	case !isTagName(r.Tag):
 		return errors.New("it needs a tag of up to 40 letters, digits and ._-")
-	case slices.Contains(tagNames[:], strings.ToLower(r.Tag)) || strings.EqualFold(r.Tag, TagUnsampled):
+	case slices.Contains(append(Tags(), TagUnsampled, TagErased), strings.ToLower(r.Tag)):
 		return errors.New("that tag is built in: choose another")
 	case (r.Column == "") == (len(r.Columns) == 0) || slices.Contains(r.Columns, ""):
 		return errors.New("it needs either a column or a list of columns")
@@ -93,8 +94,9 @@ func (r Rule) validate() error {
 	return errors.Join(err, r.When.Validate())
 }
 
-// Columns returns those that the profile's own rules and its sample read, each once, without [PhoneColumn].
-func (p Profile) Columns() (names []string) {
+// Columns returns those that the profile's own rules, its sample and its report read, each once, without [PhoneColumn].
+func (p Profile) Columns() []string {
+	names := p.reportColumns()
 	for _, r := range p.Rules {
 		if names = append(names, r.AllColumns()...); r.When != nil {
 			names = append(names, r.When.Column)

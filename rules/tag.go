@@ -1,5 +1,10 @@
 package rules
 
+import (
+	"slices"
+	"strings"
+)
+
 // A tag is one finding about a row. Tags are reported in this order.
 type tag int
 
@@ -19,7 +24,7 @@ const (
 
 var tagNames = [tagCount]string{
 	"missing", "digits", "length", "prefix", "landline",
-	"region_unknown", "region", "duplicate", "dnd", "recent",
+	"region_unknown", "region", TagDuplicate, TagDND, TagRecent,
 }
 
 func (t tag) String() string { return tagNames[t] }
@@ -31,4 +36,22 @@ func (t tag) mayWarn() bool { return t > tagPrefix && t != tagDND }
 func Tags() []string {
 	names := tagNames
 	return names[:]
+}
+
+// Some tags by name. No audit gives TagErased: it is that of a row which has been blanked since.
+const (
+	TagDuplicate = "duplicate"
+	TagDND       = "dnd"
+	TagRecent    = "recent"
+	TagErased    = "erased"
+)
+
+// WithDND returns a row's audit_tags with dnd in its place among them.
+func WithDND(tags string) string {
+	names := strings.FieldsFunc(tags, func(r rune) bool { return r == ',' })
+	at := 0
+	for at < len(names) && slices.Contains(tagNames[:tagDND], names[at]) {
+		at++
+	}
+	return strings.Join(slices.Compact(slices.Insert(names, at, TagDND)), ",")
 }

@@ -17,8 +17,12 @@ var ErrUnreachable = errors.New("the database cannot be used now")
 const preflightTimeout = 10 * time.Second
 
 func visit(ctx context.Context, s Settings, a Address, lookOnly bool, work func(context.Context, target.Conn) error) error {
-	err := within(ctx, min(s.Timeout, preflightTimeout), func(ctx context.Context) error {
-		conn, err := a.dialect.Connect(ctx, a.url, target.Session{LookOnly: lookOnly})
+	return visitFor(ctx, min(s.Timeout, preflightTimeout), s, a, lookOnly, work)
+}
+
+func visitFor(ctx context.Context, atMost time.Duration, s Settings, a Address, lookOnly bool, work func(context.Context, target.Conn) error) error {
+	err := within(ctx, atMost, func(ctx context.Context) error {
+		conn, err := a.connect(ctx, s.Timeout, target.Session{LookOnly: lookOnly})
 		if err != nil {
 			return err
 		}
@@ -158,7 +162,8 @@ func (c *checker) checkColumns(p *plan, known bool) {
 func (c *checker) tryGrants(ctx context.Context, p *plan) {
 	var statements []string
 	if load := p.column(loadAt); findColumn(p.table.Columns, nil, target.LoadColumn) >= 0 {
-		statements = append(statements, fmt.Sprintf("INSERT INTO %[1]s (%[2]s) SELECT %[2]s FROM %[1]s", p.table.SQL(), load), "DELETE FROM "+p.table.SQL())
+		statements = append(statements, fmt.Sprintf("INSERT INTO %[1]s (%[2]s) SELECT %[2]s FROM %[1]s", p.table.SQL(), load),
+			fmt.Sprintf("UPDATE %s SET %[2]s = %[2]s", p.table.SQL(), load), "DELETE FROM "+p.table.SQL())
 	}
 	if ledger := p.ledger.SQL(); p.ledger.Exists() {
 		statements = append(statements, "INSERT INTO "+ledger+" SELECT * FROM "+ledger, "UPDATE "+ledger+" SET step = step")
@@ -175,5 +180,5 @@ func (c *checker) tryGrants(ctx context.Context, p *plan) {
 			return
 		}
 	}
-	c.add("grants", target.Passed, "the user can load and remove rows")
+	c.add("grants", target.Passed, "the user can load, mark and remove rows")
 }

@@ -27,16 +27,22 @@ func ownName(id, table string) string {
 	return fmt.Sprintf("sluice_%s_%.3x", id, sha256.Sum256([]byte(table)))
 }
 
-func (j *Job) connect(ctx context.Context, work func(*connection) error) error {
-	c, l := &connection{job: j}, &j.load
-	err := within(ctx, j.sink.settings.Timeout, func(ctx context.Context) (err error) {
-		c.conn, err = l.dialect().Connect(ctx, l.Address.url, target.Session{Load: ownName(l.ID, l.Address.database+strings.ToLower(l.Table.Name))})
+func (a Address) connect(ctx context.Context, timeout time.Duration, session target.Session) (conn target.Conn, _ error) {
+	err := within(ctx, timeout, func(ctx context.Context) (err error) {
+		conn, err = a.dialect.Connect(ctx, a.url, session)
 		return err
 	})
+	return conn, err
+}
+
+func (j *Job) connect(ctx context.Context, work func(*connection) error) error {
+	l := &j.load
+	conn, err := l.Address.connect(ctx, j.sink.settings.Timeout, target.Session{Load: ownName(l.ID, l.Address.database+strings.ToLower(l.Table.Name))})
 	if err != nil {
 		return err
 	}
-	defer c.conn.Close()
+	defer conn.Close()
+	c := &connection{job: j, conn: conn}
 	c.log, _ = c.conn.(target.Log)
 	return work(c)
 }
@@ -65,6 +71,7 @@ func (c *connection) transact(ctx context.Context, work func(context.Context) er
 		c.roundTrip = took
 	}
 	c.job.sink.health.committed(time.Since(worked), c.roundTrip)
+	c.job.sink.trace.add(func(m *moment) { m.commits.add(time.Since(worked)) })
 	return nil
 }
 
@@ -78,7 +85,7 @@ func (c *connection) moved() {
 // show leaves a fault in view, as a claim that succeeds does not prove that it has passed.
 func (c *connection) show() {
 	c.job.update(func(p *Progress) {
-		p.Known, p.Loaded, p.Refused = true, int(c.at.loaded), int(c.at.refused)
+		p.Known, p.Loaded, p.Refused, p.Skipped = true, int(c.at.loaded), int(c.at.refused), int(c.at.skipped)
 	})
 }
 
@@ -111,18 +118,31 @@ func (c *connection) load(ctx context.Context) error {
 	if err := c.begin(ctx); err != nil {
 		return err
 	}
-	if c.at.phase == phaseLoading {
-		if err := c.fill(ctx); err != nil {
+	for {
+		if err := ours(c.Journal.Rewind(c.at.lastRow)); err != nil {
+			return err
+		}
+		if err := c.proceed(ctx); !errors.Is(err, errAmended) {
 			return err
 		}
 	}
-	if c.at.phase == phasePublishing {
-		if err := c.alter(ctx, target.Partitioner.Publish); err != nil {
-			return err
+}
+
+// proceed amends what is loaded first, so that the view never gains a row that has been withdrawn.
+func (c *connection) proceed(ctx context.Context) (err error) {
+	if err := c.amend(ctx); err != nil {
+		return err
+	}
+	switch c.at.phase {
+	case phaseLoading:
+		if err = c.fill(ctx); err == nil && c.at.phase == phasePublishing {
+			return c.proceed(ctx)
 		}
-		if err := c.confirm(ctx, c.table.Name, phaseReady); err != nil {
-			return err
-		}
+	case phasePublishing:
+		err = c.confirm(ctx, c.table.Name, phaseReady)
+	}
+	if err != nil {
+		return err
 	}
 	if c.at.phase != phaseReady {
 		return target.Errorf(target.Fatal, "the ledger says that this load is %s, as a later state must have done: run the batch again with --replace", c.at.phase)
@@ -145,7 +165,7 @@ func (c *connection) begin(ctx context.Context) error {
 		return err
 	}
 	c.show()
-	return ours(c.Journal.Rewind(c.at.lastRow))
+	return nil
 }
 
 func (c *connection) claimTable(ctx context.Context) error {
@@ -185,20 +205,20 @@ func (c *connection) fill(ctx context.Context) error {
 
 // confirm enters a phase if a table has just the rows that the ledger says.
 func (c *connection) confirm(ctx context.Context, table target.Name, phase string) error {
-	if _, err := c.job.admit(ctx, 0); err != nil {
+	if _, err := c.admitUnamended(ctx, 0); err != nil {
 		return err
 	}
-	var count [][]string
+	var found int64
 	err := c.call(ctx, func(ctx context.Context) (err error) {
-		count, err = c.conn.Query(ctx, c.statement("SELECT COUNT(*) FROM %s WHERE %s = ?", table.SQL(), c.column(loadAt)), c.ID)
+		found, err = count(ctx, c.conn, c.statement(" FROM %s WHERE %s = ?", table.SQL(), c.column(loadAt)), c.ID)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if count[0][0] != fmt.Sprint(c.at.loaded) {
-		return target.Errorf(target.Fatal, "%s has %s rows of this load, and %d were loaded, so the batch stays out of the view: find what else changes the table, and run the batch again with --replace",
-			table.SQL(), count[0][0], c.at.loaded)
+	if found != c.at.loaded {
+		return target.Errorf(target.Fatal, "%s has %d rows of this load, and %d were loaded, so the batch stays out of the view: find what else changes the table, and run the batch again with --replace",
+			table.SQL(), found, c.at.loaded)
 	}
 	return c.enter(ctx, phase)
 }

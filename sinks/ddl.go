@@ -42,18 +42,23 @@ func createTable(name target.Name, lines []string) string {
 	return "CREATE TABLE " + name.SQL() + " (\n  " + strings.Join(lines, ",\n  ") + "\n)"
 }
 
+// verdict returns the quoted name of the column audit_ok, and how it spells true and false.
+func (p *plan) verdict(among []target.Column) (name, yes, no string) {
+	ok := among[findColumn(among, nil, target.OKColumn)]
+	switch name = target.Quote(ok.Name); ok.Kind {
+	case target.Boolean:
+		return name, p.dialect().Traits().True, p.dialect().Traits().False
+	case target.Text:
+		return name, "'true'", "'false'"
+	}
+	return name, "1", "0"
+}
+
 func (p *plan) createView() string {
 	d := p.dialect()
-	ok := p.columns[findColumn(p.columns, nil, target.OKColumn)]
-	yes := "1"
-	switch ok.Kind {
-	case target.Boolean:
-		yes = d.Traits().True
-	case target.Text:
-		yes = "'true'"
-	}
+	ok, yes, _ := p.verdict(p.columns)
 	return fmt.Sprintf("CREATE VIEW %s AS\nSELECT * FROM %s WHERE %s = %s\n  AND %s IN (SELECT l.audit_load FROM %s l WHERE l.table_name = %s AND l.phase = '%s')",
-		p.view.SQL(), p.table.SQL(), target.Quote(ok.Name), yes, p.column(loadAt), p.ledger.SQL(), d.Literal(p.table.Table), phaseReady)
+		p.view.SQL(), p.table.SQL(), ok, yes, p.column(loadAt), p.ledger.SQL(), d.Literal(p.table.Table), phaseReady)
 }
 
 // DDL returns the statements that give a load all it needs, for a DBA. It does not connect.

@@ -21,8 +21,7 @@ type feed struct {
 type block struct {
 	rows    []target.Row
 	refused []Refusal
-	// The number of the last row of either kind, and how many of the load's rows it makes.
-	number, seen int64
+	end     target.Row // the last of any kind, without its cells
 }
 
 const (
@@ -39,7 +38,8 @@ func (c *connection) startFeed(ctx context.Context) *feed {
 		for range blocks { // until the source is let go
 		}
 	}}
-	b := &blockBuilder{plan: c.plan, out: blocks, after: c.at.lastRow, block: block{number: c.at.lastRow, seen: c.at.loaded + c.at.refused}}
+	b := &blockBuilder{plan: c.plan, out: blocks, after: c.at.lastRow}
+	b.end = target.Row{Number: c.at.lastRow, Seen: c.at.loaded + c.at.refused + c.at.skipped, Skipped: c.at.skipped}
 	go func() {
 		defer close(blocks)
 		if f.err = ours(b.Source(ctx, b.after, func(run Run) error { return b.addRun(ctx, run) })); f.err == nil {
@@ -72,7 +72,10 @@ func (b *blockBuilder) addRun(ctx context.Context, run Run) error {
 		if run.Wanted != nil && !run.Wanted(row) {
 			continue
 		}
-		b.number, b.seen = run.First+int64(row), b.seen+1
+		if b.end.Number, b.end.Seen = run.First+int64(row), b.end.Seen+1; run.Skipped != nil && run.Skipped(row) {
+			b.end.Skipped++
+			continue
+		}
 		if b.addRow(readers, row); b.bytes >= blockBytes {
 			if err := b.send(ctx); err != nil {
 				return err
@@ -87,13 +90,14 @@ func (b *blockBuilder) addRow(readers []cells.Reader, row int) {
 	if len(b.cells) < width {
 		b.cells = make([]target.Cell, max(width, blockBytes/cellBytes))
 	}
-	r := target.Row{Cells: b.cells[:width:width], Number: b.number, Seen: b.seen, Bytes: width * cellBytes}
+	r := b.end
+	r.Cells, r.Bytes = b.cells[:width:width], width*cellBytes
 	b.bytes += r.Bytes
 	for i, read := range readers {
 		cell := &r.Cells[i]
 		*cell = read(row)
 		if err := b.converters[i](cell); err != nil {
-			b.refused = append(b.refused, Refusal{b.number, fmt.Sprintf("column %s: %v", b.columns[i].Name, err)})
+			b.refused = append(b.refused, Refusal{r.Number, fmt.Sprintf("column %s: %v", b.columns[i].Name, err)})
 			return
 		}
 		if size := len(cell.Text); size > 0 && i > loadAt {

@@ -14,6 +14,7 @@ import (
 // busy. Time, and not rows, needs no knowledge of the machine or the table.
 type health struct {
 	settings        Settings
+	trace           *trace
 	calls, inFlight atomic.Int64 // of the jobs, to the database
 
 	mu          sync.Mutex
@@ -62,11 +63,7 @@ func (h *health) leave() {
 
 func (h *health) probe(ctx context.Context, a Address, g gauge) {
 	for backoff := firstBackoff; ctx.Err() == nil; backoff = min(2*backoff, lastBackoff) {
-		var conn target.Conn
-		err := within(ctx, h.settings.Timeout, func(ctx context.Context) (err error) {
-			conn, err = a.dialect.Connect(ctx, a.url, target.Session{})
-			return err
-		})
+		conn, err := a.connect(ctx, h.settings.Timeout, target.Session{})
 		for err == nil {
 			if err = h.ask(ctx, conn, g); err == nil {
 				backoff, err = firstBackoff, sleep(ctx, g.interval())
@@ -98,6 +95,7 @@ func (h *health) ask(ctx context.Context, conn target.Conn, g gauge) error {
 		return err
 	})
 	if err == nil {
+		h.trace.add(func(m *moment) { m.probes.add(a.took) })
 		h.record(ctx, func() {
 			var share float64
 			if share, h.problem, err = g.judge(a, h.share); err == nil {

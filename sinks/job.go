@@ -33,10 +33,10 @@ type Job struct {
 // Progress is how far a job has come.
 type Progress struct {
 	// Known means that the counts are the ledger's. Until then they are zero.
-	Known                    bool
-	Loaded, Refused, Removed int
-	RowsPerSecond            int
-	Waiting                  string // why the job is not moving
+	Known                             bool
+	Loaded, Refused, Skipped, Removed int
+	RowsPerSecond                     int
+	Waiting                           string // why the job is not moving
 }
 
 type mark struct {
@@ -46,7 +46,7 @@ type mark struct {
 
 // Load starts to load, or goes on where the ledger says. Jobs enter their lane in the order of the calls.
 func (s *Sink) Load(ctx context.Context, l Load) *Job {
-	return s.start(l, func(j *Job) error {
+	return s.start(l, s.settings.Lane(l.Rows), func(j *Job) error {
 		return j.inLane(ctx, func(c *connection) error { return c.load(ctx) })
 	})
 }
@@ -54,7 +54,7 @@ func (s *Sink) Load(ctx context.Context, l Load) *Job {
 // Remove takes a load out of the view at once, even during a pause, and then
 // removes its rows in its turn. The load's own job must have ended.
 func (s *Sink) Remove(ctx context.Context, l Load) *Job {
-	return s.start(l, func(j *Job) error {
+	return s.start(l, s.settings.Lane(l.Rows), func(j *Job) error {
 		if err := j.persist(ctx, nil, func(c *connection) error { return c.withdraw(ctx) }); err != nil || l.Address.IsKafka() {
 			return err
 		}
@@ -62,8 +62,15 @@ func (s *Sink) Remove(ctx context.Context, l Load) *Job {
 	})
 }
 
-func (s *Sink) start(l Load, run func(*Job) error) *Job {
-	j := &Job{sink: s, load: l, lane: s.lanes[s.settings.Lane(l.Rows)], timeout: s.settings.Timeout}
+// Amend applies a load's amendments, and loads nothing. It waits behind no load. A load's own job does this too.
+func (s *Sink) Amend(ctx context.Context, l Load) *Job {
+	return s.start(l, laneOfAmendments, func(j *Job) error {
+		return j.inLane(ctx, func(c *connection) error { return c.amendAlone(ctx) })
+	})
+}
+
+func (s *Sink) start(l Load, lane string, run func(*Job) error) *Job {
+	j := &Job{sink: s, load: l, lane: s.lanes[lane], timeout: s.settings.Timeout}
 	j.admitted, j.done = make(chan struct{}), make(chan struct{})
 	j.lane.join(j)
 	go func() {
@@ -97,13 +104,16 @@ func (j *Job) Progress() Progress {
 	return p
 }
 
-func (p Progress) handled() int { return p.Loaded + p.Refused + p.Removed }
+func (p Progress) handled() int { return p.Loaded + p.Refused + p.Skipped + p.Removed }
 
 func (j *Job) update(change func(*Progress)) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	before := j.progress
 	change(&j.progress)
+	if moved := j.progress.handled() - before.handled(); before.Known && moved > 0 {
+		j.sink.trace.add(func(m *moment) { m.rows += moved })
+	}
 	switch now := (mark{time.Now(), j.progress.handled()}); {
 	case before.Waiting != "" || !before.Known:
 		j.marks = [2]mark{now, now}

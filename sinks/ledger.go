@@ -36,6 +36,14 @@ type position struct {
 	phase           string
 	step, lastRow   int64
 	loaded, refused int64
+	skipped         int64 // never loaded, or deleted since
+}
+
+// upTo is the position after a row, with so many more loaded.
+func (at position) upTo(last target.Row, loaded int) position {
+	to := position{phase: phaseLoading, lastRow: last.Number, loaded: at.loaded + int64(loaded), skipped: last.Skipped}
+	to.refused = last.Seen - to.loaded - to.skipped
+	return to
 }
 
 func (p *plan) createLedger() string {
@@ -46,7 +54,7 @@ func (p *plan) createLedger() string {
 	number := d.Declare(target.Type{Kind: target.Integer, Bits: 64}) + " DEFAULT 0 NOT NULL"
 	return createTable(p.ledger.Name, []string{
 		"audit_load " + text(loadIDSize), "table_name " + text(128), "audit_batch " + text(64), "phase " + text(16),
-		"step " + number, "last_row " + number, "loaded_rows " + number, "refused_rows " + number,
+		"step " + number, "last_row " + number, "loaded_rows " + number, "refused_rows " + number, "skipped_rows " + number,
 		"changed_at " + d.Declare(target.Type{Kind: target.Instant, Scale: 6}) + " DEFAULT CURRENT_TIMESTAMP NOT NULL",
 		"PRIMARY KEY (audit_load, table_name)",
 	})
@@ -81,7 +89,7 @@ func (c *connection) claim(ctx context.Context, phase string) error {
 		if err != nil {
 			return err
 		}
-		rows, err := c.conn.Query(ctx, c.statement("SELECT phase, step, last_row, loaded_rows, refused_rows FROM %s"+ownLedgerRow, ledger), key...)
+		rows, err := c.readLedger(ctx, c.conn)
 		if err != nil {
 			return err
 		}
@@ -89,12 +97,16 @@ func (c *connection) claim(ctx context.Context, phase string) error {
 	})
 }
 
+func (p *plan) readLedger(ctx context.Context, conn target.Conn) ([][]string, error) {
+	return conn.Query(ctx, p.statement("SELECT phase, step, last_row, loaded_rows, refused_rows, skipped_rows FROM %s"+ownLedgerRow, p.ledger.SQL()), p.ID, p.table.Table)
+}
+
 func (at *position) parse(rows [][]string) error {
 	if len(rows) != 1 {
 		return target.Errorf(target.Fatal, "%s has %d rows for the load: give it the primary key that sluice sink ddl prints", ledgerName, len(rows))
 	}
 	at.phase = rows[0][0]
-	return parseNumbers(rows[0][1:], &at.step, &at.lastRow, &at.loaded, &at.refused)
+	return parseNumbers(rows[0][1:], &at.step, &at.lastRow, &at.loaded, &at.refused, &at.skipped)
 }
 
 func parseNumbers(texts []string, into ...*int64) (err error) {
@@ -126,8 +138,8 @@ func (c *connection) record(ctx context.Context, to position) error {
 		c.recordInLog(to)
 		return nil
 	}
-	update := c.statement("UPDATE %s SET phase = ?, step = ?, last_row = ?, loaded_rows = ?, refused_rows = ?, changed_at = CURRENT_TIMESTAMP"+ownLedgerRow+" AND step = ?", c.ledger.SQL())
-	switch found, err := c.conn.Exec(ctx, update, to.phase, to.step, to.lastRow, to.loaded, to.refused, c.ID, c.table.Table, c.at.step); {
+	update := c.statement("UPDATE %s SET phase = ?, step = ?, last_row = ?, loaded_rows = ?, refused_rows = ?, skipped_rows = ?, changed_at = CURRENT_TIMESTAMP"+ownLedgerRow+" AND step = ?", c.ledger.SQL())
+	switch found, err := c.conn.Exec(ctx, update, to.phase, to.step, to.lastRow, to.loaded, to.refused, to.skipped, c.ID, c.table.Table, c.at.step); {
 	case err != nil && classify(c.dialect(), err) == target.Refused:
 		return target.Errorf(target.Fatal, "%s cannot be written: %w", ledgerName, err) // no row is to blame
 	case err == nil && found != 1:

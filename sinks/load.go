@@ -27,6 +27,8 @@ type Load struct {
 	Rows    int
 	Source  Source
 	Journal Journal
+	// Amendments may be nil.
+	Amendments Amendments
 	// Moved means that the load began under another address. It goes on only if this one has its ledger row.
 	Moved bool
 }
@@ -58,6 +60,8 @@ type Run struct {
 	Columns []arrow.Array
 	// Wanted says which belong to the load. It is nil for all.
 	Wanted func(row int) bool
+	// Skipped, which may be nil, says which of those are left out after all.
+	Skipped func(row int) bool
 }
 
 // A Journal keeps what a load must remember outside its database. Each call is durable when it returns.

@@ -19,6 +19,7 @@ type logEntry struct {
 	LastRow int64  `json:"last_row"`
 	Loaded  int64  `json:"loaded_rows"`
 	Refused int64  `json:"refused_rows"`
+	Skipped int64  `json:"skipped_rows"`
 }
 
 func planLog(l *Load) (*plan, error) {
@@ -70,12 +71,12 @@ func (c *connection) claimLog(ctx context.Context, phase string, beforeWrite fun
 	}
 	var entry logEntry
 	err = json.Unmarshal(stored, &entry)
-	c.at = position{phase: entry.Phase, lastRow: entry.LastRow, loaded: entry.Loaded, refused: entry.Refused}
+	c.at = position{phase: entry.Phase, lastRow: entry.LastRow, loaded: entry.Loaded, refused: entry.Refused, skipped: entry.Skipped}
 	return ours(err)
 }
 
 func (c *connection) recordInLog(to position) {
-	entry, _ := json.Marshal(logEntry{c.Batch, to.phase, to.lastRow, to.loaded, to.refused}) // it has only text and numbers
+	entry, _ := json.Marshal(logEntry{c.Batch, to.phase, to.lastRow, to.loaded, to.refused, to.skipped}) // it has only text and numbers
 	c.log.Record(entry)
 }
 

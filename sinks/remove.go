@@ -12,6 +12,14 @@ func (c *connection) withdraw(ctx context.Context) error {
 	if c.log != nil {
 		return c.retract(ctx)
 	}
+	if err := c.claimIfThere(ctx, phaseWithdrawn); err != nil || !c.ledger.Exists() || c.at.phase == phaseWithdrawn {
+		return err
+	}
+	return c.enter(ctx, phaseWithdrawn)
+}
+
+// claimIfThere is claim for a database that may have lost its ledger.
+func (c *connection) claimIfThere(ctx context.Context, phase string) error {
 	err := c.call(ctx, func(ctx context.Context) (err error) {
 		c.plan, err = survey(ctx, c.conn, &c.job.load)
 		return err
@@ -24,13 +32,10 @@ func (c *connection) withdraw(ctx context.Context) error {
 	case !c.ledger.Exists():
 		return nil
 	}
-	if err := c.claim(ctx, phaseWithdrawn); err != nil {
-		return err
+	if err = c.claim(ctx, phase); err == nil {
+		c.show()
 	}
-	if c.show(); c.at.phase == phaseWithdrawn {
-		return nil
-	}
-	return c.enter(ctx, phaseWithdrawn)
+	return err
 }
 
 // remove also deletes after a drop, in case a DBA has moved the rows to another partition.

@@ -18,6 +18,8 @@ import (
 const (
 	LaneSerial   = "serial"
 	LaneParallel = "parallel"
+
+	laneOfAmendments = "amendments"
 )
 
 // Lane returns that of a load of so many rows.
@@ -56,6 +58,7 @@ type Sink struct {
 	lanes    map[string]*lane
 	bucket   *rate.Limiter
 	health   *health
+	trace    *trace
 
 	mu       sync.Mutex
 	controls Controls
@@ -64,9 +67,10 @@ type Sink struct {
 
 // New returns a sink that has not yet connected. now gives the local time, for the schedule and a pause's end.
 func New(settings Settings, controls Controls, now func() time.Time) *Sink {
+	t := &trace{}
 	return &Sink{
-		settings: settings, pace: settings, controls: controls, now: now, bucket: rate.NewLimiter(0, 0), health: &health{settings: settings},
-		lanes: map[string]*lane{LaneSerial: {width: 1}, LaneParallel: {width: settings.Workers}},
+		settings: settings, pace: settings, controls: controls, now: now, bucket: rate.NewLimiter(0, 0), health: &health{settings: settings, trace: t}, trace: t,
+		lanes: map[string]*lane{LaneSerial: {width: 1}, LaneParallel: {width: settings.Workers}, laneOfAmendments: {width: settings.Workers}},
 	}
 }
 

@@ -36,11 +36,11 @@ func (c *connection) writeRows(ctx context.Context, into target.Name) error {
 		case len(w.pending) > 0:
 			err = w.writeChunk(ctx, min(rows, len(w.pending)))
 		case more:
-			err = w.passOver(ctx, w.last.number, w.last.seen)
-		case w.last.seen != int64(c.Rows):
-			return target.Errorf(target.Fatal, "the stored file has %d rows for this load, and should have %d: restore the state folder from a backup", w.last.seen, c.Rows)
-		case w.last.number > c.at.lastRow:
-			return w.passOver(ctx, w.last.number, w.last.seen)
+			err = w.passOver(ctx, w.last.end)
+		case w.last.end.Seen != int64(c.Rows):
+			return target.Errorf(target.Fatal, "the stored file has %d rows for this load, and should have %d: restore the state folder from a backup", w.last.end.Seen, c.Rows)
+		case w.last.end.Number > c.at.lastRow:
+			return w.passOver(ctx, w.last.end)
 		default:
 			return nil
 		}
@@ -83,15 +83,15 @@ func (w *writer) save() error {
 	return ours(err)
 }
 
-// passOver commits a position with no rows, as all up to there were refused.
-func (w *writer) passOver(ctx context.Context, number, seen int64) error {
+// passOver commits a position with no rows, as all up to the last were refused or skipped.
+func (w *writer) passOver(ctx context.Context, last target.Row) error {
 	if err := w.save(); err != nil {
 		return err
 	}
 	if _, err := w.job.admit(ctx, 0); err != nil {
 		return err
 	}
-	if err := w.advance(ctx, position{phase: phaseLoading, lastRow: number, loaded: w.at.loaded, refused: seen - w.at.loaded}, nil); err != nil {
+	if err := w.advance(ctx, w.at.upTo(last, 0), nil); err != nil {
 		return err
 	}
 	w.moved()
@@ -108,7 +108,7 @@ func (w *writer) writeChunk(ctx context.Context, rows int) error {
 			return err
 		}
 	}
-	rows, err := w.job.admit(ctx, rows)
+	rows, err := w.admitUnamended(ctx, rows)
 	if err != nil {
 		return err
 	}
@@ -133,14 +133,13 @@ func (w *writer) writeChunk(ctx context.Context, rows int) error {
 	refused := w.pending[0]
 	w.drop(1)
 	if w.unsaved = append(w.unsaved, Refusal{refused.Number, oneLine(err)}); len(w.unsaved) >= maxUnsaved {
-		return w.passOver(ctx, refused.Number, refused.Seen)
+		return w.passOver(ctx, refused)
 	}
 	return nil
 }
 
 func (w *writer) commit(ctx context.Context, chunk []target.Row, trial bool) error {
-	last, loaded := chunk[len(chunk)-1], w.at.loaded+int64(len(chunk))
-	return w.advance(ctx, position{phase: phaseLoading, lastRow: last.Number, loaded: loaded, refused: last.Seen - loaded}, func(ctx context.Context) error {
+	return w.advance(ctx, w.at.upTo(chunk[len(chunk)-1], len(chunk)), func(ctx context.Context) error {
 		switch arrived, err := w.conn.Insert(ctx, w.into, w.columns, chunk); {
 		case err != nil:
 			return err

@@ -3,16 +3,18 @@ package state
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"slices"
 )
 
 // A Batch is the current version of one batch id.
 type Batch struct {
 	ID string `json:"id"`
-	// Version is the Seq of the delta that committed it. It names the batch's
-	// contacts and its stored file.
+	// Version is the Seq of the delta that committed it. It names the batch's contacts and attachments.
 	Version uint64 `json:"version"`
-	HasFile bool   `json:"has_file,omitempty"`
+	// File is the Seq of the delta that brought its stored file, or zero if it has none.
+	File     uint64 `json:"file,omitempty"`
+	Checksum uint32 `json:"checksum,omitempty"` // of that file, from [Draft.Checksum]
 	// Record is the caller's own account of the batch.
 	Record json.RawMessage `json:"record"`
 }
@@ -35,14 +37,24 @@ func (s *Store) Batches() ([]Batch, error) {
 }
 
 func (c *change) putBatch(batch Batch) error {
-	old, _, err := c.store.Batch(batch.ID)
-	if err != nil {
+	return errors.Join(c.retire(batch), setJSON(c.write, batchKey.named(batch.ID), batch))
+}
+
+func (c *change) removeBatch(id string) error {
+	return errors.Join(c.retire(Batch{ID: id}), c.write.Delete(batchKey.named(id), nil))
+}
+
+// retire drops what the batch with next's id has, and next has not.
+func (c *change) retire(next Batch) error {
+	old, found, err := c.store.Batch(next.ID)
+	if err != nil || !found {
 		return err
 	}
-	if old.HasFile && (old.Version != batch.Version || !batch.HasFile) {
-		if err := c.write.Set(trashFileKey.numbered(old.Version), nil, nil); err != nil {
-			return err
-		}
+	if old.File != 0 && old.File != next.File {
+		err = c.write.Set(trashFileKey.numbered(old.File), nil, nil)
 	}
-	return setJSON(c.write, batchKey.named(batch.ID), batch)
+	if old.Version != next.Version {
+		err = errors.Join(err, c.write.DeleteRange(attachmentKey.numbered(old.Version), attachmentKey.numbered(old.Version+1), nil))
+	}
+	return err
 }

@@ -14,6 +14,8 @@ type head struct {
 	Seq        uint64 `json:"seq"`
 	NextTable  uint64 `json:"next_table"`
 	DNDEntries int    `json:"dnd_entries"`
+	// LastPurged is the latest day of any contact that has been purged.
+	LastPurged arrow.Date32 `json:"last_purged,omitempty"`
 }
 
 // The catalog is the part of the state that is kept in memory. Neither it nor
@@ -63,7 +65,7 @@ func (g *segment) cohortBits() uint { return uint(bits.Len(uint(len(g.cohorts) -
 func (g *segment) marshal() []byte {
 	data := binary.AppendVarint(nil, int64(g.list))
 	for _, c := range g.cohorts {
-		for _, n := range [...]int{int(c.Version), int(c.Day), c.entries, len(c.Batch), len(c.Profile)} {
+		for _, n := range [...]int{int(c.Version), int(c.Day), int(c.Outcome), c.entries, len(c.Batch), len(c.Profile)} {
 			data = binary.AppendVarint(data, int64(n))
 		}
 		data = append(append(data, c.Batch...), c.Profile...)
@@ -82,13 +84,13 @@ func unmarshalSegment(table uint64, data []byte) (*segment, error) {
 	}
 	g := &segment{table: table, list: list(next())}
 	for len(data) > 0 {
-		version, day, entries, batchSize, profileSize := next(), next(), next(), next(), next()
+		version, day, outcome, entries, batchSize, profileSize := next(), next(), next(), next(), next(), next()
 		if !whole || min(batchSize, profileSize) < 0 || batchSize+profileSize > int64(len(data)) {
 			return nil, errDamaged
 		}
 		names := string(data[:batchSize+profileSize])
 		data = data[len(names):]
-		contact := Contact{names[:batchSize], uint64(version), names[batchSize:], arrow.Date32(day)}
+		contact := Contact{names[:batchSize], uint64(version), names[batchSize:], arrow.Date32(day), Outcome(outcome)}
 		g.cohorts = append(g.cohorts, cohort{contact, int(entries)})
 	}
 	return g, nil

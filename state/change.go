@@ -76,6 +76,12 @@ func (s *Store) sweep() error {
 
 // emptyTrash only warns of a failure: the commit stands, and the list stays for the next try.
 func (s *Store) emptyTrash() {
+	if err := s.removeTrash(); err != nil {
+		slog.Warn("old data in the state folder could not be removed yet", "error", err)
+	}
+}
+
+func (s *Store) removeTrash() error {
 	empty := func(kind keyKind, remove func(uint64) error) error {
 		return scanRecords(s.db, kind, func(name, _ []byte) error {
 			id := binary.BigEndian.Uint64(name)
@@ -86,13 +92,11 @@ func (s *Store) emptyTrash() {
 		})
 	}
 	dropTable := func(table uint64) error { return s.dropTables(table, table+1) }
-	if err := errors.Join(empty(trashFileKey, s.removeStored), empty(trashTableKey, dropTable)); err != nil {
-		slog.Warn("old data in the state folder could not be removed yet", "error", err)
-	}
+	return errors.Join(empty(trashFileKey, s.removeStored), empty(trashTableKey, dropTable))
 }
 
-func (s *Store) removeStored(version uint64) error {
-	if err := s.folder.fs.Remove(s.folder.storedPath(version)); errors.Is(err, fs.ErrNotExist) {
+func (s *Store) removeStored(file uint64) error {
+	if err := s.folder.fs.Remove(s.folder.storedPath(file)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err

@@ -5,12 +5,15 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
+
+	"github.com/apache/arrow/go/v15/arrow"
 )
 
 // CountContacts returns, for each filter, how many contacts of each of the
 // ascending numbers pass it, up to 255. A filter is asked once for each
-// release, and segments in which none passes are not read.
+// release, and segments in which none passes are not read. [Unreached] ones never count.
 func (s *Store) CountContacts(numbers []uint64, filters ...func(Contact) bool) ([][]uint8, error) {
 	counts := make([][]uint8, len(filters))
 	for i := range counts {
@@ -23,7 +26,7 @@ func (s *Store) CountContacts(numbers []uint64, filters ...func(Contact) bool) (
 		countedIn, wanted := make([][][]uint8, len(g.cohorts)), false
 		for i, c := range g.cohorts {
 			for f, passes := range filters {
-				if c.entries > 0 && passes(c.Contact) {
+				if c.entries > 0 && c.Outcome != Unreached && passes(c.Contact) {
 					countedIn[i], wanted = append(countedIn[i], counts[f]), true
 				}
 			}
@@ -42,22 +45,58 @@ func (s *Store) CountContacts(numbers []uint64, filters ...func(Contact) bool) (
 	return counts, err
 }
 
-// Contacts returns all contacts of one number, by day.
-func (s *Store) Contacts(number uint64) ([]Contact, error) {
+// EachContact visits the contacts of the ascending numbers, one at a time and in no order.
+// Only those that wanted passes are read. visit must not use the store.
+func (s *Store) EachContact(numbers []uint64, wanted func(Contact) bool, visit func(position int, c Contact)) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	var contacts []Contact
+	var visiting sync.Mutex
 	var searches []search
 	for _, g := range s.catalog.contactSegments() {
-		searches = append(searches, search{g, func(_, cohort int) {
-			if c := g.cohorts[cohort]; c.entries > 0 {
-				contacts = append(contacts, c.Contact)
-			}
-		}})
+		passes := make([]bool, len(g.cohorts))
+		for i, c := range g.cohorts {
+			passes[i] = c.entries > 0 && wanted(c.Contact)
+		}
+		if slices.Contains(passes, true) {
+			searches = append(searches, search{g, func(position, cohort int) {
+				if passes[cohort] {
+					visiting.Lock()
+					defer visiting.Unlock()
+					visit(position, g.cohorts[cohort].Contact)
+				}
+			}})
+		}
 	}
-	err := s.lookUp([]uint64{number}, searches)
+	return s.lookUp(numbers, searches)
+}
+
+// Contacts returns all contacts of one number, by day.
+func (s *Store) Contacts(number uint64) (contacts []Contact, _ error) {
+	err := s.EachContact([]uint64{number}, func(Contact) bool { return true }, func(_ int, c Contact) { contacts = append(contacts, c) })
 	slices.SortFunc(contacts, func(a, b Contact) int { return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Version, b.Version)) })
 	return contacts, err
+}
+
+// Cohorts returns how many numbers have each contact.
+func (s *Store) Cohorts() map[Contact]int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	sizes := map[Contact]int{}
+	for _, g := range s.catalog.contactSegments() {
+		for _, c := range g.cohorts {
+			if c.entries > 0 {
+				sizes[c.Contact] += c.entries
+			}
+		}
+	}
+	return sizes
+}
+
+// LastPurged returns the latest day of any contact that [Delta.PurgeBefore] has taken, or zero.
+func (s *Store) LastPurged() arrow.Date32 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.catalog.LastPurged
 }
 
 func (c *change) release(releases []Release) error {
@@ -74,16 +113,21 @@ func (c *change) release(releases []Release) error {
 }
 
 // free touches no table: it only empties cohorts.
-func (c *change) free(versions []uint64) error {
-	freed := func(co cohort) bool { return co.entries > 0 && slices.Contains(versions, co.Version) }
+func (c *change) free(versions []uint64, purgeBefore arrow.Date32) error {
+	freed := func(co cohort) bool {
+		return co.entries > 0 && (co.Day < purgeBefore || slices.Contains(versions, co.Version))
+	}
 	for _, g := range c.next.contactSegments() {
 		if !slices.ContainsFunc(g.cohorts, freed) {
 			continue
 		}
 		changed := &segment{g.table, g.list, slices.Clone(g.cohorts)}
 		for i, co := range changed.cohorts {
-			if freed(co) {
-				changed.cohorts[i].entries = 0
+			if !freed(co) {
+				continue
+			}
+			if changed.cohorts[i].entries = 0; co.Day < purgeBefore {
+				c.next.LastPurged = max(c.next.LastPurged, co.Day)
 			}
 		}
 		if err := c.putSegment(changed); err != nil {
@@ -93,10 +137,12 @@ func (c *change) free(versions []uint64) error {
 	return nil
 }
 
-// forget rewrites the segments that hold the contacts, so that no file keeps them.
-func (c *change) forget(f Forget) error {
+func (c *change) forget(f Forget) error { return c.forgetIn(c.next.contactSegments(), f) }
+
+// forgetIn rewrites the segments that hold the entries, so that no file keeps them.
+func (c *change) forgetIn(segments []*segment, f Forget) error {
 	meant := func(contact *Contact) bool { return f.Version == 0 || contact.Version == f.Version }
-	for _, g := range c.next.contactSegments() {
+	for _, g := range segments {
 		if !slices.ContainsFunc(g.cohorts, func(co cohort) bool { return meant(&co.Contact) }) {
 			continue
 		}

@@ -74,7 +74,7 @@ func (s *Store) walkSegments(segments []*segment, visit func(number uint64, coho
 			return openErr
 		}
 		defer func() { err = errors.Join(err, blocks.Close()) }()
-		blocks.First()
+		blocks.SeekGE(entryKey(g.table, 1))
 		cursors = append(cursors, &cursor{firstCohort: firstCohort, refill: unpacker(blocks, g.cohortBits())})
 		firstCohort += int32(len(g.cohorts))
 	}

@@ -1,8 +1,10 @@
 package state
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -19,16 +21,22 @@ type Delta struct {
 
 	// Free takes back all contacts of these versions of batches.
 	Free []uint64 `json:"free,omitempty"`
+	// PurgeBefore, unless it is zero, takes back all contacts of earlier days.
+	PurgeBefore arrow.Date32 `json:"purge_before,omitempty"`
 	// Forget takes back single contacts. With a Release, it moves them.
 	Forget   *Forget   `json:"forget,omitempty"`
 	Releases []Release `json:"releases,omitempty"`
-	// Batch adds a batch, or takes the place of the one with its id.
-	Batch *Batch     `json:"batch,omitempty"`
-	DND   *DNDChange `json:"dnd,omitempty"`
+	// Each of Batches is added, or takes the place of the one with its id.
+	Batches     []Batch      `json:"batches,omitempty"`
+	Remove      []string     `json:"remove,omitempty"` // the ids of batches
+	Attachments []Attachment `json:"attachments,omitempty"`
+	DND         *DNDChange   `json:"dnd,omitempty"`
 
 	Refusals []RefusalChange `json:"refusals,omitempty"`
 	Sink     *Sink           `json:"sink,omitempty"`
 	Notes    []Note          `json:"notes,omitempty"`
+	// Log is the caller's own account of the delta, for [Store.EachLog].
+	Log json.RawMessage `json:"log,omitempty"`
 }
 
 // A Contact says who released a number, and for which day.
@@ -37,7 +45,18 @@ type Contact struct {
 	Version uint64       `json:"version"`
 	Profile string       `json:"profile,omitempty"`
 	Day     arrow.Date32 `json:"day"`
+	Outcome Outcome      `json:"outcome,omitempty"`
 }
+
+// An Outcome is what the call centre has said of a contact.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Unreported Outcome = iota
+	Reached
+	Unreached // it no longer counts, and only says that the batch released the number
+)
 
 // A Release records one contact for each of its numbers.
 type Release struct {
@@ -52,15 +71,15 @@ type Forget struct {
 	Version uint64 `json:"version,omitempty"`
 }
 
-// Apply commits a delta. file is the stored file of the delta's batch if that
-// is a new version with one, and nil otherwise. After an error nothing has changed.
+// Apply commits a delta. file is the stored file of the batch whose File is the
+// delta's Seq, and nil if there is none. After an error nothing has changed.
 func (s *Store) Apply(delta Delta, file *Draft) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if delta.Seq != s.catalog.Seq+1 {
 		return fmt.Errorf("delta %d cannot follow delta %d", delta.Seq, s.catalog.Seq)
 	}
-	if newFile := delta.Batch != nil && delta.Batch.HasFile && delta.Batch.Version == delta.Seq; newFile != (file != nil) {
+	if newFile := slices.ContainsFunc(delta.Batches, func(b Batch) bool { return b.File == delta.Seq }); newFile != (file != nil) {
 		return errors.New("a file must come exactly with a new batch that has one")
 	}
 	c := s.newChange()
@@ -87,39 +106,34 @@ func (s *Store) Apply(delta Delta, file *Draft) error {
 }
 
 func (c *change) prepare(delta Delta) error {
-	if err := c.free(delta.Free); err != nil {
+	err := c.free(delta.Free, delta.PurgeBefore)
+	if err == nil && delta.Forget != nil {
+		err = c.forget(*delta.Forget)
+	}
+	if err == nil {
+		err = c.release(delta.Releases)
+	}
+	if err == nil && delta.DND != nil {
+		err = c.changeDND(*delta.DND, delta.Time)
+	}
+	if err != nil {
 		return err
-	}
-	if delta.Forget != nil {
-		if err := c.forget(*delta.Forget); err != nil {
-			return err
-		}
-	}
-	if err := c.release(delta.Releases); err != nil {
-		return err
-	}
-	if delta.Batch != nil {
-		if err := c.putBatch(*delta.Batch); err != nil {
-			return err
-		}
-	}
-	if delta.DND != nil {
-		if err := c.changeDND(*delta.DND, delta.Time); err != nil {
-			return err
-		}
-	}
-	for _, change := range delta.Refusals {
-		if err := c.changeRefusals(change); err != nil {
-			return err
-		}
-	}
-	for _, note := range delta.Notes {
-		if err := c.putNote(note); err != nil {
-			return err
-		}
 	}
 	if delta.Sink != nil {
-		return c.write.Set(sinkKey.named(delta.Sink.Name), delta.Sink.Record, nil)
+		err = c.write.Set(sinkKey.named(delta.Sink.Name), delta.Sink.Record, nil)
+	}
+	if delta.Log != nil {
+		err = errors.Join(err, c.write.Set(logKey.numbered(delta.Seq), delta.Log, nil))
+	}
+	return errors.Join(err, each(delta.Batches, c.putBatch), each(delta.Remove, c.removeBatch), each(delta.Attachments, c.attach),
+		each(delta.Refusals, c.changeRefusals), each(delta.Notes, c.putNote))
+}
+
+func each[Part any](parts []Part, apply func(Part) error) error {
+	for _, part := range parts {
+		if err := apply(part); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -26,6 +26,8 @@ type DNDChange struct {
 	// Reason is for the numbers that have none in Reasons.
 	Reason  string            `json:"reason,omitempty"`
 	Reasons map[uint64]string `json:"reasons,omitempty"`
+	// Erase, unless it is zero, is a number of Groups whose earlier changes go, with their reasons.
+	Erase uint64 `json:"erase,omitempty"`
 }
 
 // A DNDGroup lists numbers up to and including a day. [NotListed] removes them.
@@ -168,6 +170,11 @@ func (s *Store) describe(entry *DNDEntry, records map[uint64]dndRecord) error {
 }
 
 func (c *change) changeDND(d DNDChange, at time.Time) error {
+	if d.Erase != 0 {
+		if err := c.eraseDND(d.Erase); err != nil {
+			return err
+		}
+	}
 	releases := make([]Release, len(d.Groups))
 	var listed, removed []uint64
 	for i, g := range d.Groups {

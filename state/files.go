@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"strconv"
 
@@ -16,6 +17,7 @@ type Draft struct {
 	path string
 	file vfs.File
 	size int64
+	sum  uint32
 }
 
 // NewDraft creates an empty file in the spool.
@@ -34,6 +36,7 @@ func (s *Store) spoolPath() string {
 
 // Write appends to the file. Like Pebble's files, it may change p.
 func (d *Draft) Write(p []byte) (int, error) {
+	d.sum = crc32.Update(d.sum, crc32.IEEETable, p)
 	n, err := d.file.Write(p)
 	d.size += int64(n)
 	return n, err
@@ -44,6 +47,9 @@ func (d *Draft) ReadAt(p []byte, offset int64) (int, error) { return d.file.Read
 
 // Size returns how much has been written.
 func (d *Draft) Size() int64 { return d.size }
+
+// Checksum returns the CRC-32 of what has been written.
+func (d *Draft) Checksum() uint32 { return d.sum }
 
 // Sync makes durable what has been written, which leaves less for the commit to wait for.
 func (d *Draft) Sync() error { return d.file.SyncData() }
@@ -62,15 +68,15 @@ func (d *Draft) close() error {
 	return file.Close()
 }
 
-func (f folder) storedPath(version uint64) string {
-	return f.join(filesFolder, fmt.Sprintf("%010d.parquet", version))
-}
+func storedName(file uint64) string { return fmt.Sprintf("%010d.parquet", file) }
 
-func (f folder) store(d *Draft, version uint64) error {
+func (f folder) storedPath(file uint64) string { return f.join(filesFolder, storedName(file)) }
+
+func (f folder) store(d *Draft, file uint64) error {
 	if err := errors.Join(d.Sync(), d.close()); err != nil {
 		return err
 	}
-	if err := f.fs.Rename(d.path, f.storedPath(version)); err != nil {
+	if err := f.fs.Rename(d.path, f.storedPath(file)); err != nil {
 		return err
 	}
 	return f.syncFolder(f.join(filesFolder))
@@ -84,7 +90,7 @@ type File struct {
 
 // OpenFile opens the stored file of a batch that has one.
 func (s *Store) OpenFile(batch Batch) (File, error) {
-	file, size, err := s.folder.open(s.folder.storedPath(batch.Version))
+	file, size, err := s.folder.open(s.folder.storedPath(batch.File))
 	if err != nil {
 		return File{}, fmt.Errorf("cannot open the stored file of batch %s: %w", batch.ID, err)
 	}

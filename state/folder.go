@@ -33,6 +33,12 @@ const (
 // ErrBusy means that another process owns the state folder.
 var ErrBusy = errors.New("another process owns the state folder")
 
+// Exists reports whether a folder has a state, which [Open] would not create anew.
+func Exists(path string) bool {
+	_, err := os.Stat(filepath.Join(path, formatFile))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 // own takes the lock that the system gives back when the process ends, however it does.
 func own(path string) (io.Closer, error) {
 	if err := os.MkdirAll(path, privateFolder); err != nil {
@@ -90,6 +96,9 @@ func (f folder) checkFormat() (isNew bool, err error) {
 		return false, err
 	}
 	var version int
+	if string(text) == restoringLine {
+		return false, errors.New("a restore into it was cut short: run sluice restore again")
+	}
 	if _, err := fmt.Sscanf(string(text), formatLine, &version); err != nil {
 		return false, errors.New("its file named format is not sluice's: choose another folder, or restore this one from a backup")
 	}
@@ -113,7 +122,7 @@ func (f folder) checkUnused() error {
 }
 
 // writeFormat comes last in creating a state: from then on, a missing database is an error.
-func (f folder) writeFormat() error {
+func (f folder) writeFormat(line string) error {
 	if err := errors.Join(f.syncFolder(f.path), f.syncFolder(f.fs.PathDir(f.path))); err != nil {
 		return err
 	}
@@ -122,7 +131,7 @@ func (f folder) writeFormat() error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, formatLine, formatVersion)
+	_, err = file.Write([]byte(line))
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}

@@ -13,8 +13,10 @@ const (
 	refusalKey    keyKind = 'r' // + delivery, a zero and the row: why a database refused it
 	sinkKey       keyKind = 'k' // + name: a sink's record
 	noteKey       keyKind = 'n' // + key: a note's record
+	attachmentKey keyKind = 'a' // + version and name: an attachment's data
+	logKey        keyKind = 'l' // + seq: a line of the change log
 	segmentKey    keyKind = 's' // + table: a segment's description
-	trashFileKey  keyKind = 'f' // + version: a stored file that is yet to be removed
+	trashFileKey  keyKind = 'f' // + file: a stored file that is yet to be removed
 	trashTableKey keyKind = 't' // + table: a table that is yet to be dropped
 	tableKey      keyKind = 0xF0
 )

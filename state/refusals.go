@@ -12,8 +12,9 @@ import (
 type RefusalChange struct {
 	Delivery string `json:"delivery"`
 	// ForgetFrom, unless it is zero, first takes back the rows from this number on.
-	ForgetFrom int64     `json:"forget_from,omitempty"`
-	Rows       []Refusal `json:"rows,omitempty"`
+	ForgetFrom int64 `json:"forget_from,omitempty"`
+	// Rows are added, or take the place of those with their numbers.
+	Rows []Refusal `json:"rows,omitempty"`
 }
 
 // A Refusal is a row of a batch, by its number from 1.

@@ -62,7 +62,7 @@ func Open(path string, options Options) (_ *Store, err error) {
 		return nil, err
 	}
 	if s.created {
-		if err = s.folder.writeFormat(); err != nil {
+		if err = s.folder.writeFormat(fmt.Sprintf(formatLine, formatVersion)); err != nil {
 			return nil, err
 		}
 	}
@@ -80,6 +80,7 @@ func pebbleOptions(fs vfs.FS, create bool, fatal func(error)) *pebble.Options {
 		// Numbers are ingested as tables, so only short records pass through the log.
 		MemTableSize: 1 << 20,
 		Logger:       pebbleLogger{fatal},
+		Cleaner:      shredder{},
 	}
 }
 
@@ -139,12 +140,16 @@ func setJSON(write *pebble.Batch, key []byte, value any) error {
 
 // scanRecords visits the records of one kind in the order of their keys.
 func scanRecords(db pebble.Reader, kind keyKind, visit func(name, value []byte) error) error {
-	records, err := db.NewIter(&pebble.IterOptions{LowerBound: []byte{byte(kind)}, UpperBound: []byte{byte(kind) + 1}})
+	return scanKeys(db, []byte{byte(kind)}, []byte{byte(kind) + 1}, func(key, value []byte) error { return visit(key[1:], value) })
+}
+
+func scanKeys(db pebble.Reader, from, before []byte, visit func(key, value []byte) error) error {
+	records, err := db.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: before})
 	if err != nil {
 		return err
 	}
 	for ok := records.First(); ok && err == nil; ok = records.Next() {
-		err = visit(records.Key()[1:], records.Value())
+		err = visit(records.Key(), records.Value())
 	}
 	return errors.Join(err, records.Close())
 }

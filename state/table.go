@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/cockroachdb/pebble"
@@ -35,7 +36,10 @@ func (s *Store) writeTable(fill func(*sstable.Writer) error) (path string, err e
 func (c *change) addTable(fill func(table uint64, writer *sstable.Writer) error) (uint64, error) {
 	table := c.next.NextTable
 	c.next.NextTable++
-	path, err := c.store.writeTable(func(writer *sstable.Writer) error { return fill(table, writer) })
+	path, err := c.store.writeTable(func(writer *sstable.Writer) error {
+		// Pebble's manifest keeps a file's first and last key for long, so those name no number.
+		return cmp.Or(writer.Set(entryKey(table, 0), nil), fill(table, writer), writer.Set(entryKey(table, maxNumber+1), nil))
+	})
 	c.tables = append(c.tables, path)
 	return table, err
 }

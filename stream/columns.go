@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/table"
@@ -108,9 +109,11 @@ func shorten(text string) string {
 	return strings.Clone(text)
 }
 
+var longNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Nd}(?:[ ().-]*\p{Nd}){8,}`) })
+
 // mask hides the middle of whatever may be a phone number, for text that goes into an error.
 func mask(text string) string {
-	return regexp.MustCompile(`\p{Nd}(?:[ ().-]*\p{Nd}){8,}`).ReplaceAllStringFunc(text, func(number string) string {
+	return longNumber().ReplaceAllStringFunc(text, func(number string) string {
 		digits := []rune(number)
 		return string(digits[:3]) + "****" + string(digits[len(digits)-2:])
 	})

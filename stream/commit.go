@@ -3,14 +3,12 @@ package stream
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"golang.org/x/sync/errgroup"
 
 	"sluice/rules"
 	"sluice/state"
@@ -28,17 +26,21 @@ func (r *run) finish(ctx context.Context, in *intake, receipt Receipt) (Receipt,
 	receipt.SHA256 = in.sha256
 	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.content))
 	batch := record{Receipt: receipt, Profile: &r.profile, Content: in.content, Reading: in.reading, Token: r.arrival.Token}
+	if r.approved != nil {
+		batch.inherit(r.approved.record)
+	}
+	batch.Receipt.RulesVersion = in.rulesVersion
 	if err := r.preflight(ctx, in, batch); err != nil {
 		return receipt, err
 	}
 	receipt, err := r.commit(ctx, in, batch)
 	switch {
-	case err != nil, r.Out == "":
+	case err != nil, r.Out == "", receipt.Status == StatusHeld && r.Rows != RowsFailed:
 		return receipt, err
 	case r.Preview != nil && receipt.Replayed:
 		return receipt, r.Export(ctx, receipt.Batch, r.Out, r.Rows, r.Writing, r.Preview(receipt))
 	case r.Preview != nil:
-		return receipt, export(ctx, in.draft, in.draft.Size(), r.Out, r.Rows, r.Writing, r.Preview(receipt))
+		return receipt, export(ctx, in.draft, r.Out, r.Rows, r.Writing, r.Preview(receipt))
 	}
 	if receipt.Replayed {
 		in.discard()
@@ -57,10 +59,19 @@ func (r *run) finish(ctx context.Context, in *intake, receipt Receipt) (Receipt,
 
 // admit returns the batch's earlier version or nil, and whether this is the same again. It needs the turn.
 func (r *run) admit(batch record) (old *record, replay bool, err error) {
-	if old, err = r.findRecord(batch.Receipt.Batch); err != nil {
+	id := batch.Receipt.Batch
+	old, err = r.findRecord(id)
+	held, heldErr := r.findRecord(id + heldSuffix)
+	if err := cmp.Or(err, heldErr); err != nil {
 		return nil, false, err
 	}
-	if old = cmp.Or(r.reserved[batch.Receipt.Batch], old); old == nil || r.Replace && (batch.Token == "" || batch.Token != old.Token) {
+	isNew := func(than *record) bool { return r.Replace && (batch.Token == "" || batch.Token != than.Token) }
+	if r.approved != nil {
+		return old, false, cmp.Or(r.approved.checkUnchanged(cmp.Or(held, old)), r.checkTakeBack(old, r.Contacts), r.checkDate(r.today()))
+	} else if held != nil && !isNew(held) && held.Content == batch.Content && (r.Replace || old.Content != batch.Content) {
+		old = held
+	}
+	if old = cmp.Or(r.reserved[id], old); old == nil || isNew(old) {
 		return old, false, cmp.Or(r.checkTakeBack(old, r.Contacts), r.checkDate(r.today()))
 	}
 	if err := old.checkReplay(batch, r.Date != ""); err != nil {
@@ -68,7 +79,7 @@ func (r *run) admit(batch record) (old *record, replay bool, err error) {
 	}
 	for _, target := range r.routes {
 		// A second target could have people called twice, and to ignore it would lose the rows unseen.
-		known := slices.ContainsFunc(old.Deliveries, func(d *delivery) bool {
+		known := slices.ContainsFunc(old.targets(), func(d *delivery) bool {
 			return !d.Replaced && d.Target.Sink == target.Sink && strings.EqualFold(d.Target.Table, target.Table)
 		})
 		if cmp.Or(r.Sink, r.Table) != "" && !known {
@@ -91,91 +102,81 @@ func (r *run) commit(ctx context.Context, in *intake, batch record) (Receipt, er
 		}
 		return r.replay(old, r.DryRun), err
 	}
-	delta := r.newDelta()
-	delta.Free = old.freed(r.Contacts)
-	verdicts, err := r.judge(in, receipt.Batch, delta.Free)
+	x := r.newEdit()
+	x.Free = old.freed(r.Contacts)
+	verdicts, err := r.judge(in, receipt.Batch, x.Free)
 	if err != nil {
 		return *receipt, err
 	}
-	released := state.Release{Contact: state.Contact{Batch: receipt.Batch, Version: delta.Seq, Profile: r.Profile, Day: r.date}}
-	var alongside errgroup.Group
-	alongside.Go(func() error {
-		released.Numbers = verdicts.Released()
-		return nil
-	})
-	if err := cmp.Or(r.writeVerdicts(ctx, in, verdicts), alongside.Wait(), ctx.Err()); err != nil {
-		return *receipt, err
+	released := state.Release{Contact: state.Contact{Batch: receipt.Batch, Version: x.Seq, Profile: r.Profile, Day: r.date}}
+	var rollup *rules.Rollup
+	var alongside sync.WaitGroup
+	alongside.Go(func() { released.Numbers, rollup = verdicts.Released(), r.rollUp(verdicts) })
+	err = r.writeVerdicts(ctx, in, verdicts)
+	if alongside.Wait(); cmp.Or(err, ctx.Err()) != nil {
+		return *receipt, cmp.Or(err, ctx.Err())
 	}
 	unrecorded := *receipt
 	receipt.OK, receipt.Tags = verdicts.Counts()
 	receipt.Sample = verdicts.Strata()
 	receipt.Rows, receipt.Contacts, receipt.DNDEntries = in.rows, len(released.Numbers), r.store.DNDEntries()
 	batch.Deliveries = newDeliveries(r.routes, func(i int) int { return r.routes[i].countRows(in.picked[i], verdicts, *receipt) })
+	r.holdIfDue(&batch, in)
 	if r.DryRun {
-		receipt.Status = StatusDryRun
-		for _, d := range batch.Deliveries {
-			d.Load, d.Status = "", StatusDryRun
-		}
-		r.rehearsed, r.reserved[receipt.Batch] = append(r.rehearsed, released), &batch
-		return r.receipt(&batch), nil
-	}
-	receipt.Status, receipt.Committed, delta.Releases = StatusDone, delta.Time, []state.Release{released}
-	delta.Refusals = old.takeBack()
-	batch.Deliveries = append(old.leftovers(), batch.Deliveries...)
-	if delta.Batch, err = batch.batch(delta.Seq, true); err == nil {
-		err = r.apply(delta, in.draft)
-	}
-	if err != nil {
+		r.rehearse(&batch, released)
+	} else if err := r.enter(x, in, &batch, old, released, rollup); err != nil {
 		return unrecorded, err
 	}
-	batch.stored = *delta.Batch
-	r.dispatch(&batch, receipt.Batch)
-	return r.receipt(&batch), nil
+	result := r.briefReceipt(&batch)
+	result.Report = wholeReport(rollup)
+	return result, nil
 }
 
-// judge looks the batch's numbers up as if the freed versions had never been.
-func (r *run) judge(in *intake, id string, freed []uint64) (*rules.Verdicts, error) {
-	found := rules.Lookups{Today: r.today(), Date: r.date}
-	var filters []func(state.Contact) bool
-	for _, cooldown := range r.profile.Cooldowns {
-		filters = append(filters, func(c state.Contact) bool {
-			return cooldown.Counts(rules.Contact{Profile: c.Profile, Day: c.Day}, rules.Contact{Profile: r.Profile, Day: r.date})
-		})
+func (r *run) rehearse(batch *record, released state.Release) {
+	batch.Receipt.Status = StatusDryRun
+	for _, d := range batch.Deliveries {
+		d.Load, d.Status = "", StatusDryRun
 	}
-	stored := make([]func(state.Contact) bool, len(filters))
-	for i, counts := range filters {
-		stored[i] = func(c state.Contact) bool { return counts(c) && !slices.Contains(freed, c.Version) }
+	if r.reserved[batch.Receipt.Batch] = batch; batch.Held == nil {
+		r.rehearsed = append(r.rehearsed, released)
 	}
-	numbers := in.audit.Numbers()
-	var lookups errgroup.Group
-	lookups.Go(func() (err error) {
-		found.DNDUntil, err = r.store.DNDUntil(numbers)
+}
+
+// enter commits a batch in place of old, which may be nil, or beside it if the batch is held.
+func (r *run) enter(x *edit, in *intake, batch, old *record, released state.Release, rollup *rules.Rollup) error {
+	receipt := &batch.Receipt
+	receipt.Committed = x.Time
+	batch.stored = state.Batch{ID: receipt.Batch, Version: x.Seq, File: x.Seq, Checksum: in.draft.Checksum()}
+	if r.approved != nil {
+		r.approved.carryOver(x, batch, in.picked)
+	}
+	if batch.Held == nil {
+		if old != nil {
+			x.Remove = []string{receipt.Batch + heldSuffix}
+			r.logReplacement(x, old)
+		}
+		receipt.Status, x.Releases, x.Refusals = StatusDone, []state.Release{released}, old.takeBack()
+		batch.Deliveries = append(old.leftovers(), batch.Deliveries...)
+	} else if x.Free = nil; old != nil && old.Held == nil {
+		batch.stored.ID, receipt.Replacement = receipt.Batch+heldSuffix, true
+	}
+	if err := cmp.Or(x.attachRollup(rollup), x.put(batch).commit(in.draft)); err != nil {
 		return err
-	})
-	var err error
-	found.Contacts, err = r.store.CountContacts(numbers, stored...)
-	if err := errors.Join(err, lookups.Wait()); err != nil {
-		return nil, err
 	}
-	for _, earlier := range r.rehearsed {
-		for i, counts := range filters {
-			if earlier.Batch != id && counts(earlier.Contact) {
-				countShared(found.Contacts[i], numbers, earlier.Numbers)
-			}
-		}
+	if batch.Held == nil {
+		r.dispatch(batch, receipt.Batch)
 	}
-	return in.audit.Judge(found), nil
+	return nil
 }
 
-// countShared adds one to the count of each of numbers that others has too. Both ascend.
-func countShared(counts []uint8, numbers, others []uint64) {
-	for position, number := range numbers {
-		for len(others) > 0 && others[0] < number {
-			others = others[1:]
-		}
-		if len(others) > 0 && others[0] == number && counts[position] < math.MaxUint8 {
-			counts[position]++
-		}
+func (r *run) logReplacement(x *edit, old *record) {
+	switch id := old.Receipt.Batch; {
+	case r.approved == nil:
+		x.log("replace", id, old.describeContacts(x.Free))
+	case old.Held == nil:
+		x.log("approve", id, "it replaces a version, with "+old.describeContacts(x.Free))
+	default:
+		x.log("approve", id, "dated "+formatDay(r.date))
 	}
 }
 
@@ -183,6 +184,10 @@ func (r *run) checkDate(today arrow.Date32) error {
 	if apart := int(r.date - today); max(apart, -apart) > r.settings.DateToleranceDays {
 		return table.Refuse("the date %s is more than %d days from today, %s: mend it, raise date_tolerance_days, or use sluice history import for earlier contacts",
 			formatDay(r.date), r.settings.DateToleranceDays, formatDay(today))
+	}
+	if purged, days := r.store.LastPurged(), r.profile.LongestCooldown(); purged != 0 && days > 0 && int(r.date-purged) < days {
+		return table.Refuse("the cool-down before %s reaches contacts that have been purged, up to %s: give a date from %s on",
+			formatDay(r.date), formatDay(purged), formatDay(purged+arrow.Date32(days)))
 	}
 	return nil
 }
@@ -200,7 +205,7 @@ func (r *run) writeVerdicts(ctx context.Context, in *intake, verdicts *rules.Ver
 		return nil
 	}
 	if !in.mirrored {
-		if err := export(ctx, in.draft, in.draft.Size(), r.Out, r.Rows, r.Writing, in.out); err != nil {
+		if err := export(ctx, in.draft, r.Out, r.Rows, r.Writing, in.out); err != nil {
 			return err
 		}
 	}

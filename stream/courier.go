@@ -22,14 +22,18 @@ type courier struct {
 	expired map[string]string
 }
 
-// An errand is a delivery that is being loaded or removed.
+// An errand is a delivery that is being loaded, amended or removed.
 type errand struct {
 	batch, sink string
 	// cause is the batch whose run waits for it: another one, if it is removed for keep_days.
-	cause    string
-	removing bool
-	job      *sinks.Job
-	cancel   func()
+	cause string
+	// task is [StatusDelivering], [StatusAmending] or [StatusRemoving].
+	task       string
+	job        *sinks.Job
+	cancel     func()
+	amendments *amender
+	// thenDispatch means that more is wanted of the delivery than this errand does. It needs the turn.
+	thenDispatch bool
 }
 
 func newCourier() *courier {
@@ -68,7 +72,7 @@ func (c *courier) cancelLoads(batch string, unwanted func(key string) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, x := range c.errands {
-		if x.batch == batch && !x.removing && unwanted(key) {
+		if x.batch == batch && x.task != StatusRemoving && unwanted(key) {
 			x.cancel()
 		}
 	}
@@ -104,9 +108,19 @@ func (c *courier) sink(name string) *sinks.Sink {
 	return nil
 }
 
+// lastSink returns nil if none has been at work under this name.
+func (c *courier) lastSink(name string) *sinks.Sink {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.sinks[name]
+}
+
 func (c *courier) setSink(name string, s *sinks.Sink) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if old := c.sinks[name]; old != nil {
+		s.Succeed(old)
+	}
 	c.sinks[name] = s
 }
 

@@ -44,7 +44,9 @@ func story() (steps []func(*rig) error) {
 	return append(steps, run("b1", 11, true), run("b7", 12, true),
 		func(r *rig) error { return failure(r.Undo("b0", "")) },
 		func(r *rig) error { return failure(r.Undo("b7", "")) },
-		func(r *rig) error { return failure(r.RemoveDND(watched[:1], stream.DNDOptions{})) })
+		func(r *rig) error {
+			return failure(r.RemoveDND(context.Background(), watched[:1], stream.DNDOptions{}))
+		})
 }
 
 // cleanDumps returns the state before each step, and after the last.
@@ -63,7 +65,7 @@ func cleanDumps(t *testing.T) []string {
 // checkNoLitter wants a stored file for each batch that has rows, and nothing else.
 func checkNoLitter(t *testing.T, r *rig) {
 	t.Helper()
-	withRows := slices.DeleteFunc(must(r.store.Batches()), func(b state.Batch) bool { return !b.HasFile })
+	withRows := slices.DeleteFunc(must(r.store.Batches()), func(b state.Batch) bool { return b.File == 0 })
 	if files, spool := must(r.fs.List("/state/batches")), must(r.fs.List("/state/spool")); len(files) != len(withRows) || len(spool) > 0 {
 		t.Fatalf("%d batches have the files %q, and the spool has %q", len(withRows), files, spool)
 	}

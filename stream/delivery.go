@@ -10,6 +10,7 @@ import (
 
 // The values of [Delivery.Status], beside [StatusDelivering], [StatusDone] and [StatusFailed].
 const (
+	StatusAmending = "amending" // it is loaded, and only [Delivery.Amending] is left
 	StatusRemoving = "removing"
 	StatusRemoved  = "removed"
 )
@@ -19,15 +20,17 @@ type Delivery struct {
 	Sink  string `json:"sink"`
 	Table string `json:"table"`
 	Lane  string `json:"lane"`
-	// Loaded and Refused add up to Rows once it is done.
+	// Loaded, Refused and Skipped add up to Rows once it is done. Skipped rows were withdrawn before their turn, or erased.
 	Loaded  int    `json:"loaded"`
 	Refused int    `json:"refused"`
+	Skipped int    `json:"skipped,omitempty"`
 	Rows    int    `json:"rows"`
 	Status  string `json:"status"`
 	Load    string `json:"load,omitempty"` // its audit_load
 	Error   string `json:"error,omitempty"`
 
-	// The rest is there only while it is open.
+	// The rest is there only while it is open. Amending means that an opt-out or an erasure has yet to reach its loaded rows.
+	Amending      bool   `json:"amending,omitempty"`
 	Removed       int    `json:"removed,omitempty"`
 	RowsPerSecond int    `json:"rows_per_second,omitempty"`
 	SecondsLeft   int    `json:"seconds_left,omitempty"`
@@ -57,12 +60,22 @@ type delivery struct {
 	Replaced bool `json:"replaced,omitempty"`
 	Loaded   int  `json:"loaded"`
 	Refused  int  `json:"refused"`
+	Skipped  int  `json:"skipped,omitempty"`
+	// The target must get the batch's first Due amendments, and is known to have the first Amended.
+	Due     int `json:"due,omitempty"`
+	Amended int `json:"amended,omitempty"`
 }
 
 // key is unique in the state, as no version has a table twice.
 func (d *delivery) key() string { return d.Load + " " + d.Target.Sink + " " + d.Target.Table }
 
-func (d *delivery) open() bool { return d.Status == StatusDelivering || d.Status == StatusRemoving }
+func (d *delivery) open() bool {
+	return d.Status == StatusDelivering || d.Status == StatusRemoving || d.amending()
+}
+
+func (d *delivery) takenBack() bool { return d.Status == StatusRemoving || d.Status == StatusRemoved }
+
+func (d *delivery) amending() bool { return d.Due > d.Amended && !d.takenBack() }
 
 func newDeliveries(routes []route, countRows func(route int) int) (deliveries []*delivery) {
 	load := sinks.NewLoadID()
@@ -166,10 +179,17 @@ func (e *Engine) loginFor(d *delivery) string {
 
 // receipt returns r's, with its deliveries as they stand now.
 func (e *Engine) receipt(r *record) Receipt {
+	receipt := e.briefReceipt(r)
+	receipt.Report = e.reportOf(r)
+	return receipt
+}
+
+// briefReceipt lacks the roll-up.
+func (e *Engine) briefReceipt(r *record) Receipt {
 	receipt := r.Receipt
 	receipt.Deliveries = []Delivery{}
 	for _, d := range r.Deliveries {
-		shown := e.describe(receipt.Batch, d)
+		shown := e.describe(r, d)
 		if receipt.Deliveries = append(receipt.Deliveries, shown); d.Error != "" && receipt.Error == "" {
 			receipt.Error = fmt.Sprintf("table %s of %s: %s", shown.Table, shown.Sink, d.Error)
 		}
@@ -183,15 +203,24 @@ func (e *Engine) receipt(r *record) Receipt {
 	return receipt
 }
 
-func (e *Engine) describe(batch string, d *delivery) Delivery {
+// awaitsRemoval reports whether an earlier version is still in a target.
+func (r *record) awaitsRemoval() bool {
+	return slices.ContainsFunc(r.Deliveries, func(d *delivery) bool { return d.Replaced })
+}
+
+func (e *Engine) describe(r *record, d *delivery) Delivery {
+	batch := r.Receipt.Batch
 	shown := Delivery{Sink: d.Target.Sink, Table: d.Target.Table, Lane: d.Lane, Loaded: d.Loaded, Refused: d.Refused, Rows: d.Rows, Status: d.Status, Load: d.Load, Error: d.Error}
+	if shown.Skipped, shown.Amending = d.Skipped, d.amending(); shown.Amending && d.Status == StatusDone {
+		shown.Status = StatusAmending
+	}
 	switch running, busy := e.courier.find(batch, d.key()); {
 	case d.Error != "":
 		shown.Status = StatusFailed
 	case !d.open():
 	case running != nil:
 		shown.show(running.job.Progress())
-	case busy:
+	case busy && r.awaitsRemoval():
 		shown.Waiting = "for the earlier version to be removed"
 	default:
 		shown.Waiting = "stopped: sluice batch deliver " + batch + " goes on"
@@ -201,9 +230,9 @@ func (e *Engine) describe(batch string, d *delivery) Delivery {
 
 func (d *Delivery) show(p sinks.Progress) {
 	if p.Known {
-		d.Loaded, d.Refused, d.Removed = p.Loaded, p.Refused, p.Removed
+		d.Loaded, d.Refused, d.Skipped, d.Removed = p.Loaded, p.Refused, p.Skipped, p.Removed
 	}
-	left := d.Rows - d.Loaded - d.Refused
+	left := d.Rows - d.Loaded - d.Refused - d.Skipped
 	if d.Status == StatusRemoving {
 		left = d.Loaded - d.Removed
 	}

@@ -19,6 +19,8 @@ func (e *Engine) Deliver(id string) (Receipt, error) {
 	r, err := e.record(id)
 	if err != nil {
 		return Receipt{}, err
+	} else if r.Held != nil {
+		return Receipt{}, usage("batch %s is held, so it has nothing to deliver: sluice batch approve %[1]s releases it", id)
 	}
 	err = e.resume(r)
 	return e.receipt(r), err
@@ -31,17 +33,25 @@ type Standing struct {
 }
 
 // Await waits until nothing more runs for a batch, or the time has passed, or ctx has ended.
+// A wait that runs out gives no roll-up, as the caller will ask again.
 func (e *Engine) Await(ctx context.Context, id string, atMost time.Duration) (Standing, error) {
 	ctx, cancel := context.WithTimeout(ctx, atMost)
 	defer cancel()
 	for {
 		// In a turn, no errand is between its end and the start of the next.
 		e.turn.Lock()
-		receipt, err := e.Receipt(id)
-		ended := e.courier.busy(id)
+		r, err := e.record(id)
+		if err != nil {
+			e.turn.Unlock()
+			return Standing{}, err
+		}
+		receipt, ended := e.briefReceipt(r), e.courier.busy(id)
 		e.turn.Unlock()
-		if ended == nil || err != nil || ctx.Err() != nil {
-			return Standing{receipt, ended != nil}, err
+		if ended == nil || atMost == 0 {
+			receipt.Report = e.reportOf(r)
+		}
+		if ended == nil || ctx.Err() != nil {
+			return Standing{receipt, ended != nil}, nil
 		}
 		select {
 		case <-ended:
@@ -81,19 +91,31 @@ func (e *Engine) resume(r *record) error {
 // the old one is gone from every target, so that no dialler sees both.
 func (e *Engine) dispatch(r *record, cause string) {
 	e.courier.remember(e.settings.Login)
-	blocked := slices.ContainsFunc(r.Deliveries, func(d *delivery) bool { return d.Replaced })
 	e.courier.cancelLoads(r.Receipt.Batch, func(key string) bool { // their ends dispatch again
 		d := r.findDelivery(key)
-		return d == nil || d.Status != StatusDelivering
+		return d == nil || d.takenBack()
 	})
 	for _, d := range r.Deliveries {
 		switch running, _ := e.courier.find(r.Receipt.Batch, d.key()); {
-		case running != nil, !d.open(), d.Error != "", d.Status == StatusDelivering && blocked, e.courier.ctx.Err() != nil:
+		case running != nil:
+			running.thenDispatch = true
+		case !d.open(), d.Error != "", d.Status == StatusDelivering && r.awaitsRemoval():
+		case d.Status == StatusDone:
+			e.start(r, d, StatusAmending, cause)
 		default:
-			if err := e.start(r, d, cause); err != nil {
-				d.Error = Classify(err).Message
-				warnUnsaved(e.save(r))
-			}
+			e.start(r, d, d.Status, cause)
+		}
+	}
+}
+
+// dispatchAmendments starts no load: one that was stopped may have been stopped for a reason.
+func (e *Engine) dispatchAmendments(r *record) {
+	e.courier.remember(e.settings.Login)
+	for _, d := range r.Deliveries {
+		if running, _ := e.courier.find(r.Receipt.Batch, d.key()); running != nil {
+			running.amendments.latest.Store(int64(r.Amendments))
+		} else if d.amending() {
+			e.start(r, d, StatusAmending, r.Receipt.Batch)
 		}
 	}
 }
@@ -104,7 +126,22 @@ func warnUnsaved(err error) {
 	}
 }
 
-func (e *Engine) start(r *record, d *delivery, cause string) error {
+func (e *Engine) start(r *record, d *delivery, task, cause string) {
+	if e.courier.ctx.Err() != nil {
+		return
+	}
+	before := d.Error
+	if err := e.startErrand(r, d, task, cause); err != nil {
+		d.Error = Classify(err).Message
+	} else if d.Status == StatusDone {
+		d.Error = ""
+	}
+	if d.Error != before {
+		warnUnsaved(e.save(r))
+	}
+}
+
+func (e *Engine) startErrand(r *record, d *delivery, task, cause string) error {
 	route, err := e.routeOf(d)
 	if err != nil {
 		return err
@@ -116,15 +153,16 @@ func (e *Engine) start(r *record, d *delivery, cause string) error {
 	log := journal{e, r.Receipt.Batch, d.key(), route}
 	load := e.newLoad(route, r.Receipt.Batch, nil)
 	load.ID, load.Rows, load.Journal, load.Moved = d.Load, d.Rows, log, d.Begun && route.address.Database() != d.Database
-	begin := sink.Remove
-	if d.Status == StatusDelivering {
+	x := &errand{batch: r.Receipt.Batch, sink: route.Sink, cause: cause, task: task, amendments: &amender{journal: log}}
+	if task != StatusRemoving {
 		if load.Columns, err = e.storedColumns(r.stored); err != nil {
 			return err
 		}
-		begin, load.Source = sink.Load, e.storedRows(r.stored, d.Target)
+		load.Source, load.Amendments = log.rows, x.amendments
 	}
 	ctx, cancel := context.WithCancel(e.courier.ctx)
-	x := &errand{batch: r.Receipt.Batch, sink: route.Sink, cause: cause, removing: d.Status == StatusRemoving, job: begin(ctx, load), cancel: cancel}
+	begin := map[string]func(context.Context, sinks.Load) *sinks.Job{StatusDelivering: sink.Load, StatusAmending: sink.Amend, StatusRemoving: sink.Remove}[task]
+	x.job, x.cancel = begin(ctx, load), cancel
 	e.courier.put(log.key, x)
 	e.courier.running.Go(func() {
 		defer cancel()
@@ -177,7 +215,7 @@ func (j journal) follow(x *errand) {
 
 func (d *delivery) count(p sinks.Progress) {
 	if p.Known {
-		d.Loaded, d.Refused = p.Loaded, p.Refused
+		d.Loaded, d.Refused, d.Skipped = p.Loaded, p.Refused, p.Skipped
 	}
 }
 
@@ -193,20 +231,26 @@ func (j journal) finish(x *errand) error {
 	}
 	d.count(x.job.Progress())
 	switch err := x.job.Wait(); {
-	case errors.Is(err, context.Canceled), !x.removing && d.Status != StatusDelivering:
+	case errors.Is(err, context.Canceled), x.task != StatusRemoving && d.takenBack():
 	case err != nil:
 		d.Error = Classify(err).Message
-	case x.removing:
+	case x.task == StatusRemoving:
 		d.Status = StatusRemoved
 		r.Deliveries = slices.DeleteFunc(r.Deliveries, func(other *delivery) bool { return other == d && d.Replaced })
-	default:
+	case x.task == StatusDelivering:
 		d.Status = StatusDone
 	}
 	if err := j.save(r); err != nil {
 		return err
 	}
 	slog.Info("delivery", "batch", j.batch, "sink", d.Target.Sink, "table", d.Target.Table, "status", d.Status, "loaded", d.Loaded, "refused", d.Refused, "error", d.Error)
-	if j.dispatch(r, x.cause); d.Status == StatusDone && j.route.KeepDays > 0 {
+	if x.task == StatusAmending && !x.thenDispatch {
+		if x.job.Wait() == nil && d.amending() {
+			j.start(r, d, StatusAmending, x.cause)
+		}
+		return nil
+	}
+	if j.dispatch(r, x.cause); x.task == StatusDelivering && d.Status == StatusDone && j.route.KeepDays > 0 {
 		return j.expire(j.route, j.batch)
 	}
 	return nil

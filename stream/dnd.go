@@ -1,9 +1,7 @@
 package stream
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -17,6 +15,8 @@ type DNDOptions struct {
 	Reason string `json:"reason,omitempty"`
 	Until  string `json:"until,omitempty"` // the last day; for good if empty
 	DryRun bool   `json:"dry_run,omitempty"`
+	// NoWithdraw leaves alone the rows that targets have already.
+	NoWithdraw bool `json:"no_withdraw,omitempty"`
 }
 
 // An optOut asks that a number be listed up to a day.
@@ -26,18 +26,19 @@ type optOut struct {
 	reason int32 // from 1, if it has one of its own
 }
 
-// AddDND lists numbers. It never shortens an entry.
-func (e *Engine) AddDND(numbers []string, options DNDOptions) (*Tally, error) {
+// AddDND lists numbers, and withdraws them from the batches that are in their cool-down. It never shortens an entry.
+// It does not wait for the targets of [Tally.Batches].
+func (e *Engine) AddDND(ctx context.Context, numbers []string, options DNDOptions) (*Tally, error) {
 	until, err := e.untilArgument(options.Until)
 	if err != nil {
 		return nil, err
 	}
-	return e.changeArguments(numbers, until, options)
+	return e.changeArguments(ctx, "dnd add", numbers, until, options)
 }
 
-// RemoveDND takes numbers off the list. It ignores the options' Until.
-func (e *Engine) RemoveDND(numbers []string, options DNDOptions) (*Tally, error) {
-	return e.changeArguments(numbers, state.NotListed, options)
+// RemoveDND takes numbers off the list. It ignores the options' Until, and rows that were withdrawn stay so.
+func (e *Engine) RemoveDND(ctx context.Context, numbers []string, options DNDOptions) (*Tally, error) {
+	return e.changeArguments(ctx, "dnd remove", numbers, state.NotListed, options)
 }
 
 func (e *Engine) untilArgument(text string) (arrow.Date32, error) {
@@ -48,7 +49,7 @@ func (e *Engine) untilArgument(text string) (arrow.Date32, error) {
 	return until, err
 }
 
-func (e *Engine) changeArguments(numbers []string, until arrow.Date32, options DNDOptions) (*Tally, error) {
+func (e *Engine) changeArguments(ctx context.Context, action string, numbers []string, until arrow.Date32, options DNDOptions) (*Tally, error) {
 	tally := newTally()
 	var optOuts []optOut
 	for i, text := range numbers {
@@ -62,7 +63,7 @@ func (e *Engine) changeArguments(numbers []string, until arrow.Date32, options D
 			optOuts = append(optOuts, optOut{number: number, until: until})
 		}
 	}
-	return tally, e.changeDND(optOuts, nil, options, tally)
+	return tally, e.changeList(ctx, dndChange{DNDOptions: options, action: action, optOuts: optOuts}, tally)
 }
 
 // ImportDND adds a list, which may have the columns reason and until.
@@ -98,66 +99,15 @@ func (e *Engine) ImportDND(ctx context.Context, list List, options DNDOptions) (
 	if err != nil {
 		return nil, err
 	}
-	return tally, e.changeDND(optOuts, reasons, options, tally)
+	return tally, e.changeList(ctx, dndChange{DNDOptions: options, action: "dnd import", subject: list.title(), optOuts: optOuts, reasons: reasons}, tally)
 }
 
-func (e *Engine) changeDND(optOuts []optOut, reasons []string, options DNDOptions, tally *Tally) error {
-	entries := len(optOuts)
+func (e *Engine) changeList(ctx context.Context, c dndChange, tally *Tally) error {
+	entries := len(c.optOuts)
 	if err := tally.checkAnyUsable(entries); err != nil {
 		return err
 	}
-	// Of a number's entries, the longest counts.
-	slices.SortFunc(optOuts, func(a, b optOut) int {
-		if a.number != b.number {
-			return cmp.Compare(a.number, b.number)
-		}
-		return cmp.Or(cmp.Compare(b.until, a.until), cmp.Compare(b.reason, a.reason))
-	})
-	optOuts = slices.CompactFunc(optOuts, func(a, b optOut) bool { return a.number == b.number })
-	numbers := make([]uint64, len(optOuts))
-	for i, o := range optOuts {
-		numbers[i] = o.number
-	}
-
-	e.turn.Lock()
-	defer e.turn.Unlock()
-	listedUntil, err := e.store.DNDUntil(numbers)
-	if err != nil {
-		return err
-	}
-	change, changed := state.DNDChange{Reason: options.Reason, Reasons: map[uint64]string{}}, numbersByDay{}
-	for i, o := range optOuts {
-		if !tally.countChange(listedUntil[i], o.until) {
-			continue
-		}
-		if changed[o.until] = append(changed[o.until], o.number); o.reason > 0 {
-			change.Reasons[o.number] = reasons[o.reason-1]
-		}
-	}
-	tally.Known, tally.DNDEntries = entries-tally.New-tally.Extended-tally.Removed, e.store.DNDEntries()+tally.New-tally.Removed
-	tally.DryRun, tally.Undecided = options.DryRun, len(tally.Problems) > 0
-	if options.DryRun || len(changed) == 0 {
-		return nil
-	}
-	for _, until := range changed.days() {
-		change.Groups = append(change.Groups, state.DNDGroup{Until: until, Numbers: changed[until]})
-	}
-	delta := e.newDelta()
-	delta.DND = &change
-	return e.apply(delta, nil)
-}
-
-// countChange reports whether an entry changes.
-func (t *Tally) countChange(listed, wanted arrow.Date32) bool {
-	switch {
-	case listed == wanted, wanted != state.NotListed && wanted < listed:
-		return false
-	case wanted == state.NotListed:
-		t.Removed++
-	case listed == state.NotListed:
-		t.New++
-	default:
-		t.Extended++
-	}
-	return true
+	err := e.changeDND(ctx, c, tally)
+	tally.Known = entries - tally.New - tally.Extended - tally.Removed
+	return err
 }

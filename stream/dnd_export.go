@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"io"
@@ -23,21 +22,17 @@ func (e *Engine) ExportDND(ctx context.Context, name string, writing Writing, ou
 		return err
 	}
 	// Commits wait while the list is read, so they must not wait for a slow reader too.
-	draft, err := e.store.NewDraft()
+	draft, err := e.writeDraft(func(out io.Writer) error { return e.writeDND(ctx, out) })
 	if err != nil {
 		return err
 	}
 	defer draft.Discard()
-	if err := e.writeDND(ctx, draft); err != nil {
-		return err
-	}
-	return export(ctx, draft, draft.Size(), name, RowsAll, writing, out)
+	return export(ctx, draft, name, RowsAll, writing, out)
 }
 
 func (e *Engine) writeDND(ctx context.Context, out io.Writer) error {
 	const groupRows, groupBytes = 1 << 17, 16 << 20
-	buffer := bufio.NewWriterSize(out, bufferSize)
-	w := parquet.NewWriter(buffer, []string{"phone", "reason", "until", "added"})
+	w := parquet.NewWriter(out, []string{"phone", "reason", "until", "added"})
 	var builders [4]table.TextBuilder
 	var rows, bytes int
 	flush := func() error {
@@ -56,7 +51,7 @@ func (e *Engine) writeDND(ctx context.Context, out io.Writer) error {
 		}
 		return flush()
 	})
-	return cmp.Or(err, flush(), w.Close(), buffer.Flush())
+	return cmp.Or(err, flush(), w.Close())
 }
 
 // formatUntil returns "" for an entry without a last day.

@@ -3,7 +3,6 @@
 package stream
 
 import (
-	"log/slog"
 	"runtime"
 	"sync"
 	"time"
@@ -26,11 +25,12 @@ type Engine struct {
 	courier *courier
 	slots   chan struct{} // each is a batch in memory
 	observe func(Receipt, time.Duration)
+	actor   string // for the change log
 }
 
 // NewEngine returns the one engine of a store. now is the clock. [Engine.Close] must come before the store's.
 func NewEngine(store *state.Store, settings Settings, now func() time.Time) (*Engine, error) {
-	e := &Engine{store: store, now: now, turn: new(sync.Mutex), courier: newCourier(), observe: func(Receipt, time.Duration) {}}
+	e := &Engine{store: store, now: now, turn: new(sync.Mutex), actor: "sluice", courier: newCourier(), observe: func(Receipt, time.Duration) {}}
 	e.slots = make(chan struct{}, runtime.GOMAXPROCS(0)+1)
 	return e.With(settings)
 }
@@ -50,18 +50,3 @@ func (e *Engine) With(settings Settings) (*Engine, error) {
 func (e *Engine) localTime() time.Time { return e.now().In(e.zone) }
 
 func (e *Engine) today() arrow.Date32 { return cell.DayOf(e.localTime()) }
-
-// newDelta needs e.turn to be held.
-func (e *Engine) newDelta() state.Delta {
-	return state.Delta{Seq: e.store.Seq() + 1, Time: e.localTime().Truncate(time.Second)}
-}
-
-func (e *Engine) apply(delta state.Delta, file *state.Draft) error {
-	if err := e.store.Apply(delta, file); err != nil {
-		return err
-	}
-	if err := e.store.Tidy(); err != nil {
-		slog.Warn("the state could not be tidied, and will be after the next change", "error", err)
-	}
-	return nil
-}

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -18,6 +19,11 @@ type Explanation struct {
 	DNDChanges []DNDEntry `json:"dnd_changes"`
 	Contacts   []Contact  `json:"contacts"`
 	Free       []FreeDay  `json:"free"`
+	// Rows are the stored ones that have the number, in the order of their commits. Unless it is
+	// Complete, they are only those of the batches that released it, or a batch is Unread.
+	Rows     []ExplainedRow `json:"rows"`
+	Complete bool           `json:"complete"`
+	Unread   []string       `json:"unread,omitempty"` // why a batch could not be read
 }
 
 // A DNDEntry is one change of a number's place on the list.
@@ -26,6 +32,11 @@ type DNDEntry struct {
 	Reason  string    `json:"reason"`
 	Until   string    `json:"until,omitempty"` // for good if empty
 	Time    time.Time `json:"time"`
+	By      string    `json:"by,omitempty"` // see [Change]
+}
+
+func (e *Engine) dndEntry(c state.DNDEntry) DNDEntry {
+	return DNDEntry{c.Until == state.NotListed, c.Reason, formatUntil(c.Until), c.Time, e.changedBy(c.Seq)}
 }
 
 // A Contact is a batch that released a number.
@@ -33,6 +44,8 @@ type Contact struct {
 	Batch   string `json:"batch"`
 	Profile string `json:"profile"`
 	Date    string `json:"date"`
+	// Outcome is reached or unreached once results have come. An unreached one does not count.
+	Outcome string `json:"outcome,omitempty"`
 }
 
 // A FreeDay is the first day, from today on, on which a profile may call a number.
@@ -42,21 +55,34 @@ type FreeDay struct {
 	Date *string `json:"date"`
 }
 
-// Explain looks a number up, for one profile or, if that is empty, for all.
-func (e *Engine) Explain(text, profile string) (*Explanation, error) {
-	profiles := e.settings.profileNames()
+// ExplainOptions may be empty.
+type ExplainOptions struct {
+	Profile string // the only one to give a free day for
+	// Quick reads only the batches that released the number.
+	Quick bool
+}
+
+// parseNumber is for an argument.
+func (e *Engine) parseNumber(text string) (uint64, error) {
+	number, err := rules.ParseNumber(text, e.settings.country())
+	if fault := rules.Fault(number); err == nil && fault != "" {
+		err = table.Refuse("%q is not a usable number (%s): check it, and quote one that has spaces", mask(shorten(text)), fault)
+	}
+	return number, err
+}
+
+// Explain looks a number up.
+func (e *Engine) Explain(ctx context.Context, text string, o ExplainOptions) (*Explanation, error) {
+	profiles, profile := e.settings.ProfileNames(), o.Profile
 	if profile != "" {
 		if _, _, err := e.settings.Profile(profile); err != nil {
 			return nil, err
 		}
 		profiles = []string{profile}
 	}
-	number, err := rules.ParseNumber(text, e.settings.country())
+	number, err := e.parseNumber(text)
 	if err != nil {
 		return nil, err
-	}
-	if fault := rules.Fault(number); fault != "" {
-		return nil, table.Refuse("%q is not a usable number (%s): check it, and quote one that has spaces", mask(shorten(text)), fault)
 	}
 	changes, dndErr := e.store.DNDHistory(number)
 	contacts, err := e.store.Contacts(number)
@@ -67,15 +93,17 @@ func (e *Engine) Explain(text, profile string) (*Explanation, error) {
 	x := &Explanation{Number: rules.E164(number), Today: formatDay(e.today()), DNDChanges: []DNDEntry{}, Contacts: []Contact{}}
 	until := state.NotListed
 	for _, c := range changes {
-		entry := DNDEntry{c.Until == state.NotListed, c.Reason, formatUntil(c.Until), c.Time}
+		entry := e.dndEntry(c)
 		if x.DND, x.DNDChanges, until = &entry, append(x.DNDChanges, entry), c.Until; entry.Removed {
 			x.DND = nil
 		}
 	}
 	var earlier []rules.Contact
 	for _, c := range contacts {
-		x.Contacts = append(x.Contacts, Contact{c.Batch, c.Profile, formatDay(c.Day)})
-		earlier = append(earlier, rules.Contact{Profile: c.Profile, Day: c.Day})
+		x.Contacts = append(x.Contacts, Contact{c.Batch, c.Profile, formatDay(c.Day), []string{state.Reached: "reached", state.Unreached: "unreached"}[c.Outcome]})
+		if c.Outcome != state.Unreached {
+			earlier = append(earlier, rules.Contact{Profile: c.Profile, Day: c.Day})
+		}
 	}
 	for _, name := range profiles {
 		free := FreeDay{Profile: name}
@@ -85,5 +113,5 @@ func (e *Engine) Explain(text, profile string) (*Explanation, error) {
 		}
 		x.Free = append(x.Free, free)
 	}
-	return x, nil
+	return x, dossier{e, number, changes, contacts}.addRows(ctx, x, o.Quick)
 }

@@ -37,39 +37,29 @@ func (e *Engine) Export(ctx context.Context, id, name, rows string, writing Writ
 	} else if rows != RowsRefused && checkRows(rows) != nil {
 		return usage("--rows is %q: it must be %s, %s, %s or %s", rows, RowsAll, RowsOK, RowsFailed, RowsRefused)
 	}
-	r, file, err := e.openStored(id)
+	b, err := e.openStored(id, rows)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	if rows == RowsRefused {
-		return e.exportRefused(ctx, r, file, name, writing, out)
+	defer b.close()
+	file, err := b.amended(ctx)
+	if err != nil {
+		return err
+	} else if rows == RowsRefused {
+		return e.exportRefused(ctx, b.record, file, name, writing, out)
 	}
-	return export(ctx, file, file.Size(), name, rows, writing, out)
+	return exportFile(ctx, file, name, rows, writing, out)
 }
 
-// openStored takes a turn, so that no replacement removes the file between its record and its opening.
-func (e *Engine) openStored(id string) (*record, state.File, error) {
-	e.turn.Lock()
-	defer e.turn.Unlock()
-	switch r, err := e.record(id); {
-	case err != nil:
-		return nil, state.File{}, err
-	case r.Receipt.History:
-		return nil, state.File{}, usage("batch %s is a history import, which keeps contacts and no rows: use sluice explain to look a number up", id)
-	case !r.stored.HasFile:
-		return nil, state.File{}, usage("batch %s was undone, and its rows are gone: run its file again with --replace", id)
-	default:
-		file, err := e.store.OpenFile(r.stored)
-		return r, file, err
-	}
-}
-
-func export(ctx context.Context, tagged io.ReaderAt, size int64, name, rows string, writing Writing, out io.Writer) error {
-	file, err := parquet.Open(tagged, size, table.Widest())
+func export(ctx context.Context, tagged *state.Draft, name, rows string, writing Writing, out io.Writer) error {
+	file, err := parquet.Open(tagged, tagged.Size(), table.Widest())
 	if err != nil {
 		return err
 	}
+	return exportFile(ctx, file, name, rows, writing, out)
+}
+
+func exportFile(ctx context.Context, file *parquet.File, name, rows string, writing Writing, out io.Writer) error {
 	keep, err := chooseRows(ctx, file, rows)
 	if err != nil {
 		return err

@@ -38,14 +38,14 @@ func (e *Engine) refusals(r *record) (map[int64]unique.Handle[string], error) {
 	return reasons, nil
 }
 
-// exportRefused picks the rows into one draft, and adds their reasons in a second.
-func (e *Engine) exportRefused(ctx context.Context, r *record, stored state.File, name string, writing Writing, out io.Writer) error {
+// exportRefused picks the rows into a draft, and adds their reasons.
+func (e *Engine) exportRefused(ctx context.Context, r *record, file *parquet.File, name string, writing Writing, out io.Writer) error {
 	reasons, err := e.refusals(r)
 	if err != nil {
 		return err
 	}
 	rows := slices.Sorted(maps.Keys(reasons))
-	picked, err := e.rewrite(stored, stored.Size(), func(file *parquet.File, out io.Writer) error {
+	picked, err := e.writeDraft(func(out io.Writer) error {
 		keep := make([]bool, file.Rows)
 		for _, row := range rows {
 			keep[row-1] = true
@@ -56,35 +56,31 @@ func (e *Engine) exportRefused(ctx context.Context, r *record, stored state.File
 		return err
 	}
 	defer picked.Discard()
-	explained, err := e.rewrite(picked, picked.Size(), func(file *parquet.File, out io.Writer) error {
-		_, err := io.Copy(out, io.NewSectionReader(picked, 0, file.DataSize()))
-		w := file.Extend(out, func(string) bool { return false })
-		return cmp.Or(err, w.AddColumn(refusalField, func(start, end int) arrow.Array {
+	if file, err = parquet.Open(picked, picked.Size(), table.Widest()); err != nil {
+		return err
+	}
+	explained, err := file.WithColumns(func(string) bool { return false }, func(w *parquet.Writer) error {
+		return w.AddColumn(refusalField, func(start, end int) arrow.Array {
 			var column table.TextBuilder
 			for _, row := range rows[start:end] {
 				column.Append([]byte(reasons[row].Value()), false)
 			}
 			return column.Take()
-		}), w.Close())
+		})
 	})
 	if err != nil {
 		return err
 	}
-	defer explained.Discard()
-	return export(ctx, explained, explained.Size(), name, RowsAll, writing, out)
+	return exportFile(ctx, explained, name, RowsAll, writing, out)
 }
 
-func (e *Engine) rewrite(source io.ReaderAt, size int64, write func(*parquet.File, io.Writer) error) (*state.Draft, error) {
-	file, err := parquet.Open(source, size, table.Widest())
-	if err != nil {
-		return nil, err
-	}
+func (e *Engine) writeDraft(write func(io.Writer) error) (*state.Draft, error) {
 	draft, err := e.store.NewDraft()
 	if err != nil {
 		return nil, err
 	}
 	buffer := bufio.NewWriterSize(draft, bufferSize)
-	if err := cmp.Or(write(file, buffer), buffer.Flush()); err != nil {
+	if err := cmp.Or(write(buffer), buffer.Flush()); err != nil {
 		draft.Discard()
 		return nil, err
 	}

@@ -2,10 +2,13 @@ package stream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
+	"hash"
 	"io"
 	"log/slog"
 	"maps"
@@ -21,9 +24,17 @@ import (
 	"sluice/rules/cell"
 )
 
+type given struct {
+	rules.Given
+	version string // see [Receipt.RulesVersion]
+}
+
 // loadGiven reads the files that a profile names: its region table, its master data and its quotas.
-func (e *Engine) loadGiven(ctx context.Context, p rules.Profile) (given rules.Given, err error) {
-	if given.Places, err = e.loadPlaces(ctx, p); err != nil {
+func (e *Engine) loadGiven(ctx context.Context, p rules.Profile) (given given, err error) {
+	version, judging := sha256.New(), withPaths(p, func(string) string { return "" })
+	judging.Report = rules.Report{}
+	_ = json.NewEncoder(version).Encode(judging) // it has only plain values
+	if given.Places, err = e.loadPlaces(ctx, p, version); err != nil {
 		return given, err
 	}
 	given.Masters = map[int]*rules.Master{}
@@ -31,7 +42,10 @@ func (e *Engine) loadGiven(ctx context.Context, p rules.Profile) (given rules.Gi
 		if r.Lookup == nil {
 			continue
 		}
-		if given.Masters[i], err = e.loadMaster(ctx, p, r); err != nil {
+		if given.Masters[i], err = e.loadMaster(ctx, p, r); err == nil {
+			err = hashFile(version, r.Lookup.File)
+		}
+		if err != nil {
 			return given, blameFile(ctx, "the master data", r.Lookup.File, err)
 		}
 	}
@@ -39,7 +53,43 @@ func (e *Engine) loadGiven(ctx context.Context, p rules.Profile) (given rules.Gi
 		given.Quotas, err = e.loadQuotas(ctx, p)
 		err = blameFile(ctx, "the quotas", p.Sample.Quotas.File, err)
 	}
+	version.Write(fmt.Append(nil, given.Quotas))
+	given.version = fmt.Sprintf("%.6x", version.Sum(nil))
 	return given, err
+}
+
+func hashFile(hash io.Writer, path string) error {
+	parts, done, err := Arrival{Name: path}.Open()
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		_, copyErr := io.Copy(hash, part)
+		err = cmp.Or(err, copyErr)
+	}
+	return cmp.Or(err, done())
+}
+
+// withPaths returns a copy of p in which change has made other paths of those of its files.
+func withPaths(p rules.Profile, change func(path string) string) rules.Profile {
+	mend := func(path *string) {
+		if *path != "" {
+			*path = change(*path)
+		}
+	}
+	mend(&p.Region.Table)
+	p.Rules = slices.Clone(p.Rules)
+	for i, r := range p.Rules {
+		if r.Lookup != nil {
+			p.Rules[i].Lookup = new(*r.Lookup)
+			mend(&p.Rules[i].Lookup.File)
+		}
+	}
+	if p.Sample != nil {
+		p.Sample = new(*p.Sample)
+		mend(&p.Sample.Quotas.File)
+	}
+	return p
 }
 
 // blameFile makes a fault of such a file one of the configuration, and not of the batch.
@@ -69,10 +119,11 @@ func (e *Engine) scanFile(ctx context.Context, path string, parts []Part, wanted
 }
 
 // loadPlaces returns a profile's region table, or nil. It is compiled once for each content.
-func (e *Engine) loadPlaces(ctx context.Context, p rules.Profile) (*rules.Places, error) {
+func (e *Engine) loadPlaces(ctx context.Context, p rules.Profile, version hash.Hash) (*rules.Places, error) {
 	if p.Region == (rules.Region{}) {
 		return nil, nil
 	} else if p.Region.Table == "" {
+		version.Write([]byte(rules.KnownPlacesVersion))
 		return e.cachedPlaces([]byte(rules.KnownPlacesVersion), rules.KnownPlaces)
 	}
 	content, err := os.ReadFile(p.Region.Table)
@@ -80,6 +131,7 @@ func (e *Engine) loadPlaces(ctx context.Context, p rules.Profile) (*rules.Places
 		return nil, usage("the region table cannot be read (%v): mend region.table", err)
 	}
 	sum := sha256.Sum256(content)
+	version.Write(sum[:])
 	return e.cachedPlaces(fmt.Appendln(sum[:], p.Phone.Country, e.settings.fileInput(p.Region.Table), p.Region.Province != "", p.Region.AreaCode != ""), func() (*rules.Places, error) {
 		places, err := e.compilePlaces(ctx, p, content)
 		return places, blameFile(ctx, "the region table", p.Region.Table, err)

@@ -134,7 +134,7 @@ func (r *rig) dump(numbers ...string) string {
 	}
 	check(r.ExportDND(context.Background(), "dnd.csv", stream.Writing{}, &all))
 	for _, number := range numbers {
-		check(encoder.Encode(must(r.Explain(number, ""))))
+		check(encoder.Encode(must(r.Explain(context.Background(), number, stream.ExplainOptions{}))))
 	}
 	return all.String()
 }

@@ -85,13 +85,12 @@ func (e *Engine) commitHistory(batch record, releases []state.Release, options B
 	if receipt.Status, receipt.DNDEntries = StatusDryRun, e.store.DNDEntries(); options.DryRun {
 		return *receipt, nil
 	}
-	delta := e.newDelta()
+	x := e.newEdit()
 	for i := range releases {
-		releases[i].Version = delta.Seq
+		releases[i].Version = x.Seq
 	}
-	receipt.Status, receipt.Committed, delta.Free, delta.Releases = StatusDone, delta.Time, old.freed(options.Contacts), releases
-	if delta.Batch, err = batch.batch(delta.Seq, false); err != nil {
-		return Receipt{}, err
-	}
-	return *receipt, e.apply(delta, nil)
+	receipt.Status, receipt.Committed, x.Free, x.Releases = StatusDone, x.Time, old.freed(options.Contacts), releases
+	batch.stored, x.Remove = state.Batch{ID: receipt.Batch, Version: x.Seq}, []string{receipt.Batch + heldSuffix}
+	x.log("history import", receipt.Batch, fmt.Sprintf("%d contacts", receipt.Contacts))
+	return *receipt, x.put(&batch).commit(nil)
 }

@@ -39,9 +39,12 @@ func isAuditColumn(name string) bool {
 // An intake is a batch that has come as far as it can without the state: it
 // has been read and checked, and is being written up to its tags.
 type intake struct {
-	sha256  string
-	content string // the same, unless it is one of several tables in those bytes
-	reading string
+	sha256       string
+	content      string // the same, unless it is one of several tables in those bytes
+	reading      string
+	rulesVersion string
+	// typed means that the format has numbers of its own, beside text.
+	typed   bool
 	rows    int
 	audit   *rules.Audit
 	columns []sinks.Column // that a table gets
@@ -94,17 +97,19 @@ func wantedBy(p Profile) []wantedColumn {
 		namedColumn("area code", p.Region.AreaCode, "region.area_code"),
 	}
 	for _, name := range p.Columns() {
-		wanted = append(wanted, wantedColumn{role: name, names: []string{name}, remedy: "the profile's rules or sample need it, so mend those, or give its other name under rename"})
+		wanted = append(wanted, wantedColumn{role: name, names: []string{name}, remedy: "the profile's rules, sample or report need it, so mend those, or give its other name under rename"})
 	}
 	return wanted
 }
 
 func (r *run) read(ctx context.Context, in *intake, parts []Part) error {
-	from := r.profile.From("")
-	if r.arrival.Records {
+	from, limits := r.profile.From(""), r.settings.Limits
+	if r.approved != nil { // the stored file has been through both
+		from, limits = Sender{}, table.Widest()
+	} else if r.arrival.Records {
 		from.Input.Format, from.Input.Encoding = string(formats.JSONL), ""
 	}
-	s, err := openSource(parts, from, r.settings.Limits, r.profile.Phone.Country, wantedBy(r.profile)...)
+	s, err := openSource(parts, from, limits, r.profile.Phone.Country, wantedBy(r.profile)...)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
@@ -231,9 +236,12 @@ func (r *run) readCells(ctx context.Context, in *intake, s *source, file *parque
 		return err
 	}
 	given.Date, given.Conventions = r.date, r.conventions(r.profile.Input)
-	given.Conventions.PointToo = s.Found.Format.HasNumbers()
+	if in.rulesVersion, in.typed = given.version, s.Found.Format.HasNumbers(); r.approved != nil {
+		in.typed = r.approved.Held.Typed
+	}
+	given.Conventions.PointToo = in.typed
 	in.rows, in.columns = file.Rows, loadColumns(file.Columns)
-	if in.audit, err = rules.NewAudit(r.profile.Profile, given, in.rows); err != nil {
+	if in.audit, err = rules.NewAudit(r.profile.Profile, given.Given, in.rows); err != nil {
 		return err
 	}
 	in.picked = make([][]bool, len(r.routes))

@@ -59,9 +59,49 @@ func (j journal) Rewind(after int64) error {
 }
 
 func (j journal) SetAside(rows []sinks.Refusal) error {
-	change := state.RefusalChange{Delivery: j.key}
-	for _, r := range rows {
-		change.Rows = append(change.Rows, state.Refusal(r))
+	j.turn.Lock()
+	defer j.turn.Unlock()
+	r, _, err := j.wanted()
+	if err != nil {
+		return err
 	}
-	return j.change(stillWanted, change)
+	var changed overlay
+	if r.Receipt.Erased > 0 { // a reason may quote a row that has been erased since it was read
+		if changed, err = j.overlayOf(r); err != nil {
+			return err
+		}
+	}
+	change := state.RefusalChange{Delivery: j.key}
+	for _, row := range rows {
+		if changed.isErased(row.Row) {
+			row.Reason = erasedReason
+		}
+		change.Rows = append(change.Rows, state.Refusal(row))
+	}
+	return j.save(r, change)
+}
+
+// wanted fails once the delivery has been taken back. It needs the turn.
+func (j journal) wanted() (*record, *delivery, error) {
+	r, err := j.record(j.batch)
+	if err != nil {
+		return nil, nil, err
+	}
+	d := r.findDelivery(j.key)
+	if d == nil || d.takenBack() {
+		return nil, nil, context.Canceled
+	}
+	return r, d, nil
+}
+
+// open returns the batch as it is now, which may have another file than when the errand began.
+func (j journal) open() (*storedBatch, *delivery, error) {
+	j.turn.Lock()
+	defer j.turn.Unlock()
+	r, d, err := j.wanted()
+	if err != nil {
+		return nil, nil, err
+	}
+	b, err := j.openRecord(r)
+	return b, d, err
 }

@@ -26,11 +26,21 @@ type List struct {
 	Input       Input
 }
 
+// title is for the change log.
+func (l List) title() string { return mask(shorten(filepath.Base(l.Name))) }
+
 // A Tally says what became of the entries of a list or a command.
 type Tally struct {
 	New      int `json:"new"`
 	Extended int `json:"extended,omitempty"` // on the DND list already, and now for longer
 	Removed  int `json:"removed,omitempty"`
+	// Contacted and Freed count the contacts that results have changed.
+	Contacted int `json:"contacted,omitempty"`
+	Freed     int `json:"freed,omitempty"`
+	// Withdrawn counts the rows that were ok and are not any more. Batches are those with such rows,
+	// whose targets may still be getting the news: see [Delivery.Amending].
+	Withdrawn int      `json:"withdrawn,omitempty"`
+	Batches   []string `json:"batches,omitempty"`
 	// Known counts the entries that changed nothing, repeats included.
 	Known    int `json:"known"`
 	Unusable int `json:"unusable"`
@@ -53,14 +63,16 @@ type Problem struct {
 	// Row is the line of a text file, and else the position from 1.
 	Row   int    `json:"row"`
 	Value string `json:"value"`
-	// Fault is one of the four tags of an unusable number, [FaultDate] or [FaultUntil].
+	// Fault is one of the four tags of an unusable number, or one of those below.
 	Fault string `json:"fault"`
 }
 
 // The faults of an entry whose number is usable.
 const (
-	FaultDate  = "date"  // its date cannot be read, so no contact was recorded
-	FaultUntil = "until" // its last day cannot be read, so it is listed for good
+	FaultDate     = "date"         // its date cannot be read, so no contact was recorded
+	FaultUntil    = "until"        // its last day cannot be read, so it is listed for good
+	FaultOutcome  = "outcome"      // the profile does not know its outcome
+	FaultStranger = "not_in_batch" // the batch did not release it
 )
 
 func newTally() *Tally { return &Tally{Problems: []Problem{}} }

@@ -3,13 +3,14 @@ package stream
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"sluice/rules"
 	"sluice/sinks"
 	"sluice/state"
 	"sluice/stream/internal/parquet"
-	"sluice/stream/internal/table"
 )
 
 // loadColumns returns the columns that a table gets of a file, tagged or not.
@@ -25,59 +26,108 @@ func loadColumns(file []parquet.Column) (columns []sinks.Column) {
 	return columns
 }
 
-func (e *Engine) withStored(batch state.Batch, use func(*parquet.File) error) error {
-	stored, err := e.store.OpenFile(batch)
+func (e *Engine) storedColumns(batch state.Batch) ([]sinks.Column, error) {
+	b, err := e.openRecord(&record{stored: batch})
+	if err != nil {
+		return nil, err
+	}
+	defer b.close()
+	return loadColumns(b.file.Columns), nil
+}
+
+// rows is the delivery's [sinks.Source]. It gives a page at a time, so a load's memory does not grow with its batch.
+func (j journal) rows(ctx context.Context, _ int64, visit func(sinks.Run) error) error {
+	b, d, err := j.open()
 	if err != nil {
 		return err
 	}
-	defer stored.Close()
-	file, err := parquet.Open(stored, stored.Size(), table.Widest())
+	defer b.close()
+	picked, err := b.pick(ctx, d)
 	if err != nil {
 		return err
 	}
-	return use(file)
-}
-
-func (e *Engine) storedColumns(batch state.Batch) (columns []sinks.Column, err error) {
-	err = e.withStored(batch, func(file *parquet.File) error {
-		columns = loadColumns(file.Columns)
-		return nil
-	})
-	return columns, err
-}
-
-// storedRows gives a page at a time, so a load's memory does not grow with its batch.
-func (e *Engine) storedRows(batch state.Batch, target Target) sinks.Source {
-	return func(ctx context.Context, _ int64, visit func(sinks.Run) error) error {
-		return e.withStored(batch, func(file *parquet.File) error {
-			picked, err := pick(ctx, target.When, file)
-			if err != nil {
-				return err
+	positions := slices.DeleteFunc(b.file.Positions(), func(at int) bool { return sinks.IsLoadColumn(b.file.Columns[at].Name) })
+	run := sinks.Run{First: 1}
+	if len(b.rows) > 0 {
+		run.Skipped = func(row int) bool {
+			kind := b.kindOf(run.First + int64(row))
+			return kind == erased || kind != "" && d.Target.Rows == RowsOK
+		}
+	}
+	return b.file.Scan(ctx, positions, func(columns []arrow.Array) error {
+		chosen, err := storedChoice(d.Target.Rows, columns) // by the audit's verdicts, so that the load keeps its size
+		if err != nil {
+			return err
+		}
+		if run.Columns = b.apply(run.First, columns); d.Target.Rows != RowsAll || picked != nil {
+			run.Wanted = func(row int) bool {
+				return chosen(row) && (picked == nil || picked[run.First-1+int64(row)])
 			}
-			positions := slices.DeleteFunc(file.Positions(), func(at int) bool { return sinks.IsLoadColumn(file.Columns[at].Name) })
-			run := sinks.Run{First: 1}
-			return file.Scan(ctx, positions, func(columns []arrow.Array) error {
-				chosen, err := storedChoice(target.Rows, columns)
-				if err != nil {
-					return err
-				}
-				if run.Columns = columns; target.Rows != RowsAll || picked != nil {
-					run.Wanted = func(row int) bool {
-						return chosen(row) && (picked == nil || picked[run.First-1+int64(row)])
-					}
-				}
-				defer func() { run.First += int64(columns[0].Len()) }()
-				return visit(run)
-			})
-		})
+		}
+		defer func() { run.First += int64(columns[0].Len()) }()
+		return visit(run)
+	})
+}
+
+// An amender is a delivery's [sinks.Amendments].
+type amender struct {
+	journal
+	latest, taken atomic.Int64 // counts of the batch's amendments
+}
+
+func (a *amender) Fresh() bool { return a.latest.Load() > a.taken.Load() }
+
+func (a *amender) Take(ctx context.Context) ([]sinks.Amendment, func() error, error) {
+	b, d, err := a.open()
+	if err != nil {
+		return nil, nil, err
 	}
+	defer b.close()
+	a.taken.Store(int64(b.Amendments))
+	list, err := b.amendmentsFor(ctx, d, d.Amended)
+	return list, func() error {
+		return a.change(func(d *delivery) error { d.Amended = b.Amendments; return nil })
+	}, err
+}
+
+// amendmentsFor returns what a target must do for the amendments after the first so many.
+func (b *storedBatch) amendmentsFor(ctx context.Context, d *delivery, after int) (list []sinks.Amendment, _ error) {
+	var due []int64
+	for _, a := range b.amendments[after:] {
+		if a.Kind != withdrawnQuietly {
+			due = append(due, a.Rows...)
+		}
+	}
+	if len(due) == 0 {
+		return nil, nil
+	}
+	picked, err := b.pick(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(due)
+	due = slices.Compact(due)
+	err = b.scanVerdicts(ctx, func(v verdictRun) error {
+		chosen, err := storedChoice(d.Target.Rows, v.columns)
+		for ; err == nil && len(due) > 0 && due[0] < v.first+int64(v.ok.Len()); due = due[1:] {
+			if row := int(due[0] - v.first); chosen(row) && (picked == nil || picked[due[0]-1]) {
+				a := sinks.Amendment{Row: due[0], Erased: b.isErased(due[0])}
+				if !a.Erased {
+					a.Tags, a.Phone = rules.WithDND(string(v.tags(nil, row))), string(v.phones(nil, row))
+				}
+				list = append(list, a)
+			}
+		}
+		return err
+	})
+	return list, err
 }
 
 // ReadColumns returns the columns that a table would get of a file, from its header alone.
 func ReadColumns(ctx context.Context, path string, settings Settings, profile string) ([]sinks.Column, error) {
 	name := profile
 	if name == "" {
-		name = settings.profileNames()[0]
+		name = settings.ProfileNames()[0]
 	}
 	_, p, err := settings.Profile(name)
 	if err != nil {

@@ -24,7 +24,12 @@ type Output struct {
 }
 
 // CreateOutput starts the file at path, and removes what a crash left of earlier tries.
-func CreateOutput(path string) (*Output, error) {
+func CreateOutput(path string) (*Output, error) { return createOutput(path, 0o666) }
+
+// CreatePrivateOutput is [CreateOutput] for a file that only its owner may read.
+func CreatePrivateOutput(path string) (*Output, error) { return createOutput(path, 0o600) }
+
+func createOutput(path string, mode fs.FileMode) (*Output, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || path == StandardInput {
 		return nil, usage("%s is not a plain file: choose another name for the output", path)
 	}
@@ -36,7 +41,7 @@ func CreateOutput(path string) (*Output, error) {
 			_ = os.Remove(filepath.Join(dir, name))
 		}
 	}
-	file, err := os.OpenFile(filepath.Join(dir, prefix+rand.Text()[:partialRandom]+partialMark), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(filepath.Join(dir, prefix+rand.Text()[:partialRandom]+partialMark), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil, usage("cannot write %s (%v): choose a folder that exists and is yours to write in", path, errors.Unwrap(err))
 	}

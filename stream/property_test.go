@@ -151,13 +151,13 @@ func (m *machine) addDND(t *rapid.T) {
 	if days := rapid.IntRange(0, 40).Draw(t, "days"); days < 35 {
 		until, options.Until = m.rig.today+days, date(m.rig.today+days)
 	}
-	must(m.rig.AddDND([]string{cell}, options))
+	must(m.rig.AddDND(context.Background(), []string{cell}, options))
 	m.model.dnd[spellings[cell]] = max(m.model.dnd[spellings[cell]], until)
 }
 
 func (m *machine) removeDND(t *rapid.T) {
 	cell := oneOf(t, "phone", usableCells()...)
-	must(m.rig.RemoveDND([]string{cell}, stream.DNDOptions{}))
+	must(m.rig.RemoveDND(context.Background(), []string{cell}, stream.DNDOptions{}))
 	delete(m.model.dnd, spellings[cell])
 }
 
@@ -166,7 +166,7 @@ func (m *machine) compare(t *rapid.T) {
 		t.Fatalf("%d DND entries, want %v", got, m.model.dnd)
 	}
 	for _, cell := range usableCells() {
-		number, x := spellings[cell], must(m.rig.Explain(cell, ""))
+		number, x := spellings[cell], must(m.rig.Explain(context.Background(), cell, stream.ExplainOptions{}))
 		var got, want []string
 		for _, c := range x.Contacts {
 			got = append(got, fmt.Sprintln(c.Batch, c.Profile, c.Date))

@@ -8,6 +8,7 @@ import (
 
 // The values of [Receipt.Status].
 const (
+	StatusHeld       = "held"
 	StatusDelivering = "delivering"
 	StatusDone       = "done"
 	StatusFailed     = "failed"
@@ -31,6 +32,12 @@ type Receipt struct {
 	Tags map[string]int `json:"tags"` // rows, for each tag that occurs
 	// Sample has the strata, if the profile draws one.
 	Sample []rules.Stratum `json:"sample,omitempty"`
+	// Report is its roll-up, if the profile groups by a column or has a metric. Lists of receipts leave it out.
+	Report *Report `json:"report,omitempty"`
+	// Withdrawn counts the ok rows whose people have opted out since, and Erased the rows that have been blanked.
+	// The other counts stay those of the audit.
+	Withdrawn int `json:"withdrawn,omitempty"`
+	Erased    int `json:"erased,omitempty"`
 	// Rejected counts the rows that came through Kafka and could not be read. They are not among Rows.
 	Rejected int `json:"rejected,omitempty"`
 	// Contacts is how many of its contacts count. It is zero once they are taken back.
@@ -38,6 +45,14 @@ type Receipt struct {
 	DNDEntries int `json:"dnd_entries"` // at the time of the audit
 	// Deliveries has one for each target, after those of an earlier version that are yet to be removed.
 	Deliveries []Delivery `json:"deliveries"`
+
+	// RulesVersion changes with the profile's rules, and with the content of the files that they name.
+	RulesVersion string `json:"rules_version,omitempty"`
+	// Replacement marks a held batch beside which an earlier version is in force. That one has it as its HeldReplacement.
+	Replacement     bool     `json:"replacement,omitempty"`
+	HeldReplacement *Receipt `json:"held_replacement,omitempty"`
+	Approved        bool     `json:"approved,omitempty"` // it was held
+	Purged          bool     `json:"purged,omitempty"`   // its stored file has reached the end of its retention
 
 	History   bool      `json:"history,omitempty"` // it is an import of earlier contacts
 	File      string    `json:"file,omitempty"`

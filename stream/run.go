@@ -10,7 +10,6 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
-	"sluice/rules"
 	"sluice/state"
 )
 
@@ -66,9 +65,10 @@ type run struct {
 	*Engine
 	RunOptions
 	*rehearsal
-	profile Profile
-	routes  []route
-	given   func() (rules.Given, error)
+	profile  Profile
+	routes   []route
+	given    func() (given, error)
+	approved *approval // nil unless the batch was held
 
 	arrival Arrival
 	date    arrow.Date32
@@ -130,7 +130,7 @@ func (e *Engine) newRun(ctx context.Context, paths []string, options RunOptions)
 	}
 	from := r.profile.From(r.Sender)
 	r.profile.Input, r.profile.Rename, r.profile.Senders = from.Input, from.Rename, nil
-	r.given = sync.OnceValues(func() (rules.Given, error) { return e.loadGiven(ctx, r.profile.Profile) })
+	r.given = sync.OnceValues(func() (given, error) { return e.loadGiven(ctx, r.profile.Profile) })
 	_, err = e.argumentDay("--date", r.Date, 0)
 	return r, err
 }

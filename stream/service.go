@@ -61,14 +61,14 @@ func (e *Engine) Remember(notes map[string]any) (err error) {
 	}
 	e.turn.Lock()
 	defer e.turn.Unlock()
-	delta := e.newDelta()
-	delta.Notes = changes
-	return e.apply(delta, nil)
+	x := e.newEdit()
+	x.Notes = changes
+	return x.commit(nil)
 }
 
 // CheckProfiles finds now what would refuse every batch of a profile later.
 func (e *Engine) CheckProfiles(ctx context.Context) error {
-	for _, name := range e.settings.profileNames() {
+	for _, name := range e.settings.ProfileNames() {
 		p := e.settings.Profiles[name].Profile
 		err := p.Validate()
 		if err == nil {
@@ -106,10 +106,16 @@ func (e *Engine) Repace() {
 	}
 }
 
-// Follow reports a batch's receipt when a delivery has failed, and when none is open any more. Then it returns.
-func (e *Engine) Follow(ctx context.Context, id string, report func(Receipt) error) error {
+// Follow takes the receipt of a batch's audit, and reports the batch's while it is held, when a delivery
+// has failed, and when none is open any more. Then it returns.
+func (e *Engine) Follow(ctx context.Context, audited Receipt, report func(Receipt) error) error {
+	if audited.Status == StatusHeld {
+		if discarded, err := e.awaitDecision(ctx, audited, report); err != nil || discarded {
+			return err
+		}
+	}
 	for told := ""; ; {
-		now, err := e.Await(ctx, id, time.Minute)
+		now, err := e.Await(ctx, audited.Batch, time.Minute)
 		if err != nil {
 			return err
 		}

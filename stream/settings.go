@@ -26,6 +26,7 @@ type Settings struct {
 	Timezone          string                    `json:"timezone,omitempty"` // the machine's if empty
 	DateToleranceDays int                       `json:"date_tolerance_days"`
 	Limits            Limits                    `json:"limits"`
+	Retention         Retention                 `json:"retention,omitzero"`
 	Profiles          map[string]Profile        `json:"profiles"`
 	Sinks             map[string]sinks.Settings `json:"sinks,omitempty"`
 	// Files says how those that profiles name are read, by their paths or their bare names.
@@ -44,6 +45,10 @@ type Profile struct {
 	Rename  map[string]string `json:"rename,omitempty"` // see [Sender]
 	Senders map[string]Sender `json:"senders,omitempty"`
 	Deliver []Target          `json:"deliver,omitempty"`
+	// HoldAbove, unless it is nil, holds a batch with a larger share of failed rows for a decision.
+	HoldAbove *float64 `json:"hold_above,omitempty"`
+	// Outcomes has [OutcomeContacted], [OutcomeFree] or [OutcomeDND] for each value of the call centre's.
+	Outcomes map[string]string `json:"outcomes,omitempty"`
 }
 
 // DefaultSettings are those without a configuration. They name no country.
@@ -67,12 +72,12 @@ func (s Settings) Validate() error {
 	l, widest := s.Limits, table.Widest()
 	if err := cmp.Or(checkLimit("rows", l.Rows, widest.Rows), checkLimit("bytes", l.Bytes, widest.Bytes),
 		checkLimit("columns", l.Columns, widest.Columns), checkLimit("cell_bytes", l.CellBytes, widest.CellBytes),
-		checkLimit("nesting", l.Nesting, widest.Nesting), s.validateSinks()); err != nil {
+		checkLimit("nesting", l.Nesting, widest.Nesting), s.validateSinks(), s.validateRetention()); err != nil {
 		return err
 	}
-	for _, name := range s.profileNames() {
+	for _, name := range s.ProfileNames() {
 		p := s.Profiles[name]
-		err := cmp.Or(checkName(name, maxProfileName), p.validateReading(), s.validateTargets(p), p.Validate())
+		err := cmp.Or(checkName(name, maxProfileName), p.validateReading(), s.validateTargets(p), p.validateHold(), p.validateOutcomes(), p.Validate())
 		if err != nil && !errors.Is(err, rules.ErrNoCountry) {
 			return usage("profile %s: %v", name, err)
 		}
@@ -121,11 +126,12 @@ func (s Settings) location() (*time.Location, error) {
 	return zone, nil
 }
 
-func (s Settings) profileNames() []string { return slices.Sorted(maps.Keys(s.Profiles)) }
+// ProfileNames returns them in order.
+func (s Settings) ProfileNames() []string { return slices.Sorted(maps.Keys(s.Profiles)) }
 
 // Profile finds one by its name, and takes an empty name for the only one.
 func (s Settings) Profile(name string) (string, Profile, error) {
-	names := s.profileNames()
+	names := s.ProfileNames()
 	if name == "" && len(names) == 1 {
 		name = names[0]
 	}

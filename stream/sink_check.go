@@ -75,7 +75,7 @@ func (e *Engine) reportOn(choice TargetChoice, fill func(route, sinks.Load, *Tar
 
 // chooseRoutes gives each route's profile, if it has one. A sink without any target comes with no table.
 func (s Settings) chooseRoutes(choice TargetChoice) (routes []route, profiles []string, err error) {
-	names := s.profileNames()
+	names := s.ProfileNames()
 	if choice.Profile != "" {
 		names = []string{choice.Profile}
 	}
@@ -119,7 +119,7 @@ func (e *Engine) lastColumns(profile string) ([]sinks.Column, error) {
 	defer e.turn.Unlock()
 	records, err := e.records()
 	for _, r := range slices.Backward(records) {
-		if r.stored.HasFile && r.Receipt.Profile == profile {
+		if r.stored.File != 0 && r.Receipt.Profile == profile {
 			return e.storedColumns(r.stored)
 		}
 	}

@@ -3,6 +3,7 @@ package stream
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -61,7 +62,7 @@ func (e *Engine) Sinks() ([]SinkStatus, error) {
 	for _, r := range records {
 		for _, d := range r.Deliveries {
 			if d.open() {
-				open[d.Target.Sink] = append(open[d.Target.Sink], BatchDelivery{r.Receipt.Batch, e.describe(r.Receipt.Batch, d)})
+				open[d.Target.Sink] = append(open[d.Target.Sink], BatchDelivery{r.Receipt.Batch, e.describe(r, d)})
 			}
 		}
 	}
@@ -92,7 +93,11 @@ func (e *Engine) PauseSink(name string, period time.Duration) (SinkStatus, error
 	if period < 0 {
 		return SinkStatus{}, usage("--for is negative: give a time such as 30m")
 	}
-	return e.control(name, func(c *sinks.Controls) {
+	detail := "until it is resumed"
+	if period > 0 {
+		detail = "for " + period.String()
+	}
+	return e.control(name, "pause", detail, func(c *sinks.Controls) {
 		if c.Paused, c.Until = true, (time.Time{}); period > 0 {
 			c.Until = e.localTime().Add(period)
 		}
@@ -101,7 +106,7 @@ func (e *Engine) PauseSink(name string, period time.Duration) (SinkStatus, error
 
 // ResumeSink ends a pause.
 func (e *Engine) ResumeSink(name string) (SinkStatus, error) {
-	return e.control(name, func(c *sinks.Controls) { c.Paused, c.Until = false, time.Time{} })
+	return e.control(name, "resume", "", func(c *sinks.Controls) { c.Paused, c.Until = false, time.Time{} })
 }
 
 // SetRate puts a cap, or zero for none, in place of the configured one and its schedule. nil takes it back.
@@ -109,10 +114,24 @@ func (e *Engine) SetRate(name string, rowsPerSecond *int) (SinkStatus, error) {
 	if rowsPerSecond != nil && *rowsPerSecond < 0 {
 		return SinkStatus{}, usage("the rate is negative: give rows a second, or 0 for no cap")
 	}
-	return e.control(name, func(c *sinks.Controls) { c.RowsPerSecond = rowsPerSecond })
+	detail := "as configured"
+	if rowsPerSecond != nil && *rowsPerSecond == 0 {
+		detail = "no cap"
+	} else if rowsPerSecond != nil {
+		detail = fmt.Sprintf("%d rows a second", *rowsPerSecond)
+	}
+	return e.control(name, "rate", detail, func(c *sinks.Controls) { c.RowsPerSecond = rowsPerSecond })
 }
 
-func (e *Engine) control(name string, change func(*sinks.Controls)) (SinkStatus, error) {
+// SinkHistory returns the last seconds in which a sink was at work in this process.
+func (e *Engine) SinkHistory(name string) []sinks.Sample {
+	if sink := e.courier.lastSink(name); sink != nil {
+		return sink.History()
+	}
+	return []sinks.Sample{}
+}
+
+func (e *Engine) control(name, action, detail string, change func(*sinks.Controls)) (SinkStatus, error) {
 	e.turn.Lock()
 	defer e.turn.Unlock()
 	controls, err := e.controls()
@@ -127,11 +146,12 @@ func (e *Engine) control(name string, change func(*sinks.Controls)) (SinkStatus,
 		}
 		name = r.Sink
 	}
-	c, delta := controls[name], e.newDelta()
+	c, x := controls[name], e.newEdit()
 	change(&c)
+	x.log(action, name, detail)
 	record, err := json.Marshal(c)
-	if delta.Sink = (&state.Sink{Name: name, Record: record}); err == nil {
-		err = e.apply(delta, nil)
+	if x.Sink = (&state.Sink{Name: name, Record: record}); err == nil {
+		err = x.commit(nil)
 	}
 	if err != nil {
 		return SinkStatus{}, err

@@ -51,11 +51,19 @@ func (t taking) replacement(date string) string {
 	return command + " --date " + date + " --batch " + t.Batch + " --replace"
 }
 
-// follow writes the receipt again once its deliveries have ended.
+// follow writes the receipt again once it is not held, and its deliveries have ended.
 func (b *Inbox) follow(ctx context.Context, t taking, replayed bool) {
 	_ = stream.Insist(ctx, "the outbox cannot be written", func() error {
-		err := b.engine().Follow(ctx, t.Batch, func(r stream.Receipt) error {
-			r.Replayed = replayed
+		first, err := b.engine().Receipt(t.Batch)
+		if err != nil {
+			return err
+		}
+		err = b.engine().Follow(ctx, first, func(r stream.Receipt) error {
+			if r.Replayed = replayed; r.Approved { // other rows may have failed this time
+				if err := b.writeFailed(ctx, t); err != nil {
+					return err
+				}
+			}
 			return b.writeReceipt(t, ".receipt.json", r)
 		})
 		if err != nil {
@@ -76,7 +84,7 @@ func (b *Inbox) writeFailed(ctx context.Context, t taking) error {
 	case "json", "jsonl", "xlsx":
 		suffix = ".failed." + format
 	}
-	if r, err := b.engine().Receipt(t.Batch); err != nil || r.Status == stream.StatusUndone || r.History {
+	if r, err := b.engine().Receipt(t.Batch); err != nil || r.Status == stream.StatusUndone || r.History || r.Purged {
 		return err
 	}
 	export := func(out io.Writer) error {

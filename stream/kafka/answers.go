@@ -20,16 +20,19 @@ import (
 func (a *auditor) answer(ctx context.Context, p parcel) {
 	send := func(r stream.Receipt) error {
 		r.Replayed = p.Receipt.Replayed
-		value, _ := json.Marshal(r) // it has only plain values
-		record := &kgo.Record{Topic: a.settings.Receipts, Key: []byte(cmp.Or(r.Batch, r.File)), Value: value, Headers: labels{Transfer: p.Transfer}.headers()}
-		return a.client.ProduceSync(ctx, record).FirstErr()
+		err := a.sendReceipt(ctx, r, p.Transfer)
+		if r.Report != nil && isTooLarge(err) { // the total is better than no receipt
+			r.Report.Groups = []stream.Group{}
+			err = a.sendReceipt(ctx, r, p.Transfer)
+		}
+		return err
 	}
 	_ = stream.Insist(ctx, "a receipt cannot be sent", func() (err error) {
 		engine := a.engine()
 		switch r := *p.Receipt; {
 		case r.Recorded():
 			_ = engine.Store().RemoveParcel(p.Number) // a delivery may take hours
-			err = engine.Follow(ctx, r.Batch, send)
+			err = engine.Follow(ctx, r, send)
 		case r.Status == stream.StatusDryRun:
 			err = send(r)
 		default:
@@ -45,6 +48,16 @@ func (a *auditor) answer(ctx context.Context, p parcel) {
 		}
 		return err
 	})
+}
+
+func (a *auditor) sendReceipt(ctx context.Context, r stream.Receipt, transfer string) error {
+	value, _ := json.Marshal(r) // it has only plain values
+	record := &kgo.Record{Topic: a.settings.Receipts, Key: []byte(cmp.Or(r.Batch, r.File)), Value: value, Headers: labels{Transfer: transfer}.headers()}
+	return a.client.ProduceSync(ctx, record).FirstErr()
+}
+
+func isTooLarge(err error) bool {
+	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
 }
 
 // rejectParcel points to a refused batch's first record. A cut's rows go one by one, as no sender knows them as a batch.
@@ -98,7 +111,7 @@ func (a *auditor) reject(ctx context.Context, client *kgo.Client, records []*kgo
 	}
 	var shortened []*kgo.Record
 	for _, result := range client.ProduceSync(ctx, records...) {
-		if r := result.Record; errors.Is(result.Err, kerr.MessageTooLarge) || errors.Is(result.Err, kerr.RecordListTooLarge) {
+		if r := result.Record; isTooLarge(result.Err) {
 			shortened = append(shortened, &kgo.Record{Topic: r.Topic, Headers: r.Headers[len(r.Headers)-rejectionHeaders:]})
 		} else if result.Err != nil {
 			return result.Err

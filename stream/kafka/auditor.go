@@ -176,6 +176,9 @@ func (a *auditor) note(ctx context.Context, p *parcel, ticket *stream.Ticket, re
 	if release(); refusal != nil && ctx.Err() != nil {
 		return parcel{}, ctx.Err()
 	}
+	if receipt.Recorded() {
+		receipt.Report = nil // the batch has it
+	}
 	audited := *p
 	audited.Receipt = &receipt
 	if err := stream.Insist(ctx, "a receipt cannot be recorded", func() error { return a.engine().Remember(map[string]any{p.note(): audited}) }); err != nil {

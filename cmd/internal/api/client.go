@@ -54,6 +54,9 @@ func (c *Client) UseService(reading stream.Reading, login string) {
 	c.header.Set(loginHeader, url.QueryEscape(login))
 }
 
+// ActAs gives the name under which changes are logged.
+func (c *Client) ActAs(name string) { c.header.Set(actorHeader, url.QueryEscape(name)) }
+
 // Close lets the owner go.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
@@ -100,7 +103,9 @@ func (c *Client) changeDND(ctx context.Context, path string, change dndRequest) 
 
 // ImportDND calls [stream.Engine.ImportDND].
 func (c *Client) ImportDND(ctx context.Context, list stream.List, o stream.DNDOptions) (stream.Tally, error) {
-	return c.importList(ctx, "/v1/dnd/import", list, url.Values{"reason": {o.Reason}, "until": {o.Until}, "dry_run": {strconv.FormatBool(o.DryRun)}})
+	return c.importList(ctx, "/v1/dnd/import", list, url.Values{
+		"reason": {o.Reason}, "until": {o.Until}, "dry_run": {strconv.FormatBool(o.DryRun)}, "no_withdraw": {strconv.FormatBool(o.NoWithdraw)},
+	})
 }
 
 // ImportHistory calls [stream.Engine.ImportHistory].
@@ -125,11 +130,6 @@ func (c *Client) importList(ctx context.Context, path string, list stream.List, 
 		DateOrder: in.DateOrder, Columns: strings.Join(in.Columns, ","),
 	}).addTo(query)
 	return ask[stream.Tally](ctx, c, request{method: http.MethodPost, path: path, query: query, body: io.NopCloser(list.Content), uploadSize: list.Size, reads: true})
-}
-
-// Explain calls [stream.Engine.Explain].
-func (c *Client) Explain(ctx context.Context, number, profile string) (stream.Explanation, error) {
-	return ask[stream.Explanation](ctx, c, request{method: http.MethodGet, path: "/v1/explain", query: url.Values{"number": {number}, "profile": {profile}}, reads: true})
 }
 
 // batchPath escapes dots too, or an id of ".." would name another route.

@@ -2,7 +2,9 @@ package api
 
 import (
 	"encoding/json"
+	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -26,6 +28,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	var answer any
 	var err error
+	c.readOnly = c.remote && h.gate.isReadOnly(r)
 	if c.query, err = h.readQuery(r); err == nil {
 		c.engine, err = h.engineFor(c)
 	}
@@ -70,7 +73,7 @@ func (h handler) readQuery(r *http.Request) (url.Values, error) {
 }
 
 func (h handler) engineFor(c call) (*stream.Engine, error) {
-	engine := h.host.Engine()
+	engine := h.host.Engine().As(h.caller(c))
 	settings, own := engine.Settings(), c.Header.Get(settingsHeader)
 	login, _ := url.QueryUnescape(c.Header.Get(loginHeader))
 	reading := c.reading()
@@ -91,6 +94,16 @@ func (h handler) engineFor(c call) (*stream.Engine, error) {
 		settings.Login = login
 	}
 	return engine.With(settings.Amend(reading))
+}
+
+// caller is for the change log. A token is shared, so the name that comes with it is only its holder's word.
+func (h handler) caller(c call) string {
+	name, _ := url.QueryUnescape(c.Header.Get(actorHeader))
+	if !c.remote {
+		return name
+	}
+	host, _, _ := net.SplitHostPort(c.RemoteAddr)
+	return strings.TrimSpace(fmt.Sprintf("%.20s http@%s", name, host))
 }
 
 func statusOf(kind stream.Kind) int {

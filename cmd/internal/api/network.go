@@ -85,7 +85,7 @@ type access int
 
 const (
 	operators access = iota // with the token
-	readers                 // with either token. No such route shows a phone number
+	readers                 // with either token. No such route shows a whole phone number to the read-only one
 	anyone
 )
 
@@ -119,6 +119,11 @@ func (g *gate) judge(r *http.Request, needed access) (status int, refusal string
 		return http.StatusForbidden, "the read-only token may neither change anything nor see phone numbers"
 	}
 	return http.StatusOK, ""
+}
+
+// isReadOnly is for a caller that has been admitted.
+func (g *gate) isReadOnly(r *http.Request) bool {
+	return g.Token != "" && !matches(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), g.Token)
 }
 
 // isForeign goes by what browsers add, and pages cannot change. It counts reading too.

@@ -45,9 +45,10 @@ paths:
     get:
       summary: sluice batch list
       security: *readers
+      parameters: [&last {name: last, in: query, description: "Only the latest so many", schema: &count {type: integer}}]
       responses:
         "200":
-          description: In the order of their commits
+          description: In the order of their commits, and without their roll-ups
           content: {application/json: {schema: {type: object, properties: {batches: {type: array, items: &receipt {$ref: "#/components/schemas/Receipt"}}}}}}
         default: *problem
     post:
@@ -66,7 +67,7 @@ paths:
         - {name: table, in: query, schema: *text}
         - {name: rows, in: query, description: "Which rows the sink or out gets", schema: {type: string, enum: [all, ok, failed]}}
         - {name: out, in: query, description: "With dry_run, a file name. The answer is then the tagged rows in that format", schema: *text}
-        - {name: expect_rows, in: query, description: "The batch is refused if it has another number", schema: &count {type: integer}}
+        - {name: expect_rows, in: query, description: "The batch is refused if it has another number", schema: *count}
         - {name: sha256, in: query, description: "The batch is refused if the file has another", schema: *text}
         - &country {name: country, in: query, schema: *text}
         - &phoneColumn {name: phone_column, in: query, schema: *text}
@@ -92,7 +93,7 @@ paths:
       responses:
         "200":
           description: The receipt or, with out, the rows
-          headers: {Sluice-Receipt: {description: "With out, the receipt, percent-encoded", schema: *text}}
+          headers: {Sluice-Receipt: {description: "With out, the receipt, percent-encoded, and without the groups of its roll-up", schema: *text}}
           content: {application/json: {schema: *receipt}, application/octet-stream: *bytes}
         default: *problem
   /v1/batches/{id}:
@@ -118,6 +119,29 @@ paths:
       responses: &fileAnswer
         "200": {description: "The file, as CSV unless name says otherwise", content: {application/octet-stream: *bytes}}
         default: *problem
+  /v1/batches/{id}/page:
+    get:
+      summary: Some rows as text. Numbers are masked for the read-only token
+      security: *readers
+      parameters:
+        - *id
+        - {name: rows, in: query, schema: {type: string, enum: [failed, ok, all], default: failed}}
+        - {name: after, in: query, description: "The number of the last row of the page before", schema: *count}
+        - {name: limit, in: query, schema: {type: integer, default: 50, maximum: 500}}
+      responses:
+        "200": {description: The page, content: {application/json: {schema: {$ref: "#/components/schemas/Page"}}}}
+        default: *problem
+  /v1/batches/{id}/rules:
+    get:
+      summary: sluice batch rules
+      parameters: [*id]
+      responses:
+        "200":
+          description: The profile as it was at the audit
+          content: {application/json: {schema: {type: object, properties: {batch: *text, rules_version: *text, profile: {type: object}}}}}
+        default: *problem
+  /v1/batches/{id}/approve:
+    post: {summary: sluice batch approve, parameters: [*id, *date, *contacts], responses: *receiptAnswer}
   /v1/batches/{id}/undo:
     post: {summary: sluice batch undo, parameters: [*id, *contacts], responses: *receiptAnswer}
   /v1/batches/{id}/deliver:
@@ -130,6 +154,16 @@ paths:
         "200":
           description: By name
           content: {application/json: {schema: {type: object, properties: {sinks: {type: array, items: &sink {$ref: "#/components/schemas/SinkStatus"}}}}}}
+        default: *problem
+  /v1/sinks/history:
+    get:
+      summary: A sink's last 900 seconds of work, since the service started
+      security: *readers
+      parameters: [{name: sink, in: query, required: true, schema: *text}]
+      responses:
+        "200":
+          description: From the oldest on
+          content: {application/json: {schema: {type: object, properties: {samples: {type: array, items: {$ref: "#/components/schemas/Sample"}}}}}}
         default: *problem
   /v1/sinks/pause:
     post:
@@ -168,23 +202,92 @@ paths:
   /v1/dnd/import:
     post:
       summary: sluice dnd import
-      parameters: [*name, {name: reason, in: query, schema: *text}, {name: until, in: query, schema: *day}, *dryRun, *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
+      parameters:
+        [*name, {name: reason, in: query, schema: *text}, {name: until, in: query, schema: *day}, *dryRun, &noWithdraw {name: no_withdraw, in: query, schema: *flag},
+         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
       requestBody: &list {required: true, content: {application/octet-stream: *bytes}}
       responses: *tallyAnswer
   /v1/history/import:
     post:
       summary: sluice history import
       parameters:
-        [*name, *profile, *sender, *batch, *date, {name: date_column, in: query, schema: *text}, *replace, *contacts, *dryRun,
+        [*name, *profile, *sender, *batch, *date, &dateColumn {name: date_column, in: query, schema: *text}, *replace, *contacts, *dryRun,
+         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
+      requestBody: *list
+      responses: *tallyAnswer
+  /v1/results/import:
+    post:
+      summary: sluice results import
+      parameters:
+        [*name, {name: batch, in: query, required: true, schema: *text}, {name: outcome_column, in: query, required: true, schema: *text}, *date, *dateColumn, *dryRun, *noWithdraw,
          *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
       requestBody: *list
       responses: *tallyAnswer
   /v1/explain:
     get:
       summary: sluice explain
-      parameters: [{name: number, in: query, required: true, schema: *text}, *profile, *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
+      parameters:
+        [{name: number, in: query, required: true, schema: *text}, *profile, {name: quick, in: query, description: "Read only the batches that released it", schema: *flag},
+         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
       responses:
         "200": {description: All that is known of it, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: *problem
+  /v1/erase:
+    post:
+      summary: sluice erase
+      description: Answers once the state folder has no trace. The targets of its batches follow in the background.
+      parameters: *reading
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [number], properties: {number: *text}}}}}
+      responses:
+        "200": {description: What was erased, content: {application/json: {schema: {$ref: "#/components/schemas/Erasure"}}}}
+        default: *problem
+  /v1/report:
+    get:
+      summary: sluice report
+      security: *readers
+      parameters:
+        - {name: by, in: query, description: "With commas: batch, profile, sender, date, month, and the columns of report.by", schema: {type: string, default: profile}}
+        - {name: from, in: query, schema: *day}
+        - {name: to, in: query, schema: *day}
+        - {name: profile, in: query, description: "Names, with commas", schema: *text}
+        - {name: batch, in: query, description: "Ids, with commas", schema: *text}
+        - {name: name, in: query, description: "A file name. The answer is then a table in that format", schema: *text}
+        - *outFormat
+        - *outEncoding
+        - *outDelimiter
+        - *outLineEnd
+        - *raw
+      responses:
+        "200": {description: The report, content: {application/json: {schema: &report {$ref: "#/components/schemas/Report"}}, application/octet-stream: *bytes}}
+        default: *problem
+  /v1/log:
+    get:
+      summary: sluice log
+      description: A change is logged under the caller's address, after any name in the header Sluice-Actor.
+      security: *readers
+      parameters: [*last]
+      responses:
+        "200":
+          description: From the latest back
+          content: {application/json: {schema: {type: object, properties: {changes: {type: array, items: {$ref: "#/components/schemas/Change"}}}}}}
+        default: *problem
+  /v1/backup:
+    get:
+      summary: sluice backup
+      responses: {"200": {description: A zip file, content: {application/octet-stream: *bytes}}, default: *problem}
+  /v1/verify:
+    post:
+      summary: sluice verify
+      parameters: [{name: no_targets, in: query, schema: *flag}]
+      responses:
+        "200": {description: What was found, content: {application/json: {schema: {$ref: "#/components/schemas/Verification"}}}}
+        default: *problem
+  /v1/purge:
+    post:
+      summary: sluice purge
+      parameters: [*dryRun]
+      responses:
+        "200": {description: What went, content: {application/json: {schema: {$ref: "#/components/schemas/Purge"}}}}
         default: *problem
 components:
   securitySchemes:
@@ -203,7 +306,7 @@ components:
       properties: {kind: {type: string, enum: [usage, not_found, refused, failed]}, error: *text}
     Owner:
       type: object
-      properties: {serving: *flag, config: *text, has_sinks: *flag}
+      properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, config: *text, has_sinks: *flag}
     Status:
       type: object
       properties:
@@ -219,7 +322,7 @@ components:
         profile: *text
         sender: *text
         date: *text
-        status: {type: string, description: "delivering, done, failed, undone, refused or dry-run"}
+        status: {type: string, description: "held, delivering, done, failed, undone, refused or dry-run"}
         replayed: *flag
         rows: *count
         ok: *count
@@ -227,6 +330,9 @@ components:
         sample:
           type: array
           items: {type: object, properties: {stratum: {type: object, additionalProperties: *text}, eligible: *count, drawn: *count, shortfall: *count}}
+        report: *report
+        withdrawn: *count
+        erased: *count
         rejected: *count
         contacts: *count
         dnd_entries: *count
@@ -235,8 +341,13 @@ components:
           items:
             type: object
             properties: &delivery
-              {sink: *text, table: *text, lane: *text, loaded: *count, refused: *count, rows: *count, status: *text, load: *text, error: *text,
-               removed: *count, rows_per_second: *count, seconds_left: *count, waiting: *text}
+              {sink: *text, table: *text, lane: *text, loaded: *count, refused: *count, skipped: *count, rows: *count, status: *text, load: *text, error: *text,
+               amending: *flag, removed: *count, rows_per_second: *count, seconds_left: *count, waiting: *text}
+        rules_version: *text
+        replacement: *flag
+        held_replacement: *receipt
+        approved: *flag
+        purged: *flag
         history: *flag
         file: *text
         sha256: *text
@@ -285,13 +396,17 @@ components:
     DNDRequest:
       type: object
       required: [numbers]
-      properties: {numbers: {type: array, items: *text}, reason: *text, until: *day, dry_run: *flag}
+      properties: {numbers: {type: array, items: *text}, reason: *text, until: *day, dry_run: *flag, no_withdraw: *flag}
     Tally:
       type: object
       properties:
         new: *count
         extended: *count
         removed: *count
+        contacted: *count
+        freed: *count
+        withdrawn: *count
+        batches: *texts
         known: *count
         unusable: *count
         problems: {type: array, items: {type: object, properties: {row: *count, value: *text, fault: *text}}}
@@ -305,7 +420,63 @@ components:
       properties:
         number: *text
         today: *day
-        dnd: &entry {type: object, nullable: true, properties: {removed: *flag, reason: *text, until: *day, time: *time}}
+        dnd: &entry {type: object, nullable: true, properties: {removed: *flag, reason: *text, until: *day, time: *time, by: *text}}
         dnd_changes: {type: array, items: *entry}
-        contacts: {type: array, items: {type: object, properties: {batch: *text, profile: *text, date: *day}}}
+        contacts: {type: array, items: {type: object, properties: {batch: *text, profile: *text, date: *day, outcome: {type: string, enum: [reached, unreached]}}}}
         free: {type: array, items: {type: object, properties: {profile: *text, date: {type: string, nullable: true}}}}
+        rows:
+          type: array
+          items:
+            type: object
+            properties:
+              {batch: *text, profile: *text, date: *day, status: *text, row: *count, ok: *flag, tags: *texts, rules_version: *text,
+               causes: {type: array, items: {type: object, properties: {tag: *text, text: *text, batch: *text, date: *day, row: *count, dnd: *entry}}}}
+        complete: *flag
+        unread: *texts
+    Page:
+      type: object
+      properties:
+        columns: *texts
+        rows: {type: array, items: {type: object, properties: {row: *count, cells: {type: array, items: {type: string, nullable: true}}}}}
+        more: *flag
+        masked: *flag
+    Report:
+      type: object
+      description: A receipt has one only if its profile groups by a column, or has a metric
+      properties:
+        by: *texts
+        tags: *texts
+        metrics: *texts
+        groups:
+          type: array
+          items: &group
+            type: object
+            properties:
+              values: {type: object, additionalProperties: *text}
+              batches: *count
+              rows: *count
+              ok: *count
+              tags: {type: object, additionalProperties: *count}
+              metrics: {type: object, additionalProperties: {type: number, nullable: true}}
+        total: *group
+        dimensions: *texts
+    Sample:
+      type: object
+      properties: {time: *time, rows: *count, probe_ms: {type: number}, commit_ms: {type: number}}
+    Change:
+      type: object
+      properties: {seq: *count, time: *time, who: *text, action: *text, subject: *text, detail: *text}
+    Erasure:
+      type: object
+      properties: {number: *text, rows: *count, contacts: *count, batches: *texts, unreachable: *texts}
+    Verification:
+      type: object
+      properties:
+        ok: *flag
+        batches: *count
+        files: *count
+        deliveries: *count
+        findings: {type: array, items: {type: object, properties: {result: {type: string, enum: [failed, warning, skipped]}, subject: *text, detail: *text}}}
+    Purge:
+      type: object
+      properties: {batches: *texts, contacts: *count, dry_run: *flag}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"sluice/sinks"
 	"sluice/stream"
 )
 
@@ -53,7 +54,8 @@ func TestTheOpenAPIFileHasEachField(t *testing.T) {
 	values := map[string]any{
 		"Error": stream.Error{}, "Owner": Owner{}, "Status": Status{}, "Receipt": stream.Receipt{}, "Standing": stream.Standing{},
 		"SinkStatus": stream.SinkStatus{}, "SinkOrder": sinkOrder{}, "TargetChoice": stream.TargetChoice{}, "TargetReport": stream.TargetReport{},
-		"DNDRequest": dndRequest{}, "Tally": stream.Tally{}, "Explanation": stream.Explanation{},
+		"DNDRequest": dndRequest{}, "Tally": stream.Tally{}, "Explanation": stream.Explanation{}, "Page": stream.Page{}, "Report": stream.Report{},
+		"Sample": sinks.Sample{}, "Change": stream.Change{}, "Erasure": stream.Erasure{}, "Verification": stream.Verification{}, "Purge": stream.Purge{},
 	}
 	for name, schema := range must(openapi3.NewLoader().LoadFromData(openAPI)).Components.Schemas {
 		compare(t, name, reflect.TypeOf(values[name]), schema.Value)
@@ -63,6 +65,8 @@ func TestTheOpenAPIFileHasEachField(t *testing.T) {
 func compare(t *testing.T, path string, kind reflect.Type, schema *openapi3.Schema) {
 	want := map[reflect.Kind]string{reflect.String: "string", reflect.Bool: "boolean", reflect.Float64: "number", reflect.Map: "object"}[kind.Kind()]
 	switch {
+	case strings.HasSuffix(path, ".held_replacement.held_replacement"):
+		return
 	case kind == reflect.TypeFor[time.Time]():
 		want = "string"
 	case kind.Kind() == reflect.Pointer:

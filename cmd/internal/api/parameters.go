@@ -2,6 +2,8 @@ package api
 
 import (
 	"net/url"
+	"strconv"
+	"strings"
 
 	"sluice/stream"
 )
@@ -55,4 +57,35 @@ func withWriting(query url.Values, w stream.Writing) url.Values {
 		query.Set("raw", "true")
 	}
 	return query
+}
+
+func (c call) readSwitch(name string, into *bool) (err error) {
+	if !c.query.Has(name) {
+		return nil
+	}
+	if *into, err = strconv.ParseBool(c.query.Get(name)); err != nil {
+		return badRequest("%s is %q: it must be true or false", name, c.query.Get(name))
+	}
+	return nil
+}
+
+// readCount leaves into alone if the parameter is absent or empty.
+func (c call) readCount(name string, into *int) (err error) {
+	if c.query.Get(name) == "" {
+		return nil
+	}
+	if *into, err = strconv.Atoi(c.query.Get(name)); err != nil || *into < 0 {
+		return badRequest("%s is %.20q: it must be a whole number, from 0", name, c.query.Get(name))
+	}
+	return nil
+}
+
+// readNames takes a list with commas.
+func (c call) readNames(name string) (names []string) {
+	for item := range strings.SplitSeq(c.query.Get(name), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			names = append(names, item)
+		}
+	}
+	return names
 }

@@ -4,12 +4,12 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 
 	"sluice/stream"
 )
@@ -17,6 +17,9 @@ import (
 // settingsHeader carries the caller's configuration, so that a command does
 // the same whichever process happens to own the folder.
 const settingsHeader = "Sluice-Settings"
+
+// actorHeader carries the caller's name, for the change log.
+const actorHeader = "Sluice-Actor"
 
 const maxJSONBody = 16 << 20
 
@@ -26,6 +29,7 @@ type call struct {
 	engine   *stream.Engine
 	service  Service
 	remote   bool // it comes from the network
+	readOnly bool // with the read-only token
 	query    url.Values
 	download *download
 }
@@ -60,14 +64,14 @@ func routes() map[string]route {
 		"GET /v1/ping":      {readers, "", ping},
 		"GET /v1/status":    {readers, "", ofService(func(c call) (any, error) { return c.service.Status(), nil })},
 
-		"POST /v1/batches": {operators, submitParameters, ofService(submit)},
-		"GET /v1/batches": {readers, "", func(c call) (any, error) {
-			receipts, err := c.engine.Receipts()
-			return batchList{receipts}, err
-		}},
+		"POST /v1/batches":              {operators, submitParameters, ofService(submit)},
+		"GET /v1/batches":               {readers, "last", listBatches},
 		"GET /v1/batches/{id}":          {readers, "", func(c call) (any, error) { return c.engine.Receipt(c.PathValue("id")) }},
 		"GET /v1/batches/{id}/wait":     {readers, "for", await},
 		"GET /v1/batches/{id}/rows":     {operators, "name rows " + writingParameters, exportRows},
+		"GET /v1/batches/{id}/page":     {readers, "rows after limit", page},
+		"GET /v1/batches/{id}/rules":    {operators, "", func(c call) (any, error) { return c.engine.Rules(c.PathValue("id")) }},
+		"POST /v1/batches/{id}/approve": {operators, "date contacts", approve},
 		"POST /v1/batches/{id}/undo":    {operators, "contacts", func(c call) (any, error) { return c.engine.Undo(c.PathValue("id"), c.query.Get("contacts")) }},
 		"POST /v1/batches/{id}/deliver": {operators, "", func(c call) (any, error) { return c.engine.Deliver(c.PathValue("id")) }},
 
@@ -75,6 +79,7 @@ func routes() map[string]route {
 			all, err := c.engine.Sinks()
 			return sinkList{all}, err
 		}},
+		"GET /v1/sinks/history": {readers, "sink", func(c call) (any, error) { return sampleList{c.engine.SinkHistory(c.query.Get("sink"))}, nil }},
 		"POST /v1/sinks/pause":  {operators, "", withBody(pauseSink)},
 		"POST /v1/sinks/resume": {operators, "", withBody(resumeSink)},
 		"POST /v1/sinks/rate":   {operators, "", withBody(setRate)},
@@ -84,11 +89,17 @@ func routes() map[string]route {
 		"GET /v1/dnd":             {operators, "name " + writingParameters, exportDND},
 		"POST /v1/dnd/add":        {operators, readingParameters, func(c call) (any, error) { return changeDND(c, c.engine.AddDND) }},
 		"POST /v1/dnd/remove":     {operators, readingParameters, func(c call) (any, error) { return changeDND(c, c.engine.RemoveDND) }},
-		"POST /v1/dnd/import":     {operators, "name reason until dry_run " + readingParameters, importDND},
+		"POST /v1/dnd/import":     {operators, "name reason until dry_run no_withdraw " + readingParameters, importDND},
 		"POST /v1/history/import": {operators, "name profile sender batch date date_column replace contacts dry_run " + readingParameters, importHistory},
-		"GET /v1/explain": {operators, "number profile " + readingParameters, func(c call) (any, error) {
-			return c.engine.Explain(c.query.Get("number"), c.query.Get("profile"))
-		}},
+		"POST /v1/results/import": {operators, "name batch outcome_column date date_column dry_run no_withdraw " + readingParameters, importResults},
+		"GET /v1/explain":         {operators, "number profile quick " + readingParameters, explain},
+		"POST /v1/erase":          {operators, readingParameters, erase},
+
+		"GET /v1/report":  {readers, "by from to profile batch name " + writingParameters, report},
+		"GET /v1/log":     {readers, "last", listChanges},
+		"GET /v1/backup":  {operators, "", func(c call) (any, error) { return nil, c.engine.Backup(c.download) }},
+		"POST /v1/verify": {operators, "no_targets", verify},
+		"POST /v1/purge":  {operators, "dry_run", purge},
 	}
 }
 
@@ -119,17 +130,17 @@ func (c call) checkSink(sink string) error {
 	return nil
 }
 
-func changeDND(c call, change func([]string, stream.DNDOptions) (*stream.Tally, error)) (any, error) {
+func changeDND(c call, change func(context.Context, []string, stream.DNDOptions) (*stream.Tally, error)) (any, error) {
 	var request dndRequest
 	if err := c.readBody(&request); err != nil {
 		return nil, err
 	}
-	return change(request.Numbers, request.DNDOptions)
+	return change(c.Context(), request.Numbers, request.DNDOptions)
 }
 
 func importDND(c call) (any, error) {
 	options := stream.DNDOptions{Reason: c.query.Get("reason"), Until: c.query.Get("until")}
-	if err := c.readSwitch("dry_run", &options.DryRun); err != nil {
+	if err := cmp.Or(c.readSwitch("dry_run", &options.DryRun), c.readSwitch("no_withdraw", &options.NoWithdraw)); err != nil {
 		return nil, err
 	}
 	return c.engine.ImportDND(c.Context(), c.list(), options)
@@ -159,16 +170,6 @@ func (c call) readBody(into any) error {
 func (c call) list() stream.List {
 	reading := c.reading()
 	return stream.List{Name: c.query.Get("name"), Content: c.Body, Size: c.ContentLength, PhoneColumn: reading.PhoneColumn, Input: reading.Input()}
-}
-
-func (c call) readSwitch(name string, into *bool) (err error) {
-	if !c.query.Has(name) {
-		return nil
-	}
-	if *into, err = strconv.ParseBool(c.query.Get(name)); err != nil {
-		return badRequest("%s is %q: it must be true or false", name, c.query.Get(name))
-	}
-	return nil
 }
 
 // decodeStrictly refuses unknown fields: one that is misspelt, or that a newer

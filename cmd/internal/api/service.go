@@ -14,13 +14,16 @@ var openAPI []byte
 // An Owner says who answers.
 type Owner struct {
 	Serving bool `json:"serving"`
+	// ReadOnly means that the caller has the read-only token.
+	ReadOnly bool     `json:"read_only"`
+	Profiles []string `json:"profiles"`
 	// The rest is for commands on the server.
 	Config   string `json:"config,omitempty"`
 	HasSinks bool   `json:"has_sinks,omitempty"`
 }
 
 func ping(c call) (any, error) {
-	owner := Owner{Serving: c.service != nil}
+	owner := Owner{Serving: c.service != nil, ReadOnly: c.readOnly, Profiles: c.engine.Settings().ProfileNames()}
 	if owner.Serving && !c.remote {
 		owner.Config, owner.HasSinks = c.service.ConfigPath(), len(c.engine.Settings().Sinks) > 0
 	}

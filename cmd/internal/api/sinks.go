@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"sluice/sinks"
 	"sluice/stream"
 )
 
@@ -19,6 +20,10 @@ type sinkOrder struct {
 
 type sinkList struct {
 	Sinks []stream.SinkStatus `json:"sinks"`
+}
+
+type sampleList struct {
+	Samples []sinks.Sample `json:"samples"`
 }
 
 type targetList struct {

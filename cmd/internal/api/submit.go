@@ -38,6 +38,9 @@ func submit(c call) (any, error) {
 	}
 	if options.Out = baseName(q.Get("out")); options.Out != "" {
 		options.Preview = func(r stream.Receipt) io.Writer {
+			if c.remote && r.Report != nil { // browsers and proxies take no long header
+				r.Report.Groups = []stream.Group{}
+			}
 			encoded, _ := json.Marshal(r) // it has only plain values
 			c.download.response.Header().Set(receiptHeader, url.QueryEscape(string(encoded)))
 			return c.download

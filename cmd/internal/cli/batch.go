@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"time"
@@ -14,8 +15,8 @@ import (
 )
 
 func (a *app) batchCommand() *cobra.Command {
-	return group("batch", "List, show, export, deliver and undo batches",
-		a.batchListCommand(), a.batchShowCommand(), a.batchExportCommand(), a.batchDeliverCommand(), a.batchUndoCommand())
+	return group("batch", "List, show, export, approve, deliver and undo batches",
+		a.batchListCommand(), a.batchShowCommand(), a.batchRulesCommand(), a.batchExportCommand(), a.batchApproveCommand(), a.batchDeliverCommand(), a.batchUndoCommand())
 }
 
 func (a *app) batchListCommand() *cobra.Command {
@@ -44,7 +45,9 @@ func (a *app) printBatches(receipts []stream.Receipt) {
 			for _, d := range r.Deliveries {
 				refused += d.Refused
 			}
-			if refused > 0 {
+			if r.Replacement {
+				status += " (a replacement)"
+			} else if refused > 0 {
 				status += fmt.Sprintf(" (%s refused)", count(refused))
 			}
 			rows = append(rows, []string{r.Batch, cmp.Or(r.Profile, anyProfile), r.Date, status, count(r.Rows), count(r.OK), count(r.Contacts)})
@@ -60,8 +63,76 @@ func (a *app) batchShowCommand() *cobra.Command {
 		Example: "  sluice batch show gd-0630 --json",
 		Args:    takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
-			return show(ctx, a, a.printReceipt, func(client *api.Client) (stream.Receipt, error) { return client.Receipt(ctx, args[0]) })
+			var summary *stream.Report
+			return show(ctx, a, func(r stream.Receipt) { a.printBatch(r, summary) }, func(client *api.Client) (stream.Receipt, error) {
+				receipt, err := client.Receipt(ctx, args[0])
+				if summary = receipt.Report; summary != nil && len(summary.By) > 1 && !a.json {
+					summary, err = client.Report(ctx, stream.ReportOptions{By: summary.By[:1], Batches: args})
+				}
+				return receipt, err
+			})
 		}),
+	}
+}
+
+// printBatch takes the roll-up by its first column, or nil.
+func (a *app) printBatch(r stream.Receipt, summary *stream.Report) {
+	if a.printReceipt(r); a.json {
+		return
+	}
+	if summary != nil {
+		a.printf("\n")
+		a.printReport(summary)
+	}
+	if r.HeldReplacement != nil {
+		a.printf("\nA replacement waits for a decision:\n\n")
+		a.printReceipt(*r.HeldReplacement)
+	}
+}
+
+func (a *app) batchRulesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "rules ID",
+		Short: "Print the profile that a batch was audited by, as it was then",
+		Args:  takes,
+		Run: a.action(func(ctx context.Context, args []string) error {
+			return show(ctx, a, func(r stream.BatchRules) {
+				a.print(r, func() {
+					text, _ := json.MarshalIndent(r, "", "  ") // it came as JSON
+					a.printf("%s\n", text)
+				})
+			}, func(client *api.Client) (stream.BatchRules, error) { return client.Rules(ctx, args[0]) })
+		}),
+	}
+}
+
+func (a *app) batchApproveCommand() *cobra.Command {
+	var options stream.ApproveOptions
+	command := &cobra.Command{
+		Use:   "approve ID",
+		Short: "Release a batch that is held",
+		Long: `Audit a held batch again, against the DND list and the contacts of this moment and by
+the rules that it was run with. Then record its contacts, and deliver it.`,
+		Example: "  sluice batch approve gd-0630",
+		Args:    takes,
+	}
+	command.Flags().StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default: the one that it was given, else today)")
+	command.Flags().StringVar(&options.Contacts, "contacts", "", "for a replacement, `WHAT` becomes of the old version's contacts: free or keep")
+	a.deliverWith(command, func(client *api.Client, ctx context.Context, id string) (stream.Receipt, error) {
+		return client.Approve(ctx, id, options)
+	})
+	return command
+}
+
+// noteHold says what to do about a batch that is held, or would be.
+func (a *app) noteHold(r stream.Receipt) {
+	switch {
+	case r.Status == stream.StatusHeld:
+		a.status = max(a.status, exitUndecided)
+		_ = a.out.Flush() // Main reports a failure
+		notify("batch %s is held: %s\nLook at them with sluice batch export %[1]s FILE --rows failed. Then sluice batch approve %[1]s releases it, and sluice batch undo %[1]s discards it", r.Batch, r.Error)
+	case r.Status == stream.StatusDryRun && r.Error != "" && !r.Replayed:
+		notify("batch %s would be held: %s", r.Batch, r.Error)
 	}
 }
 
@@ -102,7 +173,9 @@ func (a *app) batchUndoCommand() *cobra.Command {
 		Short: "Take back a batch, its contacts and its delivered rows",
 		Long: `Take back a batch: its rows leave the state and every table, and its numbers are
 free again. Once rows have gone to a sink, people may have been called, so say
---contacts keep or --contacts free. Other batches keep their tags.`,
+--contacts keep or --contacts free. Other batches keep their tags.
+
+A held batch is discarded. If a replacement is held, only that is.`,
 		Example: "  sluice batch undo gd-0630 --contacts keep",
 		Args:    takes,
 	}
@@ -113,11 +186,15 @@ free again. Once rows have gone to a sink, people may have been called, so say
 	return command
 }
 
+func (a *app) addLoginFlag(command *cobra.Command) {
+	command.Flags().StringVar(&a.login, "sink", "", "the `URL` that a batch was run with, for its password")
+}
+
 // deliverWith makes command start deliveries, and wait for them.
 func (a *app) deliverWith(command *cobra.Command, start func(*api.Client, context.Context, string) (stream.Receipt, error)) {
 	var timeout time.Duration
 	addTimeoutFlag(command, &timeout)
-	command.Flags().StringVar(&a.login, "sink", "", "the `URL` that the batch was run with, for its password")
+	a.addLoginFlag(command)
 	command.Run = a.action(func(ctx context.Context, args []string) error {
 		ctx, cancel, err := limit(ctx, timeout)
 		if err != nil {

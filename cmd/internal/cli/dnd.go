@@ -26,16 +26,19 @@ func addUntilFlag(command *cobra.Command, options *stream.DNDOptions) {
 func (a *app) dndAddCommand() *cobra.Command {
 	var options stream.DNDOptions
 	command := &cobra.Command{
-		Use:     "add NUMBER...",
-		Short:   "Put numbers on the list; an entry is never shortened",
+		Use:   "add NUMBER...",
+		Short: "Put numbers on the list; an entry is never shortened",
+		Long: `Put numbers on the list, and withdraw them from the batches that are still in their
+cool-down: exports show those rows tagged dnd, and loaded ones are marked not ok.`,
 		Example: `  sluice dnd add 13800138000 "+86 139 0013 9000" --reason "asked by phone"`,
 		Args:    takes,
 		Run: a.action(func(ctx context.Context, numbers []string) error {
-			return show(ctx, a, a.printTally, func(client *api.Client) (stream.Tally, error) { return client.AddDND(ctx, numbers, options) })
+			return a.changeList(ctx, a.printTally, func(client *api.Client) (stream.Tally, error) { return client.AddDND(ctx, numbers, options) })
 		}),
 	}
 	addDNDFlags(command, &options)
 	addUntilFlag(command, &options)
+	a.addWithdrawFlags(command, &options.NoWithdraw)
 	a.addCountryFlag(command)
 	return command
 }
@@ -67,13 +70,14 @@ are added, and the exit status is 4.`,
 		Example: `  sluice dnd import opt-outs.csv --reason "hotline, June"`,
 		Args:    takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
-			return a.importList(ctx, args[0], func(client *api.Client, list stream.List) (stream.Tally, error) {
+			return a.importList(ctx, args[0], a.printTally, func(client *api.Client, list stream.List) (stream.Tally, error) {
 				return client.ImportDND(ctx, list, options)
 			})
 		}),
 	}
 	addDNDFlags(command, &options)
 	addUntilFlag(command, &options)
+	a.addWithdrawFlags(command, &options.NoWithdraw)
 	a.addReadingFlags(command)
 	return command
 }

@@ -3,6 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,37 +16,93 @@ import (
 )
 
 func (a *app) explainCommand() *cobra.Command {
-	var profile string
+	var options stream.ExplainOptions
 	command := &cobra.Command{
-		Use:     "explain NUMBER",
-		Short:   "Show a number's DND entry, its contacts, and the day it is free again",
+		Use:   "explain NUMBER",
+		Short: "Show why a number was called or not, and the day it is free again",
+		Long: `Show a number's DND entry, its contacts, the day it is free again, and each stored row
+that has it, with what is behind each tag. The batches that released it come first.`,
 		Example: `  sluice explain "138 0013 8000"`,
 		Args:    takes,
-		Run: a.action(func(ctx context.Context, args []string) error {
-			return show(ctx, a, a.printExplanation, func(client *api.Client) (stream.Explanation, error) { return client.Explain(ctx, args[0], profile) })
-		}),
+		Run:     a.action(func(ctx context.Context, args []string) error { return a.explain(ctx, args[0], options) }),
 	}
-	command.Flags().StringVar(&profile, "profile", "", "give the free day for the profile of this `NAME` only")
+	command.Flags().StringVar(&options.Profile, "profile", "", "give the free day for the profile of this `NAME` only")
+	command.Flags().BoolVar(&options.Quick, "quick", false, "read only the batches that released it")
 	a.addCountryFlag(command)
 	return command
 }
 
-func (a *app) printExplanation(x stream.Explanation) {
-	a.print(x, func() {
-		rows := [][]string{{"number", x.Number}, {"dnd", dndStanding(x)}}
-		for _, change := range x.DNDChanges {
-			rows = append(rows, []string{"", describeChange(change)})
-		}
-		rows = append(rows, []string{"contacts", count(len(x.Contacts))})
-		for _, c := range x.Contacts {
-			rows = append(rows, []string{"", c.Date + "  batch " + c.Batch + ", profile " + cmp.Or(c.Profile, anyProfile)})
-		}
-		label := "free"
-		for _, free := range x.Free {
-			rows, label = append(rows, []string{label, describeFree(free, x)}), ""
-		}
-		a.printTable("<<", rows)
+// explain prints the quick answer while the rest is sought, as a customer may be waiting on the line.
+func (a *app) explain(ctx context.Context, number string, options stream.ExplainOptions) error {
+	var shown stream.Explanation
+	ask := func(quick bool, print func(stream.Explanation)) error {
+		return show(ctx, a, print, func(client *api.Client) (stream.Explanation, error) {
+			return client.Explain(ctx, number, stream.ExplainOptions{Profile: options.Profile, Quick: quick})
+		})
+	}
+	err := ask(options.Quick || !a.json, func(x stream.Explanation) {
+		shown = x
+		a.print(x, func() { a.printExplanation(x) })
 	})
+	if err == nil && !options.Quick && !a.json {
+		_ = a.out.Flush() // Main reports a failure
+		err = ask(false, func(x stream.Explanation) {
+			a.printRows("OTHER BATCHES", slices.DeleteFunc(x.Rows, func(row stream.ExplainedRow) bool {
+				return slices.ContainsFunc(shown.Rows, func(other stream.ExplainedRow) bool { return other.Batch == row.Batch && other.Status == row.Status })
+			}))
+			shown = x
+		})
+	}
+	if len(shown.Unread) > 0 {
+		return fmt.Errorf("some rows may be missing: %s", strings.Join(shown.Unread, "; "))
+	}
+	return err
+}
+
+func (a *app) printExplanation(x stream.Explanation) {
+	rows := [][]string{{"number", x.Number}, {"dnd", dndStanding(x)}}
+	for _, change := range x.DNDChanges {
+		rows = append(rows, []string{"", describeChange(change)})
+	}
+	rows = append(rows, []string{"contacts", count(len(x.Contacts))})
+	for _, c := range x.Contacts {
+		outcome := map[string]string{"reached": ", reached", "unreached": ", never reached, so it does not count"}[c.Outcome]
+		rows = append(rows, []string{"", c.Date + "  batch " + c.Batch + ", profile " + cmp.Or(c.Profile, anyProfile) + outcome})
+	}
+	label := "free"
+	for _, free := range x.Free {
+		rows, label = append(rows, []string{label, describeFree(free, x)}), ""
+	}
+	a.printTable("<<", rows)
+	a.printRows("RELEASED BY", x.Rows)
+}
+
+func (a *app) printRows(title string, found []stream.ExplainedRow) {
+	if len(found) == 0 {
+		return
+	}
+	rows := [][]string{{}, {title, "ROW", "DATE", "RULES", "VERDICT"}}
+	for _, r := range found {
+		var verdicts []string
+		if r.OK {
+			verdicts = []string{"ok"}
+		}
+		for _, cause := range r.Causes {
+			text := cause.Tag + ": " + cause.Text
+			if cause.DND != nil && cause.DND.Reason != "" {
+				text += " (" + cause.DND.Reason + ")"
+			}
+			verdicts = append(verdicts, printable(text))
+		}
+		if r.Status == stream.StatusHeld {
+			r.Batch += " (held)"
+		}
+		cells := []string{r.Batch, strconv.FormatInt(r.Row, 10), r.Date, r.RulesVersion}
+		for _, verdict := range verdicts {
+			rows, cells = append(rows, append(cells, verdict)), make([]string, len(cells))
+		}
+	}
+	a.printTable("<><<<", rows)
 }
 
 func dndStanding(x stream.Explanation) string {
@@ -66,6 +126,9 @@ func describeChange(change stream.DNDEntry) string {
 		text += "  added"
 	default:
 		text += "  added until " + change.Until
+	}
+	if change.By != "" {
+		text += " by " + printable(change.By)
 	}
 	if change.Reason != "" {
 		text += ": " + printable(change.Reason)

@@ -31,7 +31,7 @@ func arrivals(ctx context.Context, paths []string, limits stream.Limits) (all []
 	return all, discard, err
 }
 
-func (a *app) importList(ctx context.Context, path string, send func(*api.Client, stream.List) (stream.Tally, error)) error {
+func (a *app) importList(ctx context.Context, path string, print func(stream.Tally), send func(*api.Client, stream.List) (stream.Tally, error)) error {
 	c, err := a.readConfig()
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (a *app) importList(ctx context.Context, path string, send func(*api.Client
 		path = parts[0].Name
 	}
 	list := stream.List{Name: path, Content: parts[0], Size: parts[0].Size(), PhoneColumn: a.reading.PhoneColumn, Input: a.reading.Input()}
-	return show(ctx, a, a.printTally, func(client *api.Client) (stream.Tally, error) { return send(client, list) })
+	return a.changeList(ctx, print, func(client *api.Client) (stream.Tally, error) { return send(client, list) })
 }
 
 func (a *app) exportFile(ctx context.Context, path string, fetch func(*api.Client, io.Writer) error) error {
@@ -60,11 +60,15 @@ func (a *app) exportFile(ctx context.Context, path string, fetch func(*api.Clien
 	if err != nil {
 		return err
 	}
+	return a.publish(out, path, a.call(ctx, func(client *api.Client) error { return fetch(client, out) }))
+}
+
+// publish takes the error of writing the file, after which it is discarded.
+func (a *app) publish(out *stream.Output, path string, writing error) error {
 	defer out.Discard()
-	if err := a.call(ctx, func(client *api.Client) error { return fetch(client, out) }); err != nil {
-		return err
-	}
-	if err := out.Publish(); err != nil {
+	if writing != nil {
+		return writing
+	} else if err := out.Publish(); err != nil {
 		return err
 	}
 	a.print(map[string]string{"file": path}, func() { a.printf("wrote %s\n", printable(path)) })

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"sluice/cmd/internal/api"
@@ -34,13 +37,24 @@ func openState(folder string) (*state.Store, error) {
 	return store, err
 }
 
-func (a *app) own(c config.Config) (*owner, error) {
+// userName is for the change log. Behind sudo, it is the person's own.
+func userName() string {
+	name := cmp.Or(os.Getenv("SLUICE_USER"), os.Getenv("SUDO_USER"))
+	if current, err := user.Current(); name == "" && err == nil {
+		return current.Username
+	}
+	return cmp.Or(name, "user "+strconv.Itoa(os.Getuid()))
+}
+
+func (a *app) own(ctx context.Context, c config.Config) (*owner, error) {
 	store, err := openState(c.State)
 	if err != nil {
 		return nil, err
 	}
 	o := &owner{store: store}
 	if o.engine, err = stream.NewEngine(store, c.Settings, a.now); err == nil {
+		o.engine = o.engine.As(userName())
+		o.engine.Recover(ctx)
 		o.server, err = api.Serve(c.State, api.Host{Engine: func() *stream.Engine { return o.engine }})
 	}
 	if err != nil {
@@ -93,7 +107,7 @@ func (a *app) call(ctx context.Context, request func(*api.Client) error) error {
 		return err
 	}
 	return whileBusy(ctx, c.State, 2*time.Second, func() error {
-		self, busy := a.own(c)
+		self, busy := a.own(ctx, c)
 		if busy != nil && !errors.Is(busy, state.ErrBusy) {
 			return busy
 		}
@@ -104,6 +118,7 @@ func (a *app) call(ctx context.Context, request func(*api.Client) error) error {
 			} else {
 				client.UseSettings(c.Settings)
 			}
+			client.ActAs(userName())
 			err = request(client)
 			client.Close()
 		} else if self == nil {

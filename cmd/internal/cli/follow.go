@@ -83,7 +83,7 @@ func share(d stream.Delivery) (done, rows int) {
 	if d.Status == stream.StatusRemoving {
 		return d.Removed, d.Loaded
 	}
-	return d.Loaded + d.Refused, d.Rows
+	return d.Loaded + d.Refused + d.Skipped, d.Rows
 }
 
 func timeLeft(d stream.Delivery) string {

@@ -20,7 +20,7 @@ The import is a batch: sluice batch undo takes it back.`,
   sluice history import calls.parquet --date-column called_at --profile nps`,
 		Args: takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
-			return a.importList(ctx, args[0], func(client *api.Client, list stream.List) (stream.Tally, error) {
+			return a.importList(ctx, args[0], a.printTally, func(client *api.Client, list stream.List) (stream.Tally, error) {
 				return client.ImportHistory(ctx, list, options)
 			})
 		}),

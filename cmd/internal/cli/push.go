@@ -62,7 +62,8 @@ func (a *app) push(ctx context.Context, path string, f pushFlags) error {
 	if receipt.Status != stream.StatusRefused || a.json {
 		a.printReceipt(*receipt)
 	}
-	switch {
+	switch a.noteHold(*receipt); {
+	case receipt.Status == stream.StatusHeld, receipt.Status == stream.StatusDryRun:
 	case receipt.Status == stream.StatusRefused:
 		return &stream.Error{Kind: stream.Refused, Message: receipt.Error}
 	case receipt.Error != "":

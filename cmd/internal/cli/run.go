@@ -119,13 +119,16 @@ func (a *app) runAlone(ctx context.Context, c config.Config, paths []string, opt
 	if err := options.Validate(paths, c.Settings); err != nil {
 		return err
 	}
-	self, err := a.own(c)
+	self, err := a.own(ctx, c)
 	if err != nil {
 		return err
 	}
 	err = a.audit(ctx, paths, options, self.engine.Await, func(options stream.RunOptions, report func(stream.Receipt, error)) error {
 		return self.engine.Run(ctx, paths, options, report)
 	})
+	if !options.DryRun {
+		self.engine.PurgeIfDue()
+	}
 	return errors.Join(err, self.leave(ctx))
 }
 
@@ -156,8 +159,10 @@ func (a *app) audit(ctx context.Context, paths []string, options stream.RunOptio
 			a.printReceipt(o.receipt)
 			printed, _ = true, a.out.Flush() // Main reports a failure
 		}
-		if o.err != nil {
+		if a.noteHold(o.receipt); o.err != nil {
 			a.report(o.err)
+		} else if o.receipt.Status == stream.StatusHeld && options.Out != "" && options.Rows != stream.RowsFailed {
+			notify("%s was not written, as nobody in a held batch may be called", printable(options.Out))
 		}
 	}
 	err := run(options, func(receipt stream.Receipt, err error) {

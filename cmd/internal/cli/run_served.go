@@ -29,6 +29,7 @@ func (a *app) runServed(ctx context.Context, client *api.Client, c config.Config
 		notify("the service tries each file on its own, so numbers that they share are not tagged")
 	}
 	client.UseService(a.reading, "")
+	client.ActAs(userName())
 	embed(&options, c.State, client.Owner.HasSinks)
 	return a.audit(ctx, paths, options, client.Await, func(options stream.RunOptions, report func(stream.Receipt, error)) error {
 		for _, path := range paths {
@@ -68,7 +69,7 @@ func submit(ctx context.Context, client *api.Client, path string, options stream
 	}
 	if changed := done(); changed != nil && receipt.Recorded() {
 		return receipt, fmt.Errorf("%s changed while it was sent: undo batch %s, or run it again with --replace", path, receipt.Batch)
-	} else if err != nil || out == nil {
+	} else if err != nil || out == nil || receipt.Status == stream.StatusHeld && options.Rows != stream.RowsFailed {
 		return receipt, err
 	}
 	if preview == nil {

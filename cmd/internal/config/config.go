@@ -49,6 +49,7 @@ type document struct {
 	Timezone          string                   `yaml:"timezone"`
 	DateToleranceDays int                      `yaml:"date_tolerance_days"`
 	Limits            stream.Limits            `yaml:"limits"`
+	Retention         stream.Retention         `yaml:"retention"`
 	Sinks             map[string]yaml.Node     `yaml:"sinks"`
 	Senders           map[string]stream.Sender `yaml:"senders"`
 	Files             map[string]stream.Input  `yaml:"files"`
@@ -83,7 +84,7 @@ func parse(text []byte, folder string) (Config, error) {
 	if err := decodeSection(root, &doc, ""); err != nil {
 		return Config{}, err
 	}
-	s.Timezone, s.DateToleranceDays, s.Limits, s.Files = doc.Timezone, doc.DateToleranceDays, doc.Limits, doc.Files
+	s.Timezone, s.DateToleranceDays, s.Limits, s.Files, s.Retention = doc.Timezone, doc.DateToleranceDays, doc.Limits, doc.Files, doc.Retention
 	c := Default()
 	if err := c.parseWaysIn(doc, folder); err != nil {
 		return Config{}, err

@@ -22,7 +22,12 @@ type profile struct {
 	Rename    map[string]string        `yaml:"rename"`
 	Senders   map[string]stream.Sender `yaml:"senders"`
 	Deliver   []stream.Target          `yaml:"deliver"`
+	Report    rules.Report             `yaml:"report"`
+	HoldAbove holdAbove                `yaml:"hold_above"`
+	Outcomes  map[string]string        `yaml:"outcomes"`
 }
+
+type holdAbove struct{ share *float64 }
 
 func (doc *document) parseProfile(name, folder string) (stream.Profile, error) {
 	p, own := profile{Cooldowns: []rules.Cooldown{rules.DefaultCooldown()}}, doc.Profiles[name]
@@ -58,8 +63,8 @@ func (doc *document) parseProfile(name, folder string) (stream.Profile, error) {
 		}
 	}
 	return stream.Profile{
-		Profile: rules.Profile{Phone: p.Phone, Region: p.Region, Cooldowns: p.Cooldowns, Warn: p.Warn, Rules: p.Rules, Sample: p.Sample},
-		Input:   p.Input, Rename: p.Rename, Senders: senders, Deliver: p.Deliver,
+		Profile: rules.Profile{Phone: p.Phone, Region: p.Region, Cooldowns: p.Cooldowns, Warn: p.Warn, Rules: p.Rules, Sample: p.Sample, Report: p.Report},
+		Input:   p.Input, Rename: p.Rename, Senders: senders, Deliver: p.Deliver, HoldAbove: p.HoldAbove.share, Outcomes: p.Outcomes,
 	}, nil
 }
 
@@ -79,6 +84,11 @@ func decodeProfilePart(node *yaml.Node, into any, path string) (done bool, err e
 		if done = isFalse(node); done {
 			*target = nil
 		}
+	case *holdAbove:
+		if target.share = nil; isFalse(node) {
+			return true, nil
+		}
+		return true, decodeInto(node, &target.share, path)
 	case *rules.Length:
 		if done = scalar; done {
 			err = decodeInto(node, &target.Min, path)

@@ -45,7 +45,7 @@ func (m *metrics) observe(r stream.Receipt, took time.Duration) {
 	switch {
 	case r.Replayed:
 		m.batches.WithLabelValues(r.Profile, "replayed").Inc()
-	case !r.Recorded():
+	case !r.Recorded(), r.Status == stream.StatusHeld:
 		m.batches.WithLabelValues(r.Profile, r.Status).Inc()
 	default:
 		m.batches.WithLabelValues(r.Profile, "recorded").Inc()
@@ -83,7 +83,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	for _, s := range sinks {
 		var left, rate, failed int
 		for _, d := range s.Deliveries {
-			if left, rate = left+d.Rows-d.Loaded-d.Refused, rate+d.RowsPerSecond; d.Error != "" {
+			if left, rate = left+d.Rows-d.Loaded-d.Refused-d.Skipped, rate+d.RowsPerSecond; d.Error != "" {
 				failed++
 			}
 		}

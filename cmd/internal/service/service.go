@@ -74,6 +74,8 @@ func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err 
 	if err := s.prepare(ctx, o); err != nil {
 		return nil, err
 	}
+	engine.Recover(ctx)
+	s.open(s.keepPurging)
 	unneeded := make(chan struct{})
 	close(unneeded)
 	if s.claimed = unneeded; s.kafka != nil {
@@ -132,6 +134,13 @@ func (s *Service) open(run func(intake, work context.Context) error) {
 			s.failed <- err
 		}
 	})
+}
+
+func (s *Service) keepPurging(intake, _ context.Context) error {
+	for s.Engine().PurgeIfDue(); stream.Sleep(intake, time.Hour) == nil; {
+		s.Engine().PurgeIfDue()
+	}
+	return nil
 }
 
 // Engine returns the one with the settings in force.

@@ -22,7 +22,7 @@ func (c *conn) Insert(_ context.Context, _ target.Name, columns []target.Column,
 	at := func(name string) int {
 		return slices.IndexFunc(columns, func(c target.Column) bool { return c.Name == name })
 	}
-	batch, load, phone := at(target.BatchColumn), at(target.LoadColumn), at("audit_phone")
+	batch, load, phone := at(target.BatchColumn), at(target.LoadColumn), at(target.PhoneColumn)
 	var e jx.Encoder
 	for _, row := range rows {
 		e.Reset()
@@ -35,7 +35,7 @@ func (c *conn) Insert(_ context.Context, _ target.Name, columns []target.Column,
 			return 0, target.Errorf(target.Refused, "it is too long: the topic takes records of %d bytes", c.batchBytes.Load())
 		}
 		record := c.newRecord("row", row.Cells[batch].Text, row.Cells[load].Text, slices.Clone(e.Bytes()))
-		record.Headers = append(record.Headers, kgo.RecordHeader{Key: "row", Value: strconv.AppendInt(nil, row.Number, 10)})
+		addRowHeader(record, row.Number)
 		if phone >= 0 && !row.Cells[phone].Null {
 			record.Key = []byte(row.Cells[phone].Text)
 		}
@@ -48,6 +48,33 @@ func (c *conn) newRecord(kind, batch, load string, value []byte) *kgo.Record {
 		kgo.RecordHeader{Key: "kind", Value: []byte(kind)}, kgo.RecordHeader{Key: "batch", Value: []byte(batch)}, kgo.RecordHeader{Key: "load", Value: []byte(load)})
 	c.pending = append(c.pending, &kgo.Record{Topic: c.topic, Value: value, Headers: headers})
 	return c.pending[len(c.pending)-1]
+}
+
+func addRowHeader(record *kgo.Record, row int64) {
+	record.Headers = append(record.Headers, kgo.RecordHeader{Key: "row", Value: strconv.AppendInt(nil, row, 10)})
+}
+
+// Withdraw follows the row into its partition. Without the number it cannot know which that is, and tells them all.
+func (c *conn) Withdraw(batch, load string, row int64, phone string) {
+	var e jx.Encoder
+	e.Obj(func(e *jx.Encoder) {
+		e.Field(target.BatchColumn, func(e *jx.Encoder) { e.Str(batch) })
+		e.Field(target.LoadColumn, func(e *jx.Encoder) { e.Str(load) })
+		e.Field(target.RowColumn, func(e *jx.Encoder) { e.Int64(row) })
+		e.Field(target.PhoneColumn, func(e *jx.Encoder) {
+			encode(e, target.Cell{Text: phone, Null: phone == ""}, target.Type{Kind: target.Text})
+		})
+		e.Field(target.OKColumn, func(e *jx.Encoder) { e.Bool(false) })
+	})
+	for partition := range int32(c.partitions) {
+		record := c.newRecord("withdraw", batch, load, e.Bytes())
+		if addRowHeader(record, row); phone != "" {
+			record.Key = []byte(phone)
+			return
+		}
+		record.Key = []byte(batch)
+		broker.ToPartition(record, partition)
+	}
 }
 
 // Retract tells every partition, as each may have its own reader.

@@ -20,7 +20,7 @@ type Dialect struct{}
 
 // Traits implements [target.Dialect].
 func (Dialect) Traits() target.Traits {
-	return target.Traits{Name: "PostgreSQL", Bind: "$%d", True: "TRUE", Probe: "SELECT 1", PartitionBy: " PARTITION BY LIST (%s)"}
+	return target.Traits{Name: "PostgreSQL", Bind: "$%d", True: "TRUE", False: "FALSE", Probe: "SELECT 1", PartitionBy: " PARTITION BY LIST (%s)"}
 }
 
 // Identify implements [target.Dialect].
@@ -98,5 +98,5 @@ func (Dialect) Grants(user string, table, ledger target.Name, layout target.Layo
 	if layout.Partitioned { // only the owner can attach a partition
 		return append(grants, "GRANT USAGE, CREATE ON SCHEMA "+schema+" TO "+user, "ALTER TABLE "+table.SQL()+" OWNER TO "+user)
 	}
-	return append(grants, "GRANT USAGE ON SCHEMA "+schema+" TO "+user, "GRANT SELECT, INSERT, DELETE ON "+table.SQL()+" TO "+user)
+	return append(grants, "GRANT USAGE ON SCHEMA "+schema+" TO "+user, "GRANT SELECT, INSERT, UPDATE, DELETE ON "+table.SQL()+" TO "+user)
 }

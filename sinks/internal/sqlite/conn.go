@@ -32,7 +32,7 @@ func (Dialect) Connect(ctx context.Context, address string, session target.Sessi
 		return nil, target.Errorf(target.Fatal, "the folder of %s cannot be reached (%w): create it", path, errors.Unwrap(err))
 	}
 	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
-		RawQuery: "_txlock=immediate&_pragma=busy_timeout(1000)&_pragma=foreign_keys(1)&_pragma=synchronous(full)"}
+		RawQuery: "_txlock=immediate&_pragma=busy_timeout(1000)&_pragma=foreign_keys(1)&_pragma=synchronous(full)&_pragma=secure_delete(on)"}
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		// With a write-ahead log, a dialler that reads never holds up a load.
 		if file.RawQuery += "&_pragma=journal_mode(wal)"; session.LookOnly {

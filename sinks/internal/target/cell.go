@@ -55,8 +55,9 @@ func (c Cell) Time() time.Time { return time.Unix(c.Int, int64(c.Nanos)).UTC() }
 
 // A Row has a cell for each column, of that column's kind and within its bounds.
 type Row struct {
-	Cells  []Cell
-	Number int64 // in the batch, from 1
-	Seen   int64 // how many rows of the load it makes, with those before it, refused or not
-	Bytes  int   // of memory
+	Cells   []Cell
+	Number  int64 // in the batch, from 1
+	Seen    int64 // how many rows of the load it makes, with those before it, loaded or not
+	Skipped int64 // how many of those were skipped
+	Bytes   int   // of memory
 }

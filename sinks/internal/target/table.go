@@ -2,12 +2,14 @@ package target
 
 import "strings"
 
-// The columns that a load adds to the audit's, and the one that the view reads.
+// The columns that a load adds, and the audit's.
 const (
 	BatchColumn = "audit_batch"
 	LoadColumn  = "audit_load"
 	RowColumn   = "audit_row"
 	OKColumn    = "audit_ok"
+	TagsColumn  = "audit_tags"
+	PhoneColumn = "audit_phone"
 )
 
 // A Name is that of a table or a view. Schema is empty for the user's own.

@@ -30,11 +30,11 @@ type Dialect interface {
 
 // Traits are the small differences between databases.
 type Traits struct {
-	Name       string
-	Bind       string // the format of the nth parameter
-	True       string
-	Probe      string // the smallest query, if its latency says anything
-	KeyOptions string // follows the primary key of a partitioned table
+	Name        string
+	Bind        string // the format of the nth parameter
+	True, False string
+	Probe       string // the smallest query, if its latency says anything
+	KeyOptions  string // follows the primary key of a partitioned table
 	// PartitionBy is the format of the clause that partitions by a column, or empty if there are no partitions.
 	PartitionBy string
 	// Embedded means that it runs in this process, so it has no schemas.
@@ -94,9 +94,11 @@ type Log interface {
 	Open(ctx context.Context, name string, create bool) error
 	// Claim shuts out the load's earlier sessions, and returns the position that was last committed under a key, or nil.
 	Claim(ctx context.Context, key string) ([]byte, error)
-	// Record and Retract are called inside Transact. Retract tells the readers that a load is taken back.
+	// The rest is called inside Transact.
 	Record(position []byte)
+	// Retract tells the readers that a load is taken back, and Withdraw that one row is. The phone of one that was erased is "".
 	Retract(batch, load string)
+	Withdraw(batch, load string, row int64, phone string)
 }
 
 // ErrAbsent means that a [Log] or its ledger has yet to be created.

@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"bytes"
+	"cmp"
 	"io"
 	"slices"
 
@@ -70,4 +72,16 @@ func updateSchemas(footer *node, kept []bool, names []string, added []arrow.Fiel
 		}
 		return entry.kind != kindStruct
 	})...))
+}
+
+// WithColumns returns f with other columns, which add gives to the writer, in place of those that drop names.
+// It keeps only the new ones in memory.
+func (f *File) WithColumns(drop func(name string) bool, add func(*Writer) error) (*File, error) {
+	var tail bytes.Buffer
+	w := f.Extend(&tail, drop)
+	if err := cmp.Or(add(w), w.Close()); err != nil {
+		return nil, err
+	}
+	size := f.dataSize + int64(tail.Len())
+	return Open(&Joint{pieces: []io.ReaderAt{f.source, bytes.NewReader(tail.Bytes())}, ends: []int64{f.dataSize, size}}, size, f.limits)
 }

@@ -12,6 +12,25 @@ const pageBytes = 1 << 20
 // It copies values as they are stored, so it serves every type and any nesting.
 // It writes no dictionaries, which would give away the rows that were left out.
 func (f *File) Filter(ctx context.Context, out io.Writer, keep []bool) error {
+	return f.rewrite(ctx, out, keep, 0)
+}
+
+// Blank is [File.Filter], but the other rows stay in their places. In the first so many
+// columns they are null or, where the schema allows none, zero or empty.
+func (f *File) Blank(ctx context.Context, out io.Writer, keep []bool, columns int) error {
+	return f.rewrite(ctx, out, keep, columns)
+}
+
+// A fate is what becomes of a row that is not kept.
+type fate int
+
+const (
+	dropped fate = iota
+	blanked
+	copied
+)
+
+func (f *File) rewrite(ctx context.Context, out io.Writer, keep []bool, blankColumns int) error {
 	w := &Writer{out: out}
 	w.footer, _, _ = parseStruct(f.footer)
 	w.footer.set(i64(fileRows, 0), listOf(fileGroups, kindStruct), text(fileCreatedBy, "sluice"))
@@ -21,7 +40,7 @@ func (f *File) Filter(ctx context.Context, out io.Writer, keep []bool) error {
 	for _, g := range f.groups {
 		keep, rows := keep[g.firstRow:g.firstRow+g.rows], 0
 		for _, kept := range keep {
-			if kept {
+			if kept || blankColumns > 0 {
 				rows++
 			}
 		}
@@ -31,8 +50,13 @@ func (f *File) Filter(ctx context.Context, out io.Writer, keep []bool) error {
 		filtered := newGroup(rows)
 		for i := range g.chunks {
 			e.leaf = g.chunks[i].leaf
-			c := w.startChunk(e.leaf)
-			if err := errors.Join(ctx.Err(), filterChunk(f.walk(&g.chunks[i], &unpacked), d, e, c, keep), w.err); err != nil {
+			c, others := w.startChunk(e.leaf), dropped
+			if e.leaf.column < blankColumns {
+				others = blanked
+			} else if blankColumns > 0 {
+				others = copied
+			}
+			if err := errors.Join(ctx.Err(), filterChunk(f.walk(&g.chunks[i], &unpacked), d, e, c, keep, others), w.err); err != nil {
 				return err
 			}
 			addChunk(filtered, c.describe())
@@ -42,7 +66,7 @@ func (f *File) Filter(ctx context.Context, out io.Writer, keep []bool) error {
 	return w.Close()
 }
 
-func filterChunk(walker *pageWalker, d *decoder, e *encoder, out *chunkWriter, keep []bool) error {
+func filterChunk(walker *pageWalker, d *decoder, e *encoder, out *chunkWriter, keep []bool, others fate) error {
 	for row := -1; ; {
 		stored, err := walker.next()
 		if err != nil {
@@ -73,8 +97,11 @@ func filterChunk(walker *pageWalker, d *decoder, e *encoder, out *chunkWriter, k
 			if definition == e.leaf.maxDefinition {
 				value, present = p.value(present), present+1
 			}
-			if !keep[row] {
-				continue
+			if !keep[row] && others != copied {
+				if others == dropped || repetition > 0 {
+					continue
+				}
+				definition, value = 0, make([]byte, e.leaf.width)
 			}
 			if repetition == 0 && (len(e.plain) >= pageBytes || len(e.definitions) >= pageRows) {
 				out.add(e.seal())

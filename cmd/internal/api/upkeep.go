@@ -1,0 +1,61 @@
+package api
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"sluice/stream"
+)
+
+type changeList struct {
+	Changes []stream.Change `json:"changes"`
+}
+
+func listChanges(c call) (any, error) {
+	var last int
+	if err := c.readCount("last", &last); err != nil {
+		return nil, err
+	}
+	changes, err := c.engine.Changes(last)
+	return changeList{changes}, err
+}
+
+// Changes calls [stream.Engine.Changes].
+func (c *Client) Changes(ctx context.Context, last int) ([]stream.Change, error) {
+	list, err := ask[changeList](ctx, c, request{method: http.MethodGet, path: "/v1/log", query: url.Values{"last": {strconv.Itoa(last)}}})
+	return list.Changes, err
+}
+
+// Backup calls [stream.Engine.Backup].
+func (c *Client) Backup(ctx context.Context, out io.Writer) error {
+	return c.send(ctx, request{method: http.MethodGet, path: "/v1/backup"}, out)
+}
+
+func verify(c call) (any, error) {
+	var noTargets bool
+	if err := c.readSwitch("no_targets", &noTargets); err != nil {
+		return nil, err
+	}
+	return c.engine.Verify(c.Context(), !noTargets)
+}
+
+// Verify calls [stream.Engine.Verify].
+func (c *Client) Verify(ctx context.Context, targets bool) (stream.Verification, error) {
+	return ask[stream.Verification](ctx, c, request{method: http.MethodPost, path: "/v1/verify", query: url.Values{"no_targets": {strconv.FormatBool(!targets)}}})
+}
+
+func purge(c call) (any, error) {
+	var dryRun bool
+	if err := c.readSwitch("dry_run", &dryRun); err != nil {
+		return nil, err
+	}
+	return c.engine.Purge(dryRun)
+}
+
+// Purge calls [stream.Engine.Purge].
+func (c *Client) Purge(ctx context.Context, dryRun bool) (stream.Purge, error) {
+	return ask[stream.Purge](ctx, c, request{method: http.MethodPost, path: "/v1/purge", query: url.Values{"dry_run": {strconv.FormatBool(dryRun)}}})
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sluice/cmd/internal/api"
+	"sluice/stream"
+)
+
+// A target that has not moved for so long is left to the service, or to a later command.
+const amendPatience = 5 * time.Second
+
+func (a *app) addWithdrawFlags(command *cobra.Command, noWithdraw *bool) {
+	command.Flags().BoolVar(noWithdraw, "no-withdraw", false, "leave alone the rows that have been delivered")
+	a.addLoginFlag(command)
+}
+
+// changeList prints a tally, once the targets of the rows that it withdrew have been told.
+func (a *app) changeList(ctx context.Context, print func(stream.Tally), change func(*api.Client) (stream.Tally, error)) error {
+	return showAmended(ctx, a, print, func(client *api.Client) (stream.Tally, []string, error) {
+		tally, err := change(client)
+		if tally.DryRun {
+			return tally, nil, err
+		}
+		return tally, tally.Batches, err
+	})
+}
+
+// showAmended is [show] for a request that amends some batches. It waits for their targets.
+func showAmended[Answer any](ctx context.Context, a *app, print func(Answer), request func(*api.Client) (Answer, []string, error)) error {
+	var unfinished error
+	err := show(ctx, a, print, func(client *api.Client) (Answer, error) {
+		answer, batches, err := request(client)
+		stuck := map[string]time.Time{} // since when each sink has been
+		for _, id := range batches {
+			unfinished = errors.Join(unfinished, awaitAmendments(ctx, client, id, stuck))
+		}
+		return answer, err
+	})
+	return cmp.Or(err, unfinished)
+}
+
+func awaitAmendments(ctx context.Context, client *api.Client, id string, stuck map[string]time.Time) error {
+	for {
+		now, err := client.Await(ctx, id, 50*time.Millisecond)
+		if err != nil {
+			return err
+		}
+		left := slices.DeleteFunc(now.Receipt.Deliveries, func(d stream.Delivery) bool { return !d.Amending })
+		moving := false
+		for _, d := range left {
+			if d.Waiting == "" || stuck[d.Sink].IsZero() {
+				stuck[d.Sink] = time.Now()
+			}
+			moving = moving || now.Busy && d.Error == "" && !strings.HasPrefix(d.Waiting, "paused") && time.Since(stuck[d.Sink]) < amendPatience
+		}
+		if !moving {
+			return leaveAmendments(id, left, client.Owner.Serving)
+		}
+	}
+}
+
+// leaveAmendments fails unless something will see them through.
+func leaveAmendments(id string, left []stream.Delivery, serving bool) (unfinished error) {
+	for _, d := range left {
+		text := fmt.Sprintf("the change is recorded, and table %s of %s does not have it yet for batch %s (%s)", d.Table, d.Sink, id, printable(cmp.Or(d.Error, d.Waiting)))
+		// A load applies it before its rows come into view.
+		if d.Error == "" && (serving || d.Status == stream.StatusDelivering) {
+			notify("%s: it follows when the sink goes on", text)
+		} else {
+			unfinished = errors.Join(unfinished, fmt.Errorf("%s: once that is mended, run the same command again", text))
+		}
+	}
+	return unfinished
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sluice/cmd/internal/api"
+	"sluice/state"
+	"sluice/stream"
+)
+
+func (a *app) backupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Write the whole state to one file, also while the service runs",
+		Long: `Write the DND list, the contacts, the batches and their rows as of one moment, as a zip
+file that only you can read. It has no configuration and no password.`,
+		Example: "  sluice backup /mnt/backups/sluice-$(date +%F).zip",
+		Args:    takes,
+		Run: a.action(func(ctx context.Context, args []string) error {
+			if err := a.needState(); err != nil {
+				return err
+			}
+			out, err := stream.CreatePrivateOutput(args[0])
+			if err != nil {
+				return err
+			}
+			return a.publish(out, args[0], a.call(ctx, func(client *api.Client) error { return client.Backup(ctx, out) }))
+		}),
+	}
+}
+
+// needState keeps a mistyped folder from giving an empty backup, or a clean bill of health.
+func (a *app) needState() error {
+	c, err := a.configure()
+	if err == nil && !state.Exists(c.State) {
+		err = usage("there is no state in %s: check --state and --config", c.State)
+	}
+	return err
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	var confirm bool
+	command := &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Fill an empty state folder from a backup",
+		Long: `Fill an empty state folder from a backup. It lacks the opt-outs and the contacts that came
+later, so without --confirm it only says so, and exits with 4.`,
+		Example: "  sluice restore sluice-2026-06-30.zip --state /var/lib/sluice --confirm",
+		Args:    takes,
+		Run:     a.action(func(ctx context.Context, args []string) error { return a.restore(ctx, args[0], confirm) }),
+	}
+	command.Flags().BoolVar(&confirm, "confirm", false, "go on, though later opt-outs and contacts are missing")
+	return command
+}
+
+func (a *app) restore(ctx context.Context, path string, confirm bool) error {
+	c, err := a.configure()
+	if err != nil {
+		return err
+	}
+	backup, err := stream.OpenBackup(path, c.State)
+	if err != nil {
+		return err
+	}
+	defer backup.Close()
+	taken := backup.Time.Format(time.DateTime + " Z07:00")
+	notify(`this backup is of %s. All later opt-outs and contacts are missing from it, and people who were erased since are back.
+Before the next batch, bring those in again with dnd import, history import and erase, or they could be called. sluice verify lists the later loads`, taken)
+	if !confirm {
+		a.status = exitUndecided
+		notify("nothing was restored: pass --confirm to go on")
+		return nil
+	}
+	if err := backup.Restore(ctx, userName(), a.now); err != nil {
+		return err
+	}
+	a.print(map[string]any{"state": c.State, "backup": backup.Manifest}, func() {
+		a.printf("restored %s batches and %s DND entries into %s, as of %s\n", count(backup.Batches), count(backup.DNDEntries), printable(c.State), taken)
+	})
+	return nil
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sluice/cmd/internal/api"
+	"sluice/stream"
+)
+
+func (a *app) eraseCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "erase NUMBER",
+		Short: "Remove a person from the state and the databases, and keep only a DND entry",
+		Long: `Blank a person's rows in all stored batches, delete them from the databases, and forget
+their contacts. Only a DND entry stays, so that they are never called. It cannot be
+taken back. It ends with the places that sluice cannot reach.`,
+		Example: "  sluice erase 13800138000",
+		Args:    takes,
+		Run: a.action(func(ctx context.Context, args []string) error {
+			return showAmended(ctx, a, a.printErasure, func(client *api.Client) (stream.Erasure, []string, error) {
+				done, err := client.Erase(ctx, args[0])
+				return done, done.Batches, err
+			})
+		}),
+	}
+	a.addCountryFlag(command)
+	a.addLoginFlag(command)
+	return command
+}
+
+func (a *app) printErasure(done stream.Erasure) {
+	a.print(done, func() {
+		a.printTable("<<", [][]string{
+			{"number", done.Number}, {"rows blanked", count(done.Rows)}, {"batches", cmp.Or(strings.Join(done.Batches, ", "), "none")},
+			{"contacts forgotten", count(done.Contacts)}, {"dnd", "listed for good"},
+		})
+		a.printf("\nsluice cannot reach:\n")
+		for _, place := range done.Unreachable {
+			a.printf("- %s\n", printable(place))
+		}
+	})
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"sluice/rules"
+	"sluice/stream"
+)
+
+// anyProfile stands for the profile of history that counts in every scope.
+const anyProfile = "(any)"
+
+func (a *app) printReceipt(r stream.Receipt) {
+	a.print(r, func() {
+		status := r.Status
+		switch {
+		case r.Status == stream.StatusHeld:
+			status += " (" + r.Error + ")"
+		case r.Replacement:
+			status += " (the version that it would have replaced stays)"
+		case r.Replayed && len(r.Deliveries) > 0:
+			status += " (recorded before)"
+		case r.Replayed:
+			status += " (already, so nothing changed)"
+		case r.Status == stream.StatusDryRun:
+			status += " (nothing was recorded)"
+		case r.Status == stream.StatusUndone:
+			status += fmt.Sprintf(" (%s of its contacts still count)", count(r.Contacts))
+		case r.Purged:
+			status += " (its stored rows have been purged)"
+		}
+		a.printTable("<<", [][]string{
+			{"batch", r.Batch}, {"file", printable(r.File)}, {"profile", cmp.Or(r.Profile, anyProfile)}, {"date", r.Date},
+			{"dnd list", count(r.DNDEntries) + " listed"}, {"status", status},
+		})
+		share := func(name string, rows int) []string {
+			return []string{name, count(rows), fmt.Sprintf("%.1f%%", 100*float64(rows)/float64(max(r.Rows, 1)))}
+		}
+		rows := [][]string{{}, {"rows", count(r.Rows)}, share("ok", r.OK)}
+		for _, tag := range stream.OrderTags(slices.Collect(maps.Keys(r.Tags))) {
+			rows = append(rows, share(tag, r.Tags[tag]))
+		}
+		if r.Withdrawn > 0 {
+			rows = append(rows, share("withdrawn since", r.Withdrawn))
+		}
+		if r.Erased > 0 {
+			rows = append(rows, share("erased since", r.Erased))
+		}
+		if r.Rejected > 0 {
+			rows = append(rows, []string{"rejected unread", count(r.Rejected)})
+		}
+		a.printTable("<>>", rows)
+		a.printStrata(r.Sample)
+		a.printDeliveries(r.Deliveries)
+	})
+}
+
+func (a *app) printStrata(strata []rules.Stratum) {
+	const most = 100
+	if len(strata) == 0 {
+		return
+	}
+	rows := [][]string{{}, {"STRATUM", "ELIGIBLE", "DRAWN", "SHORTFALL"}}
+	for _, s := range strata[:min(len(strata), most)] {
+		var values []string
+		for _, column := range slices.Sorted(maps.Keys(s.Values)) {
+			values = append(values, cmp.Or(printable(s.Values[column]), "(blank)"))
+		}
+		rows = append(rows, []string{cmp.Or(strings.Join(values, ", "), "(all)"), count(s.Eligible), count(s.Drawn), count(s.Shortfall)})
+	}
+	if a.printTable("<>>>", rows); len(strata) > most {
+		a.printf("and more: --json shows all %s\n", count(len(strata)))
+	}
+}
+
+func (a *app) printDeliveries(deliveries []stream.Delivery) {
+	if len(deliveries) == 0 {
+		return
+	}
+	rows := [][]string{{}, {"SINK", "TABLE", "LANE", "ROWS", "LOADED", "REFUSED", "STATUS"}}
+	for _, d := range deliveries {
+		rows = append(rows, []string{d.Sink, d.Table, d.Lane, count(d.Rows), count(d.Loaded), count(d.Refused), standing(d)})
+	}
+	a.printTable("<<<>>><", rows)
+}
+
+func standing(d stream.Delivery) string {
+	if why := cmp.Or(d.Error, d.Waiting); why != "" {
+		return d.Status + " (" + printable(why) + ")"
+	} else if d.Skipped > 0 && d.Status == stream.StatusDone {
+		return d.Status + " (" + count(d.Skipped) + " withdrawn or erased)"
+	}
+	return d.Status
+}

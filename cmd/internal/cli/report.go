@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sluice/cmd/internal/api"
+	"sluice/stream"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var options stream.ReportOptions
+	var path string
+	var writing stream.Writing
+	command := &cobra.Command{
+		Use:   "report",
+		Short: "Sum up rows, tags and metrics over any dates, profiles and columns",
+		Long: `Add up the roll-ups that were stored with the audits. No batch is read again. Held and
+undone batches are left out, unless --batch names them.`,
+		Example: `  sluice report --by province --from 2026-06-01 --to 2026-06-30
+  sluice report --by month,profile --out quarter.xlsx`,
+		Args: takes,
+		Run: a.action(func(ctx context.Context, _ []string) error {
+			if _, err := writing.For(cmp.Or(path, "report.csv")); err != nil {
+				return err
+			}
+			var report *stream.Report
+			err := a.call(ctx, func(client *api.Client) (err error) {
+				report, err = client.Report(ctx, options)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			return a.writeReport(report, path, writing)
+		}),
+	}
+	flags := command.Flags()
+	flags.StringSliceVar(&options.By, "by", nil, "the `COLUMNS` to group by: batch, profile (the default), sender, date, month, or those of report.by")
+	flags.StringVar(&options.From, "from", "", "the first batch date, as `YYYY-MM-DD`")
+	flags.StringVar(&options.To, "to", "", "the last batch date, as `YYYY-MM-DD`")
+	flags.StringSliceVar(&options.Profiles, "profile", nil, "only the profiles of these `NAMES`")
+	flags.StringSliceVar(&options.Batches, "batch", nil, "only the batches with these `IDS`")
+	flags.StringVar(&path, "out", "", "write it to this `FILE`, whose extension names the format. With --out-format alone, it goes to standard output")
+	addWritingFlags(command, &writing)
+	return command
+}
+
+func (a *app) writeReport(report *stream.Report, path string, writing stream.Writing) error {
+	switch {
+	case path != "":
+	case writing != stream.Writing{}:
+		return report.Write("report.csv", writing, a.out)
+	case len(report.Groups) == 0 && !a.json:
+		notify("no batch with rows fits that choice")
+		return nil
+	default:
+		a.print(report, func() { a.printReport(report) })
+		return nil
+	}
+	out, err := stream.CreateOutput(path)
+	if err != nil {
+		return err
+	}
+	return a.publish(out, path, report.Write(path, writing, out))
+}
+
+func (a *app) printReport(r *stream.Report) {
+	var header []string
+	for _, name := range slices.Concat(r.By, []string{"batches", "rows", "ok"}, r.Tags, r.Metrics) {
+		header = append(header, printable(strings.ToUpper(name)))
+	}
+	line := func(g stream.Group, cells ...string) []string {
+		cells = append(cells, count(g.Batches), count(g.Rows), count(g.OK))
+		for _, tag := range r.Tags {
+			cells = append(cells, count(g.Tags[tag]))
+		}
+		for _, name := range r.Metrics {
+			cells = append(cells, formatMetric(g.Metrics[name]))
+		}
+		return cells
+	}
+	rows := [][]string{header}
+	for _, g := range r.Groups {
+		var names []string
+		for _, column := range r.By {
+			names = append(names, printable(cmp.Or(g.Values[column], "(blank)")))
+		}
+		rows = append(rows, line(g, names...))
+	}
+	if len(r.Groups) > 1 {
+		rows = append(rows, line(r.Total, append([]string{"total"}, make([]string, len(r.By)-1)...)...))
+	}
+	a.printTable(strings.Repeat("<", len(r.By))+strings.Repeat(">", len(header)-len(r.By)), rows)
+}
+
+// formatMetric rounds to four places. JSON and files have them all.
+func formatMetric(value *float64) string {
+	if value == nil {
+		return "-"
+	}
+	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(*value, 'f', 4, 64), "0"), ".")
+}

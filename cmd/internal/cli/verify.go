@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"sluice/cmd/internal/api"
+	"sluice/stream"
+)
+
+func (a *app) verifyCommand() *cobra.Command {
+	var noTargets bool
+	command := &cobra.Command{
+		Use:   "verify",
+		Short: "Check the stored files, the state and the targets against each other",
+		Long: `Read every contact and stored file, and count each load's rows in its table. It changes
+nothing. If something is wrong, the exit status is 1.`,
+		Args: takes,
+		Run: a.action(func(ctx context.Context, _ []string) error {
+			if err := a.needState(); err != nil {
+				return err
+			}
+			return show(ctx, a, a.printVerification, func(client *api.Client) (stream.Verification, error) { return client.Verify(ctx, !noTargets) })
+		}),
+	}
+	command.Flags().BoolVar(&noTargets, "no-targets", false, "ask no database")
+	a.addLoginFlag(command)
+	return command
+}
+
+func (a *app) printVerification(v stream.Verification) {
+	verdict := "all agree"
+	if !v.OK {
+		verdict, a.status = "something is wrong", max(a.status, exitFailed)
+	}
+	a.print(v, func() {
+		var rows [][]string
+		for _, f := range v.Findings {
+			rows = append(rows, []string{f.Result, printable(f.Subject), printable(f.Detail)})
+		}
+		a.printTable("<<<", rows)
+		a.printf("checked %s batches, %s stored files and %s deliveries: %s\n", count(v.Batches), count(v.Files), count(v.Deliveries), verdict)
+	})
+}

@@ -1,0 +1,107 @@
+package rules
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/rules/cell"
+)
+
+// maxValues bounds the values of a column that rows are grouped by.
+const maxValues = MaxStrata
+
+// A dimension numbers a column's values. Zero is the blank one.
+type dimension struct {
+	key   func(text []byte) string
+	byRow []uint16
+
+	mu    sync.Mutex
+	ids   map[string]uint16
+	names []string // the last of each one's spellings in the alphabet, so that the order of the rows does not matter
+}
+
+// groupKey lets all spellings of a province or an area code be one group.
+func groupKey(p Profile, column string) func(text []byte) string {
+	is := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, column) })
+	}
+	switch {
+	case is(p.Region.Province, "province", "省份", "省"):
+		return provinceKey
+	case is(p.Region.AreaCode, "area_code", "区号"):
+		return areaCodeKey
+	}
+	return func(text []byte) string { return string(cell.Key(nil, text)) }
+}
+
+// startDimension has the audit fail with crowded, which may be nil, once the column has too many values.
+func (a *Audit) startDimension(column string, crowded error) *dimension {
+	d := &dimension{key: groupKey(a.profile, column), byRow: make([]uint16, len(a.numbers)), ids: map[string]uint16{"": 0}, names: []string{""}}
+	kernel := &cellKernel[uint16]{exact: true, fewValues: true, judge: d.intern}
+	a.listen(column, func(firstRow int, cells arrow.Array) error {
+		if !d.isCrowded() {
+			_ = kernel.fill(d.byRow, firstRow, cells) // every flat column has text
+		}
+		if d.isCrowded() {
+			return crowded
+		}
+		return nil
+	})
+	return d
+}
+
+func (d *dimension) isCrowded() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.names) > maxValues+1
+}
+
+// intern leaves room for as many values again, which quotas may bring.
+func (d *dimension) intern(text []byte) uint16 {
+	key, name := d.key(text), string(bytes.TrimSpace(text))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	id, known := d.ids[key]
+	if known {
+		d.names[id] = max(d.names[id], name)
+	} else if len(d.names) <= 2*maxValues+1 {
+		id = uint16(len(d.names))
+		d.ids[key], d.names = id, append(d.names, name)
+	}
+	return id
+}
+
+func (d *dimension) name(id uint16) string { return fmt.Sprintf("%.60s", d.names[id]) }
+
+// A grouping numbers the combinations of some dimensions' values.
+type grouping struct {
+	byRow  []uint16
+	values [][]uint16 // of each group, in each dimension
+}
+
+func oneGroup(rows int) grouping { return grouping{make([]uint16, rows), [][]uint16{nil}} }
+
+// split uses up a dimension. It fails if that would make more than so many groups.
+func (g grouping) split(d *dimension, most int) (finer grouping, ok bool) {
+	finer.byRow, d.byRow = d.byRow, nil
+	next := make([][]uint16, len(g.values))
+	for row, value := range finer.byRow {
+		from := g.byRow[row]
+		if next[from] == nil {
+			next[from] = make([]uint16, len(d.names))
+		}
+		if next[from][value] == 0 {
+			if finer.values = append(finer.values, append(slices.Clip(g.values[from]), value)); len(finer.values) > most {
+				return g, false
+			}
+			next[from][value] = uint16(len(finer.values))
+		}
+		finer.byRow[row] = next[from][value] - 1
+	}
+	return finer, true
+}

@@ -1,0 +1,160 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Report says how a batch is rolled up.
+type Report struct {
+	// By is the region columns if it is nil.
+	By      []string `json:"by"                yaml:"by"`
+	Metrics []Metric `json:"metrics,omitempty" yaml:"metrics"`
+}
+
+// A Metric is one figure of a roll-up, over the rows that When picks. It has one of Count, Sum, Mean and Ratio.
+type Metric struct {
+	Name string `json:"name" yaml:"name"`
+	// Count is "rows", or a column whose cells count unless they are blank.
+	Count string `json:"count,omitempty" yaml:"count"`
+	Sum   string `json:"sum,omitempty"   yaml:"sum"`
+	Mean  string `json:"mean,omitempty"  yaml:"mean"`
+	// Ratio divides one by another. Each is "rows", "ok", an earlier count or sum, or a column to be summed.
+	Ratio []string `json:"ratio,omitempty" yaml:"ratio"`
+	When  *When    `json:"when,omitempty"  yaml:"when"`
+}
+
+const (
+	maxReportColumns = 4
+	maxMetrics       = 50
+
+	// The words and columns of a metric that are not the input's.
+	allRows, okRows      = "rows", "ok"
+	okColumn, tagsColumn = "audit_ok", "audit_tags"
+)
+
+// A term is a count or a sum, which can be added up over groups and batches. A mean or a ratio is two.
+type term struct {
+	kind   termKind
+	column string
+	whens  []*When
+}
+
+type termKind int
+
+const (
+	countRows termKind = iota
+	countCells
+	countNumbers
+	sumNumbers
+)
+
+func (t term) under(w *When) term {
+	if w != nil {
+		t.whens = append(slices.Clip(t.whens), w)
+	}
+	return t
+}
+
+// terms returns one, or a dividend and its divisor.
+func (m Metric) terms(earlier []Metric) (terms []term) {
+	switch {
+	case m.Count == allRows:
+		terms = []term{{}}
+	case m.Count != "":
+		terms = []term{{kind: countCells, column: m.Count}}
+	case m.Sum != "":
+		terms = []term{{kind: sumNumbers, column: m.Sum}}
+	case m.Mean != "":
+		terms = []term{{kind: sumNumbers, column: m.Mean}, {kind: countNumbers, column: m.Mean}}
+	}
+	for _, name := range m.Ratio {
+		terms = append(terms, operand(name, earlier))
+	}
+	for i := range terms {
+		terms[i] = terms[i].under(m.When)
+	}
+	return terms
+}
+
+func operand(name string, earlier []Metric) term {
+	switch at := slices.IndexFunc(earlier, func(m Metric) bool { return m.Name == name && m.Count+m.Sum != "" }); {
+	case name == allRows:
+		return term{}
+	case name == okRows:
+		return term{}.under(&When{Column: okColumn, In: []string{"true"}})
+	case at >= 0:
+		return earlier[at].terms(nil)[0]
+	}
+	return term{kind: sumNumbers, column: name}
+}
+
+func (p Profile) reportBy() []string {
+	if p.Report.By != nil {
+		return p.Report.By
+	}
+	return slices.DeleteFunc([]string{p.Region.Province, p.Region.AreaCode}, func(name string) bool { return name == "" })
+}
+
+// RollsUp reports whether a roll-up would say more than a batch's own counts.
+func (p Profile) RollsUp() bool { return len(p.reportBy())+len(p.Report.Metrics) > 0 }
+
+// reportColumns are those of the input, and may repeat.
+func (p Profile) reportColumns() (names []string) {
+	for i, m := range p.Report.Metrics {
+		for _, t := range m.terms(p.Report.Metrics[:i]) {
+			names = append(names, t.column)
+			for _, w := range t.whens {
+				names = append(names, w.Column)
+			}
+		}
+	}
+	return append(slices.DeleteFunc(names, func(name string) bool { return name == "" || name == okColumn || name == tagsColumn }), p.reportBy()...)
+}
+
+func (p Profile) validateReport() error {
+	by := p.Report.By
+	switch {
+	case len(by) > maxReportColumns || len(p.Report.Metrics) > maxMetrics:
+		return fmt.Errorf("report has room for %d columns in by and %d metrics: leave some out", maxReportColumns, maxMetrics)
+	case slices.ContainsFunc(by, func(name string) bool {
+		return name == "" || strings.HasPrefix(name, "audit_") || strings.EqualFold(name, p.Phone.Column)
+	}):
+		return errors.New("report.by takes columns of the input that many rows share, and not the phone: ok and the tags are counted anyway")
+	case len(slices.Compact(slices.Sorted(slices.Values(by)))) < len(by):
+		return errors.New("report.by has a column twice: list it once")
+	}
+	taken := slices.Concat([]string{"batches", allRows, okRows, TagUnsampled}, p.tags(), p.reportBy())
+	for i, m := range p.Report.Metrics {
+		if err := p.validateMetric(m, taken); err != nil {
+			return fmt.Errorf("metric %d (%s): %w", i+1, m.Name, err)
+		}
+		taken = append(taken, m.Name)
+	}
+	return nil
+}
+
+func (p Profile) validateMetric(m Metric, taken []string) error {
+	kinds := slices.DeleteFunc([]string{m.Count, m.Sum, m.Mean, strings.Join(m.Ratio, ",")}, func(given string) bool { return given == "" })
+	switch {
+	case !isTagName(m.Name):
+		return errors.New("it needs a name of up to 40 letters, digits and ._-")
+	case slices.Contains(taken, m.Name):
+		return errors.New("a report has a column of that name already: choose another")
+	case len(kinds) != 1 || m.Ratio != nil && (len(m.Ratio) != 2 || slices.Contains(m.Ratio, "")):
+		return errors.New("it needs one of count: rows, count: COLUMN, sum: COLUMN, mean: COLUMN and ratio: [A, B]")
+	case slices.ContainsFunc(m.terms(nil), func(t term) bool { return t.column == okColumn || t.column == tagsColumn }):
+		return errors.New("the verdicts go in when, as in {count: rows, when: {column: audit_ok, in: [true]}}")
+	case m.When == nil:
+		return nil
+	}
+	known := map[string][]string{okColumn: {"true", "false"}, tagsColumn: append(p.tags(), TagUnsampled)}[m.When.Column]
+	for _, value := range slices.Concat(m.When.In, m.When.NotIn) {
+		if known != nil && !slices.Contains(known, value) {
+			return fmt.Errorf("%s is never %q: choose from %s", m.When.Column, value, strings.Join(known, ", "))
+		}
+	}
+	return m.When.Validate()
+}

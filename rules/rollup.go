@@ -1,0 +1,224 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"sluice/rules/cell"
+)
+
+// A Rollup is a batch's counts and metrics by group. It is laid out so that thousands decode quickly.
+type Rollup struct {
+	By      []RollupColumn
+	Tags    []string // those that occur
+	Metrics []string
+
+	// These have so many for each group in turn.
+	Values []int32   // one for each of By, an index into its names
+	Counts []int64   // rows, ok, and one for each of Tags
+	Terms  []float64 // two for each of Metrics
+	// Divided says of each metric whether it is its first term divided by its second, or else just the first.
+	Divided []bool
+}
+
+// A RollupColumn has the values of one column. Those with one key are spellings of one value.
+type RollupColumn struct {
+	Name        string
+	Names, Keys []string
+}
+
+// Other is the value under which the groups are merged that a [Rollup] has no room for.
+const Other = "(other)"
+
+const (
+	// maxGroups keeps a receipt small enough for one Kafka record. A metric counts as a tenth more.
+	maxGroups     = 2000
+	maxWorkGroups = 20_000
+)
+
+// A Group is one line of a [Rollup], whose memory it shares.
+type Group struct {
+	Values []int32
+	Counts []int64
+	Terms  []float64
+}
+
+// Len returns how many groups there are.
+func (r *Rollup) Len() int { return len(r.Counts) / (2 + len(r.Tags)) }
+
+// Group returns one by its position.
+func (r *Rollup) Group(i int) Group {
+	values, counts, terms := len(r.By), 2+len(r.Tags), 2*len(r.Metrics)
+	return Group{r.Values[i*values:][:values], r.Counts[i*counts:][:counts], r.Terms[i*terms:][:terms]}
+}
+
+// A roller gathers what a roll-up needs while the batch is read.
+type roller struct {
+	dimensions []*dimension
+	groups     grouping
+	merged     []bool // for each of dimensions, whether it had too many values
+	terms      [][]term
+	inputs     *termInputs
+}
+
+func (a *Audit) startRoller(conventions cell.Conventions) *roller {
+	r := &roller{inputs: newTermInputs(conventions)}
+	for _, name := range a.profile.reportBy() {
+		r.dimensions = append(r.dimensions, a.startDimension(name, nil))
+	}
+	for i, m := range a.profile.Report.Metrics {
+		r.terms = append(r.terms, m.terms(a.profile.Report.Metrics[:i]))
+		for _, t := range r.terms[i] {
+			r.inputs.expect(a, t)
+		}
+	}
+	return r
+}
+
+// combine never fails: no batch is refused for the sake of its report.
+func (r *roller) combine(rows int) {
+	r.groups = oneGroup(rows)
+	for _, d := range r.dimensions {
+		ok := !d.isCrowded()
+		if ok {
+			r.groups, ok = r.groups.split(d, maxWorkGroups)
+		}
+		for i := 0; !ok && i < len(r.groups.values); i++ {
+			r.groups.values[i] = append(r.groups.values[i], 0)
+		}
+		r.merged = append(r.merged, !ok)
+	}
+}
+
+// Rollup sums the batch up.
+func (v *Verdicts) Rollup() *Rollup {
+	a, out := v.audit, &Rollup{}
+	groups, sets := a.roller.groups, []rowSet{nil, v.ok}
+	for t, rows := range a.tagged {
+		if rows.count() > 0 {
+			out.Tags, sets = append(out.Tags, a.tags[t]), append(sets, rows)
+		}
+	}
+	for i, m := range a.profile.Report.Metrics {
+		out.Metrics, out.Divided = append(out.Metrics, m.Name), append(out.Divided, len(a.roller.terms[i]) == 2)
+	}
+	out.Counts, out.Terms = make([]int64, len(groups.values)*len(sets)), make([]float64, len(groups.values)*2*len(out.Metrics))
+	var sums sync.WaitGroup
+	for i, set := range sets {
+		sums.Go(func() { spread(out.Counts, i, groups.count(set)) })
+	}
+	for i, terms := range a.roller.terms {
+		for j, t := range terms {
+			sums.Go(func() { spread(out.Terms, 2*i+j, a.roller.inputs.total(t, v, groups)) })
+		}
+	}
+	sums.Wait()
+	a.roller.label(out, a.profile.reportBy())
+	return out.trimmed(10 * maxGroups / (10 + 2*len(out.Metrics)))
+}
+
+// spread makes column the one at this place in each group of all.
+func spread[T any](all []T, at int, column []T) {
+	for group, value := range column {
+		all[group*(len(all)/len(column))+at] = value
+	}
+}
+
+// count takes nil for all rows.
+func (g grouping) count(rows rowSet) []int64 {
+	counts := make([]int64, len(g.values))
+	if rows == nil {
+		for _, group := range g.byRow {
+			counts[group]++
+		}
+	}
+	for row := range rows.all() {
+		counts[g.byRow[row]]++
+	}
+	return counts
+}
+
+// label names the groups. Each column's first value is [Other].
+func (r *roller) label(out *Rollup, names []string) {
+	for i, d := range r.dimensions {
+		column := RollupColumn{names[i], []string{Other}, []string{Other}}
+		for id := 0; id < len(d.names) && !r.merged[i]; id++ {
+			name := d.name(uint16(id))
+			column.Names, column.Keys = append(column.Names, name), append(column.Keys, d.key([]byte(name)))
+		}
+		out.By = append(out.By, column)
+	}
+	for _, values := range r.groups.values {
+		for i, value := range values {
+			if out.Values = append(out.Values, int32(value)+1); r.merged[i] {
+				out.Values[len(out.Values)-1] = 0
+			}
+		}
+	}
+}
+
+// trimmed returns at most so many groups, in the order of their names. The smallest give up
+// their last column first, so that the totals of the first stay right for as long as they can.
+func (r *Rollup) trimmed(most int) *Rollup {
+	byName := func(a, b Group) (order int) {
+		for i := 0; order == 0 && i < len(r.By); i++ {
+			order = strings.Compare(r.By[i].Names[a.Values[i]], r.By[i].Names[b.Values[i]])
+		}
+		return order
+	}
+	var groups []Group
+	for i := range r.Len() {
+		if g := r.Group(i); g.Counts[0] > 0 {
+			groups = append(groups, g)
+		}
+	}
+	for column := len(r.By) - 1; len(groups) > most; column-- {
+		slices.SortFunc(groups, func(a, b Group) int { return cmp.Or(cmp.Compare(b.Counts[0], a.Counts[0]), byName(a, b)) })
+		for _, g := range groups[most/2:] {
+			clear(g.Values[column:])
+		}
+		slices.SortStableFunc(groups, byName)
+		groups = mergeAlike(groups)
+	}
+	slices.SortFunc(groups, byName)
+	out := &Rollup{Tags: r.Tags, Metrics: r.Metrics, Divided: r.Divided}
+	for i, column := range r.By {
+		out.By = append(out.By, column.onlyOf(groups, i))
+	}
+	for _, g := range groups {
+		out.Values, out.Counts, out.Terms = append(out.Values, g.Values...), append(out.Counts, g.Counts...), append(out.Terms, g.Terms...)
+	}
+	return out
+}
+
+func mergeAlike(groups []Group) (merged []Group) {
+	for _, g := range groups {
+		if len(merged) == 0 || !slices.Equal(merged[len(merged)-1].Values, g.Values) {
+			merged = append(merged, g)
+			continue
+		}
+		into := merged[len(merged)-1]
+		for i, count := range g.Counts {
+			into.Counts[i] += count
+		}
+		for i, term := range g.Terms {
+			into.Terms[i] += term
+		}
+	}
+	return merged
+}
+
+// onlyOf drops the values that no group has, and renumbers the groups' in the column at this position.
+func (c RollupColumn) onlyOf(groups []Group, at int) RollupColumn {
+	kept, ids := RollupColumn{Name: c.Name}, map[int32]int32{}
+	for _, g := range groups {
+		old := g.Values[at]
+		if _, known := ids[old]; !known {
+			ids[old], kept.Names, kept.Keys = int32(len(ids)), append(kept.Names, c.Names[old]), append(kept.Keys, c.Keys[old])
+		}
+		g.Values[at] = ids[old]
+	}
+	return kept
+}

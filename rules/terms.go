@@ -1,0 +1,163 @@
+package rules
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+
+	"sluice/rules/cell"
+)
+
+// termInputs are the columns of a batch as its metrics need them. Each is read once, however many use it.
+type termInputs struct {
+	conventions cell.Conventions
+	picked      map[*When]rowSet
+	filled      map[string]rowSet
+	numbers     map[string]*numberColumn
+}
+
+type numberColumn struct {
+	values []float64
+	valid  rowSet
+}
+
+func newTermInputs(conventions cell.Conventions) *termInputs {
+	return &termInputs{conventions, map[*When]rowSet{}, map[string]rowSet{}, map[string]*numberColumn{}}
+}
+
+func (in *termInputs) expect(a *Audit, t term) {
+	pick := func(w *When) rowSet {
+		set := newRowSet(len(a.numbers))
+		a.listen(w.Column, pickInto(set, w.Picker()))
+		return set
+	}
+	for _, w := range t.whens {
+		if in.picked[w] == nil && w.Column != okColumn && w.Column != tagsColumn {
+			in.picked[w] = pick(w)
+		}
+	}
+	if t.kind == countCells && in.filled[t.column] == nil {
+		in.filled[t.column] = pick(&When{Column: t.column, NotIn: []string{""}})
+	}
+	if t.kind >= countNumbers && in.numbers[t.column] == nil {
+		in.numbers[t.column] = &numberColumn{make([]float64, len(a.numbers)), newRowSet(len(a.numbers))}
+		a.listen(t.column, in.numbers[t.column].reader(t.column, in.conventions))
+	}
+}
+
+// A numberCell is what a cell holds of a number.
+type numberCell struct {
+	value float64
+	outcome
+}
+
+func numberKernel(conventions cell.Conventions) *cellKernel[numberCell] {
+	return &cellKernel[numberCell]{exact: true, direct: readNumbers, judge: func(text []byte) numberCell {
+		switch value, err := conventions.Number(text); {
+		case err == nil:
+			return numberCell{value, passes}
+		case errors.Is(err, cell.ErrUnreadable):
+			return numberCell{}
+		}
+		return numberCell{outcome: ambiguous}
+	}}
+}
+
+// readNumbers spares the usual typed columns the way through text.
+func readNumbers(column arrow.Array, out []numberCell) bool {
+	switch c := column.(type) {
+	case *array.Float64:
+		return copyNumbers(c, c.Float64Values(), out)
+	case *array.Int64:
+		return copyNumbers(c, c.Int64Values(), out)
+	case *array.Int32:
+		return copyNumbers(c, c.Int32Values(), out)
+	}
+	return false
+}
+
+func copyNumbers[T int32 | int64 | float64](column arrow.Array, values []T, out []numberCell) bool {
+	valid := validity(column)
+	for i, value := range values {
+		if value := float64(value); valid.has(i) && !math.IsNaN(value) && !math.IsInf(value, 0) {
+			out[i] = numberCell{value, passes}
+		}
+	}
+	return true
+}
+
+// reader passes over what is no number. It fails on one with the other decimal mark, which would make a sum wrong unseen.
+func (c *numberColumn) reader(column string, conventions cell.Conventions) columnReader {
+	kernels := map[bool]*cellKernel[numberCell]{true: numberKernel(conventions), false: numberKernel(cell.Conventions{})}
+	return func(firstRow int, cells arrow.Array) (err error) {
+		read := make([]numberCell, cells.Len())
+		_ = kernels[isText(cells.DataType())].run(cells, read) // every flat column has text
+		c.valid.addEach(firstRow, len(read), func(start, end int) (word uint64) {
+			for i, number := range read[start:end] {
+				if c.values[firstRow+start+i] = number.value; number.outcome == passes {
+					word |= 1 << (i & 63)
+				} else if number.outcome == ambiguous && err == nil {
+					err = &AmbiguousCell{firstRow + start + i + 1, column, string(cell.Format(cells)(nil, start+i)), cell.ErrDecimalMark}
+				}
+			}
+			return word
+		})
+		return err
+	}
+}
+
+// total returns a term for each group.
+func (in *termInputs) total(t term, v *Verdicts, groups grouping) []float64 {
+	rows := newRowSet(len(groups.byRow)).complement(len(groups.byRow))
+	for _, w := range t.whens {
+		if picked := in.picked[w]; picked != nil {
+			rows.keepOnly(picked)
+		} else {
+			rows.keepOnly(v.pick(w))
+		}
+	}
+	if t.kind == countCells {
+		rows.keepOnly(in.filled[t.column])
+	} else if t.kind != countRows {
+		rows.keepOnly(in.numbers[t.column].valid)
+	}
+	totals := make([]float64, len(groups.values))
+	if t.kind != sumNumbers {
+		for group, count := range groups.count(rows) {
+			totals[group] = float64(count)
+		}
+		return totals
+	}
+	// Kahan's sum, or a million amounts would be off by a visible fraction.
+	values, lost := in.numbers[t.column].values, make([]float64, len(totals))
+	for row := range rows.all() {
+		group := groups.byRow[row]
+		value := values[row] - lost[group]
+		total := totals[group] + value
+		totals[group], lost[group] = total, total-totals[group]-value
+	}
+	return totals
+}
+
+// pick is for a when on audit_ok, or on audit_tags, where a row needs only one of the tags.
+func (v *Verdicts) pick(w *When) rowSet {
+	rows := len(v.audit.numbers)
+	listed := newRowSet(rows)
+	for _, value := range slices.Concat(w.In, w.NotIn) {
+		switch at := slices.Index(v.audit.tags, value); {
+		case w.Column == okColumn && value == "true":
+			listed.addAll(v.ok)
+		case w.Column == okColumn:
+			listed.addAll(v.ok.complement(rows))
+		case at >= 0:
+			listed.addAll(v.audit.tagged[at])
+		}
+	}
+	if len(w.In) == 0 {
+		return listed.complement(rows)
+	}
+	return listed
+}

@@ -1,0 +1,173 @@
+package sinks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sluice/sinks/internal/target"
+)
+
+// An Amendment is a change to one row of a load, which may have been loaded already.
+type Amendment struct {
+	Row int64
+	// Erased has the row deleted. Otherwise it is marked not ok, and gets these tags.
+	Erased      bool
+	Tags, Phone string
+}
+
+// Amendments are a load's. Its [Source] must show all that have been taken. One may be applied twice.
+type Amendments interface {
+	// Fresh is asked before each chunk, and reports whether any have come since the last Take.
+	Fresh() bool
+	// Take returns those that are not known to be applied, and what to call once they are.
+	Take(ctx context.Context) (_ []Amendment, applied func() error, _ error)
+}
+
+// errAmended means that the rows which were read ahead are out of date.
+var errAmended = errors.New("the load has been amended")
+
+func (c *connection) admitUnamended(ctx context.Context, rows int) (int, error) {
+	rows, err := c.job.admit(ctx, rows)
+	if err == nil && c.Amendments != nil && c.Amendments.Fresh() {
+		err = errAmended
+	}
+	return rows, err
+}
+
+// amendAlone creates nothing: a table that has been dropped has no row to amend.
+func (c *connection) amendAlone(ctx context.Context) (err error) {
+	if c.log != nil {
+		err = c.claimLog(ctx, phaseLoading, func() error { return nil })
+	} else {
+		err = c.claimIfThere(ctx, phaseLoading)
+	}
+	if err != nil {
+		return err
+	}
+	return c.amend(ctx)
+}
+
+// amend leaves the rows that are yet to be loaded to the source. It first ends a publishing, during which they are in neither table for sure.
+func (c *connection) amend(ctx context.Context) error {
+	if c.at.phase == phasePublishing {
+		if err := c.alter(ctx, target.Partitioner.Publish); err != nil {
+			return err
+		}
+	}
+	if c.Amendments == nil {
+		return nil
+	}
+	all, applied, err := c.Amendments.Take(ctx)
+	if err != nil {
+		return ours(err)
+	}
+	all = slices.DeleteFunc(all, func(a Amendment) bool { return a.Row > c.at.lastRow })
+	if c.at.loaded == 0 || c.at.phase == phaseWithdrawn || c.log == nil && !c.hasOwnColumns() {
+		all = nil
+	}
+	// Those that one statement can serve come together.
+	kind := func(a Amendment) string { return fmt.Sprint(a.Erased, a.Tags) }
+	slices.SortStableFunc(all, func(a, b Amendment) int { return strings.Compare(kind(a), kind(b)) })
+	for len(all) > 0 {
+		rows := 1
+		for rows < min(len(all), maxListed) && kind(all[rows]) == kind(all[0]) {
+			rows++
+		}
+		if rows, err = c.job.admit(ctx, rows); err != nil {
+			return err
+		}
+		if err := c.amendRows(ctx, all[:rows]); err != nil {
+			return err
+		}
+		c.moved()
+		all = all[rows:]
+	}
+	return ours(applied())
+}
+
+// maxListed is the most values that Oracle takes after IN.
+const maxListed = 1000
+
+func (p *plan) hasOwnColumns() bool {
+	return findColumn(p.table.Columns, nil, target.LoadColumn) >= 0 && findColumn(p.table.Columns, nil, target.OKColumn) >= 0
+}
+
+// whereRows needs the load's id as its parameter.
+func (p *plan) whereRows(rows []Amendment) (format string, names []any) {
+	numbers := make([]string, len(rows))
+	for i, a := range rows {
+		numbers[i] = strconv.FormatInt(a.Row, 10)
+	}
+	return " WHERE %s = ? AND %s IN (" + strings.Join(numbers, ", ") + ")", []any{p.column(loadAt), p.column(rowAt)}
+}
+
+func (c *connection) amendRows(ctx context.Context, alike []Amendment) error {
+	table := c.table.Name
+	if c.Table.Partitioned && c.at.phase == phaseLoading {
+		table = c.partition().Staging
+	}
+	switch {
+	case c.log != nil:
+		return c.advance(ctx, c.at, func(context.Context) error {
+			for _, a := range alike {
+				c.log.Withdraw(c.Batch, c.ID, a.Row, a.Phone)
+			}
+			return nil
+		})
+	case alike[0].Erased:
+		return c.eraseRows(ctx, table, alike)
+	}
+	tags := findColumn(c.table.Columns, nil, target.TagsColumn)
+	err := c.markRows(ctx, table, alike, tags)
+	if err != nil && tags >= 0 && classify(c.dialect(), err) == target.Refused { // a column too short for the tag must not keep a row ok
+		return c.markRows(ctx, table, alike, -1)
+	}
+	return err
+}
+
+// markRows takes the position of audit_tags, or -1 to leave them.
+func (c *connection) markRows(ctx context.Context, table target.Name, alike []Amendment, tags int) error {
+	ok, _, no := c.verdict(c.table.Columns)
+	update, names, args := "UPDATE %s SET %s = "+no, []any{table.SQL(), ok}, []any{}
+	if tags >= 0 {
+		update, names, args = update+", %s = ?", append(names, target.Quote(c.table.Columns[tags].Name)), append(args, alike[0].Tags)
+	}
+	where, columns := c.whereRows(alike)
+	return c.transact(ctx, func(ctx context.Context) error {
+		_, err := c.conn.Exec(ctx, c.statement(update+where, append(names, columns...)...), append(args, c.ID)...)
+		return err
+	})
+}
+
+// eraseRows counts first, as the ledger is written before the rows and must go on agreeing with them.
+func (c *connection) eraseRows(ctx context.Context, table target.Name, alike []Amendment) error {
+	where, columns := c.whereRows(alike)
+	from := c.statement(" FROM %s"+where, append([]any{table.SQL()}, columns...)...)
+	var found int64
+	err := c.call(ctx, func(ctx context.Context) (err error) {
+		found, err = count(ctx, c.conn, from, c.ID)
+		return err
+	})
+	if err != nil || found == 0 {
+		return err
+	}
+	to := c.at
+	to.loaded, to.skipped = to.loaded-found, to.skipped+found
+	return c.advance(ctx, to, func(ctx context.Context) error {
+		_, err := c.conn.Exec(ctx, "DELETE"+from, c.ID)
+		return err
+	})
+}
+
+func count(ctx context.Context, conn target.Conn, from string, args ...any) (found int64, _ error) {
+	rows, err := conn.Query(ctx, "SELECT COUNT(*)"+from, args...)
+	if err != nil {
+		return 0, err
+	}
+	err = parseNumbers(rows[0], &found)
+	return found, err
+}

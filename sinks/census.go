@@ -1,0 +1,73 @@
+package sinks
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"sluice/sinks/internal/target"
+)
+
+// A Census is what a database has of one load.
+type Census struct {
+	// Phase is the ledger's: loading, publishing, ready or withdrawn, or "" if that lacks the load.
+	Phase string
+	// Ready means that the view shows it.
+	Ready bool
+	// Loaded is the ledger's count, and Rows the table's.
+	Loaded, Rows int
+	// Unamended counts the rows that are still ok, or still there, though an amendment says otherwise.
+	Unamended int
+	// Others has the batch ids of the table's other loads that are not withdrawn, by load id.
+	Others map[string]string
+}
+
+// TakeCensus changes nothing. It is not for a topic. With others, it fills [Census.Others].
+func TakeCensus(ctx context.Context, s Settings, l Load, amended []Amendment, others bool) (found Census, _ error) {
+	err := visitFor(ctx, longestCall, s, l.Address, true, func(ctx context.Context, conn target.Conn) error {
+		p, err := survey(ctx, conn, &l)
+		if err == nil && p.ledger.Exists() {
+			err = found.askLedger(ctx, conn, p, others)
+		}
+		if err != nil || !p.hasOwnColumns() {
+			return err
+		}
+		rows, err := count(ctx, conn, p.statement(" FROM %s WHERE %s = ?", p.table.SQL(), p.column(loadAt)), l.ID)
+		found.Rows = int(rows)
+		return cmp.Or(err, found.countUnamended(ctx, conn, p, amended, true), found.countUnamended(ctx, conn, p, amended, false))
+	})
+	return found, err
+}
+
+func (c *Census) askLedger(ctx context.Context, conn target.Conn, p *plan, others bool) error {
+	var at position
+	rows, err := p.readLedger(ctx, conn)
+	if len(rows) > 0 {
+		err = at.parse(rows)
+	}
+	if c.Phase, c.Ready, c.Loaded = at.phase, at.phase == phaseReady, int(at.loaded); err != nil || !others {
+		return err
+	}
+	rows, err = conn.Query(ctx, p.statement("SELECT audit_load, audit_batch FROM %s WHERE table_name = ? AND audit_load <> ? AND phase <> ?", p.ledger.SQL()), p.table.Table, p.ID, phaseWithdrawn)
+	c.Others = map[string]string{}
+	for _, row := range rows {
+		c.Others[row[0]] = row[1]
+	}
+	return err
+}
+
+func (c *Census) countUnamended(ctx context.Context, conn target.Conn, p *plan, amended []Amendment, erased bool) error {
+	ok, yes, _ := p.verdict(p.table.Columns)
+	for rows := range slices.Chunk(slices.DeleteFunc(slices.Clone(amended), func(a Amendment) bool { return a.Erased != erased }), maxListed) {
+		where, columns := p.whereRows(rows)
+		from := p.statement(" FROM %s"+where, append([]any{p.table.SQL()}, columns...)...)
+		if !erased {
+			from += " AND " + ok + " = " + yes
+		}
+		found, err := count(ctx, conn, from, p.ID)
+		if c.Unamended += int(found); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package sinks
+
+import (
+	"sync"
+	"time"
+)
+
+// A Sample is one second in which a sink was at work.
+type Sample struct {
+	Time time.Time `json:"time"`
+	Rows int       `json:"rows"` // loaded or removed
+	// The mean times of the health probe and of a commit. Each is zero if there was none.
+	ProbeMillis  float64 `json:"probe_ms"`
+	CommitMillis float64 `json:"commit_ms"`
+}
+
+const maxSamples = 15 * 60
+
+// A trace keeps a sink's last seconds of work, for people to look at.
+type trace struct {
+	mu      sync.Mutex
+	moments []moment
+}
+
+type moment struct {
+	second          int64
+	rows            int
+	probes, commits mean
+}
+
+type mean struct {
+	sum   time.Duration
+	count int
+}
+
+func (m *mean) add(took time.Duration) { m.sum, m.count = m.sum+took, m.count+1 }
+
+func (m mean) millis() float64 { return float64(m.sum.Microseconds()/int64(max(m.count, 1))) / 1000 }
+
+func (t *trace) add(change func(*moment)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if now := time.Now().Unix(); len(t.moments) == 0 || t.moments[len(t.moments)-1].second < now {
+		t.moments = append(t.moments[max(len(t.moments)-maxSamples, 0):], moment{second: now})
+	}
+	change(&t.moments[len(t.moments)-1])
+}
+
+// History returns up to a quarter of an hour of work, from the oldest second to the last whole one.
+func (s *Sink) History() []Sample {
+	s.trace.mu.Lock()
+	defer s.trace.mu.Unlock()
+	samples, now := []Sample{}, time.Now().Unix()
+	for _, m := range s.trace.moments {
+		if m.second != now {
+			samples = append(samples, Sample{time.Unix(m.second, 0), m.rows, m.probes.millis(), m.commits.millis()})
+		}
+	}
+	return samples
+}
+
+// Succeed takes over the history of a sink that has no more jobs. It comes before any other use.
+func (s *Sink) Succeed(old *Sink) { s.trace, s.health.trace = old.trace, old.trace }

@@ -1,0 +1,79 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cockroachdb/pebble"
+)
+
+// eraseDND drops a number's changes, and the reasons that were given for it alone.
+func (c *change) eraseDND(number uint64) error {
+	history, err := c.store.DNDHistory(number)
+	if err == nil {
+		err = c.forgetIn(c.next.dndSegments(), Forget{Numbers: []uint64{number}})
+	}
+	if err != nil {
+		return err
+	}
+	others := map[uint64]int{}
+	for _, g := range c.next.dndSegments() {
+		for _, co := range g.cohorts {
+			others[co.Version] += co.entries
+		}
+	}
+	return each(history, func(entry DNDEntry) error { return c.eraseReason(entry, others[entry.Seq] > 0) })
+}
+
+func (c *change) eraseReason(entry DNDEntry, shared bool) error {
+	var record dndRecord
+	key := dndChangeKey.numbered(entry.Seq)
+	if _, err := getJSON(c.store.db, key, &record); err != nil {
+		return err
+	}
+	if record.ReasonsTable != nil {
+		old, reasons := *record.ReasonsTable, map[uint64]string{}
+		err := scanKeys(c.store.db, entryKey(old, 1), entryKey(old, maxNumber+1), func(key, reason []byte) error {
+			reasons[entryNumber(key)] = string(reason)
+			return nil
+		})
+		if delete(reasons, entry.Number); err == nil && shared {
+			*record.ReasonsTable, err = c.addReasons(reasons)
+		}
+		if err := errors.Join(err, c.write.Set(trashTableKey.numbered(old), nil, nil)); err != nil {
+			return err
+		}
+	}
+	if !shared {
+		return c.write.Delete(key, nil)
+	}
+	return setJSON(c.write, key, record)
+}
+
+// Scrub returns once no file of the folder has anything that has been removed or overwritten.
+func (s *Store) Scrub(ctx context.Context) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if err := cmp.Or(s.removeTrash(), s.db.Flush(), s.db.Compact([]byte{0}, []byte{byte(tableKey)}, false)); err != nil {
+		return err
+	}
+	for ctx.Err() == nil { // a reader keeps the files that it began with
+		s.db.TestOnlyWaitForCleaning() // Pebble has no other way to wait for its deletions
+		if m := s.db.Metrics(); m.Table.ZombieCount+m.Table.ObsoleteCount+m.Compact.NumInProgress == 0 {
+			return s.folder.syncFolder(s.folder.join(dbFolder))
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+	return ctx.Err()
+}
+
+// A shredder deletes Pebble's old files. Pebble writes over an old log, and leaves the rest
+// of its records there, unless the cleaner is an archiver. So it has one, beneath the deleter.
+type shredder struct {
+	pebble.DeleteCleaner
+	archiver
+}
+
+type archiver struct{ pebble.ArchiveCleaner }

@@ -1,0 +1,28 @@
+package state
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"math"
+
+	"github.com/cockroachdb/pebble"
+)
+
+// EachLog visits the [Delta.Log] of each delta that had one, from the latest back, until visit returns false.
+func (s *Store) EachLog(visit func(seq uint64, log json.RawMessage) bool) error {
+	logs, err := s.db.NewIter(&pebble.IterOptions{LowerBound: logKey.numbered(0), UpperBound: logKey.numbered(math.MaxUint64)})
+	if err != nil {
+		return err
+	}
+	for ok := logs.Last(); ok; {
+		ok = visit(binary.BigEndian.Uint64(logs.Key()[1:]), logs.Value()) && logs.Prev()
+	}
+	return errors.Join(logs.Error(), logs.Close())
+}
+
+// Log returns one delta's, or nil.
+func (s *Store) Log(seq uint64) (log json.RawMessage, err error) {
+	_, err = getJSON(s.db, logKey.numbered(seq), &log)
+	return log, err
+}

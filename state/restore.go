@@ -1,0 +1,116 @@
+package state
+
+import (
+	"archive/zip"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/pebble/vfs"
+)
+
+// The errors of a restore that trying again will not mend.
+var (
+	ErrBadBackup = errors.New("it is not a whole backup")
+	ErrNotEmpty  = errors.New("the state folder is not empty")
+)
+
+// A Backup is one that is open for reading.
+type Backup struct {
+	Manifest
+	files []*zip.File
+}
+
+// OpenBackup reads a backup's manifest.
+func OpenBackup(file io.ReaderAt, size int64) (*Backup, error) {
+	archive, err := zip.NewReader(file, size)
+	if err != nil {
+		return nil, fmt.Errorf("%w (%w)", ErrBadBackup, err)
+	}
+	b := &Backup{files: slices.DeleteFunc(slices.Clone(archive.File), func(f *zip.File) bool { return f.Name == manifestFile })}
+	manifest, err := archive.Open(manifestFile)
+	if err == nil {
+		defer manifest.Close()
+		err = json.NewDecoder(io.LimitReader(manifest, 1<<20)).Decode(&b.Manifest)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w (%w)", ErrBadBackup, err)
+	} else if b.Format > formatVersion {
+		return nil, fmt.Errorf("%w of a format that this sluice knows (it has %d, and needs a newer sluice)", ErrBadBackup, b.Format)
+	}
+	for _, f := range b.files {
+		if dir, name, _ := strings.Cut(f.Name, "/"); !slices.Contains(backedUp(), dir) || !filepath.IsLocal(name) || name != filepath.Base(name) {
+			return nil, fmt.Errorf("%w (it has the stray file %q)", ErrBadBackup, f.Name)
+		}
+	}
+	return b, nil
+}
+
+// CheckRestorable passes a folder that is absent, is empty, or has only a restore that was cut short.
+func CheckRestorable(path string) error {
+	entries, err := os.ReadDir(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	line, _ := os.ReadFile(filepath.Join(path, formatFile))
+	foreign := func(e fs.DirEntry) bool {
+		return !slices.Contains([]string{lockFile, spoolFolder, "lost+found"}, e.Name())
+	}
+	if spooled, _ := os.ReadDir(filepath.Join(path, spoolFolder)); string(line) != restoringLine && (slices.ContainsFunc(entries, foreign) || len(spooled) > 1) {
+		return ErrNotEmpty
+	}
+	return nil
+}
+
+// Restore unpacks the backup into a folder. Until it has ended, [Open] refuses that folder.
+func (b *Backup) Restore(ctx context.Context, path string) error {
+	if err := CheckRestorable(path); err != nil {
+		return err
+	}
+	owner, err := own(path)
+	if err != nil {
+		return err
+	}
+	defer owner.Close()
+	f := folder{vfs.Default, path}
+	steps := []func() error{
+		func() error { return CheckRestorable(path) }, // now that it is ours
+		func() error { return f.fs.MkdirAll(f.join(spoolFolder), privateFolder) },
+		func() error { return f.writeFormat(restoringLine) },
+		func() error {
+			return each(backedUp(), func(dir string) error {
+				return cmp.Or(f.fs.RemoveAll(f.join(dir)), f.fs.MkdirAll(f.join(dir), privateFolder))
+			})
+		},
+		func() error {
+			return each(b.files, func(packed *zip.File) error { return cmp.Or(ctx.Err(), f.unpack(packed)) })
+		},
+		func() error { return each(backedUp(), func(dir string) error { return f.syncFolder(f.join(dir)) }) },
+		func() error { return f.writeFormat(fmt.Sprintf(formatLine, b.Format)) },
+	}
+	return each(steps, func(step func() error) error { return step() })
+}
+
+func (f folder) unpack(packed *zip.File) error {
+	content, err := packed.Open()
+	if err != nil {
+		return fmt.Errorf("%w (%s: %w)", ErrBadBackup, packed.Name, err)
+	}
+	defer content.Close()
+	file, err := f.fs.Create(f.join(packed.Name))
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(file, content); errors.Is(err, zip.ErrChecksum) || errors.Is(err, zip.ErrFormat) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("%w (%s: %w)", ErrBadBackup, packed.Name, err)
+	}
+	return errors.Join(err, file.Sync(), file.Close())
+}

@@ -1,0 +1,67 @@
+package stream
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"sluice/rules"
+)
+
+// A Change is a line of the change log. It has no whole phone number, and no reason, so an erasure need not find it.
+type Change struct {
+	Seq     uint64    `json:"seq,omitempty"`
+	Time    time.Time `json:"time"`
+	Who     string    `json:"who"`
+	Action  string    `json:"action"`
+	Subject string    `json:"subject"`
+	Detail  string    `json:"detail"`
+}
+
+// As returns the same engine, whose changes are logged under a name.
+func (e *Engine) As(who string) *Engine {
+	other := *e
+	other.actor = cmp.Or(shorten(who), e.actor)
+	return &other
+}
+
+func (x *edit) log(action, subject, detail string) {
+	x.Log, _ = json.Marshal(Change{Time: x.Time, Who: x.engine.actor, Action: action, Subject: subject, Detail: detail}) // it has only plain values
+}
+
+// Changes returns the last so many, or all for zero, from the latest back.
+func (e *Engine) Changes(last int) (changes []Change, err error) {
+	changes = []Change{}
+	readErr := e.store.EachLog(func(seq uint64, log json.RawMessage) bool {
+		change := Change{Seq: seq}
+		err = json.Unmarshal(log, &change)
+		changes = append(changes, change)
+		return err == nil && len(changes) != last
+	})
+	return changes, cmp.Or(err, readErr)
+}
+
+// changedBy returns "" if the delta was not logged.
+func (e *Engine) changedBy(seq uint64) string {
+	var change Change
+	if log, err := e.store.Log(seq); err == nil && log != nil {
+		_ = json.Unmarshal(log, &change) // the name is only shown
+	}
+	return change.Who
+}
+
+// maskNumbers leaves enough of a few numbers to tell them apart.
+func maskNumbers(numbers []uint64) string {
+	const most = 3
+	if len(numbers) > most {
+		return fmt.Sprintf("%d numbers", len(numbers))
+	}
+	var masked []string
+	for _, number := range numbers {
+		text := rules.E164(number)
+		masked = append(masked, text[:max(len(text)-8, 2)]+"******"+text[len(text)-2:])
+	}
+	return strings.Join(masked, ", ")
+}

@@ -1,0 +1,140 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/rules/cell"
+)
+
+// A Page is some rows of a batch, as text for people to look at. Long cells are cut, and nested columns are left out.
+type Page struct {
+	Columns []string  `json:"columns"`
+	Rows    []PageRow `json:"rows"`
+	More    bool      `json:"more"`
+	Masked  bool      `json:"masked"`
+}
+
+// A PageRow has a row's number, from 1, and a cell or nil for each column.
+type PageRow struct {
+	Row   int64     `json:"row"`
+	Cells []*string `json:"cells"`
+}
+
+// PageOptions choose up to Limit of the rows after a number.
+type PageOptions struct {
+	Rows   string // [RowsFailed] if it is empty
+	After  int
+	Limit  int
+	Masked bool // hides the middle of whatever may be a phone number
+}
+
+const (
+	usualPageRows = 50
+	maxPageRows   = 500
+	maxPageCell   = 200
+)
+
+// Page reads no further into a batch than it must.
+func (e *Engine) Page(ctx context.Context, id string, o PageOptions) (*Page, error) {
+	o.Rows, o.Limit = cmp.Or(o.Rows, RowsFailed), cmp.Or(o.Limit, usualPageRows)
+	if o.Limit < 0 || o.Limit > maxPageRows {
+		return nil, usage("a page has 1 to %d rows: export the batch for more", maxPageRows)
+	} else if err := checkRows(o.Rows); err != nil {
+		return nil, err
+	}
+	b, err := e.openStored(id, o.Rows)
+	if err != nil {
+		return nil, err
+	}
+	defer b.close()
+	page := &Page{Rows: []PageRow{}, Masked: o.Masked}
+	positions := slices.DeleteFunc(b.file.Positions(), func(at int) bool { return b.file.Columns[at].Type == nil })
+	for _, at := range positions {
+		page.Columns = append(page.Columns, b.file.Columns[at].Name)
+	}
+	shows := page.chooseMasks(b)
+	first, full := int64(1), errors.New("the page is full")
+	err = b.file.Scan(ctx, positions, func(columns []arrow.Array) error {
+		defer func() { first += int64(columns[0].Len()) }()
+		columns = b.apply(first, columns)
+		chosen, err := storedChoice(o.Rows, columns)
+		for row := int(max(int64(o.After)+1-first, 0)); err == nil && row < columns[0].Len(); row++ {
+			if !chosen(row) {
+				continue
+			} else if page.More = len(page.Rows) == o.Limit; page.More {
+				return full
+			}
+			cells := make([]*string, len(columns))
+			for i, column := range columns {
+				if column.IsValid(row) {
+					cells[i] = new(fmt.Sprintf("%.*s", maxPageCell, shows[i](string(cell.Format(column)(nil, row)))))
+				}
+			}
+			page.Rows = append(page.Rows, PageRow{first + int64(row), cells})
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, full) {
+		return nil, err
+	}
+	return page, nil
+}
+
+// chooseMasks returns how each column's text is shown. Any column may hold a number, but that of a time.
+func (p *Page) chooseMasks(b *storedBatch) (shows []func(string) string) {
+	phones := slices.Concat(phoneColumn(b.Profile.Phone.Column, phoneField.Name).matches(p.Columns), phoneColumn("", phoneField.Name).matches(p.Columns))
+	for i, name := range p.Columns {
+		show := func(text string) string { return text }
+		if p.Masked && slices.Contains(phones, i) {
+			show = maskDigits
+		} else if p.Masked {
+			show, p.Columns[i] = maskCell, mask(name)
+		}
+		shows = append(shows, show)
+	}
+	return shows
+}
+
+var (
+	isoTime = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:\d\d)?)?$`)
+	})
+	// The shortest local numbers have seven digits. People put any mark between them.
+	manyDigits = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Nd}(?:[^\pL\p{Nd}]{0,3}\p{Nd}){6,}`) })
+)
+
+func maskCell(text string) string {
+	if isoTime().MatchString(text) {
+		return text
+	}
+	return manyDigits().ReplaceAllStringFunc(text, maskDigits)
+}
+
+// maskDigits hides all but the first three and the last two, and at least four.
+func maskDigits(text string) string {
+	digits, seen := 0, 0
+	for _, r := range text {
+		if unicode.IsDigit(r) {
+			digits++
+		}
+	}
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsDigit(r) {
+			return r
+		}
+		if seen++; seen <= min(3, digits-6) || seen > digits-2 {
+			return r
+		}
+		return '*'
+	}, text)
+}

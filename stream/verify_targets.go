@@ -1,0 +1,104 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"sluice/sinks"
+)
+
+// checkTargets asks one question at a time, and none of a sink that is paused.
+func (v *verifier) checkTargets(ctx context.Context, records []*record) error {
+	controls, err := v.controls()
+	if err != nil {
+		return err
+	}
+	known := map[string]bool{}
+	for _, r := range records {
+		for _, d := range r.Deliveries {
+			known[d.Load] = true
+		}
+	}
+	asked, down := map[string]bool{}, map[string]bool{} // tables and sinks
+	for _, r := range records {
+		for _, d := range r.Deliveries {
+			where := "table " + d.Target.Table + " of " + d.Target.Sink
+			switch route, err := v.routeOf(d); {
+			case down[d.Target.Sink], !d.Begun && !d.open():
+			case d.open():
+				v.report(FindingSkipped, "batch "+r.Receipt.Batch, "its delivery to %s is still open", where)
+			case err != nil:
+				v.report(FindingFailed, where, "%v", err)
+			case route.address.IsKafka():
+				v.report(FindingSkipped, "topic "+d.Target.Table+" of "+d.Target.Sink, "a topic's rows cannot be counted")
+			case controls[route.Sink].PausedAt(v.now()):
+				v.report(FindingSkipped, "sink "+route.Sink, "it is paused")
+			default:
+				others, err := v.checkDelivery(ctx, r, d, route, !asked[where])
+				if asked[where], down[d.Target.Sink] = true, errors.Is(err, sinks.ErrUnreachable); err != nil && ctx.Err() == nil {
+					v.report(FindingFailed, where, "it cannot be checked: %v", err)
+				}
+				v.reportStrangers(where, others, known)
+			}
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
+}
+
+// checkDelivery returns the table's other loads, if it is asked for them.
+func (v *verifier) checkDelivery(ctx context.Context, r *record, d *delivery, route route, others bool) (map[string]string, error) {
+	var amended []sinks.Amendment
+	if r.Amendments > 0 && d.Status == StatusDone {
+		if b, _ := v.reopen(r.stored); b != nil { // checkFile has told of one that cannot be read
+			amended, _ = b.amendmentsFor(ctx, d, 0)
+			b.close()
+		}
+	}
+	load := v.newLoad(route, r.Receipt.Batch, loadColumns(nil))
+	load.ID = d.Load
+	found, err := sinks.TakeCensus(ctx, route.settings, load, amended, others)
+	if err != nil {
+		return nil, err
+	}
+	v.Deliveries++
+	problem, mend := "", "find what changed it, and run the list again with --replace"
+	switch {
+	case d.Status == StatusRemoved && found.Rows > 0:
+		problem, mend = fmt.Sprintf("still has %d rows of it, which were removed", found.Rows), "delete those with audit_load "+d.Load
+	case d.Status == StatusRemoved:
+	case !found.Ready:
+		problem = fmt.Sprintf("does not show it, as the ledger says %q", cmp.Or(found.Phase, "nothing"))
+	case found.Rows != d.Loaded || found.Loaded != d.Loaded:
+		problem = fmt.Sprintf("has %d of its rows. The ledger says %d, and the receipt %d", found.Rows, found.Loaded, d.Loaded)
+	case found.Unamended > 0:
+		problem, mend = fmt.Sprintf("could still call %d rows that were withdrawn or erased", found.Unamended), "set audit_ok to false in the rows that sluice batch export tags so"
+	}
+	if problem != "" && v.isUnchanged(r) {
+		v.report(FindingFailed, "batch "+r.Receipt.Batch, "%v %s: %s", route, problem, mend)
+	}
+	return found.Others, nil
+}
+
+// reportStrangers shows what came after a backup was taken, or from another installation.
+func (v *verifier) reportStrangers(where string, loads map[string]string, known map[string]bool) {
+	var batches []string
+	for load, batch := range loads {
+		if known[load] {
+			continue
+		}
+		// It may have been committed since the records were read.
+		if r, _ := v.findRecord(batch); r == nil || !slices.ContainsFunc(r.Deliveries, func(d *delivery) bool { return d.Load == load }) {
+			batches = append(batches, batch)
+		}
+	}
+	if slices.Sort(batches); len(batches) > 0 {
+		v.report(FindingWarning, where, "it has %d loads that this state does not know, so their people could be called again: bring them in with sluice history import. Their batches are %s",
+			len(batches), listNames(batches))
+	}
+}
