@@ -16,6 +16,7 @@ CREATE TABLE "SLUICE"."SLUICE_LEDGER" (
   last_row NUMBER(19) DEFAULT 0 NOT NULL,
   loaded_rows NUMBER(19) DEFAULT 0 NOT NULL,
   refused_rows NUMBER(19) DEFAULT 0 NOT NULL,
+  skipped_rows NUMBER(19) DEFAULT 0 NOT NULL,
   changed_at TIMESTAMP(6) WITH TIME ZONE DEFAULT CURRENT_TIMESTAMP NOT NULL,
   PRIMARY KEY (audit_load, table_name)
 );
@@ -64,9 +65,9 @@ UPDATE "SLUICE"."SLUICE_LEDGER" SET step = step + 1 WHERE audit_load = :1 AND ta
 
 INSERT INTO "SLUICE"."SLUICE_LEDGER" (audit_load, table_name, audit_batch, phase) VALUES (:1, :2, :3, :4);
 
-SELECT phase, step, last_row, loaded_rows, refused_rows FROM "SLUICE"."SLUICE_LEDGER" WHERE audit_load = :1 AND table_name = :2;
+SELECT phase, step, last_row, loaded_rows, refused_rows, skipped_rows FROM "SLUICE"."SLUICE_LEDGER" WHERE audit_load = :1 AND table_name = :2;
 
-UPDATE "SLUICE"."SLUICE_LEDGER" SET phase = :1, step = :2, last_row = :3, loaded_rows = :4, refused_rows = :5, changed_at = CURRENT_TIMESTAMP WHERE audit_load = :6 AND table_name = :7 AND step = :8;
+UPDATE "SLUICE"."SLUICE_LEDGER" SET phase = :1, step = :2, last_row = :3, loaded_rows = :4, refused_rows = :5, skipped_rows = :6, changed_at = CURRENT_TIMESTAMP WHERE audit_load = :7 AND table_name = :8 AND step = :9;
 
 INSERT INTO "SLUICE"."SURVEY" ("AUDIT_BATCH", "AUDIT_LOAD", "AUDIT_ROW", "ID", "UTF8_0", "INT32_1", "INT64_2", "UINT64_3", "FLOAT32_4", "FLOAT64_5", "DECIMAL_6", "DECIMAL_7", "BOOL_8", "BINARY_9", "DATE32_10", "TIMESTAMP_11", "TIMESTAMP_12", "AUDIT_OK") VALUES (:1, :2, TO_NUMBER(:3), :4, :5, TO_NUMBER(:6), TO_NUMBER(:7), TO_NUMBER(:8), TO_BINARY_FLOAT(:9), TO_BINARY_DOUBLE(:10), TO_NUMBER(:11), TO_NUMBER(:12), TO_NUMBER(:13), :14, TO_TIMESTAMP(:15, 'YYYY-MM-DD HH24:MI:SS.FF9'), TO_TIMESTAMP(:16, 'YYYY-MM-DD HH24:MI:SS.FF9'), TO_TIMESTAMP_TZ(:17, 'YYYY-MM-DD HH24:MI:SS.FF9 TZH:TZM'), TO_NUMBER(:18));
 
@@ -75,6 +76,8 @@ SELECT COUNT(*) FROM "SLUICE"."SURVEY" WHERE "AUDIT_LOAD" = :1;
 SELECT privilege FROM session_privs;
 
 INSERT INTO "SLUICE"."SURVEY" ("AUDIT_LOAD") SELECT "AUDIT_LOAD" FROM "SLUICE"."SURVEY" WHERE 1 = 0;
+
+UPDATE "SLUICE"."SURVEY" SET "AUDIT_LOAD" = "AUDIT_LOAD" WHERE 1 = 0;
 
 DELETE FROM "SLUICE"."SURVEY" WHERE 1 = 0;
 
