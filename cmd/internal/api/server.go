@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"sluice/cmd/internal/console"
 	"sluice/stream"
 	"sluice/stream/kafka"
 )
@@ -65,6 +66,9 @@ func start(listener net.Listener, host Host, g *gate) *Server {
 	mux := http.NewServeMux()
 	for pattern, route := range routes() {
 		mux.Handle(pattern, handler{host, route, g})
+	}
+	if g != nil {
+		console.Mount(mux)
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		sendJSON(w, http.StatusNotFound, stream.Error{Kind: stream.NotFound, Message: "there is no such route: /openapi.yaml lists them, with their methods"})

@@ -1,0 +1,74 @@
+// Calls to the API, with the token of this tab.
+
+const tokenKey = "sluice.token";
+
+/** Who the service says that we are. */
+export const session = {
+  hasToken: () => sessionStorage.getItem(tokenKey) !== null,
+  /** @param {string | null} token */
+  setToken: (token) => (token === null ? sessionStorage.removeItem(tokenKey) : sessionStorage.setItem(tokenKey, token)),
+  readOnly: true,
+  /** @type {string[]} */
+  profiles: [],
+};
+
+/** What a call throws. */
+export class Problem extends Error {
+  /** @param {number} status of HTTP, or 0 if no answer came @param {string} message */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** Throws anything else again, as that is a fault of the console. @param {unknown} error */
+export function asProblem(error) {
+  if (error instanceof Problem) return error;
+  throw error;
+}
+
+/**
+ * @param {string} path under /v1/, and relative so that a proxy may add a prefix
+ * @param {Query} query whose empty values are left out
+ * @param {RequestInit} request
+ * @param {"json" | "blob"} form of the answer
+ */
+async function call(path, query, request, form) {
+  const given = Object.entries(query).filter(([, value]) => value);
+  const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
+  const headers = new Headers(session.hasToken() ? { Authorization: `Bearer ${sessionStorage.getItem(tokenKey)}` } : {});
+  let response;
+  try {
+    response = await fetch(`v1/${path}?${search}`, { ...request, headers });
+    if (response.ok) return await response[form]();
+  } catch (error) {
+    throw new Problem(0, String(error));
+  }
+  const answer = await response.json().catch(() => ({}));
+  // An answer without our error is a proxy's.
+  throw new Problem(answer.error ? response.status : 0, answer.error ?? response.statusText);
+}
+
+/** @template T @param {string} path @param {Query} [query] @param {AbortSignal} [signal] @returns {Promise<T>} */
+export function get(path, query = {}, signal = undefined) {
+  return call(path, query, { signal }, "json");
+}
+
+/** @template T @param {string} path @param {Query} query @param {object} [body] a file, or else sent as JSON @returns {Promise<T>} */
+export function post(path, query, body) {
+  return call(path, query, { method: "POST", body: body instanceof File ? body : JSON.stringify(body) }, "json");
+}
+
+/** A plain link could not carry the token. @param {string} path @param {Query} query @param {string} name which says the format */
+export async function download(path, query, name) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(await call(path, { ...query, name }, {}, "blob"));
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+/** @param {string} id */
+export function batchPath(id) {
+  return `batches/${encodeURIComponent(id)}`;
+}

@@ -1,0 +1,98 @@
+// Opens the page that the address names, and keeps it fresh.
+
+import { asProblem, get, session } from "./api.js";
+import { find, patch } from "./dom.js";
+import { language } from "./language.js";
+import { batchPage } from "./pages/batch.js";
+import { batchesPage } from "./pages/batches.js";
+import { logPage } from "./pages/log.js";
+import { numberPage } from "./pages/number.js";
+import { reportsPage } from "./pages/reports.js";
+import { signInPage } from "./pages/sign-in.js";
+import { sinksPage } from "./pages/sinks.js";
+import { submitPage } from "./pages/submit.js";
+import { closeDialog, drawDialog } from "./parts/dialog.js";
+import { service, shell } from "./shell.js";
+import { redraw, refresh, updates } from "./updates.js";
+
+const pollMillis = 1000;
+const patienceMillis = 8000;
+
+/** @type {Record<string, (id: string) => Page>} */
+const pages = {
+  batches: (id) => (id ? batchPage(id) : batchesPage()),
+  submit: submitPage,
+  number: numberPage,
+  sinks: sinksPage,
+  reports: reportsPage,
+  log: logPage,
+};
+
+const signIn = signInPage();
+let current = route();
+let nextPoll = 0;
+let polling = false;
+let pollAgain = false;
+
+/** Reads an address such as #/batches/ID. */
+function route() {
+  // Unlike decodeURIComponent, this takes a stray % as it is.
+  const [, name, id = ""] = (new URLSearchParams(`path=${location.hash}`).get("path") ?? "").split("/");
+  const section = Object.hasOwn(pages, name) ? name : "batches";
+  return { section, key: `${section}/${id}`, page: pages[section](id) };
+}
+
+function draw() {
+  const shown = service.needsToken() ? { section: "", key: "sign-in", page: signIn } : current;
+  document.documentElement.lang = language;
+  document.title = `${shown.page.title()} · sluice`;
+  const wasAbsent = !document.querySelector("[autofocus]");
+  patch(find("#app"), shell(shown));
+  if (wasAbsent) find("[autofocus]")?.focus();
+  drawDialog();
+}
+
+async function fetchAll() {
+  const patience = AbortSignal.timeout(patienceMillis);
+  /** @type {[Owner, Status]} */
+  const [owner, status] = await Promise.all([get("ping", {}, patience), get("status", {}, patience)]);
+  session.readOnly = owner.read_only ?? false;
+  session.profiles = owner.profiles ?? [];
+  service.status = status;
+  await current.page.refresh?.();
+}
+
+/** One poll runs at a time, so an old answer never follows a newer one. */
+async function poll() {
+  pollAgain = polling;
+  if (polling) return;
+  polling = true;
+  clearTimeout(nextPoll);
+  try {
+    await fetchAll();
+    service.problem = undefined;
+  } catch (error) {
+    service.problem = asProblem(error);
+  } finally {
+    polling = false;
+    if (service.needsToken()) closeDialog();
+    else nextPoll = setTimeout(() => document.hidden || poll(), pollAgain ? 0 : pollMillis);
+    redraw();
+  }
+}
+
+updates.addEventListener("redraw", draw);
+updates.addEventListener("refresh", poll);
+document.addEventListener("visibilitychange", refresh);
+window.addEventListener("hashchange", () => {
+  current = route();
+  closeDialog();
+  draw();
+  window.scrollTo(0, 0);
+  (find("[autofocus]") ?? find("main")).focus({ preventScroll: true });
+  poll();
+});
+// A file that misses the drop zone would replace the console.
+for (const name of ["dragover", "drop"]) window.addEventListener(name, (event) => event.preventDefault());
+draw();
+poll();

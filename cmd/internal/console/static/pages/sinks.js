@@ -1,0 +1,82 @@
+// Each database: its pace, its two lanes, and why anything waits.
+
+import { get, session } from "../api.js";
+import { h } from "../dom.js";
+import { count, moment, sum } from "../format.js";
+import { t } from "../language.js";
+import { progress } from "../parts/delivery.js";
+import { paceChart } from "../parts/pace-chart.js";
+import { sinkActions } from "../parts/sink-actions.js";
+import { badge, batchLink, card, empty, heading, loading, tile } from "../parts/widgets.js";
+
+/** @param {Sink} s */
+function standing(s) {
+  if (s.paused) return badge("warn", s.paused_until ? t("sink.pausedUntil", { time: moment(s.paused_until) }) : t("sink.paused"));
+  if (s.deliveries.some((d) => d.error)) return badge("bad", t("status.failed"));
+  if (s.deliveries.length === 0) return badge("plain", t("sink.idle"));
+  return s.deliveries.every((d) => d.waiting) ? badge("warn", t("sink.waiting")) : badge("info", t("sink.working"));
+}
+
+/** @param {Sink} s */
+function figures(s) {
+  return h(
+    "dl.tiles",
+    tile(t("sink.rate"), count(sum(s.deliveries.map((d) => d.rows_per_second ?? 0))), t("sink.rate.note")),
+    tile(t("pace.cap"), s.rows_per_second ? count(s.rows_per_second) : t("sink.noCap"), t(s.rate_set ? "sink.cap.set" : "sink.cap.configured")),
+    tile(t("sink.health"), `${Math.round(100 * s.health)}%`, t("sink.health.note")),
+    tile(t("sink.open"), count(s.deliveries.length), t("sink.open.note", { n: s.deliveries.filter((d) => d.waiting).length })),
+  );
+}
+
+/** @param {Sink} s @param {"serial" | "parallel"} name */
+function lane(s, name) {
+  const queue = s.deliveries.filter((d) => d.lane === name);
+  return h(
+    "section.lane",
+    { "data-lane": name },
+    h("h3", t(`sink.${name}`)),
+    h("p.caption", t(`sink.${name}.about`)),
+    queue.length
+      ? h(
+          "ul",
+          queue.map((d) => h("li", batchLink(d.batch), " ", h("span.muted", d.table), progress(d))),
+        )
+      : h("p.vacant", t("sink.lane.empty")),
+  );
+}
+
+/** @param {{sink: Sink, samples: Sample[]}} watched */
+function sinkCard({ sink: s, samples }) {
+  return card(
+    [s.name, standing(s), s.url !== s.name && h("span.address", s.url)],
+    !session.readOnly && sinkActions(s),
+    figures(s),
+    h("div.sink", paceChart(samples, s.rows_per_second), h("div.stack", lane(s, "serial"), lane(s, "parallel"))),
+  );
+}
+
+/** @param {Sink} sink */
+async function withHistory(sink) {
+  /** @type {{samples: Sample[]}} */
+  const { samples } = await get("sinks/history", { sink: sink.name });
+  return { sink, samples };
+}
+
+/** @returns {Page} */
+export function sinksPage() {
+  /** @type {{sink: Sink, samples: Sample[]}[] | undefined} */
+  let all;
+  return {
+    title: () => t("nav.sinks"),
+    async refresh() {
+      /** @type {{sinks: Sink[]}} */
+      const { sinks } = await get("sinks");
+      all = await Promise.all(sinks.map(withHistory));
+    },
+    view: () => [
+      heading(t("nav.sinks"), t("sinks.about")),
+      all ? all.map((watched) => h("div", { key: watched.sink.name }, sinkCard(watched))) : loading(),
+      all?.length === 0 && h("section.card", empty(t("sinks.none"), t("sinks.none.more"))),
+    ],
+  };
+}

@@ -1,0 +1,86 @@
+// What an operator can do to a batch.
+
+import { batchPath, download, post } from "../api.js";
+import { h } from "../dom.js";
+import { t } from "../language.js";
+import { needsPush } from "./delivery.js";
+import { ask } from "./dialog.js";
+import { button, choice, input, select } from "./forms.js";
+
+/** Neither is chosen beforehand, as the wrong one has people called twice. */
+export function contactsChoice() {
+  const option = (/** @type {"keep" | "free"} */ value) =>
+    choice(t(`contacts.${value}`), { type: "radio", name: "contacts", value, required: true }, t(`contacts.${value}.more`));
+  return h("fieldset.stack", h("legend", t("contacts.question")), option("keep"), option("free"));
+}
+
+/** @param {Receipt} r */
+function mayHaveBeenCalled(r) {
+  return r.status !== "held" && r.status !== "undone" && (r.contacts > 0 || r.deliveries.length > 0);
+}
+
+/**
+ * @param {Receipt} r @param {"approve" | "discard" | "undo" | "free" | "deliver"} action
+ * @param {"approve" | "undo" | "deliver"} route @param {Child} [fields]
+ */
+function order(r, action, route, fields) {
+  const question = {
+    title: t(`${action}.title`, { batch: r.batch }),
+    body: [h("p", t(`${action}.more`)), fields],
+    confirm: t(action),
+    dangerous: route === "undo",
+    async act(/** @type {Fields} */ query) {
+      await post(`${batchPath(r.batch)}/${route}`, query);
+      return t(`${action}.done`, { batch: r.batch });
+    },
+  };
+  return button(t(action), action, () => ask(question), { kind: route === "undo" ? "risky" : "primary" });
+}
+
+/** @param {Receipt} r */
+function downloadButton(r) {
+  /** @type {("ok" | "failed" | "all" | "refused")[]} */
+  const kinds = r.status === "held" ? ["failed"] : ["ok", "failed", "all"];
+  if (r.deliveries.some((d) => d.refused > 0)) kinds.push("refused");
+  const question = {
+    title: t("download.title", { batch: r.batch }),
+    body: [
+      select(
+        t("download.rows"),
+        { name: "rows" },
+        kinds.map((kind) => [kind, t(`download.${kind}`)]),
+      ),
+      select(t("download.format"), { name: "format" }, [
+        ["csv", "CSV"],
+        ["xlsx", "Excel (xlsx)"],
+        ["parquet", "Parquet"],
+      ]),
+    ],
+    confirm: t("download"),
+    async act(/** @type {Fields} */ { rows, format }) {
+      const name = `${r.batch}.${rows}.${format}`;
+      await download(`${batchPath(r.batch)}/rows`, { rows }, name);
+      return t("download.done", { name });
+    },
+  };
+  return button(t("download"), "download", () => ask(question));
+}
+
+/** Whether its rows can still be read. @param {Receipt} r */
+export function hasRows(r) {
+  return !r.purged && !r.history && r.status !== "undone";
+}
+
+/** @param {Receipt} r @returns {Child} */
+export function batchActions(r) {
+  const held = r.status === "held" || Boolean(r.held_replacement);
+  const contacts = mayHaveBeenCalled(r) && contactsChoice();
+  return [
+    hasRows(r) && downloadButton(r),
+    r.deliveries.some(needsPush) && order(r, "deliver", "deliver"),
+    held && order(r, "discard", "undo"),
+    held && order(r, "approve", "approve", [input(t("date"), { type: "date", name: "date" }, t("approve.date")), contacts]),
+    !held && r.status !== "undone" && order(r, "undo", "undo", contacts),
+    !held && r.status === "undone" && r.contacts > 0 && order(r, "free", "undo", h("input", { type: "hidden", name: "contacts", value: "free" })),
+  ];
+}

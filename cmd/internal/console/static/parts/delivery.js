@@ -1,0 +1,66 @@
+// How far a batch has come in a target, and why it waits.
+
+import { h } from "../dom.js";
+import { count, duration, extent, percent } from "../format.js";
+import { t } from "../language.js";
+import { english } from "./widgets.js";
+
+/** The everyday reasons for waiting. Any other is a fault, in the server's words. @type {[RegExp, TextKey][]} */
+const reasons = [
+  [/^paused/, "waiting.paused"],
+  [/^queued behind batch (.+)/, "waiting.behind"],
+  [/^queued, as all workers/, "waiting.workers"],
+  [/^for the earlier version/, "waiting.earlier"],
+  [/^stopped:/, "waiting.stopped"],
+];
+
+/** @param {Delivery} d */
+export function isOpen(d) {
+  return d.status !== "done" && d.status !== "removed";
+}
+
+/** @param {Delivery} d */
+export function needsPush(d) {
+  return d.status === "failed" || Boolean(d.waiting?.startsWith("stopped:"));
+}
+
+/** @param {Delivery} d */
+export function targetName(d) {
+  return d.table ? `${d.sink} / ${d.table}` : d.sink;
+}
+
+/** @param {Delivery} d @returns {[done: number, rows: number]} */
+function share(d) {
+  if (d.status === "removing") return [d.removed ?? 0, d.loaded];
+  if (d.status === "removed") return [0, 0];
+  return [d.loaded + d.refused + (d.skipped ?? 0), d.rows];
+}
+
+/** @param {Delivery} d */
+function standing(d) {
+  if (d.error) return h("span.bad-text", english(d.error));
+  if (d.waiting) {
+    const [pattern, key] = reasons.find(([known]) => known.test(d.waiting ?? "")) ?? [];
+    return h("span.warn-text", key ? t(key, { batch: pattern?.exec(d.waiting)?.[1] ?? "" }) : [t("waiting"), english(d.waiting)]);
+  }
+  if (d.status === "amending") return t("delivery.amending");
+  return d.rows_per_second ? t("delivery.pace", { rate: d.rows_per_second, time: duration(d.seconds_left ?? 0) }) : undefined;
+}
+
+/** @param {Delivery} d */
+export function progress(d) {
+  if (d.status === "removed") return h("span.muted", t("delivery.removed"));
+  const [done, rows] = share(d);
+  const tone = d.error ? "bad" : d.waiting ? "warn" : isOpen(d) ? "info" : "good";
+  const text = t(d.status === "removing" ? "delivery.removing" : "delivery.share", { done: count(done), rows: count(rows) });
+  return h(
+    "div.progress",
+    h(
+      "div.track",
+      { role: "progressbar", "aria-label": targetName(d), "aria-valuemin": 0, "aria-valuemax": rows, "aria-valuenow": done, "aria-valuetext": text },
+      h("div.fill", { "data-tone": tone, style: { width: extent(done, rows) } }),
+    ),
+    h("span.share", percent(done, rows)),
+    h("small", h("span", text), standing(d)),
+  );
+}

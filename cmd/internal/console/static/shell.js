@@ -1,0 +1,77 @@
+// What surrounds each page: the navigation, and how the service is doing.
+
+import { session } from "./api.js";
+import { find, h } from "./dom.js";
+import { language, switchLanguage, t } from "./language.js";
+import { icon } from "./parts/icons.js";
+import { english, notice, problemNotice } from "./parts/widgets.js";
+import { redraw } from "./updates.js";
+
+/** What the last poll found. */
+export const service = {
+  /** @type {Status | undefined} */
+  status: undefined,
+  /** @type {import("./api.js").Problem | undefined} */
+  problem: undefined,
+  needsToken: () => service.problem?.status === 401,
+};
+
+const sections = /** @type {const} */ (["batches", "submit", "number", "sinks", "reports", "log"]);
+const operatorSections = ["submit", "number"];
+
+/** @param {{section: string, key: string, page: Page}} shown */
+export function shell({ section, key, page }) {
+  const locked = service.needsToken();
+  const allowed = (/** @type {string} */ name) => !session.readOnly || !operatorSections.includes(name);
+  const content = () => (allowed(section) ? page.view() : notice("info", t("readOnly"), t("readOnly.page")));
+  return [
+    h("button.skip", { onclick: () => find("main").focus() }, t("skip")),
+    h(
+      "header.sidebar",
+      h("a.brand", { href: "#/batches" }, h("img", { src: "console/logo.svg", alt: "", width: 28, height: 28 }), "sluice"),
+      !locked &&
+        service.status &&
+        h(
+          "nav",
+          sections.map((name) => allowed(name) && link(name, name === section)),
+        ),
+      h("div.account", !locked && standing(), languageButton(), !locked && session.hasToken() && signOutButton()),
+    ),
+    h("main", { tabindex: -1 }, !locked && trouble(), (locked || service.status) && h("div.page", { key }, content())),
+  ];
+}
+
+/** @param {typeof sections[number]} name @param {boolean} current */
+function link(name, current) {
+  return h("a", { href: `#/${name}`, "aria-current": current ? "page" : undefined }, icon(name), t(`nav.${name}`));
+}
+
+function standing() {
+  if (service.problem?.status === 0) return h("p.standing.bad", t("service.offline"));
+  if (!service.status) return undefined;
+  if (!service.status.ready) return h("p.standing.warn", t("service.notReady"));
+  return h("p.standing.good", t(session.readOnly ? "readOnly" : "service.ready"));
+}
+
+function trouble() {
+  if (service.problem?.status === 0) return notice("bad", t("unreachable"), t("unreachable.retrying"));
+  if (service.problem) return problemNotice(service.problem);
+  return service.status?.problem && notice("warn", t("service.notReady"), english(service.status.problem));
+}
+
+function languageButton() {
+  const onclick = () => {
+    switchLanguage();
+    redraw();
+  };
+  const [lang, name] = language === "en" ? ["zh-CN", "中文"] : ["en", "English"];
+  return h("button", { id: "language", lang, onclick }, icon("language"), name);
+}
+
+function signOutButton() {
+  const onclick = () => {
+    session.setToken(null);
+    location.reload(); // drops all that the pages hold
+  };
+  return h("button", { id: "sign-out", onclick }, icon("leave"), t("signOut"));
+}

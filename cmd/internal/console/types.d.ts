@@ -1,0 +1,158 @@
+// The types that the JSDoc in static/ names. The API's are those of openapi.yaml, as far as the pages read them.
+
+type Child = import("./static/dom.js").Sketch | string | false | null | undefined | Child[];
+type Props = { [name: string]: string | number | boolean | undefined | Record<string, string> | ((event: Event) => unknown) };
+type TextKey = keyof typeof import("./static/text/en.js").en;
+type Query = Record<string, string | number | boolean | undefined>;
+type Fields = Record<string, string>;
+
+interface Page {
+  title(): string;
+  view(): Child;
+  /** Called when the page opens, each second, and after each change. */
+  refresh?(): Promise<void>;
+}
+
+interface Owner {
+  read_only?: boolean;
+  profiles?: string[];
+}
+
+interface Status {
+  ready: boolean;
+  problem?: string;
+  pending: { via: string; name: string; bytes: number; waiting: string }[];
+}
+
+interface Receipt {
+  batch: string;
+  profile: string;
+  sender?: string;
+  date: string;
+  status: string;
+  replayed: boolean;
+  rows: number;
+  ok: number;
+  tags: Record<string, number>;
+  contacts: number;
+  withdrawn?: number;
+  erased?: number;
+  rejected?: number;
+  deliveries: Delivery[];
+  history?: boolean;
+  purged?: boolean;
+  replacement?: boolean;
+  held_replacement?: Receipt;
+  file?: string;
+  sha256?: string;
+  committed?: string;
+  rules_version?: string;
+  report?: Rollup;
+  error?: string;
+}
+
+interface Delivery {
+  sink: string;
+  table: string;
+  lane: string;
+  status: string;
+  rows: number;
+  loaded: number;
+  refused: number;
+  skipped?: number;
+  removed?: number;
+  rows_per_second?: number;
+  seconds_left?: number;
+  waiting?: string;
+  error?: string;
+}
+
+interface Rollup {
+  by: string[];
+  tags: string[];
+  metrics: string[];
+  groups: Group[];
+  total: Group;
+  dimensions?: string[];
+}
+
+interface Group {
+  values?: Record<string, string>;
+  batches: number;
+  rows: number;
+  ok: number;
+  tags?: Record<string, number>;
+  metrics?: Record<string, number | null>;
+}
+
+interface RowPage {
+  columns: string[];
+  rows: { row: number; cells: (string | null)[] }[];
+  more: boolean;
+  masked: boolean;
+}
+
+interface Sink {
+  name: string;
+  url: string;
+  rows_per_second: number;
+  rate_set: boolean;
+  paused: boolean;
+  paused_until?: string;
+  health: number;
+  deliveries: (Delivery & { batch: string })[];
+}
+
+interface Sample {
+  time: string;
+  rows: number;
+  probe_ms: number;
+  commit_ms: number;
+}
+
+interface Change {
+  seq: number;
+  time: string;
+  who: string;
+  action: string;
+  subject?: string;
+  detail?: string;
+}
+
+interface DNDEntry {
+  removed?: boolean;
+  reason: string;
+  until?: string;
+  time: string;
+  by?: string;
+}
+
+interface Cause {
+  tag: string;
+  text: string;
+  batch?: string;
+  date?: string;
+  row?: number;
+  dnd?: DNDEntry;
+}
+
+interface Explanation {
+  number: string;
+  today: string;
+  dnd: DNDEntry | null;
+  dnd_changes: DNDEntry[];
+  contacts: { batch: string; profile: string; date: string; outcome?: string }[];
+  free: { profile: string; date: string | null }[];
+  rows: { batch: string; profile: string; date: string; status: string; row: number; ok: boolean; tags?: string[]; rules_version?: string; causes?: Cause[] }[];
+  complete: boolean;
+}
+
+interface Tally {
+  withdrawn?: number;
+}
+
+interface Erasure {
+  rows: number;
+  contacts: number;
+  unreachable?: string[];
+}
