@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,20 +10,36 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sluice/cmd/internal/api"
 	"sluice/cmd/internal/demo"
 	"sluice/stream"
 )
 
 func (a *app) demoCommand() *cobra.Command {
 	var o demo.Options
+	var serve bool
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch made-up lists go through Kafka, the audit and a paced load, with nothing installed",
 		Long: `Start the service on a built-in broker and SQLite, and push two large batches that
-overlap and some small ones. It uses a folder of its own, and leaves that for you to look at.`,
-		Args: takes,
-		Run:  a.action(func(ctx context.Context, _ []string) error { return a.demo(ctx, o) }),
+overlap and some small ones. It uses a folder of its own, and leaves that for you to look at.
+With --serve it adds three weeks of earlier batches, and keeps the web console open until you stop it.`,
+		Example: "  sluice demo\n  sluice demo --serve",
+		Args:    takes,
+		Run: a.action(func(ctx context.Context, _ []string) error {
+			switch {
+			case o.Listen != "" && !serve:
+				return usage("--listen is the console's address: add --serve, or leave it out")
+			case o.Listen == api.NoListen:
+				return usage("--serve needs an address: write --listen as HOST:PORT, or leave it out")
+			case serve:
+				o.Listen = cmp.Or(o.Listen, api.DefaultListen)
+			}
+			return a.demo(ctx, o)
+		}),
 	}
+	command.Flags().BoolVar(&serve, "serve", false, "open the web console, and go on until Ctrl-C")
+	command.Flags().StringVar(&o.Listen, "listen", "", "the console's `ADDR` (default "+api.DefaultListen+")")
 	command.Flags().IntVar(&o.Rows, "rows", 1_000_000, "`N` rows in each large batch")
 	command.Flags().StringVar(&o.Folder, "folder", "", "a new `FOLDER` for its files (default: a temporary one)")
 	return command
@@ -42,9 +59,14 @@ func (a *app) demo(ctx context.Context, o demo.Options) (err error) {
 	}
 	o.Now, o.Audited, o.Sink = a.now, tellAudit, tellLanes
 	o.Step = func(text string) { fmt.Fprintln(os.Stderr, text) }
+	o.Opened, o.Delivered = a.printConsole, remindOfConsole
 	result, err := demo.Run(ctx, o)
 	if err != nil {
 		return err
+	}
+	if o.Listen != "" {
+		fmt.Fprintf(os.Stderr, "\nStopped. Remove %s when you are done.\n", o.Folder)
+		return nil
 	}
 	if a.json {
 		a.printBatches(result.Receipts)
@@ -71,6 +93,27 @@ Try next:
 The loaded rows are in the view calls_ready of crm.db, beside that configuration. Remove the folder when you are done.
 `, self, result.Config, result.Number, result.Receipts[1].Batch, result.Receipts[2].Batch)
 	return nil
+}
+
+// printConsole does not wait for the command's end, as someone is waiting to sign in.
+func (a *app) printConsole(c demo.Console) {
+	a.print(c, func() { a.printf("%s", invitation(c)) })
+	_ = a.out.Flush() // it keeps its error for the end
+}
+
+// remindOfConsole is for a terminal on which the invitation has scrolled away.
+func remindOfConsole(c demo.Console) {
+	fmt.Fprintf(os.Stderr, "The lists are through, and the service goes on until Ctrl-C.\n%s", invitation(c))
+}
+
+func invitation(c demo.Console) string {
+	return fmt.Sprintf(`
+Open %s and sign in with a token:
+  operator   %s
+  read-only  %s
+There you can approve the held batch %s, look up %s, or drop in %s
+
+`, c.URL, c.Token, c.ReadToken, c.Held, c.Number, c.List)
 }
 
 func tellAudit(r stream.Receipt, seconds float64) {

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -13,14 +14,22 @@ import (
 )
 
 const configuration = `state: state
-http: {listen: none}
+http: %s
 sinks:
   crm: {url: "sqlite:crm.db", rows_per_second: %d, serial_above: %d}
+  panel: {url: "sqlite:panel.db", rows_per_second: 2000}
 profiles:
   nps:
     phone: {country: CN}
     region: {province: province, area_code: area_code, table: regions.csv}
+    hold_above: 0.6
     deliver: {sink: crm, table: calls}
+  broadband:
+    phone: {country: CN}
+    region: {province: province, area_code: area_code, table: regions.csv}
+    sample: {by: [province], fraction: 0.4}
+    report: {by: [province, channel], metrics: [{name: mean_bill, mean: amount}]}
+    deliver: {sink: panel, table: interviews}
   own:
     phone: {country: CN}
 `
@@ -31,12 +40,13 @@ type list struct {
 	job         gen.Job
 }
 
+// The generator's strangers come after its earlier contacts, so more of those shift them.
+func job(rows, shift int) gen.Job {
+	return gen.Job{Seed: 1, Rows: rows, DND: 50_000, Prefixes: 20_000, Contacts: 1_000_000 + shift, EarlierBatches: 1, Days: 10}
+}
+
 // lists starts with the two large ones, which share a third of their people.
 func lists(rows int) []list {
-	// The generator's strangers come after its earlier contacts, so more of those shift them.
-	job := func(rows, shift int) gen.Job {
-		return gen.Job{Seed: 1, Rows: rows, DND: 50_000, Prefixes: 20_000, Contacts: 1_000_000 + shift, EarlierBatches: 1, Days: 10}
-	}
 	all := []list{{"june-a", "june-a.parquet", job(rows, 0)}, {"june-b", "june-b.parquet", job(rows, 2*rows/3)}}
 	for i, name := range []string{"urgent-1", "urgent-2", "urgent-3"} {
 		all = append(all, list{name, name + ".parquet", job(rows/20, (2+i)*rows)})
@@ -45,7 +55,8 @@ func lists(rows int) []list {
 }
 
 // writeData makes the lists, the opt-outs, the region table and the configuration.
-func writeData(folder string, rows int) error {
+func (o Options) writeData() error {
+	folder, rows, http := o.Folder, o.Rows, "{listen: none}"
 	var files errgroup.Group
 	write := func(name string, content func(io.Writer) error) {
 		files.Go(func() error {
@@ -60,10 +71,17 @@ func writeData(folder string, rows int) error {
 	for _, l := range all {
 		write(l.file, l.job.WriteParquet)
 	}
+	if o.Listen != "" {
+		http = fmt.Sprintf("{listen: %q, token: %s, read_token: %s}", o.Listen, rand.Text(), rand.Text())
+		for _, r := range regions() {
+			write(r.batch+".parquet", func(out io.Writer) error { return gen.WriteRows(out, r.rows(rows)) })
+		}
+		write(spareList, job(rows/50, 20*rows).WriteCSV)
+	}
 	write("regions.csv", all[0].job.WriteRegions)
 	write("opt-outs.parquet", func(out io.Writer) error { return gen.WriteList(out, all[0].job.DNDNumbers()) })
 	write("sluice.yaml", func(out io.Writer) error {
-		_, err := fmt.Fprintf(out, configuration, max(rows*8/100, 1000), rows/2)
+		_, err := fmt.Fprintf(out, configuration, http, max(rows*8/100, 1000), rows/2)
 		return err
 	})
 	return files.Wait()

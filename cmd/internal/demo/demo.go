@@ -25,10 +25,24 @@ type Options struct {
 	Folder string // empty so far
 	Rows   int
 	Now    func() time.Time
+	// Listen, if it is not empty, is the console's address.
+	Listen string
 
 	Step    func(text string)
 	Audited func(r stream.Receipt, seconds float64)
 	Sink    func(s stream.SinkStatus, rowsPerSecond int) // each second, while it has work
+	// With Listen, Opened is told once the console answers, and Delivered once the lists are through.
+	Opened, Delivered func(Console)
+}
+
+// A Console says how to get in, and what to try there.
+type Console struct {
+	URL       string `json:"url"`
+	Token     string `json:"token"`
+	ReadToken string `json:"read_token"`
+	Held      string `json:"held"`   // a batch
+	Number    string `json:"number"` // one that was released, and has opted out since
+	List      string `json:"list"`   // a file that has not been submitted
 }
 
 // A Result is what is left to look at.
@@ -38,10 +52,10 @@ type Result struct {
 	Number   string // one that has opted out
 }
 
-// Run returns once all is delivered.
+// Run returns once all is delivered or, with a console, once ctx ends.
 func Run(ctx context.Context, o Options) (result Result, err error) {
 	o.Step("Making up two large lists that overlap, three small ones, and 50,000 opt-outs")
-	if err := writeData(o.Folder, o.Rows); err != nil {
+	if err := o.writeData(); err != nil {
 		return result, err
 	}
 	c, err := config.Load(filepath.Join(o.Folder, "sluice.yaml"))
@@ -68,10 +82,37 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 	if err := importOptOuts(ctx, s.Engine(), filepath.Join(o.Folder, "opt-outs.parquet")); err != nil {
 		return result, err
 	}
-	o.Step("Pushing the lists through Kafka. Large ones load one at a time, small ones pass them, and all share one cap")
 	result = Result{Config: c.Path, Number: "+" + strconv.FormatUint(lists(o.Rows)[0].job.DNDNumbers()[0], 10)}
-	result.Receipts, err = o.push(ctx, s.Engine(), c.Kafka)
+	if o.Listen == "" {
+		result.Receipts, err = o.push(ctx, s.Engine(), c.Kafka)
+	} else if err = o.serve(ctx, s, c); ctx.Err() != nil {
+		err = nil // that is how it is meant to end
+	}
 	return result, err
+}
+
+// serve opens the console before the large lists come, so that they can be watched there.
+func (o Options) serve(ctx context.Context, s *service.Service, c config.Config) error {
+	o.Step("Playing the last three weeks: lists from five regions, an undo, a hold, an opt-out and an erasure")
+	number, err := o.playPast(ctx, s.Engine())
+	if err != nil {
+		return err
+	}
+	console := Console{
+		URL: "http://" + s.Status().Listen + "/", Token: c.HTTP.Token, ReadToken: c.HTTP.ReadToken,
+		Held: heldBatch, Number: number, List: filepath.Join(o.Folder, spareList),
+	}
+	o.Opened(console)
+	if _, err := o.push(ctx, s.Engine(), c.Kafka); err != nil {
+		return err
+	}
+	o.Delivered(console)
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-s.Failed():
+		return err
+	}
 }
 
 func importOptOuts(ctx context.Context, engine *stream.Engine, path string) error {
@@ -85,6 +126,7 @@ func importOptOuts(ctx context.Context, engine *stream.Engine, path string) erro
 }
 
 func (o Options) push(ctx context.Context, engine *stream.Engine, settings kafka.Settings) ([]stream.Receipt, error) {
+	o.Step("Pushing the lists through Kafka. Large ones load one at a time, small ones pass them, and all share one cap")
 	all := lists(o.Rows)
 	receipts := make([]stream.Receipt, len(all))
 	pushes, ctx := errgroup.WithContext(ctx)
@@ -115,15 +157,21 @@ func (o Options) push(ctx context.Context, engine *stream.Engine, settings kafka
 }
 
 func (o Options) watch(ctx context.Context, engine *stream.Engine) {
-	for before, since := 0, time.Now(); stream.Sleep(ctx, time.Second) == nil; {
-		receipts, _ := engine.Receipts()
-		loaded := 0
-		for _, r := range receipts {
-			loaded += r.Deliveries[0].Loaded
-		}
+	for before, since := loadedRows(engine), time.Now(); stream.Sleep(ctx, time.Second) == nil; {
+		loaded := loadedRows(engine)
 		if sinks, _ := engine.Sinks(); len(sinks) > 0 && len(sinks[0].Deliveries) > 0 {
 			o.Sink(sinks[0], int(float64(loaded-before)/time.Since(since).Seconds()))
 		}
 		before, since = loaded, time.Now()
 	}
+}
+
+func loadedRows(engine *stream.Engine) (rows int) {
+	receipts, _ := engine.Receipts()
+	for _, r := range receipts {
+		for _, d := range r.Deliveries {
+			rows += d.Loaded
+		}
+	}
+	return rows
 }
