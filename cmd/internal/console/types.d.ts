@@ -9,8 +9,8 @@ type Fields = Record<string, string>;
 interface Page {
   title(): string;
   view(): Child;
-  /** Called when the page opens, each second, and after each change. */
-  refresh?(): Promise<void>;
+  /** Called when the page opens, each second, and after each change. The signal ends a call that hangs. */
+  refresh?(patience: AbortSignal): Promise<void>;
 }
 
 interface Owner {
@@ -47,6 +47,7 @@ interface Receipt {
   sha256?: string;
   committed?: string;
   rules_version?: string;
+  sample?: { shortfall?: number }[];
   report?: Rollup;
   error?: string;
 }
@@ -145,6 +146,7 @@ interface Explanation {
   free: { profile: string; date: string | null }[];
   rows: { batch: string; profile: string; date: string; status: string; row: number; ok: boolean; tags?: string[]; rules_version?: string; causes?: Cause[] }[];
   complete: boolean;
+  unread?: string[];
 }
 
 interface Tally {

@@ -1,12 +1,20 @@
 // Calls to the API, with the token of this tab.
 
 const tokenKey = "sluice.token";
+const nameKey = "sluice.name";
 
 /** Who the service says that we are. */
 export const session = {
   hasToken: () => sessionStorage.getItem(tokenKey) !== null,
-  /** @param {string | null} token */
-  setToken: (token) => (token === null ? sessionStorage.removeItem(tokenKey) : sessionStorage.setItem(tokenKey, token)),
+  /** @param {string} token @param {string} name for the change log */
+  open(token, name) {
+    sessionStorage.setItem(tokenKey, token);
+    sessionStorage.setItem(nameKey, name);
+  },
+  close() {
+    sessionStorage.removeItem(tokenKey);
+    sessionStorage.removeItem(nameKey);
+  },
   readOnly: true,
   /** @type {string[]} */
   profiles: [],
@@ -36,7 +44,8 @@ export function asProblem(error) {
 async function call(path, query, request, form) {
   const given = Object.entries(query).filter(([, value]) => value);
   const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
-  const headers = new Headers(session.hasToken() ? { Authorization: `Bearer ${sessionStorage.getItem(tokenKey)}` } : {});
+  const headers = new Headers({ "Sluice-Actor": encodeURIComponent(sessionStorage.getItem(nameKey) || "console") });
+  if (session.hasToken()) headers.set("Authorization", `Bearer ${sessionStorage.getItem(tokenKey)}`);
   let response;
   try {
     response = await fetch(`v1/${path}?${search}`, { ...request, headers });

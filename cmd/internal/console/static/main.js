@@ -59,7 +59,7 @@ async function fetchAll() {
   session.readOnly = owner.read_only ?? false;
   session.profiles = owner.profiles ?? [];
   service.status = status;
-  await current.page.refresh?.();
+  await current.page.refresh?.(patience);
 }
 
 /** One poll runs at a time, so an old answer never follows a newer one. */

@@ -4,7 +4,8 @@ import { session } from "./api.js";
 import { find, h } from "./dom.js";
 import { language, switchLanguage, t } from "./language.js";
 import { icon } from "./parts/icons.js";
-import { english, notice, problemNotice } from "./parts/widgets.js";
+import { said } from "./parts/phrases.js";
+import { notice, problemNotice } from "./parts/widgets.js";
 import { redraw } from "./updates.js";
 
 /** What the last poll found. */
@@ -56,7 +57,7 @@ function standing() {
 function trouble() {
   if (service.problem?.status === 0) return notice("bad", t("unreachable"), t("unreachable.retrying"));
   if (service.problem) return problemNotice(service.problem);
-  return service.status?.problem && notice("warn", t("service.notReady"), english(service.status.problem));
+  return service.status?.problem && notice("warn", t("service.notReady"), said(service.status.problem));
 }
 
 function languageButton() {
@@ -70,7 +71,7 @@ function languageButton() {
 
 function signOutButton() {
   const onclick = () => {
-    session.setToken(null);
+    session.close();
     location.reload(); // drops all that the pages hold
   };
   return h("button", { id: "sign-out", onclick }, icon("leave"), t("signOut"));

@@ -8,8 +8,9 @@ import { batchActions, hasRows } from "../parts/batch-actions.js";
 import { progress, targetName } from "../parts/delivery.js";
 import { failedRows } from "../parts/failed-rows.js";
 import { funnel, passed } from "../parts/funnel.js";
+import { said } from "../parts/phrases.js";
 import { tagChart } from "../parts/tag-chart.js";
-import { card, empty, english, heading, loading, notice, statusBadge, table, tile } from "../parts/widgets.js";
+import { empty, heading, loading, notice, statusBadge, table, tile } from "../parts/widgets.js";
 
 /** @param {Receipt} r */
 function facts(r) {
@@ -31,10 +32,10 @@ function facts(r) {
 function notices(r) {
   const waiting = r.held_replacement;
   return [
-    r.status === "held" && notice("warn", t("batch.held"), english(r.error)),
-    r.status === "failed" && notice("bad", t("batch.failed"), english(r.error)),
+    r.status === "held" && notice("warn", t("batch.held"), said(r.error)),
+    r.status === "failed" && notice("bad", t("batch.failed"), said(r.error)),
     r.status === "undone" && notice("plain", t("batch.undone"), t(r.contacts ? "batch.undone.kept" : "batch.undone.freed")),
-    waiting && notice("warn", t("batch.replacement"), t("batch.replacement.more", { rows: waiting.rows, ok: passed(waiting) }), english(waiting.error)),
+    waiting && notice("warn", t("batch.replacement"), said(waiting.error)),
     r.purged && notice("plain", t("batch.purged")),
     r.history && notice("plain", t("batch.history")),
   ];
@@ -69,7 +70,7 @@ function deliveries(all) {
 
 /** @param {string} id @returns {Page} */
 export function batchPage(id) {
-  const [chart, failed] = [tagChart(), failedRows(id)];
+  const [chart, heldChart, failed] = [tagChart(), tagChart(), failedRows(id)];
   /** @type {Receipt | undefined} */
   let receipt;
   let unknown = false;
@@ -79,6 +80,11 @@ export function batchPage(id) {
     return [
       heading([id, statusBadge(r.status)], facts(r), !session.readOnly && batchActions(r)),
       notices(r),
+      r.held_replacement && [
+        h("h2", t("batch.heldVersion")),
+        h("div.split", funnel(r.held_replacement), heldChart(r.held_replacement)),
+        h("h2", t("batch.inForce")),
+      ],
       counts(r),
       !r.history && h("div.split", funnel(r), chart(r)),
       deliveries(r.deliveries),
@@ -88,10 +94,10 @@ export function batchPage(id) {
 
   return {
     title: () => id,
-    async refresh() {
+    async refresh(patience) {
       try {
         /** @type {Receipt} */
-        const r = await get(batchPath(id));
+        const r = await get(batchPath(id), {}, patience);
         [receipt, unknown] = [r, false];
         // Rows cost a read of the file, so they are fetched only when they may have changed.
         const version = JSON.stringify([r.committed, r.sha256, r.status === "held", r.withdrawn, r.erased, session.readOnly]);

@@ -7,7 +7,8 @@ import { t, term } from "../language.js";
 import { isOpen, progress } from "../parts/delivery.js";
 import { button, input, select, withValue } from "../parts/forms.js";
 import { passed } from "../parts/funnel.js";
-import { badge, batchLink, card, empty, english, heading, loading, statusBadge, table, tile } from "../parts/widgets.js";
+import { said } from "../parts/phrases.js";
+import { badge, batchLink, card, empty, heading, loading, statusBadge, table, tile } from "../parts/widgets.js";
 import { service } from "../shell.js";
 import { redraw, refresh } from "../updates.js";
 
@@ -36,7 +37,7 @@ function arrivals(pending) {
     { title: t("file"), cell: (p) => p.name, kind: "lead" },
     { title: t("arrivals.via"), cell: (p) => p.via },
     { title: t("arrivals.size"), cell: (p) => bytes(p.bytes), kind: "number" },
-    { title: t("arrivals.waiting"), cell: (p) => english(p.waiting), kind: "wide" },
+    { title: t("arrivals.waiting"), cell: (p) => said(p.waiting), kind: "wide" },
   ];
   return pending.length > 0 && card(t("arrivals"), undefined, table(t("arrivals"), columns, pending, { stacks: true }));
 }
@@ -97,9 +98,9 @@ export function batchesPage() {
 
   return {
     title: () => t("nav.batches"),
-    async refresh() {
+    async refresh(patience) {
       /** @type {{batches: Receipt[]}} */
-      const answer = await get("batches", { last });
+      const answer = await get("batches", { last }, patience);
       batches = answer.batches.reverse();
     },
     view: () => [

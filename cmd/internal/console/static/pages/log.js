@@ -5,7 +5,8 @@ import { h } from "../dom.js";
 import { moment } from "../format.js";
 import { t, term } from "../language.js";
 import { button } from "../parts/forms.js";
-import { batchLink, empty, english, heading, loading, table } from "../parts/widgets.js";
+import { said } from "../parts/phrases.js";
+import { batchLink, empty, heading, loading, table } from "../parts/widgets.js";
 import { refresh } from "../updates.js";
 
 const batchActions = ["undo", "replace", "approve", "results import", "history import"];
@@ -18,7 +19,7 @@ function changeTable(changes) {
     { title: t("log.subject"), cell: (c) => (c.subject && batchActions.includes(c.action) ? batchLink(c.subject) : c.subject) },
     { title: t("log.who"), cell: (c) => c.who },
     { title: t("time"), kind: "tight", cell: (c) => moment(c.time) },
-    { title: t("log.detail"), kind: "wide", cell: (c) => english(c.detail) },
+    { title: t("log.detail"), kind: "wide", cell: (c) => said(c.detail) },
   ];
   return table(t("nav.log"), columns, changes, { key: (c) => String(c.seq), stacks: true });
 }
@@ -41,9 +42,9 @@ export function logPage() {
 
   return {
     title: () => t("nav.log"),
-    async refresh() {
+    async refresh(patience) {
       /** @type {{changes: Change[]}} */
-      const answer = await get("log", { last });
+      const answer = await get("log", { last }, patience);
       changes = answer.changes;
     },
     view: () => [heading(t("nav.log"), t("log.about")), changes ? h("section.card", list(changes)) : loading()],

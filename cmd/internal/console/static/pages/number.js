@@ -6,7 +6,8 @@ import { count, moment } from "../format.js";
 import { t, term } from "../language.js";
 import { form, input } from "../parts/forms.js";
 import { numberActions } from "../parts/number-actions.js";
-import { badge, batchLink, card, empty, english, heading, loading, notice, problemNotice, statusBadge, table, tagChips } from "../parts/widgets.js";
+import { said } from "../parts/phrases.js";
+import { badge, batchLink, card, empty, heading, loading, notice, problemNotice, statusBadge, table, tagChips } from "../parts/widgets.js";
 import { redraw, Task } from "../updates.js";
 
 /** @param {Explanation} x */
@@ -36,8 +37,9 @@ function freeDays({ free, today }) {
 function cause(c) {
   if (c.tag === "recent" && c.batch) return h("p", t("cause.recent", { date: c.date ?? "" }), batchLink(c.batch));
   if (c.tag === "duplicate" && c.row) return h("p", t("cause.duplicate", { row: c.row }));
-  if (c.dnd) return h("p", t("cause.dnd", { time: moment(c.dnd.time) }), c.dnd.reason && ` · ${c.dnd.reason}`);
-  return h("p", english(c.text));
+  if (c.dnd)
+    return h("p", t(c.text.includes("withdrawn") ? "cause.withdrawn" : "cause.dnd", { time: moment(c.dnd.time) }), c.dnd.reason && ` · ${c.dnd.reason}`);
+  return h("p", said(c.text));
 }
 
 /** @param {Explanation} x @param {boolean} searching */
@@ -82,7 +84,7 @@ function dndChanges({ dnd_changes }) {
 
 /** @param {Erasure} erasure */
 function erased({ rows, contacts, unreachable = [] }) {
-  const left = unreachable.length > 0 && [t("erase.unreachable"), unreachable.map((text) => h("span.item", english(text)))];
+  const left = unreachable.length > 0 && [t("erase.unreachable"), unreachable.map((text) => h("span.item", said(text)))];
   return notice("good", t("erase.done"), t("erase.counts", { rows, contacts }), left);
 }
 
@@ -117,6 +119,7 @@ export function numberPage() {
     };
     return [
       card([h("span.phone", x.number), dndBadge(x)], numberActions(x, changed), freeDays(x)),
+      x.unread && notice("warn", t("number.incomplete"), ...x.unread.map(said)),
       storedRows(x, task.busy),
       h("div.split.even", contactList(x), dndChanges(x)),
     ];

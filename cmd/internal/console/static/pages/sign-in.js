@@ -8,9 +8,9 @@ import { notice } from "../parts/widgets.js";
 import { refresh } from "../updates.js";
 
 /** @param {Fields} fields */
-function signIn({ token }) {
+function signIn({ token, name }) {
   // A header is bytes, and the service compares those of UTF-8.
-  session.setToken(String.fromCharCode(...new TextEncoder().encode(token)));
+  session.open(String.fromCharCode(...new TextEncoder().encode(token)), name);
   refresh();
 }
 
@@ -27,6 +27,7 @@ export function signInPage() {
           h("h1", t("signIn")),
           h("p.muted", t("signIn.about")),
           input(t("signIn.token"), { type: "password", name: "token", required: true, autofocus: true, autocomplete: "current-password" }, t("signIn.hint")),
+          input(t("signIn.name"), { name: "name", maxlength: 20 }, t("signIn.name.hint")),
           session.hasToken() && notice("bad", t("signIn.wrong")),
           h("button.button.primary", t("signIn")),
         ),

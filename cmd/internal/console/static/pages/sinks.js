@@ -55,10 +55,10 @@ function sinkCard({ sink: s, samples }) {
   );
 }
 
-/** @param {Sink} sink */
-async function withHistory(sink) {
+/** @param {Sink} sink @param {AbortSignal} patience */
+async function withHistory(sink, patience) {
   /** @type {{samples: Sample[]}} */
-  const { samples } = await get("sinks/history", { sink: sink.name });
+  const { samples } = await get("sinks/history", { sink: sink.name }, patience);
   return { sink, samples };
 }
 
@@ -68,10 +68,10 @@ export function sinksPage() {
   let all;
   return {
     title: () => t("nav.sinks"),
-    async refresh() {
+    async refresh(patience) {
       /** @type {{sinks: Sink[]}} */
-      const { sinks } = await get("sinks");
-      all = await Promise.all(sinks.map(withHistory));
+      const { sinks } = await get("sinks", {}, patience);
+      all = await Promise.all(sinks.map((sink) => withHistory(sink, patience)));
     },
     view: () => [
       heading(t("nav.sinks"), t("sinks.about")),

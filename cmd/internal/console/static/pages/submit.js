@@ -8,8 +8,9 @@ import { contactsChoice } from "../parts/batch-actions.js";
 import { choice, form, input, select } from "../parts/forms.js";
 import { funnel, passed } from "../parts/funnel.js";
 import { icon } from "../parts/icons.js";
+import { said } from "../parts/phrases.js";
 import { tagChart } from "../parts/tag-chart.js";
-import { batchLink, english, heading, loading, notice, problemNotice, toast } from "../parts/widgets.js";
+import { batchLink, heading, loading, notice, problemNotice, toast } from "../parts/widgets.js";
 import { redraw, Task } from "../updates.js";
 
 const encodings = ["utf-8", "gb18030", "big5"];
@@ -17,10 +18,19 @@ const encodings = ["utf-8", "gb18030", "big5"];
 /** @param {Receipt} r @param {boolean} tried */
 function verdict(r, tried) {
   const counts = t("submit.counts", { rows: r.rows, ok: passed(r) });
-  if (tried) return notice(r.error ? "warn" : "info", t("submit.tried"), counts, english(r.error));
+  if (tried) return notice(r.error ? "warn" : "info", t("submit.tried"), counts, said(r.error));
   const link = [t("submit.open"), batchLink(r.batch)];
-  if (r.status === "held") return notice("warn", t("batch.held"), english(r.error), link);
-  return notice(r.error ? "warn" : "good", t(r.replayed ? "submit.replayed" : "submit.recorded"), counts, english(r.error), link);
+  if (r.status === "held") return notice("warn", t("batch.held"), said(r.error), link);
+  return notice(r.error ? "warn" : "good", t(r.replayed ? "submit.replayed" : "submit.recorded"), counts, said(r.error), link);
+}
+
+/** A browser reads no file that has changed since it was chosen, and its upload would fail like a lost connection. @param {File | undefined} file */
+async function isReadable(file) {
+  try {
+    return Boolean(await file?.slice(0, 1).arrayBuffer());
+  } catch {
+    return false;
+  }
 }
 
 function options() {
@@ -32,7 +42,7 @@ function options() {
     input(t("date"), { type: "date", name: "date" }, t("submit.date.hint")),
     input(t("submit.id"), { name: "batch", maxlength: 64 }, t("submit.id.hint")),
     input(t("sender"), { name: "sender" }, t("submit.sender.hint")),
-    select(t("submit.encoding"), { name: "encoding" }, [["", t("submit.encoding.default")], ...encodings.map((name) => [name, name.toUpperCase()])]),
+    select(t("submit.encoding"), { name: "encoding" }, [["", t("asConfigured")], ...encodings.map((name) => [name, name.toUpperCase()])]),
   );
 }
 
@@ -67,6 +77,11 @@ export function submitPage() {
   function send(/** @type {Fields} */ { profile, date, batch, sender, encoding, replace, contacts, dry_run }) {
     return task.run(async () => {
       result = undefined;
+      if (!(await isReadable(file))) {
+        picker().value = "";
+        take();
+        return toast(t("submit.changed"));
+      }
       const query = { name: file?.name, profile, date, batch, sender, encoding, replace, contacts, dry_run };
       result = { receipt: await post("batches", query, file), tried: Boolean(dry_run) };
     });

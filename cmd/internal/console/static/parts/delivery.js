@@ -3,16 +3,7 @@
 import { h } from "../dom.js";
 import { count, duration, extent, percent } from "../format.js";
 import { t } from "../language.js";
-import { english } from "./widgets.js";
-
-/** The everyday reasons for waiting. Any other is a fault, in the server's words. @type {[RegExp, TextKey][]} */
-const reasons = [
-  [/^paused/, "waiting.paused"],
-  [/^queued behind batch (.+)/, "waiting.behind"],
-  [/^queued, as all workers/, "waiting.workers"],
-  [/^for the earlier version/, "waiting.earlier"],
-  [/^stopped:/, "waiting.stopped"],
-];
+import { said, translated } from "./phrases.js";
 
 /** @param {Delivery} d */
 export function isOpen(d) {
@@ -38,11 +29,8 @@ function share(d) {
 
 /** @param {Delivery} d */
 function standing(d) {
-  if (d.error) return h("span.bad-text", english(d.error));
-  if (d.waiting) {
-    const [pattern, key] = reasons.find(([known]) => known.test(d.waiting ?? "")) ?? [];
-    return h("span.warn-text", key ? t(key, { batch: pattern?.exec(d.waiting)?.[1] ?? "" }) : [t("waiting"), english(d.waiting)]);
-  }
+  if (d.error) return h("span.bad-text", said(d.error));
+  if (d.waiting) return h("span.warn-text", translated(d.waiting) ?? [t("waiting"), said(d.waiting)]);
   if (d.status === "amending") return t("delivery.amending");
   return d.rows_per_second ? t("delivery.pace", { rate: d.rows_per_second, time: duration(d.seconds_left ?? 0) }) : undefined;
 }

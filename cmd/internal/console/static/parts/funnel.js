@@ -27,6 +27,7 @@ export function funnel(r) {
       h("div.track", h("div.fill", { style: { width: extent(n, r.rows) } })),
       h("small", note),
     );
+  const shortfall = sum(r.sample?.map((stratum) => stratum.shortfall ?? 0) ?? []);
   const loads = r.deliveries.filter((d) => !d.status.startsWith("remov"));
   return card(
     t("funnel"),
@@ -36,7 +37,7 @@ export function funnel(r) {
       step(t("funnel.received"), r.rows, lost("funnel.rejected", r.rejected)),
       step(t("funnel.usable"), usable, lost("funnel.unusable", r.rows - usable)),
       step(t("funnel.passed"), passed(r), lost("funnel.blocked", usable - passed(r))),
-      r.tags.unsampled > 0 && step(t("funnel.drawn"), r.ok, lost("funnel.unsampled", r.tags.unsampled)),
+      r.sample && step(t("funnel.drawn"), r.ok, [lost("funnel.unsampled", r.tags.unsampled), lost("funnel.shortfall", shortfall)]),
       loads.map((d) => {
         const open = d.rows - d.loaded - d.refused - (d.skipped ?? 0);
         const notes = [lost("funnel.open", open), lost("funnel.refused", d.refused), lost("funnel.skipped", d.skipped)];

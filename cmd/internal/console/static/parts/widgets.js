@@ -3,6 +3,7 @@
 import { batchPath } from "../api.js";
 import { find, h } from "../dom.js";
 import { t, term } from "../language.js";
+import { said } from "./phrases.js";
 
 /** @typedef {"good" | "info" | "warn" | "bad" | "plain"} Tone */
 
@@ -47,11 +48,6 @@ export function batchLink(id) {
   return h("a", { href: `#/${batchPath(id)}` }, id);
 }
 
-/** Marks a text of the server, which is never translated. @param {string | undefined} text */
-export function english(text) {
-  return text && h("span", { lang: "en" }, text);
-}
-
 /** @param {Tone} tone @param {string} title @param {Child[]} lines */
 export function notice(tone, title, ...lines) {
   return h(
@@ -65,7 +61,7 @@ export function notice(tone, title, ...lines) {
 /** @param {import("../api.js").Problem | undefined} problem */
 export function problemNotice(problem) {
   if (problem?.status === 0) return notice("bad", t("unreachable"), t("unreachable.unsure"));
-  return problem && notice("bad", t(problem.status === 422 ? "problem.refused" : "problem"), english(problem.message));
+  return problem && notice("bad", t(problem.status === 422 ? "problem.refused" : "problem"), said(problem.message));
 }
 
 /** @param {string} title @param {Child[]} more */

@@ -1,0 +1,47 @@
+// The service speaks English. Its everyday sentences are translated here, and any other is shown as it came.
+
+import { h } from "../dom.js";
+import { t } from "../language.js";
+
+/** A group whose name starts with n is a count. @type {[RegExp, TextKey][]} */
+const phrases = [
+  [/^paused/, "waiting.paused"],
+  [/^queued behind batch (?<batch>.+)/, "waiting.behind"],
+  [/^queued, as all workers/, "waiting.workers"],
+  [/^for the earlier version/, "waiting.earlier"],
+  [/^stopped:/, "waiting.stopped"],
+  [/^for its audit$/, "waiting.audit"],
+  [/^(?<n>\d+) of its (?<nRows>\d+) rows failed \((?<share>.+)\), which is more than hold_above \((?<limit>.+)\)$/, "said.held"],
+  [/^(?<n>\d+) contacts$/, "said.contacts"],
+  [/^(?<n>\d+) contacts kept$/, "said.kept"],
+  [/^(?<n>\d+) contacts freed$/, "said.freed"],
+  [/^(?<n>\d+) listed$/, "said.listed"],
+  [/^(?<n>\d+) listed, (?<nRows>\d+) withdrawn from batches$/, "said.withdrawn"],
+  [/^(?<n>\d+) removed$/, "said.removed"],
+  [/^it was held$/, "said.wasHeld"],
+  [/^a replacement that was held$/, "said.wasReplacement"],
+  [/^for (?<n>\d+)m0s$/, "said.minutes"],
+  [/^for (?<n>\d+)h0m0s$/, "said.hours"],
+  [/^dated (?<date>\S+)$/, "said.dated"],
+  [/^until it is resumed$/, "pause.open"],
+  [/^as configured$/, "asConfigured"],
+  [/^no cap$/, "said.noCap"],
+  [/^(?<n>\d+) rows a second$/, "perSecond"],
+  [/^Kafka's log of the lists/, "said.kafkaLog"],
+  [/^exported files, and the lists/, "said.exports"],
+  [/^backups: of this state folder/, "said.backups"],
+];
+
+/** @param {string} text @returns {string | undefined} */
+export function translated(text) {
+  for (const [pattern, key] of phrases) {
+    const match = pattern.exec(text);
+    if (match) return t(key, Object.fromEntries(Object.entries(match.groups ?? {}).map(([name, value]) => [name, name[0] === "n" ? Number(value) : value])));
+  }
+  return undefined;
+}
+
+/** A text of the service. One that stays English is marked so for screen readers. @param {string | undefined} text */
+export function said(text) {
+  return text && (translated(text) ?? h("span", { lang: "en" }, text));
+}
