@@ -48,10 +48,13 @@ func judge(profile Profile, places *Places, columns Columns) []string {
 	return verdictsOf(a)
 }
 
-func verdictsOf(a *Audit) []string {
-	rows := len(a.numbers)
+func nothingKnown(a *Audit) Lookups {
 	distinct := len(a.Numbers())
-	v := a.Judge(Lookups{Today: 1, Date: 1, DNDUntil: make([]arrow.Date32, distinct), Contacts: [][]uint8{make([]uint8, distinct)}})
+	return Lookups{Today: 1, Date: 1, DNDUntil: make([]arrow.Date32, distinct), Contacts: [][]uint8{make([]uint8, distinct)}}
+}
+
+func verdictsOf(a *Audit) []string {
+	rows, v := len(a.numbers), a.Judge(nothingKnown(a))
 	phones, tags := a.Phones(0, rows), v.Tags(0, rows)
 	results := make([]string, rows)
 	for i := range results {

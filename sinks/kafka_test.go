@@ -1,6 +1,7 @@
 package sinks
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -69,11 +70,24 @@ func headerOf(r *kgo.Record, key string) string {
 // askMirror lets the suite's queries see a topic as the table that its consumer would keep. It skips no repeat.
 func (s *site) askMirror(query string) ([][]string, error) {
 	rows, ledger := []json.RawMessage{}, map[string]json.RawMessage{}
+	var withdrawn []*kgo.Record
 	for _, r := range s.consume(s.table.Name) {
-		if load := headerOf(r, "load"); headerOf(r, "kind") == "undo" {
+		switch load := headerOf(r, "load"); headerOf(r, "kind") {
+		case "undo":
 			rows = slices.DeleteFunc(rows, func(row json.RawMessage) bool { return strings.Contains(string(row), load) })
-		} else {
+		case "withdraw":
+			withdrawn = append(withdrawn, r)
+		default:
 			rows = append(rows, r.Value)
+		}
+	}
+	for _, r := range withdrawn {
+		own := fmt.Appendf(nil, `"%s","audit_row":%s,`, headerOf(r, "load"), headerOf(r, "row"))
+		at := slices.IndexFunc(rows, func(row json.RawMessage) bool { return bytes.Contains(row, own) })
+		if at >= 0 && r.Key != nil && string(r.Key) != headerOf(r, "batch") {
+			rows[at] = bytes.Replace(rows[at], []byte(`"audit_ok":true`), []byte(`"audit_ok":false`), 1)
+		} else if at >= 0 { // it names no number, so it is an erasure
+			rows = slices.Delete(rows, at, at+1)
 		}
 	}
 	if strings.Contains(query, "ledger") || strings.Contains(query, viewSuffix) {

@@ -126,9 +126,9 @@ func (r *record) describeContacts(freed []uint64) string {
 	case r.Held != nil:
 		return "it was held"
 	case freed == nil:
-		return fmt.Sprintf("%d contacts kept", r.Receipt.Contacts)
+		return counted(r.Receipt.Contacts, "contact") + " kept"
 	}
-	return fmt.Sprintf("%d contacts freed", r.Receipt.Contacts)
+	return counted(r.Receipt.Contacts, "contact") + " freed"
 }
 
 // BatchRules are what a batch was audited by.

@@ -42,6 +42,18 @@ func story() (steps []func(*rig) error) {
 		steps = append(steps, run(fmt.Sprint("b", seed), seed, false))
 	}
 	return append(steps, run("b1", 11, true), run("b7", 12, true),
+		func(r *rig) error { return failure(r.AddDND(context.Background(), watched[2:], stream.DNDOptions{})) },
+		func(r *rig) error {
+			calls := "phone,result\n"
+			for i, row := range randomRows(2, 30, 90) {
+				calls += row.Phone + []string{",contacted\n", ",free\n", ",dnd\n"}[i%3]
+			}
+			return failure(r.ImportResults(context.Background(), list("calls.csv", calls), stream.ResultsOptions{Batch: "b2", OutcomeColumn: "result", Date: date(3)}))
+		},
+		func(r *rig) error {
+			return failure(r.run(r.write("in.csv", asCSV(randomRows(13, 30, 90))), as("wary", "held")))
+		},
+		func(r *rig) error { return failure(r.Approve(context.Background(), "held", stream.ApproveOptions{})) },
 		func(r *rig) error { return failure(r.Undo("b0", "")) },
 		func(r *rig) error { return failure(r.Undo("b7", "")) },
 		func(r *rig) error {
@@ -51,7 +63,7 @@ func story() (steps []func(*rig) error) {
 
 // cleanDumps returns the state before each step, and after the last.
 func cleanDumps(t *testing.T) []string {
-	r := startRig(t)
+	r := startRig(t).withHolds()
 	dumps := []string{r.dump(watched...)}
 	for i, step := range story() {
 		check(step(r))
@@ -85,7 +97,7 @@ func TestACrashAtEveryWrite(t *testing.T) {
 				disk.SetIgnoreSyncs(true)
 			}
 			return nil
-		})))
+		}))).withHolds()
 		acknowledged := 0
 		for writes.Load() < crashAt && acknowledged < len(steps) {
 			if check(steps[acknowledged](r)); writes.Load() < crashAt {

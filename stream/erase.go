@@ -99,7 +99,7 @@ func (e *Engine) forgetPerson(number uint64, done *Erasure) (noteKey string, _ e
 	noteKey, done.Contacts = fmt.Sprintf("%s%020d", erasureNotes, x.Seq), len(contacts)
 	x.Forget, x.Notes = &state.Forget{Numbers: numbers}, []state.Note{{Key: noteKey, Record: note}}
 	x.DND = &state.DNDChange{Erase: number, Reason: erasedReason, Groups: []state.DNDGroup{{Until: state.Forever, Numbers: numbers}}}
-	x.log("erase", maskNumbers(numbers), fmt.Sprintf("%d contacts", len(contacts)))
+	x.log("erase", maskNumbers(numbers), counted(len(contacts), "contact"))
 	return noteKey, x.commit(nil)
 }
 

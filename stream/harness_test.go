@@ -80,6 +80,15 @@ func newRig(folder string, fs vfs.FS) *rig {
 	return r
 }
 
+// withHolds adds a profile that holds any batch with a failed row.
+func (r *rig) withHolds() *rig {
+	wary := r.settings.Profiles["regional"]
+	wary.HoldAbove = new(0.0)
+	r.settings.Profiles["wary"] = wary
+	r.configure()
+	return r
+}
+
 func startRig(t *testing.T) *rig {
 	r := newRig(t.TempDir(), vfs.NewMem())
 	t.Cleanup(r.close)

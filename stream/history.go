@@ -91,6 +91,6 @@ func (e *Engine) commitHistory(batch record, releases []state.Release, options B
 	}
 	receipt.Status, receipt.Committed, x.Free, x.Releases = StatusDone, x.Time, old.freed(options.Contacts), releases
 	batch.stored, x.Remove = state.Batch{ID: receipt.Batch, Version: x.Seq}, []string{receipt.Batch + heldSuffix}
-	x.log("history import", receipt.Batch, fmt.Sprintf("%d contacts", receipt.Contacts))
+	x.log("history import", receipt.Batch, counted(receipt.Contacts, "contact"))
 	return *receipt, x.put(&batch).commit(nil)
 }

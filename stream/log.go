@@ -65,3 +65,11 @@ func maskNumbers(numbers []uint64) string {
 	}
 	return strings.Join(masked, ", ")
 }
+
+// counted takes a noun whose plural ends in a plain s.
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

@@ -30,7 +30,7 @@ func TestSequencesAgreeWithTheReference(t *testing.T) {
 		m.model = reference{profiles: m.rig.settings.Profiles, dnd: map[string]int{}, contacts: map[string][]contact{}, batches: map[string]*referenceBatch{}}
 		t.Repeat(map[string]func(*rapid.T){
 			"run": m.run, "run too": m.run, "run again": m.run, "undo": m.undo, "history": m.importHistory,
-			"dnd add": m.addDND, "dnd remove": m.removeDND, "": m.compare,
+			"dnd add": m.addDND, "dnd remove": m.removeDND, "results": m.importResults, "erase": m.erase, "": m.compare,
 			"wait": func(t *rapid.T) { m.rig.today += rapid.IntRange(1, 40).Draw(t, "days") },
 			"restart": func(*rapid.T) {
 				m.rig.close()
@@ -104,7 +104,9 @@ func (m *machine) run(t *rapid.T) {
 	if err != nil || receipt.Replayed != replay {
 		t.Fatalf("%+v, %v", receipt, err)
 	}
-	checkReceipt(t, receipt, want)
+	if checkReceipt(t, receipt, want); replay {
+		want = old.now
+	}
 	want = slices.DeleteFunc(slices.Clone(want), func(v verdict) bool { return options.Rows != "" && v.OK != (options.Rows == stream.RowsOK) })
 	if got := readVerdicts(options.Out); !slices.Equal(got, want) {
 		t.Fatalf("got  %v\nwant %v", got, want)
@@ -152,7 +154,33 @@ func (m *machine) addDND(t *rapid.T) {
 		until, options.Until = m.rig.today+days, date(m.rig.today+days)
 	}
 	must(m.rig.AddDND(context.Background(), []string{cell}, options))
-	m.model.dnd[spellings[cell]] = max(m.model.dnd[spellings[cell]], until)
+	m.model.optOut(spellings[cell], until, m.rig.today)
+}
+
+func (m *machine) importResults(t *rapid.T) {
+	ids := slices.DeleteFunc(keysOf(m.model.batches), func(id string) bool { return strings.HasPrefix(id, "history") })
+	if len(ids) == 0 {
+		t.Skip()
+	}
+	id, cell := oneOf(t, "id", ids...), oneOf(t, "phone", usableCells()...)
+	outcome, day := oneOf(t, "outcome", stream.OutcomeFree, stream.OutcomeContacted, stream.OutcomeDND), m.rig.today+rapid.IntRange(0, 20).Draw(t, "days ahead")
+	calls := list("calls.csv", "phone,result\n"+cell+","+outcome)
+	_, err := m.rig.ImportResults(context.Background(), calls, stream.ResultsOptions{Batch: id, OutcomeColumn: "result", Date: date(day)})
+	if outcome == stream.OutcomeDND {
+		m.model.optOut(spellings[cell], forGood, m.rig.today)
+	}
+	if released := m.model.call(m.model.batches[id], spellings[cell], outcome, day); (err == nil) != (released || outcome == stream.OutcomeDND) {
+		t.Fatalf("released: %v, and the error is %v", released, err)
+	}
+}
+
+func (m *machine) erase(t *rapid.T) {
+	cell := oneOf(t, "phone", usableCells()...)
+	must(m.rig.Erase(context.Background(), cell))
+	m.model.erase(spellings[cell])
+	if found := must(m.rig.Verify(context.Background(), false)); !found.OK {
+		t.Fatalf("%+v", found)
+	}
 }
 
 func (m *machine) removeDND(t *rapid.T) {
@@ -169,10 +197,20 @@ func (m *machine) compare(t *rapid.T) {
 		number, x := spellings[cell], must(m.rig.Explain(context.Background(), cell, stream.ExplainOptions{}))
 		var got, want []string
 		for _, c := range x.Contacts {
-			got = append(got, fmt.Sprintln(c.Batch, c.Profile, c.Date))
+			got = append(got, fmt.Sprintln(c.Batch, c.Profile, c.Date, c.Outcome))
 		}
 		for _, c := range m.model.contacts[number] {
-			want = append(want, fmt.Sprintln(c.batch, c.profile, date(c.day)))
+			want = append(want, fmt.Sprintln(c.batch, c.profile, date(c.day), c.outcome))
+		}
+		for _, r := range x.Rows {
+			got = append(got, fmt.Sprintln(r.Batch, r.Row, strings.Join(r.Tags, ","), r.OK))
+		}
+		for id, b := range m.model.batches {
+			for i, v := range b.now {
+				if v.Number == number && !b.undone && !strings.HasPrefix(id, "history") {
+					want = append(want, fmt.Sprintln(id, i+1, v.Tags, v.OK))
+				}
+			}
 		}
 		for _, free := range x.Free {
 			got = append(got, free.Profile)

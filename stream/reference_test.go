@@ -28,13 +28,14 @@ const forGood = math.MaxInt
 type contact struct {
 	batch, profile string
 	version, day   int
+	outcome        string
 }
 
 type referenceBatch struct {
 	content, profile string
 	version, day     int
 	undone           bool
-	verdicts         []verdict
+	verdicts, now    []verdict // at the audit, and after withdrawals and erasures
 }
 
 type reference struct {
@@ -50,7 +51,7 @@ func (m *reference) recent(number, profile string, day, ignoredVersion int) bool
 		count := 0
 		for _, c := range m.contacts[number] {
 			inScope := cooldown.Scope == rules.ScopeAll || c.profile == "" || c.profile == profile
-			if inScope && c.version != ignoredVersion && day-c.day < cooldown.Days && c.day-day < cooldown.Days {
+			if inScope && c.outcome != "unreached" && c.version != ignoredVersion && day-c.day < cooldown.Days && c.day-day < cooldown.Days {
 				count++
 			}
 		}
@@ -124,9 +125,9 @@ func (m *reference) free(version int) {
 
 func (m *reference) commit(id string, b referenceBatch) {
 	m.versions++
-	b.version, m.batches[id] = m.versions, &b
+	b.version, b.now, m.batches[id] = m.versions, slices.Clone(b.verdicts), &b
 	for _, v := range b.verdicts {
-		if c := (contact{id, b.profile, b.version, b.day}); v.OK && !slices.Contains(m.contacts[v.Number], c) {
+		if c := (contact{id, b.profile, b.version, b.day, ""}); v.OK && !slices.Contains(m.contacts[v.Number], c) {
 			m.contacts[v.Number] = append(m.contacts[v.Number], c)
 		}
 	}
@@ -143,4 +144,53 @@ func (m *reference) freeDay(number, profile string, today int) string {
 		day++
 	}
 	return date(day)
+}
+
+func (m *reference) optOut(number string, until, today int) {
+	m.dnd[number] = max(m.dnd[number], until)
+	for _, c := range m.contacts[number] {
+		b, longest := m.batches[c.batch], 0
+		for _, cooldown := range m.profiles[c.profile].Cooldowns {
+			longest = max(longest, cooldown.Days)
+		}
+		for i, v := range b.now {
+			if v.Number == number && v.OK && b.version == c.version && today < max(b.day, c.day)+longest {
+				before, recent := strings.CutSuffix(v.Tags, "recent")
+				b.now[i].Tags, b.now[i].OK = strings.TrimLeft(strings.TrimRight(before, ",")+",dnd", ","), false
+				if recent {
+					b.now[i].Tags += ",recent"
+				}
+			}
+		}
+	}
+}
+
+// call reports whether the batch has released the number.
+func (m *reference) call(b *referenceBatch, number, outcome string, day int) bool {
+	at := slices.IndexFunc(m.contacts[number], func(c contact) bool { return c.version == b.version })
+	if at < 0 {
+		return false
+	}
+	switch c := &m.contacts[number][at]; {
+	case outcome == stream.OutcomeFree && c.outcome != "reached":
+		c.outcome = "unreached"
+	case outcome == stream.OutcomeFree:
+	case c.outcome == "reached":
+		c.day = max(c.day, day)
+	default:
+		c.outcome, c.day = "reached", day
+	}
+	return true
+}
+
+func (m *reference) erase(number string) {
+	m.dnd[number] = forGood
+	delete(m.contacts, number)
+	for _, b := range m.batches {
+		for i, v := range b.now {
+			if v.Number == number {
+				b.now[i] = verdict{Tags: "erased"}
+			}
+		}
+	}
 }

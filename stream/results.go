@@ -92,7 +92,7 @@ func (e *Engine) ImportResults(ctx context.Context, list List, o ResultsOptions)
 		err := e.moveContacts(x, r, results, tally)
 		strangers := tally.Unusable - unusable
 		if tally.Known += entries - strangers - tally.Contacted - tally.Freed; strangers == len(results) && strangers > 0 && len(change.optOuts) == 0 {
-			return table.Refuse("batch %s released none of its %d numbers: check --batch", o.Batch, strangers)
+			return table.Refuse("batch %s released none of its numbers: check --batch", o.Batch)
 		}
 		slices.SortStableFunc(tally.Problems, func(a, b Problem) int { return cmp.Compare(a.Row, b.Row) })
 		return err

@@ -3,7 +3,6 @@ package stream
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"slices"
 
@@ -106,7 +105,7 @@ func (e *Engine) Purge(dryRun bool) (*Purge, error) {
 		return done, nil
 	}
 	if x.Notes = []state.Note{{Key: purgeNote, Record: e.purgeStamp()}}; len(done.Batches)+done.Contacts > 0 {
-		x.log("purge", "", fmt.Sprintf("%d stored files, %d contacts", len(done.Batches), done.Contacts))
+		x.log("purge", "", counted(len(done.Batches), "stored file")+", "+counted(done.Contacts, "contact"))
 	}
 	return done, x.commit(nil)
 }

@@ -70,14 +70,14 @@ func (v *verifier) checkDelivery(ctx context.Context, r *record, d *delivery, ro
 	problem, mend := "", "find what changed it, and run the list again with --replace"
 	switch {
 	case d.Status == StatusRemoved && found.Rows > 0:
-		problem, mend = fmt.Sprintf("still has %d rows of it, which were removed", found.Rows), "delete those with audit_load "+d.Load
+		problem, mend = "still has "+counted(found.Rows, "row")+" of it after its removal", "delete those with audit_load "+d.Load
 	case d.Status == StatusRemoved:
 	case !found.Ready:
 		problem = fmt.Sprintf("does not show it, as the ledger says %q", cmp.Or(found.Phase, "nothing"))
 	case found.Rows != d.Loaded || found.Loaded != d.Loaded:
 		problem = fmt.Sprintf("has %d of its rows. The ledger says %d, and the receipt %d", found.Rows, found.Loaded, d.Loaded)
 	case found.Unamended > 0:
-		problem, mend = fmt.Sprintf("could still call %d rows that were withdrawn or erased", found.Unamended), "set audit_ok to false in the rows that sluice batch export tags so"
+		problem, mend = "could still call "+counted(found.Unamended, "withdrawn or erased row"), "set audit_ok to false in the rows that sluice batch export tags so"
 	}
 	if problem != "" && v.isUnchanged(r) {
 		v.report(FindingFailed, "batch "+r.Receipt.Batch, "%v %s: %s", route, problem, mend)
@@ -98,7 +98,7 @@ func (v *verifier) reportStrangers(where string, loads map[string]string, known 
 		}
 	}
 	if slices.Sort(batches); len(batches) > 0 {
-		v.report(FindingWarning, where, "it has %d loads that this state does not know, so their people could be called again: bring them in with sluice history import. Their batches are %s",
-			len(batches), listNames(batches))
+		v.report(FindingWarning, where, "it has %s that this state does not know, so their people could be called again: bring them in with sluice history import. Their batches are %s",
+			counted(len(batches), "load"), listNames(batches))
 	}
 }

@@ -177,3 +177,23 @@ func TestAnUndoStopsARunningLoad(t *testing.T) {
 		t.Errorf("the run ended with %v: %s", err, &receipt)
 	}
 }
+
+func TestAnOptOutAndAnErasureOvertakeARunningLoad(t *testing.T) {
+	w := newWorkplace(t)
+	w.write("sluice.yaml", `{sinks: {crm: {url: "sqlite:crm.db", rows_per_second: 40}}, defaults: {phone: {country: CN}, deliver: {sink: crm, table: calls}}}`)
+	w.write("a.csv", numbers(0, 5000))
+	run := w.command("run", "a.csv", "--batch", "b")
+	check(run.Start())
+	w.until(func(d stream.Delivery) bool { return d.Loaded > 2 })
+	w.sluice("dnd", "add", "13800000000", "13800004998")
+	w.sluice("erase", "13800004999")
+	w.sluice("sink", "pause", "crm")
+	w.until(func(d stream.Delivery) bool { return strings.HasPrefix(d.Waiting, "paused") })
+	w.wantIn(w.fails(0, "erase", "13800000001"), "it follows when the sink goes on")
+	_, _ = run.Process.Kill(), run.Wait()
+	w.sluice("sink", "resume", "crm")
+	w.sluice("sink", "rate", "crm", "0")
+	w.wantIn(w.sluice("batch", "deliver", "b", "--json"), `"loaded":4997,"refused":0,"skipped":3,"rows":5000,"status":"done"`)
+	w.wantIn(query(w.path("crm.db"), "SELECT count(*), min(phone), max(phone) FROM calls_ready"), "4996 13800000002 13800004997")
+	w.sluice("verify")
+}

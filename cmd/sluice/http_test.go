@@ -53,6 +53,15 @@ func TestTokens(t *testing.T) {
 	s.want(200, `"done"`, "GET /v1/batches/b", "", read)
 	s.want(403, "read-only", "GET /v1/batches/b/rows", "", read)
 	s.want(200, "13800000002", "GET /v1/batches/b/rows", "", full)
+
+	s.want(200, `"done"`, "POST /v1/batches?name=a.csv&batch=c", "phone,note\n１３８ 0000 0001,or 139-0013-9000 on 2026-07-01\n", full)
+	s.want(200, `"cells":["１３８ **** **01","or 139-****-**00 on 20**-**-01","+861********01","recent","false"]`, "GET /v1/batches/c/page", "", read)
+	s.want(200, "139-0013-9000", "GET /v1/batches/c/page", "", full)
+	s.want(200, `"rows":2,`, "POST /v1/erase", `{"number": "13800000001"}`, full, "Sluice-Actor: Lin")
+	s.want(200, `"subject":"+86138******01"`, "GET /v1/log", "", read)
+	for _, call := range []string{"GET /v1/explain?number=13800000002", "GET /v1/backup", "GET /v1/dnd", "POST /v1/erase", "POST /v1/batches/b/approve"} {
+		s.want(403, "read-only", call, "", read)
+	}
 }
 
 func TestRunStreamsToTheServiceAndGivesTheSame(t *testing.T) {

@@ -115,6 +115,25 @@ func TestAFileIsTakenOnItsMarkerAndACorrectionIsRefused(t *testing.T) {
 	}
 }
 
+func TestAHeldFileHasItsFailedRowsAndLaterItsFinalReceipt(t *testing.T) {
+	d := newDesk(t, 0)
+	profile := d.engine().Settings().Profiles["nps"]
+	profile.HoldAbove = new(0.1)
+	d.engine().Settings().Profiles["nps"] = profile
+	d.drop("nps/a.csv", list, "nps/a.csv.done", "")
+	d.sweep(d.Context(), d.Context())
+	d.sweep(d.Context(), d.Context())
+	receipt := filepath.Join(d.settings.Outbox, "nps/nps-20260630-a.receipt.json")
+	for _, err := os.Stat(receipt); err != nil; _, err = os.Stat(receipt) {
+		time.Sleep(10 * time.Millisecond)
+	}
+	d.wantOut("nps/nps-20260630-a.receipt.json", `"status":"held"`)
+	d.wantOut("nps/nps-20260630-a.failed.csv", "138,,length,false")
+	must(d.engine().Approve(d.Context(), "nps-20260630-a", stream.ApproveOptions{}))
+	d.work.Wait()
+	d.wantOut("nps/nps-20260630-a.receipt.json", `"status":"done"`)
+}
+
 func TestMarkers(t *testing.T) {
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(list)))
 	for marker, refusal := range map[string]string{

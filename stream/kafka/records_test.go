@@ -217,3 +217,24 @@ func TestPushReplacesOnceAndFindsItsOwnReceipt(t *testing.T) {
 		}
 	})
 }
+
+func TestAHeldBatchGetsAReceiptNowAndAnotherAfterTheDecision(t *testing.T) {
+	onEachBroker(t, func(b *bench) {
+		for name, profile := range b.engine.Profiles {
+			profile.HoldAbove = new(0.1)
+			b.engine.Profiles[name] = profile
+		}
+		folder := b.TempDir()
+		s := b.start(folder, false)
+		b.send("kind=chunk name=a.csv batch=june", list(0, 3)+"1\n")
+		b.receipt(`"batch":"june"`, `"status":"held"`)
+		b.send("kind=chunk name=a.csv batch=next", list(0, 1))
+		b.receipt(`"batch":"next"`, `"status":"done"`)
+		b.until("committed", func() bool { return b.committed() == 2 })
+		s.stop()
+		s = b.start(folder, false)
+		b.receipt(`"batch":"june"`, `"status":"held"`)
+		must(s.Approve(b.Context(), "june", stream.ApproveOptions{}))
+		b.receipt(`"batch":"june"`, `"status":"done"`, `"ok":2`, `"approved":true`)
+	})
+}

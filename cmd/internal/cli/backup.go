@@ -78,7 +78,7 @@ Before the next batch, bring those in again with dnd import, history import and 
 		return err
 	}
 	a.print(map[string]any{"state": c.State, "backup": backup.Manifest}, func() {
-		a.printf("restored %s batches and %s DND entries into %s, as of %s\n", count(backup.Batches), count(backup.DNDEntries), printable(c.State), taken)
+		a.printTable("<<", [][]string{{"restored", printable(c.State)}, {"as of", taken}, {"batches", count(backup.Batches)}, {"dnd list", count(backup.DNDEntries) + " listed"}})
 	})
 	return nil
 }

@@ -40,6 +40,6 @@ func (a *app) printVerification(v stream.Verification) {
 			rows = append(rows, []string{f.Result, printable(f.Subject), printable(f.Detail)})
 		}
 		a.printTable("<<<", rows)
-		a.printf("checked %s batches, %s stored files and %s deliveries: %s\n", count(v.Batches), count(v.Files), count(v.Deliveries), verdict)
+		a.printf("%s (batches: %s, stored files: %s, deliveries: %s)\n", verdict, count(v.Batches), count(v.Files), count(v.Deliveries))
 	})
 }

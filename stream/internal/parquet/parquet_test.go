@@ -109,6 +109,23 @@ func TestEveryEncodingIsRead(t *testing.T) {
 	})
 }
 
+func TestBlankLeavesNothingOfARow(t *testing.T) {
+	keep, want := slices.Repeat([]bool{true}, len(samples())), samples()
+	for _, row := range []int{0, 2, 169, 170, 299} {
+		keep[row], want[row] = false, sample{Nested: []string{}}
+	}
+	eachLayout(t, func(t *testing.T, content []byte) {
+		var out bytes.Buffer
+		f, err := open(content)
+		if err := errors.Join(err, f.Blank(t.Context(), &out, keep, len(f.Columns))); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := parquet.Read[sample](bytes.NewReader(out.Bytes()), int64(out.Len())); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %v, %v", got, err)
+		}
+	})
+}
+
 func TestFilterKeepsTheChosenRowsWhole(t *testing.T) {
 	keep, want := make([]bool, len(samples())), []sample{}
 	for i, row := range samples() {

@@ -1,0 +1,128 @@
+package stream_test
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/cockroachdb/pebble/vfs"
+	"github.com/cockroachdb/pebble/vfs/errorfs"
+
+	"sluice/stream"
+)
+
+const (
+	person = "13800000777"
+	secret = "Qz7Xw9Kj" // no packing can shorten it, so a file that has it shows it
+)
+
+// meet leaves the person in batches of each format, in a held one, and in reasons of the DND list.
+func meet(r *rig) {
+	rows := append(randomRows(1, 20, 90), row{person, "广东", secret}, row{person + "/13900000001", "广东", secret})
+	must(r.run(r.write("in.csv", asCSV(rows)), as("plain", "text")))
+	must(r.run(r.write("in.parquet", asParquet(rows)), as("frequent", "columns")))
+	wary := r.settings.Profiles["wary"]
+	wary.Report.By = []string{"province"}
+	r.settings.Profiles["wary"] = wary
+	r.configure()
+	must(r.run(r.path("in.parquet"), as("wary", "held")))
+	must(r.AddDND(context.Background(), []string{person}, stream.DNDOptions{Reason: secret, Until: date(1)}))
+	must(r.ImportDND(context.Background(), list("dnd.csv", "phone,reason\n"+person+","+secret+"\n13700000000,stays"), stream.DNDOptions{}))
+}
+
+// traces returns the files under a path that have the secret or the number.
+func traces(fs vfs.FS, path string) (found []string) {
+	if info, err := fs.Stat(path); err != nil { // Pebble has just removed it
+		return nil
+	} else if info.IsDir() {
+		for _, name := range must(fs.List(path)) {
+			found = append(found, traces(fs, fs.PathJoin(path, name))...)
+		}
+		return found
+	}
+	file, err := fs.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if content := must(io.ReadAll(file)); bytes.Contains(content, []byte(secret)) || bytes.Contains(content, []byte(person)) {
+		return []string{path}
+	}
+	return nil
+}
+
+func TestAnErasureLeavesNoTraceAfterACrashAtAnyWrite(t *testing.T) {
+	clean := startRig(t).withHolds()
+	meet(clean)
+	before := clean.dump(person, "13700000000")
+	if found := strings.Join(traces(clean.fs, "/state"), " "); !strings.Contains(found, "/db/") || !strings.Contains(found, "/batches/") {
+		t.Fatalf("before the erasure, only these have a trace: %s", found)
+	}
+	if done := must(clean.Erase(t.Context(), person)); done.Rows != 6 {
+		t.Fatalf("%+v", done)
+	}
+	after := clean.dump(person, "13700000000")
+	if !strings.Contains(after, "stays") {
+		t.Fatalf("another's reason has gone: %s", after)
+	}
+	stride := int64(1)
+	if testing.Short() {
+		stride = 11
+	}
+	for crashAt := int64(1); ; crashAt += stride {
+		disk := vfs.NewStrictMem()
+		var writesLeft atomic.Int64
+		r := newRig(clean.folder, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op, _ string) error {
+			if op.OpKind() == errorfs.OpKindWrite && op != errorfs.OpFileClose && writesLeft.Add(-1) == 0 {
+				disk.SetIgnoreSyncs(true)
+			}
+			return nil
+		}))).withHolds()
+		meet(r)
+		writesLeft.Store(crashAt)
+		must(r.Erase(t.Context(), person))
+		acknowledged := writesLeft.Swap(-1) > 0
+		if acknowledged {
+			disk.SetIgnoreSyncs(true)
+		}
+		r.close()
+		disk.ResetToSyncedState()
+		disk.SetIgnoreSyncs(false)
+		r.fs = disk
+		r.open()
+		r.Recover(t.Context())
+		if found := r.dump(person, "13700000000"); found != before || acknowledged {
+			if left := traces(disk, "/state"); found != after || left != nil {
+				t.Fatalf("a crash at write %d left traces in %q, or this:\n%s", crashAt, left, found)
+			}
+		}
+		checkNoLitter(t, r)
+		if r.close(); acknowledged {
+			t.Logf("there are %d writes", crashAt)
+			return
+		}
+	}
+}
+
+func TestAnErasureRacesAnApprovalAndAnOptOut(t *testing.T) {
+	for range 20 {
+		r := startRig(t).withHolds()
+		meet(r)
+		var all sync.WaitGroup
+		all.Go(func() { must(r.Erase(t.Context(), person)) })
+		all.Go(func() { must(r.AddDND(t.Context(), watched, stream.DNDOptions{})) })
+		all.Go(func() {
+			if _, err := r.Approve(t.Context(), "held", stream.ApproveOptions{}); err != nil && !strings.Contains(err.Error(), "changed meanwhile") {
+				t.Error(err)
+			}
+		})
+		all.Wait()
+		if left, found := traces(r.fs, "/state"), must(r.Verify(t.Context(), false)); left != nil || !found.OK {
+			t.Fatalf("%q have traces, and verify says %+v", left, found)
+		}
+	}
+}
