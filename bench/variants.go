@@ -37,6 +37,8 @@ func ruleContenders(w workplace, sluice string) (all []contender, err error) {
 		{"unique", "  rules: [{tag: a, column: id, unique: true}]\n"},
 		{"lookup", "  rules: [{tag: a, columns: [province, area_code], lookup: regions.csv}]\n"},
 		{"sample", "  sample: {by: [province, channel], size: 400}\n"},
+		{"18 metrics", reportOf("province, area_code", metrics()...)},
+		{"no roll-up", reportOf("")},
 	} {
 		err = errors.Join(err, os.WriteFile(w.path(variant[0]+".yaml"), []byte(settings+variant[1]), 0o666))
 		all = append(all, contender{name: variant[0], otherWork: true, run: sluiceContender(sluice, "--config", variant[0]+".yaml").run})
