@@ -12,6 +12,7 @@ import { signInPage } from "./pages/sign-in.js";
 import { sinksPage } from "./pages/sinks.js";
 import { submitPage } from "./pages/submit.js";
 import { closeDialog, drawDialog } from "./parts/dialog.js";
+import { toast } from "./parts/widgets.js";
 import { service, shell } from "./shell.js";
 import { redraw, refresh, updates } from "./updates.js";
 
@@ -87,6 +88,7 @@ document.addEventListener("visibilitychange", refresh);
 window.addEventListener("hashchange", () => {
   current = route();
   closeDialog();
+  toast("");
   draw();
   window.scrollTo(0, 0);
   (find("[autofocus]") ?? find("main")).focus({ preventScroll: true });

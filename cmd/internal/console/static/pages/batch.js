@@ -76,19 +76,23 @@ export function batchPage(id) {
   let unknown = false;
   let rowsVersion = "";
 
+  /** The service gives the failed rows of a held replacement, in place of the batch's own. */
+  const heldVersion = (/** @type {Receipt} */ held) => [
+    h("h2", t("batch.heldVersion")),
+    h("div.split", funnel(held), heldChart(held)),
+    failed.view(),
+    h("h2", t("batch.inForce")),
+  ];
+
   function content(/** @type {Receipt} */ r) {
     return [
       heading([id, statusBadge(r.status)], facts(r), !session.readOnly && batchActions(r)),
       notices(r),
-      r.held_replacement && [
-        h("h2", t("batch.heldVersion")),
-        h("div.split", funnel(r.held_replacement), heldChart(r.held_replacement)),
-        h("h2", t("batch.inForce")),
-      ],
+      r.held_replacement && heldVersion(r.held_replacement),
       counts(r),
       !r.history && h("div.split", funnel(r), chart(r)),
       deliveries(r.deliveries),
-      hasRows(r) && failed.view(),
+      hasRows(r) && !r.held_replacement && failed.view(),
     ];
   }
 
@@ -100,8 +104,9 @@ export function batchPage(id) {
         const r = await get(batchPath(id), {}, patience);
         [receipt, unknown] = [r, false];
         // Rows cost a read of the file, so they are fetched only when they may have changed.
-        const version = JSON.stringify([r.committed, r.sha256, r.status === "held", r.withdrawn, r.erased, session.readOnly]);
-        if (hasRows(r) && version !== rowsVersion) failed.reload();
+        const shown = r.held_replacement ?? r;
+        const version = JSON.stringify([shown.committed, shown.sha256, shown.status === "held", shown.withdrawn, shown.erased, session.readOnly]);
+        if (hasRows(shown) && version !== rowsVersion) failed.reload();
         rowsVersion = version;
       } catch (error) {
         if (asProblem(error).status !== 404) throw error;

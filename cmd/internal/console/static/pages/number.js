@@ -63,7 +63,7 @@ function contactList({ contacts }) {
   /** @type {import("../parts/widgets.js").Column<Explanation["contacts"][number]>[]} */
   const columns = [
     { title: t("date"), kind: "tight", cell: (c) => c.date },
-    { title: t("batch"), cell: (c) => batchLink(c.batch) },
+    { title: t("batch"), kind: "name", cell: (c) => batchLink(c.batch) },
     { title: t("profile"), cell: (c) => c.profile || t("anyProfile") },
     { title: t("outcome"), cell: (c) => (c.outcome ? term("outcome", c.outcome) : "–") },
   ];

@@ -2,7 +2,7 @@
 
 import { download, get, session } from "../api.js";
 import { h } from "../dom.js";
-import { count, percent } from "../format.js";
+import { count, extent, percent } from "../format.js";
 import { t, term } from "../language.js";
 import { button, choice, input, select, withValue } from "../parts/forms.js";
 import { passed } from "../parts/funnel.js";
@@ -10,6 +10,11 @@ import { batchLink, card, empty, heading, loading, problemNotice, table } from "
 import { Task } from "../updates.js";
 
 const mostLines = 500;
+
+/** @param {Group} g */
+function passRate(g) {
+  return h("div.gauge", h("div.track", h("div.fill", { style: { width: extent(passed(g), g.rows) } })), percent(passed(g), g.rows));
+}
 
 /** @param {Rollup} report */
 function reportTable({ by, tags, metrics, groups, total }) {
@@ -32,9 +37,9 @@ function reportTable({ by, tags, metrics, groups, total }) {
     figure(t("nav.batches"), (g) => g.batches),
     figure(t("rows"), (g) => g.rows),
     figure(t("reports.ok"), (g) => g.ok),
-    { title: t("reports.share"), kind: "number", cell: (g) => percent(passed(g), g.rows) },
-    ...tags.map((tag) => figure(term("tag", tag), (g) => g.tags?.[tag])),
+    { title: t("reports.share"), kind: "number", cell: passRate },
     ...metrics.map((name) => figure(name, (g) => g.metrics?.[name] ?? null)),
+    ...tags.map((tag) => figure(term("tag", tag), (g) => g.tags?.[tag])),
   ];
   return [
     table(t("nav.reports"), columns, groups.slice(0, mostLines), { total }),

@@ -42,6 +42,7 @@ function options() {
     input(t("date"), { type: "date", name: "date" }, t("submit.date.hint")),
     input(t("submit.id"), { name: "batch", maxlength: 64 }, t("submit.id.hint")),
     input(t("sender"), { name: "sender" }, t("submit.sender.hint")),
+    input(t("submit.column"), { name: "phone_column" }, t("submit.column.hint")),
     select(t("submit.encoding"), { name: "encoding" }, [["", t("asConfigured")], ...encodings.map((name) => [name, name.toUpperCase()])]),
   );
 }
@@ -74,17 +75,17 @@ export function submitPage() {
     take();
   }
 
-  function send(/** @type {Fields} */ { profile, date, batch, sender, encoding, replace, contacts, dry_run }) {
-    return task.run(async () => {
+  async function send(/** @type {Fields} */ fields) {
+    await task.run(async () => {
       result = undefined;
       if (!(await isReadable(file))) {
         picker().value = "";
         take();
         return toast(t("submit.changed"));
       }
-      const query = { name: file?.name, profile, date, batch, sender, encoding, replace, contacts, dry_run };
-      result = { receipt: await post("batches", query, file), tried: Boolean(dry_run) };
+      result = { receipt: await post("batches", { name: file?.name, ...fields }, file), tried: Boolean(fields.dry_run) };
     });
+    document.querySelector(".page > .notice")?.scrollIntoView({ block: "nearest" }); // on a small screen it is below the form
   }
 
   const dropZone = () =>

@@ -48,7 +48,7 @@ function downloadButton(r) {
       select(
         t("download.rows"),
         { name: "rows" },
-        kinds.map((kind) => [kind, t(`download.${kind}`)]),
+        kinds.map((kind) => [kind, t(kind === "failed" && r.held_replacement ? "download.heldFailed" : `download.${kind}`)]),
       ),
       select(t("download.format"), { name: "format" }, [
         ["csv", "CSV"],

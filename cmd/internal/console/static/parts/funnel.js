@@ -39,6 +39,7 @@ export function funnel(r) {
       step(t("funnel.passed"), passed(r), lost("funnel.blocked", usable - passed(r))),
       r.sample && step(t("funnel.drawn"), r.ok, [lost("funnel.unsampled", r.tags.unsampled), lost("funnel.shortfall", shortfall)]),
       loads.map((d) => {
+        if (r.status === "dry-run") return step(t("funnel.wouldGo", { target: targetName(d) }), d.rows, t("funnel.dry-run"), "delivered");
         const open = d.rows - d.loaded - d.refused - (d.skipped ?? 0);
         const notes = [lost("funnel.open", open), lost("funnel.refused", d.refused), lost("funnel.skipped", d.skipped)];
         return step(t("funnel.delivered", { target: targetName(d) }), d.loaded, notes, "delivered");
