@@ -1,0 +1,88 @@
+package main
+
+import (
+	"encoding/json"
+	"net/url"
+	"os"
+	"runtime"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"sluice/cmd/internal/demo"
+)
+
+func (w workplace) serveDemo(rows string) (*server, demo.Console) {
+	s := &server{workplace: w, process: w.command("demo", "--serve", "--listen", "127.0.0.1:0", "--json", "--folder", "demo", "--rows", rows), log: "serve.log"}
+	log := must(os.Create(w.path(s.log)))
+	defer log.Close()
+	s.process.Env, s.process.Stderr = append(s.process.Env, "TODAY=real"), log
+	output := must(s.process.StdoutPipe())
+	check(s.process.Start())
+	w.Cleanup(s.kill)
+	var console demo.Console
+	if err := json.NewDecoder(output).Decode(&console); err != nil {
+		w.Fatal(err, w.read(s.log))
+	}
+	s.address = must(url.Parse(console.URL)).Host
+	return s, console
+}
+
+func TestTheDemoServesUntilItIsStopped(t *testing.T) {
+	w := newWorkplace(t)
+	w.wantIn(w.fails(2, "demo", "--listen", "127.0.0.1:0"), "add --serve")
+	w.wantIn(w.fails(2, "demo", "--serve", "--listen", "none"), "needs an address")
+	s, console := w.serveDemo("1000")
+	s.want(200, "console/main.js", "GET /", "")
+	s.want(401, "token", "GET /v1/batches", "")
+	s.want(200, `"status":"held"`, "GET /v1/batches/"+console.Held, "", "Authorization: Bearer "+console.ReadToken)
+	s.awaitLog("until Ctrl-C")
+	w.wantIn(w.read(s.log), console.Token)
+	s.want(200, "was withdrawn", "GET /v1/explain?number="+url.QueryEscape(console.Number), "", "Authorization: Bearer "+console.Token)
+	if runtime.GOOS != "windows" {
+		check(s.process.Process.Signal(os.Interrupt))
+		check(s.process.Wait())
+	}
+}
+
+// TestConsoleOnTheDemo visits each page with data of a real shape, and for pictures of a real size.
+func TestConsoleOnTheDemo(t *testing.T) {
+	w, rows := newWorkplace(t), "5000"
+	if w.needChromium(); os.Getenv("SLUICE_TEST_SCREENSHOTS") != "" {
+		rows = "1000000"
+	}
+	s, console := w.serveDemo(rows)
+	b := w.browse(s.address)
+	b.signIn(console.Token)
+	b.see("tr", "urgent-2")
+	b.inspect("demo-batches")
+	b.open("batches/june-b")
+	b.see(".card", "Tags by province", "四川")
+	b.inspect("demo-batch")
+	b.open("sinks")
+	b.see(".plot")
+	b.inspect("demo-sinks")
+	for _, batch := range []string{"north-1", "south-1", "east-wrong-file", console.Held} {
+		b.open("batches/" + batch)
+		b.inspect("demo-" + batch)
+	}
+
+	b.open("submit")
+	b.drop(".drop", w.path(console.List))
+	b.choose("profile", "broadband")
+	b.press("try")
+	b.see(".funnel", "Drawn for the sample")
+	b.inspect("demo-submit")
+	b.open("number")
+	b.fill("number", console.Number)
+	b.keys(kb.Enter)
+	b.see("tr", "north-1", "complained to the hotline")
+	b.miss(".loading")
+	b.inspect("demo-number")
+	b.open("reports")
+	b.click("[name=by][value=month]")
+	b.see("thead", "Profile", "Month", "mean_bill")
+	b.inspect("demo-reports")
+	b.open("log")
+	b.inspect("demo-log")
+}
