@@ -273,8 +273,15 @@ func (b *browser) inspect(name string) {
 			}
 			if folder := os.Getenv("SLUICE_TEST_SCREENSHOTS"); folder != "" {
 				check(os.MkdirAll(folder, 0o777))
-				check(os.WriteFile(filepath.Join(folder, view+".png"), must(chromedp.Run(b.tab, chromedp.FullScreenshot(100))), 0o666))
+				check(os.WriteFile(filepath.Join(folder, view+".png"), b.picture(width), 0o666))
 			}
 		}
 	}
+}
+
+// picture makes the window as long as the page, since Chromium leaves parts unpainted that are beyond it.
+func (b *browser) picture(width int64) []byte {
+	b.do(chromedp.EmulateViewport(width, must(evaluate[int64](b, "document.documentElement.scrollHeight"))))
+	defer b.do(chromedp.EmulateViewport(width, height))
+	return must(chromedp.Run(b.tab, chromedp.CaptureScreenshot()))
 }

@@ -16,7 +16,7 @@ function changeTable(changes) {
   /** @type {import("../parts/widgets.js").Column<Change>[]} */
   const columns = [
     { title: t("log.action"), kind: "lead", cell: (c) => term("action", c.action) },
-    { title: t("log.subject"), cell: (c) => (c.subject && batchActions.includes(c.action) ? batchLink(c.subject) : c.subject) },
+    { title: t("log.subject"), kind: "name", cell: (c) => (c.subject && batchActions.includes(c.action) ? batchLink(c.subject) : c.subject) },
     { title: t("log.who"), cell: (c) => c.who },
     { title: t("time"), kind: "tight", cell: (c) => moment(c.time) },
     { title: t("log.detail"), kind: "wide", cell: (c) => said(c.detail) },

@@ -62,12 +62,12 @@ function storedRows({ rows, complete }, searching) {
 function contactList({ contacts }) {
   /** @type {import("../parts/widgets.js").Column<Explanation["contacts"][number]>[]} */
   const columns = [
-    { title: t("date"), kind: "tight", cell: (c) => c.date },
     { title: t("batch"), kind: "name", cell: (c) => batchLink(c.batch) },
+    { title: t("date"), kind: "tight", cell: (c) => c.date },
     { title: t("profile"), cell: (c) => c.profile || t("anyProfile") },
     { title: t("outcome"), cell: (c) => (c.outcome ? term("outcome", c.outcome) : "–") },
   ];
-  return card(t("contacts"), undefined, contacts.length ? table(t("contacts"), columns, contacts) : empty(t("number.contacts.none")));
+  return card(t("contacts"), undefined, contacts.length ? table(t("contacts"), columns, contacts, { stacks: true }) : empty(t("number.contacts.none")));
 }
 
 /** @param {Explanation} x */
