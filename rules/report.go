@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -120,7 +121,7 @@ func (p Profile) validateReport() error {
 	case len(by) > maxReportColumns || len(p.Report.Metrics) > maxMetrics:
 		return fmt.Errorf("report has room for %d columns in by and %d metrics: leave some out", maxReportColumns, maxMetrics)
 	case slices.ContainsFunc(by, func(name string) bool {
-		return name == "" || strings.HasPrefix(name, "audit_") || strings.EqualFold(name, p.Phone.Column)
+		return name == "" || strings.HasPrefix(name, "audit_") || p.isPhone(name)
 	}):
 		return errors.New("report.by takes columns of the input that many rows share, and not the phone: ok and the tags are counted anyway")
 	case len(slices.Compact(slices.Sorted(slices.Values(by)))) < len(by):
@@ -136,6 +137,10 @@ func (p Profile) validateReport() error {
 	return nil
 }
 
+func (p Profile) isPhone(column string) bool {
+	return column == PhoneColumn || strings.EqualFold(column, cmp.Or(p.Phone.Column, "phone"))
+}
+
 func (p Profile) validateMetric(m Metric, taken []string) error {
 	kinds := slices.DeleteFunc([]string{m.Count, m.Sum, m.Mean, strings.Join(m.Ratio, ",")}, func(given string) bool { return given == "" })
 	switch {
@@ -147,6 +152,8 @@ func (p Profile) validateMetric(m Metric, taken []string) error {
 		return errors.New("it needs one of count: rows, count: COLUMN, sum: COLUMN, mean: COLUMN and ratio: [A, B]")
 	case slices.ContainsFunc(m.terms(nil), func(t term) bool { return t.column == okColumn || t.column == tagsColumn }):
 		return errors.New("the verdicts go in when, as in {count: rows, when: {column: audit_ok, in: [true]}}")
+	case slices.ContainsFunc(m.terms(nil), func(t term) bool { return t.kind == sumNumbers && p.isPhone(t.column) }):
+		return errors.New("a sum of phones would show a number to whoever reads a report: count them")
 	case m.When == nil:
 		return nil
 	}

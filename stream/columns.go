@@ -2,11 +2,9 @@ package stream
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/table"
@@ -107,14 +105,4 @@ func shorten(text string) string {
 		return short + "…"
 	}
 	return strings.Clone(text)
-}
-
-var longNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Nd}(?:[ ().-]*\p{Nd}){8,}`) })
-
-// mask hides the middle of whatever may be a phone number, for text that goes into an error.
-func mask(text string) string {
-	return longNumber().ReplaceAllStringFunc(text, func(number string) string {
-		digits := []rune(number)
-		return string(digits[:3]) + "****" + string(digits[len(digits)-2:])
-	})
 }

@@ -118,7 +118,7 @@ func (r *run) commit(ctx context.Context, in *intake, batch record) (Receipt, er
 	}
 	unrecorded := *receipt
 	receipt.OK, receipt.Tags = verdicts.Counts()
-	receipt.Sample = verdicts.Strata()
+	receipt.Sample = r.strata(verdicts)
 	receipt.Rows, receipt.Contacts, receipt.DNDEntries = in.rows, len(released.Numbers), r.store.DNDEntries()
 	batch.Deliveries = newDeliveries(r.routes, func(i int) int { return r.routes[i].countRows(in.picked[i], verdicts, *receipt) })
 	r.holdIfDue(&batch, in)

@@ -5,11 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
-	"sync"
-	"unicode"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -103,38 +99,4 @@ func (p *Page) chooseMasks(b *storedBatch) (shows []func(string) string) {
 		shows = append(shows, show)
 	}
 	return shows
-}
-
-var (
-	isoTime = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:\d\d)?)?$`)
-	})
-	// The shortest local numbers have seven digits. People put any mark between them.
-	manyDigits = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Nd}(?:[^\pL\p{Nd}]{0,3}\p{Nd}){6,}`) })
-)
-
-func maskCell(text string) string {
-	if isoTime().MatchString(text) {
-		return text
-	}
-	return manyDigits().ReplaceAllStringFunc(text, maskDigits)
-}
-
-// maskDigits hides all but the first three and the last two, and at least four.
-func maskDigits(text string) string {
-	digits, seen := 0, 0
-	for _, r := range text {
-		if unicode.IsDigit(r) {
-			digits++
-		}
-	}
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsDigit(r) {
-			return r
-		}
-		if seen++; seen <= min(3, digits-6) || seen > digits-2 {
-			return r
-		}
-		return '*'
-	}, text)
 }

@@ -22,13 +22,22 @@ func (r *run) rollUp(verdicts *rules.Verdicts) *rules.Rollup {
 	rollup := verdicts.Rollup()
 	for _, column := range rollup.By { // whoever may read a receipt may not see a number
 		for i, name := range column.Names {
-			if number, err := rules.ParseNumber(name, r.profile.Phone.Country); err == nil && rules.Fault(number) == "" {
-				column.Names[i] = maskDigits(name)
-				column.Keys[i] = column.Names[i]
+			if hidden := hideNumbers(name, r.profile.Phone.Country); hidden != name {
+				column.Names[i], column.Keys[i] = hidden, hidden
 			}
 		}
 	}
 	return rollup
+}
+
+func (r *run) strata(verdicts *rules.Verdicts) []rules.Stratum {
+	strata := verdicts.Strata()
+	for _, s := range strata {
+		for column, value := range s.Values {
+			s.Values[column] = hideNumbers(value, r.profile.Phone.Country)
+		}
+	}
+	return strata
 }
 
 func (x *edit) attachRollup(rollup *rules.Rollup) error {
