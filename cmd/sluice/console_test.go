@@ -43,6 +43,7 @@ func provincial(from, to, repeats int) string {
 
 // TestConsole is one operator's day, so each part builds on those before it.
 func TestConsole(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	w.needChromium()
 	w.write("sluice.yaml", consoleSettings)
@@ -53,6 +54,31 @@ func TestConsole(t *testing.T) {
 	} {
 		part(b, s)
 	}
+}
+
+func TestConsoleWithNothingConfigured(t *testing.T) {
+	t.Parallel()
+	w := newWorkplace(t)
+	w.needChromium()
+	s := w.serve("--country", "CN")
+	s.want(200, "", "POST /v1/history/import?name=a.csv&batch=past&date=2026-06-01", numbers(0, 2))
+	w.write("a.csv", strings.Replace(numbers(0, 5), "phone", "to_call", 1))
+	b := w.browse(s.address)
+	b.open("submit")
+	b.drop(".drop", w.path("a.csv"))
+	b.fill("phone_column", "to_call")
+	b.press("submit")
+	b.click(".notice a")
+	b.see(".back")
+	b.see(".split", "The profile has no target", "Too recent 2", "All rows")
+	b.inspect("plain")
+	b.open("batches/past")
+	b.see(".notice", "import of earlier contacts")
+	b.inspect("history")
+	b.open("sinks")
+	b.see(".empty", "No sink is configured")
+	b.open("log")
+	b.see("tr", "History imported", "2 contacts")
 }
 
 func (b *browser) wantReady(rows int) {

@@ -29,6 +29,7 @@ func (w workplace) serveDemo(rows string) (*server, demo.Console) {
 }
 
 func TestTheDemoServesUntilItIsStopped(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	w.wantIn(w.fails(2, "demo", "--listen", "127.0.0.1:0"), "add --serve")
 	w.wantIn(w.fails(2, "demo", "--serve", "--listen", "none"), "needs an address")
@@ -47,6 +48,7 @@ func TestTheDemoServesUntilItIsStopped(t *testing.T) {
 
 // TestConsoleOnTheDemo visits each page with data of a real shape, and for pictures of a real size.
 func TestConsoleOnTheDemo(t *testing.T) {
+	t.Parallel()
 	w, rows := newWorkplace(t), "5000"
 	if w.needChromium(); os.Getenv("SLUICE_TEST_SCREENSHOTS") != "" {
 		rows = "1000000"

@@ -244,7 +244,7 @@ export const en = {
   "submit.about": "Try a list to see what the audit finds, or submit it to release and deliver its rows.",
   "submit.drop": "Drop a file here, or choose one",
   "submit.formats": "CSV, Excel, Parquet, JSON or Arrow",
-  "submit.another": "{size} · drop or choose another to change it",
+  "submit.another": "{size} · drop or choose another",
   "submit.oneFile": "Drop one file at a time",
   "submit.changed": "The file has changed or moved since it was chosen. Choose it again",
   "submit.date.hint": "Today, if empty",
