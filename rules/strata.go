@@ -61,11 +61,12 @@ func (a *Audit) startStrata(quotas []Quota) *strata {
 
 // combine numbers the strata. The quotas count as further rows.
 func (s *strata) combine(rows int) error {
-	groups, ok := oneGroup(rows+len(s.quotas)), true
+	groups := oneGroup(rows + len(s.quotas))
 	for i, c := range s.columns {
 		for _, q := range s.quotas {
 			c.byRow = append(c.byRow, c.intern([]byte(q.Values[i])))
 		}
+		var ok bool
 		if groups, ok = groups.split(c, MaxStrata); !ok {
 			return errTooManyStrata
 		}

@@ -91,6 +91,9 @@ func (a Address) String() string { return a.public }
 // IsKafka reports whether its tables are topics.
 func (a Address) IsKafka() bool { return a.dialect.Traits().Log }
 
+// IsDatabase reports whether it answers SQL.
+func (a Address) IsDatabase() bool { return a.dialect.Traits().Bind != "" }
+
 // HasPassword reports whether [Address.String] leaves something out.
 func (a Address) HasPassword() bool { return a.public != a.url }
 

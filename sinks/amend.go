@@ -157,10 +157,14 @@ func (c *connection) eraseRows(ctx context.Context, table target.Name, alike []A
 	}
 	to := c.at
 	to.loaded, to.skipped = to.loaded-found, to.skipped+found
-	return c.advance(ctx, to, func(ctx context.Context) error {
+	err = c.advance(ctx, to, func(ctx context.Context) error {
 		_, err := c.conn.Exec(ctx, "DELETE"+from, c.ID)
 		return err
 	})
+	if scrub := c.dialect().Traits().Scrub; err == nil && scrub != "" {
+		_, _ = c.conn.Query(ctx, scrub) // if a reader is in the way, the last connection to close does it
+	}
+	return err
 }
 
 func count(ctx context.Context, conn target.Conn, from string, args ...any) (found int64, _ error) {

@@ -12,14 +12,20 @@ import (
 type Census struct {
 	// Phase is the ledger's: loading, publishing, ready or withdrawn, or "" if that lacks the load.
 	Phase string
-	// Ready means that the view shows it.
-	Ready bool
+	// Ready means that the view shows it, and Withdrawn that it has been taken back.
+	Ready, Withdrawn bool
 	// Loaded is the ledger's count, and Rows the table's.
 	Loaded, Rows int
 	// Unamended counts the rows that are still ok, or still there, though an amendment says otherwise.
 	Unamended int
-	// Others has the batch ids of the table's other loads that are not withdrawn, by load id.
-	Others map[string]string
+	// Others are the table's other loads, by their ids.
+	Others map[string]Stranger
+}
+
+// A Stranger is a load of which only the ledger tells.
+type Stranger struct {
+	Batch     string
+	Withdrawn bool
 }
 
 // TakeCensus changes nothing. It is not for a topic. With others, it fills [Census.Others].
@@ -45,14 +51,16 @@ func (c *Census) askLedger(ctx context.Context, conn target.Conn, p *plan, other
 	if len(rows) > 0 {
 		err = at.parse(rows)
 	}
+	c.Withdrawn = at.phase == phaseWithdrawn
 	if c.Phase, c.Ready, c.Loaded = at.phase, at.phase == phaseReady, int(at.loaded); err != nil || !others {
 		return err
 	}
-	rows, err = conn.Query(ctx, p.statement("SELECT audit_load, audit_batch FROM %s WHERE table_name = ? AND audit_load <> ? AND phase <> ?", p.ledger.SQL()), p.table.Table, p.ID, phaseWithdrawn)
-	c.Others = map[string]string{}
+	rows, err = conn.Query(ctx, p.statement("SELECT audit_load, audit_batch, phase FROM %s WHERE table_name = ?", p.ledger.SQL()), p.table.Table)
+	c.Others = map[string]Stranger{}
 	for _, row := range rows {
-		c.Others[row[0]] = row[1]
+		c.Others[row[0]] = Stranger{row[1], row[2] == phaseWithdrawn}
 	}
+	delete(c.Others, p.ID)
 	return err
 }
 

@@ -217,7 +217,7 @@ func (c *connection) confirm(ctx context.Context, table target.Name, phase strin
 		return err
 	}
 	if found != c.at.loaded {
-		return target.Errorf(target.Fatal, "%s has %d rows of this load, and %d were loaded, so the batch stays out of the view: find what else changes the table, and run the batch again with --replace",
+		return target.Errorf(target.Fatal, "%s has %d rows of this load, and %d were loaded, so the batch stays out of the view: find what else changes the table, and run sluice batch deliver --again",
 			table.SQL(), found, c.at.loaded)
 	}
 	return c.enter(ctx, phase)

@@ -55,18 +55,19 @@ func (c *change) eraseReason(entry DNDEntry, shared bool) error {
 // Scrub returns once no file of the folder has anything that has been removed or overwritten.
 func (s *Store) Scrub(ctx context.Context) error {
 	s.writing.Lock()
-	defer s.writing.Unlock()
-	if err := cmp.Or(s.removeTrash(), s.db.Flush(), s.db.Compact([]byte{0}, []byte{byte(tableKey)}, false)); err != nil {
-		return err
-	}
-	for ctx.Err() == nil { // a reader keeps the files that it began with
+	err := cmp.Or(s.removeTrash(), s.db.Flush(), s.db.Compact([]byte{0}, []byte{byte(tableKey)}, false))
+	s.writing.Unlock()
+	// A reader keeps the files that it began with.
+	for start := time.Now(); err == nil; time.Sleep(5 * time.Millisecond) {
 		s.db.TestOnlyWaitForCleaning() // Pebble has no other way to wait for its deletions
 		if m := s.db.Metrics(); m.Table.ZombieCount+m.Table.ObsoleteCount+m.Compact.NumInProgress == 0 {
 			return s.folder.syncFolder(s.folder.join(dbFolder))
+		} else if time.Since(start) > 5*time.Minute {
+			return errors.New("old files of the state are still being read: try again")
 		}
-		time.Sleep(5 * time.Millisecond)
+		err = cmp.Or(ctx.Err(), s.db.Flush()) // a file that its last reader has let go may else wait for the next flush
 	}
-	return ctx.Err()
+	return err
 }
 
 // A shredder deletes Pebble's old files. Pebble writes over an old log, and leaves the rest

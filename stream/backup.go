@@ -53,8 +53,10 @@ func (b *Backup) explain(err error) error {
 	return err
 }
 
+const restoredNote = "restored"
+
 // Restore fills the folder, and logs that under a name.
-func (b *Backup) Restore(ctx context.Context, who string, now func() time.Time) error {
+func (b *Backup) Restore(ctx context.Context, who string, settings Settings, now func() time.Time) error {
 	if err := b.content.Restore(ctx, b.folder); err != nil {
 		return b.explain(err)
 	}
@@ -62,10 +64,11 @@ func (b *Backup) Restore(ctx context.Context, who string, now func() time.Time) 
 	if err != nil {
 		return err
 	}
-	e, err := NewEngine(store, DefaultSettings(), now)
+	e, err := NewEngine(store, settings, now)
 	if err == nil {
 		x := e.As(who).newEdit()
 		x.log("restore", "", "from the backup of "+b.Time.Format(time.RFC3339))
+		x.Notes = []state.Note{{Key: restoredNote, Record: []byte("true")}}
 		err = x.commit(nil)
 	}
 	return errors.Join(err, store.Close())

@@ -25,7 +25,7 @@ func TestABackupUnderLoadIsOfOneMoment(t *testing.T) {
 	for i, content := range backups {
 		folder := t.TempDir()
 		backup := must(stream.OpenBackup(r.write("backup.zip", content), folder))
-		check(backup.Restore(t.Context(), "operator", time.Now))
+		check(backup.Restore(t.Context(), "operator", r.settings, time.Now))
 		check(backup.Close())
 		restored := &rig{store: must(state.Open(folder, state.Options{})), settings: r.settings}
 		restored.configure()

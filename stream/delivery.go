@@ -67,7 +67,9 @@ type delivery struct {
 }
 
 // key is unique in the state, as no version has a table twice.
-func (d *delivery) key() string { return d.Load + " " + d.Target.Sink + " " + d.Target.Table }
+func (d *delivery) key() string { return d.Load + " " + d.place() }
+
+func (d *delivery) place() string { return d.Target.Sink + " " + d.Target.Table }
 
 func (d *delivery) open() bool {
 	return d.Status == StatusDelivering || d.Status == StatusRemoving || d.amending()

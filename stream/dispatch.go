@@ -12,20 +12,6 @@ import (
 	"sluice/sinks"
 )
 
-// Deliver starts what is open of a batch's deliveries, those that failed too. It does not wait for them.
-func (e *Engine) Deliver(id string) (Receipt, error) {
-	e.turn.Lock()
-	defer e.turn.Unlock()
-	r, err := e.record(id)
-	if err != nil {
-		return Receipt{}, err
-	} else if r.Held != nil {
-		return Receipt{}, usage("batch %s is held, so it has nothing to deliver: sluice batch approve %[1]s releases it", id)
-	}
-	err = e.resume(r)
-	return e.receipt(r), err
-}
-
 // A Standing is a batch's receipt, and whether this process is still at work for it.
 type Standing struct {
 	Receipt Receipt `json:"receipt"`

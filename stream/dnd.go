@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules"
+	"sluice/rules/cell"
 	"sluice/state"
 )
 
@@ -59,11 +60,32 @@ func (e *Engine) changeArguments(ctx context.Context, action string, numbers []s
 		}
 		if fault := rules.Fault(number); fault != "" {
 			tally.report(i+1, text, fault)
-		} else {
-			optOuts = append(optOuts, optOut{number: number, until: until})
+			continue
 		}
+		if until == state.NotListed {
+			if err := e.checkRemovable(number); err != nil {
+				return nil, err
+			}
+		}
+		optOuts = append(optOuts, optOut{number: number, until: until})
 	}
 	return tally, e.changeList(ctx, dndChange{DNDOptions: options, action: action, optOuts: optOuts}, tally)
+}
+
+// checkRemovable keeps an erased person listed for as long as their lost contacts could have counted.
+func (e *Engine) checkRemovable(number uint64) error {
+	history, err := e.store.DNDHistory(number)
+	if err != nil || len(history) == 0 || history[0].Reason != erasedReason {
+		return err
+	}
+	longest := 0
+	for _, p := range e.settings.Profiles {
+		longest = max(longest, p.LongestCooldown())
+	}
+	if free := cell.DayOf(history[0].Time) + arrow.Date32(longest+e.settings.DateToleranceDays); e.today() < free {
+		return usage("%s was erased with its contacts, so it could be called within a cool-down: remove it from %s on", maskNumbers([]uint64{number}), formatDay(free))
+	}
+	return nil
 }
 
 // ImportDND adds a list, which may have the columns reason and until.

@@ -27,6 +27,8 @@ type Erasure struct {
 	Batches []string `json:"batches"`
 	// Unreachable names the places that may still have the person.
 	Unreachable []string `json:"unreachable"`
+	// Incomplete means that a stored batch could not be read, so the person may still be in its targets.
+	Incomplete bool `json:"incomplete,omitempty"`
 }
 
 // An erasure's note is there from its first commit until no file has a trace of it, so
@@ -144,6 +146,7 @@ func (e *Engine) blankEverywhere(ctx context.Context, number uint64, done *Erasu
 			defer mu.Unlock()
 			if seen[file] = true; unread != nil && ctx.Err() == nil {
 				done.Unreachable = append(done.Unreachable, fmt.Sprintf("batch %s and its targets: %s", batches[i].ID, Classify(unread).Message))
+				done.Incomplete = true
 			} else if len(rows) > 0 && file != 0 {
 				done.Rows, done.Batches = done.Rows+len(rows), append(done.Batches, b.Receipt.Batch)
 			}
@@ -267,6 +270,9 @@ func (e *Engine) reachTargets(done *Erasure) error {
 				done.Unreachable = append(done.Unreachable, fmt.Sprintf("%s, until batch %s has been removed from it", where, id))
 			}
 		}
+	}
+	if restored, _ := e.store.Notes(restoredNote); len(restored) > 0 {
+		done.Unreachable = append(done.Unreachable, "loads that came after the backup from which this state was restored: sluice verify lists them")
 	}
 	slices.Sort(done.Batches)
 	slices.Sort(done.Unreachable)

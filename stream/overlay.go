@@ -176,7 +176,7 @@ func (b *storedBatch) pick(ctx context.Context, d *delivery) ([]bool, error) {
 	picked, err := pick(ctx, d.Target.When, b.file)
 	for _, a := range b.amendments {
 		for i := 0; picked != nil && a.Kind == erased && i < len(a.Rows); i++ {
-			picked[a.Rows[i]-1] = slices.Contains(a.Picked[d.key()], a.Rows[i])
+			picked[a.Rows[i]-1] = slices.Contains(a.Picked[d.place()], a.Rows[i])
 		}
 	}
 	return picked, err
@@ -189,7 +189,7 @@ func (a *amendment) notePicked(d *delivery, picked []bool) {
 			if a.Picked == nil {
 				a.Picked = map[string][]int64{}
 			}
-			a.Picked[d.key()] = append(a.Picked[d.key()], row)
+			a.Picked[d.place()] = append(a.Picked[d.place()], row)
 		}
 	}
 }

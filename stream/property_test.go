@@ -17,15 +17,16 @@ import (
 
 // A machine does each step to sluice and to the reference.
 type machine struct {
-	rig   *rig
-	model reference
-	files [][]row // sent so far
+	rig       *rig
+	model     reference
+	files     [][]row        // sent so far
+	removable map[string]int // from the DND list, on this day
 }
 
 func TestSequencesAgreeWithTheReference(t *testing.T) {
 	folder := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		m := &machine{rig: newRig(folder, vfs.NewMem())}
+		m := &machine{rig: newRig(folder, vfs.NewMem()), removable: map[string]int{}}
 		defer m.rig.close()
 		m.model = reference{profiles: m.rig.settings.Profiles, dnd: map[string]int{}, contacts: map[string][]contact{}, batches: map[string]*referenceBatch{}}
 		t.Repeat(map[string]func(*rapid.T){
@@ -178,6 +179,7 @@ func (m *machine) erase(t *rapid.T) {
 	cell := oneOf(t, "phone", usableCells()...)
 	must(m.rig.Erase(context.Background(), cell))
 	m.model.erase(spellings[cell])
+	m.removable[spellings[cell]] = m.rig.today + 90 + 31
 	if found := must(m.rig.Verify(context.Background(), false)); !found.OK {
 		t.Fatalf("%+v", found)
 	}
@@ -185,8 +187,12 @@ func (m *machine) erase(t *rapid.T) {
 
 func (m *machine) removeDND(t *rapid.T) {
 	cell := oneOf(t, "phone", usableCells()...)
-	must(m.rig.RemoveDND(context.Background(), []string{cell}, stream.DNDOptions{}))
-	delete(m.model.dnd, spellings[cell])
+	_, err := m.rig.RemoveDND(context.Background(), []string{cell}, stream.DNDOptions{})
+	if tooSoon := m.rig.today < m.removable[spellings[cell]]; tooSoon != (err != nil) {
+		t.Fatalf("too soon after an erasure: %v, and the error is %v", tooSoon, err)
+	} else if !tooSoon {
+		delete(m.model.dnd, spellings[cell])
+	}
 }
 
 func (m *machine) compare(t *rapid.T) {

@@ -87,6 +87,10 @@ func (e *Engine) ImportResults(ctx context.Context, list List, o ResultsOptions)
 			change.optOuts = append(change.optOuts, optOut{number: entry.number, until: state.Forever})
 		}
 	}
+	if r.Receipt.History { // its contacts have the days of the calls already
+		tally.Known += entries - len(change.optOuts)
+		return tally, e.changeDND(ctx, change, tally)
+	}
 	change.along = func(x *edit) error {
 		unusable := tally.Unusable
 		err := e.moveContacts(x, r, results, tally)
@@ -107,15 +111,17 @@ func (e *Engine) resultsBatch(o ResultsOptions) (*record, error) {
 		return nil, usage("say when the calls were made with either --date or --date-column, and not both")
 	}
 	r, err := e.record(o.Batch)
-	if err == nil && (r.Receipt.History || r.Held != nil) {
-		err = usage("batch %s is held or is a history import, so it has released nobody: name the batch that the call centre got", o.Batch)
+	if err == nil && r.Held != nil {
+		err = usage("batch %s is held, so it has released nobody: name the batch that the call centre got", o.Batch)
 	}
 	return r, err
 }
 
 func (e *Engine) readResults(ctx context.Context, list List, o ResultsOptions, r *record, tally *Tally) (results []result, _ error) {
 	profile, configured := e.settings.Profiles[r.Receipt.Profile]
-	if !configured || profile.Outcomes == nil {
+	if r.Receipt.History && !configured {
+		_, profile, _ = e.settings.Profile("") // without an only one, the three words are left
+	} else if !r.Receipt.History && profile.Outcomes == nil {
 		profile = *r.Profile
 	}
 	meanings, err := profile.outcomesByKey()
@@ -132,7 +138,7 @@ func (e *Engine) readResults(ctx context.Context, list List, o ResultsOptions, r
 		return nil, err
 	}
 	columns := []wantedColumn{namedColumn("outcome", o.OutcomeColumn, "--outcome-column"), namedColumn("date", o.DateColumn, "--date-column")}
-	conventions, kinds := e.conventions(list.Input), outcomeKinds()
+	conventions, kinds, doubted := e.conventions(list.Input), outcomeKinds(), map[uint64]bool{}
 	_, _, err = e.readList(ctx, list, columns, tally, func(row listRow) {
 		key := string(cell.Key(nil, []byte(row.text(1))))
 		kind, known := meanings[key]
@@ -141,6 +147,7 @@ func (e *Engine) readResults(ctx context.Context, list List, o ResultsOptions, r
 			return
 		} else if !known {
 			tally.report(row.row, row.text(0)+" "+row.text(1), FaultOutcome)
+			doubted[row.number] = true
 			return
 		}
 		entry := result{row.number, int32(row.row), date, int8(slices.Index(kinds, kind))}
@@ -154,6 +161,11 @@ func (e *Engine) readResults(ctx context.Context, list List, o ResultsOptions, r
 		}
 		results = append(results, entry)
 	})
+	for i, entry := range results {
+		if entry.kind == 0 && doubted[entry.number] { // the unknown outcome may mean that they were reached
+			results[i].day = unmoved
+		}
+	}
 	return results, err
 }
 
@@ -224,7 +236,7 @@ func (e *Engine) moveContacts(x *edit, read *record, results []result, tally *Ta
 // applyTo never frees someone who was reached, nor moves their contact back.
 func (r result) applyTo(c state.Contact, usualDay arrow.Date32) state.Contact {
 	switch reached := c.Outcome == state.Reached; {
-	case r.kind == 0 && !reached:
+	case r.kind == 0 && !reached && r.day != unmoved:
 		c.Outcome = state.Unreached
 	case r.kind == 0:
 	case reached:

@@ -104,9 +104,24 @@ func (e *Engine) PauseSink(name string, period time.Duration) (SinkStatus, error
 	})
 }
 
-// ResumeSink ends a pause.
+// ResumeSink ends a pause. The opt-outs that it has held up go on, even if no load does.
 func (e *Engine) ResumeSink(name string) (SinkStatus, error) {
-	return e.control(name, "resume", "", func(c *sinks.Controls) { c.Paused, c.Until = false, time.Time{} })
+	status, err := e.control(name, "resume", "", func(c *sinks.Controls) { c.Paused, c.Until = false, time.Time{} })
+	if err != nil {
+		return status, err
+	}
+	e.turn.Lock()
+	defer e.turn.Unlock()
+	records, err := e.records()
+	for _, r := range records {
+		for _, d := range r.Deliveries {
+			if d.amending() && d.Target.Sink == status.Name {
+				e.dispatchAmendments(r)
+				status.Deliveries = append(status.Deliveries, BatchDelivery{r.Receipt.Batch, e.describe(r, d)})
+			}
+		}
+	}
+	return status, err
 }
 
 // SetRate puts a cap, or zero for none, in place of the configured one and its schedule. nil takes it back.

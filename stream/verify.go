@@ -86,7 +86,7 @@ func (e *Engine) Verify(ctx context.Context, targets bool) (*Verification, error
 			err = v.checkFile(ctx, b)
 		}
 		if err != nil && ctx.Err() == nil {
-			v.report(FindingFailed, "batch "+files[i].ID, "%s. Run its list again with --replace --contacts keep, or restore a backup", Classify(err).Message)
+			v.report(FindingFailed, "batch "+files[i].ID, "%s. No opt-out can reach its rows: take it back with sluice batch undo --contacts keep, or restore a backup", Classify(err).Message)
 		}
 		return ctx.Err()
 	})

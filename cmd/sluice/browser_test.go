@@ -187,9 +187,9 @@ func (b *browser) click(selector string) {
 	b.do(chromedp.MouseClickXY(b.middle(selector)))
 }
 
-func (b *browser) drop(selector, file string) {
+func (b *browser) drop(file string) {
 	b.Helper()
-	x, y := b.middle(selector)
+	x, y := b.middle(".drop")
 	for _, kind := range []input.DispatchDragEventType{input.DispatchDragEventTypeDragEnter, input.DispatchDragEventTypeDragOver, input.DispatchDragEventTypeDrop} {
 		data := &input.DragData{Items: []*input.DragDataItem{}, Files: []string{file}, DragOperationsMask: 1}
 		must(chromedp.Call(b.tab, input.DispatchDragEvent, input.DispatchDragEventParams{Type: kind, X: x, Y: y, Data: data}))

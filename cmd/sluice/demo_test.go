@@ -70,7 +70,7 @@ func TestConsoleOnTheDemo(t *testing.T) {
 	}
 
 	b.open("submit")
-	b.drop(".drop", w.path(console.List))
+	b.drop(w.path(console.List))
 	b.choose("profile", "broadband")
 	b.press("try")
 	b.see(".funnel", "Drawn for the sample")

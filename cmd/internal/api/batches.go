@@ -39,6 +39,14 @@ func approve(c call) (any, error) {
 	return c.engine.Approve(c.Context(), c.PathValue("id"), stream.ApproveOptions{Date: c.query.Get("date"), Contacts: c.query.Get("contacts")})
 }
 
+func deliver(c call) (any, error) {
+	var options stream.DeliverOptions
+	if err := c.readSwitch("again", &options.Again); err != nil {
+		return nil, err
+	}
+	return c.engine.Deliver(c.PathValue("id"), options)
+}
+
 // Approve calls [stream.Engine.Approve].
 func (c *Client) Approve(ctx context.Context, id string, o stream.ApproveOptions) (stream.Receipt, error) {
 	return ask[stream.Receipt](ctx, c, request{method: http.MethodPost, path: batchPath(id) + "/approve", query: url.Values{"date": {o.Date}, "contacts": {o.Contacts}}})

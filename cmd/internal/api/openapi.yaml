@@ -145,7 +145,7 @@ paths:
   /v1/batches/{id}/undo:
     post: {summary: sluice batch undo, parameters: [*id, *contacts], responses: *receiptAnswer}
   /v1/batches/{id}/deliver:
-    post: {summary: sluice batch deliver, parameters: [*id], responses: *receiptAnswer}
+    post: {summary: sluice batch deliver, parameters: [*id, {name: again, in: query, description: Remove its rows from the targets and load them anew, schema: {type: boolean}}], responses: *receiptAnswer}
   /v1/sinks:
     get:
       summary: sluice sink list
@@ -468,7 +468,7 @@ components:
       properties: {seq: *count, time: *time, who: *text, action: *text, subject: *text, detail: *text}
     Erasure:
       type: object
-      properties: {number: *text, rows: *count, contacts: *count, batches: *texts, unreachable: *texts}
+      properties: {number: *text, rows: *count, contacts: *count, batches: *texts, unreachable: *texts, incomplete: *flag}
     Verification:
       type: object
       properties:

@@ -73,7 +73,7 @@ func routes() map[string]route {
 		"GET /v1/batches/{id}/rules":    {operators, "", func(c call) (any, error) { return c.engine.Rules(c.PathValue("id")) }},
 		"POST /v1/batches/{id}/approve": {operators, "date contacts", approve},
 		"POST /v1/batches/{id}/undo":    {operators, "contacts", func(c call) (any, error) { return c.engine.Undo(c.PathValue("id"), c.query.Get("contacts")) }},
-		"POST /v1/batches/{id}/deliver": {operators, "", func(c call) (any, error) { return c.engine.Deliver(c.PathValue("id")) }},
+		"POST /v1/batches/{id}/deliver": {operators, "again", deliver},
 
 		"GET /v1/sinks": {readers, "", func(c call) (any, error) {
 			all, err := c.engine.Sinks()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 
 	"sluice/sinks"
@@ -92,8 +93,8 @@ func checkTargets(c call, choice stream.TargetChoice) (any, error) {
 }
 
 // Deliver calls [stream.Engine.Deliver].
-func (c *Client) Deliver(ctx context.Context, id string) (stream.Receipt, error) {
-	return ask[stream.Receipt](ctx, c, request{method: http.MethodPost, path: batchPath(id) + "/deliver"})
+func (c *Client) Deliver(ctx context.Context, id string, o stream.DeliverOptions) (stream.Receipt, error) {
+	return ask[stream.Receipt](ctx, c, request{method: http.MethodPost, path: batchPath(id) + "/deliver", query: url.Values{"again": {strconv.FormatBool(o.Again)}}})
 }
 
 // Await calls [stream.Engine.Await].

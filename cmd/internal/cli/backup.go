@@ -74,7 +74,7 @@ Before the next batch, bring those in again with dnd import, history import and 
 		notify("nothing was restored: pass --confirm to go on")
 		return nil
 	}
-	if err := backup.Restore(ctx, userName(), a.now); err != nil {
+	if err := backup.Restore(ctx, userName(), c.Settings, a.now); err != nil {
 		return err
 	}
 	a.print(map[string]any{"state": c.State, "backup": backup.Manifest}, func() {

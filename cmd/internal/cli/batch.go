@@ -131,6 +131,9 @@ func (a *app) noteHold(r stream.Receipt) {
 		a.status = max(a.status, exitUndecided)
 		_ = a.out.Flush() // Main reports a failure
 		notify("batch %s is held: %s\nLook at them with sluice batch export %[1]s FILE --rows failed. Then sluice batch approve %[1]s releases it, and sluice batch undo %[1]s discards it", r.Batch, r.Error)
+		if r.Replacement {
+			notify("the earlier version stays in force, and its people can be called. To stop that, undo twice: first the replacement goes, and then that version")
+		}
 	case r.Status == stream.StatusDryRun && r.Error != "" && !r.Replayed:
 		notify("batch %s would be held: %s", r.Batch, r.Error)
 	}
@@ -156,13 +159,17 @@ func (a *app) batchExportCommand() *cobra.Command {
 }
 
 func (a *app) batchDeliverCommand() *cobra.Command {
+	var options stream.DeliverOptions
 	command := &cobra.Command{
 		Use:     "deliver ID",
 		Short:   "Go on with a batch's deliveries, after a stop or a failure",
 		Example: "  sluice batch deliver gd-0630",
 		Args:    takes,
 	}
-	a.deliverWith(command, (*api.Client).Deliver)
+	command.Flags().BoolVar(&options.Again, "again", false, "remove its rows from the targets and load them anew, as after a database has lost some. The dialler sees them as new")
+	a.deliverWith(command, func(client *api.Client, ctx context.Context, id string) (stream.Receipt, error) {
+		return client.Deliver(ctx, id, options)
+	})
 	return command
 }
 

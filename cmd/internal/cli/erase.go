@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -43,4 +44,8 @@ func (a *app) printErasure(done stream.Erasure) {
 			a.printf("- %s\n", printable(place))
 		}
 	})
+	if done.Incomplete {
+		_ = a.out.Flush() // Main reports a failure
+		a.report(errors.New("a batch could not be read, so the person may still be in its targets: take it back with sluice batch undo --contacts keep"))
+	}
 }

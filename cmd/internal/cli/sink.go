@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -110,7 +111,13 @@ func (a *app) sinkResumeCommand() *cobra.Command {
 		Short: "End a sink's pause",
 		Args:  takes,
 		Run: a.steer(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
-			return client.ResumeSink(ctx, sink)
+			status, err := client.ResumeSink(ctx, sink)
+			stuck := map[string]time.Time{}
+			for _, d := range status.Deliveries {
+				err = errors.Join(err, awaitAmendments(ctx, client, d.Batch, stuck))
+			}
+			status.Deliveries = status.Deliveries[:0]
+			return status, err
 		}),
 	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -33,6 +34,8 @@ func (a *app) printVerification(v stream.Verification) {
 	verdict := "all agree"
 	if !v.OK {
 		verdict, a.status = "something is wrong", max(a.status, exitFailed)
+	} else if slices.ContainsFunc(v.Findings, func(f stream.Finding) bool { return f.Result == stream.FindingWarning }) {
+		verdict = "nothing is damaged, but see the warnings"
 	}
 	a.print(v, func() {
 		var rows [][]string

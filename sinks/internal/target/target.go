@@ -34,6 +34,7 @@ type Traits struct {
 	Bind        string // the format of the nth parameter
 	True, False string
 	Probe       string // the smallest query, if its latency says anything
+	Scrub       string // drops the old copies of deleted rows, if a statement can
 	KeyOptions  string // follows the primary key of a partitioned table
 	// PartitionBy is the format of the clause that partitions by a column, or empty if there are no partitions.
 	PartitionBy string
