@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble"
@@ -60,14 +62,28 @@ func (s *Store) Scrub(ctx context.Context) error {
 	// A reader keeps the files that it began with.
 	for start := time.Now(); err == nil; time.Sleep(5 * time.Millisecond) {
 		s.db.TestOnlyWaitForCleaning() // Pebble has no other way to wait for its deletions
-		if m := s.db.Metrics(); m.Table.ZombieCount+m.Table.ObsoleteCount+m.Compact.NumInProgress == 0 {
-			return s.folder.syncFolder(s.folder.join(dbFolder))
+		if stale, err := s.hasStaleTables(); !stale {
+			return cmp.Or(err, s.folder.syncFolder(s.folder.join(dbFolder)))
 		} else if time.Since(start) > 5*time.Minute {
 			return errors.New("old files of the state are still being read: try again")
 		}
 		err = cmp.Or(ctx.Err(), s.db.Flush()) // a file that its last reader has let go may else wait for the next flush
 	}
 	return err
+}
+
+// hasStaleTables looks at the folder, as Pebble's own count of obsolete tables can go wrong.
+func (s *Store) hasStaleTables() (bool, error) {
+	names, listErr := s.folder.fs.List(s.folder.join(dbFolder))
+	levels, err := s.db.SSTables()
+	if err := cmp.Or(listErr, err); err != nil {
+		return false, err
+	}
+	live := map[string]bool{}
+	for _, table := range slices.Concat(levels...) {
+		live[table.BackingSSTNum.String()+".sst"] = true
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, ".sst") && !live[name] }), nil
 }
 
 // A shredder deletes Pebble's old files. Pebble writes over an old log, and leaves the rest
