@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"sluice/sinks/internal/folder"
 	"sluice/sinks/internal/kafka"
 	"sluice/sinks/internal/oracle"
 	"sluice/sinks/internal/postgres"
@@ -20,19 +21,29 @@ type Address struct {
 	url, public, database, user string
 }
 
-// ResolveURL makes the file of a SQLite URL absolute, from a folder. It leaves any other as it is.
-func ResolveURL(folder, text string) string {
-	path := sqlite.Path(text)
-	if !strings.HasPrefix(text, sqlite.Scheme) || path == "" {
+// splitLocal returns the scheme and the path of a URL that names a file or a folder. The path of any other is empty.
+func splitLocal(text string) (scheme, path string) {
+	for _, scheme := range []string{sqlite.Scheme, folder.Scheme} {
+		if path, found := strings.CutPrefix(text, scheme); found {
+			return scheme, strings.TrimPrefix(path, "//")
+		}
+	}
+	return "", ""
+}
+
+// ResolveURL makes the path of a sqlite: or file: URL absolute, from a folder. It leaves any other as it is.
+func ResolveURL(from, text string) string {
+	scheme, path := splitLocal(text)
+	if path == "" {
 		return text
 	}
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(folder, path)
+		path = filepath.Join(from, path)
 	}
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
-	return sqlite.Scheme + path
+	return scheme + path
 }
 
 // ParseAddress checks a URL. Its error never quotes it.
@@ -41,6 +52,9 @@ func ParseAddress(text string) (a Address, err error) {
 	case "sqlite":
 		text = ResolveURL(".", text)
 		a.dialect, a.public = sqlite.Dialect{}, text
+	case "file":
+		text = ResolveURL(".", text)
+		a.dialect, a.public = folder.Dialect{}, text
 	case "postgres", "postgresql":
 		a.dialect = postgres.Dialect{}
 	case "oracle":
@@ -48,7 +62,7 @@ func ParseAddress(text string) (a Address, err error) {
 	case "kafka":
 		a.dialect = kafka.Dialect{}
 	default:
-		return a, errors.New("the URL must start with oracle://, postgres://, sqlite: or kafka:, in lower case")
+		return a, errors.New("the URL must start with oracle://, postgres://, sqlite:, kafka: or file:, in lower case")
 	}
 	if a.url = text; a.public == "" {
 		err = a.hidePasswords()
@@ -90,6 +104,15 @@ func (a Address) String() string { return a.public }
 
 // IsKafka reports whether its tables are topics.
 func (a Address) IsKafka() bool { return a.dialect.Traits().Log }
+
+// IsFolder reports whether its tables are folders of files.
+func (a Address) IsFolder() bool { return !a.IsKafka() && !a.IsDatabase() }
+
+// File returns the path that it names on this machine, or "".
+func (a Address) File() string {
+	_, path := splitLocal(a.url)
+	return path
+}
 
 // IsDatabase reports whether it answers SQL.
 func (a Address) IsDatabase() bool { return a.dialect.Traits().Bind != "" }

@@ -40,9 +40,12 @@ func (c *connection) admitUnamended(ctx context.Context, rows int) (int, error) 
 
 // amendAlone creates nothing: a table that has been dropped has no row to amend.
 func (c *connection) amendAlone(ctx context.Context) (err error) {
-	if c.log != nil {
+	switch {
+	case c.job.load.Address.IsFolder():
+		return c.amendFiles(ctx)
+	case c.log != nil:
 		err = c.claimLog(ctx, phaseLoading, func() error { return nil })
-	} else {
+	default:
 		err = c.claimIfThere(ctx, phaseLoading)
 	}
 	if err != nil {

@@ -46,7 +46,7 @@ func Preflight(ctx context.Context, s Settings, l Load, create bool) error {
 		return err
 	}
 	return visit(ctx, s, l.Address, !create, func(ctx context.Context, conn target.Conn) error {
-		if log, isLog := conn.(target.Log); isLog {
+		if log, isLog := conn.(target.Opener); isLog {
 			return openLog(ctx, log, &l, create)
 		} else if s.Health.Query != "" {
 			if _, err := tryGauge(ctx, conn, queryGauge(s.Health)); err != nil {
@@ -105,11 +105,12 @@ func (c *checker) checkTable(ctx context.Context, l *Load, columnsKnown bool) er
 		c.findings = append(c.findings, findings...)
 		return err
 	}
-	if log, isLog := c.conn.(target.Log); isLog {
+	if log, isLog := c.conn.(target.Opener); isLog {
+		what := map[bool]string{true: "topic", false: "folder"}[l.Address.IsKafka()]
 		if err := openLog(ctx, log, l, false); err != nil {
-			c.add("topic", target.Failed, "%v", tidied{err})
+			c.add(what, target.Failed, "%v", tidied{err})
 		} else {
-			c.add("topic", target.Passed, "%s is there, or may be created", l.Table.Name)
+			c.add(what, target.Passed, "%s is there, or may be created", l.Table.Name)
 		}
 		return nil
 	}

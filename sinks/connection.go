@@ -115,7 +115,9 @@ func (c *connection) alter(ctx context.Context, step func(target.Partitioner, co
 
 // load takes the load from wherever it stands to the view.
 func (c *connection) load(ctx context.Context) error {
-	if err := c.begin(ctx); err != nil {
+	if c.job.load.Address.IsFolder() {
+		return c.loadFiles(ctx)
+	} else if err := c.begin(ctx); err != nil {
 		return err
 	}
 	for {
@@ -127,6 +129,8 @@ func (c *connection) load(ctx context.Context) error {
 		}
 	}
 }
+
+var errWithdrawnLater = target.Errorf(target.Fatal, "the ledger says that this load is withdrawn, as a later state must have done: undo the batch here too, or run sluice batch deliver --again")
 
 // proceed amends what is loaded first, so that the view never gains a row that has been withdrawn.
 func (c *connection) proceed(ctx context.Context) (err error) {
@@ -145,7 +149,7 @@ func (c *connection) proceed(ctx context.Context) (err error) {
 		return err
 	}
 	if c.at.phase != phaseReady {
-		return target.Errorf(target.Fatal, "the ledger says that this load is %s, as a later state must have done: run the batch again with --replace", c.at.phase)
+		return errWithdrawnLater
 	}
 	c.moved()
 	return nil

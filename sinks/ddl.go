@@ -64,7 +64,7 @@ func (p *plan) createView() string {
 // DDL returns the statements that give a load all it needs, for a DBA. It does not connect.
 func DDL(l Load) (statements []string, err error) {
 	d, name := l.dialect(), l.Table.name(l.dialect())
-	if d.Traits().Log {
+	if !l.Address.IsDatabase() {
 		return d.Grants(l.Address.user, name, name, l.Table.layout()), l.checkTypes()
 	}
 	spelt := func(table string) target.Table {

@@ -55,7 +55,7 @@ func (s *Sink) Load(ctx context.Context, l Load) *Job {
 // removes its rows in its turn. The load's own job must have ended.
 func (s *Sink) Remove(ctx context.Context, l Load) *Job {
 	return s.start(l, s.settings.Lane(l.Rows), func(j *Job) error {
-		if err := j.persist(ctx, nil, func(c *connection) error { return c.withdraw(ctx) }); err != nil || l.Address.IsKafka() {
+		if err := j.persist(ctx, nil, func(c *connection) error { return c.withdraw(ctx) }); err != nil || !l.Address.IsDatabase() {
 			return err
 		}
 		return j.inLane(ctx, func(c *connection) error { return c.remove(ctx) })

@@ -27,6 +27,8 @@ type Load struct {
 	Rows    int
 	Source  Source
 	Journal Journal
+	// Encoder is for a folder.
+	Encoder Encoder
 	// Amendments may be nil.
 	Amendments Amendments
 	// Moved means that the load began under another address. It goes on only if this one has its ledger row.

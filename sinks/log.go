@@ -12,7 +12,7 @@ import (
 // A load into a [target.Log] shares the lanes, the bucket, the chunks and the hunt. Only its
 // ledger differs, and that nothing can be counted or deleted there.
 
-// A logEntry is a position, as a log keeps it.
+// A logEntry is a position, as a log or a folder keeps it.
 type logEntry struct {
 	Batch   string `json:"audit_batch"`
 	Phase   string `json:"phase"`
@@ -20,6 +20,8 @@ type logEntry struct {
 	Loaded  int64  `json:"loaded_rows"`
 	Refused int64  `json:"refused_rows"`
 	Skipped int64  `json:"skipped_rows"`
+	// Folder is the name under which its files are published, if it has any.
+	Folder string `json:"folder,omitempty"`
 }
 
 func planLog(l *Load) (*plan, error) {
@@ -32,7 +34,7 @@ func planLog(l *Load) (*plan, error) {
 	return p, nil
 }
 
-func openLog(ctx context.Context, log target.Log, l *Load, create bool) error {
+func openLog(ctx context.Context, log target.Opener, l *Load, create bool) error {
 	err := log.Open(ctx, l.Table.Name, create && l.Table.Create)
 	switch {
 	case !errors.Is(err, target.ErrAbsent):
@@ -76,7 +78,7 @@ func (c *connection) claimLog(ctx context.Context, phase string, beforeWrite fun
 }
 
 func (c *connection) recordInLog(to position) {
-	entry, _ := json.Marshal(logEntry{c.Batch, to.phase, to.lastRow, to.loaded, to.refused, to.skipped}) // it has only text and numbers
+	entry, _ := json.Marshal(logEntry{c.Batch, to.phase, to.lastRow, to.loaded, to.refused, to.skipped, ""}) // it has only text and numbers
 	c.log.Record(entry)
 }
 

@@ -11,6 +11,8 @@ import (
 func (c *connection) withdraw(ctx context.Context) error {
 	if c.log != nil {
 		return c.retract(ctx)
+	} else if c.job.load.Address.IsFolder() {
+		return c.retractFiles(ctx)
 	}
 	if err := c.claimIfThere(ctx, phaseWithdrawn); err != nil || !c.ledger.Exists() || c.at.phase == phaseWithdrawn {
 		return err

@@ -51,7 +51,7 @@ func DefaultSettings() Settings {
 func (s Settings) Validate() error {
 	switch {
 	case s.URL == "":
-		return errors.New("it has no url: give one that starts with sqlite:, kafka:, oracle:// or postgres://")
+		return errors.New("it has no url: give one that starts with sqlite:, kafka:, file:, oracle:// or postgres://")
 	case s.RowsPerSecond < 0, s.SerialAbove < 0:
 		return errors.New("rows_per_second and serial_above cannot be negative")
 	case s.Workers < 1 || s.Workers > 64:
@@ -69,8 +69,8 @@ func (s Settings) Validate() error {
 		}
 	}
 	a, err := ParseAddress(s.URL)
-	if err == nil && a.IsKafka() && s.Health.Query != "" {
-		return errors.New("Kafka answers no query: leave out health, and set rows_per_second") //nolint:staticcheck // a proper name
+	if err == nil && !a.IsDatabase() && s.Health.Query != "" {
+		return errors.New("only a database answers a query: leave out health, and set rows_per_second")
 	}
 	return err
 }
@@ -114,7 +114,9 @@ func (t Table) Validate(a Address) error {
 	switch {
 	case traits.Log && (t.Partitioned || t.Publish != Publish{} || t.Name == kafka.LedgerTopic):
 		return fmt.Errorf("a topic takes neither partitioned nor publish, and cannot be %s", kafka.LedgerTopic)
-	case traits.Log:
+	case a.IsFolder() && (t.Partitioned || t.Publish != Publish{}):
+		return errors.New("a folder takes neither partitioned nor publish: see split_by under files")
+	case !a.IsDatabase():
 		_, err := a.dialect.Spell(t.Name)
 		return err
 	case name.Table == "" || name.Schema == "" && name.Table != t.Name:

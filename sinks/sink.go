@@ -3,7 +3,8 @@
 //
 // A [Sink] is one database, with one token bucket, two lanes and a watch on its
 // health. A [Job] takes one [Load] through them, and tries again until it is
-// done. ledger.go says why no row arrives twice.
+// done. ledger.go says why no row arrives twice. An [Extraction] reads tables
+// through the same connections and types.
 package sinks
 
 import (

@@ -38,7 +38,7 @@ func (c *connection) writeRows(ctx context.Context, into target.Name) error {
 		case more:
 			err = w.passOver(ctx, w.last.end)
 		case w.last.end.Seen != int64(c.Rows):
-			return target.Errorf(target.Fatal, "the stored file has %d rows for this load, and should have %d: restore the state folder from a backup", w.last.end.Seen, c.Rows)
+			return c.wrongCount(w.last.end.Seen)
 		case w.last.end.Number > c.at.lastRow:
 			return w.passOver(ctx, w.last.end)
 		default:
@@ -48,6 +48,10 @@ func (c *connection) writeRows(ctx context.Context, into target.Name) error {
 			return err
 		}
 	}
+}
+
+func (l *Load) wrongCount(rows int64) error {
+	return target.Errorf(target.Fatal, "the stored file has %d rows for this load, and should have %d: restore the state folder from a backup", rows, l.Rows)
 }
 
 // gather fills pending, and reports whether the feed may have more.

@@ -63,64 +63,95 @@ func (o FileOptions) open(ctx context.Context, a Arrival, scratchFolder string) 
 	return f, nil
 }
 
-// Convert writes the rows of some files into one. They must have the same columns, in
-// any order. One whose type differs among them becomes text.
-func Convert(ctx context.Context, inputs []Arrival, path string, o FileOptions, writing Writing) (read []FileSummary, err error) {
-	target, err := writing.For(path)
-	if err != nil {
-		return nil, err
-	}
-	out, err := CreateOutput(path)
-	if err != nil {
-		return nil, err
-	}
-	defer out.Discard()
+// openAll is for the inputs of a file at path. closeAll must follow, even after an error, and may come twice.
+func (o FileOptions) openAll(ctx context.Context, inputs []Arrival, path string) (_ []openFile, closeAll func() error, _ error) {
 	var files []openFile
-	closeAll := func() (err error) {
+	closeAll = func() (err error) {
 		for _, f := range files {
 			err = cmp.Or(err, f.close())
 		}
 		files = nil
 		return err
 	}
-	defer closeAll() //nolint:errcheck // there is an error already
 	for _, a := range inputs {
 		if a.Parts == nil && sameFile(a.Name, path) {
-			return nil, usage("%s is an input too: choose another name for the output", path)
+			return nil, closeAll, usage("%s is an input too: choose another name for the output", path)
 		}
 		f, err := o.open(ctx, a, filepath.Dir(path))
 		if err != nil {
-			return nil, err
+			return nil, closeAll, err
 		}
-		files, read = append(files, f), append(read, f.summary)
+		files = append(files, f)
 	}
-	if err := cmp.Or(writeAll(ctx, target, out, files), closeAll()); err != nil {
+	return files, closeAll, nil
+}
+
+// ConvertOptions may have a nil Shape. Settings are for its key, and the files of its codes.
+type ConvertOptions struct {
+	FileOptions
+	Shape    *Shape
+	Settings Settings
+}
+
+// Convert writes the rows of some files into one. They must have the same columns, in
+// any order. One whose type differs among them becomes text.
+func Convert(ctx context.Context, inputs []Arrival, path string, o ConvertOptions, writing Writing) (read []FileSummary, err error) {
+	target, err := writing.For(path)
+	if err != nil {
 		return nil, err
+	} else if err := o.Shape.validate(); err != nil {
+		return nil, usage("%v", err)
+	}
+	out, err := CreateOutput(path)
+	if err != nil {
+		return nil, err
+	}
+	defer out.Discard()
+	files, closeAll, err := o.openAll(ctx, inputs, path)
+	if err == nil {
+		err = o.writeAll(ctx, target, out, files)
+	}
+	if err := cmp.Or(err, closeAll()); err != nil {
+		return nil, err
+	}
+	for _, f := range files {
+		read = append(read, f.summary)
 	}
 	return read, out.Publish()
 }
 
-func writeAll(ctx context.Context, target formats.Target, out io.Writer, files []openFile) error {
-	if whole := joinAlike(files); whole != nil {
+func (o ConvertOptions) writeAll(ctx context.Context, target formats.Target, out io.Writer, files []openFile) error {
+	whole := joinAlike(files)
+	if whole != nil && o.Shape.isEmpty() {
 		return target.Export(ctx, out, whole, nil)
 	}
 	fields, orders, rows := files[0].Fields(), make([][]int, len(files)), 0
 	for i, f := range files {
 		var err error
-		rows += f.Rows
-		if orders[i], err = matchColumns(fields, f.File); cmp.Or(err, target.Check(f.File, rows)) != nil {
-			return fmt.Errorf("%s: %w", f.summary.File, cmp.Or(err, target.Check(f.File, rows)))
+		if orders[i], rows = f.Positions(), rows+f.Rows; whole == nil {
+			orders[i], err = matchColumns(fields, f.File)
+		}
+		if err := cmp.Or(err, target.CheckRows(rows)); err != nil {
+			return fmt.Errorf("%s: %w", f.summary.File, err)
 		}
 	}
-	return target.Write(out, fields, func(w table.Writer) error {
+	h, err := o.Settings.newShaper(ctx, o.Shape.hiding(o.PhoneColumn, namesOf(fields)), fields)
+	if err != nil {
+		return err
+	}
+	return target.Write(out, h.fields, func(w table.Writer) error {
 		// It gives each column its field's type.
-		gatherer := &table.Gatherer{Fields: fields, Limits: table.Widest(), Full: func(columns []arrow.Array) error { return w.WriteRows(columns, nil) }}
+		gatherer := &table.Gatherer{Fields: h.fields, Limits: table.Widest(), Full: func(columns []arrow.Array) error { return w.WriteRows(columns, nil) }}
 		for i, f := range files {
-			if err := f.Scan(ctx, orders[i], func(columns []arrow.Array) error { return gatherer.WriteRows(columns, nil) }); err != nil {
+			var positions []int
+			for _, at := range h.from {
+				positions = append(positions, orders[i][at])
+			}
+			if err := f.Scan(ctx, positions, func(columns []arrow.Array) error { return gatherer.WriteRows(h.change(columns), nil) }); err != nil {
 				return fmt.Errorf("%s: %w", f.summary.File, err)
 			}
 		}
-		return gatherer.Close()
+		return gatherer.Flush()
 	})
 }
 
@@ -144,7 +175,7 @@ func joinAlike(files []openFile) *parquet.File {
 func matchColumns(fields []arrow.Field, file *parquet.File) ([]int, error) {
 	var wanted []wantedColumn
 	for _, field := range fields {
-		wanted = append(wanted, wantedColumn{role: field.Name, names: []string{field.Name}, remedy: "convert files with the same columns, or give them one name with a profile's rename"})
+		wanted = append(wanted, wantedColumn{role: field.Name, names: []string{field.Name}, remedy: "the files must have the same columns, so shape one with sluice convert"})
 	}
 	positions, err := findColumns(file.Names(), wanted)
 	if err = cmp.Or(err, file.CheckFlat(file.Positions()...)); err != nil {
@@ -153,7 +184,7 @@ func matchColumns(fields []arrow.Field, file *parquet.File) ([]int, error) {
 	for position, c := range file.Columns {
 		at := slices.Index(positions, position)
 		if at < 0 {
-			return nil, table.Refuse("it has the column %q, which the first file lacks: convert files with the same columns", mask(shorten(c.Name)))
+			return nil, table.Refuse("it has the column %q, which the other file lacks: they must have the same columns, so shape one with sluice convert", mask(shorten(c.Name)))
 		} else if !arrow.TypeEqual(fields[at].Type, c.Type) {
 			fields[at].Type = arrow.BinaryTypes.String
 		}

@@ -56,6 +56,8 @@ type delivery struct {
 	Error  string `json:"error,omitempty"`
 	// Begun is set before the first write, so without it no row can be in the target.
 	Begun bool `json:"begun,omitempty"`
+	// Shaped is the version of the codes and the key with which it began.
+	Shaped string `json:"shaped,omitempty"`
 	// Replaced means that it belongs to an earlier version, and is kept only until it is removed.
 	Replaced bool `json:"replaced,omitempty"`
 	Loaded   int  `json:"loaded"`

@@ -136,15 +136,17 @@ func (e *Engine) startErrand(r *record, d *delivery, task, cause string) error {
 	if err != nil {
 		return err
 	}
-	log := journal{e, r.Receipt.Batch, d.key(), route}
-	load := e.newLoad(route, r.Receipt.Batch, nil)
+	log := journal{Engine: e, batch: r.Receipt.Batch, key: d.key(), route: route}
+	load := e.newLoad(route, r.Receipt.Batch, loadColumns(nil))
+	if task == StatusDelivering {
+		if err := log.supply(&load, r, d); err != nil {
+			return err
+		}
+	}
 	load.ID, load.Rows, load.Journal, load.Moved = d.Load, d.Rows, log, d.Begun && route.address.Database() != d.Database
 	x := &errand{batch: r.Receipt.Batch, sink: route.Sink, cause: cause, task: task, amendments: &amender{journal: log}}
 	if task != StatusRemoving {
-		if load.Columns, err = e.storedColumns(r.stored); err != nil {
-			return err
-		}
-		load.Source, load.Amendments = log.rows, x.amendments
+		load.Amendments = x.amendments
 	}
 	ctx, cancel := context.WithCancel(e.courier.ctx)
 	begin := map[string]func(context.Context, sinks.Load) *sinks.Job{StatusDelivering: sink.Load, StatusAmending: sink.Amend, StatusRemoving: sink.Remove}[task]

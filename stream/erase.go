@@ -264,6 +264,8 @@ func (e *Engine) reachTargets(done *Erasure) error {
 			switch address, _ := sinks.ParseAddress(d.URL); {
 			case address.IsKafka() && d.Begun && slices.Contains(done.Batches, id):
 				done.Unreachable = append(done.Unreachable, fmt.Sprintf("topic %s of %s, which gets a withdraw record, and keeps the row until Kafka's retention ends", d.Target.Table, d.Target.Sink))
+			case address.IsFolder() && d.Begun && slices.Contains(done.Batches, id):
+				done.Unreachable = append(done.Unreachable, fmt.Sprintf("the files of batch %s in folder %s of %s, which sluice batch deliver --again writes anew", id, d.Target.Table, d.Target.Sink))
 			case r.Receipt.Purged && d.Status == StatusDone:
 				done.Unreachable = append(done.Unreachable, where+", for the batches whose stored rows have been purged: delete there by audit_phone")
 			case d.Status == StatusRemoving:

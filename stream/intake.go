@@ -106,6 +106,8 @@ func (r *run) read(ctx context.Context, in *intake, parts []Part) error {
 	from, limits := r.profile.From(""), r.settings.Limits
 	if r.approved != nil { // the stored file has been through both
 		from, limits = Sender{}, table.Widest()
+	} else if strings.HasSuffix(parts[0].Name, ExtractSuffix) {
+		from.Input = Input{}
 	} else if r.arrival.Records {
 		from.Input.Format, from.Input.Encoding = string(formats.JSONL), ""
 	}
@@ -246,7 +248,8 @@ func (r *run) readCells(ctx context.Context, in *intake, s *source, file *parque
 	}
 	in.picked = make([][]bool, len(r.routes))
 	for i, target := range r.routes {
-		if in.picked[i], err = pick(ctx, target.When, file); err != nil {
+		in.picked[i], err = pick(ctx, target.When, file)
+		if err := cmp.Or(err, target.checkSplit(ctx, file)); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ type journal struct {
 	*Engine
 	batch, key string
 	route      route
+	shaped     string // see [delivery]
 }
 
 // change records what edit does to the delivery, and any change of its refused rows.
@@ -45,6 +46,7 @@ func (j journal) Begin() error {
 	return j.change(func(d *delivery) error {
 		if address := j.route.address; !d.Begun {
 			d.Begun, d.URL, d.Database, d.Password = true, address.String(), address.Database(), address.HasPassword()
+			d.Shaped = j.shaped
 		}
 		return stillWanted(d)
 	})

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 
@@ -13,30 +14,62 @@ import (
 	"sluice/stream/internal/parquet"
 )
 
-// loadColumns returns the columns that a table gets of a file, tagged or not.
-func loadColumns(file []parquet.Column) (columns []sinks.Column) {
+// loadFields returns the columns that a target gets of a file, tagged or not, before its shape.
+func loadFields(file []parquet.Column) (fields []arrow.Field) {
 	for _, c := range file {
 		if !isAuditColumn(c.Name) && !sinks.IsLoadColumn(c.Name) {
-			columns = append(columns, sinks.NewColumn(c.Name, c.Type))
+			fields = append(fields, arrow.Field{Name: c.Name, Type: c.Type, Nullable: true})
 		}
 	}
-	for _, field := range []arrow.Field{phoneField, tagsField, okField} {
+	return append(fields, phoneField, tagsField, arrow.Field{Name: okField.Name, Type: okField.Type, Nullable: true})
+}
+
+func loadColumns(file []parquet.Column) []sinks.Column { return asColumns(loadFields(file)) }
+
+func asColumns(fields []arrow.Field) (columns []sinks.Column) {
+	for _, field := range fields {
 		columns = append(columns, sinks.NewColumn(field.Name, field.Type))
 	}
 	return columns
 }
 
-func (e *Engine) storedColumns(batch state.Batch) ([]sinks.Column, error) {
+func (e *Engine) storedFields(batch state.Batch) ([]arrow.Field, error) {
 	b, err := e.openRecord(&record{stored: batch})
 	if err != nil {
 		return nil, err
 	}
 	defer b.close()
-	return loadColumns(b.file.Columns), nil
+	return loadFields(b.file.Columns), nil
 }
 
-// rows is the delivery's [sinks.Source]. It gives a page at a time, so a load's memory does not grow with its batch.
-func (j journal) rows(ctx context.Context, _ int64, visit func(sinks.Run) error) error {
+// supply gives a load its rows. It needs the turn.
+func (j *journal) supply(load *sinks.Load, r *record, d *delivery) error {
+	fields, err := j.storedFields(r.stored)
+	if err != nil {
+		return err
+	}
+	h, err := j.settings.loadShaper(j.courier.ctx, d.Target, r.Profile.Phone.Column, fields)
+	if err != nil {
+		return err
+	}
+	if !d.Target.Shape.isEmpty() {
+		j.shaped = h.version
+	}
+	if j.route.address.IsFolder() {
+		plan, err := d.Target.planFiles(h.fields)
+		if load.Encoder = plan.encode; err != nil {
+			return err
+		}
+	} else if d.Begun && d.Shaped != j.shaped {
+		return errors.New("its codes or its hash key have changed since the load began: put them back, or run sluice batch deliver --again")
+	}
+	load.Columns = asColumns(h.fields)
+	load.Source = func(ctx context.Context, _ int64, visit func(sinks.Run) error) error { return j.rows(ctx, h, visit) }
+	return nil
+}
+
+// rows gives a page at a time, so a load's memory does not grow with its batch.
+func (j journal) rows(ctx context.Context, h *shaper, visit func(sinks.Run) error) error {
 	b, d, err := j.open()
 	if err != nil {
 		return err
@@ -46,20 +79,26 @@ func (j journal) rows(ctx context.Context, _ int64, visit func(sinks.Run) error)
 	if err != nil {
 		return err
 	}
-	positions := slices.DeleteFunc(b.file.Positions(), func(at int) bool { return sinks.IsLoadColumn(b.file.Columns[at].Name) })
-	run := sinks.Run{First: 1}
+	all := slices.DeleteFunc(b.file.Positions(), func(at int) bool { return sinks.IsLoadColumn(b.file.Columns[at].Name) })
+	// The verdicts are read whether they go out or not, and come last.
+	verdicts := len(all) - 2
+	read := append(slices.DeleteFunc(slices.Clone(h.from), func(at int) bool { return at >= verdicts }), verdicts, verdicts+1)
+	run, in := sinks.Run{First: 1}, make([]arrow.Array, len(all))
 	if len(b.rows) > 0 {
 		run.Skipped = func(row int) bool {
 			kind := b.kindOf(run.First + int64(row))
 			return kind == erased || kind != "" && d.Target.Rows == RowsOK
 		}
 	}
-	return b.file.Scan(ctx, positions, func(columns []arrow.Array) error {
+	return b.file.Scan(ctx, pickColumns(all, read), func(columns []arrow.Array) error {
 		chosen, err := storedChoice(d.Target.Rows, columns) // by the audit's verdicts, so that the load keeps its size
 		if err != nil {
 			return err
 		}
-		if run.Columns = b.apply(run.First, columns); d.Target.Rows != RowsAll || picked != nil {
+		for i, column := range b.apply(run.First, columns) {
+			in[read[i]] = column
+		}
+		if run.Columns = h.apply(in); d.Target.Rows != RowsAll || picked != nil {
 			run.Wanted = func(row int) bool {
 				return chosen(row) && (picked == nil || picked[run.First-1+int64(row)])
 			}
@@ -85,6 +124,9 @@ func (a *amender) Take(ctx context.Context) ([]sinks.Amendment, func() error, er
 	defer b.close()
 	a.taken.Store(int64(b.Amendments))
 	list, err := b.amendmentsFor(ctx, d, d.Amended)
+	if err == nil && len(list) > 0 && !a.route.address.IsDatabase() { // which finds a row by its number alone
+		err = a.settings.shapePhones(ctx, d.Target, b, list)
+	}
 	return list, func() error {
 		return a.change(func(d *delivery) error { d.Amended = b.Amendments; return nil })
 	}, err

@@ -25,8 +25,12 @@ func (r *run) preflight(ctx context.Context, in *intake, batch record) error {
 		return err
 	}
 	for _, target := range r.routes {
+		columns, err := r.settings.shapeColumns(ctx, target, r.profile.Phone.Column, in.columns)
+		if err != nil {
+			return err
+		}
 		create := !r.DryRun && !controls[target.Sink].PausedAt(r.now())
-		switch err := sinks.Preflight(ctx, target.settings, r.newLoad(target, batch.Receipt.Batch, in.columns), create); {
+		switch err := sinks.Preflight(ctx, target.settings, r.newLoad(target, batch.Receipt.Batch, columns), create); {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case errors.As(err, new(sinks.Misfit)):

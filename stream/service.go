@@ -15,7 +15,7 @@ import (
 
 // A Pending is something on its way in, which is not yet a batch.
 type Pending struct {
-	Via     string `json:"via"` // inbox or kafka
+	Via     string `json:"via"` // inbox, kafka or staging
 	Name    string `json:"name"`
 	Bytes   int64  `json:"bytes"`
 	Waiting string `json:"waiting"` // for what

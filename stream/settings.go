@@ -2,6 +2,7 @@ package stream
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -31,6 +32,8 @@ type Settings struct {
 	Sinks             map[string]sinks.Settings `json:"sinks,omitempty"`
 	// Files says how those that profiles name are read, by their paths or their bare names.
 	Files map[string]Input `json:"files,omitempty"`
+	// HashKey is the secret of every [Mask] with Hash. No batch stores it.
+	HashKey string `json:"hash_key,omitempty"`
 	// Login is a URL with its password, for the deliveries of a batch that was run with it.
 	Login string `json:"login,omitempty"`
 }
@@ -162,15 +165,28 @@ const MaxBatchID = 64
 
 const maxProfileName = 40 // so that a default batch id has room for it
 
-// IsNameRune reports whether a batch id, or the name of a profile or a sender, can have a character.
-func IsNameRune(r rune) bool {
+func isNameRune(r rune) bool {
 	return unicode.In(r, unicode.L, unicode.M, unicode.Nd) || strings.ContainsRune("._-", r)
 }
 
 func checkName(name string, most int) error {
-	stray := func(r rune) bool { return !IsNameRune(r) }
+	stray := func(r rune) bool { return !isNameRune(r) }
 	if strings.Trim(name, ".") == "" || utf8.RuneCountInString(name) > most || strings.ContainsFunc(name, stray) {
 		return fmt.Errorf("the name %q cannot be used: choose up to %d letters, digits and ._-", name, most)
 	}
 	return nil
+}
+
+// SafeID makes a batch id of any text. Texts that differ get ids that differ.
+func SafeID(text string) string {
+	id := []rune(strings.Map(func(r rune) rune {
+		if isNameRune(r) {
+			return r
+		}
+		return '_'
+	}, text))
+	if string(id) == text && len(id) <= MaxBatchID {
+		return text
+	}
+	return fmt.Sprintf("%s-%.4x", string(id[:min(len(id), MaxBatchID-9)]), sha256.Sum256([]byte(text)))
 }

@@ -64,6 +64,8 @@ func (e *Engine) reportOn(choice TargetChoice, fill func(route, sinks.Load, *Tar
 		report := TargetReport{Sink: r.Sink, Table: r.Table, ColumnsKnown: columns != nil}
 		if columns == nil {
 			columns = loadColumns(nil)
+		} else if columns, err = e.settings.shapeColumns(e.courier.ctx, r, e.settings.Profiles[profiles[i]].Phone.Column, columns); err != nil {
+			return nil, err
 		}
 		if err := fill(r, e.newLoad(r, "batch", columns), &report); err != nil {
 			return nil, err
@@ -120,7 +122,8 @@ func (e *Engine) lastColumns(profile string) ([]sinks.Column, error) {
 	records, err := e.records()
 	for _, r := range slices.Backward(records) {
 		if r.stored.File != 0 && r.Receipt.Profile == profile {
-			return e.storedColumns(r.stored)
+			fields, err := e.storedFields(r.stored)
+			return asColumns(fields), err
 		}
 	}
 	return nil, err

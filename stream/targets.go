@@ -27,6 +27,9 @@ type Target struct {
 	Publish     sinks.Publish `json:"publish,omitzero"      yaml:"publish"`
 	// KeepDays, unless it is zero, has each load remove the batches whose date is more days ago than that.
 	KeepDays int `json:"keep_days,omitempty" yaml:"keep_days"`
+	// Either may be nil. Files is for a file: sink.
+	Shape *Shape      `json:"shape,omitempty" yaml:"shape"`
+	Files *FileLayout `json:"files,omitempty" yaml:"files"`
 }
 
 func (t Target) table() sinks.Table {
@@ -91,7 +94,7 @@ func (s Settings) route(t Target) (route, error) {
 	case t.KeepDays > 0 && r.address.IsKafka():
 		err = errors.New("keep_days is for tables: set the topic's retention in Kafka")
 	default:
-		err = cmp.Or(t.When.Validate(), t.table().Validate(r.address))
+		err = cmp.Or(t.When.Validate(), t.table().Validate(r.address), r.validateShape())
 	}
 	if err != nil {
 		return r, usage("%v: %v", r, err)

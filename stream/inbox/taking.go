@@ -3,10 +3,8 @@ package inbox
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -63,16 +61,7 @@ func batchID(c candidate, date string) string {
 	}
 	words := slices.Concat([]string{c.profile, c.sender, strings.ReplaceAll(date, "-", "")}, strings.Split(filepath.ToSlash(name), "/"))
 	whole := strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" || stream.PathDate(word) != "" }), "-")
-	id := []rune(strings.Map(func(r rune) rune {
-		if stream.IsNameRune(r) {
-			return r
-		}
-		return '_'
-	}, whole))
-	if string(id) == whole && len(id) <= stream.MaxBatchID {
-		return whole
-	}
-	return fmt.Sprintf("%s-%.4x", string(id[:min(len(id), stream.MaxBatchID-9)]), sha256.Sum256([]byte(whole)))
+	return stream.SafeID(whole)
 }
 
 func (b *Inbox) home(t taking) string { return filepath.Join(b.settings.Folder, t.Profile, t.Sender) }

@@ -11,6 +11,7 @@ import (
 type convertFlags struct {
 	profile, sender string
 	writing         stream.Writing
+	shape           shapeFlags
 }
 
 func (a *app) convertCommand() *cobra.Command {
@@ -23,6 +24,7 @@ the formats. Several files must have the same columns, in any order. Nothing is
 audited, and no state folder is needed.`,
 		Example: `  sluice convert gd.xlsx sh.csv.gz all.parquet
   sluice convert old.csv new.csv --encoding gb18030 --out-encoding utf-8-bom
+  sluice convert list.csv shared.xlsx --drop name --mask phone --decode channel=channels.csv
   hdfs dfs -cat /lists/000000_0 | sluice convert - list.xlsx --columns id,phone,province`,
 		Args: takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
@@ -32,6 +34,7 @@ audited, and no state folder is needed.`,
 	command.Flags().StringVar(&f.profile, "profile", "", "read with the input and rename of the profile of this `NAME`")
 	command.Flags().StringVar(&f.sender, "sender", "", "and with those of the sender of this `NAME`")
 	a.addReadingFlags(command)
+	f.shape.add(command)
 	addWritingFlags(command, &f.writing)
 	return command
 }
@@ -45,7 +48,10 @@ func (a *app) convert(ctx context.Context, paths []string, out string, f convert
 	if err != nil {
 		return err
 	}
-	options := a.fileOptions(c.Settings.Limits)
+	options := stream.ConvertOptions{FileOptions: a.fileOptions(c.Settings.Limits), Settings: c.Settings}
+	if options.Shape, err = f.shape.shape(); err != nil {
+		return err
+	}
 	if f.profile+f.sender != "" {
 		_, p, err := c.Settings.Amend(a.reading).Profile(f.profile)
 		if err != nil {

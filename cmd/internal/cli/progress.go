@@ -39,6 +39,11 @@ func newFileBar(doing string, inputs []stream.Arrival) *progress {
 	return newProgress(total, progressbar.OptionSetDescription(doing), progressbar.OptionShowBytes(true))
 }
 
+// newRowBar counts rows, without knowing how many there are.
+func newRowBar(doing string) *progress {
+	return newProgress(-1, progressbar.OptionSetDescription(doing), progressbar.OptionShowCount(), progressbar.OptionShowIts(), progressbar.OptionSetItsString("rows"))
+}
+
 const deliverySteps = 1000
 
 func newDeliveryBar() *progress {

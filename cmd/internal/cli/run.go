@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +14,7 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	var options stream.RunOptions
+	var from sinks.Selection
 	var timeout time.Duration
 	command := &cobra.Command{
 		Use:   "run FILE...",
@@ -26,21 +26,25 @@ is running, it does the work.
 
 A file is Parquet, CSV, Hive text, xlsx, JSON or Arrow, and text may be packed with
 gzip or zstd. - is standard input. A Hive or Spark folder with _SUCCESS is one batch.
+So are the URLs of databases, with a table or a --query, as sluice extract reads them.
 
 Running the same batch again returns its first receipt and finishes its
 deliveries, so a run that was cut short can always be repeated.`,
 		Example: `  sluice run contacts.csv --country CN --out tagged.csv
   sluice run gd.parquet --profile nps --batch gd-0630 --out call.parquet --rows ok
   sluice run gd.parquet --country CN --sink sqlite:survey.db --table survey_base
+  sluice run "$CRM_URL" --source-table customers --where "active = 1" --profile nps
   sluice run inbox/*.parquet --profile nps --dry-run`,
 		Args: takes,
-		Run:  a.action(func(ctx context.Context, paths []string) error { return a.run(ctx, paths, options, timeout) }),
+		Run:  a.action(func(ctx context.Context, paths []string) error { return a.run(ctx, paths, from, options, timeout) }),
 	}
 	flags := command.Flags()
 	flags.StringVar(&options.Out, "out", "", "write the tagged rows to this `FILE`, whose extension names the format")
 	flags.StringVar(&options.Sink, "sink", "", "deliver to this `SINK`, a configured name or a URL, in place of the profile's targets")
 	flags.StringVar(&options.Table, "table", "", "the sink's `TABLE`, which is created if absent (with no sink at all: in SQLite, in the state folder)")
 	flags.StringVar(&options.Rows, "rows", "", "`WHICH` rows --out and --sink get: all, ok or failed (default: all for --out, ok for --sink)")
+	flags.StringVar(&from.Table, "source-table", "", "the `TABLE` to read, if FILE is a database. Without --sink, --table says that too")
+	addSelectionFlags(command, &from)
 	addTimeoutFlag(command, &timeout)
 	addListFlags(command, &options.BatchOptions)
 	a.addReadingFlags(command)
@@ -86,7 +90,7 @@ func embed(options *stream.RunOptions, folder string, hasSinks bool) {
 	}
 }
 
-func (a *app) run(ctx context.Context, paths []string, options stream.RunOptions, timeout time.Duration) error {
+func (a *app) run(ctx context.Context, paths []string, from sinks.Selection, options stream.RunOptions, timeout time.Duration) error {
 	ctx, cancel, err := limit(ctx, timeout)
 	if err != nil {
 		return err
@@ -97,14 +101,11 @@ func (a *app) run(ctx context.Context, paths []string, options stream.RunOptions
 		return err
 	}
 	options.Sink = c.ResolveSink(".", options.Sink)
-	inputs, discard, err := arrivals(ctx, paths, c.Settings.Limits)
+	paths, discard, err := a.runInputs(ctx, c, paths, from, &options)
 	if err != nil {
 		return err
 	}
 	defer discard()
-	if at := slices.Index(paths, stream.StandardInput); at >= 0 {
-		options.Stdin = inputs[at]
-	}
 	return whileBusy(ctx, c.State, 0, func() error {
 		if client := findService(ctx, c.State); client != nil {
 			defer client.Close()

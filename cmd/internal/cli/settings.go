@@ -46,10 +46,11 @@ func addWritingFlags(command *cobra.Command, w *stream.Writing) {
 
 func (a *app) readConfig() (c config.Config, err error) {
 	if _, missing := os.Lstat(defaultConfig); a.configPath == "" && errors.Is(missing, fs.ErrNotExist) {
-		return config.Default(), nil
+		c = config.Default()
 	} else if c, err = config.Load(cmp.Or(a.configPath, defaultConfig)); err != nil {
 		return c, usage("%v", err)
 	}
+	c.Settings.HashKey = cmp.Or(c.Settings.HashKey, os.Getenv("SLUICE_HASH_KEY"))
 	return c, nil
 }
 

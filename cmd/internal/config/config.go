@@ -19,6 +19,7 @@ import (
 	"sluice/stream"
 	"sluice/stream/inbox"
 	"sluice/stream/kafka"
+	"sluice/stream/staging"
 )
 
 // A Config is a configuration with its defaults filled in and its paths resolved.
@@ -29,6 +30,7 @@ type Config struct {
 	HTTP     api.Network
 	Kafka    kafka.Settings
 	Inbox    inbox.Settings
+	Staging  map[string]staging.Settings
 }
 
 // Default is the configuration of a user who has none.
@@ -58,6 +60,8 @@ type document struct {
 	HTTP              yaml.Node                `yaml:"http"`
 	Kafka             yaml.Node                `yaml:"kafka"`
 	Inbox             yaml.Node                `yaml:"inbox"`
+	Staging           map[string]yaml.Node     `yaml:"staging"`
+	HashKey           string                   `yaml:"hash_key"`
 }
 
 // Load reads and checks the file at path.
@@ -85,6 +89,7 @@ func parse(text []byte, folder string) (Config, error) {
 		return Config{}, err
 	}
 	s.Timezone, s.DateToleranceDays, s.Limits, s.Files, s.Retention = doc.Timezone, doc.DateToleranceDays, doc.Limits, doc.Files, doc.Retention
+	s.HashKey = doc.HashKey
 	c := Default()
 	if err := c.parseWaysIn(doc, folder); err != nil {
 		return Config{}, err

@@ -1,8 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -58,6 +60,12 @@ func (doc *document) parseProfile(name, folder string) (stream.Profile, error) {
 		p.Sample.Quotas.File = resolve(folder, p.Sample.Quotas.File)
 	}
 	for i, t := range p.Deliver {
+		for column, codes := range cmp.Or(t.Shape, &stream.Shape{}).Decode {
+			if codes.File != "" { // absolute, as the batch stores it for deliveries from any folder
+				codes.File, _ = filepath.Abs(resolve(folder, codes.File))
+				t.Shape.Decode[column] = codes
+			}
+		}
 		if p.Deliver[i].Table, p.Deliver[i].Topic = t.Table+t.Topic, ""; t.Table != "" && t.Topic != "" {
 			return stream.Profile{}, fmt.Errorf("profile %s: a target has both table and topic: leave one out", name)
 		}
@@ -97,6 +105,17 @@ func decodeProfilePart(node *yaml.Node, into any, path string) (done bool, err e
 	case *rules.Lookup:
 		if done = scalar; done {
 			err = decodeInto(node, &target.File, path)
+		}
+	case *stream.Codes:
+		if scalar {
+			return true, decodeInto(node, &target.File, path)
+		}
+		return true, decodeInto(node, &target.Texts, path)
+	case *stream.Mask:
+		if done = scalar; node.Value == "ends" {
+			*target = stream.UsualMask()
+		} else if target.Hash = node.Value == "hash"; done && !target.Hash {
+			err = mistake(node, path, "is %q: it must be ends, hash, or such as {first: 1, last: 0}", node.Value)
 		}
 	case *rules.QuotaSource:
 		if scalar {

@@ -3,7 +3,12 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
+
+	"sluice/sinks"
+	"sluice/stream/staging"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -27,6 +32,17 @@ func (c *Config) parseWaysIn(doc document, folder string) error {
 	}
 	if c.Inbox.Folder != "" {
 		c.Inbox.Outbox = cmp.Or(c.Inbox.Outbox, filepath.Join(filepath.Dir(c.Inbox.Folder), "outbox"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(doc.Staging)) {
+		settings, node := staging.DefaultSettings(), doc.Staging[name]
+		err := decodeSection(&node, &settings, "staging."+name)
+		settings.URL = sinks.ResolveURL(folder, settings.URL)
+		if err := cmp.Or(err, check("staging."+name, node, settings)); err != nil {
+			return err
+		} else if c.Staging == nil {
+			c.Staging = map[string]staging.Settings{}
+		}
+		c.Staging[name] = settings
 	}
 	return cmp.Or(check("http", doc.HTTP, c.HTTP), check("kafka", doc.Kafka, c.Kafka), check("inbox", doc.Inbox, c.Inbox))
 }

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +20,7 @@ import (
 	"sluice/stream"
 	"sluice/stream/inbox"
 	"sluice/stream/kafka"
+	"sluice/stream/staging"
 )
 
 // Options are what a service is started with.
@@ -36,6 +39,7 @@ type Service struct {
 	metrics *metrics
 	kafka   *kafka.Consumer // nil without
 	inbox   *inbox.Inbox    // nil without
+	staging []*staging.Watcher
 	claimed <-chan struct{} // see [kafka.Consumer.Claimed]
 
 	listener        net.Listener // nil without
@@ -99,14 +103,10 @@ func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err 
 		s.network = o.Config.HTTP.Serve(s.listener, host)
 	}
 	if s.inbox != nil {
-		s.open(func(intake, work context.Context) error {
-			select {
-			case <-s.claimed:
-				return s.inbox.Run(intake, work)
-			case <-intake.Done():
-				return nil
-			}
-		})
+		s.openOnceClaimed(s.inbox.Run)
+	}
+	for _, watcher := range s.staging {
+		s.openOnceClaimed(watcher.Run)
 	}
 	slog.Info("serving", "listen", s.Status().Listen, "state", o.Config.State, "inbox", o.Config.Inbox.Folder)
 	return s, nil
@@ -116,6 +116,12 @@ func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err 
 func (s *Service) prepare(ctx context.Context, o Options) error {
 	c := o.Config
 	err := s.Engine().CheckProfiles(ctx)
+	for _, name := range slices.Sorted(maps.Keys(c.Staging)) {
+		if profile := c.Staging[name].Profile; err == nil && profile != "" {
+			_, _, err = c.Settings.Profile(profile)
+		}
+		s.staging = append(s.staging, staging.New(name, c.Staging[name], s.Engine))
+	}
 	if err == nil && c.HTTP.Listen != api.NoListen {
 		s.listener, err = c.HTTP.Open()
 	}
@@ -132,6 +138,17 @@ func (s *Service) open(run func(intake, work context.Context) error) {
 	s.doors.Go(func() {
 		if err := run(s.intake, s.work); err != nil {
 			s.failed <- err
+		}
+	})
+}
+
+func (s *Service) openOnceClaimed(run func(intake, work context.Context) error) {
+	s.open(func(intake, work context.Context) error {
+		select {
+		case <-s.claimed:
+			return run(intake, work)
+		case <-intake.Done():
+			return nil
 		}
 	})
 }
@@ -177,6 +194,9 @@ func (s *Service) Status() api.Status {
 	if s.inbox != nil {
 		status.Pending = append(status.Pending, s.inbox.Pending()...)
 	}
+	for _, watcher := range s.staging {
+		status.Pending = append(status.Pending, watcher.Pending()...)
+	}
 	if s.kafka != nil {
 		status.Kafka = new(s.kafka.Status())
 		if status.Pending = append(status.Pending, status.Kafka.Pending...); !status.Kafka.Connected {
@@ -213,8 +233,8 @@ func (s *Service) Reload(ctx context.Context, c config.Config) error {
 	}
 	s.engine.Store(engine)
 	engine.Repace()
-	if old := s.config; !reflect.DeepEqual([]any{old.State, old.HTTP, old.Kafka, old.Inbox}, []any{c.State, c.HTTP, c.Kafka, c.Inbox}) {
-		slog.Warn("changes to state, http, kafka and inbox need a restart")
+	if old := s.config; !reflect.DeepEqual([]any{old.State, old.HTTP, old.Kafka, old.Inbox, old.Staging}, []any{c.State, c.HTTP, c.Kafka, c.Inbox, c.Staging}) {
+		slog.Warn("changes to state, http, kafka, inbox and staging need a restart")
 	}
 	slog.Info("reloaded", "profiles", len(c.Settings.Profiles))
 	if err := engine.DeliverAll(); err != nil { // a password may have been mended

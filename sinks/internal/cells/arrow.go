@@ -1,12 +1,14 @@
-// Package cells turns Arrow values into those of a table's columns: exactly, or not at all.
+// Package cells turns Arrow values into those of a table's columns, and back: exactly, or not at all.
 package cells
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/memory"
 
 	"sluice/sinks/internal/target"
 )
@@ -116,4 +118,47 @@ func withPoint(unscaled string, scale int) string {
 	sign := unscaled[:len(unscaled)-len(digits)]
 	digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
 	return sign + digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
+}
+
+// Readable returns the type in which a column's values go into a file. Whatever has no exact one there is text.
+func Readable(t target.Type) target.Type {
+	switch {
+	case t.Kind <= target.Text, t.Kind == target.Decimal && (t.Precision == 0 || t.Precision > 38):
+		return target.Type{Kind: target.Text}
+	case t.Kind == target.Integer:
+		t.Bits = max(t.Bits, 32)
+	case t.Kind == target.Timestamp, t.Kind == target.Instant:
+		t.Scale = max((t.Scale+2)/3*3, 3)
+	}
+	return t
+}
+
+// ArrowOf is the reverse of [TypeOf], for a type from [Readable].
+func ArrowOf(t target.Type) arrow.DataType {
+	switch {
+	case t.Kind == target.Decimal:
+		return &arrow.Decimal128Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
+	case t.Kind == target.Timestamp:
+		return &arrow.TimestampType{Unit: arrow.TimeUnit(t.Scale / 3)}
+	case t.Kind == target.Instant:
+		return &arrow.TimestampType{Unit: arrow.TimeUnit(t.Scale / 3), TimeZone: "UTC"}
+	case t.Kind == target.Integer && t.Bits == 32:
+		return arrow.PrimitiveTypes.Int32
+	case t.Kind == target.Float && t.Bits == 32:
+		return arrow.PrimitiveTypes.Float32
+	}
+	return map[target.Kind]arrow.DataType{
+		target.Text: arrow.BinaryTypes.String, target.Binary: arrow.BinaryTypes.Binary, target.Integer: arrow.PrimitiveTypes.Int64,
+		target.Float: arrow.PrimitiveTypes.Float64, target.Boolean: arrow.FixedWidthTypes.Boolean, target.Date: arrow.FixedWidthTypes.Date32,
+	}[t.Kind]
+}
+
+// Repeat returns a column that has one text in each row.
+func Repeat(text string, rows int) arrow.Array {
+	ends := make([]int32, rows+1)
+	for row := range ends {
+		ends[row] = int32(row * len(text))
+	}
+	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.Int32Traits.CastToBytes(ends)), memory.NewBufferBytes(bytes.Repeat([]byte(text), rows))}
+	return array.MakeFromData(array.NewData(arrow.BinaryTypes.String, rows, buffers, nil, 0, 0))
 }

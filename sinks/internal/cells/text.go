@@ -38,8 +38,17 @@ func Digits(decimal string) (whole, fraction string) {
 	return strings.TrimLeft(whole, "+-0"), strings.TrimRight(fraction, "0")
 }
 
+// Parse returns the cell that some text spells, if the type can hold it exactly.
+func Parse(text string, t target.Type) (target.Cell, error) {
+	c, err := parse(text, t, nil)
+	if err != nil || c.Null {
+		return c, err
+	}
+	return c, checkBounds(&c, &t)
+}
+
 func parse(text string, t target.Type, zone *time.Location) (target.Cell, error) {
-	if t.Kind == target.Text {
+	if t.Kind == target.Text || t.Kind == target.Binary {
 		return target.Cell{Text: text}, nil
 	}
 	switch text = strings.TrimSpace(text); {

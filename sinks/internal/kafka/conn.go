@@ -18,6 +18,7 @@ import (
 
 // A conn collects a transaction's records, and sends them only once its work has succeeded.
 type conn struct {
+	target.NoSQL
 	options []kgo.Opt
 	client  *kgo.Client
 	cut     func()
@@ -75,7 +76,7 @@ func (c *conn) Open(ctx context.Context, topic string, create bool) error {
 		_, err = find(ctx, c.client, LedgerTopic)
 	}
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return target.Errorf(target.Fatal, "%w: %w", target.ErrAbsent, err)
+		return target.Errorf(target.Fatal, "a topic %w: %w", target.ErrAbsent, err)
 	} else if err != nil {
 		return err
 	}
@@ -133,17 +134,4 @@ func (c *conn) Close() {
 		context.AfterFunc(ctx, c.cut)
 		_ = c.client.EndTransaction(ctx, kgo.TryAbort) // or else the next try, or the timeout, does
 	}
-}
-
-var errNoSQL = target.Errorf(target.Fatal, "Kafka answers no SQL")
-
-func (*conn) Exec(context.Context, string, ...any) (int64, error)       { return 0, errNoSQL }
-func (*conn) Query(context.Context, string, ...any) ([][]string, error) { return nil, errNoSQL }
-
-func (*conn) Describe(context.Context, target.Name) (target.Table, error) {
-	return target.Table{}, errNoSQL
-}
-
-func (*conn) Inspect(context.Context, target.Table, target.Layout, bool) ([]target.Finding, error) {
-	return nil, nil
 }

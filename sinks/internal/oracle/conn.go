@@ -25,6 +25,7 @@ type conn struct {
 
 	schema  string
 	charset charset
+	asOf    string // follows the name of each table that is extracted
 	lastJob string // the action of the last job that this connection started
 }
 

@@ -26,7 +26,7 @@ type Dialect struct {
 // Traits implements [target.Dialect].
 func (Dialect) Traits() target.Traits {
 	return target.Traits{
-		Name: "Oracle", Bind: ":%d", True: "1", False: "0", Probe: "SELECT 1 FROM dual", DirectPath: true,
+		Name: "Oracle", Bind: ":%d", True: "1", False: "0", Probe: "SELECT 1 FROM dual", DayText: "TO_CHAR(%s, 'YYYY-MM-DD')", DirectPath: true,
 		// Oracle never lets the last partition go, so an empty one stays.
 		KeyOptions: " USING INDEX LOCAL", PartitionBy: " PARTITION BY LIST (%s) (PARTITION sluice_seed VALUES ('seed'))",
 	}

@@ -33,7 +33,12 @@ func (Dialect) Connect(ctx context.Context, address string, session target.Sessi
 	}
 	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
 		RawQuery: "_txlock=immediate&_pragma=busy_timeout(1000)&_pragma=foreign_keys(1)&_pragma=synchronous(full)&_pragma=secure_delete(on)"}
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+	switch _, err := os.Stat(path); {
+	case session.ReadOnly && err != nil:
+		return nil, target.Errorf(target.Fatal, "the file cannot be opened (%w): check its name", errors.Unwrap(err))
+	case session.ReadOnly:
+		file.RawQuery = "mode=ro&_pragma=busy_timeout(5000)"
+	case errors.Is(err, fs.ErrNotExist):
 		// With a write-ahead log, a dialler that reads never holds up a load.
 		if file.RawQuery += "&_pragma=journal_mode(wal)"; session.LookOnly {
 			file.RawQuery += "&mode=memory"

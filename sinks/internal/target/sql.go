@@ -76,6 +76,17 @@ func (c *SQLConn) Query(ctx context.Context, statement string, args ...any) (all
 	return all, rows.Err()
 }
 
+// ColumnTypes returns those of a query that has no rows.
+func (c *SQLConn) ColumnTypes(ctx context.Context, statement string) ([]*sql.ColumnType, error) {
+	rows, err := c.Runner().QueryContext(ctx, statement)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	types, err := rows.ColumnTypes()
+	return types, errors.Join(err, rows.Err())
+}
+
 // Transact implements [Conn].
 func (c *SQLConn) Transact(ctx context.Context, work func() error) (err error) {
 	// With ctx itself, database/sql would roll back from a goroutine of its own.

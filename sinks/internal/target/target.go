@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 )
 
 // A Dialect is one kind of database. Only Connect touches it.
@@ -31,10 +32,11 @@ type Dialect interface {
 // Traits are the small differences between databases.
 type Traits struct {
 	Name        string
-	Bind        string // the format of the nth parameter
+	Bind        string // the format of the nth parameter, or empty without SQL
 	True, False string
 	Probe       string // the smallest query, if its latency says anything
 	Scrub       string // drops the old copies of deleted rows, if a statement can
+	DayText     string // the format that spells a time's day as YYYY-MM-DD
 	KeyOptions  string // follows the primary key of a partitioned table
 	// PartitionBy is the format of the clause that partitions by a column, or empty if there are no partitions.
 	PartitionBy string
@@ -55,6 +57,8 @@ type Session struct {
 	Load string
 	// LookOnly keeps an embedded database from being created.
 	LookOnly bool
+	// ReadOnly has an embedded database opened for reading, and fail if it is absent.
+	ReadOnly bool
 }
 
 // A Conn is one connection. It never reconnects or repeats a statement by
@@ -89,10 +93,35 @@ type Partitioner interface {
 	Drop(ctx context.Context, p Partition) error
 }
 
-// A Log is the [Conn] of a target without SQL, which only ever grows. It keeps the ledger itself.
-type Log interface {
+// An Opener is the [Conn] of a target without SQL. It keeps the ledger itself.
+type Opener interface {
 	// Open comes first. Without create it may return [ErrAbsent].
 	Open(ctx context.Context, name string, create bool) error
+}
+
+// A Folder is an [Opener] that takes files. Each call is durable, and can be repeated after any failure.
+type Folder interface {
+	Opener
+	// Claim locks a load until Close, and returns the position that was last recorded, or nil.
+	Claim(ctx context.Context, load string) ([]byte, error)
+	Record(ctx context.Context, position []byte) error
+	// Create stages a file, which no reader sees.
+	Create(ctx context.Context, path string) (io.WriteCloser, error)
+	Staged() (bool, error)
+	Unstage(ctx context.Context) error
+	// Seal marks the staged files as whole, and returns a free name for their folder.
+	Seal(ctx context.Context, batch string) (name string, _ error)
+	// Publish gives them that name, all at once, so that none is staged any more.
+	Publish(ctx context.Context, name string) error
+	// Retract removes the load's files, published or staged.
+	Retract(ctx context.Context, name string) error
+	// Withdraw edits the list of a published folder's withdrawn rows.
+	Withdraw(ctx context.Context, name string, edit func(list []byte) []byte) error
+}
+
+// A Log is an [Opener] that only ever grows.
+type Log interface {
+	Opener
 	// Claim shuts out the load's earlier sessions, and returns the position that was last committed under a key, or nil.
 	Claim(ctx context.Context, key string) ([]byte, error)
 	// The rest is called inside Transact.
@@ -102,8 +131,8 @@ type Log interface {
 	Withdraw(batch, load string, row int64, phone string)
 }
 
-// ErrAbsent means that a [Log] or its ledger has yet to be created.
-var ErrAbsent = errors.New("a topic is absent")
+// ErrAbsent means that an [Opener] or its ledger has yet to be created.
+var ErrAbsent = errors.New("is absent")
 
 // ErrPending means that the database is at work on a long statement.
 var ErrPending = errors.New("the database is running a job")

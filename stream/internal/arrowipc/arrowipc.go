@@ -77,7 +77,7 @@ func Scan(file *io.SectionReader, limits table.Limits, visit table.Visit) (err e
 	for visitErr = visit(table.Run{Fields: fields}); visitErr == nil && err == nil; spent.batch = 0 {
 		var record arrow.Record
 		if record, err = next(); errors.Is(err, io.EOF) {
-			return gatherer.Close()
+			return gatherer.Flush()
 		} else if err != nil {
 			break
 		}
@@ -166,7 +166,7 @@ func NewWriter(out io.Writer, fields []arrow.Field, asStream bool) (table.Writer
 	}}, records.Close}, nil
 }
 
-func (w *writer) Close() error { return errors.Join(w.Gatherer.Close(), w.end()) }
+func (w *writer) Close() error { return errors.Join(w.Gatherer.Flush(), w.end()) }
 
 // A teller serves the library, which seeks only to ask where it is.
 type teller struct {

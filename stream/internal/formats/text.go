@@ -100,22 +100,23 @@ func (u *unpacker) Read(p []byte) (n int, _ error) {
 }
 
 // textWriter returns what takes UTF-8, and what ends it.
-func textWriter(out io.Writer, encodingName, packing string) (io.Writer, func() error) {
+func textWriter(out io.Writer, encodingName, packing string) (_ io.Writer, flush, end func() error) {
 	var closers []io.Closer
+	flushPacker := func() error { return nil }
 	switch packing {
 	case gzipped:
 		packer := gzip.NewWriter(out)
-		out, closers = packer, append(closers, packer)
+		out, closers, flushPacker = packer, append(closers, packer), packer.Flush
 	case zstded:
 		packer, _ := zstd.NewWriter(out, zstd.WithEncoderConcurrency(1)) // the option is right
-		out, closers = packer, append(closers, packer)
+		out, closers, flushPacker = packer, append(closers, packer), packer.Flush
 	}
 	if to, _ := outputEncoding(encodingName); to != nil {
 		encoder := transform.NewWriter(out, to.NewEncoder())
 		out, closers = strictly{encoder, encodingName}, append([]io.Closer{encoder}, closers...)
 	}
 	buffer := bufio.NewWriterSize(out, bufferSize)
-	return buffer, func() error {
+	return buffer, func() error { return cmp.Or(buffer.Flush(), flushPacker()) }, func() error {
 		err := buffer.Flush()
 		for _, c := range closers {
 			err = cmp.Or(err, c.Close())

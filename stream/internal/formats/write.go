@@ -58,10 +58,21 @@ func (t Target) Check(file *parquet.File, rows int) error {
 		return nil
 	} else if err := file.CheckFlat(file.Positions()...); err != nil {
 		return fmt.Errorf("%w: write to a .parquet file", err)
-	} else if t.Format == XLSX {
+	}
+	return t.CheckRows(rows)
+}
+
+// CheckRows refuses more than the target holds.
+func (t Target) CheckRows(rows int) error {
+	if t.Format == XLSX {
 		return xlsx.CheckRows(rows)
 	}
 	return nil
+}
+
+// Extension returns what a file's name should end in.
+func (t Target) Extension() string {
+	return "." + string(t.Format) + map[string]string{gzipped: ".gz", zstded: ".zst"}[t.packing]
 }
 
 // Export writes the rows that keep has true for, or all if it is nil.
@@ -94,38 +105,67 @@ func (t Target) Export(ctx context.Context, out io.Writer, file *parquet.File, k
 }
 
 // Write writes a whole file, whose rows come from fill.
-func (t Target) Write(out io.Writer, fields []arrow.Field, fill func(table.Writer) error) (err error) {
+func (t Target) Write(out io.Writer, fields []arrow.Field, fill func(table.Writer) error) error {
+	w, err := t.Open(out, fields)
+	if err != nil {
+		return err
+	}
+	defer w.Discard()
+	if err := fill(w); err != nil {
+		return err
+	}
+	return w.Close()
+}
+
+// An OpenWriter is a file in the making. Discard must follow, whether it has been closed or not.
+type OpenWriter struct {
+	table.Writer
+	flush, end func() error
+}
+
+// Open starts a file.
+func (t Target) Open(out io.Writer, fields []arrow.Field) (_ *OpenWriter, err error) {
 	var names []string
 	for _, field := range fields {
-		names = append(names, field.Name)
+		if names = append(names, field.Name); field.Type == nil {
+			return nil, table.Refuse("column %q is nested or a decimal of more than 38 digits, and can only be copied whole to Parquet: leave it out", field.Name)
+		}
 	}
-	out, end := textWriter(out, t.writing.Encoding, t.packing)
+	w := &OpenWriter{}
+	out, w.flush, w.end = textWriter(out, t.writing.Encoding, t.packing)
 	style := delimited.Style{Delimiter: t.writing.Delimiter, LineEnd: t.writing.LineEnd, Raw: t.writing.Raw, Hive: t.Format == Hive}
-	var w table.Writer
 	switch t.Format.family() {
 	case Parquet:
-		w, err = parquet.NewTableWriter(out, fields)
+		w.Writer, err = parquet.NewTableWriter(out, fields)
 	case Arrow:
-		w, err = arrowipc.NewWriter(out, fields, t.Format == ArrowStream)
+		w.Writer, err = arrowipc.NewWriter(out, fields, t.Format == ArrowStream)
 	case JSON:
-		w = jsonl.NewWriter(out, DistinctNames(names), t.Format == JSON)
+		w.Writer = jsonl.NewWriter(out, DistinctNames(names), t.Format == JSON)
 	case XLSX:
-		var book *xlsx.Writer
-		if book, err = xlsx.NewWriter(out, fields); err == nil {
-			defer book.Discard()
-		}
-		w = book
+		w.Writer, err = xlsx.NewWriter(out, fields)
 	default:
 		if t.Format == TSV {
 			style.Delimiter = cmp.Or(style.Delimiter, "\t")
 		}
-		w, err = delimited.NewWriter(out, names, style)
+		w.Writer, err = delimited.NewWriter(out, names, style)
 	}
-	if err == nil {
-		err = fill(w)
+	return w, err
+}
+
+// Flush hands on all rows so far, so that their size is known. A workbook has none until it is closed.
+func (w *OpenWriter) Flush() error {
+	if gatherer, ok := w.Writer.(interface{ Flush() error }); ok {
+		return cmp.Or(gatherer.Flush(), w.flush())
 	}
-	if err != nil {
-		return err
+	return w.flush()
+}
+
+// Close ends the file.
+func (w *OpenWriter) Close() error { return cmp.Or(w.Writer.Close(), w.end()) }
+
+// Discard removes any temporary files.
+func (w *OpenWriter) Discard() {
+	if book, ok := w.Writer.(*xlsx.Writer); ok {
+		book.Discard()
 	}
-	return cmp.Or(w.Close(), end())
 }

@@ -55,8 +55,22 @@ func NewTableWriter(out io.Writer, fields []arrow.Field) (table.Writer, error) {
 	return &tableWriter{table.Gatherer{Fields: fields, Limits: table.Widest(), Full: w.WriteRows}, w}, nil
 }
 
+// WriteRows makes a row group of a run that is fit to be one, without a copy.
+func (w *tableWriter) WriteRows(columns []arrow.Array, keep []bool) error {
+	fit := keep == nil && columns[0].Len() >= table.RunRows/4 && columns[0].Len() <= table.RunRows
+	for i, column := range columns {
+		fit = fit && arrow.TypeEqual(column.DataType(), w.Fields[i].Type)
+	}
+	if !fit {
+		return w.Gatherer.WriteRows(columns, keep)
+	} else if err := w.Gatherer.Flush(); err != nil {
+		return err
+	}
+	return w.file.WriteRows(columns)
+}
+
 func (w *tableWriter) Close() error {
-	if err := w.Gatherer.Close(); err != nil {
+	if err := w.Gatherer.Flush(); err != nil {
 		return err
 	}
 	return w.file.Close()

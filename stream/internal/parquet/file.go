@@ -34,6 +34,7 @@ type File struct {
 	limits   table.Limits
 	footer   []byte
 	dataSize int64
+	unpacked int64
 	leaves   []*leaf
 	groups   []group
 	fresh    bool // this process has just written it, so there is no damage to look for
@@ -118,9 +119,8 @@ func newFile(source io.ReaderAt, dataSize int64, footer []byte, limits table.Lim
 	if err := f.readSchema(root.list(fileSchema)); err != nil {
 		return nil, err
 	}
-	var unpacked int64
 	for _, g := range root.list(fileGroups) {
-		if err := f.addGroup(g, &unpacked); err != nil {
+		if err := f.addGroup(g); err != nil {
 			return nil, err
 		}
 	}
@@ -131,7 +131,7 @@ func newFile(source io.ReaderAt, dataSize int64, footer []byte, limits table.Lim
 	return f, nil
 }
 
-func (f *File) addGroup(described *node, unpacked *int64) error {
+func (f *File) addGroup(described *node) error {
 	rows, chunks := described.int(groupRows), described.list(groupChunks)
 	switch {
 	case rows == 0 && described.has(groupRows):
@@ -150,8 +150,8 @@ func (f *File) addGroup(described *node, unpacked *int64) error {
 			start < int64(len(magic)) || start >= f.dataSize || values < rows || l.maxRepetition == 0 && values != rows {
 			return damaged("the footer's entry for column %q is wrong", l.path[0])
 		}
-		*unpacked += min(max(meta.int(metaUnpacked), 0), f.limits.Bytes+1)
-		if err := f.limits.CheckSize(int64(f.Rows)+min(rows, f.limits.Rows+1), *unpacked); err != nil {
+		f.unpacked += min(max(meta.int(metaUnpacked), 0), f.limits.Bytes+1)
+		if err := f.limits.CheckSize(int64(f.Rows)+min(rows, f.limits.Rows+1), f.unpacked); err != nil {
 			return err
 		}
 		g.chunks = append(g.chunks, chunk{l, g.firstRow, g.rows, values, format.CompressionCodec(meta.int(metaCodec)), start})
@@ -181,3 +181,22 @@ func (f *File) Fields() (fields []arrow.Field) {
 
 // DataSize returns how many bytes come before the footer.
 func (f *File) DataSize() int64 { return f.dataSize }
+
+// UnpackedSize returns what the footer says of all pages.
+func (f *File) UnpackedSize() int64 { return f.unpacked }
+
+// A Piece is one row group, as a file that can only be scanned. Several can be at once.
+type Piece struct {
+	*File
+	First int // its first row, from 0
+}
+
+// Pieces returns them in their order.
+func (f *File) Pieces() (pieces []Piece) {
+	for i, g := range f.groups {
+		piece := *f
+		piece.groups, piece.Rows = f.groups[i:i+1], g.rows
+		pieces = append(pieces, Piece{&piece, g.firstRow})
+	}
+	return pieces
+}

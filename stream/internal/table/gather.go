@@ -70,7 +70,7 @@ func (g *Gatherer) WriteRows(columns []arrow.Array, keep []bool) error {
 			g.bytes += len(value) + 4
 		}
 		if g.rows++; g.rows == RunRows || g.bytes >= RunBytes {
-			if err := g.Close(); err != nil {
+			if err := g.Flush(); err != nil {
 				return err
 			}
 		}
@@ -78,8 +78,8 @@ func (g *Gatherer) WriteRows(columns []arrow.Array, keep []bool) error {
 	return nil
 }
 
-// Close hands on the rows that are left. More may follow.
-func (g *Gatherer) Close() error {
+// Flush hands on the rows that are left. More may follow.
+func (g *Gatherer) Flush() error {
 	if g.rows == 0 {
 		return nil
 	}

@@ -1,0 +1,190 @@
+package sinks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+
+	"sluice/sinks/internal/cells"
+	"sluice/sinks/internal/source"
+	"sluice/sinks/internal/target"
+)
+
+// A Selection says which rows an [Extraction] takes. It needs a Table or a Query.
+type Selection struct {
+	// Table may start with a schema and a dot, and be a pattern with * ? and [0-9].
+	Table   string
+	Columns []string // all if it is empty
+	// Where and Query are SQL.
+	Where, Query string
+	// Only, if it is not nil, takes the place of Where. Its rows are read by one statement, which can use an index.
+	Only *Match
+	// ShardColumn, unless it is empty, is added to name each row's shard.
+	ShardColumn string
+	// Both are for each database. A rate of zero is no cap.
+	Workers, RowsPerSecond int
+}
+
+// A Match is the rows in which a column has a value.
+type Match struct{ Column, Value string }
+
+// An Origin is a database to extract from.
+type Origin struct {
+	Name    string
+	Address Address
+}
+
+// An Extraction holds each of its databases at one moment, until Close.
+type Extraction struct {
+	Fields []arrow.Field
+	// Warnings are for the user.
+	Warnings []string
+
+	selection Selection
+	databases []*database
+	shards    []*shard
+}
+
+type database struct {
+	Origin
+	conns  []source.Conn
+	idle   chan source.Conn // those that see the moment
+	bucket *rate.Limiter
+}
+
+// A shard is a table or a query in one database.
+type shard struct {
+	*database
+	name    string
+	query   source.Query
+	columns []target.Column
+	ranges  []string
+}
+
+// The kinds of an extraction's errors. Any other may pass.
+var (
+	// ErrBadSelection blames the call: a table, a column, the SQL or the login.
+	ErrBadSelection = errors.New("the selection is wrong")
+	// ErrBadValue blames what a table holds.
+	ErrBadValue = errors.New("a value cannot be written")
+)
+
+// A blamed error is of one of those kinds, and does not say so in its text.
+type blamed struct {
+	error
+	kind error
+}
+
+func (b blamed) Is(kind error) bool { return kind == b.kind }
+
+func badSelection(format string, args ...any) error {
+	return blamed{fmt.Errorf(format, args...), ErrBadSelection}
+}
+
+// explain never lets a failure be tried again in part, which would mix two moments.
+func (d *database) explain(ctx context.Context, err error) error {
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, ErrBadSelection):
+		return fmt.Errorf("%s: %w", d.Name, err)
+	case errors.As(err, new(source.Inexact)):
+		return blamed{fmt.Errorf("%s: %w", d.Name, err), ErrBadValue}
+	case len(d.conns) > 0 && d.conns[0].Loses(err):
+		return fmt.Errorf("%s has lost the snapshot (%w): extract again at a higher rate, or have a DBA keep old rows for longer, by undo_retention or hot_standby_feedback", d.Name, tidied{err})
+	case classify(d.Address.dialect, err) != target.Transient:
+		return badSelection("%s: %w", d.Name, tidied{err})
+	case d.idle == nil:
+		return fmt.Errorf("%s cannot be read now (%w): try again", d.Name, tidied{err})
+	}
+	return fmt.Errorf("%s has lost the snapshot (%w): extract again", d.Name, tidied{err})
+}
+
+// Close lets the moments go.
+func (x *Extraction) Close() {
+	for _, d := range x.databases {
+		for _, conn := range d.conns {
+			conn.Close()
+		}
+	}
+}
+
+// Read gives visit all rows, a run at a time: shard after shard, and each in the order in which it
+// is stored. The runs do not depend on the number of workers. A run is valid only during its visit.
+//
+// Each worker reads a range into its own run, and then waits for the range before it.
+// So ranges are read side by side, and no more than a run for each worker is in memory.
+func (x *Extraction) Read(ctx context.Context, visit func(columns []arrow.Array) error) error {
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.SetLimit(x.selection.Workers)
+	previous := make(chan struct{})
+	close(previous)
+	for _, s := range x.shards {
+		builders := sync.Pool{New: func() any { return s.newBuilder(ctx) }}
+		for _, condition := range s.ranges {
+			var conn source.Conn
+			select { // in the order of the ranges, or a later one could hold the connection that an earlier one needs
+			case conn = <-s.idle:
+			case <-ctx.Done():
+				return cmp.Or(workers.Wait(), ctx.Err())
+			}
+			before, done := previous, make(chan struct{})
+			previous = done
+			workers.Go(func() error {
+				builder := builders.Get().(*source.Builder)
+				if err := x.readRange(ctx, s, conn, condition, builder, before, visit); err != nil {
+					return err
+				}
+				builders.Put(builder)
+				s.idle <- conn
+				close(done)
+				return nil
+			})
+		}
+	}
+	return workers.Wait()
+}
+
+func (s *shard) newBuilder(ctx context.Context) *source.Builder {
+	b := source.NewBuilder(s.columns)
+	if s.bucket != nil {
+		b.PaceRows, b.Pace = s.bucket.Burst(), func(rows int) error { return sleep(ctx, s.bucket.ReserveN(time.Now(), rows).Delay()) }
+	}
+	return b
+}
+
+func (x *Extraction) readRange(ctx context.Context, s *shard, conn source.Conn, condition string, builder *source.Builder, before <-chan struct{}, visit func([]arrow.Array) error) error {
+	awaitTurn := func() error {
+		select {
+		case <-before:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	var visitErr error // which is no fault of the database's
+	builder.Full = func(columns []arrow.Array) error {
+		if visitErr = awaitTurn(); visitErr != nil {
+			return visitErr
+		} else if x.selection.ShardColumn != "" {
+			columns = append(columns, cells.Repeat(s.name, columns[0].Len()))
+		}
+		visitErr = visit(columns)
+		return visitErr
+	}
+	query := s.query
+	query.Range = condition
+	if err := conn.Read(ctx, query, builder); err != nil {
+		return cmp.Or(visitErr, s.explain(ctx, err))
+	} else if err := builder.Flush(); err != nil {
+		return err
+	}
+	return awaitTurn()
+}

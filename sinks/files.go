@@ -1,0 +1,245 @@
+package sinks
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/memory"
+
+	"sluice/sinks/internal/cells"
+	"sluice/sinks/internal/target"
+)
+
+// A load into a [target.Folder] shares the lanes, the bucket and the retries. No transaction
+// holds its files and its position together, so it writes them all out of sight, records that
+// it will publish them, and renames their folder. If it then finds that intent and nothing
+// staged, the rename has happened, even if a reader has taken the folder since. Any other
+// try starts from the first row.
+
+// An Encoder writes a load's rows into files, and closes them. It may go through the rows several times.
+type Encoder func(ctx context.Context, rows Rows, create func(path string) (io.WriteCloser, error)) error
+
+// Rows visits runs of a load's columns, followed by [LoadFields]. Only the rows that keep has true for count.
+type Rows func(visit func(columns []arrow.Array, keep []bool) error) error
+
+// LoadFields are the columns that a load adds.
+func LoadFields() (fields []arrow.Field) {
+	for _, c := range loadColumns {
+		fields = append(fields, arrow.Field{Name: c.Name, Type: cells.ArrowOf(c.Type), Nullable: true})
+	}
+	return fields
+}
+
+// A filer is one try at a load into a folder.
+type filer struct {
+	*connection
+	folder target.Folder
+	entry  logEntry
+	// paid counts the rows that the bucket has admitted, which a further pass does not pay for again.
+	paid int64
+}
+
+// claimFolder settles where the load stands. One that is new is in this phase.
+func (c *connection) claimFolder(ctx context.Context, phase string, beforeWrite func() error) (*filer, error) {
+	c.plan = &plan{Load: &c.job.load}
+	f := &filer{connection: c, folder: c.conn.(target.Folder), entry: logEntry{Batch: c.Batch, Phase: phase}}
+	if err := openLog(ctx, f.folder, c.Load, !c.Moved); err != nil {
+		return nil, err
+	} else if err := beforeWrite(); err != nil {
+		return nil, ours(err)
+	}
+	stored, err := f.folder.Claim(ctx, c.ID)
+	switch {
+	case err != nil:
+		return nil, err
+	case stored == nil && c.Moved:
+		return nil, errUnknownHere
+	case stored == nil:
+		return f, f.enter(ctx, phase)
+	}
+	if err := json.Unmarshal(stored, &f.entry); err != nil {
+		return nil, ours(err)
+	}
+	if f.showEntry(); f.entry.Phase != phasePublishing {
+		return f, nil
+	}
+	staged, err := f.folder.Staged()
+	if err != nil {
+		return nil, err
+	} else if staged {
+		return f, f.enter(ctx, phaseLoading)
+	}
+	return f, f.enter(ctx, phaseReady)
+}
+
+func (f *filer) enter(ctx context.Context, phase string) error {
+	f.entry.Phase = phase
+	entry, _ := json.Marshal(f.entry) // it has only text and numbers
+	return f.folder.Record(ctx, entry)
+}
+
+func (f *filer) showEntry() {
+	f.at.loaded, f.at.skipped = f.entry.Loaded, f.entry.Skipped
+	f.show()
+}
+
+func (c *connection) loadFiles(ctx context.Context) error {
+	if _, err := c.job.admit(ctx, 0); err != nil {
+		return err
+	}
+	f, err := c.claimFolder(ctx, phaseLoading, c.job.load.Journal.Begin)
+	for err == nil && f.entry.Phase == phaseLoading {
+		if err = f.amend(ctx); err == nil {
+			err = f.write(ctx)
+		}
+		if errors.Is(err, errAmended) {
+			err = nil
+		}
+	}
+	if err != nil {
+		return err
+	} else if f.entry.Phase == phaseWithdrawn {
+		return errWithdrawnLater
+	}
+	f.moved()
+	return f.amend(ctx)
+}
+
+// write publishes no row that has been withdrawn meanwhile.
+func (f *filer) write(ctx context.Context) (err error) {
+	if err := f.folder.Unstage(ctx); err != nil {
+		return err
+	}
+	rows := func(visit func([]arrow.Array, []bool) error) error { return f.pass(ctx, visit) }
+	if err := f.Encoder(ctx, rows, func(path string) (io.WriteCloser, error) { return f.folder.Create(ctx, path) }); err != nil {
+		return err
+	}
+	if f.entry.Folder, err = f.folder.Seal(ctx, f.Batch); err != nil {
+		return err
+	} else if _, err := f.admitUnamended(ctx, 0); err != nil {
+		return err
+	} else if err := f.enter(ctx, phasePublishing); err != nil {
+		return err
+	} else if err := f.folder.Publish(ctx, f.entry.Folder); err != nil {
+		return err
+	}
+	f.showEntry()
+	return f.enter(ctx, phaseReady)
+}
+
+func (f *filer) pass(ctx context.Context, visit func([]arrow.Array, []bool) error) error {
+	var loaded, skipped int64
+	err := f.Source(ctx, 0, func(run Run) error {
+		columns, keep := f.withLoadColumns(run), make([]bool, run.Columns[0].Len())
+		var kept []int // their positions
+		for row := range keep {
+			if wanted := run.Wanted == nil || run.Wanted(row); wanted && run.Skipped != nil && run.Skipped(row) {
+				skipped++
+			} else if wanted {
+				keep[row], kept = true, append(kept, row)
+			}
+		}
+		for len(kept) > 0 {
+			free := int(min(f.paid-loaded, int64(len(kept))))
+			bought, err := f.job.admit(ctx, len(kept)-free)
+			if err != nil {
+				return err
+			}
+			from, to := kept[0], kept[free+bought-1]+1
+			if err := visit(sliceAll(columns, from, to), keep[from:to]); err != nil {
+				return err
+			}
+			if kept, loaded = kept[free+bought:], loaded+int64(free+bought); bought > 0 {
+				f.paid, f.at.loaded, f.at.skipped = loaded, loaded, skipped
+				f.moved()
+			}
+		}
+		return nil
+	})
+	if f.entry.Loaded, f.entry.Skipped = loaded, skipped; err == nil && loaded+skipped != int64(f.Rows) {
+		return f.wrongCount(loaded + skipped)
+	}
+	return err
+}
+
+func (f *filer) withLoadColumns(run Run) []arrow.Array {
+	rows, numbers := run.Columns[0].Len(), array.NewInt64Builder(memory.DefaultAllocator)
+	numbers.Reserve(rows)
+	for row := range rows {
+		numbers.UnsafeAppend(run.First + int64(row))
+	}
+	return append(slices.Clip(run.Columns), cells.Repeat(f.Batch, rows), cells.Repeat(f.ID, rows), numbers.NewArray())
+}
+
+func sliceAll(columns []arrow.Array, from, to int) (parts []arrow.Array) {
+	for _, column := range columns {
+		parts = append(parts, array.NewSlice(column, int64(from), int64(to)))
+	}
+	return parts
+}
+
+// amend leaves published files as they are: a reader who saw them change could take them twice. It lists their withdrawn rows.
+func (f *filer) amend(ctx context.Context) error {
+	if f.Amendments == nil {
+		return nil
+	}
+	all, applied, err := f.Amendments.Take(ctx)
+	if err != nil {
+		return ours(err)
+	}
+	if f.entry.Phase == phaseReady && len(all) > 0 {
+		_, err := f.job.admit(ctx, 0)
+		if err = cmp.Or(err, f.folder.Withdraw(ctx, f.entry.Folder, func(list []byte) []byte { return listWithdrawn(list, all) })); err != nil {
+			return err
+		}
+	}
+	return ours(applied())
+}
+
+// listWithdrawn adds rows to a CSV file. An erased one loses its number.
+func listWithdrawn(old []byte, amendments []Amendment) []byte {
+	phones := map[int64]string{}
+	for line := range strings.Lines(string(old)) {
+		number, phone, _ := strings.Cut(strings.TrimSpace(line), ",")
+		if row, err := strconv.ParseInt(number, 10, 64); err == nil {
+			phones[row] = phone
+		}
+	}
+	for _, a := range amendments {
+		phones[a.Row] = a.Phone
+	}
+	list := []byte(target.RowColumn + "," + target.PhoneColumn + "\n")
+	for _, row := range slices.Sorted(maps.Keys(phones)) {
+		list = fmt.Appendf(list, "%d,%s\n", row, phones[row])
+	}
+	return list
+}
+
+func (c *connection) amendFiles(ctx context.Context) error {
+	f, err := c.claimFolder(ctx, phaseLoading, func() error { return nil })
+	if err != nil {
+		return err
+	}
+	return f.amend(ctx)
+}
+
+func (c *connection) retractFiles(ctx context.Context) error {
+	f, err := c.claimFolder(ctx, phaseWithdrawn, func() error { return nil })
+	if err == nil {
+		err = f.enter(ctx, phaseWithdrawn)
+	}
+	if err != nil {
+		return err
+	}
+	return f.folder.Retract(ctx, f.entry.Folder)
+}

@@ -1,0 +1,85 @@
+package sqlite
+
+import (
+	"context"
+	"strings"
+
+	"sluice/sinks/internal/source"
+	"sluice/sinks/internal/target"
+)
+
+func (c conn) Tables(ctx context.Context, _ string) (names []target.Name, _ error) {
+	rows, err := c.Query(ctx, `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite\_%' ESCAPE '\'`)
+	for _, row := range rows {
+		names = append(names, target.Name{Table: row[0]})
+	}
+	return names, err
+}
+
+// Freeze takes no write lock. SQLite cannot share a snapshot, but a connection
+// can tell that nothing was committed between a moment before the first one's and its own.
+func (c conn) Freeze(ctx context.Context, _ []target.Table, others []source.Conn) (seeing []source.Conn, err error) {
+	version := func(c source.Conn, statements ...string) string {
+		var rows [][]string
+		for _, statement := range append(statements, "PRAGMA data_version") {
+			if err == nil {
+				rows, err = c.Query(ctx, statement)
+			}
+		}
+		if err != nil {
+			return ""
+		}
+		return rows[0][0]
+	}
+	var before []string
+	for _, other := range others {
+		before = append(before, version(other))
+	}
+	begin := []string{"BEGIN", "SELECT COUNT(*) FROM sqlite_schema"}
+	if version(c, begin...); err != nil {
+		return nil, err
+	}
+	seeing = []source.Conn{c}
+	for i, other := range others {
+		if version(other, begin...) == before[i] { // one that a waiting writer has kept out is left out too
+			seeing = append(seeing, other)
+		}
+	}
+	return seeing, nil
+}
+
+// Ranges counts its way through the rowids, which may lie far apart.
+func (c conn) Ranges(ctx context.Context, table target.Name) ([]string, error) {
+	plain, err := c.Query(ctx, `SELECT 1 FROM pragma_table_list(?1) WHERE type = 'table' AND NOT wr
+		AND NOT EXISTS (SELECT 1 FROM pragma_table_xinfo(?1) WHERE lower(name) = '_rowid_')`, table.Table)
+	var bounds []string
+	for after := ""; err == nil && len(plain) > 0; after = " WHERE _rowid_ >= " + bounds[len(bounds)-1] {
+		var next [][]string
+		if next, err = c.Query(ctx, "SELECT _rowid_ FROM "+table.SQL()+after+" ORDER BY _rowid_ LIMIT 1 OFFSET 50000"); len(next) == 0 {
+			break
+		}
+		bounds = append(bounds, next[0][0])
+	}
+	return source.Between("_rowid_", bounds), err
+}
+
+// Columns takes times to the microsecond, as a finer unit would not reach the year 9999.
+func (c conn) Columns(ctx context.Context, q source.Query) (columns []target.Column, _ error) {
+	described, err := c.ColumnTypes(ctx, q.Select("*", "")+" LIMIT 0")
+	for _, d := range described {
+		column := target.Column{Name: d.Name(), Type: typeOf(d.DatabaseTypeName())}
+		column.Scale = min(column.Scale, 6)
+		if declared := strings.ToUpper(d.DatabaseTypeName()); column.Kind == target.Float && !strings.Contains(declared, "REAL") && !strings.Contains(declared, "FLOA") && !strings.Contains(declared, "DOUB") {
+			column.Type = target.Type{Kind: target.Text} // a numeric column holds both integers and floats
+		}
+		columns = append(columns, column)
+	}
+	return columns, err
+}
+
+// Read hides each declared type behind a plus, or the driver would guess at times.
+func (c conn) Read(ctx context.Context, q source.Query, into *source.Builder) error {
+	return into.ReadSQL(ctx, c.Runner(), q.Select(into.List(func(target.Column) string { return "+%s" }), ""))
+}
+
+func (conn) Loses(error) bool { return false }

@@ -1,0 +1,184 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/rules/cell"
+	"sluice/stream/internal/diff"
+	"sluice/stream/internal/table"
+)
+
+// DiffOptions need a Key.
+type DiffOptions struct {
+	FileOptions
+	Key []string
+	// Only has some of insert, update and delete. All are written if it is empty.
+	Only []string
+	// ChangeColumn is change if it is empty.
+	ChangeColumn string
+}
+
+// A Difference counts the rows of each kind, and those that were written.
+type Difference struct {
+	Inserted  int `json:"inserted"`
+	Updated   int `json:"updated"`
+	Deleted   int `json:"deleted"`
+	Unchanged int `json:"unchanged"`
+	Rows      int `json:"rows"`
+}
+
+var changeNames = []string{diff.Insert: "insert", diff.Update: "update", diff.Delete: "delete"}
+
+func (o DiffOptions) wanted() (wanted [diff.Delete + 1]bool, _ error) {
+	if len(o.Key) == 0 || slices.Contains(o.Key, "") {
+		return wanted, usage("say which columns tell one row from another, with --key")
+	} else if len(o.Only) == 0 {
+		o.Only = changeNames[diff.Insert:]
+	}
+	for _, name := range o.Only {
+		change := slices.Index(changeNames, strings.ToLower(strings.TrimSpace(name)))
+		if change < int(diff.Insert) {
+			return wanted, usage("--only has %q: choose from insert, update and delete", name)
+		}
+		wanted[change] = true
+	}
+	return wanted, nil
+}
+
+// A comparison is two snapshots with the same columns.
+type comparison struct {
+	DiffOptions
+	names  [2]string
+	sides  [2]diff.Side
+	fields []arrow.Field // the new one's
+	orders [2][]int      // of fields, in each side
+}
+
+// Diff writes the new snapshot's inserted and updated rows, in its order, and then the old one's deleted rows.
+func Diff(ctx context.Context, snapshots [2]Arrival, path string, o DiffOptions, writing Writing) (d Difference, _ error) {
+	target, err := writing.For(path)
+	wanted, wantedErr := o.wanted()
+	if err := cmp.Or(err, wantedErr); err != nil {
+		return d, err
+	}
+	out, err := CreateOutput(path)
+	if err != nil {
+		return d, err
+	}
+	defer out.Discard()
+	files, closeAll, err := o.openAll(ctx, snapshots[:], path)
+	defer closeAll() //nolint:errcheck // there is an error already
+	if err != nil {
+		return d, err
+	}
+	c, err := o.compare(files)
+	if err != nil {
+		return d, err
+	}
+	marks, err := c.mark(ctx, filepath.Dir(path))
+	if err != nil {
+		return d, err
+	}
+	var counts [len(wanted)]int
+	for _, side := range marks {
+		for _, change := range side {
+			if counts[change]++; wanted[change] {
+				d.Rows++
+			}
+		}
+	}
+	d.Inserted, d.Updated, d.Deleted = counts[diff.Insert], counts[diff.Update], counts[diff.Delete]
+	d.Unchanged = files[diff.New].Rows - d.Inserted - d.Updated
+	if err = target.Check(files[diff.New].File, d.Rows); err == nil {
+		fields := append(slices.Clone(c.fields), table.TextFields([]string{c.ChangeColumn})...)
+		err = target.Write(out, fields, func(w table.Writer) error { return c.write(ctx, w, fields, marks, wanted[:]) })
+	}
+	if err := cmp.Or(err, closeAll()); err != nil {
+		return d, err
+	}
+	return d, out.Publish()
+}
+
+func (o DiffOptions) compare(files []openFile) (*comparison, error) {
+	newer := files[diff.New]
+	c := &comparison{DiffOptions: o, names: [2]string{files[diff.Old].summary.File, newer.summary.File}, fields: newer.Fields()}
+	if c.ChangeColumn = cmp.Or(o.ChangeColumn, "change"); hasName(newer.Names(), c.ChangeColumn) {
+		return nil, usage("%s has a column %q already: give --change-column another name", c.names[diff.New], c.ChangeColumn)
+	}
+	var key []wantedColumn
+	for _, name := range o.Key {
+		key = append(key, namedColumn("key", name, "--key"))
+	}
+	keyFirst, err := findColumns(newer.Names(), key)
+	if err := cmp.Or(err, newer.CheckFlat(newer.Positions()...)); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.names[diff.New], err)
+	}
+	c.orders[diff.New] = newer.Positions()
+	if c.orders[diff.Old], err = matchColumns(c.fields, files[diff.Old].File); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.names[diff.Old], err)
+	}
+	keyFirst = append(keyFirst, slices.DeleteFunc(newer.Positions(), func(at int) bool { return slices.Contains(keyFirst, at) })...)
+	for side, f := range files {
+		c.sides[side].File = f.File
+		for _, at := range keyFirst {
+			c.sides[side].Columns = append(c.sides[side].Columns, c.orders[side][at])
+		}
+	}
+	for i, at := range keyFirst {
+		if !diff.SameType(c.sides, i) {
+			slog.Warn(fmt.Sprintf("column %q has another type in each file, so it is compared and written as text", c.fields[at].Name))
+		}
+	}
+	return c, nil
+}
+
+func (c *comparison) mark(ctx context.Context, folder string) ([2][]diff.Change, error) {
+	var files []scratch
+	defer func() {
+		for _, file := range files {
+			file.discard()
+		}
+	}()
+	marks, err := diff.Compare(ctx, c.sides, len(c.Key), func() (diff.Scratch, error) {
+		file, err := newScratch(folder)
+		if err == nil {
+			files = append(files, file)
+		}
+		return file, err
+	})
+	if bad, is := errors.AsType[diff.BadKey](err); is {
+		err = c.explain(ctx, bad)
+	}
+	return marks, err
+}
+
+func (c *comparison) explain(ctx context.Context, bad diff.BadKey) error {
+	var cells []string
+	side, row := c.sides[bad.Side], bad.Rows[0]
+	err := side.Scan(ctx, side.Columns[:len(c.Key)], func(columns []arrow.Array) error {
+		for i := 0; row >= 0 && row < columns[0].Len() && i < len(columns); i++ {
+			text := fmt.Sprintf("%q", hideNumbers(shorten(string(cell.Format(columns[i])(nil, row))), cmp.Or(c.Country, "CN")))
+			if columns[i].IsNull(row) {
+				text = "null"
+			}
+			cells = append(cells, c.Key[i]+" = "+text)
+		}
+		row -= columns[0].Len()
+		return nil
+	})
+	if key := strings.Join(cells, ", "); len(bad.Rows) == 1 {
+		return cmp.Or(err, table.Refuse("%s: row %d has a null key (%s): fill it in, or choose another --key", c.names[bad.Side], bad.Rows[0]+1, key))
+	} else if err == nil {
+		err = table.Refuse("%s: rows %d and %d have the same key (%s): remove one, or add a column to --key", c.names[bad.Side], bad.Rows[0]+1, bad.Rows[1]+1, key)
+	}
+	return err
+}

@@ -1,0 +1,154 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/sinks"
+	"sluice/stream/internal/formats"
+	"sluice/stream/internal/table"
+)
+
+// ExtractOptions say which rows to take from which databases.
+type ExtractOptions struct {
+	// From has URLs, or the names of sinks.
+	From []string
+	sinks.Selection
+	Shape *Shape
+	// Progress, which may be nil, is told of rows as they are written.
+	Progress func(rows int)
+}
+
+// Extract writes the rows of some databases into one file, which appears whole or not at all.
+func Extract(ctx context.Context, settings Settings, o ExtractOptions, path string, writing Writing) (rows int, _ error) {
+	target, err := writing.For(path)
+	if err != nil {
+		return 0, err
+	}
+	for _, from := range o.From {
+		if r, _ := settings.findSink(from); sameFile(r.address.File(), path) {
+			return 0, usage("%s is the database itself: choose another name for the output", path)
+		}
+	}
+	out, err := CreateOutput(path)
+	if err != nil {
+		return 0, err
+	}
+	defer out.Discard()
+	if rows, err = settings.extract(ctx, o, target, out, table.Widest()); err != nil {
+		return 0, err
+	}
+	return rows, out.Publish()
+}
+
+// ExtractBatch takes the rows into a temporary file, which can be audited until discard. The same rows give the same bytes.
+func ExtractBatch(ctx context.Context, settings Settings, o ExtractOptions) (_ Arrival, discard func(), _ error) {
+	file, err := newScratch("")
+	if err != nil {
+		return Arrival{}, nil, err
+	}
+	a, err := settings.extractBatch(ctx, o, file)
+	if err != nil {
+		file.discard()
+		return Arrival{}, nil, err
+	}
+	return a, file.discard, nil
+}
+
+// ExtractBatch is the function of that name, with the file in the spool.
+func (e *Engine) ExtractBatch(ctx context.Context, o ExtractOptions) (_ Arrival, discard func(), _ error) {
+	draft, err := e.store.NewDraft()
+	if err != nil {
+		return Arrival{}, nil, err
+	}
+	a, err := e.settings.extractBatch(ctx, o, draft)
+	if err != nil {
+		draft.Discard()
+		return Arrival{}, nil, err
+	}
+	return a, draft.Discard, nil
+}
+
+func (s Settings) extractBatch(ctx context.Context, o ExtractOptions, file interface {
+	io.Writer
+	io.ReaderAt
+}) (Arrival, error) {
+	out := &countingWriter{Writer: file}
+	_, err := s.extract(ctx, o, formats.Target{Format: formats.Parquet}, out, s.Limits)
+	name := SafeID(cmp.Or(o.Table, "query")) + ExtractSuffix
+	return Arrival{Name: name, Parts: []Part{{Name: name, SectionReader: io.NewSectionReader(file, 0, out.bytes)}}}, err
+}
+
+// ExtractSuffix ends the name of a batch that came from a database. It is Parquet, whatever a profile says of files.
+const ExtractSuffix = ".extract.parquet"
+
+type countingWriter struct {
+	io.Writer
+	bytes int64
+}
+
+func (w *countingWriter) Write(p []byte) (int, error) {
+	w.bytes += int64(len(p))
+	return w.Writer.Write(p)
+}
+
+func (s Settings) extract(ctx context.Context, o ExtractOptions, target formats.Target, out io.Writer, limits Limits) (rows int, _ error) {
+	if err := o.Shape.validate(); err != nil {
+		return 0, usage("%v", err)
+	}
+	var origins []sinks.Origin
+	for _, from := range o.From {
+		r, err := s.findSink(from)
+		if err != nil {
+			return 0, err
+		}
+		origins = append(origins, sinks.Origin{Name: r.Sink, Address: r.address})
+	}
+	x, err := sinks.Extract(ctx, origins, o.Selection)
+	if err != nil {
+		return 0, blameSource(err)
+	}
+	defer x.Close()
+	for _, warning := range x.Warnings {
+		slog.Warn(warning)
+	}
+	h, err := s.newShaper(ctx, o.Shape.hiding("", namesOf(x.Fields)), x.Fields)
+	if err != nil {
+		return 0, err
+	}
+	counted := &countingWriter{Writer: out}
+	err = target.Write(counted, h.fields, func(w table.Writer) error {
+		return x.Read(ctx, func(columns []arrow.Array) error {
+			if rows += columns[0].Len(); o.Progress != nil {
+				o.Progress(columns[0].Len())
+			}
+			if err := limits.CheckSize(int64(rows), counted.bytes); err != nil {
+				return err
+			}
+			return w.WriteRows(h.apply(columns), nil)
+		})
+	})
+	return rows, blameSource(err)
+}
+
+func namesOf(fields []arrow.Field) (names []string) {
+	for _, field := range fields {
+		names = append(names, field.Name)
+	}
+	return names
+}
+
+func blameSource(err error) error {
+	switch {
+	case errors.Is(err, sinks.ErrBadSelection):
+		return usage("%v", err)
+	case errors.Is(err, sinks.ErrBadValue):
+		return table.Refuse("%w", err)
+	}
+	return err
+}

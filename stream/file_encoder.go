@@ -1,0 +1,196 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/sinks"
+	"sluice/stream/internal/formats"
+	"sluice/stream/internal/table"
+)
+
+// A filePlan is how one load becomes files.
+type filePlan struct {
+	FileLayout
+	target formats.Target
+	fields []arrow.Field // of each file
+	// These are positions among the load's columns.
+	written, split []int
+	splitNames     []string
+}
+
+// planFiles takes the fields after the shape. A column that names folders is not in the files, as in Hive.
+func (t Target) planFiles(shaped []arrow.Field) (p filePlan, err error) {
+	all := slices.Concat(shaped, sinks.LoadFields())
+	if p.target, p.FileLayout, err = t.fileTarget(); err == nil {
+		p.split, err = t.splitColumns(namesOf(all))
+	}
+	if err != nil {
+		return p, err
+	}
+	p.written = slices.DeleteFunc(table.Positions(nil, -1, len(all)), func(at int) bool {
+		own := all[at].Name == okField.Name || sinks.IsLoadColumn(all[at].Name)
+		return slices.Contains(p.split, at) || own && t.Shape != nil && t.Shape.leavesOut(all[at].Name)
+	})
+	if p.fields, p.splitNames = pickColumns(all, p.written), namesOf(pickColumns(all, p.split)); p.fields == nil {
+		return p, usage("no column is left for the files: mend select, drop or split_by")
+	}
+	return p, nil
+}
+
+// So many files are open at once, each with buffers of its own. More folders take further passes.
+const openFiles = 32
+
+// encode is the load's [sinks.Encoder].
+func (p filePlan) encode(_ context.Context, rows sinks.Rows, create func(path string) (io.WriteCloser, error)) error {
+	s, parts := &splitter{names: p.splitNames}, 0
+	if p.split == nil {
+		_ = s.add("") // a batch without rows still has a file
+	}
+	for first := 0; first == 0 || first < len(s.folders); first += openFiles {
+		var series []*fileSeries
+		start := func() error {
+			for next := first + len(series); len(series) < openFiles && next < len(s.folders); next++ {
+				series = append(series, &fileSeries{filePlan: &p, folder: s.folders[next], parts: &parts, create: create})
+				if err := series[len(series)-1].open(); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+		var own []bool
+		err := rows(func(columns []arrow.Array, keep []bool) error {
+			ids, err := s.assign(make([]int, len(keep)), pickColumns(columns, p.split), keep)
+			if err == nil {
+				err = start()
+			}
+			for i := 0; err == nil && i < len(series); i++ {
+				own = own[:0]
+				for _, id := range ids {
+					own = append(own, id == first+i)
+				}
+				err = series[i].write(pickColumns(columns, p.written), own)
+			}
+			return err
+		})
+		if err == nil {
+			err = start()
+		}
+		for _, each := range series {
+			err = each.close(err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A fileSeries is the files of one folder.
+type fileSeries struct {
+	*filePlan
+	folder string
+	parts  *int // numbers the files of the whole load
+	create func(path string) (io.WriteCloser, error)
+
+	file    io.WriteCloser // nil between two
+	size    countingWriter
+	writer  *formats.OpenWriter
+	rows    int
+	pending int // the rows since the last flush
+	// rowBytes is what a row took of late, or zero.
+	rowBytes float64
+}
+
+func (s *fileSeries) open() (err error) {
+	if s.file, err = s.create(fmt.Sprintf("%spart-%05d%s", s.folder, *s.parts, s.target.Extension())); err != nil {
+		return err
+	}
+	*s.parts++
+	s.size, s.rows, s.pending = countingWriter{Writer: s.file}, 0, 0
+	s.writer, err = s.target.Open(&s.size, s.fields)
+	return err
+}
+
+// close takes the error so far. After one, it only lets the file go.
+func (s *fileSeries) close(err error) error {
+	if s.file == nil {
+		return err
+	}
+	if s.writer != nil {
+		if err == nil {
+			err = s.writer.Close()
+		}
+		s.writer.Discard()
+	}
+	err = cmp.Or(err, s.file.Close())
+	s.file, s.writer = nil, nil
+	return err
+}
+
+// step returns after how many rows the size is looked at: a sixteenth of a file's worth. Split files
+// are flushed often too, as each keeps its rows in memory until then.
+func (s *fileSeries) step() int {
+	most := table.RunRows
+	if s.split != nil {
+		most /= 8
+	}
+	if s.MaxBytes == 0 {
+		return most
+	} else if s.rowBytes == 0 {
+		return 1
+	}
+	return int(min(max(float64(s.MaxBytes)/16/s.rowBytes, 1), float64(most)))
+}
+
+func (s *fileSeries) write(columns []arrow.Array, keep []bool) error {
+	for from := slices.Index(keep, true); from >= 0 && from < len(keep); {
+		room := s.step() - s.pending
+		if s.MaxRows > 0 {
+			room = min(room, s.MaxRows-s.rows)
+		}
+		to, rows := from, 0
+		for ; to < len(keep) && (rows < room || !keep[to]); to++ {
+			if keep[to] {
+				rows++
+			}
+		}
+		if err := s.writeSome(sliceColumns(columns, from, to), keep[from:to], rows); err != nil {
+			return err
+		}
+		from = to
+	}
+	return nil
+}
+
+func (s *fileSeries) writeSome(columns []arrow.Array, keep []bool, rows int) error {
+	if s.file == nil {
+		if err := s.open(); err != nil {
+			return err
+		}
+	}
+	if err := s.writer.WriteRows(columns, keep); err != nil {
+		return err
+	}
+	s.rows, s.pending = s.rows+rows, s.pending+rows
+	full := s.rows == s.MaxRows
+	if !full && s.pending >= s.step() {
+		before := s.size.bytes
+		if err := s.writer.Flush(); err != nil {
+			return err
+		}
+		grown := s.size.bytes - before
+		// It ends while there is room for a step that is twice as large, or for the file's end.
+		s.rowBytes, s.pending, full = float64(grown)/float64(s.pending), 0, s.MaxBytes > 0 && s.size.bytes+2*grown > s.MaxBytes
+	}
+	if !full {
+		return nil
+	}
+	s.rows, s.pending = 0, 0
+	return s.close(nil)
+}

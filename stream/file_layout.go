@@ -1,0 +1,159 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+
+	"sluice/rules/cell"
+	"sluice/stream/internal/formats"
+	"sluice/stream/internal/parquet"
+	"sluice/stream/internal/table"
+)
+
+// A FileLayout says how a target of a file: sink is written. All of it may be empty.
+type FileLayout struct {
+	// Format may be such as csv.gz. The default is by the table's extension, or else Parquet.
+	Format    string `json:"format,omitempty"    yaml:"format"`
+	Encoding  string `json:"encoding,omitempty"  yaml:"encoding"`
+	Delimiter string `json:"delimiter,omitempty" yaml:"delimiter"`
+	LineEnd   string `json:"line_end,omitempty"  yaml:"line_end"`
+	Raw       bool   `json:"raw,omitempty"       yaml:"raw"`
+	// SplitBy has columns, by their names after the shape, whose values name folders in Hive's way.
+	SplitBy []string `json:"split_by,omitempty" yaml:"split_by"`
+	// MaxRows and MaxBytes bound each file, unless they are zero.
+	MaxRows  int   `json:"max_rows,omitempty"  yaml:"max_rows"`
+	MaxBytes int64 `json:"max_bytes,omitempty" yaml:"max_bytes"`
+}
+
+const (
+	maxFolders = 1000
+	sheetRows  = 1<<20 - 1
+)
+
+// fileTarget also returns the layout, with its defaults.
+func (t Target) fileTarget() (formats.Target, FileLayout, error) {
+	l := *cmp.Or(t.Files, &FileLayout{})
+	if _, format, _ := formats.SplitName(t.Table); format == "" {
+		l.Format = cmp.Or(l.Format, string(formats.Parquet))
+	}
+	target, err := Writing{Format: l.Format, Encoding: l.Encoding, Delimiter: l.Delimiter, LineEnd: l.LineEnd, Raw: l.Raw}.For(t.Table)
+	switch {
+	case l.MaxRows < 0 || l.MaxBytes < 0:
+		err = errors.New("max_rows and max_bytes cannot be negative")
+	case slices.Contains(l.SplitBy, ""):
+		err = errors.New("split_by has an empty name: remove it")
+	case target.Format == formats.XLSX && l.MaxBytes > 0:
+		err = errors.New("a workbook has no size until it is whole: split it with max_rows")
+	case target.Format == formats.XLSX:
+		l.MaxRows = min(cmp.Or(l.MaxRows, sheetRows), sheetRows)
+	}
+	return target, l, err
+}
+
+// splitColumns returns the positions of those of split_by.
+func (t Target) splitColumns(header []string) ([]int, error) {
+	var wanted []wantedColumn
+	for _, name := range cmp.Or(t.Files, &FileLayout{}).SplitBy {
+		wanted = append(wanted, namedColumn(name, name, "split_by"))
+	}
+	return findColumns(header, wanted)
+}
+
+// A splitter gives each row its folder.
+type splitter struct {
+	names   []string // of the columns
+	ids     map[string]int
+	folders []string
+	key     []byte
+}
+
+// assign overwrites ids with each row's position among the folders, or -1 unless keep, which may be nil, has it.
+func (s *splitter) assign(ids []int, columns []arrow.Array, keep []bool) ([]int, error) {
+	var formats []cell.Formatter
+	for _, column := range columns {
+		formats = append(formats, cell.Format(column))
+	}
+	for row := range ids {
+		if ids[row] = -1; keep != nil && !keep[row] {
+			continue
+		}
+		s.key = s.key[:0]
+		for _, format := range formats {
+			s.key = append(format(s.key, row), 0xff) // which no text has
+		}
+		id, known := s.ids[string(s.key)]
+		if !known {
+			id = len(s.folders)
+			if err := s.add(string(s.key)); err != nil {
+				return nil, err
+			}
+		}
+		ids[row] = id
+	}
+	return ids, nil
+}
+
+func (s *splitter) add(key string) error {
+	if len(s.folders) == maxFolders {
+		return table.Refuse("split_by would make more than %d folders: choose columns with fewer values", maxFolders)
+	}
+	folder := ""
+	for i, value := range strings.Split(key, "\xff")[:len(s.names)] {
+		name := escapeForHive(s.names[i]) + "=" + cmp.Or(escapeForHive(value), "__HIVE_DEFAULT_PARTITION__")
+		if folder += name + "/"; len(name) > 255 {
+			return table.Refuse("a value of %q is too long for the name of a folder: mend it, or choose another column for split_by", s.names[i])
+		}
+	}
+	if s.ids == nil {
+		s.ids = map[string]int{}
+	}
+	s.ids[key], s.folders = len(s.folders), append(s.folders, folder)
+	return nil
+}
+
+// escapeForHive also escapes what Windows forbids in a name, or drops from its end.
+func escapeForHive(text string) string {
+	var escaped strings.Builder
+	for i, b := range []byte(text) {
+		if b < ' ' || b == 0x7f || strings.IndexByte(`"#%'*/:=?\{[]^<>|`, b) >= 0 || i == len(text)-1 && (b == '.' || b == ' ') {
+			fmt.Fprintf(&escaped, "%%%02X", b)
+		} else {
+			escaped.WriteByte(b)
+		}
+	}
+	return escaped.String()
+}
+
+// checkSplit refuses a batch before it is recorded, if its own columns show that it cannot be split.
+func (t Target) checkSplit(ctx context.Context, file *parquet.File) error {
+	positions, err := t.splitColumns(file.Names())
+	if err != nil || len(positions) == 0 || t.Shape != nil && slices.ContainsFunc(t.Files.SplitBy, t.Shape.changes) {
+		return nil //nolint:nilerr // the shape or the audit may make the column
+	}
+	s := splitter{names: t.Files.SplitBy}
+	return file.Scan(ctx, positions, func(columns []arrow.Array) error {
+		_, err := s.assign(make([]int, columns[0].Len()), columns, nil)
+		return err
+	})
+}
+
+func pickColumns[T any](all []T, positions []int) (picked []T) {
+	for _, at := range positions {
+		picked = append(picked, all[at])
+	}
+	return picked
+}
+
+func sliceColumns(columns []arrow.Array, from, to int) (parts []arrow.Array) {
+	for _, column := range columns {
+		parts = append(parts, array.NewSlice(column, int64(from), int64(to)))
+	}
+	return parts
+}
