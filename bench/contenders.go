@@ -68,12 +68,16 @@ func (p peers) installed() (found []contender) {
 	return found
 }
 
-// run takes the script's own word for its time, which leaves out the interpreter's start.
 func (p peers) run(library string, w workplace, format string) (process.Sample, error) {
 	if err := errors.Join(os.RemoveAll(w.path(library+".parquet")), os.RemoveAll(w.path(library+"-released.parquet"))); err != nil {
 		return process.Sample{}, err
 	}
-	s, err := process.Run(w.folder, p.python, filepath.Join(p.folder, "with_"+library+".py"), w.date.Format(time.DateOnly), format)
+	return p.time(w, filepath.Join(p.folder, "with_"+library+".py"), w.date.Format(time.DateOnly), format)
+}
+
+// time takes a script's own word for its time, which leaves out the interpreter's start.
+func (p peers) time(w workplace, args ...string) (process.Sample, error) {
+	s, err := process.Run(w.folder, p.python, args...)
 	if err == nil {
 		s.Took, err = time.ParseDuration(string(bytes.TrimSpace(s.Output)))
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"sluice/bench/gen"
@@ -28,13 +29,15 @@ func (j job) format() string {
 
 func jobs() []job {
 	tenfold, deep, scattered := gen.Standard(), gen.Standard(), gen.Standard()
-	tenfold.Rows *= 10
+	fiftyfold := gen.Standard()
+	tenfold.Rows, fiftyfold.Rows = 10*tenfold.Rows, 50*fiftyfold.Rows
 	deep.Contacts, deep.EarlierBatches, deep.Days = 100_000_000, 100, 89
 	scattered.EarlierBatches = 3000
 	return []job{
 		{"standard", gen.Standard(), nil}, {"10m-rows", tenfold, nil}, {"100m-contacts", deep, nil}, {"3000-batches", scattered, nil}, {"csv", gen.Standard(), nil},
 		{"rules", gen.Standard(), ruleContenders}, {"countries", gen.Standard(), countryContenders}, {"readers", gen.Standard(), readerContenders},
 		{"metrics", gen.Standard(), metricContenders}, {"reports", gen.Standard(), reportContenders}, {"explain", gen.Standard(), explainContenders},
+		{"diff", tenfold, diffContenders}, {"diff-50m", fiftyfold, diffContenders}, {"extract", tenfold, extractContenders},
 	}
 }
 
@@ -48,8 +51,10 @@ defaults:
 // A workplace is a folder with one job's input, and each contender's state as it is before the batch.
 type workplace struct {
 	job
-	folder string
-	date   time.Time
+	folder   string
+	date     time.Time
+	peers    peers
+	postgres string // a URL, or empty
 }
 
 func (w workplace) path(names ...string) string {
@@ -58,6 +63,9 @@ func (w workplace) path(names ...string) string {
 
 // prepare builds sluice's state with its own commands. The files that they import are the peers' state.
 func (w workplace) prepare(sluice string) error {
+	if strings.HasPrefix(w.name, "diff") || w.name == "extract" { // which audit nothing
+		return nil
+	}
 	load := func(name string, numbers []uint64, command ...string) error {
 		if err := writeFile(w.path(name), func(out io.Writer) error { return gen.WriteList(out, numbers) }); err != nil {
 			return err

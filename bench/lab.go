@@ -22,7 +22,6 @@ import (
 type lab struct {
 	workplace
 	sluice, broker string
-	peers          peers
 }
 
 // withTopic gives a try a topic of its own, a client that reads another, and the state as it is before the batch.

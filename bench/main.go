@@ -18,8 +18,8 @@ import (
 )
 
 type options struct {
-	jobs, python, keep, kafka string
-	rounds, shrink            int
+	jobs, python, keep, kafka, postgres string
+	rounds, shrink                      int
 }
 
 func main() {
@@ -28,6 +28,7 @@ func main() {
 	flag.StringVar(&o.python, "python", "python3", "a Python that has polars, duckdb or both")
 	flag.StringVar(&o.keep, "keep", "", "a new folder to leave the data in (default: a temporary one)")
 	flag.StringVar(&o.kafka, "kafka", "", "measure the service instead, through the broker at this HOST:PORT, on which it creates topics")
+	flag.StringVar(&o.postgres, "postgres", "", "the URL of a database in which the job extract may create a table")
 	flag.IntVar(&o.rounds, "rounds", 5, "timed runs of each contender")
 	flag.IntVar(&o.shrink, "shrink", 1, "divide the sizes by this, to check the verdicts quickly")
 	flag.Parse()
@@ -84,18 +85,18 @@ func run(o options) error {
 		return err
 	}
 	if o.kafka != "" {
-		w := workplace{chosen[0], filepath.Join(folder, chosen[0].name), time.Now().UTC()}
+		w := workplace{chosen[0], filepath.Join(folder, chosen[0].name), time.Now().UTC(), peers{o.python, scripts}, o.postgres}
 		if err := w.prepare(sluice); err != nil {
 			return err
 		}
-		return lab{w, sluice, o.kafka, peers{o.python, scripts}}.measure(o.rounds)
+		return lab{w, sluice, o.kafka}.measure(o.rounds)
 	}
 	withPeers := append([]contender{sluiceContender(sluice)}, peers{o.python, scripts}.installed()...)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
 	_, _ = fmt.Fprintln(table, "job\tcontender\tmedian s\tquickest\tslowest\tpeak MB\ttimes the first\t")
 	for _, j := range chosen {
 		note("preparing %s", j.name)
-		w := workplace{j, filepath.Join(folder, j.name), time.Now().UTC()}
+		w := workplace{j, filepath.Join(folder, j.name), time.Now().UTC(), peers{o.python, scripts}, o.postgres}
 		if err := w.prepare(sluice); err != nil {
 			return err
 		}

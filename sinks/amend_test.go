@@ -76,7 +76,7 @@ func TestAmendmentsReachTheirOwnLoadedRows(t *testing.T) {
 		a.add(false, rowsUpTo(maxListed+100)...)
 		a.add(true, 1, 1499)
 		census := func() Census { return must(TakeCensus(s.Context(), s.settings, l, a.all, true)) }
-		if !s.direct.IsKafka() && census().Unamended != 992 {
+		if s.direct.IsDatabase() && census().Unamended != 992 {
 			s.Errorf("at first the census is %+v", census())
 		}
 		for range 2 {
@@ -85,7 +85,7 @@ func TestAmendmentsReachTheirOwnLoadedRows(t *testing.T) {
 			s.want("SELECT COUNT(*) FROM {t}", 2998)
 			s.want("SELECT COUNT(*) FROM {v}", 1350+359)
 		}
-		if s.direct.IsKafka() {
+		if !s.direct.IsDatabase() {
 			return
 		}
 		s.want("SELECT COUNT(*) FROM {t} WHERE audit_tags = 'dnd'", 1099)
@@ -107,7 +107,7 @@ func TestAnAmendmentOvertakesARunningLoad(t *testing.T) {
 		if p := s.finish(j); p.Loaded+p.Skipped != 3000 || a.applied != 4 {
 			s.Errorf("%+v, with %d applied", p, a.applied)
 		}
-		s.want("SELECT audit_row FROM {t} WHERE audit_row IN (1, 2, 2998, 2999)", 1)
+		s.want("SELECT audit_row FROM {t} WHERE audit_row IN (2, 2998, 2999)", "")
 		s.want("SELECT COUNT(*) FROM {v}", 2700-4)
 	})
 }

@@ -33,7 +33,7 @@ func TestALoadTwiceIsThereOnce(t *testing.T) {
 	inEachLayout(t, func(s *site) {
 		l, empty := s.newLoad(ids(2000)), s.newLoad(ids(0))
 		s.load(l)
-		if !s.direct.IsKafka() {
+		if s.direct.IsDatabase() {
 			s.sql("UPDATE {t} SET audit_batch = 'theirs' WHERE audit_row = 7")
 			defer s.want("SELECT audit_row FROM {t} WHERE audit_batch = 'theirs'", 7)
 		}
@@ -79,7 +79,7 @@ func TestHalfALoadIsOutOfSightAndCanBeUndone(t *testing.T) {
 		l := s.newLoad(ids(1000))
 		s.stopHalfWay(l)
 		s.want("SELECT COUNT(*) FROM {v}", 0)
-		if rows := s.sql("SELECT COUNT(*) FROM {t}"); (rows == "0") != s.table.Partitioned {
+		if rows := s.sql("SELECT COUNT(*) FROM {t}"); (rows == "0") != (s.table.Partitioned || s.direct.IsFolder()) {
 			s.Errorf("the table has %s rows", rows)
 		}
 		s.remove(l)
@@ -223,12 +223,12 @@ func TestTheDDLIsAllThatALoadNeeds(t *testing.T) {
 		if err := Preflight(s.Context(), s.settings, l, true); err == nil || !Failed(Check(s.Context(), s.settings, l, true)) {
 			s.Fatal("an absent table passes")
 		}
-		if s.direct.IsKafka() { // its DDL is for a person to read
+		if !s.direct.IsDatabase() { // its DDL is for a person to read
 			check(Preflight(s.Context(), s.settings, Load{Address: s.direct, Table: Table{Name: s.table.Name, Create: true}}, true))
 		}
 		for _, statement := range must(DDL(l)) {
 			// The ledger may be there from another test, and a user cannot grant to itself.
-			if _, err := s.try(statement); err != nil && !strings.Contains(statement, "changed_at") && !strings.HasPrefix(statement, "GRANT") && !s.direct.IsKafka() {
+			if _, err := s.try(statement); err != nil && !strings.Contains(statement, "changed_at") && !strings.HasPrefix(statement, "GRANT") && s.direct.IsDatabase() {
 				s.Fatalf("%s: %v", statement, err)
 			}
 		}

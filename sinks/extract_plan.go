@@ -86,7 +86,11 @@ func (d *database) open(ctx context.Context, s Selection, oneOfSeveral bool) (sh
 	if err != nil {
 		return nil, err
 	}
-	seeing, err := first.Freeze(ctx, tables, d.conns[1:])
+	frozen := tables
+	if s.Only != nil { // one statement has one moment anyway, and needs no grant for it
+		frozen = nil
+	}
+	seeing, err := first.Freeze(ctx, frozen, d.conns[1:])
 	if err != nil {
 		return nil, err
 	}
@@ -214,14 +218,14 @@ func (x *Extraction) matchColumns() error {
 // unifyType widens integers, and makes text of a column whose types differ in any other way.
 func (x *Extraction) unifyType(column int) {
 	first := x.shards[0]
-	common := first.columns[column].Type
+	common, told := first.columns[column].Type, false
 	for _, s := range x.shards {
 		switch own := s.columns[column].Type; {
 		case own == common:
 		case own.Kind == target.Integer && common.Kind == target.Integer:
 			common.Bits = 64
-		case common.Kind != target.Text:
-			common = target.Type{Kind: target.Text}
+		case !told:
+			common, told = target.Type{Kind: target.Text}, true
 			x.Warnings = append(x.Warnings, fmt.Sprintf("column %q has another type in %s than in %s, so it becomes text", first.columns[column].Name, s.title(), first.title()))
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
-	"io"
 	"net"
 	"reflect"
 	"regexp"
@@ -132,8 +131,7 @@ func (c *fakeConn) QueryContext(_ context.Context, statement string, args []driv
 	result := &fakeRows{}
 	err = c.roundTrip(func() (err error) {
 		c.server.record(statement, nil)
-		result.rows, err = c.query(statement, bound[0]...)
-		return err
+		return result.fill(c.session, statement, bound[0])
 	})
 	return result, err
 }
@@ -203,26 +201,4 @@ func (c *fakeConn) text(text string) (any, error) {
 		text = converter.Decode(converter.Encode(text))
 	}
 	return sql.NullString{String: text, Valid: text != ""}, nil
-}
-
-type fakeRows struct{ rows [][]string }
-
-func (r *fakeRows) Columns() []string {
-	if len(r.rows) == 0 {
-		return nil
-	}
-	return make([]string, len(r.rows[0]))
-}
-
-func (*fakeRows) Close() error { return nil }
-
-func (r *fakeRows) Next(into []driver.Value) error {
-	if len(r.rows) == 0 {
-		return io.EOF
-	}
-	for i, value := range r.rows[0] {
-		into[i] = value
-	}
-	r.rows = r.rows[1:]
-	return nil
 }

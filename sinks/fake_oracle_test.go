@@ -116,7 +116,7 @@ func toOracle(err error) error {
 	}
 	for text, code := range map[string]int{
 		"UNIQUE constraint": 1, "NOT NULL constraint": 1400, "CHECK constraint": 2290, "already exists": 955,
-		"no such table": 942, "is locked": 54, "cannot convert": 1722,
+		"no such table": 942, "is locked": 54, "snapshot too old": 1555, "cannot convert": 1722,
 	} {
 		if strings.Contains(err.Error(), text) {
 			return ora(code)
@@ -139,6 +139,10 @@ var rewrites = []struct {
 	{regexp.MustCompile(` (NUMBER\(\d+, \d+\)|N?VARCHAR2\([^)]*\)|RAW\(\d+\)|TIMESTAMP\(\d\)(?: WITH TIME ZONE)?|BINARY_\w+|DATE)([, \n)](?:[^']|$))`), ` "$1|TEXT"$2`},
 	{regexp.MustCompile(`(?:DATE|TIMESTAMP) ('[^']*')`), "TO_TIMESTAMP($1, '')"},
 	{regexp.MustCompile(`HEXTORAW`), "unhex"},
+	// The fake has one moment only, and a block is 500 rows.
+	{regexp.MustCompile(` AS OF SCN \d+`), ""},
+	{regexp.MustCompile(`SAMPLE BLOCK .* 15\)\)`), "GROUP BY ROWID / 500)"},
+	{regexp.MustCompile(`(?:ROWIDTOCHAR|CHARTOROWID|SYS_EXTRACT_UTC)\(([^)]*)\)`), "$1"},
 }
 
 var (
@@ -303,6 +307,9 @@ var registerFunctions = sync.OnceFunc(func() {
 			return value, nil
 		})
 	}
+	sqlite.MustRegisterScalarFunction("too_old", 0, func(*sqlite.FunctionContext, []driver.Value) (driver.Value, error) {
+		return nil, errors.New("snapshot too old")
+	})
 	register("SYS_CONTEXT", 2, func(string, []driver.Value) (any, error) { return "SLUICE", nil })
 	register("NLS_CHARSET_ID", 1, func(name string, _ []driver.Value) (any, error) {
 		return map[string]int64{"AL32UTF8": 873, "ZHS16GBK": gbk}[name], nil

@@ -41,12 +41,13 @@ const (
 	onOracle     = "real Oracle"
 	onKfake      = "kfake"
 	onKafka      = "real Kafka"
+	onFolder     = "folder"
 )
 
 var (
 	databases  = []string{onSQLite, onPostgres, onFakeOracle, onOracle}
 	topics     = []string{onKfake, onKafka}
-	everywhere = slices.Concat(databases, topics)
+	everywhere = slices.Concat(databases, topics, []string{onFolder})
 )
 
 // A site is one test's table in one kind of database.
@@ -95,6 +96,8 @@ func newSite(t *testing.T, kind string) *site {
 			s.Skip("set SLUICE_TEST_KAFKA_BROKERS to a cluster for tests, as in localhost:9092")
 		}
 		s.reachKafka(strings.Split(os.Getenv("SLUICE_TEST_KAFKA_BROKERS"), ","))
+	case onFolder:
+		s.reachFolder()
 	case onOracle:
 		s.reach("SLUICE_TEST_ORACLE", "oracle://USER:PASSWORD@localhost:1521/FREEPDB1")
 	}
@@ -133,7 +136,7 @@ func (s *site) newTable() {
 }
 
 func (s *site) dropLater() {
-	if s.direct.IsKafka() {
+	if !s.direct.IsDatabase() {
 		return
 	}
 	view, table := s.name(s.table.Name+viewSuffix), s.name(s.table.Name)
@@ -158,7 +161,7 @@ func (s *site) expand(statement string) string {
 }
 
 func (s *site) try(statement string) ([][]string, error) {
-	if s.direct.IsKafka() {
+	if !s.direct.IsDatabase() {
 		return s.askMirror(s.expand(statement))
 	}
 	conn := s.connect()
@@ -189,7 +192,7 @@ func (s *site) want(statement string, want any) {
 
 // createTable makes the table as a DBA would, with these columns and sluice's.
 func (s *site) createTable(columns string) {
-	if s.direct.IsKafka() {
+	if !s.direct.IsDatabase() {
 		check(Preflight(s.Context(), s.settings, Load{Address: s.direct, Table: s.table}, true))
 		return
 	}
@@ -219,7 +222,7 @@ func ids(rows int) column {
 
 // newLoad adds audit_ok, which is false in every tenth row.
 func (s *site) newLoad(columns ...column) Load {
-	l := Load{Address: s.address, Table: s.table, Batch: "b", ID: NewLoadID(), Journal: &journal{refused: map[int64]string{}}}
+	l := Load{Address: s.address, Table: s.table, Batch: "b", ID: NewLoadID(), Encoder: encodeJSON(columns), Journal: &journal{refused: map[int64]string{}}}
 	var arrays []arrow.Array
 	add := func(c column) {
 		values, _, err := array.FromJSON(memory.DefaultAllocator, c.kind, strings.NewReader(c.values), array.WithUseNumber())

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -19,7 +18,6 @@ import (
 
 	"sluice/sinks/broker"
 	"sluice/sinks/internal/kafka"
-	"sluice/sinks/internal/target"
 )
 
 // reachKafka puts the network in front of each broker, at whatever address it gives for itself.
@@ -67,9 +65,9 @@ func headerOf(r *kgo.Record, key string) string {
 	return ""
 }
 
-// askMirror lets the suite's queries see a topic as the table that its consumer would keep. It skips no repeat.
-func (s *site) askMirror(query string) ([][]string, error) {
-	rows, ledger := []json.RawMessage{}, map[string]json.RawMessage{}
+// readTopic returns the table that a consumer would keep. It skips no repeat.
+func (s *site) readTopic(query string) (rows []json.RawMessage, ledger map[string]json.RawMessage) {
+	rows, ledger = []json.RawMessage{}, map[string]json.RawMessage{}
 	var withdrawn []*kgo.Record
 	for _, r := range s.consume(s.table.Name) {
 		switch load := headerOf(r, "load"); headerOf(r, "kind") {
@@ -97,19 +95,7 @@ func (s *site) askMirror(query string) ([][]string, error) {
 			}
 		}
 	}
-	mirror := must(ParseAddress("sqlite:" + filepath.Join(s.TempDir(), "absent.db")))
-	conn := must(mirror.dialect.Connect(s.Context(), mirror.url, target.Session{LookOnly: true}))
-	defer conn.Close()
-	fields := func(names ...string) string {
-		for i, name := range names {
-			names[i] = fmt.Sprintf("value ->> '%s' AS %[1]s", name)
-		}
-		return strings.Join(names, ", ")
-	}
-	return conn.Query(s.Context(), fmt.Sprintf(`WITH %[1]s AS (SELECT %[3]s FROM json_each(?1)), sluice_ledger AS (SELECT key AS audit_load, %[4]s FROM json_each(?2)),
-		%[2]s AS (SELECT * FROM %[1]s WHERE audit_ok AND audit_load IN (SELECT audit_load FROM sluice_ledger WHERE phase = 'ready')) %[5]s`,
-		s.name(s.table.Name), s.name(s.table.Name+viewSuffix), fields("id", "audit_ok", "audit_batch", "audit_load", "audit_row"), fields("phase", "loaded_rows", "refused_rows"), query),
-		string(must(json.Marshal(rows))), string(must(json.Marshal(ledger))))
+	return rows, ledger
 }
 
 func TestKafkaGetsEveryTypeAsJSON(t *testing.T) {

@@ -19,6 +19,20 @@ var update = flag.Bool("update", false, "rewrite the SQL files in testdata")
 // TestOracleStatements holds all that is sent to Oracle in files, where a person who knows it can read them.
 func TestOracleStatements(t *testing.T) {
 	var seen []string
+	record := func(s *site, file string) {
+		got := "-- Each statement once, but for those in the files of simpler layouts. go test ./sinks -run OracleStatements -update rewrites this.\n"
+		for _, statement := range s.fake.statements {
+			if !slices.Contains(seen, statement) {
+				got, seen = got+"\n"+strings.TrimSuffix(statement, ";")+";\n", append(seen, statement)
+			}
+		}
+		if *update {
+			check(os.WriteFile("testdata/"+file, []byte(got), 0o666))
+		}
+		if got != string(must(os.ReadFile("testdata/"+file))) {
+			t.Errorf("%s should be:\n%s", file, got)
+		}
+	}
 	for _, layout := range []struct {
 		file  string
 		table Table
@@ -40,19 +54,19 @@ func TestOracleStatements(t *testing.T) {
 		s.load(l)
 		Check(t.Context(), s.settings, l, true)
 		s.remove(l)
-		got := "-- Each statement once, but for those in the files of simpler layouts. go test ./sinks -run OracleStatements -update rewrites this.\n"
-		for _, statement := range s.fake.statements {
-			if !slices.Contains(seen, statement) {
-				got, seen = got+"\n"+strings.TrimSuffix(statement, ";")+";\n", append(seen, statement)
-			}
-		}
-		if *update {
-			check(os.WriteFile("testdata/"+layout.file, []byte(got), 0o666))
-		}
-		if got != string(must(os.ReadFile("testdata/"+layout.file))) {
-			t.Errorf("%s should be:\n%s", layout.file, got)
-		}
+		record(s, layout.file)
 	}
+	s := newSite(t, onFakeOracle)
+	s.table.Name = "survey"
+	s.load(s.newLoad(ids(600), column{"seen", &arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: "UTC"}, "[" + strings.Repeat("null,", 599) + "null]"}))
+	s.sql(`CREATE TABLE "ENDS" (batch_id {int}, row_count {int})`)
+	s.fake.statements = nil
+	must(s.extract(Selection{Table: "surv*y", Columns: []string{"id", "seen"}, Where: "audit_ok = 1", Workers: 1}))
+	must(s.extract(Selection{Query: "SELECT id FROM survey", Workers: 1}))
+	mailbox := Mailbox{Address: s.direct, Ends: "ENDS", Replies: "replies", BatchColumn: "batch_id", Final: []string{"done"}}
+	must(mailbox.Announcements(t.Context(), "row_count"))
+	check(mailbox.Reply(t.Context(), "1", []Reply{{Status: "done"}}))
+	record(s, "oracle_sources.sql")
 }
 
 // On a real Oracle this holds for whatever character set it has.

@@ -57,7 +57,7 @@ func TestAPauseStopsALoadAndNotAWithdrawal(t *testing.T) {
 		s.until(load, waitingFor("paused"))
 		before := s.sql("SELECT COUNT(*) FROM {t}")
 		removal := sink.Remove(s.Context(), old)
-		if s.direct.IsKafka() { // which has nothing to delete afterwards
+		if !s.direct.IsDatabase() { // which has nothing to delete afterwards
 			s.finish(removal)
 		} else {
 			s.until(removal, waitingFor("paused"))

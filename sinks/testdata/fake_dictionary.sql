@@ -34,3 +34,6 @@ CREATE VIEW IF NOT EXISTS all_part_indexes AS SELECT owner, index_name, 'LOCAL' 
 CREATE VIEW IF NOT EXISTS all_constraints AS
 SELECT owner, table_name, index_name AS constraint_name, iif(origin = 'pk', 'P', 'U') AS constraint_type, index_name, NULL AS search_condition_vc, 'ENABLED' AS status
 FROM all_indexes WHERE origin <> 'c';
+
+CREATE TABLE IF NOT EXISTS "v$database" AS SELECT 4711 AS current_scn;
+CREATE VIEW IF NOT EXISTS all_tables AS SELECT owner, object_name AS table_name, NULL AS iot_type, 'NO' AS dropped, 'NO' AS external FROM all_objects WHERE object_type = 'TABLE';

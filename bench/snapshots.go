@@ -1,0 +1,107 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+
+	"sluice/bench/gen"
+	"sluice/bench/internal/process"
+)
+
+// This file has the jobs on whole tables, which need no state.
+
+// nextSnapshot deletes one row in a hundred, inserts one and updates two. It also shuffles each 100,000.
+func nextSnapshot(rows iter.Seq[gen.Row]) iter.Seq[gen.Row] {
+	return func(yield func(gen.Row) bool) {
+		random := rand.New(rand.NewPCG(2, 2))
+		var pending []gen.Row
+		flush := func() bool {
+			random.Shuffle(len(pending), func(i, j int) { pending[i], pending[j] = pending[j], pending[i] })
+			defer func() { pending = pending[:0] }()
+			return !slices.ContainsFunc(pending, func(row gen.Row) bool { return !yield(row) })
+		}
+		for row := range rows {
+			switch random.IntN(100) {
+			case 0:
+				row.ID = "new" + row.ID[3:]
+			case 1:
+				row.Amount++
+			case 2:
+				row.Name += "子"
+			}
+			if pending = append(pending, row); len(pending) == 100_000 && !flush() {
+				return
+			}
+		}
+		flush()
+	}
+}
+
+func diffContenders(w workplace, sluice string) ([]contender, error) {
+	err := errors.Join(writeFile(w.path("old.parquet"), w.WriteParquet),
+		writeFile(w.path("new.parquet"), func(out io.Writer) error { return gen.WriteRows(out, nextSnapshot(w.Batch())) }))
+	own := command("sluice", sluice, "diff", "old.parquet", "new.parquet", "--key", "id", "--out", "sluice.parquet")
+	if _, absent := process.Run(".", w.peers.python, "-c", "import duckdb"); absent != nil {
+		note("%s has no duckdb, which is left out", w.peers.python)
+		return []contender{own}, err
+	}
+	script := filepath.Join(w.peers.folder, "diff_with_duckdb.py")
+	peer := contender{name: "duckdb", otherWork: true, run: func(w workplace) (process.Sample, error) { return w.peers.time(w, script) }}
+	for _, c := range []contender{own, peer} {
+		_, runErr := c.run(w)
+		err = errors.Join(err, runErr)
+	}
+	return []contender{own, peer}, errors.Join(err, checkSame(w, sluice, "sluice.parquet", "duckdb.parquet"))
+}
+
+// checkSame wants two files to have the same rows, and some.
+func checkSame(w workplace, sluice, first, second string) error {
+	s, err := process.Run(w.folder, sluice, "diff", first, second, "--key", "id", "--change-column", "difference", "--out", "difference.parquet", "--json")
+	var found struct{ Rows, Unchanged int }
+	if err := errors.Join(err, json.Unmarshal(s.Output, &found)); err != nil {
+		return err
+	} else if found.Rows > 0 || found.Unchanged == 0 {
+		return fmt.Errorf("%s and %s differ: %s", first, second, s.Output)
+	}
+	note("%s and %s agree on all %d rows", first, second, found.Unchanged)
+	return nil
+}
+
+// extractContenders fill a table without an index, which stays until the next run.
+func extractContenders(w workplace, sluice string) ([]contender, error) {
+	const table = "sluice_bench_extract"
+	if w.postgres == "" {
+		return nil, errors.New("the job extract needs -postgres")
+	}
+	psql := func(commands ...string) []string {
+		args := []string{"--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", w.postgres}
+		for _, command := range commands {
+			args = append(args, "--command", command)
+		}
+		return args
+	}
+	err := writeFile(w.path("rows.csv"), w.WriteCSV)
+	if err == nil {
+		_, err = process.Run(w.folder, "psql", psql("DROP TABLE IF EXISTS "+table,
+			"CREATE TABLE "+table+" (id text, phone text, province text, area_code text, channel text, name text, served timestamp, amount double precision)",
+			`\copy `+table+" FROM 'rows.csv' CSV HEADER", "VACUUM ANALYZE "+table, "CHECKPOINT")...)
+	}
+	all := []contender{
+		command("sluice", sluice, "extract", w.postgres, "--table", table, "--out", "ranges.parquet"),
+		command("one SELECT", sluice, "extract", w.postgres, "--query", "SELECT * FROM "+table, "--out", "select.parquet"),
+		command(`psql \copy`, "psql", psql(`\copy `+table+" TO 'copy.txt'")...),
+	}
+	for i := 0; err == nil && i < 2; i++ {
+		_, err = all[i].run(w)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return all, checkSame(w, sluice, "ranges.parquet", "select.parquet")
+}
