@@ -38,15 +38,15 @@ type Difference struct {
 
 var changeNames = []string{diff.Insert: "insert", diff.Update: "update", diff.Delete: "delete"}
 
-func (o DiffOptions) wanted() (wanted [diff.Delete + 1]bool, _ error) {
+func (o DiffOptions) wanted() (wanted [diff.Kinds]bool, _ error) {
 	if len(o.Key) == 0 || slices.Contains(o.Key, "") {
 		return wanted, usage("say which columns tell one row from another, with --key")
 	} else if len(o.Only) == 0 {
-		o.Only = changeNames[diff.Insert:]
+		o.Only = changeNames
 	}
 	for _, name := range o.Only {
 		change := slices.Index(changeNames, strings.ToLower(strings.TrimSpace(name)))
-		if change < int(diff.Insert) {
+		if change < 0 {
 			return wanted, usage("--only has %q: choose from insert, update and delete", name)
 		}
 		wanted[change] = true
@@ -59,8 +59,7 @@ type comparison struct {
 	DiffOptions
 	names  [2]string
 	sides  [2]diff.Side
-	fields []arrow.Field // the new one's
-	orders [2][]int      // of fields, in each side
+	fields []arrow.Field // the new one's, and the change
 }
 
 // Diff writes the new snapshot's inserted and updated rows, in its order, and then the old one's deleted rows.
@@ -84,23 +83,23 @@ func Diff(ctx context.Context, snapshots [2]Arrival, path string, o DiffOptions,
 	if err != nil {
 		return d, err
 	}
-	marks, err := c.mark(ctx, filepath.Dir(path))
-	if err != nil {
+	changes, err := diff.Job{Sides: c.sides, Keys: len(o.Key), Wanted: wanted,
+		NewScratch: func() (diff.Scratch, error) { return newScratch(filepath.Dir(path)) }}.Compare(ctx)
+	defer changes.Close()
+	if bad, is := errors.AsType[diff.BadKey](err); is {
+		return d, c.explain(ctx, bad)
+	} else if err != nil {
 		return d, err
 	}
-	var counts [len(wanted)]int
-	for _, side := range marks {
-		for _, change := range side {
-			if counts[change]++; wanted[change] {
-				d.Rows++
-			}
+	d.Inserted, d.Updated, d.Deleted = changes.Counts[diff.Insert], changes.Counts[diff.Update], changes.Counts[diff.Delete]
+	d.Unchanged = files[diff.New].Rows - d.Inserted - d.Updated
+	for change, count := range changes.Counts {
+		if wanted[change] {
+			d.Rows += count
 		}
 	}
-	d.Inserted, d.Updated, d.Deleted = counts[diff.Insert], counts[diff.Update], counts[diff.Delete]
-	d.Unchanged = files[diff.New].Rows - d.Inserted - d.Updated
 	if err = target.Check(files[diff.New].File, d.Rows); err == nil {
-		fields := append(slices.Clone(c.fields), table.TextFields([]string{c.ChangeColumn})...)
-		err = target.Write(out, fields, func(w table.Writer) error { return c.write(ctx, w, fields, marks, wanted[:]) })
+		err = target.Write(out, c.fields, func(w table.Writer) error { return c.write(ctx, w, changes) })
 	}
 	if err := cmp.Or(err, closeAll()); err != nil {
 		return d, err
@@ -122,15 +121,15 @@ func (o DiffOptions) compare(files []openFile) (*comparison, error) {
 	if err := cmp.Or(err, newer.CheckFlat(newer.Positions()...)); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.names[diff.New], err)
 	}
-	c.orders[diff.New] = newer.Positions()
-	if c.orders[diff.Old], err = matchColumns(c.fields, files[diff.Old].File); err != nil {
+	orders := [2][]int{diff.New: newer.Positions()}
+	if orders[diff.Old], err = matchColumns(c.fields, files[diff.Old].File); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.names[diff.Old], err)
 	}
 	keyFirst = append(keyFirst, slices.DeleteFunc(newer.Positions(), func(at int) bool { return slices.Contains(keyFirst, at) })...)
 	for side, f := range files {
 		c.sides[side].File = f.File
 		for _, at := range keyFirst {
-			c.sides[side].Columns = append(c.sides[side].Columns, c.orders[side][at])
+			c.sides[side].Columns = append(c.sides[side].Columns, orders[side][at])
 		}
 	}
 	for i, at := range keyFirst {
@@ -138,27 +137,25 @@ func (o DiffOptions) compare(files []openFile) (*comparison, error) {
 			slog.Warn(fmt.Sprintf("column %q has another type in each file, so it is compared and written as text", c.fields[at].Name))
 		}
 	}
+	c.fields = append(c.fields, table.TextFields([]string{c.ChangeColumn})...)
 	return c, nil
 }
 
-func (c *comparison) mark(ctx context.Context, folder string) ([2][]diff.Change, error) {
-	var files []scratch
-	defer func() {
-		for _, file := range files {
-			file.discard()
+func (c *comparison) write(ctx context.Context, w table.Writer, changes *diff.Changes) error {
+	gatherer := &table.Gatherer{Fields: c.fields, Full: func(columns []arrow.Array) error { return w.WriteRows(columns, nil) }}
+	row, name := make([][]byte, len(c.fields)), []byte(nil)
+	err := changes.Each(ctx, func(change diff.Change, cells [][]byte) error {
+		for i, at := range c.sides[diff.New].Columns {
+			row[at] = cells[i]
 		}
-	}()
-	marks, err := diff.Compare(ctx, c.sides, len(c.Key), func() (diff.Scratch, error) {
-		file, err := newScratch(folder)
-		if err == nil {
-			files = append(files, file)
-		}
-		return file, err
+		name = append(name[:0], changeNames[change]...)
+		row[len(cells)] = name
+		return gatherer.AddRow(row)
 	})
-	if bad, is := errors.AsType[diff.BadKey](err); is {
-		err = c.explain(ctx, bad)
+	if err != nil {
+		return err
 	}
-	return marks, err
+	return gatherer.Flush()
 }
 
 func (c *comparison) explain(ctx context.Context, bad diff.BadKey) error {

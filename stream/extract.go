@@ -54,10 +54,10 @@ func ExtractBatch(ctx context.Context, settings Settings, o ExtractOptions) (_ A
 	}
 	a, err := settings.extractBatch(ctx, o, file)
 	if err != nil {
-		file.discard()
+		file.Discard()
 		return Arrival{}, nil, err
 	}
-	return a, file.discard, nil
+	return a, file.Discard, nil
 }
 
 // ExtractBatch is the function of that name, with the file in the spool.

@@ -23,7 +23,7 @@ func newScratch(folder string) (scratch, error) {
 	return scratch{file}, err
 }
 
-func (s scratch) discard() {
+func (s scratch) Discard() {
 	_ = s.Close()
 	_ = os.Remove(s.Name())
 }
@@ -50,10 +50,10 @@ func Spool(ctx context.Context, pipe io.Reader, limits Limits) (_ Arrival, disca
 		err = ctx.Err()
 	}
 	if err != nil {
-		file.discard()
+		file.Discard()
 		return Arrival{}, nil, err
 	}
-	return Arrival{Name: "stdin", Parts: []Part{{Name: "stdin", SectionReader: io.NewSectionReader(file, 0, size)}}}, file.discard, nil
+	return Arrival{Name: "stdin", Parts: []Part{{Name: "stdin", SectionReader: io.NewSectionReader(file, 0, size)}}}, file.Discard, nil
 }
 
 // asParquet returns a source as that, by way of a scratch file in the folder if need be.
@@ -69,8 +69,8 @@ func (s *source) asParquet(ctx context.Context, folder string) (_ *parquet.File,
 	buffer := bufio.NewWriterSize(stored, bufferSize)
 	w, _, err := s.Store(ctx, buffer, func([]string) error { return nil })
 	if err := cmp.Or(err, buffer.Flush()); err != nil {
-		return nil, stored.discard, err
+		return nil, stored.Discard, err
 	}
 	file, err := w.Written(stored)
-	return file, stored.discard, err
+	return file, stored.Discard, err
 }

@@ -2,15 +2,16 @@
 //
 // Each row becomes a record of bytes, which are equal only if its values are. A hash of its
 // key sends the record to one of many buckets on disk, so that the rows with one key meet in
-// one bucket, which fits the processor's cache. There the records are compared. What comes
-// out is a mark for each row, so the caller can write the changes in the tables' own order.
+// one bucket, which fits the processor's cache. There the records are compared. Those that
+// differ go to disk once more, by their position, and so come back in the tables' own order.
 package diff
 
 import (
+	"cmp"
 	"context"
 	"hash/maphash"
-	"io"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -30,15 +31,15 @@ type Side struct {
 	Columns []int
 }
 
-// A Change is a row's mark.
+// A Change says what became of a row.
 type Change byte
 
 // Delete is for rows of the old table, and the other two for the new.
 const (
-	Same Change = iota
-	Insert
+	Insert Change = iota
 	Update
 	Delete
+	Kinds // how many there are
 )
 
 // A BadKey is one that is null, or is in two rows.
@@ -49,89 +50,102 @@ type BadKey struct {
 
 func (BadKey) Error() string { return "a key is null or repeated" }
 
-// A Scratch is a temporary file.
-type Scratch interface {
-	io.Writer
-	io.ReaderAt
-}
+// A Job is two tables to compare.
+type Job struct {
+	Sides  [2]Side
+	Keys   int // how many of the columns
+	Wanted [Kinds]bool
+	// NewScratch is called a few times for each core. The files together get both tables and the wanted changes, unpacked.
+	NewScratch func() (Scratch, error)
 
-type job struct {
-	sides   [2]Side
-	keys    int
-	asText  []bool // for each column, whether its types differ
 	seed    maphash.Seed
 	buckets int
-	marks   [2][]Change
 }
 
 // A bucket should have about so many rows and bytes of each side.
 const (
-	bucketRows  = 1 << 14
+	bucketRows  = 1 << 13
 	bucketBytes = 4 << 20
 	maxBuckets  = 2048
 	maxWorkers  = 8
 )
 
-// Compare returns a mark for each row of each side, or a [BadKey]. It asks for a few scratch files, which together get both tables unpacked.
-func Compare(ctx context.Context, sides [2]Side, keys int, scratch func() (Scratch, error)) ([2][]Change, error) {
-	j := &job{sides: sides, keys: keys, seed: maphash.MakeSeed()}
-	for i := range sides[Old].Columns {
-		j.asText = append(j.asText, !SameType(sides, i))
-	}
-	for side, s := range sides {
-		j.marks[side] = make([]Change, s.Rows)
+// Compare may fail with a [BadKey]. The changes must be closed even so.
+func (j Job) Compare(ctx context.Context) (*Changes, error) {
+	j.seed = maphash.MakeSeed()
+	for _, s := range j.Sides {
 		j.buckets = max(j.buckets, min(max(s.Rows/bucketRows, int(s.UnpackedSize()/bucketBytes))+1, maxBuckets))
 	}
-	spills := make([]*spill, min(runtime.GOMAXPROCS(0), maxWorkers))
-	for i := range spills {
-		file, err := scratch()
-		if err != nil {
-			return j.marks, err
-		}
-		spills[i] = newSpill(file, j.buckets)
+	changes, workers := &Changes{columns: len(j.Sides[New].Columns)}, min(runtime.GOMAXPROCS(0), maxWorkers)
+	var rows [2][]*spill
+	defer func() { changes.discard(slices.Concat(rows[:]...)) }()
+	var encoders []*encoder
+	for range workers {
+		e := newEncoder(&j)
+		rows[Old], rows[New], encoders = append(rows[Old], e.spills[Old]), append(rows[New], e.spills[New]), append(encoders, e)
 	}
-	if err := j.scatter(ctx, spills); err != nil {
-		return j.marks, err
+	if err := j.scatter(ctx, encoders); err != nil {
+		return changes, err
 	}
-	return j.marks, share(ctx, len(spills), j.buckets, func(int) func(context.Context, int) error {
-		m := &matcher{job: j}
-		return func(_ context.Context, bucket int) error { return m.match(spills, bucket) }
-	})
+	for _, e := range encoders {
+		changes.stretches = append(changes.stretches, e.stretches...)
+	}
+	slices.Sort(changes.stretches)
+	return changes, j.match(ctx, rows, changes)
 }
 
-func (j *job) scatter(ctx context.Context, spills []*spill) error {
+// position numbers the new table's rows and then the old one's.
+func (j *Job) position(side, row int) int {
+	if side == Old {
+		return j.Sides[New].Rows + row
+	}
+	return row
+}
+
+func (j *Job) scatter(ctx context.Context, encoders []*encoder) error {
 	type piece struct {
 		side int
 		parquet.Piece
 	}
 	var pieces []piece
-	for side, s := range j.sides {
+	for side, s := range j.Sides {
 		for _, p := range s.Pieces() {
 			pieces = append(pieces, piece{side, p})
 		}
 	}
-	encoders := make([]*encoder, len(spills))
-	err := share(ctx, len(spills), len(pieces), func(worker int) func(context.Context, int) error {
-		encoders[worker] = &encoder{job: j, spill: spills[worker]}
-		return func(ctx context.Context, i int) error {
-			return encoders[worker].encode(ctx, pieces[i].side, pieces[i].Piece)
-		}
+	err := share(ctx, encoders, len(pieces), func(ctx context.Context, e *encoder, i int) error {
+		return e.encode(ctx, pieces[i].side, pieces[i].Piece)
 	})
-	for i := 0; i < len(spills) && err == nil; i++ {
-		err = spills[i].flush()
+	for _, e := range encoders {
+		err = cmp.Or(err, e.spills[Old].flush(), e.spills[New].flush())
 	}
 	return err
 }
 
-// share has so many workers take tasks in their order, until one fails.
-func share(ctx context.Context, workers, tasks int, start func(worker int) func(ctx context.Context, task int) error) error {
+func (j *Job) match(ctx context.Context, rows [2][]*spill, into *Changes) error {
+	var matchers []*matcher
+	for range rows[New] {
+		m := &matcher{Job: j, rows: rows, stretches: into.stretches, changed: newSpill(j.NewScratch, len(into.stretches))}
+		matchers, into.spills = append(matchers, m), append(into.spills, m.changed)
+	}
+	err := share(ctx, matchers, j.buckets, func(_ context.Context, m *matcher, bucket int) error { return m.match(bucket) })
+	for _, m := range matchers {
+		for change, count := range m.counts {
+			into.Counts[change] += count
+		}
+		err = cmp.Or(err, m.changed.flush())
+	}
+	return err
+}
+
+// share has the workers take tasks in their order, until one fails.
+func share[W any](ctx context.Context, workers []W, tasks int, work func(ctx context.Context, worker W, task int) error) error {
 	all, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
-	for worker := range workers {
-		work := start(worker)
+	for _, worker := range workers {
 		all.Go(func() error {
 			for task := int(taken.Add(1)); task <= tasks && ctx.Err() == nil; task = int(taken.Add(1)) {
-				if err := work(ctx, task-1); err != nil {
+				if err := work(ctx, worker, task-1); err != nil {
 					return err
 				}
 			}

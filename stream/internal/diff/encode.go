@@ -1,157 +1,130 @@
 package diff
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"hash/maphash"
-	"math"
+	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
 
-	"sluice/rules/cell"
 	"sluice/stream/internal/parquet"
-	"sluice/stream/internal/table"
 )
 
-// A record is its row's number, the sizes of its key and of all of it, each in four
-// bytes, and then its cells. A cell is its size plus one, or zero for a null, and its bytes.
-const recordHeader = 12
-
-// SameType reports whether a column's values can be compared as they are stored. Otherwise their texts are.
-func SameType(sides [2]Side, column int) bool {
-	return arrow.TypeEqual(sides[Old].File.Columns[sides[Old].Columns[column]].Type, sides[New].File.Columns[sides[New].Columns[column]].Type)
-}
-
-// A view is a column's bytes, without a call for each cell.
-type view struct {
-	valid   []byte // nil without nulls
-	offset  int    // into valid
-	indices []int32
-	data    []byte
-	ends    []int32 // nil for values of one width
-	width   int
-}
-
-func viewOf(column arrow.Array) (v view) {
-	if column.NullN() > 0 {
-		v.valid, v.offset = column.NullBitmapBytes(), column.Data().Offset()
-	}
-	if encoded, ok := column.(*array.Dictionary); ok {
-		v.indices, column = encoded.Indices().(*array.Int32).Int32Values(), encoded.Dictionary()
-	}
-	if column.Len() == 0 { // a dictionary for nulls alone
-		return v
-	}
-	data := column.Data()
-	if fixed, ok := data.DataType().(arrow.FixedWidthDataType); ok {
-		v.width = fixed.Bytes()
-		v.data = data.Buffers()[1].Bytes()[data.Offset()*v.width:]
-	} else {
-		v.ends, v.data = arrow.Int32Traits.CastFromBytes(data.Buffers()[1].Bytes())[data.Offset():], data.Buffers()[2].Bytes()
-	}
-	return v
-}
+const (
+	// An encoder builds so many records at a time, a column after another. They stay in the fastest cache.
+	stripRows = 128
+	// A cell of up to so many bytes is copied with what follows it, which is quicker than to stop at its end.
+	shortCell = 32
+	// A stretch of rows has about so many bytes, if all of them have changed.
+	stretchBytes = 16 << 20
+)
 
 type encoder struct {
-	*job
-	spill  *spill
-	texts  []table.TextBuilder
-	record []byte
+	*Job
+	spills    [2]*spill
+	stretches []int
+	columns   []cells
+	records   []byte
+	// Of each record:
+	starts, keyEnds, ends [stripRows]int
 }
 
-func (e *encoder) encode(ctx context.Context, side int, piece parquet.Piece) error {
-	e.texts = append(e.texts, make([]table.TextBuilder, len(e.asText)-len(e.texts))...)
-	if err := e.spill.turnTo(side); err != nil {
-		return err
+func newEncoder(j *Job) *encoder {
+	e := &encoder{Job: j, spills: [2]*spill{newSpill(j.NewScratch, j.buckets), newSpill(j.NewScratch, j.buckets)}}
+	for i := range j.Sides[New].Columns {
+		e.columns = append(e.columns, cells{asText: !SameType(j.Sides, i), trim: !hasText(j.Sides, i)})
 	}
-	views, first := make([]view, len(e.asText)), piece.First
-	return piece.Scan(ctx, e.sides[side].Columns, func(columns []arrow.Array) error {
-		for i, column := range columns {
-			if e.asText[i] || needsText(column) {
-				column = spell(&e.texts[i], column)
-			}
-			views[i] = viewOf(column)
+	return e
+}
+
+// encode takes no old piece after a new one.
+func (e *encoder) encode(ctx context.Context, side int, piece parquet.Piece) error {
+	if side == New {
+		if err := e.spills[Old].flush(); err != nil {
+			return err
 		}
-		floats := floatColumns(columns, e.asText)
-		for row := range columns[0].Len() {
-			record, null := appendCells(append(e.record[:0], make([]byte, recordHeader)...), views[:e.keys], floats, row)
-			if null {
-				return BadKey{side, []int{first + row}}
+	}
+	done, room := piece.First, 0
+	return piece.Scan(ctx, e.Sides[side].Columns, func(columns []arrow.Array) error {
+		for i, column := range columns {
+			if e.columns[i].set(column); i < e.Keys && column.NullN() > 0 {
+				return BadKey{side, []int{done + firstNull(column)}}
 			}
-			keyEnd := len(record)
-			record, _ = appendCells(record, views[e.keys:], floats[e.keys:], row)
-			binary.LittleEndian.PutUint32(record, uint32(first+row))
-			binary.LittleEndian.PutUint32(record[4:], uint32(keyEnd))
-			binary.LittleEndian.PutUint32(record[8:], uint32(len(record)))
-			e.record = record
-			if err := e.spill.add(int(maphash.Bytes(e.seed, record[recordHeader:keyEnd])>>32*uint64(e.buckets)>>32), record); err != nil {
+		}
+		for row, all := 0, columns[0].Len(); row < all; row += stripRows {
+			position, rows := e.position(side, done+row), min(stripRows, all-row)
+			if room <= 0 {
+				e.stretches, room = append(e.stretches, position), stretchBytes
+			}
+			e.build(row, rows)
+			if err := e.scatter(e.spills[side], position, rows); err != nil {
 				return err
 			}
+			room -= len(e.records)
 		}
-		first += columns[0].Len()
+		done += columns[0].Len()
 		return nil
 	})
 }
 
-func valueType(column arrow.Array) arrow.Type {
-	if encoded, ok := column.DataType().(*arrow.DictionaryType); ok {
-		return encoded.ValueType.ID()
+func firstNull(column arrow.Array) (row int) {
+	for column.IsValid(row) {
+		row++
 	}
-	return column.DataType().ID()
+	return row
 }
 
-// needsText is for the types that have no bytes of their own, or several for one value.
-func needsText(column arrow.Array) bool {
-	kind := valueType(column)
-	return kind == arrow.BOOL || kind == arrow.FLOAT16 || kind == arrow.FLOAT32
-}
-
-func floatColumns(columns []arrow.Array, asText []bool) []bool {
-	floats := make([]bool, len(columns))
-	for i, column := range columns {
-		floats[i] = !asText[i] && valueType(column) == arrow.FLOAT64
-	}
-	return floats
-}
-
-// spell leaves out the zeros that a decimal's scale adds.
-func spell(into *table.TextBuilder, column arrow.Array) arrow.Array {
-	format, decimal := cell.Format(column), valueType(column) == arrow.DECIMAL128
-	var text []byte
-	for row := range column.Len() {
-		if text = format(text[:0], row); decimal && bytes.IndexByte(text, '.') >= 0 {
-			text = bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte("."))
+func (e *encoder) build(from, rows int) {
+	sizes := e.ends[:rows]
+	clear(sizes)
+	for i := range e.columns {
+		e.columns[i].locate(from, rows)
+		for row, s := range e.columns[i].spans[:rows] {
+			sizes[row] += int(s.mark)
 		}
-		into.Append(text, column.IsNull(row))
 	}
-	return into.Take()
+	end, spare := 0, recordHeader+len(e.columns)*binary.MaxVarintLen32+shortCell
+	for row, size := range sizes {
+		e.starts[row], e.ends[row], end = end, end+recordHeader, end+size+spare
+	}
+	e.records = slices.Grow(e.records[:0], end)[:end]
+	for i := range e.columns {
+		if addCells(e.records, e.ends[:rows], e.columns[i].spans, e.columns[i].data); i == e.Keys-1 {
+			e.keyEnds = e.ends
+		}
+	}
 }
 
-// appendCells also reports whether one is null.
-func appendCells(record []byte, views []view, floats []bool, row int) (_ []byte, null bool) {
-	for i := range views {
-		v, at := &views[i], row
-		if v.valid != nil && v.valid[(v.offset+row)>>3]>>((v.offset+row)&7)&1 == 0 {
-			record, null = append(record, 0), true
+// addCells writes each cell at its record's end, and moves that on.
+func addCells(records []byte, ends []int, spans []span, data []byte) {
+	for row, s := range spans[:len(ends)] {
+		start, size, end := int(s.start), max(int(s.mark)-1, 0), ends[row]
+		if size > shortCell || start+shortCell > cap(data) {
+			end += binary.PutUvarint(records[end:], uint64(s.mark))
+			ends[row] = end + copy(records[end:], data[start:start+size])
 			continue
-		} else if v.indices != nil {
-			at = int(v.indices[row])
 		}
-		switch {
-		case v.ends != nil:
-			value := v.data[v.ends[at]:v.ends[at+1]]
-			record = append(binary.AppendUvarint(record, uint64(len(value)+1)), value...)
-		case v.width == 8:
-			word := binary.LittleEndian.Uint64(v.data[at*8:])
-			if floats[i] && math.IsNaN(math.Float64frombits(word)) { // programs differ in which one they write
-				word = math.MaxUint64
-			}
-			record = binary.LittleEndian.AppendUint64(append(record, 1), word)
-		default:
-			record = append(append(record, 1), v.data[at*v.width:][:v.width]...)
+		from, to := (*[shortCell]byte)(data[start:start+shortCell]), (*[1 + shortCell]byte)(records[end:end+1+shortCell])
+		to[0], ends[row] = byte(s.mark), end+1+size
+		*(*[16]byte)(to[1:]) = [16]byte(from[:])
+		*(*[16]byte)(to[17:]) = [16]byte(from[16:])
+	}
+}
+
+func (e *encoder) scatter(into *spill, position, rows int) error {
+	var buckets [stripRows]int
+	for row, start := range e.starts[:rows] {
+		r := record(e.records[start:e.ends[row]])
+		r.set(positionAt, position+row)
+		r.set(keyEndAt, e.keyEnds[row]-start)
+		r.set(sizeAt, len(r))
+		buckets[row] = int(maphash.Bytes(e.seed, r.key()) >> 32 * uint64(e.buckets) >> 32)
+	}
+	for row, start := range e.starts[:rows] {
+		if err := into.add(buckets[row], e.records[start:e.ends[row]]); err != nil {
+			return err
 		}
 	}
-	return record, null
+	return nil
 }

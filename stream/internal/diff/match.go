@@ -2,89 +2,114 @@ package diff
 
 import (
 	"bytes"
-	"encoding/binary"
 	"hash/maphash"
+	"slices"
 )
 
 // A matcher compares one bucket after another, in memory that it uses again.
 type matcher struct {
-	*job
-	records []byte // the old ones, and of the new those that have no old one
+	*Job
+	rows      [2][]*spill
+	stretches []int
+	changed   *spill
+	counts    [Kinds]int
+
+	records []byte // the old ones, and the keys of those new ones that have no old one
 	entries []entry
-	slots   []int32 // an entry's position plus one, by the hash of its key
+	slots   []int32 // an entry's index plus one, by the hash of its key
 	block   []byte
 }
 
 // An entry is a key that the bucket has.
 type entry struct {
-	at   int    // of a record with it
+	at   int    // of the first record with it
 	hash uint32 // its low half, as the high one has chosen the bucket
-	rows [2]int32
-}
-
-const absent = -1
-
-func keyOf(record []byte) []byte { return record[recordHeader:binary.LittleEndian.Uint32(record[4:])] }
-
-func cut(records []byte) (first, rest []byte) {
-	size := binary.LittleEndian.Uint32(records[8:])
-	return records[:size], records[size:]
+	// newPosition is that of the new table's row with the key, plus one.
+	newPosition uint32
 }
 
 // match reads a block at a time, so that a key in a million rows is found before they are all in memory.
-func (m *matcher) match(spills []*spill, bucket int) (err error) {
+func (m *matcher) match(bucket int) (err error) {
 	m.records, m.entries = m.records[:0], m.entries[:0]
 	clear(m.slots)
-	for side := range m.sides {
-		for _, s := range spills {
-			for _, b := range s.blocks[side][bucket] {
-				if m.block, err = s.appendBlock(m.block[:0], b); err != nil {
+	for side, read := range []func(*spill, block) error{Old: m.readOld, New: m.readNew} {
+		for _, s := range m.rows[side] {
+			for _, b := range s.blocks[bucket] {
+				if err := read(s, b); err != nil {
 					return err
-				}
-				for record, rest := []byte(nil), m.block; len(rest) > 0; {
-					record, rest = cut(rest)
-					if err := m.enter(side, record); err != nil {
-						return err
-					}
 				}
 			}
 		}
 	}
-	for _, e := range m.entries {
-		if e.rows[New] == absent {
-			m.marks[Old][e.rows[Old]] = Delete
+	for i := 0; i < len(m.entries) && err == nil; i++ {
+		if m.entries[i].newPosition == 0 {
+			err = m.note(Delete, first(m.records[m.entries[i].at:]))
 		}
 	}
-	return nil
+	return err
 }
 
-func (m *matcher) enter(side int, record []byte) error {
-	if 2*len(m.entries) >= len(m.slots) {
+func (m *matcher) readOld(s *spill, b block) (err error) {
+	at := len(m.records)
+	for m.records, err = s.appendBlock(m.records, b); err == nil && at < len(m.records); {
+		r := first(m.records[at:])
+		if e := m.enter(r.key(), at); e.at != at {
+			return m.repeated(Old, record(m.records[e.at:]).number(positionAt), r.number(positionAt))
+		}
+		at += len(r)
+	}
+	return err
+}
+
+func (m *matcher) readNew(s *spill, b block) (err error) {
+	m.block, err = s.appendBlock(m.block[:0], b)
+	for rest := m.block; err == nil && len(rest) > 0; {
+		r := first(rest)
+		e := m.enter(r.key(), len(m.records))
+		if e.newPosition != 0 {
+			return m.repeated(New, int(e.newPosition-1), r.number(positionAt))
+		}
+		e.newPosition, rest = uint32(r.number(positionAt)+1), rest[len(r):]
+		if e.at == len(m.records) {
+			m.records = append(m.records, r[:r.number(keyEndAt)]...)
+			err = m.note(Insert, r)
+		} else if !bytes.Equal(first(m.records[e.at:])[recordHeader:], r[recordHeader:]) {
+			err = m.note(Update, r)
+		}
+	}
+	return err
+}
+
+func (m *matcher) repeated(side, position, other int) error {
+	start := m.position(side, 0)
+	return BadKey{side, []int{min(position, other) - start, max(position, other) - start}}
+}
+
+// note spoils the record's key.
+func (m *matcher) note(change Change, r record) error {
+	if m.counts[change]++; !m.Wanted[change] {
+		return nil
+	}
+	r.set(changeAt, int(change))
+	next, _ := slices.BinarySearch(m.stretches, r.number(positionAt)+1)
+	return m.changed.add(next-1, r)
+}
+
+// enter returns the key's entry. If it has none, it gets one for the record at that place.
+func (m *matcher) enter(key []byte, at int) *entry {
+	if 4*len(m.entries) >= len(m.slots) {
 		m.grow()
 	}
-	key, row := keyOf(record), int32(binary.LittleEndian.Uint32(record))
 	hash, mask := uint32(maphash.Bytes(m.seed, key)), uint32(len(m.slots)-1)
 	slot := hash & mask
 	for ; m.slots[slot] != 0; slot = (slot + 1) & mask {
-		e := &m.entries[m.slots[slot]-1]
-		if e.hash != hash || !bytes.Equal(keyOf(m.records[e.at:]), key) {
-			continue
-		} else if other := e.rows[side]; other != absent {
-			return BadKey{side, []int{int(min(other, row)), int(max(other, row))}}
+		if e := &m.entries[m.slots[slot]-1]; e.hash == hash && bytes.Equal(record(m.records[e.at:]).key(), key) {
+			return e
 		}
-		e.rows[side] = row
-		if old, _ := cut(m.records[e.at:]); !bytes.Equal(old[4:], record[4:]) {
-			m.marks[New][row] = Update
-		}
-		return nil
 	}
-	e := entry{at: len(m.records), hash: hash, rows: [2]int32{absent, absent}}
-	if e.rows[side] = row; side == New {
-		m.marks[New][row], record = Insert, record[:recordHeader+len(key)]
-	}
-	m.records, m.entries = append(m.records, record...), append(m.entries, e)
+	m.entries = append(m.entries, entry{at: at, hash: hash})
 	m.slots[slot] = int32(len(m.entries))
-	return nil
+	return &m.entries[len(m.entries)-1]
 }
 
 func (m *matcher) grow() {

@@ -1,15 +1,25 @@
 package diff
 
-import "slices"
+import (
+	"io"
+	"slices"
+)
+
+// A Scratch is a temporary file.
+type Scratch interface {
+	io.Writer
+	io.ReaderAt
+	Discard()
+}
 
 // A spill is one worker's part of each bucket. It gathers a block for each, and then writes that to its file.
 type spill struct {
-	file    Scratch
+	create  func() (Scratch, error)
+	file    Scratch // nil until it is needed
 	size    int64
-	side    int // of the records that are pending
 	pending [][]byte
-	blocks  [2][][]block // by side and bucket
-	staged  []byte       // blocks on their way to the file
+	blocks  [][]block // by bucket
+	staged  []byte    // blocks on their way to the file
 }
 
 type block struct {
@@ -18,36 +28,26 @@ type block struct {
 }
 
 const (
-	pendingBytes = 16 << 20
+	pendingBytes = 8 << 20
 	stagedBytes  = 512 << 10
 )
 
-func newSpill(file Scratch, buckets int) *spill {
-	s := &spill{file: file, pending: make([][]byte, buckets), blocks: [2][][]block{make([][]block, buckets), make([][]block, buckets)}}
-	room := min(pendingBytes/buckets, 64<<10)
-	all := make([]byte, room*buckets)
-	for i := range s.pending {
-		s.pending[i] = all[i*room : i*room : (i+1)*room]
-	}
-	return s
+func newSpill(create func() (Scratch, error), buckets int) *spill {
+	return &spill{create: create, pending: make([][]byte, buckets), blocks: make([][]block, buckets)}
 }
 
-func (s *spill) turnTo(side int) (err error) {
-	if side != s.side {
-		err, s.side = s.flush(), side
-	}
-	return err
-}
-
-func (s *spill) add(bucket int, record []byte) error {
-	if pending := s.pending[bucket]; len(pending)+len(record) > cap(pending) {
+func (s *spill) add(bucket int, r record) error {
+	if pending := s.pending[bucket]; len(pending)+len(r) > cap(pending) {
+		if pending == nil {
+			pending = make([]byte, 0, min(pendingBytes/len(s.pending), 64<<10))
+		}
 		if err := s.write(bucket, pending); err != nil {
 			return err
-		} else if s.pending[bucket] = pending[:0]; len(record) > cap(pending) {
-			return s.write(bucket, record)
+		} else if s.pending[bucket] = pending[:0]; len(r) > cap(pending) {
+			return s.write(bucket, r)
 		}
 	}
-	s.pending[bucket] = append(s.pending[bucket], record...)
+	s.pending[bucket] = append(s.pending[bucket], r...)
 	return nil
 }
 
@@ -55,27 +55,36 @@ func (s *spill) write(bucket int, records []byte) error {
 	if len(records) == 0 {
 		return nil
 	}
-	s.blocks[s.side][bucket] = append(s.blocks[s.side][bucket], block{s.size, len(records)})
-	if s.size, s.staged = s.size+int64(len(records)), append(s.staged, records...); len(s.staged) < stagedBytes {
-		return nil
-	}
-	return s.writeStaged()
+	s.blocks[bucket] = append(s.blocks[bucket], block{s.size, len(records)})
+	s.size, s.staged = s.size+int64(len(records)), append(s.staged, records...)
+	// Whole and aligned writes let the system cache the file in large pages.
+	return s.writeStaged(len(s.staged) / stagedBytes * stagedBytes)
 }
 
-func (s *spill) writeStaged() error {
-	_, err := s.file.Write(s.staged)
-	s.staged = s.staged[:0]
+func (s *spill) writeStaged(size int) error {
+	if size == 0 {
+		return nil
+	} else if s.file == nil {
+		file, err := s.create()
+		if err != nil {
+			return err
+		}
+		s.file = file
+	}
+	_, err := s.file.Write(s.staged[:size])
+	s.staged = s.staged[:copy(s.staged, s.staged[size:])]
 	return err
 }
 
+// flush also lets the memory go.
 func (s *spill) flush() error {
 	for bucket, pending := range s.pending {
 		if err := s.write(bucket, pending); err != nil {
 			return err
 		}
-		s.pending[bucket] = pending[:0]
 	}
-	return s.writeStaged()
+	s.pending = nil
+	return s.writeStaged(len(s.staged))
 }
 
 // appendBlock reads one back.

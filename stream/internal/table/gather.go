@@ -69,11 +69,28 @@ func (g *Gatherer) WriteRows(columns []arrow.Array, keep []bool) error {
 			g.builders[i].Append(value, null)
 			g.bytes += len(value) + 4
 		}
-		if g.rows++; g.rows == RunRows || g.bytes >= RunBytes {
-			if err := g.Flush(); err != nil {
-				return err
-			}
+		if err := g.endRow(); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// AddRow takes each value's bytes as its field's type has them, with one for a boolean, or nil for a null.
+func (g *Gatherer) AddRow(values [][]byte) error {
+	if g.builders == nil {
+		g.builders = make([]TextBuilder, len(g.Fields))
+	}
+	for i, value := range values {
+		g.builders[i].Append(value, value == nil)
+		g.bytes += len(value) + 4
+	}
+	return g.endRow()
+}
+
+func (g *Gatherer) endRow() error {
+	if g.rows++; g.rows == RunRows || g.bytes >= RunBytes {
+		return g.Flush()
 	}
 	return nil
 }
