@@ -37,7 +37,7 @@ func jobs() []job {
 		{"standard", gen.Standard(), nil}, {"10m-rows", tenfold, nil}, {"100m-contacts", deep, nil}, {"3000-batches", scattered, nil}, {"csv", gen.Standard(), nil},
 		{"rules", gen.Standard(), ruleContenders}, {"countries", gen.Standard(), countryContenders}, {"readers", gen.Standard(), readerContenders},
 		{"metrics", gen.Standard(), metricContenders}, {"reports", gen.Standard(), reportContenders}, {"explain", gen.Standard(), explainContenders},
-		{"diff", tenfold, diffContenders}, {"diff-50m", fiftyfold, diffContenders}, {"extract", tenfold, extractContenders},
+		{"diff", tenfold, diffContenders}, {"diff-shuffled", tenfold, diffContenders}, {"diff-50m", fiftyfold, diffContenders}, {"extract", tenfold, extractContenders},
 	}
 }
 

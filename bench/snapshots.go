@@ -16,8 +16,8 @@ import (
 
 // This file has the jobs on whole tables, which need no state.
 
-// nextSnapshot deletes one row in a hundred, inserts one and updates two. It also shuffles each 100,000.
-func nextSnapshot(rows iter.Seq[gen.Row]) iter.Seq[gen.Row] {
+// nextSnapshot deletes one row in a hundred, inserts one and updates two. It also shuffles each span of rows.
+func nextSnapshot(rows iter.Seq[gen.Row], span int) iter.Seq[gen.Row] {
 	return func(yield func(gen.Row) bool) {
 		random := rand.New(rand.NewPCG(2, 2))
 		var pending []gen.Row
@@ -35,7 +35,7 @@ func nextSnapshot(rows iter.Seq[gen.Row]) iter.Seq[gen.Row] {
 			case 2:
 				row.Name += "子"
 			}
-			if pending = append(pending, row); len(pending) == 100_000 && !flush() {
+			if pending = append(pending, row); len(pending) == span && !flush() {
 				return
 			}
 		}
@@ -44,8 +44,12 @@ func nextSnapshot(rows iter.Seq[gen.Row]) iter.Seq[gen.Row] {
 }
 
 func diffContenders(w workplace, sluice string) ([]contender, error) {
+	span := 100_000
+	if w.name == "diff-shuffled" {
+		span = w.Rows
+	}
 	err := errors.Join(writeFile(w.path("old.parquet"), w.WriteParquet),
-		writeFile(w.path("new.parquet"), func(out io.Writer) error { return gen.WriteRows(out, nextSnapshot(w.Batch())) }))
+		writeFile(w.path("new.parquet"), func(out io.Writer) error { return gen.WriteRows(out, nextSnapshot(w.Batch(), span)) }))
 	own := command("sluice", sluice, "diff", "old.parquet", "new.parquet", "--key", "id", "--out", "sluice.parquet")
 	if _, absent := process.Run(".", w.peers.python, "-c", "import duckdb"); absent != nil {
 		note("%s has no duckdb, which is left out", w.peers.python)

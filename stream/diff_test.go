@@ -45,7 +45,7 @@ type (
 func (r oldRow) key() [2]string { return [2]string{r.Shop, r.ID} }
 
 func (r oldRow) values() string {
-	return fmt.Sprintf("%q %q %q %q %q", shown(r.A), shown(r.B), shown(r.Amount), shown(r.Flag), shown(r.Count))
+	return strings.Join([]string{shown(r.A), shown(r.B), shown(r.Amount), shown(r.Flag), shown(r.Count)}, "|")
 }
 
 func shown[T any](value *T) string {
@@ -62,8 +62,8 @@ func orNull[T any](pick func(int) int, values ...T) *T {
 	return nil
 }
 
-// snapshots have values that would run together if cells had no bounds.
-func snapshots(rows int, pick func(choices int) int) (before, after []oldRow) {
+// snapshots have values that would run together if cells had no bounds. A row moves back by less than reach.
+func snapshots(rows, reach int, pick func(choices int) int) (before, after []oldRow) {
 	changed := func(r oldRow, column int) oldRow {
 		switch column {
 		case 0:
@@ -93,7 +93,7 @@ func snapshots(rows int, pick func(choices int) int) (before, after []oldRow) {
 		}
 	}
 	for i := range after {
-		j := pick(i + 1)
+		j := i - pick(min(i+1, reach))
 		after[i], after[j] = after[j], after[i]
 	}
 	return before, after
@@ -128,12 +128,42 @@ func checkDiff(t interface{ Fatalf(string, ...any) }, folder string, before, aft
 func TestOldPlusTheDiffIsNew(t *testing.T) {
 	folder := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		before, after := snapshots(rapid.IntRange(0, 30).Draw(t, "rows"), func(choices int) int { return rapid.IntRange(0, choices-1).Draw(t, "choice") })
+		before, after := snapshots(rapid.IntRange(0, 30).Draw(t, "rows"), 30, func(choices int) int { return rapid.IntRange(0, choices-1).Draw(t, "choice") })
 		checkDiff(t, folder, before, after, rapid.Int64Range(1, 40).Draw(t, "group"))
 	})
 	if !testing.Short() { // with many buckets, and a row that is larger than a block
-		before, after := snapshots(90_000, rand.New(rand.NewPCG(1, 2)).IntN)
+		before, after := snapshots(90_000, 90_000, rand.New(rand.NewPCG(1, 2)).IntN)
 		before[0].A = new(strings.Repeat("x", 100_000))
 		checkDiff(t, folder, before, after, 7000)
+	}
+}
+
+func TestDiffOfRowsThatOutgrowTheWindow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compares 200 MB")
+	}
+	before, after := snapshots(12_000, 3000, rand.New(rand.NewPCG(3, 4)).IntN)
+	wide := strings.Repeat("w", 20_000)
+	for _, rows := range [][]oldRow{before, after} {
+		for i := range rows {
+			rows[i].A = &wide
+		}
+	}
+	checkDiff(t, t.TempDir(), before, after, 1000)
+}
+
+func TestDiffNoticesARepeatedKeyAmongUnchangedRows(t *testing.T) {
+	for _, c := range [][2]string{
+		{"1,a 2,b 2,b", "1,a 2,b 2,b"}, {"1,a 2,b 2,b", "1,a 2,b"}, {"1,a 2,b", "1,a 2,b 2,b"}, {"1,a 2,b 2,c", "1,a 2,b"}, {"1,a 2,b", "1,a 2,c 2,b"},
+	} {
+		r, files := &rig{folder: t.TempDir()}, [2]stream.Arrival{}
+		for side, name := range []string{"old.csv", "new.csv"} {
+			files[side].Name = r.write(name, "id,value\n"+strings.ReplaceAll(c[side], " ", "\n"))
+		}
+		options := stream.DiffOptions{Key: []string{"id"}, FileOptions: stream.FileOptions{Limits: stream.DefaultSettings().Limits}}
+		_, err := stream.Diff(context.Background(), files, filepath.Join(r.folder, "diff.csv"), options, stream.Writing{})
+		if err == nil || !strings.Contains(err.Error(), "rows 2 and 3") {
+			t.Errorf("%q: %v", c, err)
+		}
 	}
 }

@@ -19,18 +19,18 @@ type Changes struct {
 
 // Each visits the wanted changes: the new table's rows in their order, and then the old one's.
 // A cell is nil for a null, and else has the value's bytes as Arrow stores it, with a byte for a boolean.
-func (c *Changes) Each(ctx context.Context, visit func(change Change, cells [][]byte) error) (err error) {
+func (c *Changes) Each(ctx context.Context, visit func(change Change, cells [][]byte) error) error {
 	var records []byte
 	var order []uint64 // each record's position, and then where it starts
 	cells := make([][]byte, c.columns)
 	for stretch := 0; stretch < len(c.stretches) && ctx.Err() == nil; stretch++ {
 		records, order = records[:0], order[:0]
-		for _, s := range c.spills {
-			for _, b := range s.blocks[stretch] {
-				if records, err = s.appendBlock(records, b); err != nil {
-					return err
-				}
-			}
+		err := eachBlock(c.spills, stretch, func(s *spill, b block) (err error) {
+			records, err = s.appendBlock(records, b)
+			return err
+		})
+		if err != nil {
+			return err
 		}
 		for at := 0; at < len(records); at += len(first(records[at:])) {
 			order = append(order, uint64(record(records[at:]).number(positionAt))<<32|uint64(at))

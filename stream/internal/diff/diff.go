@@ -4,11 +4,15 @@
 // key sends the record to one of many buckets on disk, so that the rows with one key meet in
 // one bucket, which fits the processor's cache. There the records are compared. Those that
 // differ go to disk once more, by their position, and so come back in the tables' own order.
+//
+// Most snapshots have most rows unchanged and in nearly the same order. So both are read side
+// by side, and two identical rows that meet in a window are a pair, of which only a hash is kept.
 package diff
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"hash/maphash"
 	"runtime"
 	"slices"
@@ -60,6 +64,7 @@ type Job struct {
 
 	seed    maphash.Seed
 	buckets int
+	pairing bool
 }
 
 // A bucket should have about so many rows and bytes of each side.
@@ -72,26 +77,33 @@ const (
 
 // Compare may fail with a [BadKey]. The changes must be closed even so.
 func (j Job) Compare(ctx context.Context) (*Changes, error) {
-	j.seed = maphash.MakeSeed()
 	for _, s := range j.Sides {
 		j.buckets = max(j.buckets, min(max(s.Rows/bucketRows, int(s.UnpackedSize()/bucketBytes))+1, maxBuckets))
 	}
-	changes, workers := &Changes{columns: len(j.Sides[New].Columns)}, min(runtime.GOMAXPROCS(0), maxWorkers)
-	var rows [2][]*spill
-	defer func() { changes.discard(slices.Concat(rows[:]...)) }()
-	var encoders []*encoder
-	for range workers {
-		e := newEncoder(&j)
-		rows[Old], rows[New], encoders = append(rows[Old], e.spills[Old]), append(rows[New], e.spills[New]), append(encoders, e)
-	}
-	if err := j.scatter(ctx, encoders); err != nil {
+	j.seed, j.pairing = maphash.MakeSeed(), true
+	changes, err := j.compare(ctx)
+	if !errors.Is(err, errSameHash) {
 		return changes, err
 	}
-	for _, e := range encoders {
-		changes.stretches = append(changes.stretches, e.stretches...)
+	changes.Close()
+	j.pairing = false
+	return j.compare(ctx)
+}
+
+func (j *Job) compare(ctx context.Context) (*Changes, error) {
+	changes, parts := &Changes{columns: len(j.Sides[New].Columns)}, j.newScatterers(min(runtime.GOMAXPROCS(0), maxWorkers))
+	err := share(ctx, parts, len(parts), func(ctx context.Context, _ *scatterer, part int) error { return parts[part].scatter(ctx) })
+	var sent sent
+	for _, p := range parts {
+		sent.rows[Old], sent.rows[New], sent.pairs = append(sent.rows[Old], p.rows[Old]), append(sent.rows[New], p.rows[New]), append(sent.pairs, p.pairs)
+		changes.stretches = slices.Concat(changes.stretches, p.encoders[Old].stretches, p.encoders[New].stretches)
+	}
+	defer changes.discard(slices.Concat(sent.rows[Old], sent.rows[New], sent.pairs))
+	if err != nil {
+		return changes, err
 	}
 	slices.Sort(changes.stretches)
-	return changes, j.match(ctx, rows, changes)
+	return changes, j.match(ctx, sent, changes)
 }
 
 // position numbers the new table's rows and then the old one's.
@@ -102,30 +114,10 @@ func (j *Job) position(side, row int) int {
 	return row
 }
 
-func (j *Job) scatter(ctx context.Context, encoders []*encoder) error {
-	type piece struct {
-		side int
-		parquet.Piece
-	}
-	var pieces []piece
-	for side, s := range j.Sides {
-		for _, p := range s.Pieces() {
-			pieces = append(pieces, piece{side, p})
-		}
-	}
-	err := share(ctx, encoders, len(pieces), func(ctx context.Context, e *encoder, i int) error {
-		return e.encode(ctx, pieces[i].side, pieces[i].Piece)
-	})
-	for _, e := range encoders {
-		err = cmp.Or(err, e.spills[Old].flush(), e.spills[New].flush())
-	}
-	return err
-}
-
-func (j *Job) match(ctx context.Context, rows [2][]*spill, into *Changes) error {
+func (j *Job) match(ctx context.Context, from sent, into *Changes) error {
 	var matchers []*matcher
-	for range rows[New] {
-		m := &matcher{Job: j, rows: rows, stretches: into.stretches, changed: newSpill(j.NewScratch, len(into.stretches))}
+	for range from.pairs {
+		m := &matcher{Job: j, sent: from, stretches: into.stretches, changed: newSpill(j.NewScratch, len(into.stretches))}
 		matchers, into.spills = append(matchers, m), append(into.spills, m.changed)
 	}
 	err := share(ctx, matchers, j.buckets, func(_ context.Context, m *matcher, bucket int) error { return m.match(bucket) })

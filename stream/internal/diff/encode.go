@@ -20,52 +20,59 @@ const (
 	stretchBytes = 16 << 20
 )
 
-type encoder struct {
-	*Job
-	spills    [2]*spill
-	stretches []int
-	columns   []cells
-	records   []byte
-	// Of each record:
-	starts, keyEnds, ends [stripRows]int
+// A strip is the records of some rows that follow one another.
+type strip struct {
+	rows, first  int
+	records      []byte // with gaps
+	starts, ends [stripRows]int
+	hashes       [stripRows]uint64 // of the keys
 }
 
-func newEncoder(j *Job) *encoder {
-	e := &encoder{Job: j, spills: [2]*spill{newSpill(j.NewScratch, j.buckets), newSpill(j.NewScratch, j.buckets)}}
+func (s *strip) record(row int) record { return s.records[s.starts[row]:s.ends[row]] }
+
+// An encoder turns rows of one side into strips.
+type encoder struct {
+	*Job
+	side      int
+	strip     strip // the latest
+	stretches []int
+	columns   []cells
+}
+
+func newEncoder(j *Job, side int) *encoder {
+	e := &encoder{Job: j, side: side}
 	for i := range j.Sides[New].Columns {
 		e.columns = append(e.columns, cells{asText: !SameType(j.Sides, i), trim: !hasText(j.Sides, i)})
 	}
 	return e
 }
 
-// encode takes no old piece after a new one.
-func (e *encoder) encode(ctx context.Context, side int, piece parquet.Piece) error {
-	if side == New {
-		if err := e.spills[Old].flush(); err != nil {
-			return err
-		}
+// encode calls built after each strip.
+func (e *encoder) encode(ctx context.Context, pieces []parquet.Piece, built func() error) (err error) {
+	for i := 0; i < len(pieces) && err == nil; i++ {
+		done, room := pieces[i].First, 0
+		err = pieces[i].Scan(ctx, e.Sides[e.side].Columns, func(columns []arrow.Array) error {
+			for i, column := range columns {
+				if e.columns[i].set(column); i < e.Keys && column.NullN() > 0 {
+					return BadKey{e.side, []int{done + firstNull(column)}}
+				}
+			}
+			for row, all := 0, columns[0].Len(); row < all; row += stripRows {
+				if room <= 0 {
+					e.stretches, room = append(e.stretches, e.position(e.side, done+row)), stretchBytes
+				}
+				e.strip.first, e.strip.rows = done+row, min(stripRows, all-row)
+				e.build(row)
+				room -= len(e.strip.records)
+				if err := built(); err != nil {
+					return err
+				}
+			}
+			done += columns[0].Len()
+			return nil
+		})
 	}
-	done, room := piece.First, 0
-	return piece.Scan(ctx, e.Sides[side].Columns, func(columns []arrow.Array) error {
-		for i, column := range columns {
-			if e.columns[i].set(column); i < e.Keys && column.NullN() > 0 {
-				return BadKey{side, []int{done + firstNull(column)}}
-			}
-		}
-		for row, all := 0, columns[0].Len(); row < all; row += stripRows {
-			position, rows := e.position(side, done+row), min(stripRows, all-row)
-			if room <= 0 {
-				e.stretches, room = append(e.stretches, position), stretchBytes
-			}
-			e.build(row, rows)
-			if err := e.scatter(e.spills[side], position, rows); err != nil {
-				return err
-			}
-			room -= len(e.records)
-		}
-		done += columns[0].Len()
-		return nil
-	})
+	return err
 }
 
 func firstNull(column arrow.Array) (row int) {
@@ -75,24 +82,34 @@ func firstNull(column arrow.Array) (row int) {
 	return row
 }
 
-func (e *encoder) build(from, rows int) {
-	sizes := e.ends[:rows]
+func (e *encoder) build(from int) {
+	s := &e.strip
+	sizes := s.ends[:s.rows]
 	clear(sizes)
 	for i := range e.columns {
-		e.columns[i].locate(from, rows)
-		for row, s := range e.columns[i].spans[:rows] {
-			sizes[row] += int(s.mark)
+		e.columns[i].locate(from, s.rows)
+		for row, cell := range e.columns[i].spans[:s.rows] {
+			sizes[row] += int(max(cell.mark, 1) + cell.mark>>7) // or less
 		}
 	}
-	end, spare := 0, recordHeader+len(e.columns)*binary.MaxVarintLen32+shortCell
+	end := 0
 	for row, size := range sizes {
-		e.starts[row], e.ends[row], end = end, end+recordHeader, end+size+spare
+		s.starts[row], s.ends[row], end = end, end+recordHeader, end+recordHeader+size+shortCell
 	}
-	e.records = slices.Grow(e.records[:0], end)[:end]
+	s.records = slices.Grow(s.records[:0], end)[:end]
+	var keyEnds [stripRows]int
 	for i := range e.columns {
-		if addCells(e.records, e.ends[:rows], e.columns[i].spans, e.columns[i].data); i == e.Keys-1 {
-			e.keyEnds = e.ends
+		if addCells(s.records, s.ends[:s.rows], e.columns[i].spans, e.columns[i].data); i == e.Keys-1 {
+			keyEnds = s.ends
 		}
+	}
+	position := e.position(e.side, s.first)
+	for row := range s.rows {
+		r := s.record(row)
+		r.set(positionAt, position+row)
+		r.set(keyEndAt, keyEnds[row]-s.starts[row])
+		r.set(sizeAt, len(r))
+		s.hashes[row] = maphash.Bytes(e.seed, r.key())
 	}
 }
 
@@ -107,24 +124,8 @@ func addCells(records []byte, ends []int, spans []span, data []byte) {
 		}
 		from, to := (*[shortCell]byte)(data[start:start+shortCell]), (*[1 + shortCell]byte)(records[end:end+1+shortCell])
 		to[0], ends[row] = byte(s.mark), end+1+size
-		*(*[16]byte)(to[1:]) = [16]byte(from[:])
-		*(*[16]byte)(to[17:]) = [16]byte(from[16:])
-	}
-}
-
-func (e *encoder) scatter(into *spill, position, rows int) error {
-	var buckets [stripRows]int
-	for row, start := range e.starts[:rows] {
-		r := record(e.records[start:e.ends[row]])
-		r.set(positionAt, position+row)
-		r.set(keyEndAt, e.keyEnds[row]-start)
-		r.set(sizeAt, len(r))
-		buckets[row] = int(maphash.Bytes(e.seed, r.key()) >> 32 * uint64(e.buckets) >> 32)
-	}
-	for row, start := range e.starts[:rows] {
-		if err := into.add(buckets[row], e.records[start:e.ends[row]]); err != nil {
-			return err
+		if *(*[16]byte)(to[1:]) = [16]byte(from[:]); size > 16 {
+			*(*[16]byte)(to[17:]) = [16]byte(from[16:])
 		}
 	}
-	return nil
 }

@@ -2,14 +2,25 @@ package diff
 
 import (
 	"bytes"
+	"encoding/binary"
+	"errors"
 	"hash/maphash"
 	"slices"
 )
 
+// sent is what the buckets have, in a spill for each scatterer.
+type sent struct {
+	rows  [2][]*spill
+	pairs []*spill
+}
+
+// errSameHash means that a key is most likely repeated. Only a comparison without pairs can tell, and in which rows.
+var errSameHash = errors.New("a pair's key has the hash of another")
+
 // A matcher compares one bucket after another, in memory that it uses again.
 type matcher struct {
 	*Job
-	rows      [2][]*spill
+	sent
 	stretches []int
 	changed   *spill
 	counts    [Kinds]int
@@ -22,8 +33,8 @@ type matcher struct {
 
 // An entry is a key that the bucket has.
 type entry struct {
-	at   int    // of the first record with it
-	hash uint32 // its low half, as the high one has chosen the bucket
+	at   int // of the first record with it
+	hash uint64
 	// newPosition is that of the new table's row with the key, plus one.
 	newPosition uint32
 }
@@ -32,18 +43,25 @@ type entry struct {
 func (m *matcher) match(bucket int) (err error) {
 	m.records, m.entries = m.records[:0], m.entries[:0]
 	clear(m.slots)
-	for side, read := range []func(*spill, block) error{Old: m.readOld, New: m.readNew} {
-		for _, s := range m.rows[side] {
-			for _, b := range s.blocks[bucket] {
-				if err := read(s, b); err != nil {
-					return err
-				}
-			}
-		}
+	if err = eachBlock(m.rows[Old], bucket, m.readOld); err == nil {
+		err = eachBlock(m.rows[New], bucket, m.readNew)
 	}
 	for i := 0; i < len(m.entries) && err == nil; i++ {
 		if m.entries[i].newPosition == 0 {
 			err = m.note(Delete, first(m.records[m.entries[i].at:]))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return eachBlock(m.pairs, bucket, m.readPairs)
+}
+
+func (m *matcher) readPairs(s *spill, b block) (err error) {
+	m.block, err = s.appendBlock(m.block[:0], b)
+	for rest := m.block; err == nil && len(rest) > 0; rest = rest[8:] {
+		if _, found := m.enter(binary.LittleEndian.Uint64(rest), nil, 0); found {
+			return errSameHash
 		}
 	}
 	return err
@@ -53,7 +71,7 @@ func (m *matcher) readOld(s *spill, b block) (err error) {
 	at := len(m.records)
 	for m.records, err = s.appendBlock(m.records, b); err == nil && at < len(m.records); {
 		r := first(m.records[at:])
-		if e := m.enter(r.key(), at); e.at != at {
+		if e, found := m.enter(maphash.Bytes(m.seed, r.key()), r.key(), at); found {
 			return m.repeated(Old, record(m.records[e.at:]).number(positionAt), r.number(positionAt))
 		}
 		at += len(r)
@@ -65,12 +83,12 @@ func (m *matcher) readNew(s *spill, b block) (err error) {
 	m.block, err = s.appendBlock(m.block[:0], b)
 	for rest := m.block; err == nil && len(rest) > 0; {
 		r := first(rest)
-		e := m.enter(r.key(), len(m.records))
+		e, found := m.enter(maphash.Bytes(m.seed, r.key()), r.key(), len(m.records))
 		if e.newPosition != 0 {
 			return m.repeated(New, int(e.newPosition-1), r.number(positionAt))
 		}
 		e.newPosition, rest = uint32(r.number(positionAt)+1), rest[len(r):]
-		if e.at == len(m.records) {
+		if !found {
 			m.records = append(m.records, r[:r.number(keyEndAt)]...)
 			err = m.note(Insert, r)
 		} else if !bytes.Equal(first(m.records[e.at:])[recordHeader:], r[recordHeader:]) {
@@ -95,26 +113,26 @@ func (m *matcher) note(change Change, r record) error {
 	return m.changed.add(next-1, r)
 }
 
-// enter returns the key's entry. If it has none, it gets one for the record at that place.
-func (m *matcher) enter(key []byte, at int) *entry {
+// enter returns the key's entry. If it has none, it gets one for the record at that place. Without a key, the hash decides.
+func (m *matcher) enter(hash uint64, key []byte, at int) (_ *entry, found bool) {
 	if 4*len(m.entries) >= len(m.slots) {
 		m.grow()
 	}
-	hash, mask := uint32(maphash.Bytes(m.seed, key)), uint32(len(m.slots)-1)
+	mask := uint64(len(m.slots) - 1)
 	slot := hash & mask
 	for ; m.slots[slot] != 0; slot = (slot + 1) & mask {
-		if e := &m.entries[m.slots[slot]-1]; e.hash == hash && bytes.Equal(record(m.records[e.at:]).key(), key) {
-			return e
+		if e := &m.entries[m.slots[slot]-1]; e.hash == hash && (key == nil || bytes.Equal(record(m.records[e.at:]).key(), key)) {
+			return e, true
 		}
 	}
 	m.entries = append(m.entries, entry{at: at, hash: hash})
 	m.slots[slot] = int32(len(m.entries))
-	return &m.entries[len(m.entries)-1]
+	return &m.entries[len(m.entries)-1], false
 }
 
 func (m *matcher) grow() {
 	m.slots = make([]int32, max(2*len(m.slots), 1024))
-	mask := uint32(len(m.slots) - 1)
+	mask := uint64(len(m.slots) - 1)
 	for i, e := range m.entries {
 		slot := e.hash & mask
 		for m.slots[slot] != 0 {

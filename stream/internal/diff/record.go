@@ -18,6 +18,10 @@ func (r record) number(at int) int  { return int(binary.LittleEndian.Uint32(r[at
 func (r record) set(at, number int) { binary.LittleEndian.PutUint32(r[at:], uint32(number)) }
 func (r record) key() []byte        { return r[recordHeader:r.number(keyEndAt)] }
 
+// A record that is one of a pair has no key any more.
+func (r record) isPaired() bool { return r.number(keyEndAt) == 0 }
+func (r record) setPaired()     { r.set(keyEndAt, 0) }
+
 // first returns the record that some start with.
 func first(records []byte) record { return records[:record(records).number(sizeAt)] }
 

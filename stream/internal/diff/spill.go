@@ -36,7 +36,7 @@ func newSpill(create func() (Scratch, error), buckets int) *spill {
 	return &spill{create: create, pending: make([][]byte, buckets), blocks: make([][]block, buckets)}
 }
 
-func (s *spill) add(bucket int, r record) error {
+func (s *spill) add(bucket int, r []byte) error {
 	if pending := s.pending[bucket]; len(pending)+len(r) > cap(pending) {
 		if pending == nil {
 			pending = make([]byte, 0, min(pendingBytes/len(s.pending), 64<<10))
@@ -92,4 +92,15 @@ func (s *spill) appendBlock(records []byte, b block) ([]byte, error) {
 	records = slices.Grow(records, b.size)[:len(records)+b.size]
 	_, err := s.file.ReadAt(records[len(records)-b.size:], b.offset)
 	return records, err
+}
+
+func eachBlock(spills []*spill, bucket int, read func(*spill, block) error) error {
+	for _, s := range spills {
+		for _, b := range s.blocks[bucket] {
+			if err := read(s, b); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
