@@ -14,13 +14,15 @@ import (
 const (
 	partialMark   = ".partial"
 	partialRandom = 8
+	flushEvery    = 8 << 20 // the disk works while the rest is made, which leaves little for the last sync
 )
 
 // An Output is a file that appears whole or not at all. Until then it has a
 // hidden name beside its own.
 type Output struct {
-	path string
-	file *os.File
+	path          string
+	file          *os.File
+	size, flushed int64
 }
 
 // CreateOutput starts the file at path, and removes what a crash left of earlier tries.
@@ -45,7 +47,7 @@ func createOutput(path string, mode fs.FileMode) (*Output, error) {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil, usage("cannot write %s (%v): choose a folder that exists and is yours to write in", path, errors.Unwrap(err))
 	}
-	o := &Output{path, file}
+	o := &Output{path: path, file: file}
 	return o, o.named(err)
 }
 
@@ -62,6 +64,10 @@ func (o *Output) named(err error) error {
 
 func (o *Output) Write(p []byte) (int, error) {
 	n, err := o.file.Write(p)
+	if o.size += int64(n); o.size-o.flushed >= flushEvery {
+		startFlush(o.file, o.flushed, o.size-o.flushed)
+		o.flushed = o.size
+	}
 	return n, o.named(err)
 }
 

@@ -88,14 +88,19 @@ func (e *encoder) addArray(column arrow.Array) {
 }
 
 func (e *encoder) addFixed(data arrow.ArrayData) {
-	width := e.leaf.width
-	for row, level := range e.definitions {
-		if level == 0 {
-			continue
+	width, start := e.leaf.width, len(e.plain)
+	for row := 0; row < len(e.definitions); row++ {
+		from := row
+		for row < len(e.definitions) && e.definitions[row] == 1 {
+			row++
 		}
-		e.plain = append(e.plain, data.Buffers()[1].Bytes()[(data.Offset()+row)*width:][:width]...)
-		if data.DataType().ID() == arrow.DECIMAL128 { // which Parquet has big-endian
-			slices.Reverse(e.plain[len(e.plain)-width:])
+		if row > from {
+			e.plain = append(e.plain, data.Buffers()[1].Bytes()[(data.Offset()+from)*width:(data.Offset()+row)*width]...)
+		}
+	}
+	if data.DataType().ID() == arrow.DECIMAL128 { // which Parquet has big-endian
+		for value := range slices.Chunk(e.plain[start:], width) {
+			slices.Reverse(value)
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 func packSnappy(buffer, body []byte) []byte {
 	const tried = 16 << 10
 	buffer = resize(buffer, s2.MaxEncodedLen(len(body))+16)
-	if len(body) > 8*tried && len(s2.EncodeSnappy(buffer, body[len(body)/2:][:tried])) > tried*9/10 {
+	if len(body) > 8*tried && len(s2.EncodeSnappy(buffer, body[len(body)/2:][:tried])) > tried*5/6 {
 		return appendLiteral(binary.AppendUvarint(buffer[:0], uint64(len(body))), body)
 	}
 	return s2.EncodeSnappy(buffer, body)
