@@ -85,12 +85,12 @@ func Diff(ctx context.Context, snapshots [2]Arrival, path string, o DiffOptions,
 	}
 	changes, err := diff.Job{Sides: c.sides, Keys: len(o.Key), Wanted: wanted,
 		NewScratch: func() (diff.Scratch, error) { return newScratch(filepath.Dir(path)) }}.Compare(ctx)
-	defer changes.Close()
 	if bad, is := errors.AsType[diff.BadKey](err); is {
 		return d, c.explain(ctx, bad)
 	} else if err != nil {
 		return d, err
 	}
+	defer changes.Close()
 	d.Inserted, d.Updated, d.Deleted = changes.Counts[diff.Insert], changes.Counts[diff.Update], changes.Counts[diff.Delete]
 	d.Unchanged = files[diff.New].Rows - d.Inserted - d.Updated
 	for change, count := range changes.Counts {

@@ -104,11 +104,12 @@ func wantedBy(p Profile) []wantedColumn {
 
 func (r *run) read(ctx context.Context, in *intake, parts []Part) error {
 	from, limits := r.profile.From(""), r.settings.Limits
-	if r.approved != nil { // the stored file has been through both
+	switch {
+	case r.approved != nil: // the stored file has been through both
 		from, limits = Sender{}, table.Widest()
-	} else if strings.HasSuffix(parts[0].Name, ExtractSuffix) {
+	case strings.HasSuffix(parts[0].Name, ExtractSuffix):
 		from.Input = Input{}
-	} else if r.arrival.Records {
+	case r.arrival.Records:
 		from.Input.Format, from.Input.Encoding = string(formats.JSONL), ""
 	}
 	s, err := openSource(parts, from, limits, r.profile.Phone.Country, wantedBy(r.profile)...)

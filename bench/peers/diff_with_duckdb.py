@@ -16,7 +16,8 @@ def main() -> None:
     database.execute(f"""
         COPY (
             SELECT coalesce(n.id, o.id) AS id, {shown},
-                CASE WHEN o.id IS NULL THEN 'insert' WHEN n.id IS NULL THEN 'delete' ELSE 'update' END AS change
+                CASE WHEN o.id IS NULL THEN 'insert'
+                    WHEN n.id IS NULL THEN 'delete' ELSE 'update' END AS change
             FROM 'old.parquet' o FULL OUTER JOIN 'new.parquet' n ON o.id = n.id
             WHERE o.id IS NULL OR n.id IS NULL OR {differs}
         ) TO 'duckdb.parquet'

@@ -16,7 +16,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:   "diff OLD NEW",
 		Short: "Write the rows that were inserted, updated and deleted between two snapshots",
 		Long: `Compare two files of any format value by value, in any order of rows and columns. The
-result has their columns and a column change. It needs room for both files, unpacked,
+result has their columns and a column change. It may need room for both files, unpacked,
 in the folder of --out.`,
 		Example: `  sluice diff may.parquet june.parquet --key id --out changes.csv
   sluice diff may.parquet june.parquet --key shop,order --only insert,update --out list.parquet`,

@@ -69,7 +69,7 @@ func (c conn) Columns(ctx context.Context, q source.Query) (columns []target.Col
 	for _, d := range described {
 		column := target.Column{Name: d.Name(), Type: typeOf(d.DatabaseTypeName())}
 		column.Scale = min(column.Scale, 6)
-		if declared := strings.ToUpper(d.DatabaseTypeName()); column.Kind == target.Float && !strings.Contains(declared, "REAL") && !strings.Contains(declared, "FLOA") && !strings.Contains(declared, "DOUB") {
+		if declared := strings.ToUpper(d.DatabaseTypeName()); column.Kind == target.Float && !strings.Contains(declared, "REAL") && !strings.Contains(declared, "FLOA") && !strings.Contains(declared, "DOUBLE") {
 			column.Type = target.Type{Kind: target.Text} // a numeric column holds both integers and floats
 		}
 		columns = append(columns, column)

@@ -166,7 +166,7 @@ func NewWriter(out io.Writer, fields []arrow.Field, asStream bool) (table.Writer
 	}}, records.Close}, nil
 }
 
-func (w *writer) Close() error { return errors.Join(w.Gatherer.Flush(), w.end()) }
+func (w *writer) Close() error { return errors.Join(w.Flush(), w.end()) }
 
 // A teller serves the library, which seeks only to ask where it is.
 type teller struct {

@@ -75,19 +75,23 @@ const (
 	maxWorkers  = 8
 )
 
-// Compare may fail with a [BadKey]. The changes must be closed even so.
+// Compare may fail with a [BadKey].
 func (j Job) Compare(ctx context.Context) (*Changes, error) {
 	for _, s := range j.Sides {
 		j.buckets = max(j.buckets, min(max(s.Rows/bucketRows, int(s.UnpackedSize()/bucketBytes))+1, maxBuckets))
 	}
 	j.seed, j.pairing = maphash.MakeSeed(), true
 	changes, err := j.compare(ctx)
-	if !errors.Is(err, errSameHash) {
-		return changes, err
+	if errors.Is(err, errSameHash) {
+		changes.Close()
+		j.pairing = false
+		changes, err = j.compare(ctx)
 	}
-	changes.Close()
-	j.pairing = false
-	return j.compare(ctx)
+	if err != nil {
+		changes.Close()
+		return nil, err
+	}
+	return changes, nil
 }
 
 func (j *Job) compare(ctx context.Context) (*Changes, error) {

@@ -63,14 +63,14 @@ func (w *tableWriter) WriteRows(columns []arrow.Array, keep []bool) error {
 	}
 	if !fit {
 		return w.Gatherer.WriteRows(columns, keep)
-	} else if err := w.Gatherer.Flush(); err != nil {
+	} else if err := w.Flush(); err != nil {
 		return err
 	}
 	return w.file.WriteRows(columns)
 }
 
 func (w *tableWriter) Close() error {
-	if err := w.Gatherer.Flush(); err != nil {
+	if err := w.Flush(); err != nil {
 		return err
 	}
 	return w.file.Close()
