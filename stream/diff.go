@@ -121,6 +121,11 @@ func (o DiffOptions) compare(files []openFile) (*comparison, error) {
 	if err := cmp.Or(err, newer.CheckFlat(newer.Positions()...)); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.names[diff.New], err)
 	}
+	for i, at := range keyFirst {
+		if slices.Contains(keyFirst[:i], at) {
+			return nil, usage("--key has the column %q twice: name it once", c.fields[at].Name)
+		}
+	}
 	orders := [2][]int{diff.New: newer.Positions()}
 	if orders[diff.Old], err = matchColumns(c.fields, files[diff.Old].File); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.names[diff.Old], err)

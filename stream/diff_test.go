@@ -167,3 +167,13 @@ func TestDiffNoticesARepeatedKeyAmongUnchangedRows(t *testing.T) {
 		}
 	}
 }
+
+func TestDiffRefusesAKeyThatNamesAColumnTwice(t *testing.T) {
+	r := &rig{folder: t.TempDir()}
+	files := [2]stream.Arrival{{Name: r.write("old.csv", "id,value\n1,a\n")}, {Name: r.write("new.csv", "id,value\n1,b\n")}}
+	options := stream.DiffOptions{Key: []string{"id", "ID"}, FileOptions: stream.FileOptions{Limits: stream.DefaultSettings().Limits}}
+	_, err := stream.Diff(context.Background(), files, r.path("diff.csv"), options, stream.Writing{})
+	if err == nil || stream.Classify(err).Kind != stream.Usage {
+		t.Errorf("got %v, want a usage error", err)
+	}
+}
