@@ -49,7 +49,7 @@ const openFiles = 32
 // encode is the load's [sinks.Encoder].
 func (p filePlan) encode(_ context.Context, rows sinks.Rows, create func(path string) (io.WriteCloser, error)) error {
 	s, parts := &splitter{names: p.splitNames}, 0
-	if p.split == nil {
+	if len(p.split) == 0 {
 		_ = s.add("") // a batch without rows still has a file
 	}
 	for first := 0; first == 0 || first < len(s.folders); first += openFiles {
@@ -137,7 +137,7 @@ func (s *fileSeries) close(err error) error {
 // are flushed often too, as each keeps its rows in memory until then.
 func (s *fileSeries) step() int {
 	most := table.RunRows
-	if s.split != nil {
+	if len(s.split) > 0 {
 		most /= 8
 	}
 	if s.MaxBytes == 0 {
