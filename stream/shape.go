@@ -63,8 +63,10 @@ func (s *Shape) validate() error {
 	return formats.Rename(s.Rename).Validate()
 }
 
+func sameName(a, b string) bool { return formats.FoldName(a) == formats.FoldName(b) }
+
 func hasName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(other string) bool { return formats.FoldName(other) == formats.FoldName(name) })
+	return slices.ContainsFunc(names, func(other string) bool { return sameName(other, name) })
 }
 
 // changes reports whether a column gets other values, or another name.
@@ -77,17 +79,23 @@ func (s *Shape) leavesOut(column string) bool {
 }
 
 // hiding returns s with the phone column's mask on audit_phone too, which would else give the number away.
+// Of several columns that could be the phone column, the first with a mask counts.
 func (s *Shape) hiding(phone string, header []string) *Shape {
-	found := phoneColumn(phone).matches(header)
-	if s == nil || hasName(slices.Collect(maps.Keys(s.Mask)), phoneField.Name) || !slices.Contains(header, phoneField.Name) {
+	if s == nil || !hasName(header, phoneField.Name) {
 		return s
 	}
-	for name, mask := range s.Mask {
-		if slices.ContainsFunc(found, func(at int) bool { return hasName(header[at:at+1], name) }) {
-			both := *s
-			both.Mask = maps.Clone(s.Mask)
-			both.Mask[phoneField.Name] = mask
-			return &both
+	masked := slices.Sorted(maps.Keys(s.Mask))
+	if hasName(masked, phoneField.Name) {
+		return s
+	}
+	for _, at := range phoneColumn(phone).matches(header) {
+		for _, name := range masked {
+			if sameName(name, header[at]) {
+				both := *s
+				both.Mask = maps.Clone(s.Mask)
+				both.Mask[phoneField.Name] = s.Mask[name]
+				return &both
+			}
 		}
 	}
 	return s
