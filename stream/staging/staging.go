@@ -123,7 +123,13 @@ func (w *Watcher) poll(intake, work context.Context) {
 	followed := maps.Clone(w.followed)
 	w.mu.Unlock()
 	all, err := w.mailbox.Announcements(intake, w.settings.CountColumn, profileColumn, senderColumn, dateColumn)
-	if w.note(intake, "", err); err != nil {
+	if err == nil && len(all) > 0 {
+		if _, has := all[0].Cells[w.settings.CountColumn]; !has {
+			err = fmt.Errorf("%s has no column %q: mend count_column", w.settings.EndTable, w.settings.CountColumn)
+		}
+	}
+	w.note(intake, "", err)
+	if err != nil {
 		return
 	}
 	byBatch := map[string][]sinks.Announcement{}
@@ -134,10 +140,7 @@ func (w *Watcher) poll(intake, work context.Context) {
 	maps.DeleteFunc(w.problems, func(batch, _ string) bool { return byBatch[batch] == nil })
 	w.mu.Unlock()
 	for _, a := range all {
-		if _, has := a.Cells[w.settings.CountColumn]; !has {
-			w.note(intake, "", fmt.Errorf("%s has no column %q: mend count_column", w.settings.EndTable, w.settings.CountColumn))
-			return
-		} else if followed[a.Batch] || intake.Err() != nil {
+		if followed[a.Batch] || intake.Err() != nil {
 			continue
 		}
 		followed[a.Batch] = true
