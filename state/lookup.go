@@ -4,6 +4,7 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble"
@@ -40,12 +41,16 @@ func (s *Store) lookUp(numbers []uint64, searches []search) error {
 			if err != nil {
 				return err
 			}
-			p := &prober{blocks: blocks}
+			p := probers.Get().(*prober)
+			p.blocks = blocks
 			for start := 0; err == nil; {
 				if start = int(taken.Add(1)-1) * span; start >= len(numbers) {
 					break
 				}
 				err = p.probe(numbers[:min(start+span, len(numbers))], start, searches)
+			}
+			if p.blocks, p.wanted = nil, nil; err == nil { // or else its filter is not clear
+				probers.Put(p)
 			}
 			return errors.Join(err, blocks.Close())
 		})
@@ -63,6 +68,8 @@ type prober struct {
 	wanted []uint64
 	at     int // the first of wanted that the segment may yet hold
 }
+
+var probers = sync.Pool{New: func() any { return new(prober) }}
 
 func (p *prober) probe(numbers []uint64, start int, searches []search) error {
 	p.wanted = numbers

@@ -46,12 +46,16 @@ func namedColumn(role, name, setting string) wantedColumn {
 }
 
 func (c wantedColumn) matches(header []string) (found []int) {
-	for _, same := range []func(wanted, name string) bool{
-		func(wanted, name string) bool { return len(c.names) == 1 && wanted == name },
-		func(wanted, name string) bool { return formats.FoldName(wanted) == formats.FoldName(name) },
+	folded := make([]string, len(c.names))
+	for i, name := range c.names {
+		folded[i] = formats.FoldName(name)
+	}
+	for _, isWanted := range []func(name string) bool{
+		func(name string) bool { return len(c.names) == 1 && c.names[0] == name },
+		func(name string) bool { return slices.Contains(folded, formats.FoldName(name)) },
 	} {
 		for i, name := range header {
-			if name != "" && slices.ContainsFunc(c.names, func(wanted string) bool { return same(wanted, name) }) {
+			if name != "" && isWanted(name) {
 				found = append(found, i)
 			}
 		}

@@ -11,7 +11,10 @@ import (
 	"sluice/stream/internal/table"
 )
 
-const usualBlockSize = 4 << 20
+const (
+	usualBlockSize = 4 << 20
+	smallFile      = 32 << 10
+)
 
 // A block is some whole records, and then their columns.
 type block struct {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -140,14 +141,17 @@ func (p *parser) split(ctx context.Context, text io.Reader, line int, free <-cha
 }
 
 func (b *block) fill(start []byte, source io.Reader, size int) (final bool, err error) {
-	if size = max(cmp.Or(size, usualBlockSize), 2*len(start)); size > cap(b.text) {
-		b.text = make([]byte, size)
+	size = max(cmp.Or(size, usualBlockSize), 2*len(start))
+	b.text = append(b.text[:0], start...)
+	for _, step := range []int{min(size, smallFile), size} { // a small file is spared a whole block
+		kept := len(b.text)
+		b.text = slices.Grow(b.text, max(step-kept, 0))[:max(step, kept)]
+		n, err := io.ReadFull(source, b.text[kept:])
+		if b.text = b.text[:kept+n]; errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return true, nil
+		} else if err != nil {
+			return false, err
+		}
 	}
-	b.text = b.text[:size]
-	kept := copy(b.text, start)
-	n, err := io.ReadFull(source, b.text[kept:])
-	if b.text = b.text[:kept+n]; errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return true, nil
-	}
-	return false, err
+	return false, nil
 }

@@ -90,11 +90,11 @@ func unescape(mark string) string {
 // FoldName is the same for names that differ only in letter case, width and spacing.
 func FoldName(name string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '_' || r == '-' {
+		if r = cmp.Or(width.LookupRune(r).Folded(), r); unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '_' || r == '-' {
 			return -1
 		}
 		return unicode.ToLower(r)
-	}, width.Fold.String(name))
+	}, name)
 }
 
 // A Rename has the new names of columns by their old ones. A file need not have them.
