@@ -1,14 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"time"
+	"slices"
 
 	"sluice/bench/internal/process"
 )
@@ -16,70 +11,56 @@ import (
 // A contender does a workplace's job, and leaves NAME.parquet there. Each run starts from the same state.
 type contender struct {
 	name string
-	run  func(workplace) (process.Sample, error)
+	run  func() (process.Sample, error)
 	// otherWork means that it has other verdicts, or none.
 	otherWork bool
 }
 
-func sluiceContender(binary string, flags ...string) contender {
-	return contender{name: "sluice", run: func(w workplace) (process.Sample, error) {
-		if err := errors.Join(os.RemoveAll(w.path("sluice.parquet")), copyDurably(w.path("state"), w.path("used-state"))); err != nil {
+// audit is the standard job's command.
+func (w workplace) audit(file string, flags ...string) contender {
+	return contender{name: "sluice", run: func() (process.Sample, error) {
+		if err := errors.Join(os.RemoveAll(w.path("sluice.parquet")), w.resetState()); err != nil {
 			return process.Sample{}, err
 		}
-		return process.Run(w.folder, binary, append([]string{"run", "batch." + w.format(), "--state", "used-state", "--date", w.date.Format(time.DateOnly), "--out", "sluice.parquet"}, flags...)...)
+		return w.run(append([]string{"run", file, "--state", "used-state", "--date", w.day(), "--out", "sluice.parquet"}, flags...)...)
 	}}
 }
 
-// copyDurably syncs the copy, or the run's own syncs would wait for it.
-func copyDurably(from, to string) error {
-	if err := os.RemoveAll(to); err != nil {
-		return err
-	}
-	return fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		file, err := os.Open(filepath.Join(from, name))
+// command is any other, which must leave the state as it was.
+func (w workplace) command(name, program string, args ...string) contender {
+	return contender{name: name, otherWork: true, run: func() (process.Sample, error) { return process.Run(w.folder, program, args...) }}
+}
+
+// among returns a job that is a race.
+func among(contenders func(workplace) ([]contender, error)) func(workplace) error {
+	return func(w workplace) error {
+		all, err := contenders(w)
 		if err != nil {
 			return err
 		}
-		defer file.Close()
-		return writeFile(filepath.Join(to, name), func(out io.Writer) error {
-			_, err := io.Copy(out, file)
-			return err
-		})
-	})
+		return w.race(all)
+	}
 }
 
-// peers are the Python scripts.
-type peers struct{ python, folder string }
-
-// installed returns a contender for each library that Python has.
-func (p peers) installed() (found []contender) {
-	for _, library := range []string{"polars", "duckdb"} {
-		version, err := process.Run(".", p.python, "-c", fmt.Sprintf("import %[1]s; print(%[1]s.__version__)", library))
-		if err != nil {
-			note("%s has no %s, which is left out", p.python, library)
-			continue
+// race has contenders take turns, so that noise falls on all alike. A first round, not counted, gives the verdicts.
+func (w workplace) race(contenders []contender) error {
+	samples := make([][]process.Sample, len(contenders))
+	for round := range w.rounds + 1 {
+		for i, c := range contenders {
+			s, err := c.run()
+			if err != nil {
+				return err
+			}
+			samples[i] = append(samples[i], s)
 		}
-		note("found %s %s", library, bytes.TrimSpace(version.Output))
-		found = append(found, contender{name: library, run: func(w workplace) (process.Sample, error) { return p.run(library, w, w.format()) }})
+		if judges := slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return c.otherWork }); round == 0 && len(judges) > 1 {
+			if err := checkVerdicts(w, judges); err != nil {
+				return err
+			}
+		}
 	}
-	return found
-}
-
-func (p peers) run(library string, w workplace, format string) (process.Sample, error) {
-	if err := errors.Join(os.RemoveAll(w.path(library+".parquet")), os.RemoveAll(w.path(library+"-released.parquet"))); err != nil {
-		return process.Sample{}, err
+	for i, c := range contenders {
+		w.found.AddTiming(c.name, samples[i][1:])
 	}
-	return p.time(w, filepath.Join(p.folder, "with_"+library+".py"), w.date.Format(time.DateOnly), format)
-}
-
-// time takes a script's own word for its time, which leaves out the interpreter's start.
-func (p peers) time(w workplace, args ...string) (process.Sample, error) {
-	s, err := process.Run(w.folder, p.python, args...)
-	if err == nil {
-		s.Took, err = time.ParseDuration(string(bytes.TrimSpace(s.Output)))
-	}
-	return s, err
+	return nil
 }

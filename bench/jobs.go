@@ -1,106 +1,67 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"strings"
-	"time"
+	"cmp"
 
 	"sluice/bench/gen"
-	"sluice/bench/internal/process"
+	"sluice/bench/internal/delivery"
 )
 
 type job struct {
-	name string
+	name, about string
 	gen.Job
-	// variants, if it is not nil, gives the contenders in place of sluice and the peers.
-	variants func(w workplace, sluice string) ([]contender, error)
+	measure func(workplace) error
+	needs   string // the flag of a server
+	// sameData names a job whose prepared folder this one can use. Neither may change its state.
+	sameData string
 }
 
-func (j job) format() string {
-	if j.name == "csv" {
-		return "csv"
-	}
-	return "parquet"
-}
+func (j job) data() string { return cmp.Or(j.sameData, j.name) }
 
 func jobs() []job {
-	tenfold, deep, scattered := gen.Standard(), gen.Standard(), gen.Standard()
-	fiftyfold := gen.Standard()
-	tenfold.Rows, fiftyfold.Rows = 10*tenfold.Rows, 50*fiftyfold.Rows
+	standard := gen.Standard()
+	tenfold, fiftyfold, deep, scattered := standard, standard, standard, standard
+	tenfold.Rows, fiftyfold.Rows = 10*standard.Rows, 50*standard.Rows
 	deep.Contacts, deep.EarlierBatches, deep.Days = 100_000_000, 100, 89
 	scattered.EarlierBatches = 3000
 	return []job{
-		{"standard", gen.Standard(), nil}, {"10m-rows", tenfold, nil}, {"100m-contacts", deep, nil}, {"3000-batches", scattered, nil}, {"csv", gen.Standard(), nil},
-		{"rules", gen.Standard(), ruleContenders}, {"countries", gen.Standard(), countryContenders}, {"readers", gen.Standard(), readerContenders},
-		{"metrics", gen.Standard(), metricContenders}, {"reports", gen.Standard(), reportContenders}, {"explain", gen.Standard(), explainContenders},
-		{"diff", tenfold, diffContenders}, {"diff-shuffled", tenfold, diffContenders}, {"diff-50m", fiftyfold, diffContenders}, {"extract", tenfold, extractContenders},
+		{"standard", "1M rows of Parquet against 1M opt-outs and 10M contacts", standard, besidePeers("parquet"), "", ""},
+		{"10m-rows", "10M rows", tenfold, besidePeers("parquet"), "", ""},
+		{"100m-contacts", "1M rows against 100M contacts", deep, besidePeers("parquet"), "", ""},
+		{"small-batches", "1,000 rows in the running service, against 100M contacts", deep, measureSmallBatches, "", "100m-contacts"},
+		{"3000-batches", "1M rows against 10M contacts from 3,000 batches", scattered, besidePeers("parquet"), "", ""},
+		{"csv", "1M rows of CSV", standard, besidePeers("csv"), "", "standard"},
+		{"kills", "a run and its load, killed again and again", standard, measureKills, "", "standard"},
+		{"rules", "the standard job with more to do", standard, among(ruleContenders), "", "standard"},
+		{"countries", "1M rows of each country, from an empty state and without regions", standard, among(countryContenders), "", ""},
+		{"readers", "convert to Parquet, with 100,000 rows and with 1M", standard, among(readerContenders), "", "standard"},
+		{"metrics", "18 metrics by province, of 1M rows", standard, among(metricContenders), "", "standard"},
+		{"reports", "a report of 1,000 batches, each with 18 metrics by province and area code", standard, among(reportContenders), "", "standard"},
+		{"explain", "explain a number that is in each of 100 batches of 1M rows", standard, among(explainContenders), "", ""},
+		{"diff", "diff of 10M rows a side, shuffled within each 100,000", tenfold, among(diffContenders), "", ""},
+		{"diff-shuffled", "diff of 10M rows a side, in unrelated orders", tenfold, among(diffContenders), "", ""},
+		{"diff-50m", "diff of 50M rows a side, shuffled within each 100,000", fiftyfold, among(diffContenders), "", ""},
+		{"kafka", "the standard job through a broker, pushed as a file or waiting as JSON rows", standard, measureKafka, "-kafka", "standard"},
+		{"service-memory", "the service over 200 batches of 100,000 rows", standard, measureServiceMemory, "-kafka", "standard"},
+		{"extract", "10M rows out of PostgreSQL", tenfold, among(extractContenders), "-postgres", ""},
+		{"copy", "1M rows into PostgreSQL, without a cap", standard, loading(delivery.Copy), "-postgres", ""},
+		{"rate", "four batches at once under one cap, two of them large", standard, loading(delivery.Rate), "-postgres", ""},
+		{"load-memory", "a load of 1M rows, and one of 10M", standard, loading(delivery.Memory), "-postgres", ""},
+		{"health", "pgbench beside a load of 1M rows by psql and by sluice", standard, loading(delivery.Health), "-postgres", ""},
+		{"latency", "pgbench at 60% of its peak, while four batches of 500,000 rows load", standard, loading(delivery.Latency), "-postgres", ""},
 	}
 }
 
-const settings = `timezone: UTC
-defaults:
-  phone: {column: phone, country: CN}
-  region: {province: province, area_code: area_code, table: regions.csv}
-  cooldown: {days: 90}
-`
-
-// A workplace is a folder with one job's input, and each contender's state as it is before the batch.
-type workplace struct {
-	job
-	folder   string
-	date     time.Time
-	peers    peers
-	postgres string // a URL, or empty
+func jobNames() (names []string) {
+	for _, j := range jobs() {
+		names = append(names, j.name)
+	}
+	return names
 }
 
-func (w workplace) path(names ...string) string {
-	return filepath.Join(append([]string{w.folder}, names...)...)
-}
-
-// prepare builds sluice's state with its own commands. The files that they import are the peers' state.
-func (w workplace) prepare(sluice string) error {
-	if strings.HasPrefix(w.name, "diff") || w.name == "extract" { // which audit nothing
-		return nil
+func loading(measure func(*delivery.Lab)) func(workplace) error {
+	return func(w workplace) error {
+		lab := &delivery.Lab{URL: w.postgres, Folder: w.folder, Sluice: w.sluice, Rows: w.Rows, Rounds: w.rounds, Found: w.found}
+		return lab.Run(measure)
 	}
-	load := func(name string, numbers []uint64, command ...string) error {
-		if err := writeFile(w.path(name), func(out io.Writer) error { return gen.WriteList(out, numbers) }); err != nil {
-			return err
-		}
-		_, err := process.Run(w.folder, sluice, append(command, "--state", "state", name)...)
-		return err
-	}
-	err := errors.Join(
-		writeFile(w.path("batch.parquet"), w.WriteParquet),
-		writeFile(w.path("regions.csv"), w.WriteRegions),
-		os.WriteFile(w.path("sluice.yaml"), []byte(settings), 0o666),
-	)
-	if err == nil && w.format() == "csv" {
-		err = writeFile(w.path("batch.csv"), w.WriteCSV)
-	}
-	if err == nil {
-		err = load("dnd.parquet", w.DNDNumbers(), "dnd", "import")
-	}
-	for batch := 0; batch < w.EarlierBatches && err == nil; batch++ {
-		day := w.date.AddDate(0, 0, -w.Age(batch)).Format(time.DateOnly)
-		err = load(filepath.Join("contacts", fmt.Sprintf("%s_%d.parquet", day, batch)), w.EarlierNumbers(batch), "history", "import", "--date", day)
-	}
-	if err == nil { // a state in daily use has compiled its region table
-		_, err = process.Run(w.folder, sluice, "run", "batch.parquet", "--state", "state", "--dry-run")
-	}
-	return err
-}
-
-func writeFile(path string, write func(io.Writer) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(write(file), file.Sync(), file.Close())
 }

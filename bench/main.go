@@ -1,36 +1,42 @@
-// Command bench runs sluice beside DuckDB and Polars on generated data, checks
-// that all give the same verdicts, and prints their times and memory. Run it
+// Command bench measures sluice on generated data: beside Polars, DuckDB and
+// Spark SQL once all have given the same verdicts, and against itself. Run it
 // from the root of the repository.
 package main
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"sluice/bench/internal/process"
+	"sluice/bench/internal/result"
 )
 
 type options struct {
-	jobs, python, keep, kafka, postgres string
-	rounds, shrink                      int
+	jobs, python, peers, out, keep, kafka, postgres string
+	rounds, shrink                                  int
 }
 
 func main() {
 	var o options
-	flag.StringVar(&o.jobs, "jobs", "standard", "any of "+strings.Join(jobNames(), ","))
-	flag.StringVar(&o.python, "python", "python3", "a Python that has polars, duckdb or both")
+	flag.StringVar(&o.jobs, "jobs", "standard,kills", "all, targets, or any of "+strings.Join(jobNames(), ","))
+	flag.StringVar(&o.python, "python", "python3", "the Python that has the peers")
+	flag.StringVar(&o.peers, "peers", strings.Join(peerNames, ","), "those to run, if they are installed")
+	flag.StringVar(&o.out, "out", "bench-results", "the folder for the JSON and the charts")
 	flag.StringVar(&o.keep, "keep", "", "a new folder to leave the data in (default: a temporary one)")
-	flag.StringVar(&o.kafka, "kafka", "", "measure the service instead, through the broker at this HOST:PORT, on which it creates topics")
-	flag.StringVar(&o.postgres, "postgres", "", "the URL of a database in which the job extract may create a table")
+	flag.StringVar(&o.kafka, "kafka", "", "the HOST:PORT of a broker on which jobs may create topics")
+	flag.StringVar(&o.postgres, "postgres", "", "the URL of a database of the harness's own: it drops the schema sluice_bench and pgbench's tables")
 	flag.IntVar(&o.rounds, "rounds", 5, "timed runs of each contender")
-	flag.IntVar(&o.shrink, "shrink", 1, "divide the sizes by this, to check the verdicts quickly")
+	flag.IntVar(&o.shrink, "shrink", 1, "divide the sizes by this, for the checks alone")
 	flag.Parse()
 	if err := run(o); err != nil {
 		note("%v", err)
@@ -40,27 +46,43 @@ func main() {
 
 func note(format string, args ...any) { fmt.Fprintf(os.Stderr, "bench: "+format+"\n", args...) }
 
-func jobNames() (names []string) {
-	for _, j := range jobs() {
-		names = append(names, j.name)
-	}
-	return names
-}
-
-func (o options) chosenJobs() (chosen []job, err error) {
+// chosenJobs leaves out those whose server was not given, unless they were asked for by name.
+func (o options) chosenJobs() (chosen []job, _ error) {
 	if o.rounds < 1 || o.shrink < 1 || o.shrink > 1000 {
 		return nil, fmt.Errorf("-rounds is %d and -shrink %d: both must be at least 1, and -shrink at most 1000", o.rounds, o.shrink)
 	}
+	groups := map[string][]string{"all": jobNames(), "targets": targetJobs}
+	servers := map[string]string{"-kafka": o.kafka, "-postgres": o.postgres}
 	for name := range strings.SplitSeq(o.jobs, ",") {
-		at := slices.Index(jobNames(), name)
-		if at < 0 {
-			return nil, fmt.Errorf("there is no job %q: choose from %s", name, strings.Join(jobNames(), ", "))
+		names, isGroup := groups[name]
+		if !isGroup {
+			names = []string{name}
 		}
-		j := jobs()[at]
-		j.Rows, j.DND, j.Contacts, j.Prefixes = j.Rows/o.shrink, j.DND/o.shrink, j.Contacts/o.shrink, j.Prefixes/o.shrink
-		chosen = append(chosen, j)
+		for _, name := range names {
+			at := slices.Index(jobNames(), name)
+			if at < 0 {
+				return nil, fmt.Errorf("there is no job %q: choose from all, targets, %s", name, strings.Join(jobNames(), ", "))
+			}
+			switch j := jobs()[at]; {
+			case j.needs == "" || servers[j.needs] != "":
+				j.Rows, j.DND, j.Contacts, j.Prefixes = j.Rows/o.shrink, j.DND/o.shrink, j.Contacts/o.shrink, j.Prefixes/o.shrink
+				chosen = append(chosen, j)
+			case isGroup:
+				note("%s is left out, as it needs %s", name, j.needs)
+			default:
+				return nil, fmt.Errorf("the job %s needs %s", name, j.needs)
+			}
+		}
 	}
 	return chosen, nil
+}
+
+// A harness is what all jobs of a run share.
+type harness struct {
+	options
+	root, sluice, scripts string
+	date                  time.Time
+	versions              map[string]string // of sluice, and of the peers that are installed
 }
 
 func run(o options) error {
@@ -75,77 +97,60 @@ func run(o options) error {
 	} else {
 		err = os.Mkdir(folder, 0o777)
 	}
-	folder, folderErr := filepath.Abs(folder)
+	if err != nil {
+		return err
+	}
+	h, err := newHarness(o, folder)
+	if err != nil {
+		return err
+	}
+	found := result.Run{Date: h.date.Format(time.DateOnly), Machine: describeMachine(), Versions: h.versions}
+	for i, j := range chosen {
+		note("running %s", j.name)
+		w := h.workplace(j)
+		if err := j.measure(w); err != nil {
+			return fmt.Errorf("%s: %w", j.name, err)
+		}
+		fmt.Println(w.found.Table())
+		if found.Jobs = append(found.Jobs, *w.found); o.shrink == 1 {
+			found.Targets = judge(found.Jobs)
+		}
+		if o.keep == "" && !slices.ContainsFunc(chosen[i+1:], func(later job) bool { return later.data() == j.data() }) {
+			err = os.RemoveAll(w.folder) // all jobs together would fill a disk
+		}
+		if err := errors.Join(err, found.Save(o.out, hasFloor)); err != nil {
+			return err
+		}
+	}
+	if found.Targets != nil {
+		fmt.Println("targets\n" + result.TargetTable(found.Targets))
+	}
+	note("the JSON and the charts are in %s", o.out)
+	return nil
+}
+
+func newHarness(o options, folder string) (*harness, error) {
+	root, rootErr := filepath.Abs(folder)
 	scripts, scriptsErr := filepath.Abs(filepath.Join("bench", "peers"))
-	if err := cmp.Or(err, folderErr, scriptsErr, os.Setenv("CGO_ENABLED", "0")); err != nil {
-		return err
+	if _, err := os.Stat(scripts); err != nil {
+		return nil, errors.New("run it from the root of the repository")
+	} else if err := cmp.Or(rootErr, scriptsErr, os.Setenv("CGO_ENABLED", "0")); err != nil {
+		return nil, err
 	}
-	sluice := filepath.Join(folder, "sluice.exe")
-	if _, err := process.Run(".", "go", "build", "-o", sluice, "./cmd/sluice"); err != nil {
-		return err
+	h := &harness{o, root, filepath.Join(root, "sluice.exe"), scripts, time.Now().UTC(), map[string]string{}}
+	if _, err := process.Run(".", "go", "build", "-o", h.sluice, "./cmd/sluice"); err != nil {
+		return nil, err
 	}
-	if o.kafka != "" {
-		w := workplace{chosen[0], filepath.Join(folder, chosen[0].name), time.Now().UTC(), peers{o.python, scripts}, o.postgres}
-		if err := w.prepare(sluice); err != nil {
-			return err
-		}
-		return lab{w, sluice, o.kafka}.measure(o.rounds)
-	}
-	withPeers := append([]contender{sluiceContender(sluice)}, peers{o.python, scripts}.installed()...)
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	_, _ = fmt.Fprintln(table, "job\tcontender\tmedian s\tquickest\tslowest\tpeak MB\ttimes the first\t")
-	for _, j := range chosen {
-		note("preparing %s", j.name)
-		w := workplace{j, filepath.Join(folder, j.name), time.Now().UTC(), peers{o.python, scripts}, o.postgres}
-		if err := w.prepare(sluice); err != nil {
-			return err
-		}
-		contenders := withPeers
-		if j.variants != nil {
-			if contenders, err = j.variants(w, sluice); err != nil {
-				return err
-			}
-		}
-		samples, err := measure(w, contenders, o.rounds)
-		if err != nil {
-			return err
-		}
-		for i, c := range contenders {
-			s := samples[i]
-			peak := slices.MaxFunc(s, func(a, b process.Sample) int { return cmp.Compare(a.PeakBytes, b.PeakBytes) }).PeakBytes
-			_, _ = fmt.Fprintf(table, "%s\t%s\t%.3f\t%.3f\t%.3f\t%d\t%.2f\t\n",
-				j.name, c.name, median(s), s[0].Took.Seconds(), s[len(s)-1].Took.Seconds(), peak/1e6, median(s)/median(samples[0]))
-		}
-	}
-	return table.Flush() // it has kept the first error
+	version, err := process.Run(".", h.sluice, "version")
+	h.versions["sluice"] = string(bytes.TrimPrefix(bytes.TrimSpace(version.Output), []byte("sluice version ")))
+	return h, cmp.Or(err, h.findPeers())
 }
 
-// measure returns each contender's samples, quickest first. They take turns, so
-// that noise falls on all alike. A first round, not counted, gives the verdicts.
-func measure(w workplace, contenders []contender, rounds int) ([][]process.Sample, error) {
-	samples := make([][]process.Sample, len(contenders))
-	for round := range rounds + 1 {
-		for i, c := range contenders {
-			s, err := c.run(w)
-			if err != nil {
-				return nil, err
-			}
-			samples[i] = append(samples[i], s)
-		}
-		if judges := slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return c.otherWork }); round == 0 && len(judges) > 1 {
-			if err := checkVerdicts(w, judges); err != nil {
-				return nil, err
-			}
-			note("%d contenders agree on all %d rows", len(judges), w.Rows)
-		}
+func describeMachine() string {
+	machine := fmt.Sprintf("%d cores, %s/%s", runtime.GOMAXPROCS(0), runtime.GOOS, runtime.GOARCH)
+	info, _ := os.ReadFile("/proc/cpuinfo") // only Linux has it
+	if model := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info); model != nil {
+		return string(model[1]) + ", " + machine
 	}
-	for i := range samples {
-		samples[i] = samples[i][1:]
-		slices.SortFunc(samples[i], func(a, b process.Sample) int { return cmp.Compare(a.Took, b.Took) })
-	}
-	return samples, nil
-}
-
-func median(sorted []process.Sample) float64 {
-	return (sorted[(len(sorted)-1)/2].Took + sorted[len(sorted)/2].Took).Seconds() / 2
+	return machine
 }

@@ -28,15 +28,14 @@ func reportOf(by string, metrics ...string) string {
 	return fmt.Sprintf("  report: {by: [%s], metrics: [%s]}\n", by, strings.Join(metrics, ", "))
 }
 
-func command(name, sluice string, args ...string) contender {
-	return contender{name: name, otherWork: true, run: func(w workplace) (process.Sample, error) { return process.Run(w.folder, sluice, args...) }}
-}
-
 // metricContenders each give the 18 metrics by province. A scan checks no region and meets an empty state, so it costs little but the reading.
-func metricContenders(w workplace, sluice string) ([]contender, error) {
+func metricContenders(w workplace) ([]contender, error) {
+	if err := w.prepare(); err != nil {
+		return nil, err
+	}
 	scan := func(name string, metrics ...string) (contender, error) {
 		lean := "defaults:\n  phone: {country: CN}\n" + reportOf("province", metrics...)
-		return command(name, sluice, "run", "batch.parquet", "--dry-run", "--json", "--state", "empty", "--config", name+".yaml"), os.WriteFile(w.path(name+".yaml"), []byte(lean), 0o666)
+		return w.command(name, w.sluice, "run", "batch.parquet", "--dry-run", "--json", "--state", "empty", "--config", name+".yaml"), os.WriteFile(w.path(name+".yaml"), []byte(lean), 0o666)
 	}
 	shared, err := scan("one shared pass", metrics()...)
 	var scans []contender
@@ -44,8 +43,8 @@ func metricContenders(w workplace, sluice string) ([]contender, error) {
 		single, writeErr := scan(fmt.Sprint("metric", i), metric)
 		scans, err = append(scans, single), errors.Join(err, writeErr)
 	}
-	_, runErr := process.Run(w.folder, sluice, "run", "batch.parquet", "--state", "audited", "--config", shared.name+".yaml")
-	stored := command("stored roll-up", sluice, "report", "--by", "province", "--json", "--state", "audited")
+	_, runErr := w.run("run", "batch.parquet", "--state", "audited", "--config", shared.name+".yaml")
+	stored := w.command("stored roll-up", w.sluice, "report", "--by", "province", "--json", "--state", "audited")
 	if err := errors.Join(err, runErr); err != nil {
 		return nil, err
 	}
@@ -53,9 +52,9 @@ func metricContenders(w workplace, sluice string) ([]contender, error) {
 }
 
 func inTurn(name string, parts []contender) contender {
-	return contender{name: name, otherWork: true, run: func(w workplace) (sum process.Sample, _ error) {
+	return contender{name: name, otherWork: true, run: func() (sum process.Sample, _ error) {
 		for _, part := range parts {
-			s, err := part.run(w)
+			s, err := part.run()
 			if err != nil {
 				return sum, err
 			}
@@ -75,7 +74,7 @@ func checkMetrics(w workplace, ways ...[]contender) error {
 				Groups []stream.Group
 				Report stream.Report
 			}
-			s, err := c.run(w)
+			s, err := c.run()
 			if err := errors.Join(err, json.Unmarshal(s.Output, &answer)); err != nil {
 				return err
 			}
@@ -94,13 +93,16 @@ func checkMetrics(w workplace, ways ...[]contender) error {
 			return fmt.Errorf("%s has other figures than %s", way[0].name, ways[0][0].name)
 		}
 	}
-	note("%d ways agree on %d figures", len(ways), len(first))
+	w.checked("%d ways agree on %d figures", len(ways), len(first))
 	return nil
 }
 
 // reportContenders sum up 1,000 batches, each with the 18 metrics by province and area code.
-func reportContenders(w workplace, sluice string) ([]contender, error) {
-	run := []string{"run", "--state", "audited", "--config", "metrics.yaml"}
+func reportContenders(w workplace) ([]contender, error) {
+	if err := w.prepare(); err != nil {
+		return nil, err
+	}
+	run := []string{"run", "--state", "reported", "--config", "metrics.yaml"}
 	err := os.WriteFile(w.path("metrics.yaml"), []byte(settings+reportOf("province, area_code", metrics()...)), 0o666)
 	small := w.Job
 	small.Rows = max(small.Rows/200, 1)
@@ -111,19 +113,22 @@ func reportContenders(w workplace, sluice string) ([]contender, error) {
 		err = errors.Join(err, writeFile(w.path(run[len(run)-1]), rows.WriteParquet))
 	}
 	if err == nil {
-		_, err = process.Run(w.folder, sluice, run...)
+		_, err = w.run(run...)
 	}
 	var all []contender
 	for _, by := range []string{"profile", "province", "province,area_code", "batch,province"} {
-		all = append(all, command("by "+by, sluice, "report", "--state", "audited", "--by", by, "--out", "report.csv"))
+		all = append(all, w.command("by "+by, w.sluice, "report", "--state", "reported", "--by", by, "--out", "report.csv"))
 	}
 	return all, err
 }
 
 // explainContenders look for a number that each of 100 batches has, and that the first has released.
-func explainContenders(w workplace, sluice string) ([]contender, error) {
+func explainContenders(w workplace) ([]contender, error) {
+	if err := w.prepare(); err != nil {
+		return nil, err
+	}
 	for batch := range 100 {
-		if _, err := process.Run(w.folder, sluice, "run", "batch.parquet", "--state", "state", "--batch", fmt.Sprint("b", batch)); err != nil {
+		if _, err := w.run("run", "batch.parquet", "--state", "state", "--batch", fmt.Sprint("b", batch)); err != nil {
 			return nil, err
 		}
 	}
@@ -131,9 +136,9 @@ func explainContenders(w workplace, sluice string) ([]contender, error) {
 	for row := range w.Batch() {
 		explain := []string{"explain", row.Phone, "--state", "state", "--json"}
 		var found stream.Explanation
-		s, err := process.Run(w.folder, sluice, explain...)
+		s, err := w.run(explain...)
 		if err == nil && json.Unmarshal(s.Output, &found) == nil && len(found.Rows) >= 100 && found.Rows[0].OK {
-			return []contender{command("the batch that released it", sluice, append(explain, "--quick")...), command("all batches", sluice, explain...)}, nil
+			return []contender{w.command("the batch that released it", w.sluice, append(explain, "--quick")...), w.command("all batches", w.sluice, explain...)}, nil
 		} else if tries++; tries == 10 { // most rows are ok
 			break
 		}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"iter"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 
 	"sluice/bench/gen"
@@ -43,46 +42,41 @@ func nextSnapshot(rows iter.Seq[gen.Row], span int) iter.Seq[gen.Row] {
 	}
 }
 
-func diffContenders(w workplace, sluice string) ([]contender, error) {
+func diffContenders(w workplace) ([]contender, error) {
 	span := 100_000
 	if w.name == "diff-shuffled" {
 		span = w.Rows
 	}
 	err := errors.Join(writeFile(w.path("old.parquet"), w.WriteParquet),
 		writeFile(w.path("new.parquet"), func(out io.Writer) error { return gen.WriteRows(out, nextSnapshot(w.Batch(), span)) }))
-	own := command("sluice", sluice, "diff", "old.parquet", "new.parquet", "--key", "id", "--out", "sluice.parquet")
-	if _, absent := process.Run(".", w.peers.python, "-c", "import duckdb"); absent != nil {
-		note("%s has no duckdb, which is left out", w.peers.python)
+	own := w.command("sluice", w.sluice, "diff", "old.parquet", "new.parquet", "--key", "id", "--out", "sluice.parquet")
+	if len(w.installed("duckdb")) == 0 {
 		return []contender{own}, err
 	}
-	script := filepath.Join(w.peers.folder, "diff_with_duckdb.py")
-	peer := contender{name: "duckdb", otherWork: true, run: func(w workplace) (process.Sample, error) { return w.peers.time(w, script) }}
+	peer := contender{name: "duckdb", otherWork: true, run: func() (process.Sample, error) { return w.script("diff_with_duckdb.py") }}
 	for _, c := range []contender{own, peer} {
-		_, runErr := c.run(w)
+		_, runErr := c.run()
 		err = errors.Join(err, runErr)
 	}
-	return []contender{own, peer}, errors.Join(err, checkSame(w, sluice, "sluice.parquet", "duckdb.parquet"))
+	return []contender{own, peer}, errors.Join(err, checkSame(w, "sluice.parquet", "duckdb.parquet"))
 }
 
 // checkSame wants two files to have the same rows, and some.
-func checkSame(w workplace, sluice, first, second string) error {
-	s, err := process.Run(w.folder, sluice, "diff", first, second, "--key", "id", "--change-column", "difference", "--out", "difference.parquet", "--json")
+func checkSame(w workplace, first, second string) error {
+	s, err := w.run("diff", first, second, "--key", "id", "--change-column", "difference", "--out", "difference.parquet", "--json")
 	var found struct{ Rows, Unchanged int }
 	if err := errors.Join(err, json.Unmarshal(s.Output, &found)); err != nil {
 		return err
 	} else if found.Rows > 0 || found.Unchanged == 0 {
 		return fmt.Errorf("%s and %s differ: %s", first, second, s.Output)
 	}
-	note("%s and %s agree on all %d rows", first, second, found.Unchanged)
+	w.checked("%s and %s agree on all %d rows", first, second, found.Unchanged)
 	return nil
 }
 
 // extractContenders fill a table without an index, which stays until the next run.
-func extractContenders(w workplace, sluice string) ([]contender, error) {
-	const table = "sluice_bench_extract"
-	if w.postgres == "" {
-		return nil, errors.New("the job extract needs -postgres")
-	}
+func extractContenders(w workplace) ([]contender, error) {
+	const table = "sluice_bench.customers"
 	psql := func(commands ...string) []string {
 		args := []string{"--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", w.postgres}
 		for _, command := range commands {
@@ -92,20 +86,20 @@ func extractContenders(w workplace, sluice string) ([]contender, error) {
 	}
 	err := writeFile(w.path("rows.csv"), w.WriteCSV)
 	if err == nil {
-		_, err = process.Run(w.folder, "psql", psql("DROP TABLE IF EXISTS "+table,
+		_, err = process.Run(w.folder, "psql", psql("DROP SCHEMA IF EXISTS sluice_bench CASCADE", "CREATE SCHEMA sluice_bench",
 			"CREATE TABLE "+table+" (id text, phone text, province text, area_code text, channel text, name text, served timestamp, amount double precision)",
 			`\copy `+table+" FROM 'rows.csv' CSV HEADER", "VACUUM ANALYZE "+table, "CHECKPOINT")...)
 	}
 	all := []contender{
-		command("sluice", sluice, "extract", w.postgres, "--table", table, "--out", "ranges.parquet"),
-		command("one SELECT", sluice, "extract", w.postgres, "--query", "SELECT * FROM "+table, "--out", "select.parquet"),
-		command(`psql \copy`, "psql", psql(`\copy `+table+" TO 'copy.txt'")...),
+		w.command("sluice", w.sluice, "extract", w.postgres, "--table", table, "--out", "ranges.parquet"),
+		w.command("one SELECT", w.sluice, "extract", w.postgres, "--query", "SELECT * FROM "+table, "--out", "select.parquet"),
+		w.command(`psql \copy`, "psql", psql(`\copy `+table+" TO 'copy.txt'")...),
 	}
 	for i := 0; err == nil && i < 2; i++ {
-		_, err = all[i].run(w)
+		_, err = all[i].run()
 	}
 	if err != nil {
 		return nil, err
 	}
-	return all, checkSame(w, sluice, "ranges.parquet", "select.parquet")
+	return all, checkSame(w, "ranges.parquet", "select.parquet")
 }

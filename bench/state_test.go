@@ -55,9 +55,12 @@ func batchNumbers(j gen.Job) (numbers []uint64) {
 	return slices.Compact(numbers)
 }
 
-// BenchmarkState measures the stored layout alone, on each job.
+// BenchmarkState measures the stored layout alone.
 func BenchmarkState(b *testing.B) {
 	for _, j := range jobs() {
+		if !slices.Contains([]string{"standard", "100m-contacts", "3000-batches"}, j.name) {
+			continue
+		}
 		b.Run(j.name, func(b *testing.B) {
 			folder, small := b.TempDir(), j.Job
 			contactBytes := buildState(folder, j.Job)

@@ -30,7 +30,10 @@ const tenRules = `  rules:
     - {tag: j, column: served, min: 2026-06-02, max: 2026-06-30}
 `
 
-func ruleContenders(w workplace, sluice string) (all []contender, err error) {
+func ruleContenders(w workplace) (all []contender, err error) {
+	if err := w.prepare(); err != nil {
+		return nil, err
+	}
 	for _, variant := range [][2]string{
 		{"ten rules", tenRules},
 		{"regex", "  rules: [{tag: a, column: id, regex: '[0-9a-f]{32}'}]\n"},
@@ -41,9 +44,9 @@ func ruleContenders(w workplace, sluice string) (all []contender, err error) {
 		{"no roll-up", reportOf("")},
 	} {
 		err = errors.Join(err, os.WriteFile(w.path(variant[0]+".yaml"), []byte(settings+variant[1]), 0o666))
-		all = append(all, contender{name: variant[0], otherWork: true, run: sluiceContender(sluice, "--config", variant[0]+".yaml").run})
+		all = append(all, contender{name: variant[0], otherWork: true, run: w.audit("batch.parquet", "--config", variant[0]+".yaml").run})
 	}
-	return append([]contender{sluiceContender(sluice)}, all...), err
+	return append([]contender{w.audit("batch.parquet")}, all...), err
 }
 
 // dialledIn gives the rows a country's mobiles: of a hundred, 90 as bare digits, 8 with spaces or the country code, and 2 cut short.
@@ -76,32 +79,33 @@ func dialledIn(country string, rows iter.Seq[gen.Row]) iter.Seq[gen.Row] {
 var countries = []string{"CN", "US", "GB", "DE", "IN", "BR", "JP"}
 
 // countryContenders start from an empty state and check no region, so that all have the same work.
-func countryContenders(w workplace, sluice string) (all []contender, err error) {
-	err = os.WriteFile(w.path("bare.yaml"), nil, 0o666)
+func countryContenders(w workplace) (all []contender, err error) {
+	err = writeFile(w.path("bare.yaml"), func(io.Writer) error { return nil })
 	for _, country := range countries {
 		err = errors.Join(err, writeFile(w.path(country+".parquet"), func(out io.Writer) error { return gen.WriteRows(out, dialledIn(country, w.Batch())) }))
-		all = append(all, contender{name: country, otherWork: true, run: func(w workplace) (process.Sample, error) {
+		all = append(all, contender{name: country, otherWork: true, run: func() (process.Sample, error) {
 			if err := os.RemoveAll(w.path("empty-state")); err != nil {
 				return process.Sample{}, err
 			}
-			return process.Run(w.folder, sluice, "run", country+".parquet", "--country", country, "--config", "bare.yaml", "--state", "empty-state", "--out", "out.parquet")
+			return w.run("run", country+".parquet", "--country", country, "--config", "bare.yaml", "--state", "empty-state", "--out", "out.parquet")
 		}})
 	}
 	return all, err
 }
 
 // readerContenders convert each format to Parquet, with a tenth of the rows and with all.
-func readerContenders(w workplace, sluice string) (all []contender, err error) {
+func readerContenders(w workplace) (all []contender, err error) {
+	if err := w.prepare(); err != nil {
+		return nil, err
+	}
 	tenth := w.Job
 	tenth.Rows /= 10
 	err = writeFile(w.path("tenth.parquet"), tenth.WriteParquet)
 	for extension := range strings.FieldsSeq("csv csv.gz jsonl json arrow xlsx") {
 		for _, size := range []string{"tenth", "batch"} {
-			name := fmt.Sprint(size, ".", extension)
-			_, writeErr := process.Run(w.folder, sluice, "convert", size+".parquet", name)
-			all, err = append(all, contender{name: name, otherWork: true, run: func(w workplace) (process.Sample, error) {
-				return process.Run(w.folder, sluice, "convert", name, "out.parquet")
-			}}), errors.Join(err, writeErr)
+			name := fmt.Sprint(size, "-converted.", extension)
+			_, writeErr := w.run("convert", size+".parquet", name)
+			all, err = append(all, w.command(size+" as "+extension, w.sluice, "convert", name, "out.parquet")), errors.Join(err, writeErr)
 		}
 	}
 	return all, err

@@ -23,18 +23,23 @@ UNUSED_RANGE = r"^(0|11|12)"
 Audit = Callable[[list[str], str, str], None]
 
 
-def run(name: str, audit: Audit) -> None:
-    """Time audit(contact files, tagged file, released file), durably."""
-    start = time.perf_counter()
+def recent_contacts() -> list[str]:
+    """Return the files of the batches that are inside the cool-down."""
     today = date.fromisoformat(sys.argv[1])
-    recent = [
+    return [
         str(path)
         for path in Path("contacts").iterdir()
         if abs((today - date.fromisoformat(path.name[:10])).days) < COOLDOWN_DAYS
     ]
+
+
+def run(name: str, audit: Audit) -> None:
+    """Time audit(contact files, tagged file, released file), durably. An output may be a folder."""
+    start = time.perf_counter()
     outputs = f"{name}.parquet", f"{name}-released.parquet"
-    audit(recent, *outputs)
-    for output in outputs:
-        with open(output, "rb+") as file:
-            os.fsync(file.fileno())
+    audit(recent_contacts(), *outputs)
+    for output in map(Path, outputs):
+        for part in output.iterdir() if output.is_dir() else [output]:
+            with open(part, "rb+") as file:
+                os.fsync(file.fileno())
     print(f"{time.perf_counter() - start:.6f}s")

@@ -1,14 +1,15 @@
-package main
+package delivery
 
 import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
-	"time"
 
 	"sluice/bench/gen"
 	"sluice/bench/internal/process"
@@ -16,32 +17,27 @@ import (
 
 const table = "sluice_bench.survey"
 
-// A lab is a folder with sluice and a batch, and a database.
-type lab struct {
-	url, folder  string
-	rows, rounds int
-	halfLoad     time.Duration // on an idle database
+func (l *Lab) path(name string) string { return filepath.Join(l.Folder, name) }
+
+func (l *Lab) sluice(args ...string) process.Sample {
+	return must(process.Run(l.Folder, l.Sluice, args...))
 }
 
-func (l *lab) path(name string) string { return filepath.Join(l.folder, name) }
-
-func (l *lab) sluice(args ...string) process.Sample {
-	return must(process.Run(l.folder, l.path("sluice.exe"), args...))
-}
-
-func (l *lab) psql(commands ...string) process.Sample {
-	args := []string{"--no-psqlrc", "--quiet", "--tuples-only", "--no-align", "--set=ON_ERROR_STOP=1", l.url}
+func (l *Lab) psql(commands ...string) process.Sample {
+	args := []string{"--no-psqlrc", "--quiet", "--tuples-only", "--no-align", "--set=ON_ERROR_STOP=1", l.URL}
 	for _, command := range commands {
 		args = append(args, "--command", command)
 	}
-	return must(process.Run(l.folder, "psql", args...))
+	return must(process.Run(l.Folder, "psql", args...))
 }
 
-func (l *lab) sql(commands ...string) string {
+func (l *Lab) sql(commands ...string) string {
 	return strings.TrimSpace(string(l.psql(commands...).Output))
 }
 
-func (l *lab) writeBatch(name string, seed uint64, rows int) string {
+func (l *Lab) number(query string) float64 { return must(strconv.ParseFloat(l.sql(query), 64)) }
+
+func (l *Lab) writeBatch(name string, seed uint64, rows int) string {
 	job := gen.Standard()
 	job.Seed, job.Rows = seed, rows
 	file := must(os.Create(l.path(name)))
@@ -50,18 +46,16 @@ func (l *lab) writeBatch(name string, seed uint64, rows int) string {
 }
 
 // prepare has sluice create the table, and takes psql's rows from what it loaded.
-func (l *lab) prepare() {
-	check(os.Setenv("CGO_ENABLED", "0"))
-	check(os.Setenv("BENCH_URL", l.url))
-	must(process.Run(".", "go", "build", "-o", l.path("sluice.exe"), "./cmd/sluice"))
+func (l *Lab) prepare() {
+	check(os.Setenv("BENCH_URL", l.URL))
 	l.sql("DROP SCHEMA IF EXISTS sluice_bench CASCADE", "CREATE SCHEMA sluice_bench")
 	l.configure("")
-	l.sluice("run", l.writeBatch("batch.parquet", 1, l.rows))
+	l.sluice("run", l.writeBatch("batch.parquet", 1, l.Rows))
 	l.sql(`\copy (SELECT * FROM ` + table + ` ORDER BY audit_row) TO 'rows.txt'`)
 }
 
 // configure starts anew: an empty state, an empty table, and nothing left for the server to write.
-func (l *lab) configure(sinkSettings string) {
+func (l *Lab) configure(sinkSettings string) {
 	check(os.RemoveAll(l.path("state")))
 	check(os.WriteFile(l.path("sluice.yaml"), fmt.Appendf(nil, `state: state
 sinks:
@@ -76,11 +70,11 @@ defaults:
 }
 
 // audited returns what loads a batch that has been audited, which is psql's part too.
-func (l *lab) audited(file string) (load func() process.Sample) {
+func (l *Lab) audited(file string) (load func() process.Sample) {
 	l.configure("")
 	l.sluice("sink", "pause", "db")
-	run := exec.Command(l.path("sluice.exe"), "run", file, "--batch", "b")
-	run.Dir = l.folder
+	run := exec.Command(l.Sluice, "run", file, "--batch", "b")
+	run.Dir = l.Folder
 	notices := bufio.NewReader(must(run.StderrPipe()))
 	check(run.Start())
 	notice, _ := notices.ReadString('\n')
@@ -92,13 +86,35 @@ func (l *lab) audited(file string) (load func() process.Sample) {
 	return func() process.Sample { return l.sluice("batch", "deliver", "b") }
 }
 
+// queued is audited for several batches, whose loads all start at once.
+func (l *Lab) queued(sinkSettings string, files []string) (load func() process.Sample) {
+	l.configure(sinkSettings)
+	l.sluice("sink", "pause", "db")
+	run := exec.Command(l.Sluice, append([]string{"run"}, files...)...)
+	run.Dir = l.Folder
+	notices := bufio.NewReader(must(run.StderrPipe()))
+	check(run.Start())
+	if notice, _ := notices.ReadString('\n'); !strings.Contains(notice, "paused") {
+		_, _ = run.Process.Kill(), run.Wait()
+		check(errors.New(notice))
+	}
+	return func() process.Sample {
+		l.sluice("sink", "resume", "db")
+		said, _ := io.ReadAll(notices)
+		if err := run.Wait(); err != nil {
+			check(fmt.Errorf("%w: %s", err, said))
+		}
+		return process.Sample{}
+	}
+}
+
 // A contender gets ready, and returns its load of the lab's batch.
 type contender struct {
 	name    string
 	prepare func() (load func() process.Sample)
 }
 
-func (l *lab) contenders() []contender {
+func (l *Lab) contenders() []contender {
 	return []contender{
 		{`psql \copy`, func() func() process.Sample {
 			l.configure("")
@@ -108,7 +124,7 @@ func (l *lab) contenders() []contender {
 	}
 }
 
-func (l *lab) checkCount(rows int) {
+func (l *Lab) checkCount(rows int) {
 	if got := l.sql("SELECT count(*) FROM " + table); got != fmt.Sprint(rows) {
 		check(fmt.Errorf("the table has %s rows, and should have %d", got, rows))
 	}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+	"golang.org/x/sync/errgroup"
+
+	"sluice/bench/internal/process"
+	"sluice/bench/internal/result"
+)
+
+const floorName = "floor"
+
+// floor is what no program can do without: it decompresses the three columns that the
+// audit needs, and meanwhile copies the file and syncs the copy. It starts no process.
+func (w workplace) floor() contender {
+	return contender{name: floorName, otherWork: true, run: func() (process.Sample, error) {
+		content, err := os.ReadFile(w.path("batch.parquet"))
+		if err := errors.Join(err, os.RemoveAll(w.path("floor.parquet"))); err != nil {
+			return process.Sample{}, err
+		}
+		start := time.Now()
+		file, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)), parquet.SkipPageIndex(true))
+		if err != nil {
+			return process.Sample{}, err
+		}
+		var work errgroup.Group
+		work.Go(func() error { return copyFile(w.path("batch.parquet"), w.path("floor.parquet")) })
+		for _, group := range file.Metadata().RowGroups {
+			for _, chunk := range group.Columns {
+				if meta := chunk.MetaData; meta.PathInSchema[0] == "phone" || meta.PathInSchema[0] == "province" || meta.PathInSchema[0] == "area_code" {
+					work.Go(func() error { return decompressPages(content[meta.DictionaryPageOffset:][:meta.TotalCompressedSize]) })
+				}
+			}
+		}
+		err = work.Wait()
+		return process.Sample{Took: time.Since(start)}, err
+	}}
+}
+
+func decompressPages(chunk []byte) (err error) {
+	var unpacked []byte
+	for len(chunk) > 0 {
+		var header format.PageHeader
+		rest := bytes.NewReader(chunk)
+		if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(rest)).Decode(&header); err != nil {
+			return err
+		}
+		chunk = chunk[len(chunk)-rest.Len():]
+		if unpacked, err = s2.Decode(unpacked[:cap(unpacked)], chunk[:header.CompressedPageSize]); err != nil {
+			return err
+		}
+		chunk = chunk[header.CompressedPageSize:]
+	}
+	return nil
+}
+
+func hasFloor(j result.Job) bool {
+	_, has := j.Quickest(floorName)
+	return has
+}

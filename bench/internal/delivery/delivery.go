@@ -1,0 +1,51 @@
+// Package delivery measures sluice's loads into PostgreSQL, beside psql's \copy
+// and under pgbench. It needs both on the path.
+package delivery
+
+import (
+	"os"
+	"time"
+
+	"sluice/bench/internal/result"
+)
+
+// A Lab is a folder with a batch, and a database whose schema sluice_bench and pgbench tables may be dropped.
+type Lab struct {
+	URL, Folder, Sluice string
+	Rows, Rounds        int
+	Found               *result.Job
+
+	halfLoad time.Duration // on an idle database
+}
+
+// A failure ends a benchmark, from however deep in its steps.
+type failure struct{ error }
+
+func check(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+// Run takes one of this package's benchmarks.
+func (l *Lab) Run(measure func(*Lab)) (err error) {
+	defer func() {
+		switch f := recover().(type) {
+		case nil:
+		case failure:
+			err = f
+		default:
+			panic(f)
+		}
+	}()
+	check(os.MkdirAll(l.Folder, 0o777))
+	l.prepare()
+	measure(l)
+	l.sql("DROP SCHEMA sluice_bench CASCADE")
+	return nil
+}

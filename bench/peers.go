@@ -1,0 +1,77 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"sluice/bench/internal/process"
+)
+
+// The peers are scripts in the folder peers, named for their Python packages.
+var peerNames = []string{"polars", "duckdb", "pyspark"}
+
+func (h *harness) findPeers() error {
+	for name := range strings.SplitSeq(h.peers, ",") {
+		if !slices.Contains(peerNames, name) {
+			return fmt.Errorf("there is no peer %q: choose from %s", name, strings.Join(peerNames, ", "))
+		}
+		if version, err := process.Run(".", h.python, "-c", fmt.Sprintf("import %[1]s; print(%[1]s.__version__)", name)); err == nil {
+			h.versions[name] = string(bytes.TrimSpace(version.Output))
+		} else {
+			note("%s is left out, as %s does not have it: pip install -r bench/peers/requirements.txt", name, h.python)
+		}
+	}
+	return nil
+}
+
+// installed returns those of the peers that are.
+func (h *harness) installed(names ...string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return h.versions[name] == "" })
+}
+
+// besidePeers returns the audit of a batch in this format.
+func besidePeers(format string) func(workplace) error {
+	return func(w workplace) error {
+		err := w.prepare()
+		contenders := []contender{w.audit("batch." + format)}
+		for _, name := range w.installed(peerNames...) {
+			contenders = append(contenders, w.peer(name, format))
+		}
+		if format == "csv" {
+			err = errors.Join(err, writeFile(w.path("batch.csv"), w.WriteCSV))
+		} else {
+			contenders = append(contenders, w.floor())
+			size, sizeErr := folderBytes(w.path("state"))
+			w.found.AddFigure(stateFigure, float64(size)/float64(w.Contacts), "bytes a contact")
+			err = errors.Join(err, sizeErr)
+		}
+		if err != nil {
+			return err
+		}
+		return w.race(contenders)
+	}
+}
+
+func (w workplace) peer(name, format string) contender {
+	return contender{name: name, run: func() (process.Sample, error) {
+		if err := errors.Join(os.RemoveAll(w.path(name+".parquet")), os.RemoveAll(w.path(name+"-released.parquet"))); err != nil {
+			return process.Sample{}, err
+		}
+		return w.script("with_"+name+".py", w.day(), format)
+	}}
+}
+
+// script takes a peer's own word for its time, which leaves out the interpreter's start.
+func (w workplace) script(name string, args ...string) (process.Sample, error) {
+	s, err := process.Run(w.folder, w.python, append([]string{filepath.Join(w.scripts, name)}, args...)...)
+	if err == nil {
+		s.Took, err = time.ParseDuration(string(bytes.TrimSpace(s.Output)))
+	}
+	return s, err
+}

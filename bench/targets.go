@@ -1,0 +1,53 @@
+package main
+
+import (
+	"slices"
+
+	"sluice/bench/internal/result"
+)
+
+const stateFigure = "the state folder"
+
+var targetJobs = []string{"standard", "10m-rows", "100m-contacts", "small-batches", "3000-batches"}
+
+// A target is how many times quicker sluice must be than the quicker peer is on some job.
+type target struct {
+	job, peersJob string
+	lead          float64
+	peakMB        float64 // zero for any
+}
+
+var targets = []target{
+	{"standard", "standard", 5, 200},
+	{"10m-rows", "10m-rows", 8, 800},
+	{"100m-contacts", "standard", 2, 300},
+	{"small-batches", "standard", 10, 0},
+	{"3000-batches", "standard", 4, 0},
+}
+
+const maxStateBytes = 4
+
+// judge passes over a target whose jobs were not run.
+func judge(found []result.Job) (judged []result.Target) {
+	byName := map[string]result.Job{}
+	for _, j := range found {
+		byName[j.Name] = j
+	}
+	for _, t := range targets {
+		j := byName[t.job]
+		add := func(name string, value float64, unit string, atLeast bool, limit float64) {
+			judged = append(judged, result.NewTarget(result.Figure{Name: t.job + ": " + name, Value: value, Unit: unit}, atLeast, limit))
+		}
+		own, ran := j.Quickest("sluice")
+		if peer, raced := byName[t.peersJob].Quickest(peerNames...); ran && raced {
+			add("lead over "+peer.Contender+" on "+t.peersJob, peer.Median/own.Median, "times", true, t.lead)
+		}
+		if own.PeakMB > 0 && t.peakMB > 0 {
+			add("peak memory", float64(own.PeakMB), "MB", false, t.peakMB)
+		}
+		if at := slices.IndexFunc(j.Figures, func(f result.Figure) bool { return f.Name == stateFigure }); at >= 0 {
+			add(stateFigure, j.Figures[at].Value, j.Figures[at].Unit, false, maxStateBytes)
+		}
+	}
+	return judged
+}
