@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"sluice/bench/gen"
+	"sluice/bench/internal/delivery"
 	"sluice/bench/internal/process"
 )
 
@@ -77,23 +78,16 @@ func checkSame(w workplace, first, second string) error {
 // extractContenders fill a table without an index, which stays until the next run.
 func extractContenders(w workplace) ([]contender, error) {
 	const table = "sluice_bench.customers"
-	psql := func(commands ...string) []string {
-		args := []string{"--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", w.postgres}
-		for _, command := range commands {
-			args = append(args, "--command", command)
-		}
-		return args
-	}
 	err := writeFile(w.path("rows.csv"), w.WriteCSV)
 	if err == nil {
-		_, err = process.Run(w.folder, "psql", psql("DROP SCHEMA IF EXISTS sluice_bench CASCADE", "CREATE SCHEMA sluice_bench",
+		_, err = process.Run(w.folder, "psql", delivery.PsqlArgs(w.postgres, "DROP SCHEMA IF EXISTS sluice_bench CASCADE", "CREATE SCHEMA sluice_bench",
 			"CREATE TABLE "+table+" (id text, phone text, province text, area_code text, channel text, name text, served timestamp, amount double precision)",
 			`\copy `+table+" FROM 'rows.csv' CSV HEADER", "VACUUM ANALYZE "+table, "CHECKPOINT")...)
 	}
 	all := []contender{
 		w.command("sluice", w.sluice, "extract", w.postgres, "--table", table, "--out", "ranges.parquet"),
 		w.command("one SELECT", w.sluice, "extract", w.postgres, "--query", "SELECT * FROM "+table, "--out", "select.parquet"),
-		w.command(`psql \copy`, "psql", psql(`\copy `+table+" TO 'copy.txt'")...),
+		w.command(`psql \copy`, "psql", delivery.PsqlArgs(w.postgres, `\copy `+table+" TO 'copy.txt'")...),
 	}
 	for i := 0; err == nil && i < 2; i++ {
 		_, err = all[i].run()

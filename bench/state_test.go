@@ -1,8 +1,6 @@
 package main
 
 import (
-	"io/fs"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
@@ -35,10 +33,7 @@ func buildState(folder string, j gen.Job) (contactBytes int64) {
 		commit(store, state.Delta{Releases: release(store, today-arrow.Date32(j.Age(batch)), j.EarlierNumbers(batch))})
 	}
 	check(store.Close())
-	check(filepath.WalkDir(folder, func(_ string, entry fs.DirEntry, err error) error {
-		contactBytes += must(entry.Info()).Size()
-		return err
-	}))
+	contactBytes = must(folderBytes(folder))
 	store = must(state.Open(folder, state.Options{}))
 	commit(store, state.Delta{DND: &state.DNDChange{Groups: []state.DNDGroup{{Until: state.Forever, Numbers: j.DNDNumbers()}}}})
 	check(store.Close())

@@ -30,7 +30,7 @@ func (s Sender) Over(base Sender) Sender {
 	for old, name := range base.Rename {
 		overruled := false
 		for own := range s.Rename {
-			overruled = overruled || formats.FoldName(own) == formats.FoldName(old)
+			overruled = overruled || sameName(own, old)
 		}
 		if rename == nil {
 			rename = map[string]string{}

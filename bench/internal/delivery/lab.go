@@ -23,12 +23,17 @@ func (l *Lab) sluice(args ...string) process.Sample {
 	return must(process.Run(l.Folder, l.Sluice, args...))
 }
 
-func (l *Lab) psql(commands ...string) process.Sample {
-	args := []string{"--no-psqlrc", "--quiet", "--tuples-only", "--no-align", "--set=ON_ERROR_STOP=1", l.URL}
+// PsqlArgs has psql run commands until one fails, and print bare values.
+func PsqlArgs(url string, commands ...string) []string {
+	args := []string{"--no-psqlrc", "--quiet", "--tuples-only", "--no-align", "--set=ON_ERROR_STOP=1", url}
 	for _, command := range commands {
 		args = append(args, "--command", command)
 	}
-	return must(process.Run(l.Folder, "psql", args...))
+	return args
+}
+
+func (l *Lab) psql(commands ...string) process.Sample {
+	return must(process.Run(l.Folder, "psql", PsqlArgs(l.URL, commands...)...))
 }
 
 func (l *Lab) sql(commands ...string) string {
@@ -69,28 +74,11 @@ defaults:
 	}
 }
 
-// audited returns what loads a batch that has been audited, which is psql's part too.
-func (l *Lab) audited(file string) (load func() process.Sample) {
-	l.configure("")
-	l.sluice("sink", "pause", "db")
-	run := exec.Command(l.Sluice, "run", file, "--batch", "b")
-	run.Dir = l.Folder
-	notices := bufio.NewReader(must(run.StderrPipe()))
-	check(run.Start())
-	notice, _ := notices.ReadString('\n')
-	check(run.Process.Kill())
-	if _ = run.Wait(); !strings.Contains(notice, "paused") {
-		check(errors.New(notice))
-	}
-	l.sluice("sink", "resume", "db")
-	return func() process.Sample { return l.sluice("batch", "deliver", "b") }
-}
-
-// queued is audited for several batches, whose loads all start at once.
-func (l *Lab) queued(sinkSettings string, files []string) (load func() process.Sample) {
+// paused returns a run that has audited its files and waits for the sink, and the rest of what it says.
+func (l *Lab) paused(sinkSettings string, args ...string) (*exec.Cmd, io.Reader) {
 	l.configure(sinkSettings)
 	l.sluice("sink", "pause", "db")
-	run := exec.Command(l.Sluice, append([]string{"run"}, files...)...)
+	run := exec.Command(l.Sluice, append([]string{"run"}, args...)...)
 	run.Dir = l.Folder
 	notices := bufio.NewReader(must(run.StderrPipe()))
 	check(run.Start())
@@ -98,6 +86,21 @@ func (l *Lab) queued(sinkSettings string, files []string) (load func() process.S
 		_, _ = run.Process.Kill(), run.Wait()
 		check(errors.New(notice))
 	}
+	return run, notices
+}
+
+// audited returns what loads a batch that has been audited, which is psql's part too.
+func (l *Lab) audited(file string) (load func() process.Sample) {
+	run, _ := l.paused("", file, "--batch", "b")
+	check(run.Process.Kill())
+	_ = run.Wait()
+	l.sluice("sink", "resume", "db")
+	return func() process.Sample { return l.sluice("batch", "deliver", "b") }
+}
+
+// queued is audited for several batches, whose loads all start at once.
+func (l *Lab) queued(sinkSettings string, files []string) (load func() process.Sample) {
+	run, notices := l.paused(sinkSettings, files...)
 	return func() process.Sample {
 		l.sluice("sink", "resume", "db")
 		said, _ := io.ReadAll(notices)

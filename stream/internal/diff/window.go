@@ -28,14 +28,21 @@ const tagBits = 16
 
 func (w *window) at(start uint64) record { return first(w.ring[start%windowBytes:]) }
 
+func (w *window) line(hash uint64) *[8]place { return &w.index[hash>>tagBits%uint64(len(w.index))] }
+
+// touchLines reads memory a loop ahead of its use, so that the cache's misses overlap.
+func (w *window) touchLines(s *strip) {
+	for _, hash := range s.hashes[:s.rows] {
+		w.touched += byte(w.line(hash)[0])
+	}
+}
+
 // reach is how many records like its own fill half of it.
 func (w *window) reach() int { return min(windowRows, w.rows*windowBytes/int(w.head-w.tail+1)) / 2 }
 
 // add gives evict the unpaired records that must make room.
 func (w *window) add(s *strip, evict func(record) error) error {
-	for _, hash := range s.hashes[:s.rows] {
-		w.touched += byte(w.index[hash>>tagBits%uint64(len(w.index))][0])
-	}
+	w.touchLines(s)
 	for row, hash := range s.hashes[:s.rows] {
 		r := s.record(row)
 		if len(r) > windowRecord {
@@ -46,7 +53,7 @@ func (w *window) add(s *strip, evict func(record) error) error {
 		} else if err := w.shrink(windowBytes-len(r), windowRows-1, evict); err != nil {
 			return err
 		}
-		line := &w.index[hash>>tagBits%uint64(len(w.index))]
+		line := w.line(hash)
 		line[7], line[6], line[5], line[4], line[3], line[2], line[1] = line[6], line[5], line[4], line[3], line[2], line[1], line[0]
 		line[0] = place(w.head<<tagBits | hash%(1<<tagBits))
 		w.head, w.rows = w.head+uint64(copy(w.ring[w.head%windowBytes:], r)), w.rows+1
@@ -67,22 +74,19 @@ func (w *window) shrink(bytes, rows int, evict func(record) error) error {
 }
 
 // pair marks each new record that has an identical old one, and that one. It counts them, and those whose old one is beyond a position.
-// Memory is touched a loop ahead of its use, so that the cache's misses overlap.
 func (w *window) pair(s *strip, middle int) (all, beyond int) {
-	for _, hash := range s.hashes[:s.rows] {
-		w.touched += byte(w.index[hash>>tagBits%uint64(len(w.index))][0])
-	}
+	w.touchLines(s)
 	var starts [stripRows]uint64
 	for row, hash := range s.hashes[:s.rows] {
 		starts[row] = w.head
-		for _, p := range &w.index[hash>>tagBits%uint64(len(w.index))] {
+		for _, p := range w.line(hash) {
 			if uint16(p) == uint16(hash) {
 				starts[row] = uint64(p >> tagBits)
 				break
 			}
 		}
 	}
-	for _, start := range starts[:s.rows] {
+	for _, start := range starts[:s.rows] { // as in touchLines
 		start %= windowBytes
 		w.touched += w.ring[start] + w.ring[start+63] + w.ring[start+126]
 	}
