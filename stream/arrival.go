@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"sluice/stream/internal/formats"
 	"sluice/stream/internal/table"
 )
 
@@ -38,14 +39,11 @@ type Arrival struct {
 	Patient bool
 }
 
-// SuccessMarker is the file that Hive and Spark put in a folder once it is whole.
-const SuccessMarker = "_SUCCESS"
-
 // PathDate returns what follows the last dt= in a path, or "".
 func PathDate(path string) (date string) {
 	for name := range strings.SplitSeq(filepath.ToSlash(path), "/") {
 		if value, found := strings.CutPrefix(strings.ToLower(name), "dt="); found {
-			date, _ = SplitName(value)
+			date, _, _ = formats.SplitName(value)
 		}
 	}
 	return date
@@ -140,8 +138,8 @@ func listParts(from opener, path string) (paths []string, err error) {
 	if err != nil {
 		return nil, cannotOpen(err)
 	}
-	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == SuccessMarker }) {
-		return nil, table.Refuse("the folder has no %s, so it may not be whole: wait for the job that writes it, or name its files", SuccessMarker)
+	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == formats.SuccessMarker }) {
+		return nil, table.Refuse("the folder has no %s, so it may not be whole: wait for the job that writes it, or name its files", formats.SuccessMarker)
 	}
 	for _, entry := range entries {
 		switch name := entry.Name(); {

@@ -11,6 +11,7 @@ import (
 
 	"sluice/sinks"
 	"sluice/stream/internal/formats"
+	"sluice/stream/internal/naming"
 	"sluice/stream/internal/table"
 )
 
@@ -80,7 +81,7 @@ func (s Settings) extractBatch(ctx context.Context, o ExtractOptions, file inter
 }) (Arrival, error) {
 	out := &countingWriter{Writer: file}
 	_, err := s.extract(ctx, o, formats.Target{Format: formats.Parquet}, out, s.Limits)
-	name := SafeID(cmp.Or(o.Table, "query")) + ExtractSuffix
+	name := naming.SafeID(cmp.Or(o.Table, "query")) + ExtractSuffix
 	return Arrival{Name: name, Parts: []Part{{Name: name, SectionReader: io.NewSectionReader(file, 0, out.bytes)}}}, err
 }
 

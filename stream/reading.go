@@ -88,10 +88,3 @@ func (s Settings) Amend(r Reading) Settings {
 	}
 	return s
 }
-
-// SplitName returns a file's name without the extensions of its format and its packing, and the
-// format, which is empty if the name gives none.
-func SplitName(name string) (stem, format string) {
-	stem, found, _ := formats.SplitName(name)
-	return stem, string(found)
-}

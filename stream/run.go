@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/state"
+	"sluice/stream/internal/naming"
 )
 
 // BatchOptions are the choices that every way of bringing a batch has. All may be empty.
@@ -27,12 +28,12 @@ type BatchOptions struct {
 // Validate checks what needs no settings.
 func (o BatchOptions) Validate() error {
 	if o.Batch != "" {
-		if err := checkName(o.Batch, MaxBatchID); err != nil {
+		if err := naming.CheckBatchID(o.Batch); err != nil {
 			return usage("--batch: %v", err)
 		}
 	}
 	if o.Sender != "" {
-		if err := checkName(o.Sender, maxProfileName); err != nil {
+		if err := naming.CheckName(o.Sender); err != nil {
 			return usage("--sender: %v", err)
 		}
 	}

@@ -147,3 +147,12 @@ func (e *Engine) Drain(ctx context.Context) {
 		}
 	}
 }
+
+// Sleep returns early, with its error, if ctx ends.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err()
+}

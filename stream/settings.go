@@ -2,7 +2,6 @@ package stream
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,11 +10,10 @@ import (
 	"strings"
 	"time"
 	_ "time/tzdata" // Windows and bare containers have no zones of their own
-	"unicode"
-	"unicode/utf8"
 
 	"sluice/rules"
 	"sluice/sinks"
+	"sluice/stream/internal/naming"
 	"sluice/stream/internal/table"
 )
 
@@ -80,7 +78,7 @@ func (s Settings) Validate() error {
 	}
 	for _, name := range s.ProfileNames() {
 		p := s.Profiles[name]
-		err := cmp.Or(checkName(name, maxProfileName), p.validateReading(), s.validateTargets(p), p.validateHold(), p.validateOutcomes(), p.Validate())
+		err := cmp.Or(naming.CheckName(name), p.validateReading(), s.validateTargets(p), p.validateHold(), p.validateOutcomes(), p.Validate())
 		if err != nil && !errors.Is(err, rules.ErrNoCountry) {
 			return usage("profile %s: %v", name, err)
 		}
@@ -96,7 +94,7 @@ func (s Settings) Validate() error {
 func (p Profile) validateReading() error {
 	err := Sender{p.Input, p.Rename}.validate()
 	for _, name := range slices.Sorted(maps.Keys(p.Senders)) {
-		if own := cmp.Or(checkName(name, maxProfileName), p.From(name).validate()); err == nil && own != nil {
+		if own := cmp.Or(naming.CheckName(name), p.From(name).validate()); err == nil && own != nil {
 			err = fmt.Errorf("sender %s: %w", name, own)
 		}
 	}
@@ -158,35 +156,4 @@ func (s Settings) country() (country string) {
 		}
 	}
 	return country
-}
-
-// MaxBatchID is the most characters that a batch id has.
-const MaxBatchID = 64
-
-const maxProfileName = 40 // so that a default batch id has room for it
-
-func isNameRune(r rune) bool {
-	return unicode.In(r, unicode.L, unicode.M, unicode.Nd) || strings.ContainsRune("._-", r)
-}
-
-func checkName(name string, most int) error {
-	stray := func(r rune) bool { return !isNameRune(r) }
-	if strings.Trim(name, ".") == "" || utf8.RuneCountInString(name) > most || strings.ContainsFunc(name, stray) {
-		return fmt.Errorf("the name %q cannot be used: choose up to %d letters, digits and ._-", name, most)
-	}
-	return nil
-}
-
-// SafeID makes a batch id of any text. Texts that differ get ids that differ.
-func SafeID(text string) string {
-	id := []rune(strings.Map(func(r rune) rune {
-		if isNameRune(r) {
-			return r
-		}
-		return '_'
-	}, text))
-	if string(id) == text && len(id) <= MaxBatchID {
-		return text
-	}
-	return fmt.Sprintf("%s-%.4x", string(id[:min(len(id), MaxBatchID-9)]), sha256.Sum256([]byte(text)))
 }

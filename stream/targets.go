@@ -10,6 +10,7 @@ import (
 
 	"sluice/rules"
 	"sluice/sinks"
+	"sluice/stream/internal/naming"
 )
 
 // A Target is a table that gets a profile's batches.
@@ -153,7 +154,7 @@ func (s Settings) validateSinks() error {
 		if IsURL(name) {
 			return usage("a sink's name has a colon: give it a short name, and put the URL under url")
 		}
-		if err := cmp.Or(checkName(name, maxProfileName), s.Sinks[name].Validate()); err != nil {
+		if err := cmp.Or(naming.CheckName(name), s.Sinks[name].Validate()); err != nil {
 			return usage("sink %s: %v", name, err)
 		}
 	}

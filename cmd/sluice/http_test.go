@@ -6,8 +6,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-
-	"sluice/stream"
 )
 
 func TestBatchesOverHTTP(t *testing.T) {
@@ -71,7 +69,7 @@ func TestRunStreamsToTheServiceAndGivesTheSame(t *testing.T) {
 		w.write("service.yaml", "defaults: {phone: {country: CN}}")
 		w.write("odd.csv", "tel#x\n13800000001#1\n")
 		check(os.MkdirAll(w.path("dt=20260701"), 0o777))
-		for name, content := range map[string]string{"part-0.csv": numbers(0, 3), "part-1.csv": numbers(3, 9), stream.SuccessMarker: ""} {
+		for name, content := range map[string]string{"part-0.csv": numbers(0, 3), "part-1.csv": numbers(3, 9), "_SUCCESS": ""} {
 			w.write("dt=20260701/"+name, content)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"sluice/stream"
+	"sluice/stream/internal/wayin"
 )
 
 // Settings are the configuration's inbox section.
@@ -90,7 +91,7 @@ func (b *Inbox) Pending() []stream.Pending {
 // It polls, as network folders send no events.
 func (b *Inbox) Run(intake, work context.Context) error {
 	defer b.work.Wait()
-	unfinished, err := loadTakings(b.engine().Store())
+	unfinished, err := wayin.Notes[taking](b.engine().Store(), takingNotes)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"sluice/stream"
+	"sluice/stream/internal/formats"
+	"sluice/stream/internal/wayin"
 )
 
 // answer writes the failed rows before the receipt, which says that all is there.
@@ -18,7 +20,7 @@ func (b *Inbox) answer(ctx context.Context, t taking, ticket *stream.Ticket) {
 	if refusal != nil && ctx.Err() != nil {
 		return
 	}
-	err := stream.Insist(ctx, "the outbox cannot be written", func() error {
+	err := wayin.Insist(ctx, "the outbox cannot be written", func() error {
 		if !receipt.Recorded() { // under a name of its own, as the id may be that of a good batch
 			if strings.Contains(receipt.Error, "--replace") {
 				receipt.Error += ". For a batch of its own, rename the file. To replace it, the operator runs, in the inbox: " + t.replacement(receipt.Date)
@@ -53,7 +55,7 @@ func (t taking) replacement(date string) string {
 
 // follow writes the receipt again once it is not held, and its deliveries have ended.
 func (b *Inbox) follow(ctx context.Context, t taking, replayed bool) {
-	_ = stream.Insist(ctx, "the outbox cannot be written", func() error {
+	_ = wayin.Insist(ctx, "the outbox cannot be written", func() error {
 		first, err := b.engine().Receipt(t.Batch)
 		if err != nil {
 			return err
@@ -77,12 +79,12 @@ func (b *Inbox) follow(ctx context.Context, t taking, replayed bool) {
 func (b *Inbox) writeFailed(ctx context.Context, t taking) error {
 	_, profile, _ := b.engine().Settings().Profile(t.Profile)
 	in, suffix, writing := profile.From(t.Sender).Input, ".failed.parquet", stream.Writing{}
-	_, format := stream.SplitName(t.From)
-	switch format = cmp.Or(in.Format, format); format {
-	case "csv", "tsv", "hive":
+	_, format, _ := formats.SplitName(t.From)
+	switch format = cmp.Or(formats.Format(in.Format), format); format {
+	case formats.CSV, formats.TSV, formats.Hive:
 		suffix, writing.Encoding = ".failed.csv", in.Encoding
-	case "json", "jsonl", "xlsx":
-		suffix = ".failed." + format
+	case formats.JSON, formats.JSONL, formats.XLSX:
+		suffix = ".failed." + string(format)
 	}
 	if r, err := b.engine().Receipt(t.Batch); err != nil || r.Status == stream.StatusUndone || r.History || r.Purged {
 		return err

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"sluice/stream"
+	"sluice/stream/internal/formats"
 )
 
 // A candidate is a file, or a folder of part files, that may become a batch.
@@ -67,7 +68,7 @@ func scan(inbox string, settings stream.Settings) []candidate {
 // walk visits a folder, which is a batch if it has part files.
 func (s *scanner) walk(folder candidate) {
 	entries, err := os.ReadDir(filepath.Join(s.inbox, folder.path()))
-	whole := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == stream.SuccessMarker })
+	whole := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == formats.SuccessMarker })
 	hasParts := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return partName().MatchString(e.Name()) })
 	hasMarkers := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(filepath.Ext(e.Name()), markerSuffix) })
 	if err == nil && (folder.sender+folder.name == "" || !whole && (!hasParts || hasMarkers)) {
@@ -81,7 +82,7 @@ func (s *scanner) walk(folder candidate) {
 	case err != nil:
 		folder.obstacle = fmt.Sprintf("as it cannot be read: %v", err)
 	case !whole:
-		folder.obstacle = "for its " + stream.SuccessMarker
+		folder.obstacle = "for its " + formats.SuccessMarker
 	}
 	for _, entry := range entries {
 		folder.see(entry)
@@ -109,7 +110,7 @@ func (s *scanner) visit(folder candidate, entries []fs.DirEntry) {
 			if c.see(entry); !entry.Type().IsRegular() {
 				c.obstacle = "as it is not a plain file"
 			}
-			bare, _ := stream.SplitName(entry.Name())
+			bare, _, _ := formats.SplitName(entry.Name())
 			marker := cmp.Or(markers[entry.Name()], markers[stem], markers[bare])
 			switch {
 			case marker != nil:

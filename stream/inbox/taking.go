@@ -1,20 +1,18 @@
 package inbox
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"sluice/state"
 	"sluice/stream"
+	"sluice/stream/internal/formats"
+	"sluice/stream/internal/naming"
 )
 
 // A taking is a file from the moment that it is chosen until its last receipt.
@@ -44,24 +42,15 @@ func (t taking) aside(name string) string {
 	return filepath.Join(asideFolder, t.Stamp, filepath.Base(name))
 }
 
-func loadTakings(store *state.Store) (all []taking, err error) {
-	notes, err := store.Notes(takingNotes)
-	for _, key := range slices.Sorted(maps.Keys(notes)) {
-		all = append(all, taking{})
-		err = cmp.Or(err, json.Unmarshal(notes[key], &all[len(all)-1]))
-	}
-	return all, err
-}
-
 // batchID leaves out the extension, so a correction that was saved in another format is still one.
 func batchID(c candidate, date string) string {
 	name := c.name
 	if !c.isFolder {
-		name, _ = stream.SplitName(name)
+		name, _, _ = formats.SplitName(name)
 	}
 	words := slices.Concat([]string{c.profile, c.sender, strings.ReplaceAll(date, "-", "")}, strings.Split(filepath.ToSlash(name), "/"))
 	whole := strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" || stream.PathDate(word) != "" }), "-")
-	return stream.SafeID(whole)
+	return naming.SafeID(whole)
 }
 
 func (b *Inbox) home(t taking) string { return filepath.Join(b.settings.Folder, t.Profile, t.Sender) }

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sluice/stream"
+	"sluice/stream/internal/wayin"
 )
 
 // answer sends an audited parcel's receipt, and then forgets the parcel. After a crash, it may be sent twice.
@@ -27,7 +28,7 @@ func (a *auditor) answer(ctx context.Context, p parcel) {
 		}
 		return err
 	}
-	_ = stream.Insist(ctx, "a receipt cannot be sent", func() (err error) {
+	_ = wayin.Insist(ctx, "a receipt cannot be sent", func() (err error) {
 		engine := a.engine()
 		switch r := *p.Receipt; {
 		case r.Recorded():

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sluice/stream"
+	"sluice/stream/internal/wayin"
 )
 
 // An auditor takes whole parcels to the engine, in their turns, and sees their receipts out.
@@ -181,7 +182,7 @@ func (a *auditor) note(ctx context.Context, p *parcel, ticket *stream.Ticket, re
 	}
 	audited := *p
 	audited.Receipt = &receipt
-	if err := stream.Insist(ctx, "a receipt cannot be recorded", func() error { return a.engine().Remember(map[string]any{p.note(): audited}) }); err != nil {
+	if err := wayin.Insist(ctx, "a receipt cannot be recorded", func() error { return a.engine().Remember(map[string]any{p.note(): audited}) }); err != nil {
 		return parcel{}, err
 	}
 	a.mu.Lock()

@@ -83,7 +83,8 @@ func (c *Consumer) show(status Status) (before Status) {
 }
 
 // Run takes records until intake ends, and goes on with audits and receipts until work does. It
-// waits out any fault, but for a [NotOurs], and for a wrong login or a missing right at the start.
+// waits out any fault, but for topics that are another state folder's, and for a wrong login or a
+// missing right at the start. Those are [stream.Usage] errors.
 func (c *Consumer) Run(intake, work context.Context) error {
 	work, stop := context.WithCancel(work)
 	var auditing sync.WaitGroup
@@ -104,7 +105,7 @@ func (c *Consumer) Run(intake, work context.Context) error {
 		err := c.consume(intake, began)
 		switch {
 		case intake.Err() != nil:
-		case errors.As(err, new(NotOurs)):
+		case errors.As(err, new(notOursError)):
 			return err
 		case first && broker.Lasting(err) && !c.Status().Connected:
 			return &stream.Error{Kind: stream.Usage, Message: "kafka: " + err.Error() + " (check the login, the certificates and the user's rights)"}

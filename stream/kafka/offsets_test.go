@@ -1,7 +1,6 @@
 package kafka_test
 
 import (
-	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -10,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"sluice/stream/kafka"
+	"sluice/stream"
 )
 
 func TestARestartGoesOnFromTheSpool(t *testing.T) {
@@ -100,7 +99,7 @@ func (b *bench) wantNotOurs(s *service, why string) {
 	b.Helper()
 	select {
 	case err := <-s.ended:
-		if !errors.As(err, new(kafka.NotOurs)) || !strings.Contains(err.Error(), why) {
+		if err == nil || stream.Classify(err).Kind != stream.Usage || !strings.Contains(err.Error(), why) {
 			b.Fatalf("it ended with %v, want %s", err, why)
 		}
 	case <-time.After(patience):

@@ -29,13 +29,13 @@ type claim struct {
 
 func (c claim) key() []byte { return []byte(c.Topic + " " + c.State) }
 
-// A NotOurs is the error of a service that must not audit.
-type NotOurs struct{ error }
+// A notOursError is that of a service that must not audit.
+type notOursError struct{ error }
 
-func (n NotOurs) Unwrap() error { return n.error }
+func (n notOursError) Unwrap() error { return n.error }
 
 func notOurs(format string, args ...any) error {
-	return NotOurs{&stream.Error{Kind: stream.Usage, Message: fmt.Sprintf(format, args...) +
+	return notOursError{&stream.Error{Kind: stream.Usage, Message: fmt.Sprintf(format, args...) +
 		". This service would miss those contacts, and call people twice, so it audits nothing. Use the other state folder or other topics." +
 		" If that folder is lost, import its DND list and contacts here, and start once with --take-over"}}
 }

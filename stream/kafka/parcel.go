@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"sluice/state"
 	"sluice/stream"
 	"sluice/stream/internal/jsonl"
+	"sluice/stream/internal/wayin"
 )
 
 // A place is a record's.
@@ -75,14 +75,13 @@ func (p *parcel) spooled() int64 {
 }
 
 // loadParcels returns those that are open, and then the others in their turns.
-func loadParcels(store *state.Store) (parcels []*parcel, err error) {
-	notes, err := store.Notes(parcelNotes)
-	for _, note := range notes {
-		parcels = append(parcels, &parcel{})
-		err = cmp.Or(err, json.Unmarshal(note, parcels[len(parcels)-1]))
+func loadParcels(store *state.Store) ([]*parcel, error) {
+	parcels, err := wayin.Notes[*parcel](store, parcelNotes)
+	if err != nil {
+		return nil, err
 	}
 	slices.SortFunc(parcels, func(a, b *parcel) int { return cmp.Compare(a.Turn, b.Turn) })
-	return parcels, err
+	return parcels, nil
 }
 
 // spans are ranges of bytes, each from its start to before its end, in order and apart.

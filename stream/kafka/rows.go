@@ -11,8 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"sluice/stream"
 	"sluice/stream/internal/jsonl"
+	"sluice/stream/internal/naming"
 )
 
 // A rowSorter remembers the last record, as the next is mostly of the same batch.
@@ -131,8 +131,8 @@ func (s *sorter) cutFor(r *kgo.Record, e *envelope) (*parcel, error) {
 	if at.Generation > 0 {
 		rest += fmt.Sprint(".", at.Generation)
 	}
-	if len(topic+rest) > stream.MaxBatchID {
-		topic = fmt.Sprintf("%.*s.%.3x", stream.MaxBatchID-len(rest)-7, topic, sha256.Sum256([]byte(topic)))
+	if len(topic+rest) > naming.MaxBatchID {
+		topic = fmt.Sprintf("%.*s.%.3x", naming.MaxBatchID-len(rest)-7, topic, sha256.Sum256([]byte(topic)))
 	}
 	key := fmt.Sprintf("%s %s %d %q", kindCut, r.Topic, r.Partition, []string{profile, e.Sender, e.Date, e.DryRun})
 	return s.parcelFor(r, kindCut, key, labels{Batch: topic + rest, Profile: profile, Sender: e.Sender, Date: e.Date, DryRun: e.DryRun})

@@ -11,13 +11,14 @@ import (
 
 	"sluice/sinks"
 	"sluice/stream"
+	"sluice/stream/internal/naming"
 )
 
 // take is given all ends of one batch. After an error, the next poll tries again.
 func (w *Watcher) take(ctx context.Context, ends []sinks.Announcement) error {
 	end, engine := ends[0], w.engine()
 	options := stream.BatchOptions{
-		Batch: stream.SafeID(w.name + "-" + end.Batch), Date: end.Cells[dateColumn],
+		Batch: naming.SafeID(w.name + "-" + end.Batch), Date: end.Cells[dateColumn],
 		Profile: cmp.Or(end.Cells[profileColumn], w.settings.Profile), Sender: cmp.Or(end.Cells[senderColumn], w.settings.Sender),
 	}
 	// Once there is a reply, the sender may have cleared its rows.

@@ -21,14 +21,14 @@ type layout struct {
 // findLayout tries each delimiter on the start of the file.
 func findLayout(sample []byte, final bool, o Options) (layout, error) {
 	firstLine, _, _ := bytes.Cut(sample, []byte("\n"))
-	d, delimiters := dialect{backslash: o.Backslash, hive: o.Hive || o.Delimiter == HiveDelimiter}, []string{",", ";", "\t", "|"}
+	d, delimiters := dialect{backslash: o.Backslash, hive: o.Hive || o.Delimiter == hiveDelimiter}, []string{",", ";", "\t", "|"}
 	switch {
 	case o.Delimiter != "":
 		delimiters = []string{o.Delimiter}
-	case bytes.Contains(firstLine, []byte(HiveDelimiter)):
-		d.hive, delimiters = true, []string{HiveDelimiter}
+	case bytes.Contains(firstLine, []byte(hiveDelimiter)):
+		d.hive, delimiters = true, []string{hiveDelimiter}
 	case o.Hive:
-		delimiters = []string{HiveDelimiter, "\t", ",", ";", "|"}
+		delimiters = []string{hiveDelimiter, "\t", ",", ";", "|"}
 	}
 	if o.LineEnd != "" && o.LineEnd != "\n" && o.LineEnd != "\r\n" && o.LineEnd != "\r" {
 		d.lineEnd = []byte(o.LineEnd)
@@ -85,7 +85,7 @@ func try(d dialect, sample []byte, final bool, o Options) layout {
 	if l.fault, l.Start = nil, o.Header.Find(rows); l.Skip > 0 {
 		l.offset = ends[l.Skip-1]
 	}
-	if l.Fit == table.Guessed && d.hive && string(d.delimiter) == HiveDelimiter { // Hive writes none
+	if l.Fit == table.Guessed && d.hive && string(d.delimiter) == hiveDelimiter { // Hive writes none
 		l.Fit = table.Headerless
 	}
 	data := rows[l.Skip:]

@@ -17,8 +17,7 @@ import (
 	"sluice/stream/internal/table"
 )
 
-// HiveDelimiter is Hive's own.
-const HiveDelimiter = "\x01"
+const hiveDelimiter = "\x01"
 
 // ErrEmpty is the refusal of a file without a line.
 var ErrEmpty = table.Refuse("it is empty, without even a header: have it written or sent again")

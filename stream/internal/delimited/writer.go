@@ -38,7 +38,7 @@ func NewWriter(out io.Writer, names []string, style Style) (*Writer, error) {
 	// A spreadsheet may split on a semicolon or a tab, and what follows could be a formula.
 	special, delimiter := ",\";\t\r\n", ","
 	if style.Hive {
-		special, delimiter = "\r\n", HiveDelimiter
+		special, delimiter = "\r\n", hiveDelimiter
 	} else if style.Raw {
 		special = "\"\r\n"
 	}

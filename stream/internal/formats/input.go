@@ -23,6 +23,9 @@ type Part struct {
 	*io.SectionReader
 }
 
+// SuccessMarker is the file that Hive and Spark put in a folder once it is whole.
+const SuccessMarker = "_SUCCESS"
+
 // Input says how a file is read. All of it may be empty.
 type Input struct {
 	Format    string `json:"format,omitempty"    yaml:"format"`
