@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/apache/arrow/go/v15/arrow"
+
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/table"
 )
@@ -109,4 +111,27 @@ func shorten(text string) string {
 		return short + "…"
 	}
 	return strings.Clone(text)
+}
+
+func sameName(a, b string) bool { return formats.FoldName(a) == formats.FoldName(b) }
+
+func hasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return sameName(other, name) })
+}
+
+func namesOf(fields []arrow.Field) (names []string) {
+	for _, field := range fields {
+		names = append(names, field.Name)
+	}
+	return names
+}
+
+// allPositions returns 0 to count-1.
+func allPositions(count int) []int { return table.Positions(nil, -1, count) }
+
+func pickColumns[T any](all []T, positions []int) (picked []T) {
+	for _, at := range positions {
+		picked = append(picked, all[at])
+	}
+	return picked
 }

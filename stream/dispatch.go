@@ -12,49 +12,7 @@ import (
 	"sluice/sinks"
 )
 
-// A Standing is a batch's receipt, and whether this process is still at work for it.
-type Standing struct {
-	Receipt Receipt `json:"receipt"`
-	Busy    bool    `json:"busy"`
-}
-
-// Await waits until nothing more runs for a batch, or the time has passed, or ctx has ended.
-// A wait that runs out gives no roll-up, as the caller will ask again.
-func (e *Engine) Await(ctx context.Context, id string, atMost time.Duration) (Standing, error) {
-	ctx, cancel := context.WithTimeout(ctx, atMost)
-	defer cancel()
-	for {
-		// In a turn, no errand is between its end and the start of the next.
-		e.turn.Lock()
-		r, err := e.record(id)
-		if err != nil {
-			e.turn.Unlock()
-			return Standing{}, err
-		}
-		receipt, ended := e.briefReceipt(r), e.courier.busy(id)
-		e.turn.Unlock()
-		if ended == nil || atMost == 0 {
-			receipt.Report = e.reportOf(r)
-		}
-		if ended == nil || ctx.Err() != nil {
-			return Standing{receipt, ended != nil}, nil
-		}
-		select {
-		case <-ended:
-		case <-ctx.Done():
-		}
-	}
-}
-
-// Close stops all deliveries, which stay open in the state. It leaves the store open.
-func (e *Engine) Close() {
-	e.turn.Lock()
-	e.courier.stop()
-	e.turn.Unlock()
-	e.courier.running.Wait()
-}
-
-// The rest of this file needs e.turn to be held, except where it takes it.
+// This file needs e.turn to be held, except where it takes it.
 
 func (e *Engine) resume(r *record) error {
 	failed := false

@@ -50,3 +50,11 @@ func (e *Engine) With(settings Settings) (*Engine, error) {
 func (e *Engine) localTime() time.Time { return e.now().In(e.zone) }
 
 func (e *Engine) today() arrow.Date32 { return cell.DayOf(e.localTime()) }
+
+// Close stops all deliveries, which stay open in the state. It leaves the store open.
+func (e *Engine) Close() {
+	e.turn.Lock()
+	e.courier.stop()
+	e.turn.Unlock()
+	e.courier.running.Wait()
+}

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -98,4 +99,17 @@ func (r *run) checkExportable(file *parquet.File) error {
 		return target.Check(file, 0)
 	}
 	return target.Check(file, file.Rows)
+}
+
+func (e *Engine) writeDraft(write func(io.Writer) error) (*state.Draft, error) {
+	draft, err := e.store.NewDraft()
+	if err != nil {
+		return nil, err
+	}
+	buffer := bufio.NewWriterSize(draft, bufferSize)
+	if err := cmp.Or(write(buffer), buffer.Flush()); err != nil {
+		draft.Discard()
+		return nil, err
+	}
+	return draft, nil
 }

@@ -1,8 +1,6 @@
 package stream
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -72,17 +70,4 @@ func (e *Engine) exportRefused(ctx context.Context, r *record, file *parquet.Fil
 		return err
 	}
 	return exportFile(ctx, explained, name, RowsAll, writing, out)
-}
-
-func (e *Engine) writeDraft(write func(io.Writer) error) (*state.Draft, error) {
-	draft, err := e.store.NewDraft()
-	if err != nil {
-		return nil, err
-	}
-	buffer := bufio.NewWriterSize(draft, bufferSize)
-	if err := cmp.Or(write(buffer), buffer.Flush()); err != nil {
-		draft.Discard()
-		return nil, err
-	}
-	return draft, nil
 }

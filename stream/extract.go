@@ -137,13 +137,6 @@ func (s Settings) extract(ctx context.Context, o ExtractOptions, target formats.
 	return rows, blameSource(err)
 }
 
-func namesOf(fields []arrow.Field) (names []string) {
-	for _, field := range fields {
-		names = append(names, field.Name)
-	}
-	return names
-}
-
 func blameSource(err error) error {
 	switch {
 	case errors.Is(err, sinks.ErrBadSelection):

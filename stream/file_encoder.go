@@ -9,6 +9,8 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"github.com/apache/arrow/go/v15/arrow/array"
+
 	"sluice/sinks"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/table"
@@ -33,7 +35,7 @@ func (t Target) planFiles(shaped []arrow.Field) (p filePlan, err error) {
 	if err != nil {
 		return p, err
 	}
-	p.written = slices.DeleteFunc(table.Positions(nil, -1, len(all)), func(at int) bool {
+	p.written = slices.DeleteFunc(allPositions(len(all)), func(at int) bool {
 		own := all[at].Name == okField.Name || sinks.IsLoadColumn(all[at].Name)
 		return slices.Contains(p.split, at) || own && t.Shape != nil && t.Shape.leavesOut(all[at].Name)
 	})
@@ -193,4 +195,11 @@ func (s *fileSeries) writeSome(columns []arrow.Array, keep []bool, rows int) err
 	}
 	s.rows, s.pending = 0, 0
 	return s.close(nil)
+}
+
+func sliceColumns(columns []arrow.Array, from, to int) (parts []arrow.Array) {
+	for _, column := range columns {
+		parts = append(parts, array.NewSlice(column, int64(from), int64(to)))
+	}
+	return parts
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
 
 	"sluice/rules/cell"
 	"sluice/stream/internal/formats"
@@ -142,18 +141,4 @@ func (t Target) checkSplit(ctx context.Context, file *parquet.File) error {
 		_, err := s.assign(make([]int, columns[0].Len()), columns, nil)
 		return err
 	})
-}
-
-func pickColumns[T any](all []T, positions []int) (picked []T) {
-	for _, at := range positions {
-		picked = append(picked, all[at])
-	}
-	return picked
-}
-
-func sliceColumns(columns []arrow.Array, from, to int) (parts []arrow.Array) {
-	for _, column := range columns {
-		parts = append(parts, array.NewSlice(column, int64(from), int64(to)))
-	}
-	return parts
 }

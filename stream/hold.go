@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"sluice/rules"
 )
@@ -169,24 +168,4 @@ func (e *Engine) discardReplacement(held *record, contacts string) (Receipt, err
 func (r Receipt) discarded() Receipt {
 	r.Status, r.Error = StatusUndone, ""
 	return r
-}
-
-// awaitDecision reports a batch as held, and returns once it is not. If it has gone without a record, it reports that too.
-func (e *Engine) awaitDecision(ctx context.Context, held Receipt, report func(Receipt) error) (gone bool, _ error) {
-	for told := false; ; told = true {
-		r, err := e.latestRecord(held.Batch)
-		switch {
-		case err != nil:
-			return false, err
-		case r.Receipt.SHA256 != held.SHA256 || r.Receipt.Committed.Before(held.Committed):
-			return true, report(held.discarded())
-		case r.Held == nil:
-			return false, nil
-		case !told:
-			err = report(e.receipt(r))
-		}
-		if err := cmp.Or(err, Sleep(ctx, time.Second)); err != nil {
-			return false, err
-		}
-	}
 }

@@ -106,7 +106,7 @@ func (x *Inspection) guess(names []string, o FileOptions) error {
 	if _, err := findColumns(names, []wantedColumn{phone}); err != nil && o.PhoneColumn != "" {
 		return err
 	} else if candidates == nil {
-		candidates = table.Positions(nil, -1, len(names))
+		candidates = allPositions(len(names))
 	}
 	best := -1
 	for _, position := range candidates {

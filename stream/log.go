@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
-
-	"sluice/rules"
 )
 
 // A Change is a line of the change log. It has no whole phone number, and no reason, so an erasure need not find it.
@@ -50,20 +47,6 @@ func (e *Engine) changedBy(seq uint64) string {
 		_ = json.Unmarshal(log, &change) // the name is only shown
 	}
 	return change.Who
-}
-
-// maskNumbers leaves enough of a few numbers to tell them apart.
-func maskNumbers(numbers []uint64) string {
-	const most = 3
-	if len(numbers) > most {
-		return fmt.Sprintf("%d numbers", len(numbers))
-	}
-	var masked []string
-	for _, number := range numbers {
-		text := rules.E164(number)
-		masked = append(masked, text[:max(len(text)-8, 2)]+"******"+text[len(text)-2:])
-	}
-	return strings.Join(masked, ", ")
 }
 
 // counted takes a noun whose plural ends in a plain s.

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -63,4 +64,18 @@ func hideNumbers(text, country string) string {
 		}
 		return digits
 	})
+}
+
+// maskNumbers leaves enough of a few numbers to tell them apart.
+func maskNumbers(numbers []uint64) string {
+	const most = 3
+	if len(numbers) > most {
+		return fmt.Sprintf("%d numbers", len(numbers))
+	}
+	var masked []string
+	for _, number := range numbers {
+		text := rules.E164(number)
+		masked = append(masked, text[:max(len(text)-8, 2)]+"******"+text[len(text)-2:])
+	}
+	return strings.Join(masked, ", ")
 }

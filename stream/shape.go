@@ -63,12 +63,6 @@ func (s *Shape) validate() error {
 	return formats.Rename(s.Rename).Validate()
 }
 
-func sameName(a, b string) bool { return formats.FoldName(a) == formats.FoldName(b) }
-
-func hasName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(other string) bool { return sameName(other, name) })
-}
-
 // changes reports whether a column gets other values, or another name.
 func (s *Shape) changes(column string) bool {
 	return hasName(slices.Concat(slices.Collect(maps.Keys(s.Decode)), slices.Collect(maps.Keys(s.Mask)), slices.Collect(maps.Keys(s.Rename))), column)

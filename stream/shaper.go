@@ -72,7 +72,7 @@ func (s Settings) newShaper(ctx context.Context, shape *Shape, in []arrow.Field)
 		out[find("rename", name)].Name = shape.Rename[name]
 	}
 	h := &shaper{version: fmt.Sprintf("%.6x", version.Sum(nil))}
-	if h.from = table.Positions(nil, -1, len(in)); len(shape.Select) > 0 {
+	if h.from = allPositions(len(in)); len(shape.Select) > 0 {
 		h.from = nil
 	}
 	for _, name := range shape.Select {

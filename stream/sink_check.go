@@ -128,3 +128,26 @@ func (e *Engine) lastColumns(profile string) ([]sinks.Column, error) {
 	}
 	return nil, err
 }
+
+// ReadColumns returns the columns that a table would get of a file, from its header alone.
+func ReadColumns(ctx context.Context, path string, settings Settings, profile string) ([]sinks.Column, error) {
+	name := profile
+	if name == "" {
+		name = settings.ProfileNames()[0]
+	}
+	_, p, err := settings.Profile(name)
+	if err != nil {
+		return nil, err
+	}
+	parts, done, err := Arrival{Name: path}.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer done() //nolint:errcheck // only the header counts
+	s, err := openSource(parts, p.From(""), settings.Limits, p.Phone.Country, phoneColumn(p.Phone.Column))
+	if err != nil {
+		return nil, err
+	}
+	columns, err := s.columns(ctx)
+	return loadColumns(columns), err
+}

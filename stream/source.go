@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -112,4 +113,23 @@ func (s *source) variant() string {
 		return s.Found.Sheet
 	}
 	return ""
+}
+
+// asParquet returns a source as that, by way of a scratch file in the folder if need be.
+func (s *source) asParquet(ctx context.Context, folder string) (_ *parquet.File, discard func(), _ error) {
+	if s.isParquet() {
+		file, _, err := s.Parquet()
+		return file, func() {}, err
+	}
+	stored, err := newScratch(folder)
+	if err != nil {
+		return nil, func() {}, err
+	}
+	buffer := bufio.NewWriterSize(stored, bufferSize)
+	w, _, err := s.Store(ctx, buffer, func([]string) error { return nil })
+	if err := cmp.Or(err, buffer.Flush()); err != nil {
+		return nil, stored.Discard, err
+	}
+	file, err := w.Written(stored)
+	return file, stored.Discard, err
 }

@@ -1,13 +1,10 @@
 package stream
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"io"
 	"os"
-
-	"sluice/stream/internal/parquet"
 )
 
 // This file is for commands that have no state folder, and so no spool.
@@ -54,23 +51,4 @@ func Spool(ctx context.Context, pipe io.Reader, limits Limits) (_ Arrival, disca
 		return Arrival{}, nil, err
 	}
 	return Arrival{Name: "stdin", Parts: []Part{{Name: "stdin", SectionReader: io.NewSectionReader(file, 0, size)}}}, file.Discard, nil
-}
-
-// asParquet returns a source as that, by way of a scratch file in the folder if need be.
-func (s *source) asParquet(ctx context.Context, folder string) (_ *parquet.File, discard func(), _ error) {
-	if s.isParquet() {
-		file, _, err := s.Parquet()
-		return file, func() {}, err
-	}
-	stored, err := newScratch(folder)
-	if err != nil {
-		return nil, func() {}, err
-	}
-	buffer := bufio.NewWriterSize(stored, bufferSize)
-	w, _, err := s.Store(ctx, buffer, func([]string) error { return nil })
-	if err := cmp.Or(err, buffer.Flush()); err != nil {
-		return nil, stored.Discard, err
-	}
-	file, err := w.Written(stored)
-	return file, stored.Discard, err
 }
