@@ -39,6 +39,10 @@ type Arrival struct {
 	Patient bool
 }
 
+func arrivalOf(name string, content io.ReaderAt, size int64) Arrival {
+	return Arrival{Name: name, Parts: []Part{{Name: name, SectionReader: io.NewSectionReader(content, 0, size)}}}
+}
+
 // PathDate returns what follows the last dt= in a path, or "".
 func PathDate(path string) (date string) {
 	for name := range strings.SplitSeq(filepath.ToSlash(path), "/") {

@@ -49,13 +49,9 @@ func (e *Engine) renewDeliveries(r *record) error {
 	if len(old) == 0 || r.stored.File == 0 {
 		return usage("batch %s has no target, or no stored rows any more: run its list again with --replace", r.Receipt.Batch)
 	}
-	var routes []route
-	for _, d := range old {
-		route, err := e.routeOf(d)
-		if err != nil {
-			return err
-		}
-		route.direct, routes = d.Direct, append(routes, route)
+	routes, err := e.routesOf(old)
+	if err != nil {
+		return err
 	}
 	x := e.newEdit()
 	x.Refusals = r.takeBack()

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"fmt"
 	"slices"
 
 	"sluice/sinks"
@@ -128,6 +127,12 @@ func (r *record) leftovers() (left []*delivery) {
 	return left
 }
 
+func (r *record) hasOpenDelivery() bool { return slices.ContainsFunc(r.Deliveries, (*delivery).open) }
+
+func (r *record) hasAmendingDelivery() bool {
+	return slices.ContainsFunc(r.Deliveries, (*delivery).amending)
+}
+
 func (r *record) findDelivery(key string) *delivery {
 	if at := slices.IndexFunc(r.Deliveries, func(d *delivery) bool { return d.key() == key }); at >= 0 {
 		return r.Deliveries[at]
@@ -166,6 +171,19 @@ func (e *Engine) routeOf(d *delivery) (r route, err error) {
 	return r, err
 }
 
+// routesOf is for new deliveries to the same targets.
+func (e *Engine) routesOf(deliveries []*delivery) (routes []route, _ error) {
+	for _, d := range deliveries {
+		r, err := e.routeOf(d)
+		if err != nil {
+			return nil, err
+		}
+		r.direct = d.Direct
+		routes = append(routes, r)
+	}
+	return routes, nil
+}
+
 func (e *Engine) loginFor(d *delivery) string {
 	if given, err := sinks.ParseAddress(e.settings.Login); err == nil && given.Database() == d.Database {
 		return e.settings.Login
@@ -195,7 +213,7 @@ func (e *Engine) briefReceipt(r *record) Receipt {
 	for _, d := range r.Deliveries {
 		shown := e.describe(r, d)
 		if receipt.Deliveries = append(receipt.Deliveries, shown); d.Error != "" && receipt.Error == "" {
-			receipt.Error = fmt.Sprintf("table %s of %s: %s", shown.Table, shown.Sink, d.Error)
+			receipt.Error = d.Target.title() + ": " + d.Error
 		}
 		if receipt.Status == StatusDone && d.open() {
 			receipt.Status = StatusDelivering

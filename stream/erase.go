@@ -255,12 +255,12 @@ func (e *Engine) reachTargets(done *Erasure) error {
 	records, err := e.records()
 	for _, r := range records {
 		id := r.Receipt.Batch
-		if r.Receipt.Erased > 0 && slices.ContainsFunc(r.Deliveries, (*delivery).amending) {
+		if r.Receipt.Erased > 0 && r.hasAmendingDelivery() {
 			done.Batches = append(done.Batches, id)
 			e.dispatchAmendments(r)
 		}
 		for _, d := range r.Deliveries {
-			where := "table " + d.Target.Table + " of " + d.Target.Sink
+			where := d.Target.title()
 			switch address, _ := sinks.ParseAddress(d.URL); {
 			case address.IsKafka() && d.Begun && slices.Contains(done.Batches, id):
 				done.Unreachable = append(done.Unreachable, fmt.Sprintf("topic %s of %s, which gets a withdraw record, and keeps the row until Kafka's retention ends", d.Target.Table, d.Target.Sink))

@@ -41,7 +41,7 @@ func Classify(err error) *Error {
 		return &Error{Refused, message}
 	case errors.Is(err, rules.ErrNoCountry), errors.As(err, new(formats.Mistake)):
 		return &Error{Usage, message}
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+	case isDiskFull(err):
 		// Side-by-side writes all fail alike, and one of them says enough.
 		first, _, _ := strings.Cut(message, "\n")
 		return &Error{Failed, first + ": the disk is full, so free some space and try again"}
@@ -55,3 +55,7 @@ func Classify(err error) *Error {
 }
 
 func usage(format string, args ...any) error { return &Error{Usage, fmt.Sprintf(format, args...)} }
+
+func isDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}

@@ -53,12 +53,7 @@ func ExtractBatch(ctx context.Context, settings Settings, o ExtractOptions) (_ A
 	if err != nil {
 		return Arrival{}, nil, err
 	}
-	a, err := settings.extractBatch(ctx, o, file)
-	if err != nil {
-		file.Discard()
-		return Arrival{}, nil, err
-	}
-	return a, file.Discard, nil
+	return settings.extractBatch(ctx, o, file)
 }
 
 // ExtractBatch is the function of that name, with the file in the spool.
@@ -67,22 +62,23 @@ func (e *Engine) ExtractBatch(ctx context.Context, o ExtractOptions) (_ Arrival,
 	if err != nil {
 		return Arrival{}, nil, err
 	}
-	a, err := e.settings.extractBatch(ctx, o, draft)
-	if err != nil {
-		draft.Discard()
-		return Arrival{}, nil, err
-	}
-	return a, draft.Discard, nil
+	return e.settings.extractBatch(ctx, o, draft)
 }
 
-func (s Settings) extractBatch(ctx context.Context, o ExtractOptions, file interface {
+// A temporary is a [scratch] or a draft.
+type temporary interface {
 	io.Writer
 	io.ReaderAt
-}) (Arrival, error) {
+	Discard()
+}
+
+func (s Settings) extractBatch(ctx context.Context, o ExtractOptions, file temporary) (_ Arrival, discard func(), _ error) {
 	out := &countingWriter{Writer: file}
-	_, err := s.extract(ctx, o, formats.Target{Format: formats.Parquet}, out, s.Limits)
-	name := naming.SafeID(cmp.Or(o.Table, "query")) + ExtractSuffix
-	return Arrival{Name: name, Parts: []Part{{Name: name, SectionReader: io.NewSectionReader(file, 0, out.bytes)}}}, err
+	if _, err := s.extract(ctx, o, formats.Target{Format: formats.Parquet}, out, s.Limits); err != nil {
+		file.Discard()
+		return Arrival{}, nil, err
+	}
+	return arrivalOf(naming.SafeID(cmp.Or(o.Table, "query"))+ExtractSuffix, file, out.bytes), file.Discard, nil
 }
 
 // ExtractSuffix ends the name of a batch that came from a database. It is Parquet, whatever a profile says of files.

@@ -10,10 +10,10 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
-	"sluice/rules/cell"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
+	"sluice/stream/internal/xlsx"
 )
 
 // A FileLayout says how a target of a file: sink is written. All of it may be empty.
@@ -31,10 +31,7 @@ type FileLayout struct {
 	MaxBytes int64 `json:"max_bytes,omitempty" yaml:"max_bytes"`
 }
 
-const (
-	maxFolders = 1000
-	sheetRows  = 1<<20 - 1
-)
+const maxFolders = 1000
 
 // fileTarget also returns the layout, with its defaults.
 func (t Target) fileTarget() (formats.Target, FileLayout, error) {
@@ -51,7 +48,7 @@ func (t Target) fileTarget() (formats.Target, FileLayout, error) {
 	case target.Format == formats.XLSX && l.MaxBytes > 0:
 		err = errors.New("a workbook has no size until it is whole: split it with max_rows")
 	case target.Format == formats.XLSX:
-		l.MaxRows = min(cmp.Or(l.MaxRows, sheetRows), sheetRows)
+		l.MaxRows = min(cmp.Or(l.MaxRows, xlsx.MaxRows), xlsx.MaxRows)
 	}
 	return target, l, err
 }
@@ -75,10 +72,7 @@ type splitter struct {
 
 // assign overwrites ids with each row's position among the folders, or -1 unless keep, which may be nil, has it.
 func (s *splitter) assign(ids []int, columns []arrow.Array, keep []bool) ([]int, error) {
-	var formats []cell.Formatter
-	for _, column := range columns {
-		formats = append(formats, cell.Format(column))
-	}
+	formats := table.Formatters(columns)
 	for row := range ids {
 		if ids[row] = -1; keep != nil && !keep[row] {
 			continue

@@ -94,12 +94,8 @@ func (e *Engine) Approve(ctx context.Context, id string, options ApproveOptions)
 		r.Date = cmp.Or(r.Date, was.Date)
 	}
 	r.given = sync.OnceValues(func() (given, error) { return e.loadGiven(ctx, r.profile.Profile) })
-	for _, d := range held.Held.Targets {
-		route, err := e.routeOf(d)
-		if err != nil {
-			return Receipt{}, err
-		}
-		route.direct, r.routes = d.Direct, append(r.routes, route)
+	if r.routes, err = e.routesOf(held.Held.Targets); err != nil {
+		return Receipt{}, err
 	}
 	arrival := Arrival{Name: "batch " + id, Parts: []Part{{Name: "held.parquet", SectionReader: held.bytes.SectionReader}}}
 	receipt, err := r.submit(ctx, arrival, nil).Wait()

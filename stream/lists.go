@@ -155,12 +155,7 @@ func visitListRows(reader *rules.ListReader, columns []arrow.Array, rows []int, 
 	if err != nil {
 		return table.Refuse("the phone column cannot be read, as %w", err)
 	}
-	formats := make([]cell.Formatter, len(columns))
-	for i, column := range columns {
-		if column != nil {
-			formats[i] = cell.Format(column)
-		}
-	}
+	formats := table.Formatters(columns)
 	for i, number := range numbers {
 		if row := (listRow{number, rows[i], i, formats}); rules.Fault(number) == "" {
 			visit(row)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"log/slog"
-	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -91,7 +90,7 @@ func (e *Engine) Purge(dryRun bool) (*Purge, error) {
 			r.Receipt.Contacts -= purged[r.stored.Version]
 			x.put(r)
 		}
-		if keep.FilesDays == 0 || r.stored.File == 0 || r.Held != nil || slices.ContainsFunc(r.Deliveries, (*delivery).open) ||
+		if keep.FilesDays == 0 || r.stored.File == 0 || r.Held != nil || r.hasOpenDelivery() ||
 			e.today() <= max(r.day(), lastDays[r.stored.Version])+arrow.Date32(max(keep.FilesDays, r.Profile.LongestCooldown())) {
 			continue
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"slices"
 	"time"
 
 	"sluice/rules/cell"
@@ -87,7 +86,7 @@ func (e *Engine) DeliverAll() error {
 	defer e.turn.Unlock()
 	records, err := e.records()
 	for _, r := range records {
-		if !slices.ContainsFunc(r.Deliveries, (*delivery).open) {
+		if !r.hasOpenDelivery() {
 			continue
 		}
 		if err := e.resume(r); err != nil {

@@ -36,10 +36,7 @@ type textEdit func(out, value []byte) []byte
 // newShaper takes a nil shape for none. A nested column has a nil type, and can only be left out.
 func (s Settings) newShaper(ctx context.Context, shape *Shape, in []arrow.Field) (*shaper, error) {
 	shape = cmp.Or(shape, &Shape{})
-	var header []string
-	for _, field := range in {
-		header = append(header, field.Name)
-	}
+	header := namesOf(in)
 	var missing error
 	find := func(setting, name string) int {
 		found, err := findColumns(header, []wantedColumn{namedColumn(name, name, setting)})

@@ -50,5 +50,5 @@ func Spool(ctx context.Context, pipe io.Reader, limits Limits) (_ Arrival, disca
 		file.Discard()
 		return Arrival{}, nil, err
 	}
-	return Arrival{Name: "stdin", Parts: []Part{{Name: "stdin", SectionReader: io.NewSectionReader(file, 0, size)}}}, file.Discard, nil
+	return arrivalOf("stdin", file, size), file.Discard, nil
 }

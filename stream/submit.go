@@ -3,11 +3,9 @@ package stream
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"sluice/rules/cell"
@@ -96,7 +94,7 @@ func (r *run) submit(ctx context.Context, a Arrival, after *Ticket) *Ticket {
 		defer func() { <-r.slots }()
 		start := time.Now()
 		receipt, err := own.audit(ctx, after)
-		for a.Patient && !receipt.Recorded() && (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) {
+		for a.Patient && !receipt.Recorded() && isDiskFull(err) {
 			slog.Warn("a batch waits", "file", a.Name, "error", Classify(err).Message)
 			if err = Sleep(ctx, 10*time.Second); err == nil {
 				receipt, err = own.audit(ctx, nil)

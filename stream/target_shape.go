@@ -44,7 +44,7 @@ func (s Settings) loadShaper(ctx context.Context, t Target, phone string, fields
 		return s.newShaper(ctx, nil, fields)
 	}
 	shape := *t.Shape.hiding(phone, namesOf(fields))
-	later := func(name string) bool { return sinks.IsLoadColumn(name) || hasName([]string{name}, okField.Name) }
+	later := func(name string) bool { return sinks.IsLoadColumn(name) || sameName(name, okField.Name) }
 	if shape.Drop = slices.DeleteFunc(slices.Clone(shape.Drop), later); len(shape.Select) > 0 {
 		shape.Select = append(slices.DeleteFunc(slices.Clone(shape.Select), later), okField.Name)
 	}
@@ -80,7 +80,7 @@ func (s Settings) shapePhones(ctx context.Context, t Target, b *storedBatch, lis
 		return nil
 	}
 	masks := maps.Clone(t.Shape.hiding(b.Profile.Phone.Column, b.file.Names()).Mask)
-	maps.DeleteFunc(masks, func(name string, _ Mask) bool { return !hasName([]string{name}, phoneField.Name) })
+	maps.DeleteFunc(masks, func(name string, _ Mask) bool { return !sameName(name, phoneField.Name) })
 	h, err := s.newShaper(ctx, &Shape{Mask: masks}, []arrow.Field{phoneField})
 	for i := 0; err == nil && i < len(list); i++ {
 		if list[i].Phone = string(h.edit(0, []byte(list[i].Phone))); t.Shape.leavesOut(phoneField.Name) {

@@ -37,6 +37,9 @@ func (t Target) table() sinks.Table {
 	return sinks.Table{Name: t.Table, Create: t.Create == nil || *t.Create, Partitioned: t.Partitioned, Publish: t.Publish}
 }
 
+// title is for messages.
+func (t Target) title() string { return "table " + t.Table + " of " + t.Sink }
+
 // A route is a target with the way to it.
 type route struct {
 	Target
@@ -46,7 +49,7 @@ type route struct {
 	direct bool
 }
 
-func (r route) String() string { return "table " + r.Table + " of " + r.Sink }
+func (r route) String() string { return r.title() }
 
 func (r route) sameTable(database, table string) bool {
 	return r.address.Database() == database && strings.EqualFold(r.Table, table)

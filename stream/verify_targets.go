@@ -26,7 +26,7 @@ func (v *verifier) checkTargets(ctx context.Context, records []*record) error {
 	asked, down := map[string]bool{}, map[string]bool{} // tables and sinks
 	for _, r := range records {
 		for _, d := range r.Deliveries {
-			where := "table " + d.Target.Table + " of " + d.Target.Sink
+			where := d.Target.title()
 			switch route, err := v.routeOf(d); {
 			case down[d.Target.Sink], !d.Begun && !d.open():
 			case d.Status == StatusDone && d.amending():

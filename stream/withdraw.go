@@ -90,7 +90,7 @@ func (w *withdrawal) releasers(x *edit) (all []releaser, _ error) {
 			continue
 		}
 		over := max(released.lastDay, r.day()) + arrow.Date32(max(r.Profile.LongestCooldown(), 1))
-		if w.today() < over || slices.ContainsFunc(r.Deliveries, (*delivery).open) {
+		if w.today() < over || r.hasOpenDelivery() {
 			all = append(all, releaser{r, released.numbers})
 		}
 	}
@@ -107,7 +107,7 @@ func (w *withdrawal) addTo(ctx context.Context, x *edit, tally *Tally) (touched 
 			w.failure = cmp.Or(w.failure, fmt.Errorf("batch %s: %s", r.Receipt.Batch, Classify(err).Message))
 		}
 		tally.Withdrawn += r.Receipt.Withdrawn - before.Receipt.Withdrawn
-		if r.Amendments > before.Amendments || w.kind == withdrawn && slices.ContainsFunc(r.Deliveries, (*delivery).amending) {
+		if r.Amendments > before.Amendments || w.kind == withdrawn && r.hasAmendingDelivery() {
 			tally.Batches, touched = append(tally.Batches, r.Receipt.Batch), append(touched, r.record)
 		}
 	}

@@ -108,14 +108,14 @@ func (a *auditor) run(intake, work context.Context, options []kgo.Opt) {
 				continue
 			}
 			// After a crash, a version that is not yet noted as audited would replace the next one.
-			if earlier := noted[p.Batch]; earlier != nil && p.Replace == "true" {
+			if earlier := noted[p.Batch]; earlier != nil && p.replaces() {
 				<-earlier
 			}
 			if intake.Err() != nil {
 				return
 			}
 			done := make(chan struct{})
-			if forgetClosed(noted); p.Replace == "true" || p.Batch != "" {
+			if forgetClosed(noted); p.replaces() || p.Batch != "" {
 				noted[p.Batch] = done
 			}
 			ticket, release := a.submit(work, p, last)

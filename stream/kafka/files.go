@@ -50,9 +50,9 @@ func (s *sorter) takeChunk(r *kgo.Record, e envelope) error {
 	switch {
 	case p.Have.bytes() < size:
 	case p.Name == "":
-		s.close(p, "it has no name header: give the file's name, whose extension says its format")
+		s.close(p, errors.New("it has no name header: give the file's name, whose extension says its format"))
 	default:
-		s.close(p, "")
+		s.close(p, nil)
 	}
 	return err
 }
@@ -91,11 +91,8 @@ func (s *sorter) takeNotice(r *kgo.Record, e envelope) error {
 	if full != nil {
 		return full
 	}
-	if p.Notice = n; err != nil {
-		s.close(p, err.Error())
-	} else {
-		s.close(p, "")
-	}
+	p.Notice = n
+	s.close(p, err)
 	return nil
 }
 

@@ -40,6 +40,18 @@ func (l *labels) fields() [len(labelNames)]*string {
 	return [...]*string{&l.Batch, &l.Profile, &l.Sender, &l.Date, &l.Name, &l.Replace, &l.Contacts, &l.DryRun, &l.Transfer}
 }
 
+func (l labels) replaces() bool { return l.Replace == "true" }
+
+func (l labels) isDryRun() bool { return l.DryRun == "true" }
+
+// flagHeader returns "" for a flag that is not set, which leaves its header out.
+func flagHeader(set bool) string {
+	if set {
+		return "true"
+	}
+	return ""
+}
+
 // merge fills in what l lacks.
 func (l *labels) merge(other labels) error {
 	if *l == other {
@@ -56,11 +68,11 @@ func (l *labels) merge(other labels) error {
 
 // sending is what all records of one sending must have alike. With other values they are another.
 func (l labels) sending() string {
-	return fmt.Sprintf("%q %q %t %t", l.Transfer, l.Contacts, l.Replace == "true", l.DryRun == "true")
+	return fmt.Sprintf("%q %q %t %t", l.Transfer, l.Contacts, l.replaces(), l.isDryRun())
 }
 
 func (l labels) options() stream.BatchOptions {
-	return stream.BatchOptions{Batch: l.Batch, Profile: l.Profile, Sender: l.Sender, Date: l.Date, Replace: l.Replace == "true", Contacts: l.Contacts, DryRun: l.DryRun == "true"}
+	return stream.BatchOptions{Batch: l.Batch, Profile: l.Profile, Sender: l.Sender, Date: l.Date, Replace: l.replaces(), Contacts: l.Contacts, DryRun: l.isDryRun()}
 }
 
 func (l labels) headers() (headers []kgo.RecordHeader) {

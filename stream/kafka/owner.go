@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sluice/sinks/broker"
-	"sluice/stream"
 )
 
 // Two state folders on one topic would each miss the other's contacts, even if
@@ -35,9 +34,9 @@ type notOursError struct{ error }
 func (n notOursError) Unwrap() error { return n.error }
 
 func notOurs(format string, args ...any) error {
-	return notOursError{&stream.Error{Kind: stream.Usage, Message: fmt.Sprintf(format, args...) +
-		". This service would miss those contacts, and call people twice, so it audits nothing. Use the other state folder or other topics." +
-		" If that folder is lost, import its DND list and contacts here, and start once with --take-over"}}
+	return notOursError{usage(format+
+		". This service would miss those contacts, and call people twice, so it audits nothing. Use the other state folder or other topics."+
+		" If that folder is lost, import its DND list and contacts here, and start once with --take-over", args...)}
 }
 
 // readClaims returns them by key.

@@ -61,7 +61,7 @@ func (p *parcel) note() string { return fmt.Sprint(parcelNotes, p.Number) }
 func (p *parcel) title() string { return cmp.Or(p.Batch, p.Name, p.Notice.Path) }
 
 func (p *parcel) mayRecord(batch string) bool {
-	return p.Batch == batch && p.Fault == "" && p.DryRun != "true"
+	return p.Batch == batch && p.Fault == "" && !p.isDryRun()
 }
 
 func (p *parcel) spooled() int64 {

@@ -53,7 +53,7 @@ func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*
 	client, err := settings.Cluster().Connect(kgo.MaxBufferedBytes(32<<20), kgo.RecordDeliveryTimeout(time.Minute), kgo.ProducerLinger(0),
 		kgo.ProducerBatchCompression(compressionFor(path)), kgo.FetchMaxWait(time.Second), kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}))
 	if err != nil {
-		return nil, &stream.Error{Kind: stream.Usage, Message: "kafka: " + err.Error()}
+		return nil, usage("kafka: %v", err)
 	}
 	disconnect := sync.OnceFunc(client.Close)
 	defer disconnect()
@@ -67,7 +67,7 @@ func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*
 	}
 	pushed := Pushed{o.Batch, filepath.Base(path), settings.Topics[0], info.Size(), fmt.Sprintf("%x", hash.Sum(nil))}
 	l := labels{Batch: o.Batch, Profile: o.Profile, Sender: o.Sender, Date: cmp.Or(o.Date, stream.PathDate(path)), Name: pushed.File, Contacts: o.Contacts, Transfer: rand.Text()}
-	l.Replace, l.DryRun = map[bool]string{true: "true"}[o.Replace], map[bool]string{true: "true"}[o.DryRun]
+	l.Replace, l.DryRun = flagHeader(o.Replace), flagHeader(o.DryRun)
 	if err := sendChunks(ctx, client, file, pushed, l, o.Progress); err != nil {
 		return nil, fmt.Errorf("%s was not sent whole (%w): push it again", path, cmp.Or(ctx.Err(), err))
 	}
@@ -104,9 +104,9 @@ func reach(ctx context.Context, client *kgo.Client, settings Settings, wait bool
 	}
 	switch {
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
-		return &stream.Error{Kind: stream.Usage, Message: err.Error() + " Check its name, or start sluice serve, which creates it"}
+		return usage("%v Check its name, or start sluice serve, which creates it", err)
 	case broker.Lasting(err):
-		return &stream.Error{Kind: stream.Usage, Message: err.Error() + " (check the login, the certificates and the user's rights)"}
+		return usage("%v %s", err, checkLogin)
 	case err != nil:
 		return &stream.Error{Kind: stream.Failed, Message: fmt.Sprintf("the brokers cannot be reached (%v): check their addresses, and tls and sasl", err)}
 	}

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -68,7 +67,7 @@ func (s *sorter) takeRow(r *kgo.Record, e *envelope) (err error) {
 		s.changed[p], last.parcel = false, nil
 		return err
 	case p.Kind == kindCut && errors.Is(err, jsonl.ErrTooManyKeys):
-		s.close(p, "")
+		s.close(p, nil)
 		return s.takeRow(r, e)
 	default:
 		p.Rejected++
@@ -78,7 +77,7 @@ func (s *sorter) takeRow(r *kgo.Record, e *envelope) (err error) {
 	if p.Kind == kindRow {
 		s.refuseEarly(p, limits.CheckSize(int64(p.Rows), p.Size))
 	} else if int64(p.Rows) >= min(int64(s.settings.MaxRows), limits.Rows) || p.Size > limits.Bytes/2 {
-		s.close(p, "")
+		s.close(p, nil)
 	}
 	if len(p.unwritten) >= 1<<20 {
 		err = s.flush(p)
@@ -106,7 +105,7 @@ func (s *sorter) flush(p *parcel) error {
 // batchFor refuses a late record: one of a batch that has ended and was not refused.
 func (s *sorter) batchFor(r *kgo.Record, e *envelope) (*parcel, error) {
 	key := kindRow + "\x00" + e.Batch + "\x00" + e.sending()
-	if s.open[key] == nil && e.Replace != "true" {
+	if s.open[key] == nil && !e.replaces() {
 		ended := s.isQueued(e.Batch) || slices.ContainsFunc(s.closed, func(p *parcel) bool { return p.mayRecord(e.Batch) })
 		if _, err := s.engine.Receipt(e.Batch); ended || err == nil {
 			return nil, fmt.Errorf("it is late, as batch %s has ended: send it in another batch, or send all again with replace", e.Batch)
@@ -121,7 +120,7 @@ func (s *sorter) cutFor(r *kgo.Record, e *envelope) (*parcel, error) {
 	switch {
 	case err != nil:
 		return nil, errors.New(strings.Replace(err.Error(), "--profile", "the header profile", 1))
-	case e.Replace == "true":
+	case e.replaces():
 		return nil, errors.New("replace needs the header batch")
 	case p.Sample != nil:
 		return nil, fmt.Errorf("the profile %s draws a sample, which needs a whole list: give the rows the header batch, and an end record", profile)
@@ -153,6 +152,6 @@ func (s *sorter) takeEnd(r *kgo.Record, e *envelope) error {
 	if countErr != nil { // even after an early refusal, as the batch may have been sent again meanwhile
 		p.Fault = ""
 	}
-	s.close(p, cmp.Or(countErr, errors.New("")).Error())
+	s.close(p, countErr)
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -194,7 +193,7 @@ func (s *session) check(ctx context.Context) error {
 // status pauses only while audits will make room. If all parcels are unfinished, only reading on can.
 func (s *session) status() Status {
 	queued, status := s.auditor.pending(), Status{Connected: true}
-	for _, p := range slices.SortedFunc(maps.Values(s.open), func(a, b *parcel) int { return cmp.Compare(a.Number, b.Number) }) {
+	for _, p := range s.openParcels() {
 		waiting := map[string]string{kindChunk: fmt.Sprintf("for the rest of its %d bytes", p.Size), kindRow: "for its end record", kindCut: "for more rows"}[p.Kind]
 		if p.Fault == "" {
 			status.Pending = append(status.Pending, stream.Pending{Via: "kafka", Name: p.title(), Bytes: p.spooled(), Waiting: waiting})

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"sluice/sinks/broker"
+	"sluice/stream"
 )
 
 // Settings are the configuration's kafka section.
@@ -69,4 +70,10 @@ func (s Settings) Validate() (err error) {
 		return errors.New("max_rows, max_wait, abandon_after and spool_bytes must be above zero")
 	}
 	return err
+}
+
+const checkLogin = "(check the login, the certificates and the user's rights)"
+
+func usage(format string, args ...any) error {
+	return &stream.Error{Kind: stream.Usage, Message: fmt.Sprintf(format, args...)}
 }

@@ -37,6 +37,8 @@ const maxOpenParcels = 1000
 // A diskFault is no fault of the record at hand.
 type diskFault struct{ error }
 
+func (f diskFault) Unwrap() error { return f.error }
+
 // take fails only if the disk does.
 func (s *sorter) take(r *kgo.Record) error {
 	e, err := s.rows.envelope(r.Headers)
@@ -98,12 +100,14 @@ func (s *sorter) refuseEarly(p *parcel, reason error) {
 }
 
 // close ends an open parcel. With a fault, it is refused.
-func (s *sorter) close(p *parcel, fault string) {
+func (s *sorter) close(p *parcel, fault error) {
 	if delete(s.open, p.Key); p.Fault != "" {
 		s.changed[p] = false
 		return
 	}
-	p.Fault = fault
+	if fault != nil {
+		p.Fault = fault.Error()
+	}
 	s.queue(p)
 }
 
@@ -123,21 +127,26 @@ func (s *sorter) write(p *parcel, data []byte, offset int64) error {
 	return nil
 }
 
+// openParcels returns them in the order of their numbers.
+func (s *sorter) openParcels() []*parcel {
+	return slices.SortedFunc(maps.Values(s.open), func(a, b *parcel) int { return cmp.Compare(a.Number, b.Number) })
+}
+
 // age lets time pass, and closes what has waited long enough.
 func (s *sorter) age(passed time.Duration) {
-	for _, p := range slices.SortedFunc(maps.Values(s.open), func(a, b *parcel) int { return cmp.Compare(a.Number, b.Number) }) {
+	for _, p := range s.openParcels() {
 		switch p.age += passed; {
 		case p.Kind == kindCut && p.age >= s.settings.MaxWait:
-			s.close(p, "")
+			s.close(p, nil)
 		case p.Kind == kindCut || p.age < s.settings.AbandonAfter:
 		case p.Kind == kindRow:
-			s.close(p, fmt.Sprintf("%d rows came, and then no end record for %v: send the batch again", p.Rows+p.Rejected, s.settings.AbandonAfter))
+			s.close(p, fmt.Errorf("%d rows came, and then no end record for %v: send the batch again", p.Rows+p.Rejected, s.settings.AbandonAfter))
 		default:
 			if s.isRecorded(p) {
 				slog.Info("chunks of a batch that is recorded came again, and are dropped", "batch", p.title())
 				p.Fault = "a repeat"
 			}
-			s.close(p, fmt.Sprintf("%d of its %d bytes came, and then nothing for %v: send the file again", p.Have.bytes(), p.Size, s.settings.AbandonAfter))
+			s.close(p, fmt.Errorf("%d of its %d bytes came, and then nothing for %v: send the file again", p.Have.bytes(), p.Size, s.settings.AbandonAfter))
 		}
 	}
 }
@@ -181,5 +190,3 @@ func (s *sorter) commit() (closed []*parcel, err error) {
 	clear(s.written)
 	return closed, nil
 }
-
-func (f diskFault) Unwrap() error { return f.error }

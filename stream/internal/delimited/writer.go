@@ -10,7 +10,6 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules"
-	"sluice/rules/cell"
 	"sluice/stream/internal/table"
 )
 
@@ -57,10 +56,7 @@ func NewWriter(out io.Writer, names []string, style Style) (*Writer, error) {
 
 // WriteRows implements [table.Writer].
 func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
-	formats := make([]cell.Formatter, len(columns))
-	for i, column := range columns {
-		formats[i] = cell.Format(column)
-	}
+	formats := table.Formatters(columns)
 	for row := range columns[0].Len() {
 		if w.rows++; keep != nil && !keep[row] {
 			continue

@@ -109,7 +109,8 @@ func formatOf(p Part, in Input, limits table.Limits) (Format, error) {
 	n, _ := p.ReadAt(start, 0)
 	set, _, err := namedFormat(in.Format)
 	stem, format, _ := SplitName(p.Name)
-	switch shown := binaryFormat(start[:n]); {
+	shown := binaryFormat(start[:n])
+	switch {
 	case err != nil:
 		return "", err
 	case bytes.HasPrefix(start, []byte(oleMagic)):
@@ -124,7 +125,7 @@ func formatOf(p Part, in Input, limits table.Limits) (Format, error) {
 	default:
 		return sniffText(p, limits), nil
 	}
-	if shown := binaryFormat(start[:n]); shown != "" && shown != format.family() && start[0] != 0xff {
+	if shown != "" && shown != format.family() && start[0] != 0xff {
 		return "", table.Refuse("it is no %s file, and looks like %s: give it that extension, or pass --format %[2]s", format, shown)
 	}
 	return format, nil

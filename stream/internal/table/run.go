@@ -1,6 +1,10 @@
 package table
 
-import "github.com/apache/arrow/go/v15/arrow"
+import (
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/rules/cell"
+)
 
 // A Run is some adjacent rows. It is valid only during its visit.
 type Run struct {
@@ -41,4 +45,15 @@ func Positions(lines []int, after, rows int) []int {
 type Writer interface {
 	WriteRows(columns []arrow.Array, keep []bool) error
 	Close() error
+}
+
+// Formatters returns one for each column, and nil for a column that is nil.
+func Formatters(columns []arrow.Array) []cell.Formatter {
+	formatters := make([]cell.Formatter, len(columns))
+	for i, column := range columns {
+		if column != nil {
+			formatters[i] = cell.Format(column)
+		}
+	}
+	return formatters
 }

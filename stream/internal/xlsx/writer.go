@@ -15,14 +15,16 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/xuri/excelize/v2"
 
-	"sluice/rules/cell"
 	"sluice/stream/internal/table"
 )
 
-// CheckRows refuses more than a sheet holds under its header.
+// MaxRows is how many a sheet holds under its header.
+const MaxRows = excelize.TotalRows - 1
+
+// CheckRows refuses more than [MaxRows].
 func CheckRows(rows int) error {
-	if rows >= excelize.TotalRows {
-		return table.Refuse("a sheet holds %d rows, and there are %d: write CSV or Parquet", excelize.TotalRows-1, rows)
+	if rows > MaxRows {
+		return table.Refuse("a sheet holds %d rows, and there are %d: write CSV or Parquet", MaxRows, rows)
 	}
 	return nil
 }
@@ -68,10 +70,7 @@ func NewWriter(out io.Writer, fields []arrow.Field) (w *Writer, err error) {
 
 // WriteRows implements [table.Writer].
 func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
-	formats := make([]cell.Formatter, len(columns))
-	for i, column := range columns {
-		formats[i] = cell.Format(column)
-	}
+	formats := table.Formatters(columns)
 	for row := range columns[0].Len() {
 		if keep != nil && !keep[row] {
 			continue
