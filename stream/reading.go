@@ -75,8 +75,8 @@ func (r Reading) Input() Input {
 	return in
 }
 
-// Amend returns the settings with a caller's word in every profile, and for every sender.
-func (s Settings) Amend(r Reading) Settings {
+// WithReading returns the settings with a caller's word in every profile, and for every sender.
+func (s Settings) WithReading(r Reading) Settings {
 	s.Profiles = maps.Clone(s.Profiles)
 	for name, p := range s.Profiles {
 		p.Phone.Country, p.Phone.Column = cmp.Or(r.Country, p.Phone.Country), cmp.Or(r.PhoneColumn, p.Phone.Column)

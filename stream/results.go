@@ -23,7 +23,16 @@ const (
 	OutcomeDND       = "dnd"       // that too, and the number goes on the list
 )
 
-func outcomeKinds() []string { return []string{OutcomeFree, OutcomeContacted, OutcomeDND} }
+// An outcome is one of those in a byte, as a list may have millions.
+type outcome int8
+
+const (
+	outcomeFree outcome = iota
+	outcomeContacted
+	outcomeDND
+)
+
+var outcomeNames = []string{outcomeFree: OutcomeFree, outcomeContacted: OutcomeContacted, outcomeDND: OutcomeDND}
 
 func (p Profile) validateOutcomes() error {
 	_, err := p.outcomesByKey()
@@ -35,14 +44,14 @@ func (p Profile) outcomesByKey() (map[string]string, error) {
 	byKey := map[string]string{}
 	for _, value := range slices.Sorted(maps.Keys(p.Outcomes)) {
 		key, kind := string(cell.Key(nil, []byte(value))), p.Outcomes[value]
-		if !slices.Contains(outcomeKinds(), kind) {
+		if !slices.Contains(outcomeNames, kind) {
 			return nil, fmt.Errorf("outcomes has %q for %q: it must be %s, %s or %s", kind, value, OutcomeContacted, OutcomeFree, OutcomeDND)
 		} else if other, twice := byKey[key]; twice && other != kind {
 			return nil, fmt.Errorf("outcomes has two spellings of %q with different meanings: keep one", value)
 		}
 		byKey[key] = kind
 	}
-	for _, kind := range outcomeKinds() {
+	for _, kind := range outcomeNames {
 		byKey[kind] = cmp.Or(byKey[kind], kind)
 	}
 	return byKey, nil
@@ -60,7 +69,7 @@ type result struct {
 	number uint64
 	row    int32
 	day    arrow.Date32 // zero if none was given
-	kind   int8         // its position among [outcomeKinds]
+	kind   outcome
 }
 
 // ImportResults applies what became of a batch's calls. The same file again changes nothing.
@@ -83,7 +92,7 @@ func (e *Engine) ImportResults(ctx context.Context, list List, o ResultsOptions)
 	entries := len(results)
 	results = strongest(results)
 	for _, entry := range results {
-		if outcomeKinds()[entry.kind] == OutcomeDND {
+		if entry.kind == outcomeDND {
 			change.optOuts = append(change.optOuts, optOut{number: entry.number, until: state.Forever})
 		}
 	}
@@ -138,7 +147,7 @@ func (e *Engine) readResults(ctx context.Context, list List, o ResultsOptions, r
 		return nil, err
 	}
 	columns := []wantedColumn{namedColumn("outcome", o.OutcomeColumn, "--outcome-column"), namedColumn("date", o.DateColumn, "--date-column")}
-	conventions, kinds, doubted := e.conventions(list.Input), outcomeKinds(), map[uint64]bool{}
+	conventions, doubted := e.conventions(list.Input), map[uint64]bool{}
 	_, _, err = e.readList(ctx, list, columns, tally, func(row listRow) {
 		key := string(cell.Key(nil, []byte(row.text(1))))
 		kind, known := meanings[key]
@@ -150,7 +159,7 @@ func (e *Engine) readResults(ctx context.Context, list List, o ResultsOptions, r
 			doubted[row.number] = true
 			return
 		}
-		entry := result{row.number, int32(row.row), date, int8(slices.Index(kinds, kind))}
+		entry := result{row.number, int32(row.row), date, outcome(slices.Index(outcomeNames, kind))}
 		if text := strings.TrimSpace(row.text(2)); text != "" && kind != OutcomeFree {
 			day, ok := tally.readDay(conventions, text)
 			if ok && plausible(day) {
@@ -162,7 +171,7 @@ func (e *Engine) readResults(ctx context.Context, list List, o ResultsOptions, r
 		results = append(results, entry)
 	})
 	for i, entry := range results {
-		if entry.kind == 0 && doubted[entry.number] { // the unknown outcome may mean that they were reached
+		if entry.kind == outcomeFree && doubted[entry.number] { // the unknown outcome may mean that they were reached
 			results[i].day = unmoved
 		}
 	}
@@ -178,7 +187,7 @@ func strongest(results []result) (kept []result) {
 	for _, r := range results {
 		if last := len(kept) - 1; last < 0 || kept[last].number != r.number {
 			kept = append(kept, r)
-		} else if r.kind > 0 {
+		} else if r.kind != outcomeFree {
 			kept[last].day = max(kept[last].day, r.day)
 		}
 	}
@@ -236,9 +245,9 @@ func (e *Engine) moveContacts(x *edit, read *record, results []result, tally *Ta
 // applyTo never frees someone who was reached, nor moves their contact back.
 func (r result) applyTo(c state.Contact, usualDay arrow.Date32) state.Contact {
 	switch reached := c.Outcome == state.Reached; {
-	case r.kind == 0 && !reached && r.day != unmoved:
+	case r.kind == outcomeFree && !reached && r.day != unmoved:
 		c.Outcome = state.Unreached
-	case r.kind == 0:
+	case r.kind == outcomeFree:
 	case reached:
 		c.Day = max(c.Day, r.day)
 	case r.day == unmoved:

@@ -93,7 +93,7 @@ func (h handler) engineFor(c call) (*stream.Engine, error) {
 	default:
 		settings.Login = login
 	}
-	return engine.With(settings.Amend(reading))
+	return engine.With(settings.WithReading(reading))
 }
 
 // caller is for the change log. A token is shared, so the name that comes with it is only its holder's word.

@@ -53,7 +53,7 @@ func (a *app) convert(ctx context.Context, paths []string, out string, f convert
 		return err
 	}
 	if f.profile+f.sender != "" {
-		_, p, err := c.Settings.Amend(a.reading).Profile(f.profile)
+		_, p, err := c.Settings.WithReading(a.reading).Profile(f.profile)
 		if err != nil {
 			return err
 		}

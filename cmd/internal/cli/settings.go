@@ -59,7 +59,7 @@ func (a *app) configure() (c config.Config, err error) {
 	if c, err = a.readConfig(); err != nil {
 		return c, err
 	}
-	c.Settings = c.Settings.Amend(a.reading)
+	c.Settings = c.Settings.WithReading(a.reading)
 	c.Settings.Login = c.ResolveSink(".", a.login)
 	if c.State = cmp.Or(a.statePath, c.State); c.State == "" {
 		if c.State, err = defaultState(); err != nil {
