@@ -87,43 +87,32 @@ func TestACrashAtEveryWrite(t *testing.T) {
 	clean, steps, folder := cleanDumps(t), story(), t.TempDir()
 	stride := int64(1)
 	if testing.Short() {
-		stride = 17
+		stride = 7
 	}
 	for crashAt := int64(1); ; crashAt += stride {
-		disk := vfs.NewStrictMem()
-		var writes atomic.Int64
-		r := newRig(folder, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op, _ string) error {
-			if op.OpKind() == errorfs.OpKindWrite && op != errorfs.OpFileClose && writes.Add(1) == crashAt {
-				disk.SetIgnoreSyncs(true)
-			}
-			return nil
-		}))).withHolds()
-		acknowledged := 0
-		for writes.Load() < crashAt && acknowledged < len(steps) {
-			if check(steps[acknowledged](r)); writes.Load() < crashAt {
+		disk := newCrashingDisk()
+		disk.cutAt(crashAt)
+		r, acknowledged := newRig(folder, disk).withHolds(), 0
+		for !disk.cut.Load() && acknowledged < len(steps) {
+			if check(steps[acknowledged](r)); !disk.cut.Load() {
 				acknowledged++
 			}
 		}
-		r.close()
-		if writes.Load() < crashAt {
-			t.Logf("there are %d writes", writes.Load())
-			return
-		}
-		disk.ResetToSyncedState()
-		disk.SetIgnoreSyncs(false)
-		r.fs = disk
-		r.open()
+		disk.reboot(r)
 		if found := r.dump(watched...); !slices.Contains(clean[acknowledged:min(acknowledged+2, len(clean))], found) {
-			t.Fatalf("a crash at write %d, in step %d, left neither the state before nor the one after:\n%s", crashAt, acknowledged, found)
+			t.Fatalf("a crash at sync %d, in step %d, left neither the state before nor the one after:\n%s", crashAt, acknowledged, found)
 		}
 		checkNoLitter(t, r)
 		for _, step := range steps[acknowledged:] {
 			check(step(r))
 		}
 		if found := r.dump(watched...); found != clean[len(steps)] {
-			t.Fatalf("after a crash at write %d, a rerun gave\n%s\nand a clean run\n%s", crashAt, found, clean[len(steps)])
+			t.Fatalf("after a crash at sync %d, a rerun gave\n%s\nand a clean run\n%s", crashAt, found, clean[len(steps)])
 		}
-		r.close()
+		if r.close(); acknowledged == len(steps) {
+			t.Logf("there are fewer than %d syncs", crashAt)
+			return
+		}
 	}
 }
 

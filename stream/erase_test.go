@@ -6,11 +6,9 @@ import (
 	"io"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/cockroachdb/pebble/vfs"
-	"github.com/cockroachdb/pebble/vfs/errorfs"
 
 	"sluice/stream"
 )
@@ -71,38 +69,25 @@ func TestAnErasureLeavesNoTraceAfterACrashAtAnyWrite(t *testing.T) {
 	}
 	stride := int64(1)
 	if testing.Short() {
-		stride = 11
+		stride = 5
 	}
 	for crashAt := int64(1); ; crashAt += stride {
-		disk := vfs.NewStrictMem()
-		var writesLeft atomic.Int64
-		r := newRig(clean.folder, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op, _ string) error {
-			if op.OpKind() == errorfs.OpKindWrite && op != errorfs.OpFileClose && writesLeft.Add(-1) == 0 {
-				disk.SetIgnoreSyncs(true)
-			}
-			return nil
-		}))).withHolds()
+		disk := newCrashingDisk()
+		r := newRig(clean.folder, disk).withHolds()
 		meet(r)
-		writesLeft.Store(crashAt)
+		disk.cutAt(crashAt)
 		must(r.Erase(t.Context(), person))
-		acknowledged := writesLeft.Swap(-1) > 0
-		if acknowledged {
-			disk.SetIgnoreSyncs(true)
-		}
-		r.close()
-		disk.ResetToSyncedState()
-		disk.SetIgnoreSyncs(false)
-		r.fs = disk
-		r.open()
+		acknowledged := !disk.cut.Load()
+		disk.reboot(r)
 		r.Recover(t.Context())
 		if found := r.dump(person, "13700000000"); found != before || acknowledged {
-			if left := traces(disk, "/state"); found != after || left != nil {
-				t.Fatalf("a crash at write %d left traces in %q, or this:\n%s", crashAt, left, found)
+			if left := traces(r.fs, "/state"); found != after || left != nil {
+				t.Fatalf("a crash at sync %d left traces in %q, or this:\n%s", crashAt, left, found)
 			}
 		}
 		checkNoLitter(t, r)
 		if r.close(); acknowledged {
-			t.Logf("there are %d writes", crashAt)
+			t.Logf("there are fewer than %d syncs", crashAt)
 			return
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -26,6 +27,7 @@ func TestMain(m *testing.M) {
 	// The command line is parsed later, so it can still choose another seed.
 	check(flag.Set("rapid.seed", "1"))
 	check(flag.Set("rapid.nofailfile", "true"))
+	debug.SetGCPercent(400) // the heap is tiny, and each small batch takes large buffers
 	os.Exit(m.Run())
 }
 

@@ -17,10 +17,11 @@ import (
 
 // A machine does each step to sluice and to the reference.
 type machine struct {
-	rig       *rig
-	model     reference
-	files     [][]row        // sent so far
-	removable map[string]int // from the DND list, on this day
+	rig         *rig
+	model       reference
+	files       [][]row        // sent so far
+	removable   map[string]int // from the DND list, on this day
+	comparisons int
 }
 
 func TestSequencesAgreeWithTheReference(t *testing.T) {
@@ -199,8 +200,14 @@ func (m *machine) compare(t *rapid.T) {
 	if got := m.rig.store.DNDEntries(); got != len(m.model.dnd) {
 		t.Fatalf("%d DND entries, want %v", got, m.model.dnd)
 	}
+	// Each number is asked for once, in a spelling that changes from step to step.
+	cells := map[string][]string{}
 	for _, cell := range usableCells() {
-		number, x := spellings[cell], must(m.rig.Explain(context.Background(), cell, stream.ExplainOptions{}))
+		cells[spellings[cell]] = append(cells[spellings[cell]], cell)
+	}
+	m.comparisons++
+	for _, number := range keysOf(cells) {
+		x := must(m.rig.Explain(context.Background(), cells[number][m.comparisons%len(cells[number])], stream.ExplainOptions{}))
 		var got, want []string
 		for _, c := range x.Contacts {
 			got = append(got, fmt.Sprintln(c.Batch, c.Profile, c.Date, c.Outcome))

@@ -134,6 +134,20 @@ func TestAHeldFileHasItsFailedRowsAndLaterItsFinalReceipt(t *testing.T) {
 	d.wantOut("nps/nps-20260630-a.receipt.json", `"status":"done"`)
 }
 
+func TestFailedRowsFollowAnySpellingOfTheSendersFormat(t *testing.T) {
+	for _, c := range []struct{ format, content, failed string }{
+		{"CSV", list, "failed.csv"}, {"txt", list, "failed.csv"}, {"ndjson", `{"phone": "138"}`, "failed.jsonl"},
+	} {
+		d := newDesk(t, 0)
+		profile := d.engine().Settings().Profiles["nps"]
+		profile.Input.Format = c.format
+		d.engine().Settings().Profiles["nps"] = profile
+		d.drop("nps/a", c.content, "nps/a.done", "")
+		d.sweepTwice()
+		d.wantOut("nps/nps-20260630-a."+c.failed, "length")
+	}
+}
+
 func TestMarkers(t *testing.T) {
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(list)))
 	for marker, refusal := range map[string]string{
