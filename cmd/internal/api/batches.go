@@ -3,12 +3,19 @@ package api
 import (
 	"cmp"
 	"context"
+	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+	"time"
 
 	"sluice/stream"
 )
+
+type batchList struct {
+	Batches []stream.Receipt `json:"batches"`
+}
 
 func listBatches(c call) (any, error) {
 	var last int
@@ -47,9 +54,31 @@ func deliver(c call) (any, error) {
 	return c.engine.Deliver(c.PathValue("id"), options)
 }
 
-// Approve calls [stream.Engine.Approve].
-func (c *Client) Approve(ctx context.Context, id string, o stream.ApproveOptions) (stream.Receipt, error) {
-	return ask[stream.Receipt](ctx, c, request{method: http.MethodPost, path: batchPath(id) + "/approve", query: url.Values{"date": {o.Date}, "contacts": {o.Contacts}}})
+func exportRows(c call) (any, error) {
+	writing, err := c.writing()
+	if err != nil {
+		return nil, err
+	}
+	return nil, c.engine.Export(c.Context(), c.PathValue("id"), c.fileName(), c.query.Get("rows"), writing, c.download)
+}
+
+func await(c call) (any, error) {
+	atMost, err := readDuration("for", c.query.Get("for"))
+	if err != nil {
+		return nil, err
+	}
+	return c.engine.Await(c.Context(), c.PathValue("id"), atMost)
+}
+
+// Receipts calls [stream.Engine.Receipts].
+func (c *Client) Receipts(ctx context.Context) ([]stream.Receipt, error) {
+	list, err := ask[batchList](ctx, c, request{method: http.MethodGet, path: "/v1/batches"})
+	return list.Batches, err
+}
+
+// Receipt calls [stream.Engine.Receipt].
+func (c *Client) Receipt(ctx context.Context, id string) (stream.Receipt, error) {
+	return ask[stream.Receipt](ctx, c, request{method: http.MethodGet, path: batchPath(id)})
 }
 
 // Rules calls [stream.Engine.Rules].
@@ -57,22 +86,32 @@ func (c *Client) Rules(ctx context.Context, id string) (stream.BatchRules, error
 	return ask[stream.BatchRules](ctx, c, request{method: http.MethodGet, path: batchPath(id) + "/rules"})
 }
 
-func report(c call) (any, error) {
-	q := c.query
-	writing, err := c.writing()
-	if err != nil {
-		return nil, err
-	}
-	result, err := c.engine.Report(c.Context(), stream.ReportOptions{By: c.readNames("by"), From: q.Get("from"), To: q.Get("to"), Profiles: c.readNames("profile"), Batches: c.readNames("batch")})
-	if err != nil || q.Get("name")+writing.Format == "" {
-		return result, err
-	}
-	return nil, result.Write(c.fileName(), writing, c.download)
+// Approve calls [stream.Engine.Approve].
+func (c *Client) Approve(ctx context.Context, id string, o stream.ApproveOptions) (stream.Receipt, error) {
+	return ask[stream.Receipt](ctx, c, request{method: http.MethodPost, path: batchPath(id) + "/approve", query: url.Values{"date": {o.Date}, "contacts": {o.Contacts}}})
 }
 
-// Report calls [stream.Engine.Report].
-func (c *Client) Report(ctx context.Context, o stream.ReportOptions) (*stream.Report, error) {
-	return ask[*stream.Report](ctx, c, request{method: http.MethodGet, path: "/v1/report", query: url.Values{
-		"by": {strings.Join(o.By, ",")}, "from": {o.From}, "to": {o.To}, "profile": {strings.Join(o.Profiles, ",")}, "batch": {strings.Join(o.Batches, ",")},
-	}})
+// Deliver calls [stream.Engine.Deliver].
+func (c *Client) Deliver(ctx context.Context, id string, o stream.DeliverOptions) (stream.Receipt, error) {
+	return ask[stream.Receipt](ctx, c, request{method: http.MethodPost, path: batchPath(id) + "/deliver", query: url.Values{"again": {strconv.FormatBool(o.Again)}}})
+}
+
+// Await calls [stream.Engine.Await].
+func (c *Client) Await(ctx context.Context, id string, atMost time.Duration) (stream.Standing, error) {
+	return ask[stream.Standing](ctx, c, request{method: http.MethodGet, path: batchPath(id) + "/wait", query: url.Values{"for": {atMost.String()}}})
+}
+
+// Undo calls [stream.Engine.Undo].
+func (c *Client) Undo(ctx context.Context, id, contacts string) (stream.Receipt, error) {
+	return ask[stream.Receipt](ctx, c, request{method: http.MethodPost, path: batchPath(id) + "/undo", query: url.Values{"contacts": {contacts}}})
+}
+
+// Export calls [stream.Engine.Export].
+func (c *Client) Export(ctx context.Context, id, name, rows string, writing stream.Writing, out io.Writer) error {
+	return c.send(ctx, request{method: http.MethodGet, path: batchPath(id) + "/rows", query: withWriting(url.Values{"name": {name}, "rows": {rows}}, writing)}, out)
+}
+
+// batchPath escapes dots too, or an id of ".." would name another route.
+func batchPath(id string) string {
+	return "/v1/batches/" + strings.ReplaceAll(url.PathEscape(id), ".", "%2E")
 }

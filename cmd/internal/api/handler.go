@@ -13,6 +13,17 @@ import (
 	"sluice/stream"
 )
 
+// The headers of a request, each percent-encoded.
+const (
+	// settingsHeader carries the caller's configuration, so that a command does
+	// the same whichever process happens to own the folder.
+	settingsHeader = "Sluice-Settings"
+	// loginHeader carries [stream.Settings.Login] for a caller that brings no settings.
+	loginHeader = "Sluice-Login"
+	// actorHeader carries the caller's name, for the change log.
+	actorHeader = "Sluice-Actor"
+)
+
 type handler struct {
 	host  Host
 	route route
@@ -123,18 +134,4 @@ func sendJSON(w http.ResponseWriter, status int, answer any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(answer) // the caller has gone, and there is nobody to tell
-}
-
-// A download is a file as the body of a response.
-type download struct {
-	response http.ResponseWriter
-	started  bool
-}
-
-func (d *download) Write(p []byte) (int, error) {
-	if !d.started {
-		d.started = true
-		d.response.Header().Set("Content-Type", "application/octet-stream")
-	}
-	return d.response.Write(p)
 }

@@ -1,9 +1,11 @@
 package api
 
 import (
+	"cmp"
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"sluice/stream"
 )
@@ -88,4 +90,25 @@ func (c call) readNames(name string) (names []string) {
 		}
 	}
 	return names
+}
+
+func (c call) readBatchOptions(o *stream.BatchOptions) error {
+	q := c.query
+	o.Profile, o.Sender, o.Batch, o.Date, o.Contacts = q.Get("profile"), q.Get("sender"), q.Get("batch"), q.Get("date"), q.Get("contacts")
+	return cmp.Or(c.readSwitch("replace", &o.Replace), c.readSwitch("dry_run", &o.DryRun))
+}
+
+func batchQuery(o stream.BatchOptions) url.Values {
+	return url.Values{
+		"profile": {o.Profile}, "sender": {o.Sender}, "batch": {o.Batch}, "date": {o.Date}, "contacts": {o.Contacts},
+		"replace": {strconv.FormatBool(o.Replace)}, "dry_run": {strconv.FormatBool(o.DryRun)},
+	}
+}
+
+func readDuration(name, text string) (time.Duration, error) {
+	duration, err := time.ParseDuration(cmp.Or(text, "0s"))
+	if err != nil {
+		return 0, badRequest("%s is %q: it must be a time with its unit, such as 30s", name, text)
+	}
+	return duration, nil
 }

@@ -1,11 +1,8 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"net/http"
-	"net/url"
-	"strconv"
 	"time"
 
 	"sluice/sinks"
@@ -29,22 +26,6 @@ type sampleList struct {
 
 type targetList struct {
 	Targets []stream.TargetReport `json:"targets"`
-}
-
-func readDuration(name, text string) (time.Duration, error) {
-	duration, err := time.ParseDuration(cmp.Or(text, "0s"))
-	if err != nil {
-		return 0, badRequest("%s is %q: it must be a time with its unit, such as 30s", name, text)
-	}
-	return duration, nil
-}
-
-func await(c call) (any, error) {
-	atMost, err := readDuration("for", c.query.Get("for"))
-	if err != nil {
-		return nil, err
-	}
-	return c.engine.Await(c.Context(), c.PathValue("id"), atMost)
 }
 
 // withBody makes a route of a function that takes the decoded body.
@@ -82,7 +63,7 @@ func setRate(c call, order sinkOrder) (any, error) {
 	return c.engine.SetRate(order.Sink, order.RowsPerSecond)
 }
 
-func printDDL(c call, choice stream.TargetChoice) (any, error) {
+func targetDDL(c call, choice stream.TargetChoice) (any, error) {
 	reports, err := c.engine.DDL(choice)
 	return targetList{reports}, err
 }
@@ -90,16 +71,6 @@ func printDDL(c call, choice stream.TargetChoice) (any, error) {
 func checkTargets(c call, choice stream.TargetChoice) (any, error) {
 	reports, err := c.engine.CheckTargets(c.Context(), choice)
 	return targetList{reports}, err
-}
-
-// Deliver calls [stream.Engine.Deliver].
-func (c *Client) Deliver(ctx context.Context, id string, o stream.DeliverOptions) (stream.Receipt, error) {
-	return ask[stream.Receipt](ctx, c, request{method: http.MethodPost, path: batchPath(id) + "/deliver", query: url.Values{"again": {strconv.FormatBool(o.Again)}}})
-}
-
-// Await calls [stream.Engine.Await].
-func (c *Client) Await(ctx context.Context, id string, atMost time.Duration) (stream.Standing, error) {
-	return ask[stream.Standing](ctx, c, request{method: http.MethodGet, path: batchPath(id) + "/wait", query: url.Values{"for": {atMost.String()}}})
 }
 
 // Sinks calls [stream.Engine.Sinks].
@@ -110,27 +81,27 @@ func (c *Client) Sinks(ctx context.Context) ([]stream.SinkStatus, error) {
 
 // PauseSink calls [stream.Engine.PauseSink].
 func (c *Client) PauseSink(ctx context.Context, sink string, period time.Duration) (stream.SinkStatus, error) {
-	return post[stream.SinkStatus](ctx, c, "/v1/sinks/pause", sinkOrder{Sink: sink, For: period.String()})
+	return ask[stream.SinkStatus](ctx, c, post("/v1/sinks/pause", sinkOrder{Sink: sink, For: period.String()}))
 }
 
 // ResumeSink calls [stream.Engine.ResumeSink].
 func (c *Client) ResumeSink(ctx context.Context, sink string) (stream.SinkStatus, error) {
-	return post[stream.SinkStatus](ctx, c, "/v1/sinks/resume", sinkOrder{Sink: sink})
+	return ask[stream.SinkStatus](ctx, c, post("/v1/sinks/resume", sinkOrder{Sink: sink}))
 }
 
 // SetRate calls [stream.Engine.SetRate].
 func (c *Client) SetRate(ctx context.Context, sink string, rowsPerSecond *int) (stream.SinkStatus, error) {
-	return post[stream.SinkStatus](ctx, c, "/v1/sinks/rate", sinkOrder{Sink: sink, RowsPerSecond: rowsPerSecond})
+	return ask[stream.SinkStatus](ctx, c, post("/v1/sinks/rate", sinkOrder{Sink: sink, RowsPerSecond: rowsPerSecond}))
 }
 
 // DDL calls [stream.Engine.DDL].
 func (c *Client) DDL(ctx context.Context, choice stream.TargetChoice) ([]stream.TargetReport, error) {
-	list, err := post[targetList](ctx, c, "/v1/sinks/ddl", choice)
+	list, err := ask[targetList](ctx, c, post("/v1/sinks/ddl", choice))
 	return list.Targets, err
 }
 
 // CheckTargets calls [stream.Engine.CheckTargets].
 func (c *Client) CheckTargets(ctx context.Context, choice stream.TargetChoice) ([]stream.TargetReport, error) {
-	list, err := post[targetList](ctx, c, "/v1/sinks/check", choice)
+	list, err := ask[targetList](ctx, c, post("/v1/sinks/check", choice))
 	return list.Targets, err
 }

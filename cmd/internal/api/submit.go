@@ -121,7 +121,7 @@ func (c *Client) Submit(ctx context.Context, name string, parts []stream.Part, o
 	// The form's own bytes go between the files', so nothing is copied.
 	var between bytes.Buffer
 	var body []io.Reader
-	r, form := request{method: http.MethodPost, path: "/v1/batches", query: query, reads: true}, multipart.NewWriter(&between)
+	r, form := c.withReading(request{method: http.MethodPost, path: "/v1/batches", query: query}), multipart.NewWriter(&between)
 	take := func() {
 		body, r.uploadSize = append(body, strings.NewReader(between.String())), r.uploadSize+int64(between.Len())
 		between.Reset()

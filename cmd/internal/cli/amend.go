@@ -9,19 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"sluice/cmd/internal/api"
 	"sluice/stream"
 )
 
 // A target that has not moved for so long is left to the service, or to a later command.
 const amendPatience = 5 * time.Second
-
-func (a *app) addWithdrawFlags(command *cobra.Command, noWithdraw *bool) {
-	command.Flags().BoolVar(noWithdraw, "no-withdraw", false, "leave alone the rows that have been delivered")
-	a.addLoginFlag(command)
-}
 
 // changeList prints a tally, once the targets of the rows that it withdrew have been told.
 func (a *app) changeList(ctx context.Context, print func(stream.Tally), change func(*api.Client) (stream.Tally, error)) error {

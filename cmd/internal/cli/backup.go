@@ -2,12 +2,10 @@ package cli
 
 import (
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"sluice/cmd/internal/api"
-	"sluice/state"
 	"sluice/stream"
 )
 
@@ -30,15 +28,6 @@ file that only you can read. It has no configuration and no password.`,
 			return a.publish(out, args[0], a.call(ctx, func(client *api.Client) error { return client.Backup(ctx, out) }))
 		}),
 	}
-}
-
-// needState keeps a mistyped folder from giving an empty backup, or a clean bill of health.
-func (a *app) needState() error {
-	c, err := a.configure()
-	if err == nil && !state.Exists(c.State) {
-		err = usage("there is no state in %s: check --state and --config", c.State)
-	}
-	return err
 }
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -66,7 +55,7 @@ func (a *app) restore(ctx context.Context, path string, confirm bool) error {
 		return err
 	}
 	defer backup.Close()
-	taken := backup.Time.Format(time.DateTime + " Z07:00")
+	taken := backup.Time.Format(momentLayout)
 	notify(`this backup is of %s. All later opt-outs and contacts are missing from it, and people who were erased since are back.
 Before the next batch, bring those in again with dnd import, history import and erase, or they could be called. sluice verify lists the later loads`, taken)
 	if !confirm {

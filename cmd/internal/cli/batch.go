@@ -124,21 +124,6 @@ the rules that it was run with. Then record its contacts, and deliver it.`,
 	return command
 }
 
-// noteHold says what to do about a batch that is held, or would be.
-func (a *app) noteHold(r stream.Receipt) {
-	switch {
-	case r.Status == stream.StatusHeld:
-		a.status = max(a.status, exitUndecided)
-		_ = a.out.Flush() // Main reports a failure
-		notify("batch %s is held: %s\nLook at them with sluice batch export %[1]s FILE --rows failed. Then sluice batch approve %[1]s releases it, and sluice batch undo %[1]s discards it", r.Batch, r.Error)
-		if r.Replacement {
-			notify("the earlier version stays in force, and its people can be called. To stop that, undo twice: first the replacement goes, and then that version")
-		}
-	case r.Status == stream.StatusDryRun && r.Error != "" && !r.Replayed:
-		notify("batch %s would be held: %s", r.Batch, r.Error)
-	}
-}
-
 func (a *app) batchExportCommand() *cobra.Command {
 	var rows string
 	var writing stream.Writing
@@ -193,17 +178,13 @@ A held batch is discarded. If a replacement is held, only that is.`,
 	return command
 }
 
-func (a *app) addLoginFlag(command *cobra.Command) {
-	command.Flags().StringVar(&a.login, "sink", "", "the `URL` that a batch was run with, for its password")
-}
-
 // deliverWith makes command start deliveries, and wait for them.
 func (a *app) deliverWith(command *cobra.Command, start func(*api.Client, context.Context, string) (stream.Receipt, error)) {
 	var timeout time.Duration
 	addTimeoutFlag(command, &timeout)
 	a.addLoginFlag(command)
 	command.Run = a.action(func(ctx context.Context, args []string) error {
-		ctx, cancel, err := limit(ctx, timeout)
+		ctx, cancel, err := withTimeout(ctx, timeout)
 		if err != nil {
 			return err
 		}

@@ -39,10 +39,6 @@ audited, and no state folder is needed.`,
 	return command
 }
 
-func (a *app) fileOptions(limits stream.Limits) stream.FileOptions {
-	return stream.FileOptions{Sender: stream.Sender{Input: a.reading.Input()}, Country: a.reading.Country, PhoneColumn: a.reading.PhoneColumn, Limits: limits}
-}
-
 func (a *app) convert(ctx context.Context, paths []string, out string, f convertFlags) error {
 	c, err := a.readConfig()
 	if err != nil {
@@ -76,6 +72,6 @@ func (a *app) convert(ctx context.Context, paths []string, out string, f convert
 			notify("%s: its header is on line %d, and what is above is left out", printable(file.File), file.HeaderLine)
 		}
 	}
-	a.print(map[string]any{"file": out, "rows": rows, "inputs": read}, func() { a.printf("wrote %s rows to %s\n", count(rows), printable(out)) })
+	a.print(map[string]any{"file": out, "rows": rows, "inputs": read}, func() { a.printWritten(rows, out) })
 	return nil
 }

@@ -98,7 +98,7 @@ The loaded rows are in the view calls_ready of crm.db, beside that configuration
 // printConsole does not wait for the command's end, as someone is waiting to sign in.
 func (a *app) printConsole(c demo.Console) {
 	a.print(c, func() { a.printf("%s", invitation(c)) })
-	_ = a.out.Flush() // it keeps its error for the end
+	a.flush()
 }
 
 // remindOfConsole is for a terminal on which the invitation has scrolled away.
@@ -124,7 +124,7 @@ func tellAudit(r stream.Receipt, seconds float64) {
 func tellLanes(s stream.SinkStatus, rate int) {
 	lanes := map[string]string{}
 	for _, d := range s.Deliveries {
-		done, rows := share(d.Delivery)
+		done, rows := rowsDone(d.Delivery)
 		text := fmt.Sprintf(" %s %d%%", d.Batch, 100*done/max(rows, 1))
 		if d.Waiting != "" {
 			text = " " + d.Batch + " waits"

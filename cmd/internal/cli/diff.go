@@ -56,7 +56,8 @@ func (a *app) diff(ctx context.Context, paths []string, out string, options stre
 		stream.Difference
 	}{out, d}, func() {
 		a.printTable("<>", [][]string{{"inserted", count(d.Inserted)}, {"updated", count(d.Updated)}, {"deleted", count(d.Deleted)}, {"unchanged", count(d.Unchanged)}})
-		a.printf("\nwrote %s rows to %s\n", count(d.Rows), printable(out))
+		a.printf("\n")
+		a.printWritten(d.Rows, out)
 	})
 	return nil
 }

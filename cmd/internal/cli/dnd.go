@@ -16,7 +16,7 @@ func (a *app) dndCommand() *cobra.Command {
 
 func addDNDFlags(command *cobra.Command, options *stream.DNDOptions) {
 	command.Flags().StringVar(&options.Reason, "reason", "", "`TEXT` to keep with the change")
-	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "show the result, and record nothing")
+	addDryRunFlag(command, &options.DryRun)
 }
 
 func addUntilFlag(command *cobra.Command, options *stream.DNDOptions) {

@@ -45,7 +45,7 @@ func (a *app) printErasure(done stream.Erasure) {
 		}
 	})
 	if done.Incomplete {
-		_ = a.out.Flush() // Main reports a failure
+		a.flush()
 		a.report(errors.New("a batch could not be read, so the person may still be in its targets: take it back with sluice batch undo --contacts keep"))
 	}
 }

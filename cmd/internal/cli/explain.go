@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -45,7 +44,7 @@ func (a *app) explain(ctx context.Context, number string, options stream.Explain
 		a.print(x, func() { a.printExplanation(x) })
 	})
 	if err == nil && !options.Quick && !a.json {
-		_ = a.out.Flush() // Main reports a failure
+		a.flush()
 		err = ask(false, func(x stream.Explanation) {
 			a.printRows("OTHER BATCHES", slices.DeleteFunc(x.Rows, func(row stream.ExplainedRow) bool {
 				return slices.ContainsFunc(shown.Rows, func(other stream.ExplainedRow) bool { return other.Batch == row.Batch && other.Status == row.Status })
@@ -60,7 +59,7 @@ func (a *app) explain(ctx context.Context, number string, options stream.Explain
 }
 
 func (a *app) printExplanation(x stream.Explanation) {
-	rows := [][]string{{"number", x.Number}, {"dnd", dndStanding(x)}}
+	rows := [][]string{{"number", x.Number}, {"dnd", describeDND(x)}}
 	for _, change := range x.DNDChanges {
 		rows = append(rows, []string{"", describeChange(change)})
 	}
@@ -105,7 +104,7 @@ func (a *app) printRows(title string, found []stream.ExplainedRow) {
 	a.printTable("<><<<", rows)
 }
 
-func dndStanding(x stream.Explanation) string {
+func describeDND(x stream.Explanation) string {
 	switch {
 	case x.DND == nil:
 		return "not listed"
@@ -118,7 +117,7 @@ func dndStanding(x stream.Explanation) string {
 }
 
 func describeChange(change stream.DNDEntry) string {
-	text := change.Time.Format(time.DateTime + " Z07:00")
+	text := change.Time.Format(momentLayout)
 	switch {
 	case change.Removed:
 		text += "  removed"

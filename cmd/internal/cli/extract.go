@@ -2,18 +2,15 @@ package cli
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"sluice/cmd/internal/config"
 	"sluice/sinks"
 	"sluice/stream"
 )
 
-const usualWorkers = 4
+const defaultWorkers = 4
 
 func (a *app) extractCommand() *cobra.Command {
 	var options stream.ExtractOptions
@@ -54,7 +51,7 @@ func addSelectionFlags(command *cobra.Command, s *sinks.Selection) {
 	flags.StringVar(&s.Where, "where", "", "of a database, read only the rows that meet this `SQL` condition")
 	flags.StringVar(&s.Query, "query", "", "read the result of this `SELECT` in place of a table, on one connection")
 	flags.StringVar(&s.ShardColumn, "shard-column", "", "add a `COLUMN` that names each row's database or table")
-	flags.IntVar(&s.Workers, "workers", usualWorkers, "read each database on `N` connections")
+	flags.IntVar(&s.Workers, "workers", defaultWorkers, "read each database on `N` connections")
 	flags.IntVar(&s.RowsPerSecond, "rows-per-second", 0, "read at most `N` rows a second from each database (default: no cap)")
 }
 
@@ -66,7 +63,7 @@ func (a *app) extract(ctx context.Context, urls []string, options stream.Extract
 	if err != nil {
 		return err
 	}
-	ctx, cancel, err := limit(ctx, timeout)
+	ctx, cancel, err := withTimeout(ctx, timeout)
 	if err != nil {
 		return err
 	}
@@ -75,40 +72,7 @@ func (a *app) extract(ctx context.Context, urls []string, options stream.Extract
 	options.From, options.Progress = urls, bar.add
 	rows, err := stream.Extract(ctx, c.Settings, options, out, writing)
 	if bar.close(); err == nil {
-		a.print(map[string]any{"file": out, "rows": rows}, func() { a.printf("wrote %s rows to %s\n", count(rows), printable(out)) })
+		a.print(map[string]any{"file": out, "rows": rows}, func() { a.printWritten(rows, out) })
 	}
 	return err
-}
-
-func isDatabaseURL(text string) bool {
-	scheme, _, found := strings.Cut(text, ":")
-	return found && slices.Contains([]string{"oracle", "postgres", "postgresql", "sqlite"}, strings.ToLower(scheme))
-}
-
-// runInputs takes a run's batch out of databases, if its arguments name some. It then stands in the place of standard input.
-func (a *app) runInputs(ctx context.Context, c config.Config, paths []string, from sinks.Selection, options *stream.RunOptions) (_ []string, discard func(), err error) {
-	if from.Table+from.Query == "" && !slices.ContainsFunc(paths, isDatabaseURL) {
-		if from.Where+from.ShardColumn != "" || from.RowsPerSecond != 0 {
-			return nil, nil, usage("--where, --shard-column and --rows-per-second are about reading a database: give its URL in place of the file, or leave them out")
-		}
-		inputs, discard, err := arrivals(ctx, paths, c.Settings.Limits)
-		if at := slices.Index(paths, stream.StandardInput); err == nil && at >= 0 {
-			options.Stdin = inputs[at]
-		}
-		return paths, discard, err
-	}
-	if from.Table+from.Query == "" && options.Sink != "" {
-		return nil, nil, usage("with --sink, --table is the sink's: name the table to read with --source-table")
-	} else if from.Table+from.Query == "" {
-		from.Table, options.Table = options.Table, ""
-	}
-	one := []string{stream.StandardInput}
-	if err := options.ValidateFiles(one); err != nil {
-		return nil, nil, err
-	}
-	bar := newRowBar("extracting")
-	defer bar.close()
-	from.Columns = a.reading.Input().Columns
-	options.Stdin, discard, err = stream.ExtractBatch(ctx, c.Settings, stream.ExtractOptions{From: paths, Selection: from, Progress: bar.add})
-	return one, discard, err
 }

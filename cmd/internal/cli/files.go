@@ -74,16 +74,3 @@ func (a *app) publish(out *stream.Output, path string, writing error) error {
 	a.print(map[string]string{"file": path}, func() { a.printf("wrote %s\n", printable(path)) })
 	return nil
 }
-
-// show prints the answer to a request. It does so after the folder is let go, so a pager holds nobody up.
-func show[Answer any](ctx context.Context, a *app, print func(Answer), request func(*api.Client) (Answer, error)) error {
-	var answer Answer
-	err := a.call(ctx, func(client *api.Client) (err error) {
-		answer, err = request(client)
-		return err
-	})
-	if err == nil {
-		print(answer)
-	}
-	return err
-}

@@ -130,3 +130,25 @@ func (a *app) call(ctx context.Context, request func(*api.Client) error) error {
 		return err
 	})
 }
+
+// show prints the answer to a request. It does so after the folder is let go, so a pager holds nobody up.
+func show[Answer any](ctx context.Context, a *app, print func(Answer), request func(*api.Client) (Answer, error)) error {
+	var answer Answer
+	err := a.call(ctx, func(client *api.Client) (err error) {
+		answer, err = request(client)
+		return err
+	})
+	if err == nil {
+		print(answer)
+	}
+	return err
+}
+
+// needState keeps a mistyped folder from giving an empty backup, or a clean bill of health.
+func (a *app) needState() error {
+	c, err := a.configure()
+	if err == nil && !state.Exists(c.State) {
+		err = usage("there is no state in %s: check --state and --config", c.State)
+	}
+	return err
+}

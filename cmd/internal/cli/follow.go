@@ -70,25 +70,11 @@ func (w watcher) show(r stream.Receipt) {
 	}
 	if at := slices.IndexFunc(r.Deliveries, stream.Delivery.Open); at >= 0 {
 		d := r.Deliveries[at]
-		done, rows := share(d)
+		done, rows := rowsDone(d)
 		text := d.Status
 		if d.RowsPerSecond > 0 {
 			text += fmt.Sprintf(", %s rows/s, %s left", count(d.RowsPerSecond), timeLeft(d))
 		}
 		w.bar.showDelivery(done, rows, text)
 	}
-}
-
-func share(d stream.Delivery) (done, rows int) {
-	if d.Status == stream.StatusRemoving {
-		return d.Removed, d.Loaded
-	}
-	return d.Loaded + d.Refused + d.Skipped, d.Rows
-}
-
-func timeLeft(d stream.Delivery) string {
-	if d.RowsPerSecond == 0 {
-		return ""
-	}
-	return (time.Duration(d.SecondsLeft) * time.Second).String()
 }

@@ -41,7 +41,7 @@ func (a *app) initialise(ctx context.Context, path string, force bool) error {
 	}
 	a.print(found, func() { a.printInspection(found) })
 	if _, err := os.Lstat(configPath); err == nil && !force {
-		_ = a.out.Flush() // Main reports a failure
+		a.flush()
 		return usage("%s is there already, and stays as it is: pass --force, or another --config", configPath)
 	}
 	out, err := stream.CreateOutput(configPath)
@@ -64,14 +64,16 @@ func (a *app) initialise(ctx context.Context, path string, force bool) error {
 
 func (a *app) printInspection(x stream.Inspection) {
 	rows := [][]string{{"file", printable(x.File)}, {"format", string(x.Format)}}
-	for _, row := range [][]string{{"compression", x.Packing}, {"sheet", printable(x.Sheet)}, {"delimiter", strconv.Quote(x.Delimiter)}, {"header", fmt.Sprint("line ", x.HeaderLine)}} {
-		if row[1] != "" && row[1] != `""` && row[1] != "line 0" {
+	addIf := func(applies bool, row ...string) {
+		if applies {
 			rows = append(rows, row)
 		}
 	}
-	if x.Headerless {
-		rows = append(rows, []string{"header", "none, so the names are made up"})
-	}
+	addIf(x.Packing != "", "compression", x.Packing)
+	addIf(x.Sheet != "", "sheet", printable(x.Sheet))
+	addIf(x.Delimiter != "", "delimiter", strconv.Quote(x.Delimiter))
+	addIf(x.HeaderLine != 0, "header", fmt.Sprint("line ", x.HeaderLine))
+	addIf(x.Headerless, "header", "none, so the names are made up")
 	a.printTable("<<", append(rows, []string{"rows", count(x.Rows)}, []string{"country", x.Country}))
 	rows = [][]string{{}, {"COLUMN", "TYPE", "EXAMPLE", "TAKEN FOR"}}
 	roles := map[string]string{x.Province: "the province", x.AreaCode: "the area code", x.Phone: fmt.Sprintf("the phone: %s of the first %s are usable", count(x.Usable), count(x.Sampled))}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +30,7 @@ func (a *app) printChanges(changes []stream.Change) {
 	rows := [][]string{{"TIME", "WHO", "ACTION", "SUBJECT", "DETAIL"}}
 	for _, c := range slices.Backward(changes) {
 		a.print(c, func() {
-			rows = append(rows, []string{c.Time.Format(time.DateTime + " Z07:00"), printable(c.Who), c.Action, printable(cmp.Or(c.Subject, "-")), c.Detail})
+			rows = append(rows, []string{c.Time.Format(momentLayout), printable(c.Who), c.Action, printable(cmp.Or(c.Subject, "-")), c.Detail})
 		})
 	}
 	if len(rows) > 1 {

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/rivo/uniseg"
 )
+
+const momentLayout = time.DateTime + " Z07:00"
 
 // Errors in writing stay with a.out, and Main reports them.
 
@@ -24,6 +27,13 @@ func (a *app) print(result any, asText func()) {
 }
 
 func (a *app) printf(format string, args ...any) { _, _ = fmt.Fprintf(a.out, format, args...) }
+
+// flush shows what has been printed, before a wait or a line on standard error.
+func (a *app) flush() { _ = a.out.Flush() }
+
+func (a *app) printWritten(rows int, path string) {
+	a.printf("wrote %s rows to %s\n", count(rows), printable(path))
+}
 
 // printTable aligns each column as its character in align says: < or >. Rows may be short.
 func (a *app) printTable(align string, rows [][]string) {

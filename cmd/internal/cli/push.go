@@ -34,12 +34,12 @@ configuration's kafka section, if there is one. It needs no state folder.`,
 	flags.StringVar(&f.receipts, "receipts", "", "the `TOPIC` of the receipts (default: kafka.receipts, else sluice.receipts)")
 	flags.BoolVar(&f.Wait, "wait", false, "print the receipt, once the batch is audited and delivered")
 	addTimeoutFlag(command, &f.timeout)
-	addListFlags(command, &f.BatchOptions)
+	addAuditFlags(command, &f.BatchOptions)
 	return command
 }
 
 func (a *app) push(ctx context.Context, path string, f pushFlags) error {
-	ctx, cancel, err := limit(ctx, f.timeout)
+	ctx, cancel, err := withTimeout(ctx, f.timeout)
 	if err != nil {
 		return err
 	}

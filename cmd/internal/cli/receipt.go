@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"sluice/rules"
 	"sluice/stream"
@@ -83,16 +84,45 @@ func (a *app) printDeliveries(deliveries []stream.Delivery) {
 	}
 	rows := [][]string{{}, {"SINK", "TABLE", "LANE", "ROWS", "LOADED", "REFUSED", "STATUS"}}
 	for _, d := range deliveries {
-		rows = append(rows, []string{d.Sink, d.Table, d.Lane, count(d.Rows), count(d.Loaded), count(d.Refused), standing(d)})
+		rows = append(rows, []string{d.Sink, d.Table, d.Lane, count(d.Rows), count(d.Loaded), count(d.Refused), describeDelivery(d)})
 	}
 	a.printTable("<<<>>><", rows)
 }
 
-func standing(d stream.Delivery) string {
+func describeDelivery(d stream.Delivery) string {
 	if why := cmp.Or(d.Error, d.Waiting); why != "" {
 		return d.Status + " (" + printable(why) + ")"
 	} else if d.Skipped > 0 && d.Status == stream.StatusDone {
 		return d.Status + " (" + count(d.Skipped) + " withdrawn or erased)"
 	}
 	return d.Status
+}
+
+// noteHold says what to do about a batch that is held, or would be.
+func (a *app) noteHold(r stream.Receipt) {
+	switch {
+	case r.Status == stream.StatusHeld:
+		a.status = max(a.status, exitUndecided)
+		a.flush()
+		notify("batch %s is held: %s\nLook at them with sluice batch export %[1]s FILE --rows failed. Then sluice batch approve %[1]s releases it, and sluice batch undo %[1]s discards it", r.Batch, r.Error)
+		if r.Replacement {
+			notify("the earlier version stays in force, and its people can be called. To stop that, undo twice: first the replacement goes, and then that version")
+		}
+	case r.Status == stream.StatusDryRun && r.Error != "" && !r.Replayed:
+		notify("batch %s would be held: %s", r.Batch, r.Error)
+	}
+}
+
+func rowsDone(d stream.Delivery) (done, rows int) {
+	if d.Status == stream.StatusRemoving {
+		return d.Removed, d.Loaded
+	}
+	return d.Loaded + d.Refused + d.Skipped, d.Rows
+}
+
+func timeLeft(d stream.Delivery) string {
+	if d.RowsPerSecond == 0 {
+		return ""
+	}
+	return (time.Duration(d.SecondsLeft) * time.Second).String()
 }

@@ -34,7 +34,7 @@ Entries that cannot be used are shown, the rest are applied, and the exit status
 	flags.StringVar(&options.OutcomeColumn, "outcome-column", "", "the `COLUMN` with each call's outcome")
 	flags.StringVar(&options.DateColumn, "date-column", "", "the `COLUMN` with the day of each call")
 	flags.StringVar(&options.Date, "date", "", "the day of all the calls, as `YYYY-MM-DD` (default: today)")
-	flags.BoolVar(&options.DryRun, "dry-run", false, "show the result, and record nothing")
+	addDryRunFlag(command, &options.DryRun)
 	a.addWithdrawFlags(command, &options.NoWithdraw)
 	a.addReadingFlags(command)
 	return group("results", "Bring in what became of the calls", command)

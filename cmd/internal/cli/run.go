@@ -46,52 +46,21 @@ deliveries, so a run that was cut short can always be repeated.`,
 	flags.StringVar(&from.Table, "source-table", "", "the `TABLE` to read, if FILE is a database. Without --sink, --table says that too")
 	addSelectionFlags(command, &from)
 	addTimeoutFlag(command, &timeout)
-	addListFlags(command, &options.BatchOptions)
+	addAuditFlags(command, &options.BatchOptions)
 	a.addReadingFlags(command)
 	addWritingFlags(command, &options.Writing)
 	return command
 }
 
-func addListFlags(command *cobra.Command, options *stream.BatchOptions) {
-	flags := command.Flags()
-	flags.StringVar(&options.Profile, "profile", "", "the `NAME` of the survey's profile (default: the only one)")
-	flags.StringVar(&options.Sender, "sender", "", "the `NAME` of who sent the list, for the receipt and for their settings under senders")
-	flags.StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default: a dt= in the path, else today)")
-	addBatchFlags(command, options)
-}
-
-func addBatchFlags(command *cobra.Command, options *stream.BatchOptions) {
-	flags := command.Flags()
-	flags.StringVar(&options.Batch, "batch", "", "the batch's `ID` (default: made from its content)")
-	flags.BoolVar(&options.Replace, "replace", false, "take the place of the batch with this id")
-	flags.StringVar(&options.Contacts, "contacts", "", "with --replace, `WHAT` becomes of the old version's contacts: free (the default, if nothing was delivered) or keep")
-	flags.BoolVar(&options.DryRun, "dry-run", false, "show the result, and record nothing")
-}
-
-func addTimeoutFlag(command *cobra.Command, timeout *time.Duration) {
-	command.Flags().DurationVar(timeout, "timeout", 0, "stop after this `TIME`, such as 10m (default: never)")
-}
-
-func limit(ctx context.Context, timeout time.Duration) (context.Context, func(), error) {
-	switch {
-	case timeout < 0:
-		return nil, nil, usage("--timeout is negative: give a time such as 10m")
-	case timeout == 0:
-		return ctx, func() {}, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	return ctx, cancel, nil
-}
-
-// embed gives a user who names a table, and has no database, one in the state folder.
-func embed(options *stream.RunOptions, folder string, hasSinks bool) {
+// defaultToOwnDatabase gives a user who names a table, and has no database, one in the state folder.
+func defaultToOwnDatabase(options *stream.RunOptions, folder string, hasSinks bool) {
 	if options.Table != "" && options.Sink == "" && !hasSinks {
 		options.Sink = sinks.ResolveURL(folder, "sqlite:delivered.db")
 	}
 }
 
 func (a *app) run(ctx context.Context, paths []string, from sinks.Selection, options stream.RunOptions, timeout time.Duration) error {
-	ctx, cancel, err := limit(ctx, timeout)
+	ctx, cancel, err := withTimeout(ctx, timeout)
 	if err != nil {
 		return err
 	}
@@ -116,7 +85,7 @@ func (a *app) run(ctx context.Context, paths []string, from sinks.Selection, opt
 }
 
 func (a *app) runAlone(ctx context.Context, c config.Config, paths []string, options stream.RunOptions) error {
-	embed(&options, c.State, len(c.Settings.Sinks) > 0)
+	defaultToOwnDatabase(&options, c.State, len(c.Settings.Sinks) > 0)
 	if err := options.Validate(paths, c.Settings); err != nil {
 		return err
 	}
@@ -158,7 +127,8 @@ func (a *app) audit(ctx context.Context, paths []string, options stream.RunOptio
 				a.printf("\n")
 			}
 			a.printReceipt(o.receipt)
-			printed, _ = true, a.out.Flush() // Main reports a failure
+			a.flush()
+			printed = true
 		}
 		if a.noteHold(o.receipt); o.err != nil {
 			a.report(o.err)

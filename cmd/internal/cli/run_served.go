@@ -30,7 +30,7 @@ func (a *app) runServed(ctx context.Context, client *api.Client, c config.Config
 	}
 	client.UseService(a.reading, "")
 	client.ActAs(userName())
-	embed(&options, c.State, client.Owner.HasSinks)
+	defaultToOwnDatabase(&options, c.State, client.Owner.HasSinks)
 	return a.audit(ctx, paths, options, client.Await, func(options stream.RunOptions, report func(stream.Receipt, error)) error {
 		for _, path := range paths {
 			receipt, err := submit(ctx, client, path, options)

@@ -8,41 +8,10 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/spf13/cobra"
-
 	"sluice/cmd/internal/config"
-	"sluice/stream"
 )
 
 const defaultConfig = "sluice.yaml"
-
-func (a *app) addCountryFlag(command *cobra.Command) {
-	command.Flags().StringVar(&a.reading.Country, "country", "", "the country of numbers that name none, as a `CODE` such as CN")
-}
-
-// addReadingFlags adds those that override the configuration on how numbers and files are read.
-func (a *app) addReadingFlags(command *cobra.Command) {
-	a.addCountryFlag(command)
-	flags, r := command.Flags(), &a.reading
-	flags.StringVar(&r.PhoneColumn, "phone-column", "", "the `COLUMN` with the numbers (default: found by its name)")
-	flags.StringVar(&r.Format, "format", "", "the input's `FORMAT`: parquet, csv, hive, xlsx, json or arrow (default: by its extension)")
-	flags.StringVar(&r.Encoding, "encoding", "", "the `NAME` of a text file's encoding, such as gb18030 (default utf-8)")
-	flags.StringVar(&r.Delimiter, "delimiter", "", "the `TEXT` between a text file's cells, such as tab or '\\001' (default: found from the header)")
-	flags.StringVar(&r.LineEnd, "line-end", "", "the `TEXT` after each row (default: a line break)")
-	flags.StringVar(&r.Escape, "escape", "", "the `MARK` before a quote inside quotes, such as Spark's '\\' (default: a second quote)")
-	flags.StringVar(&r.Columns, "columns", "", "the `NAMES` of the columns, with commas, if the file has no header")
-	flags.StringVar(&r.Sheet, "sheet", "", "the `NAME` of a workbook's sheet (default: the one with a table)")
-	flags.StringVar(&r.DateOrder, "date-order", "", "the `ORDER` in dates such as 03/04/2026: dmy, mdy or ymd (default: they are refused)")
-}
-
-func addWritingFlags(command *cobra.Command, w *stream.Writing) {
-	flags := command.Flags()
-	flags.StringVar(&w.Format, "out-format", "", "the output's `FORMAT`: parquet, csv, tsv, hive, xlsx, json, jsonl, arrow or arrows (default: by its extension)")
-	flags.StringVar(&w.Encoding, "out-encoding", "", "the `NAME` of its encoding, such as gb18030, or utf-8-bom for Excel (default utf-8)")
-	flags.StringVar(&w.Delimiter, "out-delimiter", "", "the `TEXT` between its cells")
-	flags.StringVar(&w.LineEnd, "out-line-end", "", "the `TEXT` after each of its rows, such as '\\r\\n'")
-	flags.BoolVar(&w.Raw, "raw", false, "write CSV for machines, in which cells that look like formulas are not escaped")
-}
 
 func (a *app) readConfig() (c config.Config, err error) {
 	if _, missing := os.Lstat(defaultConfig); a.configPath == "" && errors.Is(missing, fs.ErrNotExist) {

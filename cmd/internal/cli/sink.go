@@ -55,8 +55,8 @@ func (a *app) printSink(s stream.SinkStatus) {
 		}
 		rows = [][]string{{}, {"BATCH", "TABLE", "LANE", "DONE", "OF", "ROWS/S", "LEFT", "STATUS"}}
 		for _, d := range s.Deliveries {
-			done, all := share(d.Delivery)
-			rows = append(rows, []string{d.Batch, d.Table, d.Lane, count(done), count(all), count(d.RowsPerSecond), timeLeft(d.Delivery), standing(d.Delivery)})
+			done, all := rowsDone(d.Delivery)
+			rows = append(rows, []string{d.Batch, d.Table, d.Lane, count(done), count(all), count(d.RowsPerSecond), timeLeft(d.Delivery), describeDelivery(d.Delivery)})
 		}
 		a.printTable("<<<>>>><", rows)
 	})

@@ -38,7 +38,7 @@ func (a *app) printCounts(t stream.Tally, counts [][]string) {
 	})
 	if t.Undecided {
 		a.status = max(a.status, exitUndecided)
-		_ = a.out.Flush()
+		a.flush()
 		notify("some entries could not be read: mend them, and bring them in again")
 		if t.NeedsDateOrder {
 			notify("%v", cell.ErrDateOrder)

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 
 /** @param {HTMLFormElement} element @param {HTMLElement | null} [submitter] */
-export function fieldsOf(element, submitter) {
+function fieldsOf(element, submitter) {
   return Object.fromEntries([...new FormData(element, submitter)].map(([name, value]) => [name, String(value).trim()]));
 }
 

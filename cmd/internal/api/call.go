@@ -1,0 +1,69 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+
+	"sluice/stream"
+)
+
+const maxJSONBody = 16 << 20
+
+// A call is one request, and the engine under its caller's settings.
+type call struct {
+	*http.Request
+	engine   *stream.Engine
+	service  Service
+	remote   bool // it comes from the network
+	readOnly bool // with the read-only token
+	query    url.Values
+	download *download
+}
+
+// fileName only says the format.
+func (c call) fileName() string { return cmp.Or(c.query.Get("name"), "rows.csv") }
+
+// checkSink keeps a caller on the network from naming a file, or a host for the server to reach.
+func (c call) checkSink(sink string) error {
+	if c.remote && stream.IsURL(sink) {
+		return badRequest("over the network, a sink is given by its name in the configuration, and never as a URL")
+	}
+	return nil
+}
+
+func (c call) readBody(into any) error {
+	if err := decodeStrictly(io.LimitReader(c.Body, maxJSONBody), into); err != nil {
+		return badRequest("the body is not this route's JSON, of up to %d bytes: %v", maxJSONBody, err)
+	}
+	return nil
+}
+
+// decodeStrictly refuses unknown fields: one that is misspelt, or that a newer
+// sluice sends, must not be ignored.
+func decodeStrictly(text io.Reader, into any) error {
+	decoder := json.NewDecoder(text)
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
+}
+
+func badRequest(format string, args ...any) error {
+	return &stream.Error{Kind: stream.Usage, Message: fmt.Sprintf(format, args...)}
+}
+
+// A download is a file as the body of a response.
+type download struct {
+	response http.ResponseWriter
+	started  bool
+}
+
+func (d *download) Write(p []byte) (int, error) {
+	if !d.started {
+		d.started = true
+		d.response.Header().Set("Content-Type", "application/octet-stream")
+	}
+	return d.response.Write(p)
+}

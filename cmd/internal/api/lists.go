@@ -1,0 +1,112 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"sluice/stream"
+)
+
+// dndRequest is the body of the routes that take numbers.
+type dndRequest struct {
+	Numbers []string `json:"numbers"`
+	stream.DNDOptions
+}
+
+func changeDND(c call, change func(context.Context, []string, stream.DNDOptions) (*stream.Tally, error)) (any, error) {
+	var request dndRequest
+	if err := c.readBody(&request); err != nil {
+		return nil, err
+	}
+	return change(c.Context(), request.Numbers, request.DNDOptions)
+}
+
+func importDND(c call) (any, error) {
+	options := stream.DNDOptions{Reason: c.query.Get("reason"), Until: c.query.Get("until")}
+	if err := cmp.Or(c.readSwitch("dry_run", &options.DryRun), c.readSwitch("no_withdraw", &options.NoWithdraw)); err != nil {
+		return nil, err
+	}
+	return c.engine.ImportDND(c.Context(), c.list(), options)
+}
+
+func exportDND(c call) (any, error) {
+	writing, err := c.writing()
+	if err != nil {
+		return nil, err
+	}
+	return nil, c.engine.ExportDND(c.Context(), c.fileName(), writing, c.download)
+}
+
+func importHistory(c call) (any, error) {
+	options := stream.HistoryOptions{DateColumn: c.query.Get("date_column")}
+	if err := c.readBatchOptions(&options.BatchOptions); err != nil {
+		return nil, err
+	}
+	return c.engine.ImportHistory(c.Context(), c.list(), options)
+}
+
+func importResults(c call) (any, error) {
+	q := c.query
+	options := stream.ResultsOptions{Batch: q.Get("batch"), OutcomeColumn: q.Get("outcome_column"), Date: q.Get("date"), DateColumn: q.Get("date_column")}
+	if err := cmp.Or(c.readSwitch("dry_run", &options.DryRun), c.readSwitch("no_withdraw", &options.NoWithdraw)); err != nil {
+		return nil, err
+	}
+	return c.engine.ImportResults(c.Context(), c.list(), options)
+}
+
+func (c call) list() stream.List {
+	reading := c.reading()
+	return stream.List{Name: c.query.Get("name"), Content: c.Body, Size: c.ContentLength, PhoneColumn: reading.PhoneColumn, Input: reading.Input()}
+}
+
+// AddDND calls [stream.Engine.AddDND].
+func (c *Client) AddDND(ctx context.Context, numbers []string, options stream.DNDOptions) (stream.Tally, error) {
+	return ask[stream.Tally](ctx, c, c.withReading(post("/v1/dnd/add", dndRequest{numbers, options})))
+}
+
+// RemoveDND calls [stream.Engine.RemoveDND].
+func (c *Client) RemoveDND(ctx context.Context, numbers []string, options stream.DNDOptions) (stream.Tally, error) {
+	return ask[stream.Tally](ctx, c, c.withReading(post("/v1/dnd/remove", dndRequest{numbers, options})))
+}
+
+// ImportDND calls [stream.Engine.ImportDND].
+func (c *Client) ImportDND(ctx context.Context, list stream.List, o stream.DNDOptions) (stream.Tally, error) {
+	return c.importList(ctx, "/v1/dnd/import", list, url.Values{
+		"reason": {o.Reason}, "until": {o.Until}, "dry_run": {strconv.FormatBool(o.DryRun)}, "no_withdraw": {strconv.FormatBool(o.NoWithdraw)},
+	})
+}
+
+// ExportDND calls [stream.Engine.ExportDND].
+func (c *Client) ExportDND(ctx context.Context, name string, writing stream.Writing, out io.Writer) error {
+	return c.send(ctx, request{method: http.MethodGet, path: "/v1/dnd", query: withWriting(url.Values{"name": {name}}, writing)}, out)
+}
+
+// ImportHistory calls [stream.Engine.ImportHistory].
+func (c *Client) ImportHistory(ctx context.Context, list stream.List, o stream.HistoryOptions) (stream.Tally, error) {
+	query := batchQuery(o.BatchOptions)
+	query.Set("date_column", o.DateColumn)
+	return c.importList(ctx, "/v1/history/import", list, query)
+}
+
+// ImportResults calls [stream.Engine.ImportResults].
+func (c *Client) ImportResults(ctx context.Context, list stream.List, o stream.ResultsOptions) (stream.Tally, error) {
+	return c.importList(ctx, "/v1/results/import", list, url.Values{
+		"batch": {o.Batch}, "outcome_column": {o.OutcomeColumn}, "date": {o.Date}, "date_column": {o.DateColumn},
+		"dry_run": {strconv.FormatBool(o.DryRun)}, "no_withdraw": {strconv.FormatBool(o.NoWithdraw)},
+	})
+}
+
+func (c *Client) importList(ctx context.Context, path string, list stream.List, query url.Values) (stream.Tally, error) {
+	query.Set("name", list.Name)
+	in := list.Input
+	ofReading(&stream.Reading{
+		PhoneColumn: list.PhoneColumn, Format: in.Format, Encoding: in.Encoding, Delimiter: in.Delimiter, LineEnd: in.LineEnd, Escape: in.Escape, Sheet: in.Sheet,
+		DateOrder: in.DateOrder, Columns: strings.Join(in.Columns, ","),
+	}).addTo(query)
+	return ask[stream.Tally](ctx, c, c.withReading(request{method: http.MethodPost, path: path, query: query, body: io.NopCloser(list.Content), uploadSize: list.Size}))
+}
