@@ -9,7 +9,6 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
@@ -33,11 +32,7 @@ func decompress(codec format.CompressionCodec, out, packed []byte) error {
 		copy(out, packed)
 		return sized(out, len(packed), nil)
 	case format.Snappy:
-		if size, err := s2.DecodedLen(packed); err != nil || size != len(out) {
-			return errUnpackedSize
-		}
-		_, err := s2.Decode(out, packed)
-		return err
+		return unpackSnappy(out, packed)
 	case format.Zstd:
 		decoder, err := zstdDecoder()
 		if err != nil {

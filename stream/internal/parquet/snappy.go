@@ -17,12 +17,18 @@ func packSnappy(buffer, body []byte) []byte {
 	return s2.EncodeSnappy(buffer, body)
 }
 
-// The elements of Snappy's format that packAlike writes.
+// The kinds of Snappy's elements, in the low bits of their first byte.
+const (
+	literalTag = iota
+	nearCopy
+	middleCopy
+	farCopy
+)
+
 const (
 	longLiteral      = 63 << 2 // four bytes of length follow
 	maxShortLiteral  = 60
-	nearCopy         = 1
-	minCopy, maxCopy = 4, 11
+	minCopy, maxCopy = 4, 11 // the sizes of a near copy
 )
 
 // packAlike is packSnappy for a page of plain text, from valuesAt on, whose
