@@ -15,9 +15,6 @@ import (
 	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
-	"github.com/apache/arrow/go/v15/arrow/bitutil"
-	"github.com/apache/arrow/go/v15/arrow/memory"
 
 	"sluice/rules/cell"
 )
@@ -30,6 +27,7 @@ type Audit struct {
 
 	phones             cellKernel[uint64]
 	numbers            []uint64 // by row
+	spelled            recycler
 	province, areaCode claim
 
 	readers map[string][]columnReader // by column
@@ -161,58 +159,3 @@ func (a *Audit) checkDuplicates() {
 // Numbers returns the distinct usable numbers, ascending, after [Audit.Check].
 // They are what must be looked up for [Audit.Judge], and must not be changed.
 func (a *Audit) Numbers() []uint64 { return a.order.numbers }
-
-// Phones returns audit_phone for the rows from start up to end, once they are read.
-func (a *Audit) Phones(start, end int) arrow.Array {
-	return formatNumbers(a.numbers[start:end], a.profile.Phone.speller(a.country))
-}
-
-func (p Phone) speller(c country) func(text []byte, number uint64) []byte {
-	switch {
-	case p.Format != FormatNational:
-		return appendE164
-	case c.plan == nil:
-		return appendChineseNational
-	}
-	return c.appendNational
-}
-
-// Speller returns what gives a number's audit_phone, or "" for another country's, which no row has.
-func (p Phone) Speller() (func(number uint64) string, error) {
-	c, err := findCountry(p.Country)
-	if err != nil {
-		return nil, err
-	}
-	spell, read := p.speller(c), c.batchReader()
-	return func(number uint64) string {
-		if p.Format == FormatNational && read(appendE164(nil, number)) != number {
-			return ""
-		}
-		return string(spell(nil, number))
-	}, nil
-}
-
-func formatNumbers(numbers []uint64, appendNumber func([]byte, uint64) []byte) arrow.Array {
-	rows, nulls := len(numbers), 0
-	text, offsets := make([]byte, 0, rows*(1+maxDigits)), make([]int32, rows+1)
-	valid := make([]byte, bitutil.BytesForBits(int64(rows)))
-	for i, number := range numbers {
-		if usable(number) {
-			text = appendNumber(text, number)
-			bitutil.SetBit(valid, i)
-		} else {
-			nulls++
-		}
-		offsets[i+1] = int32(len(text))
-	}
-	return array.NewStringData(array.NewData(arrow.BinaryTypes.String, rows,
-		buffers(valid, arrow.Int32Traits.CastToBytes(offsets), text), nil, nulls, 0))
-}
-
-func buffers(parts ...[]byte) []*memory.Buffer {
-	wrapped := make([]*memory.Buffer, len(parts))
-	for i, part := range parts {
-		wrapped[i] = memory.NewBufferBytes(part)
-	}
-	return wrapped
-}

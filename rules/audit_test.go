@@ -173,7 +173,9 @@ func TestTheLongestPrefixWins(t *testing.T) {
 			numbers = append(numbers, digitsValue([]byte("86"+digits(10+random.IntN(2)))))
 		}
 		slices.Sort(numbers)
-		for i, place := range places.locate(numbers) {
+		found := make([]uint32, len(numbers))
+		places.locate(found, numbers)
+		for i, place := range found {
 			prefix := E164(numbers[i])[3:]
 			for prefix != "" && table[prefix] == "" {
 				prefix = prefix[:len(prefix)-1]

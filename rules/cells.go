@@ -10,7 +10,6 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
-	"github.com/apache/arrow/go/v15/arrow/bitutil"
 
 	"sluice/rules/cell"
 )
@@ -94,7 +93,12 @@ func (k *cellKernel[T]) runDictionary(column *array.Dictionary, out []T) error {
 		return err
 	}
 	valid := validity(column)
-	if indices, ok := column.Indices().(*array.Int32); ok {
+	if indices, ok := column.Indices().(*array.Int32); ok && valid.bits == nil {
+		for i, index := range indices.Int32Values() {
+			out[i] = judged[index]
+		}
+		return nil
+	} else if ok {
 		for i, index := range indices.Int32Values() {
 			if valid.has(i) {
 				out[i] = judged[index]
@@ -151,7 +155,9 @@ func validity(column arrow.Array) nullMask {
 	return nullMask{column.NullBitmapBytes(), column.Data().Offset()}
 }
 
-func (m nullMask) has(i int) bool { return m.bits == nil || bitutil.BitIsSet(m.bits, m.offset+i) }
+func (m nullMask) has(i int) bool {
+	return m.bits == nil || m.bits[uint(m.offset+i)/8]>>(uint(m.offset+i)%8)&1 != 0
+}
 
 type appendCellFunc = cell.Formatter
 

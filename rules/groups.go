@@ -89,19 +89,19 @@ func oneGroup(rows int) grouping { return grouping{make([]uint16, rows), [][]uin
 // split uses up a dimension. It fails if that would make more than so many groups.
 func (g grouping) split(d *dimension, most int) (finer grouping, ok bool) {
 	finer.byRow, d.byRow = d.byRow, nil
-	next := make([][]uint16, len(g.values))
-	for row, value := range finer.byRow {
-		from := g.byRow[row]
-		if next[from] == nil {
+	next, byRow, before := make([][]uint16, len(g.values)), finer.byRow, g.byRow
+	for row, value := range byRow {
+		from := before[row]
+		if known := next[from]; int(value) < len(known) && known[value] != 0 {
+			byRow[row] = known[value] - 1
+			continue
+		} else if known == nil {
 			next[from] = make([]uint16, len(d.names))
 		}
-		if next[from][value] == 0 {
-			if finer.values = append(finer.values, append(slices.Clip(g.values[from]), value)); len(finer.values) > most {
-				return g, false
-			}
-			next[from][value] = uint16(len(finer.values))
+		if finer.values = append(finer.values, append(slices.Clip(g.values[from]), value)); len(finer.values) > most {
+			return g, false
 		}
-		finer.byRow[row] = next[from][value] - 1
+		next[from][value], byRow[row] = uint16(len(finer.values)), uint16(len(finer.values)-1)
 	}
 	return finer, true
 }

@@ -3,8 +3,11 @@ package rules
 import (
 	"runtime"
 	"slices"
+	"sort"
 	"sync"
 	"sync/atomic"
+
+	"github.com/apache/arrow/go/v15/arrow"
 )
 
 // An order lists a batch's numbers in ascending order. It is computed once, and
@@ -19,18 +22,44 @@ type repeat struct {
 	position, row uint32
 }
 
-// mark adds to set each row whose number's position matches.
-func (o *order) mark(set rowSet, matches func(position int) bool) {
-	for position, row := range o.firstRows {
-		if matches(position) {
-			set.add(row)
+// repeatsOf returns those of the positions from start up to end.
+func (o *order) repeatsOf(start, end int) []repeat {
+	first := func(position int) int {
+		return sort.Search(len(o.repeats), func(i int) bool { return int(o.repeats[i].position) >= position })
+	}
+	return o.repeats[first(start):first(end)]
+}
+
+// markFrom adds to set each row whose number has at least this value at its position.
+func markFrom[T uint8 | arrow.Date32](o *order, set rowSet, values []T, least T) {
+	for position, value := range values {
+		if value >= least {
+			set.add(o.firstRows[position])
 		}
 	}
 	for _, r := range o.repeats {
-		if matches(int(r.position)) {
+		if values[r.position] >= least {
 			set.add(r.row)
 		}
 	}
+}
+
+// inParallel has all cores take the tasks from 0 up to count. start is called once by each, for its own scratch.
+func inParallel(count int, start func() func(task int)) {
+	var workers sync.WaitGroup
+	var taken atomic.Int64
+	for range min(runtime.GOMAXPROCS(0), count) {
+		workers.Go(func() {
+			for do := start(); ; {
+				task := int(taken.Add(1) - 1)
+				if task >= count {
+					return
+				}
+				do(task)
+			}
+		})
+	}
+	workers.Wait()
 }
 
 // A number (50 bits) and its row (32 bits) do not fit in a word. So the rows
@@ -97,23 +126,18 @@ func (c *bucketCounters) toOffsets() (buckets []bucket, total uint32) {
 }
 
 func sortBuckets(keys []uint64, buckets []bucket) {
-	var workers sync.WaitGroup
-	var taken atomic.Int64
-	for range runtime.GOMAXPROCS(0) {
-		workers.Go(func() {
-			var scratch []uint64
-			for i := taken.Add(1) - 1; i < int64(len(buckets)); i = taken.Add(1) - 1 {
-				part := keys[buckets[i].start:buckets[i].end]
-				if len(part) < minRadixBucket {
-					slices.Sort(part)
-					continue
-				}
-				scratch = slices.Grow(scratch[:0], len(part))[:len(part)]
-				radixSort(part, scratch)
+	inParallel(len(buckets), func() func(int) {
+		var scratch []uint64
+		return func(i int) {
+			part := keys[buckets[i].start:buckets[i].end]
+			if len(part) < minRadixBucket {
+				slices.Sort(part)
+				return
 			}
-		})
-	}
-	workers.Wait()
+			scratch = slices.Grow(scratch[:0], len(part))[:len(part)]
+			radixSort(part, scratch)
+		}
+	})
 }
 
 // radixSort is stable, so the rows of one number stay in their order.

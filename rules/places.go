@@ -54,9 +54,8 @@ func rangeKey(value uint64, digits int) uint64 {
 	return value*pow10[maxDigits-digits]<<4 | uint64(digits)
 }
 
-// locate returns the place of each of the ascending numbers, or zero.
-func (p *Places) locate(numbers []uint64) []uint32 {
-	found := make([]uint32, len(numbers))
+// locate fills found with the place of each of the ascending numbers, or zero.
+func (p *Places) locate(found []uint32, numbers []uint64) {
 	digits, at := 0, 0
 	for i, number := range numbers {
 		for number >= pow10[digits] {
@@ -72,7 +71,6 @@ func (p *Places) locate(numbers []uint64) []uint32 {
 		}
 		found[i] = p.places[at]
 	}
-	return found
 }
 
 // seek returns the range that holds key, which is not before the one at from.

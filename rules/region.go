@@ -33,25 +33,53 @@ func (c *claim) compare(row uint32, want uint16) agreement {
 	return agrees
 }
 
+func (c *claim) matches(claimed, want uint16) bool {
+	return claimed == want && want != noRegion || c.byRow == nil
+}
+
+// gather puts what the rows claim beside each other. Kept apart from any
+// branch on them, these reads from all over the batch wait for memory together.
+func (c *claim) gather(claimed []uint16, rows []uint32) {
+	if c.byRow != nil {
+		for i, row := range rows {
+			claimed[i] = c.byRow[row]
+		}
+	}
+}
+
 func (a *Audit) checkRegions() {
 	if a.places == nil {
 		return
 	}
-	found := a.places.locate(a.order.numbers)
-	check := func(row, place uint32) {
-		switch max(a.province.compare(row, uint16(place>>16)), a.areaCode.compare(row, uint16(place))) {
-		case unknown:
-			a.tagged[tagRegionUnknown].add(row)
-		case differs:
-			a.tagged[tagRegion].add(row)
-		case agrees:
+	const span = 1 << 13
+	o := &a.order
+	inParallel((len(o.numbers)+span-1)/span, func() func(int) {
+		places, provinces, areaCodes := make([]uint32, span), make([]uint16, span), make([]uint16, span)
+		return func(task int) {
+			start, end := task*span, min(task*span+span, len(o.numbers))
+			rows := o.firstRows[start:end]
+			a.places.locate(places, o.numbers[start:end])
+			a.province.gather(provinces, rows)
+			a.areaCode.gather(areaCodes, rows)
+			for i, row := range rows {
+				if place := places[i]; !a.province.matches(provinces[i], uint16(place>>16)) || !a.areaCode.matches(areaCodes[i], uint16(place)) {
+					a.checkRegion(row, place)
+				}
+			}
+			for _, r := range o.repeatsOf(start, end) {
+				a.checkRegion(r.row, places[int(r.position)-start])
+			}
 		}
-	}
-	for position, row := range a.order.firstRows {
-		check(row, found[position])
-	}
-	for _, r := range a.order.repeats {
-		check(r.row, found[r.position])
-	}
+	})
 	a.province.byRow, a.areaCode.byRow = nil, nil
+}
+
+func (a *Audit) checkRegion(row, place uint32) {
+	switch max(a.province.compare(row, uint16(place>>16)), a.areaCode.compare(row, uint16(place))) {
+	case unknown:
+		a.tagged[tagRegionUnknown].addShared(row)
+	case differs:
+		a.tagged[tagRegion].addShared(row)
+	case agrees:
+	}
 }

@@ -12,8 +12,12 @@ type rowSet []uint64
 
 func newRowSet(rows int) rowSet { return make(rowSet, (rows+63)/64) }
 
-func (s rowSet) add(row uint32)      { s[row/64] |= 1 << (row % 64) }
-func (s rowSet) has(row uint32) bool { return s[row/64]>>(row%64)&1 != 0 }
+func (s rowSet) add(row uint32)        { s[row/64] |= 1 << (row % 64) }
+func (s rowSet) has(row uint32) bool   { return s.bit(row) != 0 }
+func (s rowSet) bit(row uint32) uint64 { return s[row/64] >> (row % 64) & 1 }
+
+// addShared is add for a set that others add to at the same time.
+func (s rowSet) addShared(row uint32) { atomic.OrUint64(&s[row/64], 1<<(row%64)) }
 
 // addEach adds the bits that word gives for each stretch of so many rows from firstRow on. It is safe for concurrent use.
 func (s rowSet) addEach(firstRow, rows int, word func(start, end int) uint64) {

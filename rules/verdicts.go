@@ -35,13 +35,9 @@ type Verdicts struct {
 // Judge finishes the audit. Call it once, after [Audit.Check].
 func (a *Audit) Judge(found Lookups) *Verdicts {
 	var checks sync.WaitGroup
-	checks.Go(func() {
-		firstDay := min(found.Today, found.Date)
-		a.order.mark(a.tagged[tagDND], func(position int) bool { return found.DNDUntil[position] >= firstDay })
-	})
+	checks.Go(func() { markFrom(&a.order, a.tagged[tagDND], found.DNDUntil, min(found.Today, found.Date)) })
 	for i, cooldown := range a.profile.Cooldowns {
-		counts, limit := found.Contacts[i], uint8(cooldown.Max)
-		a.order.mark(a.tagged[tagRecent], func(position int) bool { return counts[position] >= limit })
+		markFrom(&a.order, a.tagged[tagRecent], found.Contacts[i], uint8(cooldown.Max))
 	}
 	checks.Wait()
 
@@ -131,11 +127,18 @@ func (v *Verdicts) Released() []uint64 {
 			byRepeat.add(r.position)
 		}
 	}
-	released := make([]uint64, 0, v.ok.count())
-	for position, row := range o.firstRows {
-		if v.ok.has(row) || byRepeat.has(uint32(position)) {
-			released = append(released, o.numbers[position])
-		}
+	released, count := make([]uint64, v.ok.count()+1), uint64(0)
+	for position, row := range o.firstRows { // without a branch, which would often be mispredicted
+		released[count] = o.numbers[position]
+		count += v.ok.bit(row) | byRepeat.bit(uint32(position))
 	}
-	return released
+	return released[:count]
+}
+
+func buffers(parts ...[]byte) []*memory.Buffer {
+	wrapped := make([]*memory.Buffer, len(parts))
+	for i, part := range parts {
+		wrapped[i] = memory.NewBufferBytes(part)
+	}
+	return wrapped
 }

@@ -28,6 +28,9 @@ func walk(cursors []*cursor, visit func(number uint64, cohort int32) error) erro
 	}
 	for len(heap) > 0 {
 		c := heap[0]
+		if len(heap) == 1 && c.refill == nil && c.cohorts == nil { // as for any one batch
+			return each(c.numbers, func(number uint64) error { return visit(number, c.firstCohort) })
+		}
 		number, cohort := c.numbers[0], c.firstCohort
 		if c.numbers = c.numbers[1:]; c.cohorts != nil {
 			cohort, c.cohorts = cohort+c.cohorts[0], c.cohorts[1:]

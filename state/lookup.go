@@ -2,8 +2,8 @@ package state
 
 import (
 	"errors"
+	"math/bits"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -21,9 +21,8 @@ type search struct {
 
 const (
 	// The numbers of a look-up are taken a span at a time, so that their filter stays in the cache.
-	maxSpan    = 1 << 14
-	minSpan    = 1 << 7
-	filterBits = 1 << 21
+	maxSpan = 1 << 14
+	minSpan = 1 << 7
 )
 
 // lookUp finds the ascending numbers in segments, on all cores. It needs s.mu or s.writing to be held.
@@ -63,7 +62,7 @@ func (s *Store) lookUp(numbers []uint64, searches []search) error {
 // mispredict every other one.
 type prober struct {
 	blocks *pebble.Iterator
-	filter [filterBits / 64]uint64
+	filter filter
 	steps  [groupSize]int32
 	wanted []uint64
 	at     int // the first of wanted that the segment may yet hold
@@ -74,7 +73,7 @@ var probers = sync.Pool{New: func() any { return new(prober) }}
 func (p *prober) probe(numbers []uint64, start int, searches []search) error {
 	p.wanted = numbers
 	for _, number := range numbers[start:] {
-		p.filter[number%filterBits/64] |= 1 << (number % 64)
+		p.filter.add(number)
 	}
 	for _, s := range searches {
 		p.at = start
@@ -83,7 +82,7 @@ func (p *prober) probe(numbers []uint64, start int, searches []search) error {
 		}
 	}
 	for _, number := range numbers[start:] {
-		p.filter[number%filterBits/64] = 0
+		p.filter.clearAround(number)
 	}
 	return nil
 }
@@ -106,18 +105,15 @@ func (p *prober) probeSegment(s search) error {
 }
 
 func (p *prober) probeGroup(g group, cohortBits uint, found func(position, cohort int)) {
-	var candidates [groupSize]uint64
-	count, number := 0, g.first()
-	for entry, step := range g.steps(&p.steps) {
-		number += uint64(step)
-		if p.filter[number%filterBits/64]&(1<<(number%64)) != 0 {
-			candidates[count%groupSize] = number<<8 | uint64(entry)
-			count++
+	steps := g.steps(&p.steps)
+	number, summed := g.first(), 0
+	for hits := p.filter.sift(number, &p.steps) & (1<<len(steps) - 1); hits != 0; hits &= hits - 1 {
+		entry := bits.TrailingZeros64(hits)
+		for ; summed <= entry; summed++ {
+			number += uint64(steps[summed])
 		}
-	}
-	for _, candidate := range candidates[:count] {
-		if number := candidate >> 8; p.skipTo(number) && p.wanted[p.at] == number {
-			found(p.at, g.cohort(int(candidate&0xff), cohortBits))
+		if p.skipTo(number) && p.wanted[p.at] == number {
+			found(p.at, g.cohort(entry, cohortBits))
 		}
 	}
 }
@@ -125,13 +121,18 @@ func (p *prober) probeGroup(g group, cohortBits uint, found func(position, cohor
 // skipTo moves to the first wanted number from this one on, and reports whether there is one.
 func (p *prober) skipTo(number uint64) bool {
 	rest := p.wanted[p.at:]
-	if len(rest) > 0 && rest[0] < number {
-		reach := 32
-		for reach < len(rest) && rest[reach] < number {
-			reach *= 4
-		}
-		skipped, _ := slices.BinarySearch(rest[:min(reach, len(rest))], number)
-		p.at += skipped
+	if len(rest) == 0 || rest[0] >= number {
+		return len(rest) > 0
 	}
+	reach := 16
+	for reach < len(rest) && rest[reach] < number {
+		reach *= 4
+	}
+	// A binary search by arithmetic: its branches would be mispredicted half the time.
+	below := 0
+	for left := min(reach, len(rest)); left > 1; left -= left / 2 {
+		below += left / 2 & int(int64(rest[below+left/2]-number)>>63)
+	}
+	p.at += below + 1
 	return p.at < len(p.wanted)
 }

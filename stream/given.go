@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash"
 	"io"
@@ -19,6 +20,7 @@ import (
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/zeebo/xxh3"
 
 	"sluice/rules"
 	"sluice/rules/cell"
@@ -126,14 +128,26 @@ func (e *Engine) loadPlaces(ctx context.Context, p rules.Profile, version hash.H
 		version.Write([]byte(rules.KnownPlacesVersion))
 		return e.cachedPlaces([]byte(rules.KnownPlacesVersion), rules.KnownPlaces)
 	}
-	content, err := os.ReadFile(p.Region.Table)
+	// Every run reads the table to see whether it has changed, so the hash is a quick one.
+	sum := xxh3.New()
+	file, err := os.Open(p.Region.Table)
+	if err == nil {
+		defer file.Close()
+		_, err = io.Copy(sum, file)
+	}
 	if err != nil {
 		return nil, usage("the region table cannot be read (%v): mend region.table", err)
 	}
-	sum := sha256.Sum256(content)
-	version.Write(sum[:])
-	return e.cachedPlaces(fmt.Appendln(sum[:], p.Phone.Country, e.settings.fileInput(p.Region.Table), p.Region.Province != "", p.Region.AreaCode != ""), func() (*rules.Places, error) {
-		places, err := e.compilePlaces(ctx, p, content)
+	content := sum.Sum128().Bytes()
+	version.Write(content[:])
+	return e.cachedPlaces(fmt.Appendln(content[:], p.Phone.Country, e.settings.fileInput(p.Region.Table), p.Region.Province != "", p.Region.AreaCode != ""), func() (places *rules.Places, err error) {
+		table, err := io.ReadAll(io.NewSectionReader(file, 0, math.MaxInt64))
+		if err == nil && xxh3.Hash128(table).Bytes() != content {
+			err = errors.New("it changed while it was read: run again once it is written")
+		}
+		if err == nil {
+			places, err = e.compilePlaces(ctx, p, table)
+		}
 		return places, blameFile(ctx, "the region table", p.Region.Table, err)
 	})
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
-	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/parquet-go/parquet-go/format"
 
 	"sluice/stream/internal/table"
@@ -14,8 +13,8 @@ import (
 
 // arrayScratch turns the pages of flat columns into Arrow arrays, which share memory with it and with them.
 type arrayScratch struct {
-	valid, converted, spread []byte
-	offsets                  []int32
+	converted, spread []byte
+	offsets           []int32
 }
 
 func (s *arrayScratch) array(l *leaf, p *page) arrow.Array {
@@ -24,13 +23,13 @@ func (s *arrayScratch) array(l *leaf, p *page) arrow.Array {
 	}
 	kind := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: l.kind}
 	indices := values{data: arrow.Int32Traits.CastToBytes(p.indices), width: 4}
-	data := table.NewData(kind, p.size, p.size-p.present, s.validity(p), s.spreadFixed(p, indices))
+	data := table.NewData(kind, p.size, p.size-p.present, p.valid, s.spreadFixed(p, indices))
 	data.SetDictionary(p.dictionary.array())
 	return array.NewDictionaryData(data)
 }
 
 func (s *arrayScratch) plain(l *leaf, p *page) arrow.ArrayData {
-	v, valid, nulls := s.convert(l, p.values), s.validity(p), p.size-p.present
+	v, valid, nulls := s.convert(l, p.values), p.valid, p.size-p.present
 	if v.width == 0 {
 		return table.NewData(l.kind, p.size, nulls, valid, arrow.Int32Traits.CastToBytes(s.spreadOffsets(p, v)), v.data)
 	}
@@ -44,25 +43,15 @@ func (s *arrayScratch) plain(l *leaf, p *page) arrow.ArrayData {
 
 // appendBits packs bytes that are each 0 or 1.
 func appendBits(bits, bytes []byte) []byte {
-	for i, b := range bytes {
-		if i%8 == 0 {
-			bits = append(bits, 0)
-		}
-		bits[len(bits)-1] |= b << (i % 8)
+	for ; len(bytes) >= 8; bytes = bytes[8:] {
+		bits = append(bits, byte(binary.LittleEndian.Uint64(bytes)*0x0102040810204080>>56))
+	}
+	if len(bytes) > 0 {
+		var last [8]byte
+		copy(last[:], bytes)
+		return appendBits(bits, last[:])
 	}
 	return bits
-}
-
-func (s *arrayScratch) validity(p *page) []byte {
-	if p.present == p.size {
-		return nil
-	}
-	s.valid = resize(s.valid, int(bitutil.BytesForBits(int64(len(p.definitions)))))
-	clear(s.valid)
-	for row, level := range p.definitions {
-		s.valid[row/8] |= byte(level) << (row % 8)
-	}
-	return s.valid
 }
 
 // spreadFixed gives each null a slot, as Arrow wants.
@@ -71,12 +60,14 @@ func (s *arrayScratch) spreadFixed(p *page, v values) []byte {
 		return v.data
 	}
 	s.spread = resize(s.spread, p.size*v.width)
-	clear(s.spread)
 	next := v.data
-	for row, level := range p.definitions {
-		if level == 1 {
-			next = next[copy(s.spread[row*v.width:], next[:v.width]):]
+	for row := 0; row < p.size; row++ { // a run of values, then a null
+		from := row
+		for row < p.size && p.definitions[row] == 1 {
+			row++
 		}
+		next = next[copy(s.spread[from*v.width:row*v.width], next):]
+		clear(s.spread[row*v.width : min(row+1, p.size)*v.width])
 	}
 	return s.spread
 }

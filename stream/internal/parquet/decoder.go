@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/bitutil"
+	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/parquet-go/format"
 
 	"sluice/stream/internal/table"
@@ -18,6 +20,7 @@ type page struct {
 	size, present int     // how many values there are, with and without nulls
 	repetitions   []int32 // nil in a flat column
 	definitions   []int32 // nil if no value is null
+	valid         []byte  // the same as bits, if the largest is 1
 
 	// The values that are present are in values, or else in dictionary at indices.
 	values     values
@@ -38,7 +41,7 @@ type decoder struct {
 	// checkOnly skips the copying of byte arrays, which leaves a page without its values.
 	checkOnly bool
 
-	packed, unpacked                  []byte
+	packed, unpacked, valid           []byte
 	repetitions, definitions, indices []int32
 	scratch                           values
 	arrays                            arrayScratch
@@ -186,11 +189,18 @@ func (d *decoder) decodeLevels(l *leaf, p *page, repetitions, definitions []byte
 	}
 	d.definitions = resize(d.definitions, p.size)
 	p.definitions = d.definitions
-	err := decodeHybrid(p.definitions, definitions, widthOf(l.maxDefinition), l.maxDefinition)
+	if err := decodeHybrid(p.definitions, definitions, widthOf(l.maxDefinition), l.maxDefinition); err != nil {
+		return err
+	} else if l.maxDefinition == 1 {
+		d.valid = resize(d.valid, bitpack.ByteCount(uint(p.size)))
+		bitpack.Pack(d.valid, p.definitions, 1)
+		p.valid, p.present = d.valid, bitutil.CountSetBits(d.valid, 0, p.size)
+		return nil
+	}
 	for _, level := range p.definitions {
 		if level != l.maxDefinition {
 			p.present--
 		}
 	}
-	return err
+	return nil
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/bitutil"
+	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -36,13 +38,18 @@ func (e *encoder) addValue(value []byte) {
 
 func (e *encoder) addLevels(column arrow.Array) {
 	e.definitions = resize(e.definitions, column.Len())
-	fill(e.definitions, 1)
-	if e.nulls = column.NullN(); e.nulls > 0 {
-		valid, offset := column.NullBitmapBytes(), column.Data().Offset()
-		for row := range e.definitions {
-			e.definitions[row] = int32(valid[(offset+row)/8] >> ((offset + row) % 8) & 1)
-		}
+	if e.nulls = column.NullN(); e.nulls == 0 {
+		fill(e.definitions, 1)
+		return
 	}
+	e.unpackBits(e.definitions, column.NullBitmapBytes(), column.Data().Offset())
+}
+
+// unpackBits fills out with the bits from offset on.
+func (e *encoder) unpackBits(out []int32, bits []byte, offset int) {
+	e.body = resize(e.body, bitpack.ByteCount(uint(len(out))))
+	bitutil.CopyBitmap(bits, offset, len(out), e.body, 0)
+	bitpack.Unpack(out, e.body[:len(e.body)+bitpack.PaddingInt32], 1)
 }
 
 // sealChunk makes one page of a whole column, after one of its dictionary if that pays.
@@ -70,18 +77,21 @@ func (e *encoder) addArray(column arrow.Array) {
 	case *array.Binary:
 		e.addText(c.ValueOffsets(), c.ValueBytes())
 	case *array.Dictionary:
+		indices, end := resize(e.indices, c.Len()), int32(0)
 		for row, index := range c.Indices().(*array.Int32).Int32Values() {
-			if e.definitions[row] == 1 {
-				e.indices = append(e.indices, index)
-			}
+			indices[end] = index
+			end += e.definitions[row] // without a branch, which would often be mispredicted
 		}
+		e.indices = indices[:end]
 	case *array.Boolean:
-		bits, offset := c.Data().Buffers()[1].Bytes(), c.Data().Offset()
+		bits := resize(e.indices, c.Len())
+		e.unpackBits(bits, c.Data().Buffers()[1].Bytes(), c.Data().Offset())
+		plain, end := resize(e.plain, c.Len()), int32(0)
 		for row, level := range e.definitions {
-			if level == 1 {
-				e.plain = append(e.plain, bits[(offset+row)/8]>>((offset+row)%8)&1)
-			}
+			plain[end] = byte(bits[row])
+			end += level
 		}
+		e.plain, e.indices = plain[:end], bits[:0]
 	default:
 		e.addFixed(column.Data())
 	}

@@ -3,9 +3,11 @@ package parquet
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"math/bits"
 	"slices"
 
+	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/parquet-go/bitpack"
 )
 
@@ -67,15 +69,30 @@ func decodeHybrid(out []int32, data []byte, width uint, largest int32) error {
 	if width < 31 && 1<<width-1 <= largest { // no value of this width can be too large
 		return nil
 	}
-	for _, value := range out {
-		if largest < 0 || uint32(value) > uint32(largest) {
-			return errOutOfRange
-		}
+	if len(out) > 0 && (largest < 0 || anyAbove(out, largest)) {
+		return errOutOfRange
 	}
 	return nil
 }
 
+// anyAbove takes values as unsigned, and looks at two in each word: an addition carries one that is too large into its top bit.
+func anyAbove(values []int32, largest int32) bool {
+	const lanes, topBits = 1<<32 | 1, 1<<63 | 1<<31
+	var seen uint64
+	bytes, gap := arrow.Int32Traits.CastToBytes(values), uint64(math.MaxInt32-largest)*lanes
+	for ; len(bytes) >= 32; bytes = bytes[32:] {
+		a, b := binary.NativeEndian.Uint64(bytes), binary.NativeEndian.Uint64(bytes[8:])
+		c, d := binary.NativeEndian.Uint64(bytes[16:]), binary.NativeEndian.Uint64(bytes[24:])
+		seen |= a | b | c | d | (a + gap) | (b + gap) | (c + gap) | (d + gap)
+	}
+	return seen&topBits != 0 || slices.ContainsFunc(values[len(values)&^7:], func(value int32) bool { return uint32(value) > uint32(largest) })
+}
+
 func fill(out []int32, value int32) {
+	eight := [8]int32{value, value, value, value, value, value, value, value}
+	for ; len(out) >= 8; out = out[8:] {
+		*(*[8]int32)(out) = eight
+	}
 	for i := range out {
 		out[i] = value
 	}

@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -36,18 +37,22 @@ const (
 // before. For phone numbers that is nearly all there is to find, and the
 // general search for it would be the costliest step of writing a batch.
 func packAlike(buffer, body []byte, valuesAt int) []byte {
+	body = slices.Grow(body, padding)
 	out := binary.AppendUvarint(resize(buffer, 2*len(body))[:0], uint64(len(body)))
 	out = appendLiteral(out, body[:valuesAt])
 	previous := 0 // the size of the entry before, with its length
 	for at := valuesAt; at < len(body); at += previous {
-		entry := body[at : at+4+int(binary.LittleEndian.Uint32(body[at:]))]
-		size := len(entry)
-		if size == previous && size > maxCopy && size < 256 {
-			differing := binary.LittleEndian.Uint64(entry[4:]) ^ binary.LittleEndian.Uint64(body[at-size+4:])
-			shared := min(4+bits.TrailingZeros64(differing)/8, maxCopy)
-			out, entry = append(out, byte(shared-minCopy)<<2|nearCopy, byte(size)), entry[shared:]
+		size := 4 + int(binary.LittleEndian.Uint32(body[at:]))
+		if size != previous || size <= maxCopy || size > 20 {
+			out, previous = appendLiteral(out, body[at:at+size]), size
+			continue
 		}
-		out, previous = appendLiteral(out, entry), size
+		entry, room := (*[32]byte)(body[at:at+32]), (*[19]byte)(out[len(out):len(out)+19])
+		differing := binary.LittleEndian.Uint64(entry[4:]) ^ binary.LittleEndian.Uint64(body[at-size+4:])
+		shared := 4 + bits.TrailingZeros64(differing|1<<56)/8 // up to maxCopy
+		room[0], room[1], room[2] = byte(shared-minCopy)<<2|nearCopy, byte(size), byte(size-shared-1)<<2|literalTag
+		*(*[16]byte)(room[3:]) = [16]byte(entry[shared:])
+		out = out[:len(out)+3+size-shared]
 	}
 	return out
 }

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"encoding/binary"
 	"fmt"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -85,21 +86,47 @@ func (d *decoder) decodePlainArrays(l *leaf, data []byte, count int) (values, er
 	if len(data) < 4*count {
 		return values{}, errShortPage
 	}
-	d.scratch.data, d.scratch.offsets = resize(d.scratch.data, len(data)), resize(d.scratch.offsets, count+1)
-	out, offsets, end, longest := d.scratch.data, d.scratch.offsets, 0, 0
-	offsets[0] = 0
-	for i := range count {
-		value, rest, whole := cutSized(data)
-		if !whole {
-			return values{}, errShortPage
+	longest, whole := 0, false
+	var v values
+	if d.checkOnly {
+		longest, whole = walkArrays(data, count)
+	} else {
+		d.scratch.data, d.scratch.offsets = resize(d.scratch.data, len(data)), resize(d.scratch.offsets, count+1)
+		if longest, whole = joinArrays(d.scratch.data, d.scratch.offsets, data); whole {
+			v = values{data: d.scratch.data[:d.scratch.offsets[count]], offsets: d.scratch.offsets}
 		}
-		if !d.checkOnly {
-			move(out[end:], value)
-		}
-		data, end, longest = rest, end+len(value), max(longest, len(value))
-		offsets[i+1] = int32(end)
 	}
-	return values{data: out[:end], offsets: offsets}, d.checkCell(l, longest)
+	if !whole {
+		return values{}, errShortPage
+	}
+	return v, d.checkCell(l, longest)
+}
+
+// walkArrays reports whether data holds so many byte arrays, each after its length.
+func walkArrays(data []byte, count int) (longest int, whole bool) {
+	at := 0
+	for ; count > 0 && at+4 <= len(data); count-- {
+		size := int(binary.LittleEndian.Uint32(data[at : at+4]))
+		at, longest = at+4+size, max(longest, size)
+	}
+	return longest, count == 0 && at <= len(data)
+}
+
+// joinArrays is walkArrays that also lays them out as Arrow does.
+func joinArrays(out []byte, offsets []int32, data []byte) (longest int, whole bool) {
+	at, end := 0, 0
+	for i := range offsets {
+		if offsets[i] = int32(end); i == len(offsets)-1 || at+4 > len(data) {
+			return longest, i == len(offsets)-1
+		}
+		size := int(binary.LittleEndian.Uint32(data[at : at+4]))
+		if at += 4 + size; at > len(data) {
+			break
+		}
+		move(out[end:], data[at-size:at])
+		end, longest = end+size, max(longest, size)
+	}
+	return 0, false
 }
 
 func (d *decoder) checkCell(l *leaf, size int) error {

@@ -101,7 +101,7 @@ func (w *Writer) Written(source io.ReaderAt) (*File, error) {
 	return file, err
 }
 
-// AddColumn appends a column. cells is called for many runs of rows at once.
+// AddColumn appends a column. cells is called for many runs of rows at once, and its arrays are released.
 // If they have a dictionary, it must be the same for all. Other text is
 // compressed in a way that suits phone numbers.
 func (w *Writer) AddColumn(field arrow.Field, cells func(start, end int) arrow.Array) error {
@@ -143,7 +143,9 @@ func (w *Writer) writeChunk(l *leaf, start, end int, cells func(start, end int) 
 		for ; count < len(w.encoders) && start < end; count, start = count+1, start+pageRows {
 			e, page, from := &w.encoders[count], &sealed[count], start
 			pages.Go(func() {
-				e.addArray(cells(from, min(from+pageRows, end)))
+				column := cells(from, min(from+pageRows, end))
+				defer column.Release()
+				e.addArray(column)
 				*page = e.seal()
 			})
 		}
