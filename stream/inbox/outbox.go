@@ -80,7 +80,8 @@ func (b *Inbox) writeFailed(ctx context.Context, t taking) error {
 	_, profile, _ := b.engine().Settings().Profile(t.Profile)
 	in, suffix, writing := profile.From(t.Sender).Input, ".failed.parquet", stream.Writing{}
 	_, format, _ := formats.SplitName(t.From)
-	switch format = cmp.Or(formats.Format(in.Format), format); format {
+	_, configured, _ := formats.SplitName("." + in.Format)
+	switch format = cmp.Or(configured, format); format {
 	case formats.CSV, formats.TSV, formats.Hive:
 		suffix, writing.Encoding = ".failed.csv", in.Encoding
 	case formats.JSON, formats.JSONL, formats.XLSX:
