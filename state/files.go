@@ -10,6 +10,8 @@ import (
 	"github.com/cockroachdb/pebble/vfs"
 )
 
+func castagnoli() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) }
+
 // A Draft is a file in the spool. It becomes a batch's stored file by
 // [Store.Apply], and is gone after [Draft.Discard] or a crash.
 type Draft struct {
@@ -36,7 +38,7 @@ func (s *Store) spoolPath() string {
 
 // Write appends to the file. Like Pebble's files, it may change p.
 func (d *Draft) Write(p []byte) (int, error) {
-	d.sum = crc32.Update(d.sum, crc32.IEEETable, p)
+	d.sum = crc32.Update(d.sum, castagnoli(), p)
 	n, err := d.file.Write(p)
 	d.size += int64(n)
 	return n, err
@@ -45,10 +47,13 @@ func (d *Draft) Write(p []byte) (int, error) {
 // ReadAt reads what has been written.
 func (d *Draft) ReadAt(p []byte, offset int64) (int, error) { return d.file.ReadAt(p, offset) }
 
+// Fd returns the file's descriptor, for hints to the system. It is [vfs.InvalidFd] if there is none.
+func (d *Draft) Fd() uintptr { return d.file.Fd() }
+
 // Size returns how much has been written.
 func (d *Draft) Size() int64 { return d.size }
 
-// Checksum returns the CRC-32 of what has been written.
+// Checksum returns the CRC-32C of what has been written.
 func (d *Draft) Checksum() uint32 { return d.sum }
 
 // Sync makes durable what has been written, which leaves less for the commit to wait for.

@@ -10,12 +10,12 @@ func (f *filter) add(number uint64) { f[number%filterBits/32] |= 1 << (number % 
 // clearAround removes a number and its neighbours.
 func (f *filter) clearAround(number uint64) { f[number%filterBits/32] = 0 }
 
-// siftPortably has a bit for each of a group's numbers that may have been added.
-func (f *filter) siftPortably(first uint64, steps *[groupSize]int32) (hits uint64) {
+// sift has a bit for each of a group's numbers that may have been added.
+func (f *filter) sift(first uint64, steps []int32) (hits uint64) {
 	number := uint32(first)
 	for entry, step := range steps {
 		if number += uint32(step); f[number%filterBits/32]&(1<<(number%32)) != 0 {
-			hits |= 1 << entry
+			hits |= 1 << (uint(entry) % groupSize)
 		}
 	}
 	return hits

@@ -107,7 +107,7 @@ func (p *prober) probeSegment(s search) error {
 func (p *prober) probeGroup(g group, cohortBits uint, found func(position, cohort int)) {
 	steps := g.steps(&p.steps)
 	number, summed := g.first(), 0
-	for hits := p.filter.sift(number, &p.steps) & (1<<len(steps) - 1); hits != 0; hits &= hits - 1 {
+	for hits := p.filter.sift(number, steps); hits != 0; hits &= hits - 1 {
 		entry := bits.TrailingZeros64(hits)
 		for ; summed <= entry; summed++ {
 			number += uint64(steps[summed])

@@ -50,7 +50,7 @@ func (s *Store) verifySegment(g *segment) error {
 
 // VerifyFile holds a batch's stored file against its checksum.
 func VerifyFile(batch Batch, file File) error {
-	sum := crc32.NewIEEE()
+	sum := crc32.New(castagnoli())
 	if _, err := io.CopyBuffer(sum, io.NewSectionReader(file, 0, file.Size()), make([]byte, 256<<10)); err != nil {
 		return err
 	} else if sum.Sum32() != batch.Checksum {

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -11,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"golang.org/x/sync/errgroup"
@@ -21,6 +21,7 @@ import (
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
+	"sluice/stream/internal/tee"
 )
 
 const bufferSize = 256 << 10
@@ -54,7 +55,7 @@ type intake struct {
 	out   *Output // nil without one
 	// mirrored means that out gets the draft's bytes as they are written.
 	mirrored bool
-	buffer   *bufio.Writer
+	buffer   *tee.Writer
 	writer   *parquet.Writer
 	// phones writes audit_phone, which fills the cores that the audit leaves idle.
 	phones, syncs errgroup.Group
@@ -62,6 +63,9 @@ type intake struct {
 
 func (in *intake) discard() {
 	_, _ = in.phones.Wait(), in.syncs.Wait()
+	if in.buffer != nil {
+		in.buffer.Close()
+	}
 	if in.draft != nil {
 		in.draft.Discard()
 	}
@@ -132,12 +136,19 @@ func (r *run) read(ctx context.Context, in *intake, parts []Part) error {
 	if in.content = in.sha256; s.variant() != "" {
 		in.content = fmt.Sprintf("%x", sha256.Sum256([]byte(in.sha256+s.variant())))
 	}
-	in.phones.Go(func() error { return cmp.Or(in.writer.AddColumn(phoneField, in.audit.Phones), in.startSyncs()) })
-	if err := in.audit.Check(); err != nil {
-		return refuseCells(err)
-	}
 	in.reading = describeReading(in.audit.Numbers(), s)
 	return nil
+}
+
+// check runs once the cells are read. copied waits for the file's own bytes to be written.
+func (in *intake) check(copied func() error) error {
+	in.phones.Go(func() error {
+		if err := copied(); err != nil {
+			return err
+		}
+		return cmp.Or(in.writer.AddColumn(phoneField, in.audit.Phones), in.startSyncs())
+	})
+	return refuseCells(in.audit.Check())
 }
 
 // describeReading differs if the same bytes have given other numbers, or are text in another encoding.
@@ -157,7 +168,7 @@ func (r *run) openFiles(in *intake) (err error) {
 	if in.draft, err = r.store.NewDraft(); err != nil {
 		return err
 	}
-	var files io.Writer = in.draft
+	files := []tee.File{in.draft}
 	if r.Out != "" && r.Preview == nil {
 		out, err := CreateOutput(r.Out)
 		if err != nil {
@@ -165,10 +176,10 @@ func (r *run) openFiles(in *intake) (err error) {
 		}
 		target, _ := r.Writing.For(r.Out)
 		if in.out, in.mirrored = out, target.Format == formats.Parquet && cmp.Or(r.Rows, RowsAll) == RowsAll; in.mirrored {
-			files = io.MultiWriter(in.out, in.draft) // the draft last, as it may change the bytes
+			files = []tee.File{teeOutput{in.out}, in.draft} // the draft last, as it may change the bytes
 		}
 	}
-	in.buffer = bufio.NewWriterSize(files, bufferSize)
+	in.buffer = tee.NewWriter(files...)
 	return nil
 }
 
@@ -194,10 +205,10 @@ func (r *run) readParquet(ctx context.Context, in *intake, s *source, content *m
 	if err := cmp.Or(err, r.checkExportable(file)); err != nil {
 		return err
 	}
-	in.writer = file.Extend(in.buffer, isAuditColumn)
+	in.writer, in.buffer.Direct = file.Extend(in.buffer, isAuditColumn), true
 	both, ctx := errgroup.WithContext(ctx)
 	content.ctx, content.source = ctx, bytes
-	both.Go(func() error {
+	copied := sync.OnceValue(func() error {
 		if _, err := io.CopyN(in.buffer, content, file.DataSize()); err != nil {
 			return err
 		}
@@ -206,7 +217,13 @@ func (r *run) readParquet(ctx context.Context, in *intake, s *source, content *m
 		}
 		return in.startSyncs()
 	})
-	both.Go(func() error { return r.readCells(ctx, in, s, file, positions) })
+	both.Go(copied)
+	both.Go(func() error {
+		if err := r.readCells(ctx, in, s, file, positions); err != nil {
+			return err
+		}
+		return in.check(copied)
+	})
 	return both.Wait()
 }
 
@@ -229,7 +246,10 @@ func (r *run) readOther(ctx context.Context, in *intake, s *source, content *met
 		return err
 	}
 	in.writer = file.Extend(in.buffer, isAuditColumn)
-	return r.readCells(ctx, in, s, file, positions)
+	if err := r.readCells(ctx, in, s, file, positions); err != nil {
+		return err
+	}
+	return in.check(func() error { return nil })
 }
 
 // readCells starts the audit. positions are those of [wantedBy].

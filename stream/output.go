@@ -94,3 +94,7 @@ func (o *Output) Discard() {
 	_ = o.file.Close()
 	_ = os.Remove(o.file.Name())
 }
+
+type teeOutput struct{ *Output }
+
+func (o teeOutput) Fd() uintptr { return o.file.Fd() }

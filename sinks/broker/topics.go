@@ -16,7 +16,7 @@ import (
 
 // CheckTopic refuses a name that Kafka would.
 func CheckTopic(name string) error {
-	if !regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`).MatchString(name) || name == "." || name == ".." {
+	if len(name) > 249 || !regexp.MustCompile(`^[a-zA-Z0-9._-]+$`).MatchString(name) || name == "." || name == ".." {
 		return fmt.Errorf("the topic %q cannot be used: choose up to 249 ASCII letters, digits and ._-", name)
 	}
 	return nil

@@ -18,7 +18,6 @@ type encoder struct {
 	repetitions, definitions, indices []int32
 	plain                             []byte // a byte for each boolean
 	nulls                             int
-	alike                             bool // the values start alike, and have little else in common
 	dictionary                        shortDictionary
 	body, packed                      []byte
 }
@@ -132,7 +131,7 @@ func (e *encoder) addText(offsets []int32, data []byte) {
 func (e *encoder) seal() sealedPage {
 	e.body = appendLevels(e.body[:0], e.repetitions, e.leaf.maxRepetition)
 	e.body = appendLevels(e.body, e.definitions, e.leaf.maxDefinition)
-	encoding, levels := format.Plain, len(e.body)
+	encoding := format.Plain
 	switch {
 	case len(e.indices) > 0:
 		var all int32 = 1
@@ -145,19 +144,33 @@ func (e *encoder) seal() sealedPage {
 	default:
 		e.body = append(e.body, e.plain...)
 	}
-	if e.alike && len(e.indices) == 0 && e.leaf.width == 0 {
-		e.packed = packAlike(e.packed, e.body, levels)
-	} else {
-		e.packed = packSnappy(e.packed, e.body)
+	e.packed = packSnappy(e.packed, e.body)
+	return e.finishData(encoding, len(e.body))
+}
+
+// sealAlike makes a page of a whole column. It compresses text with [packAlike].
+func (e *encoder) sealAlike(column arrow.Array) sealedPage {
+	text, ok := column.(*array.String)
+	if !ok {
+		e.addArray(column)
+		return e.seal()
 	}
-	return e.finish(format.DataPage, structOf(pageV1, i32(headerValues, len(e.definitions)), i32(v1Encoding, encoding),
+	e.addLevels(column)
+	e.body = appendLevels(e.body[:0], e.definitions, e.leaf.maxDefinition)
+	packed, size := packAlike(e.packed, e.body, e.definitions, text.ValueOffsets(), text.ValueBytes())
+	e.packed = packed
+	return e.finishData(format.Plain, size)
+}
+
+func (e *encoder) finishData(encoding format.Encoding, unpackedSize int) sealedPage {
+	return e.finish(format.DataPage, unpackedSize, structOf(pageV1, i32(headerValues, len(e.definitions)), i32(v1Encoding, encoding),
 		i32(v1DefinitionCoding, format.RLE), i32(v1RepetitionCoding, format.RLE)))
 }
 
 func (e *encoder) sealDictionary() sealedPage {
 	e.body = append(e.body[:0], e.plain...)
 	e.packed = packSnappy(e.packed, e.body)
-	sealed := e.finish(format.DictionaryPage, structOf(pageDictionary, i32(headerValues, len(e.definitions)), i32(v1Encoding, format.Plain)))
+	sealed := e.finish(format.DictionaryPage, len(e.body), structOf(pageDictionary, i32(headerValues, len(e.definitions)), i32(v1Encoding, format.Plain)))
 	sealed.values = 0
 	return sealed
 }
@@ -172,10 +185,10 @@ func appendLevels(body []byte, levels []int32, largest int32) []byte {
 	return body
 }
 
-func (e *encoder) finish(kind format.PageType, details *node) sealedPage {
-	header := structOf(0, i32(pageType, kind), i32(pageUnpacked, len(e.body)), i32(pagePackedSize, len(e.packed)),
+func (e *encoder) finish(kind format.PageType, unpackedSize int, details *node) sealedPage {
+	header := structOf(0, i32(pageType, kind), i32(pageUnpacked, unpackedSize), i32(pagePackedSize, len(e.packed)),
 		i32(pageCRC, int32(crc32.ChecksumIEEE(e.packed))), details).appendTo(nil)
-	sealed := sealedPage{header, e.packed, len(header) + len(e.body), len(e.definitions), e.nulls}
+	sealed := sealedPage{header, e.packed, len(header) + unpackedSize, len(e.definitions), e.nulls}
 	e.repetitions, e.definitions, e.indices, e.plain, e.nulls = e.repetitions[:0], e.definitions[:0], e.indices[:0], e.plain[:0], 0
 	return sealed
 }

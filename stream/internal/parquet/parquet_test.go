@@ -222,12 +222,18 @@ func TestPackAlikeWritesSnappy(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	for range 500 {
 		body := bytes.Repeat([]byte{7}, random.IntN(100))
-		valuesAt := len(body)
+		levels, present, offsets, data := body, []int32{}, []int32{0}, []byte{}
 		for range random.IntN(50) {
 			value := fmt.Sprintf("+86%d%011d%0300d", random.IntN(2), random.Int64N(1e11), 0)[:[]int{0, 7, 8, 14, 14, 14, 80, 300}[random.IntN(8)]]
-			body = append(binary.LittleEndian.AppendUint32(body, uint32(len(value))), value...)
+			level := int32(min(random.IntN(8), 1))
+			if level == 1 {
+				body = append(binary.LittleEndian.AppendUint32(body, uint32(len(value))), value...)
+			}
+			data = append(data, value...)
+			present, offsets = append(present, level), append(offsets, int32(len(data)))
 		}
-		if got, err := snappy.DecodeStrict(nil, packAlike(nil, body, valuesAt)); err != nil || !bytes.Equal(got, body) {
+		packed, size := packAlike(nil, levels, present, offsets, data)
+		if got, err := snappy.DecodeStrict(nil, packed); err != nil || !bytes.Equal(got, body) || size != len(body) {
 			t.Fatalf("%q came back as %q, %v", body, got, err)
 		}
 	}

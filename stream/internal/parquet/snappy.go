@@ -3,7 +3,6 @@ package parquet
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -27,34 +26,39 @@ const (
 )
 
 const (
-	longLiteral      = 63 << 2 // four bytes of length follow
-	maxShortLiteral  = 60
-	minCopy, maxCopy = 4, 11 // the sizes of a near copy
+	longLiteral     = 63 << 2 // four bytes of length follow
+	maxShortLiteral = 60
+	minCopy         = 4 // the least size of a near copy
 )
 
-// packAlike is packSnappy for a page of plain text, from valuesAt on, whose
-// values start alike. It looks for a match only at the start of the value
-// before. For phone numbers that is nearly all there is to find, and the
-// general search for it would be the costliest step of writing a batch.
-func packAlike(buffer, body []byte, valuesAt int) []byte {
-	body = slices.Grow(body, padding)
-	out := binary.AppendUvarint(resize(buffer, 2*len(body))[:0], uint64(len(body)))
-	out = appendLiteral(out, body[:valuesAt])
-	previous := 0 // the size of the entry before, with its length
-	for at := valuesAt; at < len(body); at += previous {
-		size := 4 + int(binary.LittleEndian.Uint32(body[at:]))
-		if size != previous || size <= maxCopy || size > 20 {
-			out, previous = appendLiteral(out, body[at:at+size]), size
+// packAlike is packSnappy for a page of levels and then plain text, whose values
+// start alike. It looks for a match only at the start of the value before. For
+// phone numbers that is nearly all there is to find, and the general search for
+// it would be the costliest step of writing a batch.
+func packAlike(buffer, levels []byte, present, offsets []int32, data []byte) (packed []byte, unpackedSize int) {
+	unpackedSize = len(levels)
+	for row, level := range present {
+		unpackedSize += int(level * (4 + offsets[row+1] - offsets[row]))
+	}
+	out := appendLiteral(binary.AppendUvarint(resize(buffer, unpackedSize+6*len(present)+16)[:0], uint64(unpackedSize)), levels)
+	var before []byte
+	for row, level := range present {
+		value := data[offsets[row]-offsets[0] : offsets[row+1]-offsets[0]]
+		if level == 0 {
 			continue
 		}
-		entry, room := (*[32]byte)(body[at:at+32]), (*[19]byte)(out[len(out):len(out)+19])
-		differing := binary.LittleEndian.Uint64(entry[4:]) ^ binary.LittleEndian.Uint64(body[at-size+4:])
-		shared := 4 + bits.TrailingZeros64(differing|1<<56)/8 // up to maxCopy
-		room[0], room[1], room[2] = byte(shared-minCopy)<<2|nearCopy, byte(size), byte(size-shared-1)<<2|literalTag
-		*(*[16]byte)(room[3:]) = [16]byte(entry[shared:])
-		out = out[:len(out)+3+size-shared]
+		if len(value) == len(before) && len(value) >= 8 && len(value) <= 16 && cap(value) >= 24 {
+			differing := binary.LittleEndian.Uint64(value) ^ binary.LittleEndian.Uint64(before)
+			shared, room := bits.TrailingZeros64(differing|1<<56)/8, (*[19]byte)(out[len(out):len(out)+19])
+			room[0], room[1], room[2] = byte(4+shared-minCopy)<<2|nearCopy, byte(4+len(value)), byte(len(value)-shared-1)<<2|literalTag
+			*(*[16]byte)(room[3:]) = [16]byte(value[shared : shared+16])
+			out = out[:len(out)+3+len(value)-shared]
+		} else {
+			out = appendLiteral(binary.LittleEndian.AppendUint32(append(out, (4-1)<<2|literalTag), uint32(len(value))), value)
+		}
+		before = value
 	}
-	return out
+	return out, unpackedSize
 }
 
 // appendLiteral needs out to have the room.

@@ -128,7 +128,7 @@ func (w *Writer) writeChunk(l *leaf, start, end int, cells func(start, end int) 
 		w.encoders = make([]encoder, runtime.GOMAXPROCS(0))
 	}
 	for i := range w.encoders {
-		w.encoders[i].leaf, w.encoders[i].alike = l, true
+		w.encoders[i].leaf = l
 	}
 	c := w.startChunk(l)
 	if column, ok := cells(start, start+1).(*array.Dictionary); ok {
@@ -145,8 +145,7 @@ func (w *Writer) writeChunk(l *leaf, start, end int, cells func(start, end int) 
 			pages.Go(func() {
 				column := cells(from, min(from+pageRows, end))
 				defer column.Release()
-				e.addArray(column)
-				*page = e.seal()
+				*page = e.sealAlike(column)
 			})
 		}
 		pages.Wait()
