@@ -36,10 +36,7 @@ deliveries, so a run that was cut short can always be repeated.`,
   sluice run "$CRM_URL" --source-table customers --where "active = 1" --profile nps
   sluice run inbox/*.parquet --profile nps --dry-run`,
 		Args: takes,
-		Run: a.action(func(ctx context.Context, paths []string) error {
-			reserveHugePages()
-			return a.run(ctx, paths, from, options, timeout)
-		}),
+		Run:  a.action(func(ctx context.Context, paths []string) error { return a.run(ctx, paths, from, options, timeout) }),
 	}
 	flags := command.Flags()
 	flags.StringVar(&options.Out, "out", "", "write the tagged rows to this `FILE`, whose extension names the format")
