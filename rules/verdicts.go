@@ -66,6 +66,7 @@ func (a *Audit) Judge(found Lookups) *Verdicts {
 // its rows from their combination so far to that combination plus itself.
 func (v *Verdicts) combineTags() {
 	v.combination = make([]int32, len(v.audit.numbers))
+	clear(v.combination) // fresh memory that is read before it is written faults twice
 	texts := []string{""}
 	for t, rows := range v.audit.tagged {
 		extended := make([]int32, len(texts))

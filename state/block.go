@@ -39,22 +39,24 @@ type blockWriter struct {
 	steps, cohorts [groupSize]int32
 }
 
-// add takes the entries in ascending order.
-func (w *blockWriter) add(number uint64, cohort int32) error {
-	if w.size == groupSize || w.size > 0 && number-w.last > math.MaxInt32 {
-		w.endGroup()
-		if len(w.block) >= blockBytes && number != w.last {
-			if err := w.endBlock(); err != nil {
-				return err
+func (w *blockWriter) add(entries run) error {
+	size, last := w.size, w.last
+	for i, number := range entries.numbers {
+		if size == groupSize || size > 0 && number-last > math.MaxInt32 {
+			w.size, w.last, size = size, last, 0
+			if w.endGroup(); len(w.block) >= blockBytes && number != last {
+				if err := w.endBlock(); err != nil {
+					return err
+				}
 			}
 		}
+		if size == 0 {
+			w.first, last = number, number
+		}
+		w.steps[size], w.cohorts[size] = int32(number-last), entries.cohorts[i]
+		size, last = size+1, number
 	}
-	if w.size == 0 {
-		w.first, w.last = number, number
-	}
-	w.steps[w.size], w.cohorts[w.size] = int32(number-w.last), cohort
-	w.last = number
-	w.size++
+	w.size, w.last = size, last
 	return nil
 }
 
@@ -111,13 +113,16 @@ func (g group) next(cohortBits uint) group {
 }
 
 func (g group) steps(buffer *[groupSize]int32) []int32 {
-	steps := buffer[:g.size()]
-	if g.stepBits() == 0 {
-		clear(steps)
+	return unpack(buffer[:g.size()], g[groupHeader:], g.stepBits())
+}
+
+func unpack(values []int32, packed []byte, width uint) []int32 {
+	if width == 0 {
+		clear(values)
 	} else {
-		bitpack.Unpack(steps, g[groupHeader:], g.stepBits())
+		bitpack.Unpack(values, packed, width)
 	}
-	return steps
+	return values
 }
 
 func (g group) cohort(entry int, cohortBits uint) int {

@@ -2,6 +2,9 @@ package state
 
 import (
 	"errors"
+	"fmt"
+	"math"
+	"slices"
 
 	"github.com/cockroachdb/pebble"
 )
@@ -15,33 +18,58 @@ type cursor struct {
 	refill      func(*cursor) // nil if numbers is all there is
 }
 
-// walk visits the entries of all cursors in ascending order of their numbers.
-func walk(cursors []*cursor, visit func(number uint64, cohort int32) error) error {
-	var heap []*cursor
-	for _, c := range cursors {
+// A run is entries in ascending order of their numbers. It is valid only during the call that gets it.
+type run struct {
+	numbers []uint64
+	cohorts []int32
+}
+
+const (
+	runSize = 1 << 10
+
+	// A key is a cursor's next number above the cursor's index.
+	cursorBits = 14
+	maxCursors = 1<<cursorBits - 1
+	noKey      = math.MaxUint64
+)
+
+// merge visits the entries of all cursors in order. They meet in a tournament of
+// keys, which needs no branch where a heap would mispredict at each level.
+func merge(cursors []*cursor, visit func(run) error) error {
+	if len(cursors) > maxCursors {
+		return fmt.Errorf("%d segments are too many to merge", len(cursors))
+	}
+	leaves := max(len(cursors), 1)
+	winners := slices.Repeat([]uint64{noKey}, 2*leaves)
+	enter := func(i int, c *cursor) {
+		key := uint64(noKey)
 		if c.hasMore() {
-			heap = append(heap, c)
+			key = c.numbers[0]<<cursorBits | uint64(i)
 		}
+		at := uint(leaves + i)
+		for ; at > 1; at /= 2 {
+			winners[at], key = key, min(key, winners[at^1])
+		}
+		winners[at] = key
 	}
-	for i := len(heap)/2 - 1; i >= 0; i-- {
-		siftDown(heap, i)
+	for i, c := range cursors {
+		enter(i, c)
 	}
-	for len(heap) > 0 {
-		c := heap[0]
-		if len(heap) == 1 && c.refill == nil && c.cohorts == nil { // as for any one batch
-			return each(c.numbers, func(number uint64) error { return visit(number, c.firstCohort) })
+	numbers, cohorts := make([]uint64, runSize), make([]int32, runSize)
+	for winners[1] != noKey {
+		size := 0
+		for ; size < runSize && winners[1] != noKey; size++ {
+			i := int(winners[1] & maxCursors)
+			c := cursors[i]
+			numbers[size], cohorts[size] = c.numbers[0], c.firstCohort
+			if c.numbers = c.numbers[1:]; c.cohorts != nil {
+				cohorts[size], c.cohorts = c.firstCohort+c.cohorts[0], c.cohorts[1:]
+			}
+			enter(i, c)
 		}
-		number, cohort := c.numbers[0], c.firstCohort
-		if c.numbers = c.numbers[1:]; c.cohorts != nil {
-			cohort, c.cohorts = cohort+c.cohorts[0], c.cohorts[1:]
-		}
-		if err := visit(number, cohort); err != nil {
+		if err := visit(run{numbers[:size], cohorts[:size]}); err != nil {
 			return err
 		}
-		if !c.hasMore() {
-			heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]
-		}
-		siftDown(heap, 0)
 	}
 	return nil
 }
@@ -53,22 +81,21 @@ func (c *cursor) hasMore() bool {
 	return len(c.numbers) > 0
 }
 
-// siftDown is container/heap's Fix without its calls through an interface.
-func siftDown(heap []*cursor, parent int) {
-	for child := 2*parent + 1; child < len(heap); parent, child = child, 2*child+1 {
-		if child+1 < len(heap) && heap[child+1].numbers[0] < heap[child].numbers[0] {
-			child++
+// walkSegments is mergeSegments an entry at a time.
+func (s *Store) walkSegments(segments []*segment, visit func(number uint64, cohort int32) error) error {
+	return s.mergeSegments(segments, func(entries run) error {
+		for i, number := range entries.numbers {
+			if err := visit(number, entries.cohorts[i]); err != nil {
+				return err
+			}
 		}
-		if heap[parent].numbers[0] <= heap[child].numbers[0] {
-			return
-		}
-		heap[parent], heap[child] = heap[child], heap[parent]
-	}
+		return nil
+	})
 }
 
-// walkSegments is walk over segments. A cohort is an index into all their
+// mergeSegments is merge over segments. A cohort is an index into all their
 // cohorts in a row. It needs s.mu or s.writing to be held.
-func (s *Store) walkSegments(segments []*segment, visit func(number uint64, cohort int32) error) (err error) {
+func (s *Store) mergeSegments(segments []*segment, visit func(run) error) (err error) {
 	var cursors []*cursor
 	var firstCohort int32
 	for _, g := range segments {
@@ -81,14 +108,14 @@ func (s *Store) walkSegments(segments []*segment, visit func(number uint64, coho
 		cursors = append(cursors, &cursor{firstCohort: firstCohort, refill: unpacker(blocks, g.cohortBits())})
 		firstCohort += int32(len(g.cohorts))
 	}
-	return walk(cursors, visit)
+	return merge(cursors, visit)
 }
 
 // unpacker refills a cursor with one block after another.
 func unpacker(blocks *pebble.Iterator, cohortBits uint) func(*cursor) {
 	var numbers []uint64
 	var cohorts []int32
-	var steps [groupSize]int32
+	var unpacked [groupSize]int32
 	return func(c *cursor) {
 		if !blocks.Valid() {
 			return
@@ -96,10 +123,11 @@ func unpacker(blocks *pebble.Iterator, cohortBits uint) func(*cursor) {
 		numbers, cohorts = numbers[:0], cohorts[:0]
 		for g := group(blocks.Value()); g.exists(); g = g.next(cohortBits) {
 			number := g.first()
-			for entry, step := range g.steps(&steps) {
+			for _, step := range g.steps(&unpacked) {
 				number += uint64(step)
-				numbers, cohorts = append(numbers, number), append(cohorts, int32(g.cohort(entry, cohortBits)))
+				numbers = append(numbers, number)
 			}
+			cohorts = append(cohorts, unpack(unpacked[:g.size()], g.packedCohorts(), cohortBits)...)
 		}
 		c.numbers, c.cohorts = numbers, cohorts
 		blocks.Next()

@@ -76,6 +76,7 @@ func (s *Store) dndUntil(numbers []uint64) ([]arrow.Date32, error) {
 	inCommitOrder := func(a, b Contact) int { return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(a.Day, b.Day)) }
 	slices.SortFunc(changes, inCommitOrder)
 	found := make([]arrow.Date32, len(numbers))
+	clear(found) // fresh memory that is read before it is written faults twice
 	var searches []search
 	for _, g := range segments {
 		ranks := make([]arrow.Date32, len(g.cohorts))

@@ -14,7 +14,7 @@ const maxNumber = 1<<50 - 1 // above any of 15 digits
 
 // addSegment writes the entries that source gives it, in ascending order, as a
 // new segment with these cohorts.
-func (c *change) addSegment(in list, contacts []Contact, source func(add func(number uint64, cohort int32) error) error) error {
+func (c *change) addSegment(in list, contacts []Contact, source func(add func(run) error) error) error {
 	g := &segment{list: in, cohorts: make([]cohort, len(contacts))}
 	for i, contact := range contacts {
 		g.cohorts[i].Contact = contact
@@ -22,9 +22,11 @@ func (c *change) addSegment(in list, contacts []Contact, source func(add func(nu
 	var err error
 	g.table, err = c.addTable(func(table uint64, out *sstable.Writer) error {
 		writer := blockWriter{table: table, out: out, cohortBits: g.cohortBits()}
-		err := source(func(number uint64, cohort int32) error {
-			g.cohorts[cohort].entries++
-			return writer.add(number, cohort)
+		err := source(func(entries run) error {
+			for _, cohort := range entries.cohorts {
+				g.cohorts[cohort].entries++
+			}
+			return writer.add(entries)
 		})
 		return errors.Join(err, writer.finish())
 	})
@@ -35,6 +37,9 @@ func (c *change) addSegment(in list, contacts []Contact, source func(add func(nu
 }
 
 func (c *change) addReleases(in list, releases []Release) error {
+	if len(releases) > maxCursors {
+		return errors.Join(c.addReleases(in, releases[:maxCursors]), c.addReleases(in, releases[maxCursors:]))
+	}
 	var contacts []Contact
 	var cursors []*cursor
 	for _, r := range releases {
@@ -51,7 +56,18 @@ func (c *change) addReleases(in list, releases []Release) error {
 	if len(contacts) == 0 {
 		return nil
 	}
-	return c.addSegment(in, contacts, func(add func(uint64, int32) error) error { return walk(cursors, add) })
+	return c.addSegment(in, contacts, func(add func(run) error) error {
+		if len(cursors) > 1 {
+			return merge(cursors, add)
+		}
+		firstCohort := make([]int32, runSize)
+		for numbers := range slices.Chunk(cursors[0].numbers, runSize) {
+			if err := add(run{numbers, firstCohort[:len(numbers)]}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // rewrite replaces segments of one list with a single one. It leaves out what
@@ -71,13 +87,16 @@ func (c *change) rewrite(segments []*segment, omit func(number uint64, contact *
 			return err
 		}
 	}
-	return c.addSegment(segments[0].list, contacts, func(add func(uint64, int32) error) error {
-		return c.store.walkSegments(segments, func(number uint64, old int32) error {
-			cohort := renumbered[old]
-			if cohort < 0 || omit != nil && omit(number, &contacts[cohort]) {
-				return nil
+	return c.addSegment(segments[0].list, contacts, func(add func(run) error) error {
+		return c.store.mergeSegments(segments, func(all run) error {
+			kept := 0
+			for i, number := range all.numbers {
+				if cohort := renumbered[all.cohorts[i]]; cohort >= 0 && (omit == nil || !omit(number, &contacts[cohort])) {
+					all.numbers[kept], all.cohorts[kept] = number, cohort
+					kept++
+				}
 			}
-			return add(number, cohort)
+			return add(run{all.numbers[:kept], all.cohorts[:kept]})
 		})
 	})
 }

@@ -215,6 +215,7 @@ func (r *run) readParquet(ctx context.Context, in *intake, s *source, content *m
 		if _, err := io.Copy(io.Discard, content); err != nil {
 			return err
 		}
+		in.buffer.Direct = false // or else audit_phone would wait behind the syncs
 		return in.startSyncs()
 	})
 	both.Go(copied)
