@@ -23,6 +23,9 @@ const (
 	// The numbers of a look-up are taken a span at a time, so that their filter stays in the cache.
 	maxSpan = 1 << 14
 	minSpan = 1 << 7
+
+	// Up to so many wanted numbers are quicker compared with a whole group than the group is sifted.
+	fewWanted = 16
 )
 
 // lookUp finds the ascending numbers in segments, on all cores. It needs s.mu or s.writing to be held.
@@ -93,9 +96,12 @@ func (p *prober) probeSegment(s search) error {
 	for p.at < len(p.wanted) && p.blocks.SeekGE(entryKey(table, p.wanted[p.at])) {
 		last := entryNumber(p.blocks.Key())
 		for g := group(p.blocks.Value()); g.exists() && p.skipTo(g.first()) && p.wanted[p.at] <= last; {
-			next := g.next(cohortBits)
-			if !next.exists() || p.wanted[p.at] <= next.first() {
-				p.probeGroup(g, cohortBits, s.found)
+			next, bound := g.next(cohortBits), last
+			if next.exists() {
+				bound = next.first()
+			}
+			if p.wanted[p.at] <= bound {
+				p.probeGroup(g, bound, cohortBits, s.found)
 			}
 			g = next
 		}
@@ -104,8 +110,14 @@ func (p *prober) probeSegment(s search) error {
 	return p.blocks.Error()
 }
 
-func (p *prober) probeGroup(g group, cohortBits uint, found func(position, cohort int)) {
+// probeGroup takes a bound that none of the group's numbers is above.
+func (p *prober) probeGroup(g group, bound uint64, cohortBits uint, found func(position, cohort int)) {
 	steps := g.steps(&p.steps)
+	if rest := p.wanted[p.at:]; len(rest) > fewWanted && rest[fewWanted] > bound {
+		if p.at += countAbsent(g.first(), &p.steps, rest[:fewWanted], bound); p.wanted[p.at] > bound {
+			return
+		}
+	}
 	number, summed := g.first(), 0
 	for hits := p.filter.sift(number, steps); hits != 0; hits &= hits - 1 {
 		entry := bits.TrailingZeros64(hits)
