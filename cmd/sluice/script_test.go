@@ -57,7 +57,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": status, "generate": generate, "damage": damage, "sql": sqlCommand, "down": down, "nowhere": nowhere,
+			"status": status, "generate": generate, "damage": damage, "sql": sqlCommand, "down": down, "nowhere": nowhere, "written": written,
 		},
 	})
 }
@@ -89,4 +89,9 @@ func damage(ts *testscript.TestScript, _ bool, args []string) {
 		clear(content[middle : middle+200])
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[2]), content, 0o666))
+}
+
+// written RELEASE copies what a release has stored into the working folder.
+func written(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.CopyFS(ts.MkAbs("."), os.DirFS(filepath.Join("testdata", args[0], "written"))))
 }
