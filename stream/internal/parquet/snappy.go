@@ -50,11 +50,11 @@ func packAlike(buffer, levels []byte, present, offsets []int32, data []byte) (pa
 		if len(value) == len(before) && len(value) >= 8 && len(value) <= 16 && cap(value) >= 24 {
 			differing := binary.LittleEndian.Uint64(value) ^ binary.LittleEndian.Uint64(before)
 			shared, room := bits.TrailingZeros64(differing|1<<56)/8, (*[19]byte)(out[len(out):len(out)+19])
-			room[0], room[1], room[2] = byte(4+shared-minCopy)<<2|nearCopy, byte(4+len(value)), byte(len(value)-shared-1)<<2|literalTag
+			room[0], room[1], room[2] = byte(4+shared-minCopy)<<2|nearCopy, byte(4+len(value)), byte(len(value)-shared-1)<<2
 			*(*[16]byte)(room[3:]) = [16]byte(value[shared : shared+16])
 			out = out[:len(out)+3+len(value)-shared]
 		} else {
-			out = appendLiteral(binary.LittleEndian.AppendUint32(append(out, (4-1)<<2|literalTag), uint32(len(value))), value)
+			out = appendLiteral(binary.LittleEndian.AppendUint32(append(out, (4-1)<<2), uint32(len(value))), value)
 		}
 		before = value
 	}

@@ -9,9 +9,6 @@ import (
 
 var errSnappy = errors.New("a page is not valid Snappy")
 
-// wideMove is the size of the longest copy.
-const wideMove = 64
-
 // A snappyTag is what the first byte of an element says.
 type snappyTag struct {
 	size       uint16

@@ -3,26 +3,28 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-#define OUT     R8  // where the page starts
-#define WRITE   DI
-#define READ    SI
-#define LAST_WRITE R9  // the last positions with room for a wide move
+#define WIDE_MOVE 64 // the size of the longest copy
+
+#define OUT        R8 // where the page starts
+#define WRITE      DI
+#define READ       SI
+#define LAST_WRITE R9 // the last positions with room for a wide move
 #define LAST_READ  R10
-#define TAGS    R11
-#define SIZE    CX
-#define FROM    DX
-#define NEXT    BX
+#define TAGS       R11
+#define SIZE       CX
+#define FROM       DX
+#define NEXT       BX
 
 // func unpackShortElements(out, packed []byte, read, written int) (nextRead, nextWritten int)
 TEXT ·unpackShortElements(SB), NOSPLIT, $0-80
 	MOVQ out_base+0(FP), OUT
 	MOVQ out_len+8(FP), LAST_WRITE
-	LEAQ -const_wideMove(OUT)(LAST_WRITE*1), LAST_WRITE
+	LEAQ -WIDE_MOVE(OUT)(LAST_WRITE*1), LAST_WRITE
 	MOVQ written+56(FP), WRITE
 	ADDQ OUT, WRITE
 	MOVQ packed_base+24(FP), READ
 	MOVQ packed_len+32(FP), LAST_READ
-	LEAQ (-const_wideMove-2)(READ)(LAST_READ*1), LAST_READ
+	LEAQ (-WIDE_MOVE-2)(READ)(LAST_READ*1), LAST_READ
 	ADDQ read+48(FP), READ
 	LEAQ ·snappyTags(SB), TAGS
 

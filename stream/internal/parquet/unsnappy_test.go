@@ -33,7 +33,7 @@ func TestUnpackingSnappyAgreesWithTheLibrary(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, count := range []int{1, 2, 3, 5, 40, 300, 9000} {
 		for kind, page := range pagesOfEachKind(random, count) {
-			twice := append(page[:len(page):len(page)], page...) // for copies from afar
+			twice := bytes.Repeat(page, 2) // for copies from afar
 			for _, packed := range [][]byte{s2.EncodeSnappy(nil, twice), s2.EncodeSnappyBest(nil, twice)} {
 				out := make([]byte, len(twice))
 				if err := unpackSnappy(out, packed); err != nil || !bytes.Equal(out, twice) {
