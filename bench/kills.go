@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"os/exec"
 	"time"
@@ -23,8 +24,7 @@ func measureKills(w workplace) error {
 	if err != nil {
 		return err
 	}
-	want, err := readVerdicts(w.path("sluice.parquet"))
-	if err := errors.Join(err, w.resetState(), os.RemoveAll(w.path("killed.db"))); err != nil {
+	if err := errors.Join(w.resetState(), os.RemoveAll(w.path("killed.db"))); err != nil {
 		return err
 	}
 	kills := 0
@@ -36,13 +36,10 @@ func measureKills(w workplace) error {
 			break
 		}
 	}
-	got, err := loadedVerdicts(w.path("killed.db"))
-	if err != nil {
-		return err
-	} else if err := compareVerdicts(want, got); err != nil {
+	if err := compareVerdicts(w.Rows, verdictsIn(w.path("sluice.parquet")), loadedVerdicts(w.path("killed.db"))); err != nil {
 		return fmt.Errorf("a run and the table of a killed one differ: %w", err)
 	}
-	w.checked("after %d kills, SQLite has each of the %d rows once, with the verdict of a run that was left alone", kills, len(got))
+	w.checked("after %d kills, SQLite has each of the %d rows once, with the verdict of a run that was left alone", kills, w.Rows)
 	return checkNobodyAgain(w)
 }
 
@@ -59,25 +56,29 @@ func (w workplace) runFor(life time.Duration, args ...string) (finished bool, _ 
 	return err == nil, nil
 }
 
-func loadedVerdicts(path string) (loaded []verdict, _ error) {
-	db, err := sql.Open("sqlite", path)
-	if err != nil {
-		return nil, err
-	}
-	defer db.Close()
-	rows, err := db.Query("SELECT id, coalesce(audit_phone, ''), coalesce(audit_tags, ''), audit_ok FROM calls ORDER BY audit_row")
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var v verdict
-		if err := rows.Scan(&v.ID, &v.Phone, &v.Tags, &v.OK); err != nil {
-			return nil, err
+func loadedVerdicts(path string) iter.Seq2[verdict, error] {
+	return func(yield func(verdict, error) bool) {
+		db, err := sql.Open("sqlite", path)
+		var rows *sql.Rows
+		if err == nil {
+			defer db.Close()
+			rows, err = db.Query("SELECT id, coalesce(audit_phone, ''), coalesce(audit_tags, ''), audit_ok FROM calls ORDER BY audit_row")
 		}
-		loaded = append(loaded, v)
+		if err != nil {
+			yield(verdict{}, err)
+			return
+		}
+		defer rows.Close()
+		for rows.Next() {
+			var v verdict
+			if err := rows.Scan(&v.ID, &v.Phone, &v.Tags, &v.OK); !yield(v, err) {
+				return
+			}
+		}
+		if err := rows.Err(); err != nil {
+			yield(verdict{}, err)
+		}
 	}
-	return loaded, rows.Err()
 }
 
 func checkNobodyAgain(w workplace) error {

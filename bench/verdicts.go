@@ -3,6 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
+	"iter"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -16,35 +19,45 @@ type verdict struct {
 	OK    bool   `parquet:"audit_ok,optional"`
 }
 
-// readVerdicts reads a file, or the parts in a folder of Spark's.
-func readVerdicts(path string) (rows []verdict, _ error) {
-	parts, err := filepath.Glob(filepath.Join(path, "part-*"))
-	if parts == nil {
-		parts = []string{path}
+// verdictsIn goes through a file, or the parts in a folder of Spark's, and ends with any error. It holds
+// few rows at once: memory that the harness has once had would count towards each later child's peak.
+func verdictsIn(path string) iter.Seq2[verdict, error] {
+	return func(yield func(verdict, error) bool) {
+		parts, _ := filepath.Glob(filepath.Join(path, "part-*")) // the pattern is valid
+		if parts == nil {
+			parts = []string{path}
+		}
+		rows := make([]verdict, 4096)
+		for _, part := range parts {
+			file, err := os.Open(part)
+			if err != nil {
+				yield(verdict{}, err)
+				return
+			}
+			defer file.Close()
+			for reader := parquet.NewGenericReader[verdict](file); err == nil; {
+				var count int
+				count, err = reader.Read(rows)
+				for _, row := range rows[:count] {
+					if !yield(row, nil) {
+						return
+					}
+				}
+			}
+			if !errors.Is(err, io.EOF) {
+				yield(verdict{}, err)
+				return
+			}
+		}
 	}
-	for _, part := range parts {
-		more, readErr := parquet.ReadFile[verdict](part)
-		rows, err = append(rows, more...), errors.Join(err, readErr)
-	}
-	return rows, err
 }
 
 // checkVerdicts compares the contenders' outputs row by row. A time means nothing for other work.
 func checkVerdicts(w workplace, contenders []contender) error {
-	var first []verdict
 	var names []string
-	for i, c := range contenders {
-		rows, err := readVerdicts(w.path(c.name + ".parquet"))
-		if err != nil {
-			return err
-		}
-		if names = append(names, c.name); i == 0 {
-			first = rows
-		}
-		if len(rows) != w.Rows {
-			return fmt.Errorf("%s wrote %d rows of %d", c.name, len(rows), w.Rows)
-		}
-		if err := compareVerdicts(first, rows); err != nil {
+	for _, c := range contenders {
+		names = append(names, c.name)
+		if err := compareVerdicts(w.Rows, verdictsIn(w.path(names[0]+".parquet")), verdictsIn(w.path(c.name+".parquet"))); err != nil {
 			return fmt.Errorf("%s and %s differ: %w", names[0], c.name, err)
 		}
 	}
@@ -52,14 +65,20 @@ func checkVerdicts(w workplace, contenders []contender) error {
 	return nil
 }
 
-func compareVerdicts(want, got []verdict) error {
-	for i := range min(len(want), len(got)) {
-		if got[i] != want[i] {
-			return fmt.Errorf("row %d is %+v, and then %+v", i+1, want[i], got[i])
+func compareVerdicts(rows int, want, got iter.Seq2[verdict, error]) error {
+	next, stop := iter.Pull2(want)
+	defer stop()
+	seen := 0
+	for row, err := range got {
+		wanted, wantedErr, _ := next()
+		if seen++; err != nil || wantedErr != nil {
+			return errors.Join(err, wantedErr)
+		} else if row != wanted {
+			return fmt.Errorf("row %d is %+v, and then %+v", seen, wanted, row)
 		}
 	}
-	if len(got) != len(want) {
-		return fmt.Errorf("there are %d rows, and then %d", len(want), len(got))
+	if seen != rows {
+		return fmt.Errorf("there are %d rows of %d", seen, rows)
 	}
 	return nil
 }
