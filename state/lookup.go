@@ -92,9 +92,19 @@ func (p *prober) probe(numbers []uint64, start int, searches []search) error {
 
 func (p *prober) probeSegment(s search) error {
 	table, cohortBits := s.segment.table, s.segment.cohortBits()
-	p.blocks.SetBounds(tableKey.numbered(table), tableKey.numbered(table+1))
-	for p.at < len(p.wanted) && p.blocks.SeekGE(entryKey(table, p.wanted[p.at])) {
+	end := tableKey.numbered(table + 1)
+	for nearby := uint64(0); p.at < len(p.wanted); {
+		key := entryKey(table, p.wanted[p.at])
+		if p.wanted[p.at] > nearby {
+			p.blocks.SetBounds(key, end) // or else Pebble would try a few steps before it seeks, and each reads a block
+		}
+		if !p.blocks.SeekGE(key) {
+			break
+		}
 		last := entryNumber(p.blocks.Key())
+		if first := group(p.blocks.Value()); first.exists() {
+			nearby = last + (last - first.first()) // about where the next block ends
+		}
 		for g := group(p.blocks.Value()); g.exists() && p.skipTo(g.first()) && p.wanted[p.at] <= last; {
 			next, bound := g.next(cohortBits), last
 			if next.exists() {
