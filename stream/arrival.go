@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
-	"sluice/stream/internal/table"
 )
 
 // An Arrival is a batch's bytes, and what its sender says of them.
@@ -68,13 +68,13 @@ func (anywhere) Open(name string) (*os.File, error)    { return os.Open(name) }
 func (anywhere) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
 
 func cannotOpen(err error) error {
-	return usage("it cannot be opened (%v): check its name and permissions", errors.Unwrap(err))
+	return fault.Usagef("it cannot be opened (%v): check its name and permissions", errors.Unwrap(err))
 }
 
 func openPlain(from opener, path string) (*os.File, os.FileInfo, error) {
 	info, err := from.Stat(path)
 	if err == nil && !info.Mode().IsRegular() {
-		return nil, nil, usage("it is not a plain file: name one, or pipe it in and name -")
+		return nil, nil, fault.Usagef("it is not a plain file: name one, or pipe it in and name -")
 	}
 	file, err := from.Open(path)
 	if err != nil {
@@ -120,7 +120,7 @@ func (a Arrival) Open() (parts []Part, done func() error, err error) {
 func closeUnchanged(file *os.File, before os.FileInfo) error {
 	defer file.Close()
 	if after, err := file.Stat(); err == nil && (after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime())) {
-		return table.Refuse("it changed while it was read: wait until it is fully written, and run it again")
+		return fault.Refusef("it changed while it was read: wait until it is fully written, and run it again")
 	}
 	return nil
 }
@@ -143,19 +143,19 @@ func listParts(from opener, path string) (paths []string, err error) {
 		return nil, cannotOpen(err)
 	}
 	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == formats.SuccessMarker }) {
-		return nil, table.Refuse("the folder has no %s, so it may not be whole: wait for the job that writes it, or name its files", formats.SuccessMarker)
+		return nil, fault.Refusef("the folder has no %s, so it may not be whole: wait for the job that writes it, or name its files", formats.SuccessMarker)
 	}
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case name[0] == '.' || name[0] == '_':
 		case entry.IsDir():
-			return nil, table.Refuse("it has the folder %q, whose name may be a column that the files lack: write the batch without partitions", name)
+			return nil, fault.Refusef("it has the folder %q, whose name may be a column that the files lack: write the batch without partitions", name)
 		default:
 			paths = append(paths, filepath.Join(path, name))
 		}
 	}
 	if slices.Sort(paths); len(paths) == 0 || len(paths) > MaxParts {
-		return nil, table.Refuse("the folder has %d part files: have it written again, with 1 to %d", len(paths), MaxParts)
+		return nil, fault.Refusef("the folder has %d part files: have it written again, with 1 to %d", len(paths), MaxParts)
 	}
 	return paths, nil
 }
@@ -181,9 +181,9 @@ func (e *Engine) Receive(name string, content io.Reader, room int64) (_ Part, di
 func (a Arrival) check(in *intake) error {
 	switch {
 	case a.SHA256 != "" && !strings.EqualFold(a.SHA256, in.sha256):
-		return table.Refuse("its SHA-256 is %s, and its sender gave %s: have it sent again", in.sha256, a.SHA256)
+		return fault.Refusef("its SHA-256 is %s, and its sender gave %s: have it sent again", in.sha256, a.SHA256)
 	case a.Rows != nil && *a.Rows != in.rows:
-		return table.Refuse("it has %d rows, and its sender gave %d, which should leave out the header: have it sent again", in.rows, *a.Rows)
+		return fault.Refusef("it has %d rows, and its sender gave %d, which should leave out the header: have it sent again", in.rows, *a.Rows)
 	}
 	return nil
 }

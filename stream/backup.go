@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"sluice/state"
-	"sluice/stream/internal/table"
+	"sluice/stream/internal/fault"
 )
 
 // Backup writes the state as it is now, as one zip file. All else goes on meanwhile.
@@ -46,9 +46,9 @@ func OpenBackup(path, folder string) (*Backup, error) {
 func (b *Backup) explain(err error) error {
 	switch {
 	case errors.Is(err, state.ErrBadBackup):
-		return table.Refuse("the file cannot be restored, as %w: take another that sluice backup wrote", err)
+		return fault.Refusef("the file cannot be restored, as %w: take another that sluice backup wrote", err)
 	case errors.Is(err, state.ErrNotEmpty), errors.Is(err, state.ErrBusy):
-		return usage("the state folder %s is in use, and a restore overwrites nothing: move it aside, or name an empty one with --state", b.folder)
+		return fault.Usagef("the state folder %s is in use, and a restore overwrites nothing: move it aside, or name an empty one with --state", b.folder)
 	}
 	return err
 }

@@ -3,7 +3,7 @@ package stream
 import (
 	"fmt"
 
-	"sluice/stream/internal/table"
+	"sluice/stream/internal/fault"
 )
 
 // What an undo or a replacement does with the contacts of the old version.
@@ -15,7 +15,7 @@ const (
 
 func checkContacts(choice string) error {
 	if choice != "" && choice != ContactsFree && choice != ContactsKeep {
-		return usage("--contacts is %q: it must be %s or %s", choice, ContactsFree, ContactsKeep)
+		return fault.Usagef("--contacts is %q: it must be %s or %s", choice, ContactsFree, ContactsKeep)
 	}
 	return nil
 }
@@ -37,7 +37,7 @@ func (r *record) checkReplay(again record, explicitDate bool) error {
 	default:
 		return nil
 	}
-	return table.Refuse("batch %s %s: pass --replace to put this in its place, or choose another --batch", r.Receipt.Batch, difference)
+	return fault.Refusef("batch %s %s: pass --replace to put this in its place, or choose another --batch", r.Receipt.Batch, difference)
 }
 
 func (e *Engine) replay(r *record, dryRun bool) Receipt {
@@ -96,7 +96,7 @@ func (e *Engine) Undo(id, contacts string) (Receipt, error) {
 		return e.discardReplacement(r, contacts)
 	}
 	if contacts == ContactsKeep && r.Receipt.Status == StatusUndone && r.Receipt.Contacts == 0 && r.Receipt.OK > 0 {
-		return Receipt{}, table.Refuse("the contacts of batch %s were freed already: run it again with --replace to bring them back", id)
+		return Receipt{}, fault.Refusef("the contacts of batch %s were freed already: run it again with --replace to bring them back", id)
 	}
 	if err := e.checkTakeBack(r, contacts); err != nil {
 		return Receipt{}, err
@@ -144,7 +144,7 @@ func (e *Engine) Rules(id string) (BatchRules, error) {
 	if err != nil {
 		return BatchRules{}, err
 	} else if r.Receipt.History {
-		return BatchRules{}, usage("batch %s is a history import, which no rule judges", id)
+		return BatchRules{}, fault.Usagef("batch %s is a history import, which no rule judges", id)
 	}
 	return BatchRules{id, r.Receipt.RulesVersion, r.Profile}, nil
 }

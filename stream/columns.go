@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/table"
 )
@@ -76,15 +77,15 @@ func findColumns(header []string, wanted []wantedColumn) ([]int, error) {
 		case len(found) == 1:
 			positions[i] = found[0]
 		case len(found) > 1 && header[found[0]] == header[found[1]]:
-			return nil, table.Refuse("columns %d and %d are both named %q: give one of them another name", found[0]+1, found[1]+1, header[found[0]])
+			return nil, fault.Refusef("columns %d and %d are both named %q: give one of them another name", found[0]+1, found[1]+1, header[found[0]])
 		case len(found) > 1:
-			return nil, table.Refuse("both %q and %q could be its %s column: rename one, or %s", header[found[0]], header[found[1]], c.role, c.remedy)
+			return nil, fault.Refusef("both %q and %q could be its %s column: rename one, or %s", header[found[0]], header[found[1]], c.role, c.remedy)
 		case c.optional:
 			positions[i] = -1
 		case len(c.names) == 1:
-			return nil, table.Refuse("it has no column %q, only %s: %s", c.names[0], listNames(header), c.remedy)
+			return nil, fault.Refusef("it has no column %q, only %s: %s", c.names[0], listNames(header), c.remedy)
 		default:
-			return nil, table.Refuse("it has no %s column that sluice knows by name, only %s: %s", c.role, listNames(header), c.remedy)
+			return nil, fault.Refusef("it has no %s column that sluice knows by name, only %s: %s", c.role, listNames(header), c.remedy)
 		}
 	}
 	return positions, nil

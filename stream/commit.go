@@ -12,7 +12,7 @@ import (
 
 	"sluice/rules"
 	"sluice/state"
-	"sluice/stream/internal/table"
+	"sluice/stream/internal/fault"
 )
 
 // finish takes a batch's turn, and then publishes its output.
@@ -83,7 +83,7 @@ func (r *run) admit(batch record) (old *record, replay bool, err error) {
 			return !d.Replaced && d.Target.Sink == target.Sink && strings.EqualFold(d.Target.Table, target.Table)
 		})
 		if cmp.Or(r.Sink, r.Table) != "" && !known {
-			return nil, false, table.Refuse("batch %s was recorded without %v: pass --replace to audit it again and deliver it there", old.Receipt.Batch, target)
+			return nil, false, fault.Refusef("batch %s was recorded without %v: pass --replace to audit it again and deliver it there", old.Receipt.Batch, target)
 		}
 	}
 	return old, true, nil
@@ -182,11 +182,11 @@ func (r *run) logReplacement(x *edit, old *record) {
 
 func (r *run) checkDate(today arrow.Date32) error {
 	if apart := int(r.date - today); max(apart, -apart) > r.settings.DateToleranceDays {
-		return table.Refuse("the date %s is more than %d days from today, %s: mend it, raise date_tolerance_days, or use sluice history import for earlier contacts",
+		return fault.Refusef("the date %s is more than %d days from today, %s: mend it, raise date_tolerance_days, or use sluice history import for earlier contacts",
 			formatDay(r.date), r.settings.DateToleranceDays, formatDay(today))
 	}
 	if purged, days := r.store.LastPurged(), r.profile.LongestCooldown(); purged != 0 && days > 0 && int(r.date-purged) < days {
-		return table.Refuse("the cool-down before %s reaches contacts that have been purged, up to %s: give a date from %s on",
+		return fault.Refusef("the cool-down before %s reaches contacts that have been purged, up to %s: give a date from %s on",
 			formatDay(r.date), formatDay(purged), formatDay(purged+arrow.Date32(days)))
 	}
 	return nil

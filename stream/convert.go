@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
@@ -75,7 +76,7 @@ func (o FileOptions) openAll(ctx context.Context, inputs []Arrival, path string)
 	}
 	for _, a := range inputs {
 		if a.Parts == nil && sameFile(a.Name, path) {
-			return nil, closeAll, usage("%s is an input too: choose another name for the output", path)
+			return nil, closeAll, fault.Usagef("%s is an input too: choose another name for the output", path)
 		}
 		f, err := o.open(ctx, a, filepath.Dir(path))
 		if err != nil {
@@ -100,7 +101,7 @@ func Convert(ctx context.Context, inputs []Arrival, path string, o ConvertOption
 	if err != nil {
 		return nil, err
 	} else if err := o.Shape.validate(); err != nil {
-		return nil, usage("%v", err)
+		return nil, fault.Usagef("%v", err)
 	}
 	out, err := CreateOutput(path)
 	if err != nil {
@@ -184,7 +185,7 @@ func matchColumns(fields []arrow.Field, file *parquet.File) ([]int, error) {
 	for position, c := range file.Columns {
 		at := slices.Index(positions, position)
 		if at < 0 {
-			return nil, table.Refuse("it has the column %q, which the other file lacks: they must have the same columns, so shape one with sluice convert", mask(shorten(c.Name)))
+			return nil, fault.Refusef("it has the column %q, which the other file lacks: they must have the same columns, so shape one with sluice convert", mask(shorten(c.Name)))
 		} else if !arrow.TypeEqual(fields[at].Type, c.Type) {
 			fields[at].Type = arrow.BinaryTypes.String
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules/cell"
+	"sluice/stream/internal/fault"
 )
 
 func formatDay(day arrow.Date32) string { return day.ToTime().Format(time.DateOnly) }
@@ -45,7 +46,7 @@ func (e *Engine) argumentDay(flag, text string, fallback arrow.Date32) (arrow.Da
 	}
 	day, ok := e.typedDay(text)
 	if !ok {
-		return 0, usage("%s %q is not a date: write it as YYYY-MM-DD", flag, mask(text))
+		return 0, fault.Usagef("%s %q is not a date: write it as YYYY-MM-DD", flag, mask(text))
 	}
 	return day, nil
 }

@@ -1,6 +1,10 @@
 package stream
 
-import "slices"
+import (
+	"slices"
+
+	"sluice/stream/internal/fault"
+)
 
 // DeliverOptions may be empty.
 type DeliverOptions struct {
@@ -18,7 +22,7 @@ func (e *Engine) Deliver(id string, o DeliverOptions) (Receipt, error) {
 	case err != nil:
 		return Receipt{}, err
 	case r.Held != nil:
-		return Receipt{}, usage("batch %s is held, so it has nothing to deliver: sluice batch approve %[1]s releases it", id)
+		return Receipt{}, fault.Usagef("batch %s is held, so it has nothing to deliver: sluice batch approve %[1]s releases it", id)
 	case o.Again:
 		err = e.renewDeliveries(r)
 	default:
@@ -47,7 +51,7 @@ func (e *Engine) repeatAmendments(r *record) error {
 func (e *Engine) renewDeliveries(r *record) error {
 	old := slices.DeleteFunc(slices.Clone(r.Deliveries), (*delivery).takenBack)
 	if len(old) == 0 || r.stored.File == 0 {
-		return usage("batch %s has no target, or no stored rows any more: run its list again with --replace", r.Receipt.Batch)
+		return fault.Usagef("batch %s has no target, or no stored rows any more: run its list again with --replace", r.Receipt.Batch)
 	}
 	routes, err := e.routesOf(old)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"sluice/sinks"
 	"sluice/state"
+	"sluice/stream/internal/fault"
 )
 
 // The values of [Delivery.Status], beside [StatusDelivering], [StatusDone] and [StatusFailed].
@@ -147,7 +148,7 @@ func (e *Engine) checkTakeBack(r *record, contacts string) error {
 	}
 	for _, d := range r.Deliveries {
 		if d.Begun && !d.Replaced && contacts == "" && r.Receipt.Status != StatusUndone {
-			return usage("rows of batch %s have gone to %s, so people may have been called: pass --contacts keep to leave their cool-down on, or --contacts free if nobody was",
+			return fault.Usagef("rows of batch %s have gone to %s, so people may have been called: pass --contacts keep to leave their cool-down on, or --contacts free if nobody was",
 				r.Receipt.Batch, d.Target.Sink)
 		}
 		if _, err := e.routeOf(d); err != nil && d.Begun && d.Status != StatusRemoved {
@@ -162,7 +163,7 @@ func (e *Engine) routeOf(d *delivery) (r route, err error) {
 	sink := d.Target.Sink
 	if _, configured := e.settings.Sinks[sink]; d.Direct || !configured {
 		if sink = e.loginFor(d); sink == "" {
-			return r, usage("the password of %s is not stored: give that URL again, with --sink", d.URL)
+			return r, fault.Usagef("the password of %s is not stored: give that URL again, with --sink", d.URL)
 		}
 	}
 	r, err = e.settings.findSink(sink)

@@ -14,6 +14,7 @@ import (
 
 	"sluice/rules/cell"
 	"sluice/stream/internal/diff"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -40,14 +41,14 @@ var changeNames = []string{diff.Insert: "insert", diff.Update: "update", diff.De
 
 func (o DiffOptions) wanted() (wanted [diff.Kinds]bool, _ error) {
 	if len(o.Key) == 0 || slices.Contains(o.Key, "") {
-		return wanted, usage("say which columns tell one row from another, with --key")
+		return wanted, fault.Usagef("say which columns tell one row from another, with --key")
 	} else if len(o.Only) == 0 {
 		o.Only = changeNames
 	}
 	for _, name := range o.Only {
 		change := slices.Index(changeNames, strings.ToLower(strings.TrimSpace(name)))
 		if change < 0 {
-			return wanted, usage("--only has %q: choose from insert, update and delete", name)
+			return wanted, fault.Usagef("--only has %q: choose from insert, update and delete", name)
 		}
 		wanted[change] = true
 	}
@@ -111,7 +112,7 @@ func (o DiffOptions) compare(files []openFile) (*comparison, error) {
 	newer := files[diff.New]
 	c := &comparison{DiffOptions: o, names: [2]string{files[diff.Old].summary.File, newer.summary.File}, fields: newer.Fields()}
 	if c.ChangeColumn = cmp.Or(o.ChangeColumn, "change"); hasName(newer.Names(), c.ChangeColumn) {
-		return nil, usage("%s has a column %q already: give --change-column another name", c.names[diff.New], c.ChangeColumn)
+		return nil, fault.Usagef("%s has a column %q already: give --change-column another name", c.names[diff.New], c.ChangeColumn)
 	}
 	var key []wantedColumn
 	for _, name := range o.Key {
@@ -123,7 +124,7 @@ func (o DiffOptions) compare(files []openFile) (*comparison, error) {
 	}
 	for i, at := range keyFirst {
 		if slices.Contains(keyFirst[:i], at) {
-			return nil, usage("--key has the column %q twice: name it once", c.fields[at].Name)
+			return nil, fault.Usagef("--key has the column %q twice: name it once", c.fields[at].Name)
 		}
 	}
 	orders := [2][]int{diff.New: newer.Positions()}
@@ -178,9 +179,9 @@ func (c *comparison) explain(ctx context.Context, bad diff.BadKey) error {
 		return nil
 	})
 	if key := strings.Join(cells, ", "); len(bad.Rows) == 1 {
-		return cmp.Or(err, table.Refuse("%s: row %d has a null key (%s): fill it in, or choose another --key", c.names[bad.Side], bad.Rows[0]+1, key))
+		return cmp.Or(err, fault.Refusef("%s: row %d has a null key (%s): fill it in, or choose another --key", c.names[bad.Side], bad.Rows[0]+1, key))
 	} else if err == nil {
-		err = table.Refuse("%s: rows %d and %d have the same key (%s): remove one, or add a column to --key", c.names[bad.Side], bad.Rows[0]+1, bad.Rows[1]+1, key)
+		err = fault.Refusef("%s: rows %d and %d have the same key (%s): remove one, or add a column to --key", c.names[bad.Side], bad.Rows[0]+1, bad.Rows[1]+1, key)
 	}
 	return err
 }

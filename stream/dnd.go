@@ -9,6 +9,7 @@ import (
 	"sluice/rules"
 	"sluice/rules/cell"
 	"sluice/state"
+	"sluice/stream/internal/fault"
 )
 
 // DNDOptions describe new entries. In a list, a row's own reason and until come first.
@@ -45,7 +46,7 @@ func (e *Engine) RemoveDND(ctx context.Context, numbers []string, options DNDOpt
 func (e *Engine) untilArgument(text string) (arrow.Date32, error) {
 	until, err := e.argumentDay("--until", text, state.Forever)
 	if err == nil && until < e.today() {
-		err = usage("--until %s has passed, so it would block nobody: give a later day, or leave it out", formatDay(until))
+		err = fault.Usagef("--until %s has passed, so it would block nobody: give a later day, or leave it out", formatDay(until))
 	}
 	return until, err
 }
@@ -83,7 +84,7 @@ func (e *Engine) checkRemovable(number uint64) error {
 		longest = max(longest, p.LongestCooldown())
 	}
 	if free := cell.DayOf(history[0].Time) + arrow.Date32(longest+e.settings.DateToleranceDays); e.today() < free {
-		return usage("%s was erased with its contacts, so it could be called within a cool-down: remove it from %s on", maskNumbers([]uint64{number}), formatDay(free))
+		return fault.Usagef("%s was erased with its contacts, so it could be called within a cool-down: remove it from %s on", maskNumbers([]uint64{number}), formatDay(free))
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 
 	"sluice/rules"
 	"sluice/state"
-	"sluice/stream/internal/table"
+	"sluice/stream/internal/fault"
 )
 
 // An Explanation is all that the state knows about one number.
@@ -65,8 +65,8 @@ type ExplainOptions struct {
 // parseNumber is for an argument.
 func (e *Engine) parseNumber(text string) (uint64, error) {
 	number, err := rules.ParseNumber(text, e.settings.country())
-	if fault := rules.Fault(number); err == nil && fault != "" {
-		err = table.Refuse("%q is not a usable number (%s): check it, and quote one that has spaces", mask(shorten(text)), fault)
+	if tag := rules.Fault(number); err == nil && tag != "" {
+		err = fault.Refusef("%q is not a usable number (%s): check it, and quote one that has spaces", mask(shorten(text)), tag)
 	}
 	return number, err
 }

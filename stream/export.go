@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/state"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
 )
@@ -25,7 +26,7 @@ const (
 
 func checkRows(rows string) error {
 	if rows != "" && rows != RowsAll && rows != RowsOK && rows != RowsFailed {
-		return usage("--rows is %q: it must be %s, %s or %s", rows, RowsAll, RowsOK, RowsFailed)
+		return fault.Usagef("--rows is %q: it must be %s, %s or %s", rows, RowsAll, RowsOK, RowsFailed)
 	}
 	return nil
 }
@@ -36,7 +37,7 @@ func (e *Engine) Export(ctx context.Context, id, name, rows string, writing Writ
 	if err != nil {
 		return err
 	} else if rows != RowsRefused && checkRows(rows) != nil {
-		return usage("--rows is %q: it must be %s, %s, %s or %s", rows, RowsAll, RowsOK, RowsFailed, RowsRefused)
+		return fault.Usagef("--rows is %q: it must be %s, %s, %s or %s", rows, RowsAll, RowsOK, RowsFailed, RowsRefused)
 	}
 	b, err := e.openStored(id, rows)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/sinks"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/naming"
 	"sluice/stream/internal/table"
@@ -33,7 +34,7 @@ func Extract(ctx context.Context, settings Settings, o ExtractOptions, path stri
 	}
 	for _, from := range o.From {
 		if r, _ := settings.findSink(from); sameFile(r.address.File(), path) {
-			return 0, usage("%s is the database itself: choose another name for the output", path)
+			return 0, fault.Usagef("%s is the database itself: choose another name for the output", path)
 		}
 	}
 	out, err := CreateOutput(path)
@@ -96,7 +97,7 @@ func (w *countingWriter) Write(p []byte) (int, error) {
 
 func (s Settings) extract(ctx context.Context, o ExtractOptions, target formats.Target, out io.Writer, limits Limits) (rows int, _ error) {
 	if err := o.Shape.validate(); err != nil {
-		return 0, usage("%v", err)
+		return 0, fault.Usagef("%v", err)
 	}
 	var origins []sinks.Origin
 	for _, from := range o.From {
@@ -136,9 +137,9 @@ func (s Settings) extract(ctx context.Context, o ExtractOptions, target formats.
 func blameSource(err error) error {
 	switch {
 	case errors.Is(err, sinks.ErrBadSelection):
-		return usage("%v", err)
+		return fault.Usagef("%v", err)
 	case errors.Is(err, sinks.ErrBadValue):
-		return table.Refuse("%w", err)
+		return fault.Refusef("%w", err)
 	}
 	return err
 }

@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
-
 	"github.com/apache/arrow/go/v15/arrow/array"
 
 	"sluice/sinks"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/table"
 )
@@ -40,7 +40,7 @@ func (t Target) planFiles(shaped []arrow.Field) (p filePlan, err error) {
 		return slices.Contains(p.split, at) || own && t.Shape != nil && t.Shape.leavesOut(all[at].Name)
 	})
 	if p.fields, p.splitNames = pickColumns(all, p.written), namesOf(pickColumns(all, p.split)); p.fields == nil {
-		return p, usage("no column is left for the files: mend select, drop or split_by")
+		return p, fault.Usagef("no column is left for the files: mend select, drop or split_by")
 	}
 	return p, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
@@ -95,13 +96,13 @@ func (s *splitter) assign(ids []int, columns []arrow.Array, keep []bool) ([]int,
 
 func (s *splitter) add(key string) error {
 	if len(s.folders) == maxFolders {
-		return table.Refuse("split_by would make more than %d folders: choose columns with fewer values", maxFolders)
+		return fault.Refusef("split_by would make more than %d folders: choose columns with fewer values", maxFolders)
 	}
 	folder := ""
 	for i, value := range strings.Split(key, "\xff")[:len(s.names)] {
 		name := escapeForHive(s.names[i]) + "=" + cmp.Or(escapeForHive(value), "__HIVE_DEFAULT_PARTITION__")
 		if folder += name + "/"; len(name) > 255 {
-			return table.Refuse("a value of %q is too long for the name of a folder: mend it, or choose another column for split_by", s.names[i])
+			return fault.Refusef("a value of %q is too long for the name of a folder: mend it, or choose another column for split_by", s.names[i])
 		}
 	}
 	if s.ids == nil {

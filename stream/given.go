@@ -24,6 +24,7 @@ import (
 
 	"sluice/rules"
 	"sluice/rules/cell"
+	"sluice/stream/internal/fault"
 )
 
 type given struct {
@@ -103,7 +104,7 @@ func blameFile(ctx context.Context, what, path string, err error) error {
 	if strings.Contains(err.Error(), "--") {
 		message += fmt.Sprintf(". For this file, such settings go in the configuration, as in files: {%s: {encoding: gb18030, sheet: Sheet1}}", filepath.Base(path))
 	}
-	return usage("%s", message)
+	return fault.Usagef("%s", message)
 }
 
 // scanFile reads a file that the configuration names, from parts if they are not nil.
@@ -136,7 +137,7 @@ func (e *Engine) loadPlaces(ctx context.Context, p rules.Profile, version hash.H
 		_, err = io.Copy(sum, file)
 	}
 	if err != nil {
-		return nil, usage("the region table cannot be read (%v): mend region.table", err)
+		return nil, fault.Usagef("the region table cannot be read (%v): mend region.table", err)
 	}
 	content := sum.Sum128().Bytes()
 	version.Write(content[:])
@@ -204,7 +205,7 @@ func (e *Engine) loadMaster(ctx context.Context, p rules.Profile, r rules.Rule) 
 	}
 	err = e.scanFile(ctx, r.Lookup.File, nil, wanted, func(columns []arrow.Array, _ []int) error { return master.Add(columns) })
 	if err == nil && master.Rows() == 0 {
-		err = usage("it has no rows, so no row could pass: fill it, or remove the rule %s", r.Tag)
+		err = fault.Usagef("it has no rows, so no row could pass: fill it, or remove the rule %s", r.Tag)
 	}
 	return master, err
 }
@@ -225,7 +226,7 @@ func (e *Engine) loadQuotas(ctx context.Context, p rules.Profile) (quotas []rule
 		for row, line := range lines[:min(len(lines), max(rules.MaxStrata+1-len(quotas), 0))] {
 			size, err := e.settings.fileInput(from.File).Conventions().Number(cell.Format(columns[0])(nil, row))
 			if err != nil || size != math.Trunc(size) || size > math.MaxInt32 {
-				return usage("the size in row %d is no whole number: mend it", line)
+				return fault.Usagef("the size in row %d is no whole number: mend it", line)
 			}
 			quota := rules.Quota{Size: int(size)}
 			for _, column := range columns[1:] {
@@ -238,7 +239,7 @@ func (e *Engine) loadQuotas(ctx context.Context, p rules.Profile) (quotas []rule
 	if err != nil {
 		return nil, err
 	} else if len(quotas) == 0 {
-		return nil, usage("it has no rows: give each stratum its size")
+		return nil, fault.Usagef("it has no rows: give each stratum its size")
 	}
 	return quotas, p.CheckQuotas(quotas)
 }

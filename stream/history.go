@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"sluice/state"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 )
 
@@ -21,7 +22,7 @@ type HistoryOptions struct {
 // ImportHistory records earlier contacts as a batch: one for each number and day of the list.
 func (e *Engine) ImportHistory(ctx context.Context, list List, options HistoryOptions) (*Tally, error) {
 	if (options.Date == "") == (options.DateColumn == "") {
-		return nil, usage("say when the calls were made, with either --date or --date-column")
+		return nil, fault.Usagef("say when the calls were made, with either --date or --date-column")
 	}
 	date, err := e.argumentDay("--date", options.Date, 0)
 	if err == nil && options.Profile != "" {
@@ -80,7 +81,7 @@ func (e *Engine) commitHistory(batch record, releases []state.Release, options B
 		return e.replay(old, options.DryRun), old.checkReplay(batch, false)
 	}
 	if old != nil && slices.ContainsFunc(old.Deliveries, func(d *delivery) bool { return d.Status != StatusRemoved }) {
-		return Receipt{}, usage("batch %s has rows in a database: undo it first, or choose another --batch", receipt.Batch)
+		return Receipt{}, fault.Usagef("batch %s has rows in a database: undo it first, or choose another --batch", receipt.Batch)
 	}
 	if receipt.Status, receipt.DNDEntries = StatusDryRun, e.store.DNDEntries(); options.DryRun {
 		return *receipt, nil

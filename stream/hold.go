@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"sluice/rules"
+	"sluice/stream/internal/fault"
 )
 
 // heldSuffix follows the id of a replacement that is held, while the old version keeps the id. No id has an @.
@@ -119,7 +120,7 @@ func (e *Engine) openHeld(id string) (*storedBatch, Receipt, error) {
 		err := e.resume(r)
 		return nil, e.replay(r, false), err
 	default:
-		return nil, Receipt{}, usage("batch %s is not held, but %s: sluice batch list shows those that are", id, e.briefReceipt(r).Status)
+		return nil, Receipt{}, fault.Usagef("batch %s is not held, but %s: sluice batch list shows those that are", id, e.briefReceipt(r).Status)
 	}
 }
 
@@ -153,7 +154,7 @@ func (a *approval) carryOver(x *edit, batch *record, picked [][]bool) {
 func (e *Engine) discardReplacement(held *record, contacts string) (Receipt, error) {
 	id := held.Receipt.Batch
 	if contacts != "" {
-		return Receipt{}, usage("a replacement of batch %s is held, and an undo discards only that: do so without --contacts, and undo again to take back the version in force", id)
+		return Receipt{}, fault.Usagef("a replacement of batch %s is held, and an undo discards only that: do so without --contacts, and undo again to take back the version in force", id)
 	}
 	x := e.newEdit()
 	x.Remove = []string{held.stored.ID}

@@ -12,6 +12,7 @@ import (
 
 	"sluice/rules"
 	"sluice/rules/cell"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/table"
 )
@@ -118,11 +119,11 @@ func (x *Inspection) guess(names []string, o FileOptions) error {
 	}
 	switch _, err := rules.ParseNumber("", o.Country); {
 	case err != nil && o.Country != "":
-		return usage("%v", err)
+		return fault.Usagef("%v", err)
 	case best < 0:
-		return usage("its numbers do not show their country, or it has none among %s: pass --country, as in --country GB", listNames(names))
+		return fault.Usagef("its numbers do not show their country, or it has none among %s: pass --country, as in --country GB", listNames(names))
 	case phone.matches(names) == nil && 2*x.Usable <= x.Sampled:
-		return table.Refuse("none of its columns, %s, has mostly numbers of %s: name one with --phone-column, or check --country", listNames(names), x.Country)
+		return fault.Refusef("none of its columns, %s, has mostly numbers of %s: name one with --phone-column, or check --country", listNames(names), x.Country)
 	case x.Headerless:
 		x.Columns[best].Name = "phone"
 	}

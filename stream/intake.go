@@ -18,6 +18,7 @@ import (
 	"sluice/rules"
 	"sluice/sinks"
 	"sluice/state"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
@@ -293,7 +294,7 @@ func refuseCells(err error) error {
 	if err == nil {
 		return nil
 	}
-	return table.Refuse("%w", err)
+	return fault.Refusef("%w", err)
 }
 
 // A meter hashes what is read through it, tells of progress, and stops with its context.

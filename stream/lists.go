@@ -14,6 +14,7 @@ import (
 
 	"sluice/rules"
 	"sluice/rules/cell"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -93,9 +94,9 @@ func (t *Tally) checkAnyUsable(usable int) error {
 	}
 	first := t.Problems[0]
 	if t.NeedsDateOrder {
-		return table.Refuse("no entry can be used (of %d; the first is %q), as %v", t.Unusable, mask(first.Value), cell.ErrDateOrder)
+		return fault.Refusef("no entry can be used (of %d; the first is %q), as %v", t.Unusable, mask(first.Value), cell.ErrDateOrder)
 	}
-	return table.Refuse("no entry can be used (of %d; the first is %q, with the fault %s): check the numbers, the columns and the country",
+	return fault.Refusef("no entry can be used (of %d; the first is %q, with the fault %s): check the numbers, the columns and the country",
 		t.Unusable, mask(first.Value), first.Fault)
 }
 
@@ -153,7 +154,7 @@ func (e *Engine) readList(ctx context.Context, list List, others []wantedColumn,
 func visitListRows(reader *rules.ListReader, columns []arrow.Array, rows []int, tally *Tally, visit func(listRow)) error {
 	numbers, err := reader.Read(columns[0])
 	if err != nil {
-		return table.Refuse("the phone column cannot be read, as %w", err)
+		return fault.Refusef("the phone column cannot be read, as %w", err)
 	}
 	formats := table.Formatters(columns)
 	for i, number := range numbers {

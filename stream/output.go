@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"sluice/stream/internal/fault"
 )
 
 const (
@@ -33,7 +35,7 @@ func CreatePrivateOutput(path string) (*Output, error) { return createOutput(pat
 
 func createOutput(path string, mode fs.FileMode) (*Output, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || path == StandardInput {
-		return nil, usage("%s is not a plain file: choose another name for the output", path)
+		return nil, fault.Usagef("%s is not a plain file: choose another name for the output", path)
 	}
 	dir, prefix := filepath.Dir(path), fmt.Sprintf(".%.60s.", filepath.Base(path))
 	entries, _ := os.ReadDir(dir)
@@ -45,7 +47,7 @@ func createOutput(path string, mode fs.FileMode) (*Output, error) {
 	}
 	file, err := os.OpenFile(filepath.Join(dir, prefix+rand.Text()[:partialRandom]+partialMark), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return nil, usage("cannot write %s (%v): choose a folder that exists and is yours to write in", path, errors.Unwrap(err))
+		return nil, fault.Usagef("cannot write %s (%v): choose a folder that exists and is yours to write in", path, errors.Unwrap(err))
 	}
 	o := &Output{path: path, file: file}
 	return o, o.named(err)

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules/cell"
+	"sluice/stream/internal/fault"
 )
 
 // A Page is some rows of a batch, as text for people to look at. Long cells are cut, and nested columns are left out.
@@ -44,7 +45,7 @@ const (
 func (e *Engine) Page(ctx context.Context, id string, o PageOptions) (*Page, error) {
 	o.Rows, o.Limit = cmp.Or(o.Rows, RowsFailed), cmp.Or(o.Limit, usualPageRows)
 	if o.Limit < 0 || o.Limit > maxPageRows {
-		return nil, usage("a page has 1 to %d rows: export the batch for more", maxPageRows)
+		return nil, fault.Usagef("a page has 1 to %d rows: export the batch for more", maxPageRows)
 	} else if err := checkRows(o.Rows); err != nil {
 		return nil, err
 	}

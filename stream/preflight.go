@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"sluice/sinks"
-	"sluice/stream/internal/table"
+	"sluice/stream/internal/fault"
 )
 
 // preflight refuses a batch that a target cannot take. It runs outside the
@@ -34,9 +34,9 @@ func (r *run) preflight(ctx context.Context, in *intake, batch record) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case errors.As(err, new(sinks.Misfit)):
-			return table.Refuse("%s: %w", target.Sink, err)
+			return fault.Refusef("%s: %w", target.Sink, err)
 		case err != nil && !errors.Is(err, sinks.ErrUnreachable): // the load will wait for one that is down
-			return usage("%v: %v (nothing was recorded, and sluice sink check tests the sink)", target, err)
+			return fault.Usagef("%v: %v (nothing was recorded, and sluice sink check tests the sink)", target, err)
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -11,6 +10,7 @@ import (
 
 	"sluice/rules/cell"
 	"sluice/state"
+	"sluice/stream/internal/fault"
 )
 
 // A record is what the state keeps about a batch.
@@ -52,7 +52,7 @@ func (e *Engine) findRecord(id string) (*record, error) {
 func (e *Engine) record(id string) (*record, error) {
 	r, err := e.findRecord(id)
 	if err == nil && (r == nil || r.Receipt.Replacement) {
-		return nil, &Error{NotFound, fmt.Sprintf("there is no batch %q: sluice batch list shows the ids", id)}
+		return nil, fault.New(NotFound, "there is no batch %q: sluice batch list shows the ids", id)
 	}
 	return r, err
 }

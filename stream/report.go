@@ -15,6 +15,7 @@ import (
 
 	"sluice/rules"
 	"sluice/state"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -62,7 +63,7 @@ func (e *Engine) Report(ctx context.Context, o ReportOptions) (*Report, error) {
 		o.By = []string{"profile"}
 	}
 	if len(o.By) > maxDimensions || len(slices.Compact(slices.Sorted(slices.Values(o.By)))) < len(o.By) {
-		return nil, usage("--by takes up to %d different columns", maxDimensions)
+		return nil, fault.Usagef("--by takes up to %d different columns", maxDimensions)
 	}
 	records, err := e.chooseRecords(o)
 	if err != nil {
@@ -76,7 +77,7 @@ func (e *Engine) Report(ctx context.Context, o ReportOptions) (*Report, error) {
 			}
 		}
 		if s.add(rollup, batchDimensions(r.Receipt)); len(s.groups) > maxReportGroups {
-			return usage("the report would have more than %d lines: group by fewer columns, or choose fewer batches", maxReportGroups)
+			return fault.Usagef("the report would have more than %d lines: group by fewer columns, or choose fewer batches", maxReportGroups)
 		}
 		return nil
 	})
@@ -85,7 +86,7 @@ func (e *Engine) Report(ctx context.Context, o ReportOptions) (*Report, error) {
 	}
 	for _, name := range o.By {
 		if len(records) > 0 && (wantedColumn{names: []string{name}}).matches(dimensions) == nil {
-			return nil, usage("these batches were not rolled up by %q: choose from %s, or add it to the profile's report.by for later ones", shorten(name), strings.Join(dimensions, ", "))
+			return nil, fault.Usagef("these batches were not rolled up by %q: choose from %s, or add it to the profile's report.by for later ones", shorten(name), strings.Join(dimensions, ", "))
 		}
 	}
 	report := s.report()
@@ -99,7 +100,7 @@ func (e *Engine) chooseRecords(o ReportOptions) (records []*record, err error) {
 	if err := cmp.Or(fromErr, toErr); err != nil {
 		return nil, err
 	} else if from > to {
-		return nil, usage("--from is after --to: swap them")
+		return nil, fault.Usagef("--from is after --to: swap them")
 	}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(o.Batches))) {
 		r, err := e.record(id)

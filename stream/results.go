@@ -13,7 +13,7 @@ import (
 	"sluice/rules"
 	"sluice/rules/cell"
 	"sluice/state"
-	"sluice/stream/internal/table"
+	"sluice/stream/internal/fault"
 )
 
 // What an outcome of the call centre's can mean. Of several for one number, the later one here counts.
@@ -81,7 +81,7 @@ func (e *Engine) ImportResults(ctx context.Context, list List, o ResultsOptions)
 	tally := newTally()
 	results, err := e.readResults(ctx, list, o, r, tally)
 	if err == nil && len(results) == 0 && len(tally.Problems) > 0 && tally.Problems[0].Fault == FaultOutcome {
-		err = table.Refuse("no outcome is known (of %d; the first is %q): check --outcome-column, and give each value its meaning under the profile's outcomes",
+		err = fault.Refusef("no outcome is known (of %d; the first is %q): check --outcome-column, and give each value its meaning under the profile's outcomes",
 			tally.Unusable, mask(tally.Problems[0].Value))
 	}
 	if err := cmp.Or(err, tally.checkAnyUsable(len(results))); err != nil {
@@ -105,7 +105,7 @@ func (e *Engine) ImportResults(ctx context.Context, list List, o ResultsOptions)
 		err := e.moveContacts(x, r, results, tally)
 		strangers := tally.Unusable - unusable
 		if tally.Known += entries - strangers - tally.Contacted - tally.Freed; strangers == len(results) && strangers > 0 && len(change.optOuts) == 0 {
-			return table.Refuse("batch %s released none of its numbers: check --batch", o.Batch)
+			return fault.Refusef("batch %s released none of its numbers: check --batch", o.Batch)
 		}
 		slices.SortStableFunc(tally.Problems, func(a, b Problem) int { return cmp.Compare(a.Row, b.Row) })
 		return err
@@ -115,13 +115,13 @@ func (e *Engine) ImportResults(ctx context.Context, list List, o ResultsOptions)
 
 func (e *Engine) resultsBatch(o ResultsOptions) (*record, error) {
 	if o.Batch == "" || o.OutcomeColumn == "" {
-		return nil, usage("say whose results these are and where, with --batch and --outcome-column")
+		return nil, fault.Usagef("say whose results these are and where, with --batch and --outcome-column")
 	} else if o.Date != "" && o.DateColumn != "" {
-		return nil, usage("say when the calls were made with either --date or --date-column, and not both")
+		return nil, fault.Usagef("say when the calls were made with either --date or --date-column, and not both")
 	}
 	r, err := e.record(o.Batch)
 	if err == nil && r.Held != nil {
-		err = usage("batch %s is held, so it has released nobody: name the batch that the call centre got", o.Batch)
+		err = fault.Usagef("batch %s is held, so it has released nobody: name the batch that the call centre got", o.Batch)
 	}
 	return r, err
 }
@@ -141,7 +141,7 @@ func (e *Engine) readResults(ctx context.Context, list List, o ResultsOptions, r
 		return day >= first && day <= e.today()+arrow.Date32(e.settings.DateToleranceDays)
 	}
 	if err = cmp.Or(err, dateErr); err == nil && date != 0 && !plausible(date) {
-		err = usage("--date %s is before batch %s was released, or far in the future: mend it", formatDay(date), o.Batch)
+		err = fault.Usagef("--date %s is before batch %s was released, or far in the future: mend it", formatDay(date), o.Batch)
 	}
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/state"
+	"sluice/stream/internal/fault"
 )
 
 // Retention says how many days after their dates things are kept. Zero is for ever.
@@ -23,11 +24,11 @@ func (s Settings) validateRetention() error {
 	for i, days := range []int{s.Retention.FilesDays, s.Retention.ContactsDays} {
 		key := []string{"files_days", "contacts_days"}[i]
 		if days < 0 || days > maxRetentionDays {
-			return usage("retention.%s is %d: it must be from 1 to %d, or 0 for ever", key, days, maxRetentionDays)
+			return fault.Usagef("retention.%s is %d: it must be from 1 to %d, or 0 for ever", key, days, maxRetentionDays)
 		}
 		for _, name := range s.ProfileNames() {
 			if longest := s.Profiles[name].LongestCooldown(); days != 0 && days < longest {
-				return usage("retention.%s is %d, which is shorter than the cool-down of profile %s: give at least %d", key, days, name, longest)
+				return fault.Usagef("retention.%s is %d, which is shorter than the cool-down of profile %s: give at least %d", key, days, name, longest)
 			}
 		}
 	}
@@ -67,7 +68,7 @@ func (e *Engine) purgeStamp() json.RawMessage {
 func (e *Engine) Purge(dryRun bool) (*Purge, error) {
 	keep := e.settings.Retention
 	if keep == (Retention{}) {
-		return nil, usage("no retention is configured, so all is kept: set retention.files_days, retention.contacts_days or both")
+		return nil, fault.Usagef("no retention is configured, so all is kept: set retention.files_days, retention.contacts_days or both")
 	}
 	e.turn.Lock()
 	defer e.turn.Unlock()

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/state"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/naming"
 )
 
@@ -29,16 +30,16 @@ type BatchOptions struct {
 func (o BatchOptions) Validate() error {
 	if o.Batch != "" {
 		if err := naming.CheckBatchID(o.Batch); err != nil {
-			return usage("--batch: %v", err)
+			return fault.Usagef("--batch: %v", err)
 		}
 	}
 	if o.Sender != "" {
 		if err := naming.CheckName(o.Sender); err != nil {
-			return usage("--sender: %v", err)
+			return fault.Usagef("--sender: %v", err)
 		}
 	}
 	if o.Contacts != "" && !o.Replace {
-		return usage("--contacts is about the version that is replaced: add --replace, or leave it out")
+		return fault.Usagef("--contacts is about the version that is replaced: add --replace, or leave it out")
 	}
 	return checkContacts(o.Contacts)
 }
@@ -147,9 +148,9 @@ func (o RunOptions) Validate(paths []string, settings Settings) error {
 func (o RunOptions) ValidateFiles(paths []string) error {
 	switch {
 	case len(paths) > 1 && cmp.Or(o.Batch, o.Out) != "":
-		return usage("--batch and --out are for one file, and there are %d: run them one by one, or use sluice batch export afterwards", len(paths))
+		return fault.Usagef("--batch and --out are for one file, and there are %d: run them one by one, or use sluice batch export afterwards", len(paths))
 	case o.Preview != nil && !o.DryRun:
-		return usage("out is for a dry run: export the rows of a recorded batch afterwards")
+		return fault.Usagef("out is for a dry run: export the rows of a recorded batch afterwards")
 	}
 	return cmp.Or(o.BatchOptions.Validate(), checkRows(o.Rows), o.checkOut(paths))
 }
@@ -157,15 +158,15 @@ func (o RunOptions) ValidateFiles(paths []string) error {
 func (o RunOptions) checkOut(paths []string) error {
 	if o.Out == "" {
 		if o.Rows != "" && cmp.Or(o.Sink, o.Table) == "" {
-			return usage("--rows chooses what --out or --sink gets: add one, or leave it out")
+			return fault.Usagef("--rows chooses what --out or --sink gets: add one, or leave it out")
 		}
 		if o.Writing != (Writing{}) {
-			return usage("--raw and the --out-… flags are about --out: add it, or leave them out")
+			return fault.Usagef("--raw and the --out-… flags are about --out: add it, or leave them out")
 		}
 		return nil
 	}
 	if slices.ContainsFunc(paths, func(path string) bool { return sameFile(path, o.Out) }) {
-		return usage("--out %s is the input itself: choose another name", o.Out)
+		return fault.Usagef("--out %s is the input itself: choose another name", o.Out)
 	}
 	_, err := o.Writing.For(o.Out)
 	return err

@@ -8,6 +8,7 @@ import (
 
 	"sluice/rules/cell"
 	"sluice/state"
+	"sluice/stream/internal/fault"
 )
 
 // This file is what a long-running service and its ways in need of an engine.
@@ -74,7 +75,7 @@ func (e *Engine) CheckProfiles(ctx context.Context) error {
 			_, err = e.loadGiven(ctx, p)
 		}
 		if err != nil {
-			return usage("profile %s: %v", name, err)
+			return fault.Usagef("profile %s: %v", name, err)
 		}
 	}
 	return nil

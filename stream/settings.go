@@ -9,10 +9,11 @@ import (
 	"slices"
 	"strings"
 	"time"
-	_ "time/tzdata" // Windows and bare containers have no zones of their own
+	_ "time/tzdata"
 
 	"sluice/rules"
 	"sluice/sinks"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/naming"
 	"sluice/stream/internal/table"
 )
@@ -68,7 +69,7 @@ func (s Settings) Validate() error {
 		return err
 	}
 	if s.DateToleranceDays < 0 {
-		return usage("date_tolerance_days is %d: it cannot be negative", s.DateToleranceDays)
+		return fault.Usagef("date_tolerance_days is %d: it cannot be negative", s.DateToleranceDays)
 	}
 	l, widest := s.Limits, table.Widest()
 	if err := cmp.Or(checkLimit("rows", l.Rows, widest.Rows), checkLimit("bytes", l.Bytes, widest.Bytes),
@@ -80,12 +81,12 @@ func (s Settings) Validate() error {
 		p := s.Profiles[name]
 		err := cmp.Or(naming.CheckName(name), p.validateReading(), s.validateTargets(p), p.validateHold(), p.validateOutcomes(), p.Validate())
 		if err != nil && !errors.Is(err, rules.ErrNoCountry) {
-			return usage("profile %s: %v", name, err)
+			return fault.Usagef("profile %s: %v", name, err)
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(s.Files)) {
 		if err := s.Files[path].Validate(); err != nil {
-			return usage("files: %s: %v", path, err)
+			return fault.Usagef("files: %s: %v", path, err)
 		}
 	}
 	return nil
@@ -114,7 +115,7 @@ func (s Settings) fileInput(path string) (in Input) {
 
 func checkLimit(name string, value, most int64) error {
 	if value < 1 || value > most {
-		return usage("limits.%s is %d: it must be from 1 to %d", name, value, most)
+		return fault.Usagef("limits.%s is %d: it must be from 1 to %d", name, value, most)
 	}
 	return nil
 }
@@ -122,7 +123,7 @@ func checkLimit(name string, value, most int64) error {
 func (s Settings) location() (*time.Location, error) {
 	zone, err := time.LoadLocation(cmp.Or(s.Timezone, "Local"))
 	if err != nil {
-		return nil, usage("the timezone %q is not known: give a name such as Asia/Shanghai", s.Timezone)
+		return nil, fault.Usagef("the timezone %q is not known: give a name such as Asia/Shanghai", s.Timezone)
 	}
 	return zone, nil
 }
@@ -141,9 +142,9 @@ func (s Settings) Profile(name string) (string, Profile, error) {
 	case found:
 		return name, p, nil
 	case name == "":
-		return "", p, usage("there are %d profiles: choose one with --profile (%s)", len(names), strings.Join(names, ", "))
+		return "", p, fault.Usagef("there are %d profiles: choose one with --profile (%s)", len(names), strings.Join(names, ", "))
 	}
-	return "", p, usage("there is no profile %q: choose from %s, or add it to the configuration", name, strings.Join(names, ", "))
+	return "", p, fault.Usagef("there is no profile %q: choose from %s, or add it to the configuration", name, strings.Join(names, ", "))
 }
 
 // country is that of lists and arguments: the one that the profiles agree on, or none.

@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules/cell"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -60,7 +61,7 @@ func (s Settings) newShaper(ctx context.Context, shape *Shape, in []arrow.Field)
 		if !m.Hash {
 			edits[at] = append(edits[at], m.stars)
 		} else if edits[at] = append(edits[at], hashing(s.HashKey)); len(s.HashKey) < minHashKey {
-			return nil, usage("a hash needs a secret key of %d characters or more: set SLUICE_HASH_KEY, or hash_key in the configuration", minHashKey)
+			return nil, fault.Usagef("a hash needs a secret key of %d characters or more: set SLUICE_HASH_KEY, or hash_key in the configuration", minHashKey)
 		} else {
 			version.Write(hashing(s.HashKey)(nil, []byte("version")))
 		}
@@ -93,12 +94,12 @@ func (h *shaper) take(all []arrow.Field, edits [][]textEdit, shape *Shape) error
 			field.Type = arrow.BinaryTypes.String
 		}
 		if len(shape.Rename)+len(shape.Select) > 0 && slices.ContainsFunc(h.fields, func(other arrow.Field) bool { return other.Name == field.Name }) {
-			return usage("two columns would be named %q: mend select or rename", field.Name)
+			return fault.Usagef("two columns would be named %q: mend select or rename", field.Name)
 		}
 		h.fields, h.edits = append(h.fields, field), append(h.edits, edits[at])
 	}
 	if h.texts = make([]table.TextBuilder, len(h.fields)); len(h.fields) == 0 {
-		return usage("no column is left: mend select or drop")
+		return fault.Usagef("no column is left: mend select or drop")
 	}
 	return nil
 }
@@ -109,7 +110,7 @@ func (s Settings) loadCodes(ctx context.Context, codes Codes) (map[string]string
 	add := func(code []byte, text string) error {
 		key := string(cell.Key(nil, code))
 		if other, twice := texts[key]; twice && other != text {
-			return usage("the code %q has two texts, %q and %q: keep one", mask(shorten(string(code))), shorten(other), shorten(text))
+			return fault.Usagef("the code %q has two texts, %q and %q: keep one", mask(shorten(string(code))), shorten(other), shorten(text))
 		}
 		texts[key] = text
 		return nil
@@ -128,7 +129,7 @@ func (s Settings) loadCodes(ctx context.Context, codes Codes) (map[string]string
 	}
 	defer f.close() //nolint:errcheck // one that is being written has another version next time
 	if len(f.Columns) < 2 || f.Rows == 0 {
-		return nil, usage("the codes in %s need a header, and under it each code and its text", codes.File)
+		return nil, fault.Usagef("the codes in %s need a header, and under it each code and its text", codes.File)
 	}
 	err = f.Scan(ctx, []int{0, 1}, func(columns []arrow.Array) (err error) {
 		code, text := cell.Format(columns[0]), cell.Format(columns[1])

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"sluice/sinks"
-	"sluice/stream/internal/table"
+	"sluice/stream/internal/fault"
 )
 
 // A TargetChoice picks some of the configured targets, or names another. All of it may be empty.
@@ -32,10 +32,10 @@ type TargetReport struct {
 func (e *Engine) DDL(choice TargetChoice) ([]TargetReport, error) {
 	return e.reportOn(choice, func(r route, load sinks.Load, report *TargetReport) (err error) {
 		if r.Table == "" {
-			return usage("no profile delivers to %s: name a table with --table", r.Sink)
+			return fault.Usagef("no profile delivers to %s: name a table with --table", r.Sink)
 		}
 		if report.Statements, err = sinks.DDL(load); err != nil {
-			return table.Refuse("%v: %w", r, err)
+			return fault.Refusef("%v: %w", r, err)
 		}
 		return nil
 	})
@@ -107,7 +107,7 @@ func (s Settings) chooseRoutes(choice TargetChoice) (routes []route, profiles []
 	if choice.Sink != "" {
 		bare = []string{choice.Sink}
 	} else if len(bare) == 0 {
-		return nil, nil, usage("no sink is configured: add one under sinks, or pass --sink URL --table NAME")
+		return nil, nil, fault.Usagef("no sink is configured: add one under sinks, or pass --sink URL --table NAME")
 	}
 	for _, name := range bare {
 		r, sinkErr := s.findSink(name)

@@ -10,6 +10,7 @@ import (
 
 	"sluice/sinks"
 	"sluice/state"
+	"sluice/stream/internal/fault"
 )
 
 // A SinkStatus is one database, and what is open for it.
@@ -91,7 +92,7 @@ func (e *Engine) sinkStatus(name string, c sinks.Controls) SinkStatus {
 // that is zero, until [Engine.ResumeSink]. A pause survives a restart.
 func (e *Engine) PauseSink(name string, period time.Duration) (SinkStatus, error) {
 	if period < 0 {
-		return SinkStatus{}, usage("--for is negative: give a time such as 30m")
+		return SinkStatus{}, fault.Usagef("--for is negative: give a time such as 30m")
 	}
 	detail := "until it is resumed"
 	if period > 0 {
@@ -127,7 +128,7 @@ func (e *Engine) ResumeSink(name string) (SinkStatus, error) {
 // SetRate puts a cap, or zero for none, in place of the configured one and its schedule. nil takes it back.
 func (e *Engine) SetRate(name string, rowsPerSecond *int) (SinkStatus, error) {
 	if rowsPerSecond != nil && *rowsPerSecond < 0 {
-		return SinkStatus{}, usage("the rate is negative: give rows a second, or 0 for no cap")
+		return SinkStatus{}, fault.Usagef("the rate is negative: give rows a second, or 0 for no cap")
 	}
 	detail := "as configured"
 	if rowsPerSecond != nil && *rowsPerSecond == 0 {

@@ -12,6 +12,7 @@ import (
 
 	"sluice/rules/cell"
 	"sluice/state"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
 )
@@ -66,13 +67,13 @@ func (e *Engine) openStored(id, rows string) (*storedBatch, error) {
 	case err != nil:
 		return nil, err
 	case r.Receipt.History:
-		return nil, usage("batch %s is a history import, which keeps contacts and no rows: use sluice explain to look a number up", id)
+		return nil, fault.Usagef("batch %s is a history import, which keeps contacts and no rows: use sluice explain to look a number up", id)
 	case r.Receipt.Status == StatusUndone:
-		return nil, usage("batch %s was undone, and its rows are gone: run its file again with --replace", id)
+		return nil, fault.Usagef("batch %s was undone, and its rows are gone: run its file again with --replace", id)
 	case r.Receipt.Purged:
-		return nil, usage("the rows of batch %s are gone, as it is older than retention.files_days: sluice report still has its counts", id)
+		return nil, fault.Usagef("the rows of batch %s are gone, as it is older than retention.files_days: sluice report still has its counts", id)
 	case r.Held != nil && rows != RowsFailed:
-		return nil, usage("batch %s is held, so nobody in it may be called: take --rows failed, or approve it first", id)
+		return nil, fault.Usagef("batch %s is held, so nobody in it may be called: take --rows failed, or approve it first", id)
 	default:
 		return e.openRecord(r)
 	}

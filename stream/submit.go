@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sluice/rules/cell"
+	"sluice/stream/internal/fault"
 )
 
 // A Ticket stands for a batch that has been submitted.
@@ -94,7 +95,7 @@ func (r *run) submit(ctx context.Context, a Arrival, after *Ticket) *Ticket {
 		defer func() { <-r.slots }()
 		start := time.Now()
 		receipt, err := own.audit(ctx, after)
-		for a.Patient && !receipt.Recorded() && isDiskFull(err) {
+		for a.Patient && !receipt.Recorded() && fault.IsDiskFull(err) {
 			slog.Warn("a batch waits", "file", a.Name, "error", Classify(err).Message)
 			if err = Sleep(ctx, 10*time.Second); err == nil {
 				receipt, err = own.audit(ctx, nil)

@@ -10,6 +10,7 @@ import (
 
 	"sluice/rules"
 	"sluice/sinks"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/naming"
 )
 
@@ -65,14 +66,14 @@ func (s Settings) findSink(sink string) (r route, err error) {
 	if !IsURL(sink) {
 		settings, found := s.Sinks[sink]
 		if !found {
-			return r, usage("there is no sink %q: give a URL, or one of those under sinks in the configuration (%s)", sink, cmp.Or(strings.Join(s.sinkNames(), ", "), "none"))
+			return r, fault.Usagef("there is no sink %q: give a URL, or one of those under sinks in the configuration (%s)", sink, cmp.Or(strings.Join(s.sinkNames(), ", "), "none"))
 		}
 		r.Sink, r.settings = sink, settings
 		r.address, err = sinks.ParseAddress(settings.URL)
 		return r, err
 	}
 	if r.address, err = sinks.ParseAddress(sink); err != nil {
-		return r, usage("%v", err)
+		return r, fault.Usagef("%v", err)
 	}
 	r.Sink, r.settings, r.direct = r.address.Database(), sinks.DefaultSettings(), true
 	for _, name := range slices.Backward(s.sinkNames()) {
@@ -101,7 +102,7 @@ func (s Settings) route(t Target) (route, error) {
 		err = cmp.Or(t.When.Validate(), t.table().Validate(r.address), r.validateShape())
 	}
 	if err != nil {
-		return r, usage("%v: %v", r, err)
+		return r, fault.Usagef("%v: %v", r, err)
 	}
 	return r, nil
 }
@@ -120,7 +121,7 @@ func (s Settings) routes(p Profile, sink, table, rows string) (routes []route, e
 			return nil, err
 		}
 		if slices.ContainsFunc(routes, func(other route) bool { return other.sameTable(r.address.Database(), r.Table) }) {
-			return nil, usage("%v is a target twice: list it once, with rows: all if it gets all rows", r)
+			return nil, fault.Usagef("%v is a target twice: list it once, with rows: all if it gets all rows", r)
 		}
 		routes = append(routes, r)
 	}
@@ -129,7 +130,7 @@ func (s Settings) routes(p Profile, sink, table, rows string) (routes []route, e
 
 func (s Settings) chooseTargets(p Profile, sink, table, rows string) (chosen []Target, err error) {
 	if sink == "" && len(s.Sinks) != 1 {
-		return nil, usage("--table needs --sink: give a URL such as sqlite:survey.db, or the name of a configured sink")
+		return nil, fault.Usagef("--table needs --sink: give a URL such as sqlite:survey.db, or the name of a configured sink")
 	} else if sink == "" {
 		sink = s.sinkNames()[0]
 	}
@@ -147,7 +148,7 @@ func (s Settings) chooseTargets(p Profile, sink, table, rows string) (chosen []T
 	case chosen != nil:
 		return chosen, nil
 	case table == "":
-		return nil, usage("--sink needs --table: name the table, which is created if it is absent")
+		return nil, fault.Usagef("--sink needs --table: name the table, which is created if it is absent")
 	}
 	return []Target{{Sink: sink, Table: table, Rows: rows}}, nil
 }
@@ -155,14 +156,14 @@ func (s Settings) chooseTargets(p Profile, sink, table, rows string) (chosen []T
 func (s Settings) validateSinks() error {
 	for _, name := range s.sinkNames() {
 		if IsURL(name) {
-			return usage("a sink's name has a colon: give it a short name, and put the URL under url")
+			return fault.Usagef("a sink's name has a colon: give it a short name, and put the URL under url")
 		}
 		if err := cmp.Or(naming.CheckName(name), s.Sinks[name].Validate()); err != nil {
-			return usage("sink %s: %v", name, err)
+			return fault.Usagef("sink %s: %v", name, err)
 		}
 	}
 	if _, err := sinks.ParseAddress(s.Login); IsURL(s.Login) && err != nil {
-		return usage("--sink: %v", err)
+		return fault.Usagef("--sink: %v", err)
 	}
 	return nil
 }

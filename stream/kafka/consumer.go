@@ -13,6 +13,7 @@ import (
 
 	"sluice/sinks/broker"
 	"sluice/stream"
+	"sluice/stream/internal/fault"
 )
 
 // A Consumer takes batches from topics.
@@ -48,7 +49,7 @@ type Status struct {
 func NewConsumer(settings Settings, engine func() *stream.Engine, takeOver bool) (c *Consumer, err error) {
 	c = &Consumer{settings: settings, engine: engine, process: rand.Text(), takeOver: takeOver, tried: make(chan struct{}), claimed: make(chan struct{})}
 	if c.options, err = settings.Cluster().Options(); err != nil {
-		return nil, usage("kafka: %v", err)
+		return nil, fault.Usagef("kafka: %v", err)
 	}
 	known, err := loadProgress(engine().Store())
 	if err != nil {
@@ -108,7 +109,7 @@ func (c *Consumer) Run(intake, work context.Context) error {
 		case errors.As(err, new(notOursError)):
 			return err
 		case first && broker.Lasting(err) && !c.Status().Connected:
-			return usage("kafka: %v %s", err, checkLogin)
+			return fault.Usagef("kafka: %v %s", err, checkLogin)
 		default:
 			message := stream.Classify(err).Message
 			if before := c.show(Status{Error: message, Pending: c.auditor.pending()}); before.Error != message {

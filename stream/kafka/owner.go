@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sluice/sinks/broker"
+	"sluice/stream/internal/fault"
 )
 
 // Two state folders on one topic would each miss the other's contacts, even if
@@ -34,7 +35,7 @@ type notOursError struct{ error }
 func (n notOursError) Unwrap() error { return n.error }
 
 func notOurs(format string, args ...any) error {
-	return notOursError{usage(format+
+	return notOursError{fault.Usagef(format+
 		". This service would miss those contacts, and call people twice, so it audits nothing. Use the other state folder or other topics."+
 		" If that folder is lost, import its DND list and contacts here, and start once with --take-over", args...)}
 }

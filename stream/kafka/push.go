@@ -20,6 +20,7 @@ import (
 
 	"sluice/sinks/broker"
 	"sluice/stream"
+	"sluice/stream/internal/fault"
 )
 
 const chunkBytes = 512 << 10
@@ -53,7 +54,7 @@ func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*
 	client, err := settings.Cluster().Connect(kgo.MaxBufferedBytes(32<<20), kgo.RecordDeliveryTimeout(time.Minute), kgo.ProducerLinger(0),
 		kgo.ProducerBatchCompression(compressionFor(path)), kgo.FetchMaxWait(time.Second), kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}))
 	if err != nil {
-		return nil, usage("kafka: %v", err)
+		return nil, fault.Usagef("kafka: %v", err)
 	}
 	disconnect := sync.OnceFunc(client.Close)
 	defer disconnect()
@@ -104,9 +105,9 @@ func reach(ctx context.Context, client *kgo.Client, settings Settings, wait bool
 	}
 	switch {
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
-		return usage("%v Check its name, or start sluice serve, which creates it", err)
+		return fault.Usagef("%v Check its name, or start sluice serve, which creates it", err)
 	case broker.Lasting(err):
-		return usage("%v %s", err, checkLogin)
+		return fault.Usagef("%v %s", err, checkLogin)
 	case err != nil:
 		return &stream.Error{Kind: stream.Failed, Message: fmt.Sprintf("the brokers cannot be reached (%v): check their addresses, and tls and sasl", err)}
 	}

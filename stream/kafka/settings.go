@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"sluice/sinks/broker"
-	"sluice/stream"
 )
 
 // Settings are the configuration's kafka section.
@@ -73,7 +72,3 @@ func (s Settings) Validate() (err error) {
 }
 
 const checkLogin = "(check the login, the certificates and the user's rights)"
-
-func usage(format string, args ...any) error {
-	return &stream.Error{Kind: stream.Usage, Message: fmt.Sprintf(format, args...)}
-}

@@ -10,8 +10,8 @@ import (
 
 	"sluice/sinks"
 	"sluice/stream"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/naming"
-	"sluice/stream/internal/table"
 )
 
 // take is given all ends of one batch. After an error, the next poll tries again.
@@ -54,9 +54,9 @@ func (w *Watcher) audit(ctx context.Context, engine *stream.Engine, ends []sinks
 	rows, err := strconv.Atoi(end.Cells[s.CountColumn])
 	switch {
 	case slices.ContainsFunc(ends, func(other sinks.Announcement) bool { return !maps.Equal(other.Cells, end.Cells) }):
-		err = table.Refuse("%s has rows for it that disagree: keep one", s.EndTable)
+		err = fault.Refusef("%s has rows for it that disagree: keep one", s.EndTable)
 	case err != nil:
-		err = table.Refuse("its %s is %q: give the number of its rows", s.CountColumn, end.Cells[s.CountColumn])
+		err = fault.Refusef("its %s is %q: give the number of its rows", s.CountColumn, end.Cells[s.CountColumn])
 	default:
 		var discard func()
 		selection := sinks.Selection{Table: s.Table, Columns: s.Columns, Only: &sinks.Match{Column: s.BatchColumn, Value: end.Batch}, Workers: 1, RowsPerSecond: s.RowsPerSecond}

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 	"github.com/apache/arrow/go/v15/arrow/memory"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -28,7 +29,7 @@ type budget struct {
 
 func (b *budget) Allocate(size int) []byte {
 	if b.batch, b.wholly = b.batch+int64(size), b.wholly+int64(size); b.batch > maxBatchBytes {
-		panic(table.Refuse("a record batch unpacks to more than %d bytes: write smaller ones, or Parquet", maxBatchBytes))
+		panic(fault.Refusef("a record batch unpacks to more than %d bytes: write smaller ones, or Parquet", maxBatchBytes))
 	} else if err := b.limits.CheckSize(0, b.wholly); err != nil {
 		panic(err)
 	}
@@ -91,11 +92,11 @@ func Scan(file *io.SectionReader, limits table.Limits, visit table.Visit) (err e
 
 func isRefusal(cause any) bool {
 	err, _ := cause.(error)
-	return errors.As(err, new(table.Refusal))
+	return fault.IsRefusal(err)
 }
 
 func damaged(cause any) error {
-	return table.Refuse("it is damaged, or no Arrow IPC that sluice can read (%.200v): have it sent again, or as Parquet", cause)
+	return fault.Refusef("it is damaged, or no Arrow IPC that sluice can read (%.200v): have it sent again, or as Parquet", cause)
 }
 
 func open(file *io.SectionReader, allocator memory.Allocator) (*arrow.Schema, func() (arrow.Record, error), error) {
@@ -123,7 +124,7 @@ func storedFields(schema *arrow.Schema, limits table.Limits) (fields []arrow.Fie
 			kind = extension.StorageType()
 		}
 		if _, nested := kind.(arrow.NestedType); nested {
-			return nil, table.Refuse("column %q is nested, which sluice carries in Parquet only: write it as that, or leave the column out", field.Name)
+			return nil, fault.Refusef("column %q is nested, which sluice carries in Parquet only: write it as that, or leave the column out", field.Name)
 		}
 		fields = append(fields, arrow.Field{Name: field.Name, Type: table.Stored(kind), Nullable: true})
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -89,7 +90,7 @@ func TestRefusals(t *testing.T) {
 		"phone\n" + strings.Repeat("1", 21):  "limits.cell_bytes",
 		"phone" + strings.Repeat("\n", 1000): "limits.rows",
 	} {
-		if _, err := readAll(text, options); !errors.As(err, new(table.Refusal)) || !strings.Contains(err.Error(), want) {
+		if _, err := readAll(text, options); !fault.IsRefusal(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -188,7 +189,7 @@ func FuzzBlocks(f *testing.F) {
 		want, wantErr := readAll(text, options)
 		options.blockSize = int(size) + 1
 		got, err := readAll(text, options)
-		if (err == nil) != (wantErr == nil) || err == nil && !slices.Equal(got, want) || err != nil && !errors.As(err, new(table.Refusal)) {
+		if (err == nil) != (wantErr == nil) || err == nil && !slices.Equal(got, want) || err != nil && !fault.IsRefusal(err) {
 			t.Errorf("%q, %v, and in one block %q, %v", got, err, want, wantErr)
 		}
 	})

@@ -14,13 +14,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
 const hiveDelimiter = "\x01"
 
 // ErrEmpty is the refusal of a file without a line.
-var ErrEmpty = table.Refuse("it is empty, without even a header: have it written or sent again")
+var ErrEmpty = fault.Refusef("it is empty, without even a header: have it written or sent again")
 
 // Options say how to read a file.
 type Options struct {

@@ -3,13 +3,13 @@ package formats
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"sluice/stream/internal/arrowipc"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -76,16 +76,11 @@ func SplitName(name string) (stem string, format Format, packing string) {
 	return name, format, packing
 }
 
-// A Mistake blames the call or the configuration.
-type Mistake struct{ error }
-
-func mistake(format string, args ...any) error { return Mistake{fmt.Errorf(format, args...)} }
-
 func namedFormat(setting string) (Format, string, error) {
 	if _, format, packing := SplitName("." + setting); format != "" || setting == "" {
 		return format, packing, nil
 	}
-	return "", "", mistake("the format %q is not known: choose %s", setting, formatNames)
+	return "", "", fault.Usagef("the format %q is not known: choose %s", setting, formatNames)
 }
 
 const oleMagic = "\xd0\xcf\x11\xe0"
@@ -114,19 +109,19 @@ func formatOf(p Part, in Input, limits table.Limits) (Format, error) {
 	case err != nil:
 		return "", err
 	case bytes.HasPrefix(start, []byte(oleMagic)):
-		return "", table.Refuse("it is an old .xls workbook, or one with a password: save it as .xlsx without one, or as CSV")
+		return "", fault.Refusef("it is an old .xls workbook, or one with a password: save it as .xlsx without one, or as CSV")
 	case set != "":
 		format = set
 	case format != "":
 	case filepath.Ext(stem) != "" && in.Delimiter == "" && in.Columns == nil:
-		return "", mistake("the extension of %s names no format that sluice reads: rename it, or pass --format with %s", p.Name, formatNames)
+		return "", fault.Usagef("the extension of %s names no format that sluice reads: rename it, or pass --format with %s", p.Name, formatNames)
 	case shown != "":
 		return shown, nil
 	default:
 		return sniffText(p, limits), nil
 	}
 	if shown != "" && shown != format.family() && start[0] != 0xff {
-		return "", table.Refuse("it is no %s file, and looks like %s: give it that extension, or pass --format %[2]s", format, shown)
+		return "", fault.Refusef("it is no %s file, and looks like %s: give it that extension, or pass --format %[2]s", format, shown)
 	}
 	return format, nil
 }

@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/memory"
 	"github.com/klauspost/compress/zstd"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -90,7 +90,7 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 	}
 	_, lacking := write("a.csv", Writing{Encoding: "gbk"}, `["1"]`, `["𠮷"]`)
 	_, broken := write("a.hive", Writing{}, `["1"]`, `["a\nb"]`)
-	if !errors.As(lacking, new(table.Refusal)) || !errors.As(broken, new(table.Refusal)) {
+	if !fault.IsRefusal(lacking) || !fault.IsRefusal(broken) {
 		t.Errorf("what a format cannot hold gave %v and %v", lacking, broken)
 	}
 }
@@ -183,14 +183,14 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{"a.jsonl.zst", bomb("{\"phone\": 1}\n", "\n"), "limits.rows"},
 		{"a.json.zst", bomb("[", " "), "too long"},
 	} {
-		if _, err := read(c[0], c[1], Input{}, limits); !errors.As(err, new(table.Refusal)) || !strings.Contains(err.Error(), c[2]) {
+		if _, err := read(c[0], c[1], Input{}, limits); !fault.IsRefusal(err) || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s %.30q: got %v, want %s", c[0], c[1], err, c[2])
 		}
 	}
 }
 
 func wantReadOrRefused(t *testing.T, name, content string) {
-	if _, err := read(name, content, Input{}, usual); err != nil && !errors.As(err, new(table.Refusal)) {
+	if _, err := read(name, content, Input{}, usual); err != nil && !fault.IsRefusal(err) {
 		t.Error(err)
 	}
 }

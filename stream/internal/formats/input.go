@@ -13,8 +13,8 @@ import (
 
 	"sluice/rules/cell"
 	"sluice/stream/internal/delimited"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/jsonl"
-	"sluice/stream/internal/table"
 )
 
 // A Part is a file, or one of the part files of a folder.
@@ -67,12 +67,12 @@ func (in Input) Validate() error {
 	_, encodingErr := findEncoding(in.Encoding)
 	_, typesErr := jsonl.ParseTypes(in.Types)
 	if escape := unescape(in.Escape); escape != "" && escape != `\` && escape != `"` {
-		return mistake(`the escape is %q: it must be \ or "`, in.Escape)
+		return fault.Usagef(`the escape is %q: it must be \ or "`, in.Escape)
 	}
 	if in.Columns != nil && len(in.Columns) == 0 {
-		return mistake("columns is an empty list: name them, or leave it out")
+		return fault.Usagef("columns is an empty list: name them, or leave it out")
 	} else if err := cmp.Or(formatErr, encodingErr, typesErr, delimited.CheckMarks(unescape(in.Delimiter), unescape(in.LineEnd)), in.Conventions().Validate()); err != nil {
-		return Mistake{err}
+		return fault.Usagef("%w", err)
 	}
 	return nil
 }
@@ -108,7 +108,7 @@ func (r Rename) Validate() error {
 	seen := map[string]string{}
 	for old, name := range r {
 		if other, twice := seen[FoldName(old)]; strings.TrimSpace(name) == "" || twice && other != name {
-			return mistake("rename gives %q no name, or two: give it one", old)
+			return fault.Usagef("rename gives %q no name, or two: give it one", old)
 		}
 		seen[FoldName(old)] = name
 	}
@@ -133,7 +133,7 @@ func (r Rename) applyStrictly(names []string) ([]string, error) {
 	for i, name := range renamed {
 		for j := 0; name != names[i] && j < len(names); j++ {
 			if j != i && FoldName(renamed[j]) == FoldName(name) {
-				return nil, table.Refuse("both %q and %q would be named %q: rename one of them to something else", names[i], names[j], name)
+				return nil, fault.Refusef("both %q and %q would be named %q: rename one of them to something else", names[i], names[j], name)
 			}
 		}
 	}

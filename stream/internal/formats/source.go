@@ -14,6 +14,7 @@ import (
 
 	"sluice/stream/internal/arrowipc"
 	"sluice/stream/internal/delimited"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/jsonl"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
@@ -76,7 +77,7 @@ func (s *Source) Open() error {
 		return err
 	})
 	if err == nil && len(slices.Compact(all)) != 1 {
-		return table.Refuse("its part files are all empty, or not of one format: have the folder written again")
+		return fault.Refusef("its part files are all empty, or not of one format: have the folder written again")
 	}
 	return cmp.Or(err, s.Limits.CheckSize(0, size))
 }
@@ -118,7 +119,7 @@ func (s *Source) Scan(ctx context.Context, visit func(header []string, run table
 		// Only the first part may have columns that come late, so that no part is taken for another.
 		known := min(len(run.Fields), len(fields))
 		if !slices.EqualFunc(run.Fields[:known], fields[:known], arrow.Field.Equal) || known < len(fields) || fields != nil && run.Columns == nil && known < len(run.Fields) {
-			return table.Refuse("its header is not that of the first part: have the folder written again, by one job")
+			return fault.Refusef("its header is not that of the first part: have the folder written again, by one job")
 		}
 		if len(run.Fields) > len(fields) {
 			fields, header = slices.Clone(run.Fields), nil

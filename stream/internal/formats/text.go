@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -24,7 +25,7 @@ const bufferSize = 256 << 10
 func findEncoding(name string) (encoding.Encoding, error) {
 	found, err := htmlindex.Get(cmp.Or(name, "utf-8"))
 	if err != nil {
-		return nil, mistake("the encoding %q is not known: try utf-8, gb18030 or utf-16le", name)
+		return nil, fault.Usagef("the encoding %q is not known: try utf-8, gb18030 or utf-16le", name)
 	} else if found == unicode.UTF8 {
 		return nil, nil
 	}
@@ -96,7 +97,7 @@ func (u *unpacker) Read(p []byte) (n int, _ error) {
 	if u.unpacked += int64(n); u.err == nil || errors.Is(u.err, io.EOF) {
 		return n, cmp.Or(u.limits.CheckUnpacked(u.size, u.unpacked), u.err)
 	}
-	return n, cmp.Or(u.raw.err, table.Refuse("it cannot be unpacked (%v): have a damaged or cut-off file sent again", u.err))
+	return n, cmp.Or(u.raw.err, fault.Refusef("it cannot be unpacked (%v): have a damaged or cut-off file sent again", u.err))
 }
 
 // textWriter returns what takes UTF-8, and what ends it.
@@ -146,7 +147,7 @@ type strictly struct {
 func (s strictly) Write(p []byte) (int, error) {
 	n, err := s.Writer.Write(p)
 	if lacking := (interface{ Replacement() byte })(nil); errors.As(err, &lacking) {
-		err = table.Refuse("it has a character that %s lacks: write it as utf-8 or gb18030", s.encoding)
+		err = fault.Refusef("it has a character that %s lacks: write it as utf-8 or gb18030", s.encoding)
 	}
 	return n, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"sluice/stream/internal/arrowipc"
 	"sluice/stream/internal/delimited"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/jsonl"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
@@ -41,13 +42,13 @@ func (w Writing) For(name string) (Target, error) {
 	t := Target{cmp.Or(set, format), cmp.Or(setPacking, packing), w}
 	switch err = cmp.Or(err, encodingErr, delimited.CheckMarks(w.Delimiter, w.LineEnd)); {
 	case err != nil:
-		return t, Mistake{err}
+		return t, fault.Usagef("%w", err)
 	case t.Format == "":
-		return t, mistake("the extension of %s names no format that sluice writes: use %s, or pass --out-format", name, formatNames)
+		return t, fault.Usagef("the extension of %s names no format that sluice writes: use %s, or pass --out-format", name, formatNames)
 	case !t.Format.IsText() && t.packing+w.Encoding != "":
-		return t, mistake("%s is not text, so it takes neither packing nor an encoding: leave that out", t.Format)
+		return t, fault.Usagef("%s is not text, so it takes neither packing nor an encoding: leave that out", t.Format)
 	case t.Format.family() != CSV && w.Delimiter+w.LineEnd != "":
-		return t, mistake("%s has neither a delimiter nor a line end: leave that out", t.Format)
+		return t, fault.Usagef("%s has neither a delimiter nor a line end: leave that out", t.Format)
 	}
 	return t, nil
 }
@@ -128,7 +129,7 @@ func (t Target) Open(out io.Writer, fields []arrow.Field) (_ *OpenWriter, err er
 	var names []string
 	for _, field := range fields {
 		if names = append(names, field.Name); field.Type == nil {
-			return nil, table.Refuse("column %q is nested or a decimal of more than 38 digits, and can only be copied whole to Parquet: leave it out", field.Name)
+			return nil, fault.Refusef("column %q is nested or a decimal of more than 38 digits, and can only be copied whole to Parquet: leave it out", field.Name)
 		}
 	}
 	w := &OpenWriter{}

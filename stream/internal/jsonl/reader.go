@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -55,7 +56,7 @@ func (r *Reader) readLines(source io.Reader) error {
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return table.Refuse("line %d is too long: put one object on each line, or raise limits.cell_bytes", number)
+		return fault.Refusef("line %d is too long: put one object on each line, or raise limits.cell_bytes", number)
 	}
 	return lines.Err()
 }
@@ -82,16 +83,16 @@ func (r *Reader) readValues(source io.Reader, inArray bool) (err error) {
 	}
 	if err == nil {
 		if _, err = decoder.Token(); err == nil {
-			return table.Refuse("it goes on after the end of its array: put all rows in one")
+			return fault.Refusef("it goes on after the end of its array: put all rows in one")
 		}
 	}
 	switch {
 	case bounded.N <= 0:
-		return table.Refuse("row %d is too long: write the rows as one array of objects, or raise limits.cell_bytes", number)
+		return fault.Refusef("row %d is too long: write the rows as one array of objects, or raise limits.cell_bytes", number)
 	case errors.Is(err, io.EOF):
 		return nil
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, new(*json.SyntaxError)):
-		return table.Refuse("it is not valid JSON at row %d (%v): mend it, or have a cut-off file sent again", max(number, 1), err)
+		return fault.Refusef("it is not valid JSON at row %d (%v): mend it, or have a cut-off file sent again", max(number, 1), err)
 	}
 	return err
 }
@@ -108,7 +109,7 @@ func (r *Reader) add(row []byte, unit string, number int) error {
 			return err
 		}
 		if err != nil {
-			return table.Refuse("%s %d: %w", unit, number, err)
+			return fault.Refusef("%s %d: %w", unit, number, err)
 		}
 	}
 	if r.lines, r.size = append(r.lines, number), r.size+len(row); c.row < table.RunRows && r.size < table.RunBytes && c.row*len(c.all) < table.RunCells {
@@ -120,7 +121,7 @@ func (r *Reader) add(row []byte, unit string, number int) error {
 func (r *Reader) flush() error {
 	c, run := &r.columns, table.Run{Lines: r.lines}
 	if len(c.all) == 0 {
-		return table.Refuse("it has no rows with keys: have it written or sent again")
+		return fault.Refusef("it has no rows with keys: have it written or sent again")
 	} else if c.row == 0 {
 		return nil
 	}

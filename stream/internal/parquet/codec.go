@@ -13,7 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
-	"sluice/stream/internal/table"
+	"sluice/stream/internal/fault"
 )
 
 var errUnpackedSize = errors.New("a page does not unpack to its stated size")
@@ -55,7 +55,7 @@ func decompress(codec format.CompressionCodec, out, packed []byte) error {
 		size, err := lz4.UncompressBlock(packed, out)
 		return sized(out, size, err)
 	}
-	return table.Refuse("it is compressed with %s, which sluice cannot read: write it with snappy or zstd", codec)
+	return fault.Refusef("it is compressed with %s, which sluice cannot read: write it with snappy or zstd", codec)
 }
 
 func sized(out []byte, size int, err error) error {

@@ -12,7 +12,7 @@ import (
 	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/parquet-go/format"
 
-	"sluice/stream/internal/table"
+	"sluice/stream/internal/fault"
 )
 
 // A page is a data page, decoded.
@@ -88,7 +88,7 @@ func blame(c *chunk, decode func() error) (err error) {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("a page cannot be decoded: %v", cause)
 		}
-		if err != nil && !errors.As(err, new(table.Refusal)) {
+		if err != nil && !fault.IsRefusal(err) {
 			err = c.damaged(err)
 		}
 	}()

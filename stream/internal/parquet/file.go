@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/parquet-go/parquet-go/format"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -55,11 +56,11 @@ type chunk struct {
 }
 
 func damaged(format string, args ...any) error {
-	return table.Refuse("the Parquet file is damaged (%s): have it written or sent again", fmt.Sprintf(format, args...))
+	return fault.Refusef("the Parquet file is damaged (%s): have it written or sent again", fmt.Sprintf(format, args...))
 }
 
 func errEncrypted() error {
-	return table.Refuse("the Parquet file is encrypted: export it without encryption")
+	return fault.Refusef("the Parquet file is encrypted: export it without encryption")
 }
 
 // Open reads a file's footer.
@@ -77,15 +78,15 @@ func Open(source io.ReaderAt, size int64, limits table.Limits) (*File, error) {
 	case string(head[:]) == encryptedMagic:
 		return nil, errEncrypted()
 	case size == 0:
-		return nil, table.Refuse("it is empty, without even a Parquet header: have it written or sent again")
+		return nil, fault.Refusef("it is empty, without even a Parquet header: have it written or sent again")
 	case string(head[:]) != magic:
-		return nil, table.Refuse("it is not a Parquet file: give it the extension of its real format, or have it sent again")
+		return nil, fault.Refusef("it is not a Parquet file: give it the extension of its real format, or have it sent again")
 	case string(trailer[4:]) != magic:
-		return nil, table.Refuse("the Parquet file is cut off (it has no footer): wait until it is fully written, or have it sent again")
+		return nil, fault.Refusef("the Parquet file is cut off (it has no footer): wait until it is fully written, or have it sent again")
 	case dataSize < int64(len(magic)):
 		return nil, damaged("its footer is longer than the file")
 	case footerSize > maxFooterSize:
-		return nil, table.Refuse("its Parquet footer has more than %d bytes: write it with larger row groups", maxFooterSize)
+		return nil, fault.Refusef("its Parquet footer has more than %d bytes: write it with larger row groups", maxFooterSize)
 	}
 	footer := make([]byte, footerSize)
 	if err := readAt(source, footer, dataSize); err != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sort"
 
-	"sluice/stream/internal/table"
+	"sluice/stream/internal/fault"
 )
 
 // A Joint is part files as one: their pages one after another, and a footer for all. It copies nothing.
@@ -27,7 +27,7 @@ func (j *Joint) Add(part *File) error {
 		j.footer, j.schema = footer, schema
 		footer.set(i64(fileRows, 0), listOf(fileGroups, kindStruct))
 	} else if !bytes.Equal(schema, j.schema) {
-		return table.Refuse("its columns or their types are not those of the first part: have the folder written again, by one job")
+		return fault.Refusef("its columns or their types are not those of the first part: have the folder written again, by one job")
 	}
 	for _, g := range groups {
 		g.remove(groupOffset, groupOrdinal)

@@ -18,6 +18,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"sluice/rules/cell"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -168,7 +169,7 @@ func FuzzFiles(f *testing.F) {
 		f.Add(file.Bytes())
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
-		if err := useInEveryWay(content); err != nil && !errors.As(err, new(table.Refusal)) {
+		if err := useInEveryWay(content); err != nil && !fault.IsRefusal(err) {
 			t.Error(err)
 		}
 	})
@@ -182,7 +183,7 @@ func TestAChangedByteIsHarmlessOrRefused(t *testing.T) {
 			content, at := slices.Clone(whole), random.IntN(len(whole))
 			content[at] ^= byte(1 + random.IntN(255))
 			err := useInEveryWay(content)
-			if errors.As(err, new(table.Refusal)) {
+			if fault.IsRefusal(err) {
 				refused++
 			} else if err != nil {
 				t.Errorf("with byte %d changed: %v", at, err)

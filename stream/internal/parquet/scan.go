@@ -11,14 +11,14 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"golang.org/x/sync/errgroup"
 
-	"sluice/stream/internal/table"
+	"sluice/stream/internal/fault"
 )
 
 // CheckFlat refuses columns that cannot be read as arrays.
 func (f *File) CheckFlat(columns ...int) error {
 	for _, column := range columns {
 		if c := f.Columns[column]; c.Type == nil {
-			return table.Refuse("column %q is nested or a decimal of more than 38 digits, which only Parquet can hold", c.Name)
+			return fault.Refusef("column %q is nested or a decimal of more than 38 digits, which only Parquet can hold", c.Name)
 		}
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/delta"
 	"github.com/parquet-go/parquet-go/format"
 
-	"sluice/stream/internal/table"
+	"sluice/stream/internal/fault"
 )
 
 // values are a page's values without its nulls, in their physical type. A boolean takes a byte.
@@ -33,7 +33,7 @@ func (v values) at(i int) []byte {
 }
 
 func unknownEncoding(l *leaf, encoding format.Encoding) error {
-	return table.Refuse("column %q has the encoding %s, which sluice cannot read: write the file with default settings", l.path[0], encoding)
+	return fault.Refusef("column %q has the encoding %s, which sluice cannot read: write the file with default settings", l.path[0], encoding)
 }
 
 func (d *decoder) decodeValues(l *leaf, encoding format.Encoding, data []byte, count int) (v values, err error) {

@@ -3,6 +3,8 @@ package table
 import (
 	"fmt"
 	"slices"
+
+	"sluice/stream/internal/fault"
 )
 
 // SampleRows is how many rows [Header.Find] wants. The header must be in their first half.
@@ -114,9 +116,9 @@ func (n NoHeader) Error() string {
 // Check refuses a table whose columns have no names.
 func (s Start) Check() error {
 	if s.Fit == Headerless {
-		return Refusal{NoHeader{len(s.Names)}}
+		return fault.Refusef("%w", NoHeader{len(s.Names)})
 	} else if s.rivals {
-		return Refuse("two of its first rows could be its header: remove the title, or name the column with --phone-column")
+		return fault.Refusef("two of its first rows could be its header: remove the title, or name the column with --phone-column")
 	}
 	return nil
 }

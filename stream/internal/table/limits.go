@@ -1,6 +1,10 @@
 package table
 
-import "cmp"
+import (
+	"cmp"
+
+	"sluice/stream/internal/fault"
+)
 
 // Limits bound one input file. Each reader refuses a file as soon as it meets one.
 type Limits struct {
@@ -27,7 +31,7 @@ func (l Limits) CheckSize(rows, bytes int64) error {
 func (l Limits) CheckUnpacked(packed, unpacked int64) error {
 	const mostTimes, above = 200, 256 << 20
 	if unpacked > above && unpacked/mostTimes > packed {
-		return Refuse("it unpacks to more than %d bytes, and to more than %d times its size: if that is right, unpack it first", above, mostTimes)
+		return fault.Refusef("it unpacks to more than %d bytes, and to more than %d times its size: if that is right, unpack it first", above, mostTimes)
 	}
 	return l.CheckSize(0, unpacked)
 }
@@ -49,7 +53,7 @@ func (l Limits) CheckNesting(levels int) error {
 
 func check(value, limit int64, message string) error {
 	if value > limit {
-		return Refuse(message, limit)
+		return fault.Refusef(message, limit)
 	}
 	return nil
 }

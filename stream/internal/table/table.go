@@ -2,21 +2,11 @@
 package table
 
 import (
-	"fmt"
-
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/apache/arrow/go/v15/arrow/memory"
 )
-
-// A Refusal blames the input: reading it again will not help.
-type Refusal struct{ error }
-
-// Refuse returns a [Refusal]. Its message should end with the next step.
-func Refuse(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
-
-func (r Refusal) Unwrap() error { return r.error }
 
 // NewData wraps buffers without copying them. The first is the validity bitmap, or nil.
 func NewData(kind arrow.DataType, rows, nulls int, buffers ...[]byte) *array.Data {

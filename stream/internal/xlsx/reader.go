@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -47,7 +48,7 @@ func Scan(ctx context.Context, file *io.SectionReader, o Options, visit table.Vi
 			return r.flush()
 		}
 		if start.Fit == table.Lone && len(s.cells) > 1 {
-			return table.Refuse("it has no header, and row %d has several cells: put all numbers in one column, or add a header", s.number)
+			return fault.Refusef("it has no header, and row %d has several cells: put all numbers in one column, or add a header", s.number)
 		}
 		r.add(s)
 		if err = o.Limits.CheckSize(r.rows, r.bytes); err == nil && (len(r.Lines) == table.RunRows || r.bytes-r.flushed >= table.RunBytes) {
@@ -123,11 +124,11 @@ func (w *workbook) chooseSheet(o Options) (chosen sheetEntry, best table.Start, 
 	}
 	switch {
 	case o.Sheet != "" && named < 0:
-		return chosen, best, table.Refuse("it has no sheet %q, only %.40q: name one of those with --sheet or input.sheet", o.Sheet, all[:min(len(all), 40)])
+		return chosen, best, fault.Refusef("it has no sheet %q, only %.40q: name one of those with --sheet or input.sheet", o.Sheet, all[:min(len(all), 40)])
 	case len(alike) > 1:
-		return chosen, best, table.Refuse("it has tables on the sheets %.40q: name one with --sheet or input.sheet", alike[:min(len(alike), 40)])
+		return chosen, best, fault.Refusef("it has tables on the sheets %.40q: name one with --sheet or input.sheet", alike[:min(len(alike), 40)])
 	case alike == nil:
-		return chosen, best, table.Refuse("it is empty, without even a header: have it saved again, or name a hidden sheet with --sheet")
+		return chosen, best, fault.Refusef("it is empty, without even a header: have it saved again, or name a hidden sheet with --sheet")
 	}
 	return chosen, best, best.Check()
 }

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -38,10 +39,10 @@ type sheetEntry struct {
 }
 
 func damaged(cause error) error {
-	if cause == nil || errors.As(cause, new(table.Refusal)) {
+	if cause == nil || fault.IsRefusal(cause) {
 		return cause
 	}
-	return table.Refuse("it is damaged, or no xlsx workbook (%v): have it saved or sent again", cause)
+	return fault.Refusef("it is damaged, or no xlsx workbook (%v): have it saved or sent again", cause)
 }
 
 func openWorkbook(file *io.SectionReader, limits table.Limits) (*workbook, error) {
@@ -161,7 +162,7 @@ func (w *workbook) readSharedStrings(part string) error {
 			return err
 		}
 		if s.ends = append(s.ends, int32(len(s.text))); len(s.text)+4*len(s.ends) > maxSharedBytes {
-			return table.Refuse("its text has more than %d bytes: split it, or save it as CSV", maxSharedBytes)
+			return fault.Refusef("its text has more than %d bytes: split it, or save it as CSV", maxSharedBytes)
 		}
 	}
 }

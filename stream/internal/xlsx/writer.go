@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/xuri/excelize/v2"
 
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -24,7 +25,7 @@ const MaxRows = excelize.TotalRows - 1
 // CheckRows refuses more than [MaxRows].
 func CheckRows(rows int) error {
 	if rows > MaxRows {
-		return table.Refuse("a sheet holds %d rows, and there are %d: write CSV or Parquet", MaxRows, rows)
+		return fault.Refusef("a sheet holds %d rows, and there are %d: write CSV or Parquet", MaxRows, rows)
 	}
 	return nil
 }
@@ -80,7 +81,7 @@ func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 			case len(w.text) == 0:
 				w.cells[i] = nil
 			case len(w.text) > excelize.TotalCellChars/7 && len(utf16.Encode([]rune(escape(string(w.text))))) > excelize.TotalCellChars:
-				return table.Refuse("a cell of %q has more than the %d characters that Excel holds: write CSV or Parquet", w.fields[i].Name, excelize.TotalCellChars)
+				return fault.Refusef("a cell of %q has more than the %d characters that Excel holds: write CSV or Parquet", w.fields[i].Name, excelize.TotalCellChars)
 			default:
 				w.cells[i] = w.cellOf(string(w.text), w.fields[i].Type.ID())
 			}

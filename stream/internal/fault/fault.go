@@ -1,0 +1,86 @@
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+
+	"sluice/rules"
+)
+
+// A Kind says what the caller should do about an error.
+type Kind string
+
+// The kinds of [Error].
+const (
+	Failed   Kind = "failed"    // try again
+	Usage    Kind = "usage"     // fix the call or the configuration
+	NotFound Kind = "not_found" // name something that exists
+	Refused  Kind = "refused"   // fix the input; nothing was recorded
+)
+
+// An Error has a kind, and a message that can be shown to a user.
+type Error struct {
+	Kind    Kind   `json:"kind"`
+	Message string `json:"error"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// New formats an error of a kind, as [fmt.Errorf] does. The message should end with the next step.
+func New(kind Kind, format string, args ...any) error {
+	err := fmt.Errorf(format, args...)
+	marked := &Error{kind, err.Error()}
+	if cause := errors.Unwrap(err); cause != nil {
+		return withCause{marked, cause}
+	}
+	return marked
+}
+
+// withCause lets [errors.Is] and [errors.As] find both the kind and the cause.
+type withCause struct {
+	error
+	cause error
+}
+
+func (w withCause) Unwrap() []error { return []error{w.error, w.cause} }
+
+// Usagef returns an error that blames the call or the configuration.
+func Usagef(format string, args ...any) error { return New(Usage, format, args...) }
+
+// Refusef returns an error that blames the input: reading it again will not help.
+func Refusef(format string, args ...any) error { return New(Refused, format, args...) }
+
+// IsRefusal reports whether err blames the input.
+func IsRefusal(err error) bool { return err != nil && Classify(err).Kind == Refused }
+
+// Classify returns the kind and message of err, which must not be nil. It adds the next step to common system errors.
+func Classify(err error) *Error {
+	var known *Error
+	switch message := err.Error(); {
+	case errors.As(err, &known):
+		return &Error{known.Kind, message}
+	case errors.Is(err, rules.ErrNoCountry):
+		return &Error{Usage, message}
+	case IsDiskFull(err):
+		// Parallel writes all fail in the same way, so the first line is enough.
+		first, _, _ := strings.Cut(message, "\n")
+		return &Error{Failed, first + ": the disk is full, so free some space and try again"}
+	case errors.Is(err, context.DeadlineExceeded):
+		return &Error{Failed, "the time ran out: try again, with a longer --timeout"}
+	case errors.Is(err, context.Canceled):
+		return &Error{Failed, "interrupted: run the same command again"}
+	default:
+		return &Error{Failed, message}
+	}
+}
+
+// Message returns what [Classify] would show of err.
+func Message(err error) string { return Classify(err).Message }
+
+// IsDiskFull reports whether err comes from a full disk or an exhausted quota.
+func IsDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
