@@ -153,7 +153,8 @@ func measureServiceMemory(w workplace) error {
 				if err := errors.Join(pushErr, err); err != nil {
 					return err
 				}
-				if peak = max(peak, resident); batch%quarter == 0 {
+				peak = max(peak, resident)
+				if batch%quarter == 0 {
 					w.found.AddFigure(fmt.Sprintf("the most in batches %d to %d", batch-quarter+1, batch), peak, "MB")
 					peak = 0
 				}

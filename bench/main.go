@@ -112,7 +112,8 @@ func run(o options) error {
 			return fmt.Errorf("%s: %w", j.name, err)
 		}
 		fmt.Println(w.found.Table())
-		if found.Jobs = append(found.Jobs, *w.found); o.shrink == 1 {
+		found.Jobs = append(found.Jobs, *w.found)
+		if o.shrink == 1 {
 			found.Targets = judge(found.Jobs)
 		}
 		if o.keep == "" && !slices.ContainsFunc(chosen[i+1:], func(later job) bool { return later.data() == j.data() }) {

@@ -40,7 +40,8 @@ func (w workplace) whileServing(ready string, work func(address string) error) e
 	log := bufio.NewReader(pipe)
 	for said := ""; ; {
 		line, err := log.ReadString('\n')
-		if said += line; err != nil {
+		said += line
+		if err != nil {
 			return fmt.Errorf("the service has ended: %s", said)
 		}
 		if address := regexp.MustCompile(`listen=(\S+)`).FindStringSubmatch(said); address != nil && strings.Contains(said, ready) {

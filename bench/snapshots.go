@@ -35,7 +35,8 @@ func nextSnapshot(rows iter.Seq[gen.Row], span int) iter.Seq[gen.Row] {
 			case 2:
 				row.Name += "子"
 			}
-			if pending = append(pending, row); len(pending) == span && !flush() {
+			pending = append(pending, row)
+			if len(pending) == span && !flush() {
 				return
 			}
 		}

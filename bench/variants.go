@@ -63,7 +63,8 @@ func dialledIn(country string, rows iter.Seq[gen.Row]) iter.Seq[gen.Row] {
 					phone[at], left = byte('0'+random.IntN(10)), left-1
 				}
 			}
-			if row.Phone = string(phone); share < 92 {
+			row.Phone = string(phone)
+			if share < 92 {
 				row.Phone = phonenumbers.NormalizeDigitsOnly(row.Phone)
 			}
 			if share < 2 {

@@ -71,7 +71,8 @@ func compareVerdicts(rows int, want, got iter.Seq2[verdict, error]) error {
 	seen := 0
 	for row, err := range got {
 		wanted, wantedErr, _ := next()
-		if seen++; err != nil || wantedErr != nil {
+		seen++
+		if err != nil || wantedErr != nil {
 			return errors.Join(err, wantedErr)
 		} else if row != wanted {
 			return fmt.Errorf("row %d is %+v, and then %+v", seen, wanted, row)

@@ -26,7 +26,8 @@ func newBounds(low, high string, given Given) (*bounds, error) {
 	b := &bounds{min: math.Inf(-1), max: math.Inf(1), conventions: given.Conventions}
 	var lowIsDate, highIsDate bool
 	err := cmp.Or(readBound(low, given.Date, &b.min, &lowIsDate), readBound(high, given.Date, &b.max, &highIsDate))
-	switch b.dates = lowIsDate || highIsDate; {
+	b.dates = lowIsDate || highIsDate
+	switch {
 	case err != nil:
 		return nil, err
 	case low != "" && high != "" && lowIsDate != highIsDate:

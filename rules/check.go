@@ -49,7 +49,8 @@ func newCellCheck(r Rule, given Given) (c *cellCheck, err error) {
 }
 
 func (c *cellCheck) judge(text []byte) outcome {
-	if text = bytes.TrimSpace(text); len(text) == 0 || string(text) == "NaN" {
+	text = bytes.TrimSpace(text)
+	if len(text) == 0 || string(text) == "NaN" {
 		return blank
 	}
 	if c.bounds != nil {

@@ -98,7 +98,8 @@ func (g grouping) split(d *dimension, most int) (finer grouping, ok bool) {
 		} else if known == nil {
 			next[from] = make([]uint16, len(d.names))
 		}
-		if finer.values = append(finer.values, append(slices.Clip(g.values[from]), value)); len(finer.values) > most {
+		finer.values = append(finer.values, append(slices.Clip(g.values[from]), value))
+		if len(finer.values) > most {
 			return g, false
 		}
 		next[from][value], byRow[row] = uint16(len(finer.values)), uint16(len(finer.values)-1)

@@ -85,7 +85,8 @@ func (x printIndex) slot(f fingerprint) *uint32 {
 // insert reports whether an earlier position has the same.
 func (x printIndex) insert(position int) (repeated bool) {
 	slot := x.slot(x.prints[position])
-	if repeated = *slot != 0; !repeated {
+	repeated = *slot != 0
+	if !repeated {
 		*slot = uint32(position + 1)
 	}
 	return repeated

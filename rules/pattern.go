@@ -66,7 +66,8 @@ func (p *pattern) run(at uint32, digits []byte, position int, found *groups) boo
 		case syntax.InstCapture:
 			mark := &found[s.arg/2][s.arg%2]
 			before := *mark
-			if *mark = int8(position); p.run(s.out, digits, position, found) {
+			*mark = int8(position)
+			if p.run(s.out, digits, position, found) {
 				return true
 			}
 			*mark = before
@@ -173,7 +174,8 @@ func compileAutomaton(expressions []string) automaton {
 func (a *automaton) match(digits []byte) uint16 {
 	state := uint16(1)
 	for _, digit := range digits {
-		if state = a.next[state][digit-'0']; state == 0 {
+		state = a.next[state][digit-'0']
+		if state == 0 {
 			break
 		}
 	}

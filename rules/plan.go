@@ -83,7 +83,8 @@ func compilePlan(m *phonenumbers.PhoneMetadata) *plan {
 		keepsZero: m.GetNationalPrefix() != "0", longest: int(slices.Max(m.GetGeneralDesc().GetPossibleLength())),
 		formats: sync.OnceValue(func() []dialFormat { return compileFormats(m) }),
 	}
-	if p.main = p; m.GetSameMobileAndFixedLinePattern() {
+	p.main = p
+	if m.GetSameMobileAndFixedLinePattern() {
 		p.mobiles = kindFixed
 	}
 	var expressions []string
@@ -127,7 +128,8 @@ func (p *plan) readPlain(cell []byte) (uint64, bool) {
 	}
 	lead := 0
 	for _, c := range cell[:plainLead] {
-		if c -= '0'; c > 9 {
+		c -= '0'
+		if c > 9 {
 			return 0, false
 		}
 		lead = lead*10 + int(c)
@@ -138,7 +140,8 @@ func (p *plan) readPlain(cell []byte) (uint64, bool) {
 	}
 	state, value, next := uint16(1), p.codeValue, p.kinds.next
 	for _, c := range cell[skip:] {
-		if c -= '0'; c > 9 {
+		c -= '0'
+		if c > 9 {
 			return 0, false
 		}
 		state, value = next[state][c], value*10+uint64(c)
@@ -155,7 +158,8 @@ func (p *plan) findPlainStarts() {
 	for lead := range p.plainStarts {
 		digits := fmt.Appendf(nil, "%03d", lead)
 		var found groups
-		switch p.plainStarts[lead] = -1; {
+		p.plainStarts[lead] = -1
+		switch {
 		case p.hasCode(digits), digits[0] == '0' && digits[1] == '0', p.exit.match(digits, &found), p.exit.wantsMore(p.exit.start, digits), p.trunk.wantsMore(p.trunk.start, digits):
 		case !p.trunk.match(digits, &found):
 			p.plainStarts[lead] = 0

@@ -152,7 +152,8 @@ func (r *roller) label(out *Rollup, names []string) {
 	}
 	for _, values := range r.groups.values {
 		for i, value := range values {
-			if out.Values = append(out.Values, int32(value)+1); r.merged[i] {
+			out.Values = append(out.Values, int32(value)+1)
+			if r.merged[i] {
 				out.Values[len(out.Values)-1] = 0
 			}
 		}

@@ -98,7 +98,8 @@ func (r Rule) validate() error {
 func (p Profile) Columns() []string {
 	names := p.reportColumns()
 	for _, r := range p.Rules {
-		if names = append(names, r.AllColumns()...); r.When != nil {
+		names = append(names, r.AllColumns()...)
+		if r.When != nil {
 			names = append(names, r.When.Column)
 		}
 	}

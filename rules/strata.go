@@ -44,7 +44,8 @@ func (p Profile) CheckQuotas(quotas []Quota) error {
 		if seen[key] || q.Size < 0 {
 			return fmt.Errorf("%q has two quotas or a negative one: give it one size", q.Values)
 		}
-		if seen[key] = true; len(seen) > MaxStrata {
+		seen[key] = true
+		if len(seen) > MaxStrata {
 			return errTooManyStrata
 		}
 	}

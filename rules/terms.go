@@ -97,7 +97,8 @@ func (c *numberColumn) reader(column string, conventions cell.Conventions) colum
 		_ = kernels[isText(cells.DataType())].run(cells, read) // every flat column has text
 		c.valid.addEach(firstRow, len(read), func(start, end int) (word uint64) {
 			for i, number := range read[start:end] {
-				if c.values[firstRow+start+i] = number.value; number.outcome == passes {
+				c.values[firstRow+start+i] = number.value
+				if number.outcome == passes {
 					word |= 1 << (i & 63)
 				} else if number.outcome == ambiguous && err == nil {
 					err = &AmbiguousCell{firstRow + start + i + 1, column, string(cell.Format(cells)(nil, start+i)), cell.ErrDecimalMark}

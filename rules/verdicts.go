@@ -50,7 +50,8 @@ func (a *Audit) Judge(found Lookups) *Verdicts {
 			blocked.addAll(a.tagged[t])
 		}
 	}
-	if v.failed = slices.Clone(blocked); a.strata != nil {
+	v.failed = slices.Clone(blocked)
+	if a.strata != nil {
 		var unsampled rowSet
 		unsampled, v.strata = a.strata.draw(blocked.complement(rows), a.numbers, found.Date)
 		a.tags, a.tagged = append(a.tags, TagUnsampled), append(a.tagged, unsampled)

@@ -64,7 +64,8 @@ func ParseAddress(text string) (a Address, err error) {
 	default:
 		return a, errors.New("the URL must start with oracle://, postgres://, sqlite:, kafka: or file:, in lower case")
 	}
-	if a.url = text; a.public == "" {
+	a.url = text
+	if a.public == "" {
 		err = a.hidePasswords()
 	}
 	if err == nil {
@@ -90,8 +91,10 @@ func (a *Address) hidePasswords() error {
 			query.Del(key)
 		}
 	}
-	if a.user, a.public = u.User.Username(), a.url; hidden {
-		if u.RawQuery = query.Encode(); u.User != nil {
+	a.user, a.public = u.User.Username(), a.url
+	if hidden {
+		u.RawQuery = query.Encode()
+		if u.User != nil {
 			u.User = url.User(a.user)
 		}
 		a.public = u.String()

@@ -52,7 +52,8 @@ func (c *Census) askLedger(ctx context.Context, conn target.Conn, p *plan, other
 		err = at.parse(rows)
 	}
 	c.Withdrawn = at.phase == phaseWithdrawn
-	if c.Phase, c.Ready, c.Loaded = at.phase, at.phase == phaseReady, int(at.loaded); err != nil || !others {
+	c.Phase, c.Ready, c.Loaded = at.phase, at.phase == phaseReady, int(at.loaded)
+	if err != nil || !others {
 		return err
 	}
 	rows, err = conn.Query(ctx, p.statement("SELECT audit_load, audit_batch, phase FROM %s WHERE table_name = ?", p.ledger.SQL()), p.table.Table)
@@ -73,7 +74,8 @@ func (c *Census) countUnamended(ctx context.Context, conn target.Conn, p *plan, 
 			from += " AND " + ok + " = " + yes
 		}
 		found, err := count(ctx, conn, from, p.ID)
-		if c.Unamended += int(found); err != nil {
+		c.Unamended += int(found)
+		if err != nil {
 			return err
 		}
 	}

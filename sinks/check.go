@@ -120,7 +120,8 @@ func (c *checker) checkTable(ctx context.Context, l *Load, columnsKnown bool) er
 	}
 	absent := slices.ContainsFunc(p.objects(), func(o object) bool { return !o.Exists() })
 	findings, err := c.conn.Inspect(ctx, p.table, l.Table.layout(), absent && l.Table.Create)
-	if c.findings = append(c.findings, findings...); err != nil {
+	c.findings = append(c.findings, findings...)
+	if err != nil {
 		return err
 	}
 	for i, o := range p.objects() {

@@ -54,7 +54,8 @@ func (h *hunt) passed(rows int) {
 
 // failed reports whether the first row is now known to be bad.
 func (h *hunt) failed(rows int) bool {
-	if h.suspects = rows; rows > 1 {
+	h.suspects = rows
+	if rows > 1 {
 		return false
 	}
 	*h = hunt{stride: max(h.clean/2, 1)}

@@ -45,7 +45,8 @@ func createTable(name target.Name, lines []string) string {
 // verdict returns the quoted name of the column audit_ok, and how it spells true and false.
 func (p *plan) verdict(among []target.Column) (name, yes, no string) {
 	ok := among[findColumn(among, nil, target.OKColumn)]
-	switch name = target.Quote(ok.Name); ok.Kind {
+	name = target.Quote(ok.Name)
+	switch ok.Kind {
 	case target.Boolean:
 		return name, p.dialect().Traits().True, p.dialect().Traits().False
 	case target.Text:

@@ -56,7 +56,8 @@ func Extract(ctx context.Context, origins []Origin, s Selection) (*Extraction, e
 		})
 	}
 	err := opening.Wait()
-	if x.shards = slices.Concat(shards...); err == nil {
+	x.shards = slices.Concat(shards...)
+	if err == nil {
 		err = x.matchColumns()
 	}
 	if err != nil {
@@ -121,7 +122,8 @@ func (d *database) open(ctx context.Context, s Selection, oneOfSeveral bool) (sh
 		}
 		shards = append(shards, sh)
 	}
-	if d.idle = make(chan source.Conn, len(seeing)); s.RowsPerSecond > 0 {
+	d.idle = make(chan source.Conn, len(seeing))
+	if s.RowsPerSecond > 0 {
 		d.bucket = rate.NewLimiter(rate.Limit(s.RowsPerSecond), max(s.RowsPerSecond/chunksPerSecond, 1))
 	}
 	for _, conn := range seeing {

@@ -42,7 +42,8 @@ func (c *connection) startFeed(ctx context.Context) *feed {
 	b.end = target.Row{Number: c.at.lastRow, Seen: c.at.loaded + c.at.refused + c.at.skipped, Skipped: c.at.skipped}
 	go func() {
 		defer close(blocks)
-		if f.err = ours(b.Source(ctx, b.after, func(run Run) error { return b.addRun(ctx, run) })); f.err == nil {
+		f.err = ours(b.Source(ctx, b.after, func(run Run) error { return b.addRun(ctx, run) }))
+		if f.err == nil {
 			f.err = b.send(ctx)
 		}
 	}()
@@ -72,11 +73,13 @@ func (b *blockBuilder) addRun(ctx context.Context, run Run) error {
 		if run.Wanted != nil && !run.Wanted(row) {
 			continue
 		}
-		if b.end.Number, b.end.Seen = run.First+int64(row), b.end.Seen+1; run.Skipped != nil && run.Skipped(row) {
+		b.end.Number, b.end.Seen = run.First+int64(row), b.end.Seen+1
+		if run.Skipped != nil && run.Skipped(row) {
 			b.end.Skipped++
 			continue
 		}
-		if b.addRow(readers, row); b.bytes >= blockBytes {
+		b.addRow(readers, row)
+		if b.bytes >= blockBytes {
 			if err := b.send(ctx); err != nil {
 				return err
 			}

@@ -70,7 +70,8 @@ func (c *connection) claimFolder(ctx context.Context, phase string, beforeWrite 
 	if err := json.Unmarshal(stored, &f.entry); err != nil {
 		return nil, ours(err)
 	}
-	if f.showEntry(); f.entry.Phase != phasePublishing {
+	f.showEntry()
+	if f.entry.Phase != phasePublishing {
 		return f, nil
 	}
 	staged, err := f.folder.Staged()
@@ -159,14 +160,16 @@ func (f *filer) pass(ctx context.Context, visit func([]arrow.Array, []bool) erro
 			if err := visit(sliceAll(columns, from, to), keep[from:to]); err != nil {
 				return err
 			}
-			if kept, loaded = kept[free+bought:], loaded+int64(free+bought); bought > 0 {
+			kept, loaded = kept[free+bought:], loaded+int64(free+bought)
+			if bought > 0 {
 				f.paid, f.at.loaded, f.at.skipped = loaded, loaded, skipped
 				f.moved()
 			}
 		}
 		return nil
 	})
-	if f.entry.Loaded, f.entry.Skipped = loaded, skipped; err == nil && loaded+skipped != int64(f.Rows) {
+	f.entry.Loaded, f.entry.Skipped = loaded, skipped
+	if err == nil && loaded+skipped != int64(f.Rows) {
 		return f.wrongCount(loaded + skipped)
 	}
 	return err

@@ -41,7 +41,8 @@ func (h *health) watch(a Address) (leave func()) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.jobs++; h.jobs == 1 {
+	h.jobs++
+	if h.jobs == 1 {
 		ctx, cancel := context.WithCancel(context.Background())
 		var probe sync.WaitGroup
 		h.answered, h.problem, h.fatal, h.share = time.Time{}, "", nil, firstShare
@@ -74,7 +75,8 @@ func (h *health) probe(ctx context.Context, a Address, g gauge) {
 		}
 		fatal := classify(a.dialect, err) != target.Transient
 		h.record(ctx, func() {
-			if h.problem = "the health probe failed: " + (tidied{err}).Error(); fatal {
+			h.problem = "the health probe failed: " + (tidied{err}).Error()
+			if fatal {
 				h.fatal = target.Errorf(target.Fatal, "the health probe failed: %w", err)
 			}
 		})
@@ -164,7 +166,8 @@ const slowCommit = 25 * time.Millisecond
 func (h *health) committed(took, quickest time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.slowCommits++; took < 3*quickest+slowCommit {
+	h.slowCommits++
+	if took < 3*quickest+slowCommit {
 		h.slowCommits = 0
 	}
 	if h.slowCommits > 1 && h.settings.Health.Query == "" {

@@ -16,7 +16,8 @@ type lane struct {
 func (l *lane) join(j *Job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.queue = append(l.queue, j); len(l.queue) <= l.width {
+	l.queue = append(l.queue, j)
+	if len(l.queue) <= l.width {
 		close(j.admitted)
 	}
 }
@@ -25,7 +26,8 @@ func (l *lane) leave(j *Job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	at := slices.Index(l.queue, j)
-	if l.queue = slices.Delete(l.queue, at, at+1); at < l.width && len(l.queue) >= l.width {
+	l.queue = slices.Delete(l.queue, at, at+1)
+	if at < l.width && len(l.queue) >= l.width {
 		close(l.queue[l.width-1].admitted)
 	}
 }

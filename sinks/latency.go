@@ -44,7 +44,8 @@ func (g *latencyGauge) query() string         { return g.probe }
 func (*latencyGauge) interval() time.Duration { return probeInterval }
 
 func (g *latencyGauge) judge(a answer, share float64) (float64, string, error) {
-	if g.round, g.history = append(g.round, a), append(g.history, a.took); len(g.round) < probesPerRound {
+	g.round, g.history = append(g.round, a), append(g.history, a.took)
+	if len(g.round) < probesPerRound {
 		return share, "", nil
 	}
 	g.history = g.history[max(len(g.history)-historyLength, 0):]
@@ -55,7 +56,8 @@ func (g *latencyGauge) judge(a answer, share float64) (float64, string, error) {
 		if a.took > limit {
 			queued = 1
 		}
-		if allQueued += queued; a.atRest {
+		allQueued += queued
+		if a.atRest {
 			g.rested++
 			g.othersUse += (queued - g.othersUse) / float64(min(g.rested, restMemory))
 		}

@@ -86,7 +86,8 @@ func (c *connection) retract(ctx context.Context) error {
 	if err := c.claimLog(ctx, phaseWithdrawn, func() error { return nil }); err != nil {
 		return err
 	}
-	if c.show(); c.at.phase == phaseWithdrawn {
+	c.show()
+	if c.at.phase == phaseWithdrawn {
 		return nil
 	}
 	to := c.at

@@ -84,7 +84,8 @@ func (m Mailbox) Announcements(ctx context.Context, columns ...string) (all []An
 		var found []string
 		for _, name := range columns {
 			if at := findColumn(r.ends.Columns, nil, name); at >= 0 {
-				if list, found = append(list, asText(at)), append(found, name); r.ends.Columns[at].Kind >= target.Date {
+				list, found = append(list, asText(at)), append(found, name)
+				if r.ends.Columns[at].Kind >= target.Date {
 					list[len(list)-1] = fmt.Sprintf(d.Traits().DayText, "e."+target.Quote(r.ends.Columns[at].Name))
 				}
 			}

@@ -136,7 +136,8 @@ func (w *writer) writeChunk(ctx context.Context, rows int) error {
 	}
 	refused := w.pending[0]
 	w.drop(1)
-	if w.unsaved = append(w.unsaved, Refusal{refused.Number, oneLine(err)}); len(w.unsaved) >= maxUnsaved {
+	w.unsaved = append(w.unsaved, Refusal{refused.Number, oneLine(err)})
+	if len(w.unsaved) >= maxUnsaved {
 		return w.passOver(ctx, refused)
 	}
 	return nil

@@ -43,7 +43,8 @@ func (s *Store) Backup(out io.Writer, now time.Time) error {
 		return archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store, Modified: now})
 	}
 	w, err := create(manifestFile)
-	if manifest.Time = now; err == nil {
+	manifest.Time = now
+	if err == nil {
 		err = json.NewEncoder(w).Encode(manifest)
 	}
 	if err != nil {
@@ -51,7 +52,8 @@ func (s *Store) Backup(out io.Writer, now time.Time) error {
 	}
 	for _, dir := range backedUp() {
 		names, err := frozen.fs.List(frozen.join(dir))
-		if slices.Sort(names); err == nil {
+		slices.Sort(names)
+		if err == nil {
 			err = each(names, func(name string) error { return frozen.pack(dir, name, create) })
 		}
 		if err != nil {

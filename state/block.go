@@ -44,7 +44,8 @@ func (w *blockWriter) add(entries run) error {
 	for i, number := range entries.numbers {
 		if size == groupSize || size > 0 && number-last > math.MaxInt32 {
 			w.size, w.last, size = size, last, 0
-			if w.endGroup(); len(w.block) >= blockBytes && number != last {
+			w.endGroup()
+			if len(w.block) >= blockBytes && number != last {
 				if err := w.endBlock(); err != nil {
 					return err
 				}

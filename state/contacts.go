@@ -126,7 +126,8 @@ func (c *change) free(versions []uint64, purgeBefore arrow.Date32) error {
 			if !freed(co) {
 				continue
 			}
-			if changed.cohorts[i].entries = 0; co.Day < purgeBefore {
+			changed.cohorts[i].entries = 0
+			if co.Day < purgeBefore {
 				c.next.LastPurged = max(c.next.LastPurged, co.Day)
 			}
 		}

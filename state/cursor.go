@@ -62,7 +62,8 @@ func merge(cursors []*cursor, visit func(run) error) error {
 			i := int(winners[1] & maxCursors)
 			c := cursors[i]
 			numbers[size], cohorts[size] = c.numbers[0], c.firstCohort
-			if c.numbers = c.numbers[1:]; c.cohorts != nil {
+			c.numbers = c.numbers[1:]
+			if c.cohorts != nil {
 				cohorts[size], c.cohorts = c.firstCohort+c.cohorts[0], c.cohorts[1:]
 			}
 			enter(i, c)

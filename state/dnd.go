@@ -204,7 +204,8 @@ func (c *change) changeDND(d DNDChange, at time.Time) error {
 	record := dndRecord{Time: at, Reason: d.Reason}
 	if len(d.Reasons) > 0 {
 		table, err := c.addReasons(d.Reasons)
-		if record.ReasonsTable = &table; err != nil {
+		record.ReasonsTable = &table
+		if err != nil {
 			return err
 		}
 	}

@@ -41,7 +41,8 @@ func (c *change) eraseReason(entry DNDEntry, shared bool) error {
 			reasons[entryNumber(key)] = string(reason)
 			return nil
 		})
-		if delete(reasons, entry.Number); err == nil && shared {
+		delete(reasons, entry.Number)
+		if err == nil && shared {
 			*record.ReasonsTable, err = c.addReasons(reasons)
 		}
 		if err := errors.Join(err, c.write.Set(trashTableKey.numbered(old), nil, nil)); err != nil {

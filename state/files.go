@@ -67,7 +67,8 @@ func (d *Draft) Discard() {
 
 func (d *Draft) close() error {
 	file := d.file
-	if d.file = nil; file == nil {
+	d.file = nil
+	if file == nil {
 		return nil
 	}
 	return file.Close()

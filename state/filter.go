@@ -14,7 +14,8 @@ func (f *filter) clearAround(number uint64) { f[number%filterBits/32] = 0 }
 func (f *filter) sift(first uint64, steps []int32) (hits uint64) {
 	number := uint32(first)
 	for entry, step := range steps {
-		if number += uint32(step); f[number%filterBits/32]&(1<<(number%32)) != 0 {
+		number += uint32(step)
+		if f[number%filterBits/32]&(1<<(number%32)) != 0 {
 			hits |= 1 << (uint(entry) % groupSize)
 		}
 	}

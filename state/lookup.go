@@ -46,12 +46,14 @@ func (s *Store) lookUp(numbers []uint64, searches []search) error {
 			p := probers.Get().(*prober)
 			p.blocks = blocks
 			for start := 0; err == nil; {
-				if start = int(taken.Add(1)-1) * span; start >= len(numbers) {
+				start = int(taken.Add(1)-1) * span
+				if start >= len(numbers) {
 					break
 				}
 				err = p.probe(numbers[:min(start+span, len(numbers))], start, searches)
 			}
-			if p.blocks, p.wanted = nil, nil; err == nil { // or else its filter is not clear
+			p.blocks, p.wanted = nil, nil
+			if err == nil { // or else its filter is not clear
 				probers.Put(p)
 			}
 			return errors.Join(err, blocks.Close())
@@ -124,7 +126,8 @@ func (p *prober) probeSegment(s search) error {
 func (p *prober) probeGroup(g group, bound uint64, cohortBits uint, found func(position, cohort int)) {
 	steps := g.steps(&p.steps)
 	if rest := p.wanted[p.at:]; len(rest) > fewWanted && rest[fewWanted] > bound {
-		if p.at += countAbsent(g.first(), &p.steps, rest[:fewWanted], bound); p.wanted[p.at] > bound {
+		p.at += countAbsent(g.first(), &p.steps, rest[:fewWanted], bound)
+		if p.wanted[p.at] > bound {
 			return
 		}
 	}

@@ -122,7 +122,8 @@ func (s *Store) Tidy() error {
 		if err == nil {
 			err = c.commit()
 		}
-		if c.close(); err != nil {
+		c.close()
+		if err != nil {
 			return err
 		}
 	}
@@ -138,7 +139,8 @@ func (c catalog) dueMerge() []*segment {
 	for _, g := range c.inOrder() {
 		if entries := g.entries(); entries < fullSize {
 			t := tier{g.list, (bits.Len(uint(entries)>>smallBits) + mergeBits - 1) / mergeBits}
-			if tiers[t] = append(tiers[t], g); len(tiers[t]) == mergeWidth {
+			tiers[t] = append(tiers[t], g)
+			if len(tiers[t]) == mergeWidth {
 				return tiers[t]
 			}
 		}

@@ -29,7 +29,8 @@ func (s *Store) Verify() error {
 func (s *Store) verifySegment(g *segment) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if g = s.catalog.segments[g.table]; g == nil {
+	g = s.catalog.segments[g.table]
+	if g == nil {
 		return nil
 	}
 	found := make([]int, 1<<g.cohortBits())

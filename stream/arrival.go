@@ -154,7 +154,8 @@ func listParts(from opener, path string) (paths []string, err error) {
 			paths = append(paths, filepath.Join(path, name))
 		}
 	}
-	if slices.Sort(paths); len(paths) == 0 || len(paths) > MaxParts {
+	slices.Sort(paths)
+	if len(paths) == 0 || len(paths) > MaxParts {
 		return nil, fault.Refusef("the folder has %d part files: have it written again, with 1 to %d", len(paths), MaxParts)
 	}
 	return paths, nil

@@ -42,7 +42,8 @@ func (r *record) checkReplay(again record, explicitDate bool) error {
 
 func (e *Engine) replay(r *record, dryRun bool) Receipt {
 	receipt := e.receipt(r)
-	if receipt.Replayed = true; dryRun {
+	receipt.Replayed = true
+	if dryRun {
 		receipt.Status = StatusDryRun
 	}
 	return receipt
@@ -109,7 +110,8 @@ func (e *Engine) Undo(id, contacts string) (Receipt, error) {
 	}
 	x.log("undo", id, r.describeContacts(x.Free))
 	x.Refusals = r.takeBack()
-	if r.Receipt.Status, r.Receipt.Error, r.Held = StatusUndone, "", nil; x.Free != nil {
+	r.Receipt.Status, r.Receipt.Error, r.Held = StatusUndone, "", nil
+	if x.Free != nil {
 		r.Receipt.Contacts = 0
 	}
 	r.stored.File = 0

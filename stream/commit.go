@@ -71,7 +71,8 @@ func (r *run) admit(batch record) (old *record, replay bool, err error) {
 	} else if held != nil && !isNew(held) && held.Content == batch.Content && (r.Replace || old.Content != batch.Content) {
 		old = held
 	}
-	if old = cmp.Or(r.reserved[id], old); old == nil || isNew(old) {
+	old = cmp.Or(r.reserved[id], old)
+	if old == nil || isNew(old) {
 		return old, false, cmp.Or(r.checkTakeBack(old, r.Contacts), r.checkDate(r.today()))
 	}
 	if err := old.checkReplay(batch, r.Date != ""); err != nil {
@@ -113,7 +114,8 @@ func (r *run) commit(ctx context.Context, in *intake, batch record) (Receipt, er
 	var alongside sync.WaitGroup
 	alongside.Go(func() { released.Numbers, rollup = verdicts.Released(), r.rollUp(verdicts) })
 	err = r.writeVerdicts(ctx, in, verdicts)
-	if alongside.Wait(); cmp.Or(err, ctx.Err()) != nil {
+	alongside.Wait()
+	if cmp.Or(err, ctx.Err()) != nil {
 		return *receipt, cmp.Or(err, ctx.Err())
 	}
 	unrecorded := *receipt
@@ -137,7 +139,8 @@ func (r *run) rehearse(batch *record, released state.Release) {
 	for _, d := range batch.Deliveries {
 		d.Load, d.Status = "", StatusDryRun
 	}
-	if r.reserved[batch.Receipt.Batch] = batch; batch.Held == nil {
+	r.reserved[batch.Receipt.Batch] = batch
+	if batch.Held == nil {
 		r.rehearsed = append(r.rehearsed, released)
 	}
 }

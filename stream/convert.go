@@ -51,7 +51,8 @@ func (o FileOptions) open(ctx context.Context, a Arrival, scratchFolder string) 
 	s, err := openSource(parts, o.Sender, o.Limits, o.Country, phoneColumn(o.PhoneColumn))
 	discard := func() {}
 	if err = cmp.Or(err, o.validate()); err == nil {
-		if s.Header.Optional = true; o.Progress != nil {
+		s.Header.Optional = true
+		if o.Progress != nil {
 			s.Tap = (&meter{ctx: ctx, progress: o.Progress}).of
 		}
 		f.File, discard, err = s.asParquet(ctx, scratchFolder)
@@ -129,7 +130,8 @@ func (o ConvertOptions) writeAll(ctx context.Context, target formats.Target, out
 	fields, orders, rows := files[0].Fields(), make([][]int, len(files)), 0
 	for i, f := range files {
 		var err error
-		if orders[i], rows = f.Positions(), rows+f.Rows; whole == nil {
+		orders[i], rows = f.Positions(), rows+f.Rows
+		if whole == nil {
 			orders[i], err = matchColumns(fields, f.File)
 		}
 		if err := cmp.Or(err, target.CheckRows(rows)); err != nil {

@@ -91,7 +91,8 @@ func (c *courier) any(is func(*errand) bool) bool {
 func (c *courier) put(key string, x *errand) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.errands[key] = x; x == nil {
+	c.errands[key] = x
+	if x == nil {
 		delete(c.errands, key)
 		close(c.ended)
 		c.ended = make(chan struct{})

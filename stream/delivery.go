@@ -95,7 +95,8 @@ func newDeliveries(routes []route, countRows func(route int) int) (deliveries []
 
 // takeBack marks the delivery for removal.
 func (d *delivery) takeBack() {
-	if d.Error = ""; d.Begun && d.Status != StatusRemoved {
+	d.Error = ""
+	if d.Begun && d.Status != StatusRemoved {
 		d.Status = StatusRemoving
 	} else {
 		d.Status = StatusRemoved
@@ -108,7 +109,8 @@ func (r *record) takeBack() (changes []state.RefusalChange) {
 		return nil
 	}
 	for _, d := range r.Deliveries {
-		if d.takeBack(); d.Begun {
+		d.takeBack()
+		if d.Begun {
 			changes = append(changes, state.RefusalChange{Delivery: d.key(), ForgetFrom: 1})
 		}
 	}
@@ -121,7 +123,8 @@ func (r *record) leftovers() (left []*delivery) {
 		return nil
 	}
 	for _, d := range r.Deliveries {
-		if d.Replaced = true; d.open() {
+		d.Replaced = true
+		if d.open() {
 			left = append(left, d)
 		}
 	}
@@ -162,7 +165,8 @@ func (e *Engine) checkTakeBack(r *record, contacts string) error {
 func (e *Engine) routeOf(d *delivery) (r route, err error) {
 	sink := d.Target.Sink
 	if _, configured := e.settings.Sinks[sink]; d.Direct || !configured {
-		if sink = e.loginFor(d); sink == "" {
+		sink = e.loginFor(d)
+		if sink == "" {
 			return r, fault.Usagef("the password of %s is not stored: give that URL again, with --sink", d.URL)
 		}
 	}
@@ -213,7 +217,8 @@ func (e *Engine) briefReceipt(r *record) Receipt {
 	receipt.Deliveries = []Delivery{}
 	for _, d := range r.Deliveries {
 		shown := e.describe(r, d)
-		if receipt.Deliveries = append(receipt.Deliveries, shown); d.Error != "" && receipt.Error == "" {
+		receipt.Deliveries = append(receipt.Deliveries, shown)
+		if d.Error != "" && receipt.Error == "" {
 			receipt.Error = d.Target.title() + ": " + d.Error
 		}
 		if receipt.Status == StatusDone && d.open() {
@@ -234,7 +239,8 @@ func (r *record) awaitsRemoval() bool {
 func (e *Engine) describe(r *record, d *delivery) Delivery {
 	batch := r.Receipt.Batch
 	shown := Delivery{Sink: d.Target.Sink, Table: d.Target.Table, Lane: d.Lane, Loaded: d.Loaded, Refused: d.Refused, Rows: d.Rows, Status: d.Status, Load: d.Load, Error: d.Error}
-	if shown.Skipped, shown.Amending = d.Skipped, d.amending(); shown.Amending && d.Status == StatusDone {
+	shown.Skipped, shown.Amending = d.Skipped, d.amending()
+	if shown.Amending && d.Status == StatusDone {
 		shown.Status = StatusAmending
 	}
 	switch running, busy := e.courier.find(batch, d.key()); {
@@ -259,7 +265,8 @@ func (d *Delivery) show(p sinks.Progress) {
 	if d.Status == StatusRemoving {
 		left = d.Loaded - d.Removed
 	}
-	if d.RowsPerSecond, d.Waiting = p.RowsPerSecond, p.Waiting; p.RowsPerSecond > 0 {
+	d.RowsPerSecond, d.Waiting = p.RowsPerSecond, p.Waiting
+	if p.RowsPerSecond > 0 {
 		d.SecondsLeft = (left + p.RowsPerSecond - 1) / p.RowsPerSecond
 	}
 }

@@ -111,7 +111,8 @@ func Diff(ctx context.Context, snapshots [2]Arrival, path string, o DiffOptions,
 func (o DiffOptions) compare(files []openFile) (*comparison, error) {
 	newer := files[diff.New]
 	c := &comparison{DiffOptions: o, names: [2]string{files[diff.Old].summary.File, newer.summary.File}, fields: newer.Fields()}
-	if c.ChangeColumn = cmp.Or(o.ChangeColumn, "change"); hasName(newer.Names(), c.ChangeColumn) {
+	c.ChangeColumn = cmp.Or(o.ChangeColumn, "change")
+	if hasName(newer.Names(), c.ChangeColumn) {
 		return nil, fault.Usagef("%s has a column %q already: give --change-column another name", c.names[diff.New], c.ChangeColumn)
 	}
 	var key []wantedColumn

@@ -196,7 +196,8 @@ func (j journal) finish(x *errand) error {
 		}
 		return nil
 	}
-	if j.dispatch(r, x.cause); x.task == StatusDelivering && d.Status == StatusDone && j.route.KeepDays > 0 {
+	j.dispatch(r, x.cause)
+	if x.task == StatusDelivering && d.Status == StatusDone && j.route.KeepDays > 0 {
 		return j.expire(j.route, j.batch)
 	}
 	return nil

@@ -54,7 +54,8 @@ func (e *Engine) changeDND(ctx context.Context, c dndChange, tally *Tally) error
 		return err
 	}
 	x := e.newEdit()
-	if x.DND = c.against(listedUntil, tally); c.along != nil {
+	x.DND = c.against(listedUntil, tally)
+	if c.along != nil {
 		if err := c.along(x); err != nil {
 			return err
 		}
@@ -83,7 +84,8 @@ func (c *dndChange) against(listedUntil []arrow.Date32, tally *Tally) *state.DND
 		if !tally.countChange(listedUntil[i], o.until) {
 			continue
 		}
-		if changed[o.until] = append(changed[o.until], o.number); o.reason > 0 {
+		changed[o.until] = append(changed[o.until], o.number)
+		if o.reason > 0 {
 			change.Reasons[o.number] = c.reasons[o.reason-1]
 		}
 	}

@@ -46,7 +46,8 @@ func (e *Engine) writeDND(ctx context.Context, out io.Writer) error {
 		for i, cell := range [...]string{rules.E164(entry.Number), entry.Reason, formatUntil(entry.Until), entry.Time.Format(time.RFC3339)} {
 			builders[i].Append([]byte(cell), cell == "")
 		}
-		if rows, bytes = rows+1, bytes+len(entry.Reason); rows < groupRows && bytes < groupBytes {
+		rows, bytes = rows+1, bytes+len(entry.Reason)
+		if rows < groupRows && bytes < groupBytes {
 			return nil
 		}
 		return flush()

@@ -130,7 +130,8 @@ func (e *Engine) blankEverywhere(ctx context.Context, number uint64, done *Erasu
 	seen := map[uint64]bool{0: true} // files
 	for {
 		batches, err := e.store.Batches()
-		if batches = slices.DeleteFunc(batches, func(b state.Batch) bool { return seen[b.File] }); err != nil || len(batches) == 0 {
+		batches = slices.DeleteFunc(batches, func(b state.Batch) bool { return seen[b.File] })
+		if err != nil || len(batches) == 0 {
 			return err
 		}
 		err = e.eachStored(ctx, batches, func(i int, b *storedBatch, unread error) (err error) {
@@ -144,7 +145,8 @@ func (e *Engine) blankEverywhere(ctx context.Context, number uint64, done *Erasu
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if seen[file] = true; unread != nil && ctx.Err() == nil {
+			seen[file] = true
+			if unread != nil && ctx.Err() == nil {
 				done.Unreachable = append(done.Unreachable, fmt.Sprintf("batch %s and its targets: %s", batches[i].ID, Classify(unread).Message))
 				done.Incomplete = true
 			} else if len(rows) > 0 && file != 0 {
@@ -198,7 +200,8 @@ func (e *Engine) blank(ctx context.Context, b *storedBatch, rows []int64) (file 
 			continue
 		}
 		picked, err := b.pick(ctx, d)
-		if a.notePicked(d, picked); err != nil {
+		a.notePicked(d, picked)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -94,7 +94,8 @@ func (e *Engine) Explain(ctx context.Context, text string, o ExplainOptions) (*E
 	until := state.NotListed
 	for _, c := range changes {
 		entry := e.dndEntry(c)
-		if x.DND, x.DNDChanges, until = &entry, append(x.DNDChanges, entry), c.Until; entry.Removed {
+		x.DND, x.DNDChanges, until = &entry, append(x.DNDChanges, entry), c.Until
+		if entry.Removed {
 			x.DND = nil
 		}
 	}

@@ -122,7 +122,8 @@ func (s Settings) extract(ctx context.Context, o ExtractOptions, target formats.
 	counted := &countingWriter{Writer: out}
 	err = target.Write(counted, h.fields, func(w table.Writer) error {
 		return x.Read(ctx, func(columns []arrow.Array) error {
-			if rows += columns[0].Len(); o.Progress != nil {
+			rows += columns[0].Len()
+			if o.Progress != nil {
 				o.Progress(columns[0].Len())
 			}
 			if err := limits.CheckSize(int64(rows), counted.bytes); err != nil {

@@ -39,7 +39,8 @@ func (t Target) planFiles(shaped []arrow.Field) (p filePlan, err error) {
 		own := all[at].Name == okField.Name || sinks.IsLoadColumn(all[at].Name)
 		return slices.Contains(p.split, at) || own && t.Shape != nil && t.Shape.leavesOut(all[at].Name)
 	})
-	if p.fields, p.splitNames = pickColumns(all, p.written), namesOf(pickColumns(all, p.split)); p.fields == nil {
+	p.fields, p.splitNames = pickColumns(all, p.written), namesOf(pickColumns(all, p.split))
+	if p.fields == nil {
 		return p, fault.Usagef("no column is left for the files: mend select, drop or split_by")
 	}
 	return p, nil

@@ -75,7 +75,8 @@ type splitter struct {
 func (s *splitter) assign(ids []int, columns []arrow.Array, keep []bool) ([]int, error) {
 	formats := table.Formatters(columns)
 	for row := range ids {
-		if ids[row] = -1; keep != nil && !keep[row] {
+		ids[row] = -1
+		if keep != nil && !keep[row] {
 			continue
 		}
 		s.key = s.key[:0]
@@ -101,7 +102,8 @@ func (s *splitter) add(key string) error {
 	folder := ""
 	for i, value := range strings.Split(key, "\xff")[:len(s.names)] {
 		name := escapeForHive(s.names[i]) + "=" + cmp.Or(escapeForHive(value), "__HIVE_DEFAULT_PARTITION__")
-		if folder += name + "/"; len(name) > 255 {
+		folder += name + "/"
+		if len(name) > 255 {
 			return fault.Refusef("a value of %q is too long for the name of a folder: mend it, or choose another column for split_by", s.names[i])
 		}
 	}

@@ -83,7 +83,8 @@ func (e *Engine) commitHistory(batch record, releases []state.Release, options B
 	if old != nil && slices.ContainsFunc(old.Deliveries, func(d *delivery) bool { return d.Status != StatusRemoved }) {
 		return Receipt{}, fault.Usagef("batch %s has rows in a database: undo it first, or choose another --batch", receipt.Batch)
 	}
-	if receipt.Status, receipt.DNDEntries = StatusDryRun, e.store.DNDEntries(); options.DryRun {
+	receipt.Status, receipt.DNDEntries = StatusDryRun, e.store.DNDEntries()
+	if options.DryRun {
 		return *receipt, nil
 	}
 	x := e.newEdit()

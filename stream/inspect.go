@@ -80,7 +80,8 @@ func (c *ColumnSummary) takeSample(ctx context.Context, f openFile, position int
 			if _, notDate := (cell.Conventions{}).Day([]byte(text)); c.Example == "" && notDate != nil {
 				c.Example = mask(text)
 			}
-			if c.Example, c.sample = cmp.Or(c.Example, text), append(c.sample, text); len(c.sample) == inspectedRows {
+			c.Example, c.sample = cmp.Or(c.Example, text), append(c.sample, text)
+			if len(c.sample) == inspectedRows {
 				return enough
 			}
 		}

@@ -134,7 +134,8 @@ func (r *run) read(ctx context.Context, in *intake, parts []Part) error {
 		return err
 	}
 	in.sha256 = hex.EncodeToString(content.hash.Sum(nil))
-	if in.content = in.sha256; s.variant() != "" {
+	in.content = in.sha256
+	if s.variant() != "" {
 		in.content = fmt.Sprintf("%x", sha256.Sum256([]byte(in.sha256+s.variant())))
 	}
 	in.reading = describeReading(in.audit.Numbers(), s)
@@ -176,7 +177,8 @@ func (r *run) openFiles(in *intake) (err error) {
 			return err
 		}
 		target, _ := r.Writing.For(r.Out)
-		if in.out, in.mirrored = out, target.Format == formats.Parquet && cmp.Or(r.Rows, RowsAll) == RowsAll; in.mirrored {
+		in.out, in.mirrored = out, target.Format == formats.Parquet && cmp.Or(r.Rows, RowsAll) == RowsAll
+		if in.mirrored {
 			files = []tee.File{teeOutput{in.out}, in.draft} // the draft last, as it may change the bytes
 		}
 	}
@@ -261,7 +263,8 @@ func (r *run) readCells(ctx context.Context, in *intake, s *source, file *parque
 		return err
 	}
 	given.Date, given.Conventions = r.date, r.conventions(r.profile.Input)
-	if in.rulesVersion, in.typed = given.version, s.Found.Format.HasNumbers(); r.approved != nil {
+	in.rulesVersion, in.typed = given.version, s.Found.Format.HasNumbers()
+	if r.approved != nil {
 		in.typed = r.approved.Held.Typed
 	}
 	given.Conventions.PointToo = in.typed

@@ -55,7 +55,8 @@ func (j *journal) supply(load *sinks.Load, r *record, d *delivery) error {
 	}
 	if j.route.address.IsFolder() {
 		plan, err := d.Target.planFiles(h.fields)
-		if load.Encoder = plan.encode; err != nil {
+		load.Encoder = plan.encode
+		if err != nil {
 			return err
 		}
 	} else if d.Begun && d.Shaped != j.shaped {
@@ -96,7 +97,8 @@ func (j journal) rows(ctx context.Context, h *shaper, visit func(sinks.Run) erro
 		for i, column := range b.apply(run.First, columns) {
 			in[read[i]] = column
 		}
-		if run.Columns = h.apply(in); d.Target.Rows != RowsAll || picked != nil {
+		run.Columns = h.apply(in)
+		if d.Target.Rows != RowsAll || picked != nil {
 			run.Wanted = func(row int) bool {
 				return chosen(row) && (picked == nil || picked[run.First-1+int64(row)])
 			}

@@ -49,7 +49,8 @@ func maskDigits(text string) string {
 		if !unicode.IsDigit(r) {
 			return r
 		}
-		if seen++; seen <= min(3, digits-6) || seen > digits-2 {
+		seen++
+		if seen <= min(3, digits-6) || seen > digits-2 {
 			return r
 		}
 		return '*'

@@ -66,7 +66,8 @@ func (o *Output) named(err error) error {
 
 func (o *Output) Write(p []byte) (int, error) {
 	n, err := o.file.Write(p)
-	if o.size += int64(n); o.size-o.flushed >= flushEvery {
+	o.size += int64(n)
+	if o.size-o.flushed >= flushEvery {
 		startFlush(o.file, o.flushed, o.size-o.flushed)
 		o.flushed = o.size
 	}

@@ -123,7 +123,8 @@ func (o overlay) apply(first int64, columns []arrow.Array) []arrow.Array {
 	flags, format := array.NewBooleanBuilder(memory.DefaultAllocator), cell.Format(columns[len(columns)-2])
 	for row := range ok.Len() {
 		flag := ok.Value(row)
-		if text = format(text[:0], row); len(amended) > 0 && amended[0] == first+int64(row) {
+		text = format(text[:0], row)
+		if len(amended) > 0 && amended[0] == first+int64(row) {
 			now, _ := o.verdict(amended[0], string(text), flag)
 			text, flag, amended = append(text[:0], now...), false, amended[1:]
 		}

@@ -76,7 +76,8 @@ func (e *Engine) Report(ctx context.Context, o ReportOptions) (*Report, error) {
 				dimensions = append(dimensions, column.Name)
 			}
 		}
-		if s.add(rollup, batchDimensions(r.Receipt)); len(s.groups) > maxReportGroups {
+		s.add(rollup, batchDimensions(r.Receipt))
+		if len(s.groups) > maxReportGroups {
 			return fault.Usagef("the report would have more than %d lines: group by fewer columns, or choose fewer batches", maxReportGroups)
 		}
 		return nil

@@ -93,7 +93,8 @@ func (s *summer) add(rollup *rules.Rollup, ofBatch map[string]string) {
 			key[c.dimension] = c.ids[g.Values[c.column]]
 		}
 		if into == nil || key != last { // groups come in the order of their names
-			if into, last = s.groups[key], key; into == nil {
+			into, last = s.groups[key], key
+			if into == nil {
 				into = &sums{}
 				s.groups[key] = into
 			}
@@ -205,7 +206,8 @@ func (s *summer) group(from *sums, metrics []string) Group {
 		if g.Metrics == nil {
 			g.Metrics = map[string]*float64{}
 		}
-		if g.Metrics[name] = nil; i < len(from.terms) && from.terms[i].present {
+		g.Metrics[name] = nil
+		if i < len(from.terms) && from.terms[i].present {
 			g.Metrics[name] = from.terms[i].value(s.metrics[i].divided)
 		}
 	}

@@ -104,7 +104,8 @@ func (e *Engine) ImportResults(ctx context.Context, list List, o ResultsOptions)
 		unusable := tally.Unusable
 		err := e.moveContacts(x, r, results, tally)
 		strangers := tally.Unusable - unusable
-		if tally.Known += entries - strangers - tally.Contacted - tally.Freed; strangers == len(results) && strangers > 0 && len(change.optOuts) == 0 {
+		tally.Known += entries - strangers - tally.Contacted - tally.Freed
+		if strangers == len(results) && strangers > 0 && len(change.optOuts) == 0 {
 			return fault.Refusef("batch %s released none of its numbers: check --batch", o.Batch)
 		}
 		slices.SortStableFunc(tally.Problems, func(a, b Problem) int { return cmp.Compare(a.Row, b.Row) })

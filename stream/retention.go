@@ -82,7 +82,8 @@ func (e *Engine) Purge(dryRun bool) (*Purge, error) {
 	}
 	lastDays, purged := map[uint64]arrow.Date32{}, map[uint64]int{} // by version
 	for c, numbers := range e.store.Cohorts() {
-		if lastDays[c.Version] = max(lastDays[c.Version], c.Day); c.Day < x.PurgeBefore && c.Outcome != state.Unreached {
+		lastDays[c.Version] = max(lastDays[c.Version], c.Day)
+		if c.Day < x.PurgeBefore && c.Outcome != state.Unreached {
 			purged[c.Version], done.Contacts = purged[c.Version]+numbers, done.Contacts+numbers
 		}
 	}
@@ -104,7 +105,8 @@ func (e *Engine) Purge(dryRun bool) (*Purge, error) {
 	if dryRun {
 		return done, nil
 	}
-	if x.Notes = []state.Note{{Key: purgeNote, Record: e.purgeStamp()}}; len(done.Batches)+done.Contacts > 0 {
+	x.Notes = []state.Note{{Key: purgeNote, Record: e.purgeStamp()}}
+	if len(done.Batches)+done.Contacts > 0 {
 		x.log("purge", "", counted(len(done.Batches), "stored file")+", "+counted(done.Contacts, "contact"))
 	}
 	return done, x.commit(nil)

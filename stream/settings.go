@@ -106,7 +106,8 @@ func (p Profile) validateReading() error {
 func (s Settings) fileInput(path string) (in Input) {
 	longest := 0
 	for key, own := range s.Files {
-		if key = filepath.Clean(key); len(key) > longest && (path == key || strings.HasSuffix(path, string(filepath.Separator)+key)) {
+		key = filepath.Clean(key)
+		if len(key) > longest && (path == key || strings.HasSuffix(path, string(filepath.Separator)+key)) {
 			longest, in = len(key), own
 		}
 	}

@@ -41,7 +41,8 @@ func (s Settings) newShaper(ctx context.Context, shape *Shape, in []arrow.Field)
 	var missing error
 	find := func(setting, name string) int {
 		found, err := findColumns(header, []wantedColumn{namedColumn(name, name, setting)})
-		if missing = cmp.Or(missing, err); err != nil {
+		missing = cmp.Or(missing, err)
+		if err != nil {
 			return 0
 		}
 		return found[0]
@@ -70,7 +71,8 @@ func (s Settings) newShaper(ctx context.Context, shape *Shape, in []arrow.Field)
 		out[find("rename", name)].Name = shape.Rename[name]
 	}
 	h := &shaper{version: fmt.Sprintf("%.6x", version.Sum(nil))}
-	if h.from = allPositions(len(in)); len(shape.Select) > 0 {
+	h.from = allPositions(len(in))
+	if len(shape.Select) > 0 {
 		h.from = nil
 	}
 	for _, name := range shape.Select {
@@ -98,7 +100,8 @@ func (h *shaper) take(all []arrow.Field, edits [][]textEdit, shape *Shape) error
 		}
 		h.fields, h.edits = append(h.fields, field), append(h.edits, edits[at])
 	}
-	if h.texts = make([]table.TextBuilder, len(h.fields)); len(h.fields) == 0 {
+	h.texts = make([]table.TextBuilder, len(h.fields))
+	if len(h.fields) == 0 {
 		return fault.Usagef("no column is left: mend select or drop")
 	}
 	return nil
@@ -157,7 +160,8 @@ func (m Mask) stars(out, value []byte) []byte {
 	first := min(m.First, size*2/3)
 	last, at := min(m.Last, size*2/3-first), 0
 	for _, r := range string(value) {
-		if at++; at > first && at <= size-last {
+		at++
+		if at > first && at <= size-last {
 			r = '*'
 		}
 		out = utf8.AppendRune(out, r)

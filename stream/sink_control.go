@@ -82,7 +82,8 @@ func (e *Engine) sinkStatus(name string, c sinks.Controls) SinkStatus {
 	if sink := e.courier.sink(name); sink != nil {
 		r.settings, status.Health = sink.Settings(), sink.Share()
 	}
-	if status.RowsPerSecond, status.Paused = r.settings.Rate(c, e.localTime()), c.PausedAt(e.now()); status.Paused {
+	status.RowsPerSecond, status.Paused = r.settings.Rate(c, e.localTime()), c.PausedAt(e.now())
+	if status.Paused {
 		status.PausedUntil = c.Until
 	}
 	return status
@@ -99,7 +100,8 @@ func (e *Engine) PauseSink(name string, period time.Duration) (SinkStatus, error
 		detail = "for " + period.String()
 	}
 	return e.control(name, "pause", detail, func(c *sinks.Controls) {
-		if c.Paused, c.Until = true, (time.Time{}); period > 0 {
+		c.Paused, c.Until = true, (time.Time{})
+		if period > 0 {
 			c.Until = e.localTime().Add(period)
 		}
 	})
@@ -166,7 +168,8 @@ func (e *Engine) control(name, action, detail string, change func(*sinks.Control
 	change(&c)
 	x.log(action, name, detail)
 	record, err := json.Marshal(c)
-	if x.Sink = (&state.Sink{Name: name, Record: record}); err == nil {
+	x.Sink = (&state.Sink{Name: name, Record: record})
+	if err == nil {
 		err = x.commit(nil)
 	}
 	if err != nil {

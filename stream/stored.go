@@ -94,7 +94,8 @@ func (b *storedBatch) scanVerdicts(ctx context.Context, visit func(verdictRun) e
 	v, own := verdictRun{first: 1}, b.file.Positions()[max(len(b.file.Columns)-auditColumns, 0):]
 	return b.file.Scan(ctx, slices.Concat(others, own), func(columns []arrow.Array) error {
 		var isFlag bool
-		if v.ok, isFlag = columns[len(columns)-1].(*array.Boolean); !isFlag || len(own) < auditColumns {
+		v.ok, isFlag = columns[len(columns)-1].(*array.Boolean)
+		if !isFlag || len(own) < auditColumns {
 			return errNoVerdicts
 		}
 		v.columns, v.phones, v.tags = columns, cell.Format(columns[len(others)]), cell.Format(columns[len(others)+1])

@@ -108,7 +108,8 @@ func (r *run) submit(ctx context.Context, a Arrival, after *Ticket) *Ticket {
 
 func (r *run) forArrival(a Arrival) (_ *run, err error) {
 	own, flag := *r, "--date"
-	if own.arrival = a; own.Date == "" && a.Parts == nil {
+	own.arrival = a
+	if own.Date == "" && a.Parts == nil {
 		own.Date, flag = PathDate(a.Name), "dt="
 	}
 	own.date, err = r.argumentDay(flag, own.Date, cell.DayOf(cmp.Or(a.Time, r.now()).In(r.zone)))
@@ -119,7 +120,8 @@ func (r *run) audit(ctx context.Context, after *Ticket) (Receipt, error) {
 	receipt := r.blankReceipt(r.arrival, r.BatchOptions)
 	receipt.Date = formatDay(r.date)
 	in, err := r.take(ctx)
-	if after.await(); err != nil {
+	after.await()
+	if err != nil {
 		return receipt, err
 	}
 	defer in.discard()

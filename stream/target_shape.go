@@ -45,7 +45,8 @@ func (s Settings) loadShaper(ctx context.Context, t Target, phone string, fields
 	}
 	shape := *t.Shape.hiding(phone, namesOf(fields))
 	later := func(name string) bool { return sinks.IsLoadColumn(name) || sameName(name, okField.Name) }
-	if shape.Drop = slices.DeleteFunc(slices.Clone(shape.Drop), later); len(shape.Select) > 0 {
+	shape.Drop = slices.DeleteFunc(slices.Clone(shape.Drop), later)
+	if len(shape.Select) > 0 {
 		shape.Select = append(slices.DeleteFunc(slices.Clone(shape.Select), later), okField.Name)
 	}
 	return s.newShaper(ctx, &shape, fields)
@@ -83,7 +84,8 @@ func (s Settings) shapePhones(ctx context.Context, t Target, b *storedBatch, lis
 	maps.DeleteFunc(masks, func(name string, _ Mask) bool { return !sameName(name, phoneField.Name) })
 	h, err := s.newShaper(ctx, &Shape{Mask: masks}, []arrow.Field{phoneField})
 	for i := 0; err == nil && i < len(list); i++ {
-		if list[i].Phone = string(h.edit(0, []byte(list[i].Phone))); t.Shape.leavesOut(phoneField.Name) {
+		list[i].Phone = string(h.edit(0, []byte(list[i].Phone)))
+		if t.Shape.leavesOut(phoneField.Name) {
 			list[i].Phone = ""
 		}
 	}

@@ -109,7 +109,8 @@ func (v *verifier) checkFile(ctx context.Context, b *storedBatch) error {
 		numbers, err := reader.Read(run.columns[0])
 		for row, number := range numbers {
 			if run.ok.Value(row) {
-				if ok++; rules.Fault(number) == "" {
+				ok++
+				if rules.Fault(number) == "" {
 					released = append(released, number)
 				}
 			}

@@ -41,7 +41,8 @@ func (v *verifier) checkTargets(ctx context.Context, records []*record) error {
 				v.report(FindingSkipped, "sink "+route.Sink, "it is paused")
 			default:
 				others, err := v.checkDelivery(ctx, r, d, route, !asked[where])
-				if asked[where], down[d.Target.Sink] = true, errors.Is(err, sinks.ErrUnreachable); err != nil && ctx.Err() == nil {
+				asked[where], down[d.Target.Sink] = true, errors.Is(err, sinks.ErrUnreachable)
+				if err != nil && ctx.Err() == nil {
 					v.report(FindingFailed, where, "it cannot be checked: %v", err)
 				}
 				v.reportStrangers(where, others, known)
@@ -56,7 +57,8 @@ func (v *verifier) checkTargets(ctx context.Context, records []*record) error {
 	for _, route := range routes {
 		if where := route.String(); route.Table != "" && route.address.IsDatabase() && !asked[where] && !down[route.Sink] && !controls[route.Sink].PausedAt(v.now()) {
 			found, err := sinks.TakeCensus(ctx, route.settings, v.newLoad(route, "", loadColumns(nil)), nil, true)
-			if down[route.Sink] = errors.Is(err, sinks.ErrUnreachable); err != nil {
+			down[route.Sink] = errors.Is(err, sinks.ErrUnreachable)
+			if err != nil {
 				v.report(FindingSkipped, where, "it cannot be asked for loads that this state does not know: %v", err)
 			}
 			v.reportStrangers(where, found.Others, known)
@@ -124,7 +126,8 @@ func (v *verifier) reportStrangers(where string, loads map[string]sinks.Stranger
 		batch, undone := strings.CutSuffix(name, " (undone)")
 		return undone && slices.Contains(live, batch) // it was replaced
 	})
-	if slices.Sort(batches); len(batches) > 0 {
+	slices.Sort(batches)
+	if len(batches) > 0 {
 		v.report(FindingWarning, where, "it has %s that this state does not know, so their people could be called again, and no opt-out reaches them: bring them in with sluice history import. Their batches are %s",
 			counted(len(batches), "load"), listNames(batches))
 	}

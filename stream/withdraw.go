@@ -86,7 +86,8 @@ func (w *withdrawal) releasers(x *edit) (all []releaser, _ error) {
 	for _, version := range slices.Sorted(maps.Keys(byVersion)) {
 		released := byVersion[version]
 		r, findErr := x.find(released.batch, version)
-		if err = cmp.Or(err, findErr); r == nil || findErr != nil || r.stored.File == 0 {
+		err = cmp.Or(err, findErr)
+		if r == nil || findErr != nil || r.stored.File == 0 {
 			continue
 		}
 		over := max(released.lastDay, r.day()) + arrow.Date32(max(r.Profile.LongestCooldown(), 1))
@@ -133,7 +134,8 @@ func (w *withdrawal) withdrawFrom(ctx context.Context, x *edit, r releaser) erro
 	a := amendment{Kind: w.kind}
 	for _, row := range rows {
 		if kind := earlier.kindOf(row); w.kind.outranks(kind) {
-			if a.Rows = append(a.Rows, row); kind == "" {
+			a.Rows = append(a.Rows, row)
+			if kind == "" {
 				r.Receipt.Withdrawn++
 			}
 		}

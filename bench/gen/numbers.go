@@ -61,7 +61,8 @@ func shuffle(n, size, seed uint64) uint64 {
 		for round := range uint64(4) {
 			left, right = right, left^mix(right+round<<32+seed<<40)&mask
 		}
-		if n = left<<half | right; n < size {
+		n = left<<half | right
+		if n < size {
 			return n
 		}
 	}

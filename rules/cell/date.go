@@ -104,7 +104,8 @@ func (s *dateScanner) number() (value, digits int) {
 var monthNames = [...]string{"january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"}
 
 func (s *dateScanner) field() (f dateField) {
-	if f.value, f.digits = s.number(); f.digits == 0 {
+	f.value, f.digits = s.number()
+	if f.digits == 0 {
 		for i, name := range monthNames {
 			if s.take(name) || i == 8 && s.take("sept") || s.take(name[:3]) {
 				return dateField{value: i + 1, unit: 'm'}
@@ -152,11 +153,13 @@ func (s *dateScanner) clock() (minutes int, hasZone, ok bool) {
 	hasZone = s.take("z") || s.take("utc") || s.take("gmt")
 	if west := s.take("-"); west || s.take("+") {
 		offset, digits := s.number()
-		if s.take(":"); digits <= 2 {
+		s.take(":")
+		if digits <= 2 {
 			rest, _ := s.number()
 			offset = offset*100 + rest
 		}
-		if hasZone, offset = true, offset/100*60+offset%100; west {
+		hasZone, offset = true, offset/100*60+offset%100
+		if west {
 			offset = -offset
 		}
 		minute -= offset

@@ -41,7 +41,8 @@ var (
 func (c Conventions) Number(text []byte) (float64, error) {
 	var scratch [64]byte
 	point, thousands := byte('.'), byte(',')
-	if text = fold(scratch[:], text); c.Decimal == "," && (!c.PointToo || bytes.IndexByte(text, ',') >= 0) {
+	text = fold(scratch[:], text)
+	if c.Decimal == "," && (!c.PointToo || bytes.IndexByte(text, ',') >= 0) {
 		point, thousands = thousands, point
 	}
 	if len(text) > 0 && (text[0] > '9' || text[0] == '$' || text[len(text)-1] > '9') {

@@ -113,7 +113,8 @@ func (b *Inbox) sweep(intake, work context.Context) {
 	slices.SortStableFunc(candidates, func(x, y candidate) int { return x.changed.Compare(y.changed) })
 	for _, c := range candidates {
 		s, known := b.seen[c.path()]
-		if known = known && s.look == c.look && (s.fault == "" || time.Since(s.since) < time.Minute); !known {
+		known = known && s.look == c.look && (s.fault == "" || time.Since(s.since) < time.Minute)
+		if !known {
 			s = sighting{look: c.look, since: time.Now()}
 		}
 		waiting := b.obstacle(c, s)
@@ -124,11 +125,13 @@ func (b *Inbox) sweep(intake, work context.Context) {
 			}
 			s.fault, s.since = "as it cannot be taken: "+stream.Classify(err).Message, time.Now()
 		}
-		if seen[c.path()], waiting = s, b.obstacle(c, s); waiting == "" {
+		seen[c.path()], waiting = s, b.obstacle(c, s)
+		if waiting == "" {
 			continue
 		}
 		p := stream.Pending{Via: "inbox", Name: c.path(), Bytes: c.size, Waiting: waiting}
-		if pending = append(pending, p); !slices.ContainsFunc(b.pending, func(old stream.Pending) bool { return old.Name == p.Name && old.Waiting == waiting }) {
+		pending = append(pending, p)
+		if !slices.ContainsFunc(b.pending, func(old stream.Pending) bool { return old.Name == p.Name && old.Waiting == waiting }) {
 			slog.Info("a file waits", "file", p.Name, "reason", waiting)
 		}
 	}

@@ -61,7 +61,8 @@ func (b *Inbox) follow(ctx context.Context, t taking, replayed bool) {
 			return err
 		}
 		err = b.engine().Follow(ctx, first, func(r stream.Receipt) error {
-			if r.Replayed = replayed; r.Approved { // other rows may have failed this time
+			r.Replayed = replayed
+			if r.Approved { // other rows may have failed this time
 				if err := b.writeFailed(ctx, t); err != nil {
 					return err
 				}
@@ -81,7 +82,8 @@ func (b *Inbox) writeFailed(ctx context.Context, t taking) error {
 	in, suffix, writing := profile.From(t.Sender).Input, ".failed.parquet", stream.Writing{}
 	_, format, _ := formats.SplitName(t.From)
 	_, configured, _ := formats.SplitName("." + in.Format)
-	switch format = cmp.Or(configured, format); format {
+	format = cmp.Or(configured, format)
+	switch format {
 	case formats.CSV, formats.TSV, formats.Hive:
 		suffix, writing.Encoding = ".failed.csv", in.Encoding
 	case formats.JSON, formats.JSONL, formats.XLSX:

@@ -75,7 +75,8 @@ func (s *scanner) walk(folder candidate) {
 		s.visit(folder, entries)
 		return
 	}
-	if folder.isFolder = true; folder.name == "" {
+	folder.isFolder = true
+	if folder.name == "" {
 		folder.name, folder.sender = folder.sender, ""
 	}
 	switch {
@@ -107,7 +108,8 @@ func (s *scanner) visit(folder candidate, entries []fs.DirEntry) {
 		case entry.IsDir():
 			s.walk(c)
 		default:
-			if c.see(entry); !entry.Type().IsRegular() {
+			c.see(entry)
+			if !entry.Type().IsRegular() {
 				c.obstacle = "as it is not a plain file"
 			}
 			bare, _, _ := formats.SplitName(entry.Name())
@@ -126,7 +128,8 @@ func (s *scanner) visit(folder candidate, entries []fs.DirEntry) {
 // mark passes over a marker that is older than the file: one that an earlier upload left would pass half a file as whole.
 func (c *candidate) mark(marker fs.DirEntry, folder string) {
 	info, err := marker.Info()
-	if c.staleMarker = err == nil && info.ModTime().Before(c.changed); !c.staleMarker {
+	c.staleMarker = err == nil && info.ModTime().Before(c.changed)
+	if !c.staleMarker {
 		size := c.size
 		c.see(marker)
 		c.marker, c.size = filepath.Join(folder, marker.Name()), size
@@ -143,7 +146,8 @@ func (c *candidate) see(entry fs.DirEntry) {
 	if err != nil {
 		return
 	}
-	if c.size += info.Size(); info.ModTime().After(c.changed) {
+	c.size += info.Size()
+	if info.ModTime().After(c.changed) {
 		c.changed = info.ModTime()
 	}
 	c.look = fmt.Sprint(c.size, c.changed.UnixNano())

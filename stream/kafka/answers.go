@@ -88,7 +88,8 @@ func (a *auditor) rejectParcel(ctx context.Context, p parcel) error {
 		} else if err != nil {
 			return err
 		}
-		if records, size = append(records, reject(row[:len(row)-1])), size+len(row)+512; size > 8<<20 {
+		records, size = append(records, reject(row[:len(row)-1])), size+len(row)+512
+		if size > 8<<20 {
 			if err := a.reject(ctx, a.client, records); err != nil {
 				return err
 			}

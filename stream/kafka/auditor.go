@@ -48,7 +48,8 @@ func (a *auditor) add(parcels []*parcel) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, p := range parcels {
-		if p.unwritten, p.checker, a.fresh = nil, nil, append(a.fresh, p); p.Receipt == nil {
+		p.unwritten, p.checker, a.fresh = nil, nil, append(a.fresh, p)
+		if p.Receipt == nil {
 			a.unaudited = append(a.unaudited, p)
 		}
 	}
@@ -115,14 +116,16 @@ func (a *auditor) run(intake, work context.Context, options []kgo.Opt) {
 				return
 			}
 			done := make(chan struct{})
-			if forgetClosed(noted); p.replaces() || p.Batch != "" {
+			forgetClosed(noted)
+			if p.replaces() || p.Batch != "" {
 				noted[p.Batch] = done
 			}
 			ticket, release := a.submit(work, p, last)
 			last = ticket
 			all.Go(func() {
 				audited, err := a.note(work, p, ticket, release)
-				if close(done); err == nil {
+				close(done)
+				if err == nil {
 					a.answer(work, audited)
 				}
 			})
@@ -174,7 +177,8 @@ func (a *auditor) submit(ctx context.Context, p *parcel, after *stream.Ticket) (
 // note waits for the audit, and records its receipt. It fails only if ctx ends.
 func (a *auditor) note(ctx context.Context, p *parcel, ticket *stream.Ticket, release func()) (parcel, error) {
 	receipt, refusal := ticket.Wait()
-	if release(); refusal != nil && ctx.Err() != nil {
+	release()
+	if refusal != nil && ctx.Err() != nil {
 		return parcel{}, ctx.Err()
 	}
 	if receipt.Recorded() {

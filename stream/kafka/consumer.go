@@ -144,7 +144,8 @@ func (c *Consumer) consume(ctx context.Context, began func()) error {
 		if before := c.show(status); status.Paused && !before.Paused {
 			slog.Info("the spool is full, so kafka is not read until audits have made room", "bytes", status.SpoolBytes)
 		}
-		if s.engine = c.engine(); status.Paused {
+		s.engine = c.engine()
+		if status.Paused {
 			_ = stream.Sleep(ctx, 10*time.Millisecond)
 		} else {
 			err = s.step(ctx, passed)

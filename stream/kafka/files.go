@@ -39,12 +39,14 @@ func (s *sorter) takeChunk(r *kgo.Record, e envelope) error {
 		return err
 	}
 	p.Size, p.SHA256 = size, e.sha256
-	if s.refuseEarly(p, s.engine.Settings().Limits.CheckSize(0, size)); len(p.Have) > maxGaps {
+	s.refuseEarly(p, s.engine.Settings().Limits.CheckSize(0, size))
+	if len(p.Have) > maxGaps {
 		s.refuseEarly(p, fmt.Errorf("it has more than %d gaps: send it again, in larger chunks or in order", maxGaps))
 		return nil
 	}
 	before := p.Have.bytes()
-	if p.Have = p.Have.with(offset, offset+length); p.Have.bytes() > before && p.Fault == "" {
+	p.Have = p.Have.with(offset, offset+length)
+	if p.Have.bytes() > before && p.Fault == "" {
 		err = s.write(p, r.Value, offset)
 	}
 	switch {
@@ -99,7 +101,8 @@ func (s *sorter) takeNotice(r *kgo.Record, e envelope) error {
 // locate returns the root that a path is under, and the rest of it. A relative path starts from the first root.
 func (s Settings) locate(path string) (root, rest string, err error) {
 	for _, root := range s.FileRoots {
-		if rest = path; filepath.IsAbs(path) {
+		rest = path
+		if filepath.IsAbs(path) {
 			root, _ = filepath.Abs(root)
 			rest, _ = filepath.Rel(root, path)
 		}

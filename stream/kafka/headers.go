@@ -59,7 +59,8 @@ func (l *labels) merge(other labels) error {
 	}
 	theirs := other.fields()
 	for i, own := range l.fields() {
-		if *own = cmp.Or(*own, *theirs[i]); *theirs[i] != "" && *own != *theirs[i] {
+		*own = cmp.Or(*own, *theirs[i])
+		if *theirs[i] != "" && *own != *theirs[i] {
 			return fmt.Errorf("its records give the %s as %q and as %q: send it again, with one", labelNames[i], *own, *theirs[i])
 		}
 	}

@@ -135,7 +135,8 @@ func sendChunks(ctx context.Context, client *kgo.Client, file io.ReaderAt, pushe
 			record.Key = []byte(l.Batch)
 		}
 		client.Produce(ctx, record, func(_ *kgo.Record, err error) {
-			if spare <- chunk; err != nil {
+			spare <- chunk
+			if err != nil {
 				fail(err)
 			} else if progress != nil {
 				progress(len(chunk))

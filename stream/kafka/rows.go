@@ -96,7 +96,8 @@ func (p *parcel) append(row []byte) {
 
 func (s *sorter) flush(p *parcel) error {
 	rows := p.unwritten
-	if p.unwritten = rows[:0]; len(rows) == 0 {
+	p.unwritten = rows[:0]
+	if len(rows) == 0 {
 		return nil
 	}
 	return s.write(p, rows, p.Size-int64(len(rows)))

@@ -96,7 +96,8 @@ func (s *session) begin(ctx context.Context) error {
 		return err
 	}
 	watchFrom, err := s.claim(ctx, claims)
-	if offsets[s.settings.Owners], s.moved = map[int32]kgo.Offset{0: kgo.NewOffset().At(watchFrom)}, true; err == nil {
+	offsets[s.settings.Owners], s.moved = map[int32]kgo.Offset{0: kgo.NewOffset().At(watchFrom)}, true
+	if err == nil {
 		s.client.AddConsumePartitions(offsets)
 	}
 	return err

@@ -56,7 +56,8 @@ func (s Settings) Consumes() bool { return len(s.Brokers) > 0 && len(s.Topics) >
 func (s Settings) Validate() (err error) {
 	all := slices.Concat(s.Topics, []string{s.Receipts, s.Rejected, s.Owners})
 	for i, topic := range all {
-		if err = cmp.Or(err, broker.CheckTopic(topic)); slices.Contains(all[:i], topic) {
+		err = cmp.Or(err, broker.CheckTopic(topic))
+		if slices.Contains(all[:i], topic) {
 			return fmt.Errorf("the topic %s is named twice: give each use its own", topic)
 		}
 	}

@@ -72,14 +72,16 @@ func (s *sorter) parcelFor(r *kgo.Record, kind, key string, l labels) (*parcel, 
 		return nil, fmt.Errorf("%d batches are unfinished already: send it again once some have ended", maxOpenParcels)
 	} else if p == nil {
 		p = &parcel{Number: s.progress.next(), Kind: kind, Key: key, labels: l}
-		if s.open[key] = p; r.Timestamp.Unix() > 0 {
+		s.open[key] = p
+		if r.Timestamp.Unix() > 0 {
 			p.Time = r.Timestamp
 		}
 	}
 	if !slices.ContainsFunc(p.Firsts, func(first place) bool { return first.Partition == r.Partition && first.Topic == r.Topic }) {
 		p.Firsts = append(p.Firsts, place{r.Topic, r.Partition, r.Offset})
 	}
-	if s.changed[p] = true; kind == kindCut {
+	s.changed[p] = true
+	if kind == kindCut {
 		return p, nil
 	}
 	p.age = 0
@@ -101,7 +103,8 @@ func (s *sorter) refuseEarly(p *parcel, reason error) {
 
 // close ends an open parcel. With a fault, it is refused.
 func (s *sorter) close(p *parcel, fault error) {
-	if delete(s.open, p.Key); p.Fault != "" {
+	delete(s.open, p.Key)
+	if p.Fault != "" {
 		s.changed[p] = false
 		return
 	}
@@ -121,7 +124,8 @@ func (s *sorter) write(p *parcel, data []byte, offset int64) error {
 		_, err = file.WriteAt(data, offset)
 		err = errors.Join(err, file.Close())
 	}
-	if s.written[p.Number] = true; err != nil {
+	s.written[p.Number] = true
+	if err != nil {
 		return diskFault{err}
 	}
 	return nil
@@ -135,7 +139,8 @@ func (s *sorter) openParcels() []*parcel {
 // age lets time pass, and closes what has waited long enough.
 func (s *sorter) age(passed time.Duration) {
 	for _, p := range s.openParcels() {
-		switch p.age += passed; {
+		p.age += passed
+		switch {
 		case p.Kind == kindCut && p.age >= s.settings.MaxWait:
 			s.close(p, nil)
 		case p.Kind == kindCut || p.age < s.settings.AbandonAfter:
@@ -167,7 +172,8 @@ func (s *sorter) commit() (closed []*parcel, err error) {
 	}
 	notes, store := map[string]any{progressNote: s.progress}, s.engine.Store()
 	for p, stays := range s.changed {
-		if notes[p.note()] = nil; stays {
+		notes[p.note()] = nil
+		if stays {
 			notes[p.note()], err = p, cmp.Or(err, s.flush(p))
 		}
 	}

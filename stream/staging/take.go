@@ -67,7 +67,8 @@ func (w *Watcher) audit(ctx context.Context, engine *stream.Engine, ends []sinks
 		}
 	}
 	var ticket *stream.Ticket
-	if arrival.Name, arrival.Rows = s.Table, &rows; err != nil {
+	arrival.Name, arrival.Rows = s.Table, &rows
+	if err != nil {
 		ticket = engine.Refuse(arrival, options, err, nil)
 	} else {
 		ticket = engine.Submit(ctx, arrival, stream.RunOptions{BatchOptions: options}, nil)

@@ -55,7 +55,8 @@ func (l *Lab) compare(s scene, prefix string, rows int, loads []contender) (trac
 	plays := make([][]play, len(loads))
 	for range l.Rounds {
 		for i, c := range loads {
-			if plays[i] = append(plays[i], l.play(s, c.prepare())); i > 0 {
+			plays[i] = append(plays[i], l.play(s, c.prepare()))
+			if i > 0 {
 				l.checkCount(rows)
 			}
 		}

@@ -110,7 +110,8 @@ func (r Run) Save(folder string, charted func(Job) bool) error {
 	var bars []Job
 	var traces []Trace
 	for _, j := range r.Jobs {
-		if traces = append(traces, j.Traces...); charted(j) {
+		traces = append(traces, j.Traces...)
+		if charted(j) {
 			bars = append(bars, j)
 		}
 	}

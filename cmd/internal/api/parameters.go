@@ -55,7 +55,8 @@ func (c call) writing() (w stream.Writing, err error) {
 }
 
 func withWriting(query url.Values, w stream.Writing) url.Values {
-	if ofWriting(&w).addTo(query); w.Raw {
+	ofWriting(&w).addTo(query)
+	if w.Raw {
 		query.Set("raw", "true")
 	}
 	return query
@@ -85,7 +86,8 @@ func (c call) readCount(name string, into *int) (err error) {
 // readNames takes a list with commas.
 func (c call) readNames(name string) (names []string) {
 	for item := range strings.SplitSeq(c.query.Get(name), ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			names = append(names, item)
 		}
 	}

@@ -36,7 +36,8 @@ func submit(c call) (any, error) {
 	} else if q.Has("expect_rows") {
 		return nil, badRequest("expect_rows must be a whole number")
 	}
-	if options.Out = baseName(q.Get("out")); options.Out != "" {
+	options.Out = baseName(q.Get("out"))
+	if options.Out != "" {
 		options.Preview = func(r stream.Receipt) io.Writer {
 			if c.remote && r.Report != nil { // browsers and proxies take no long header
 				r.Report.Groups = []stream.Group{}
@@ -90,7 +91,8 @@ func (c call) eachFile(name string, visit func(name string, content io.Reader) e
 	}
 	for files := 0; err == nil; files++ {
 		var file *multipart.Part
-		switch file, err = form.NextPart(); {
+		file, err = form.NextPart()
+		switch {
 		case errors.Is(err, io.EOF) && files > 0:
 			return nil
 		case err != nil:

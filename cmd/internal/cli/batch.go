@@ -66,7 +66,8 @@ func (a *app) batchShowCommand() *cobra.Command {
 			var summary *stream.Report
 			return show(ctx, a, func(r stream.Receipt) { a.printBatch(r, summary) }, func(client *api.Client) (stream.Receipt, error) {
 				receipt, err := client.Receipt(ctx, args[0])
-				if summary = receipt.Report; summary != nil && len(summary.By) > 1 && !a.json {
+				summary = receipt.Report
+				if summary != nil && len(summary.By) > 1 && !a.json {
 					summary, err = client.Report(ctx, stream.ReportOptions{By: summary.By[:1], Batches: args})
 				}
 				return receipt, err
@@ -77,7 +78,8 @@ func (a *app) batchShowCommand() *cobra.Command {
 
 // printBatch takes the roll-up by its first column, or nil.
 func (a *app) printBatch(r stream.Receipt, summary *stream.Report) {
-	if a.printReceipt(r); a.json {
+	a.printReceipt(r)
+	if a.json {
 		return
 	}
 	if summary != nil {

@@ -63,12 +63,14 @@ func (a *app) convert(ctx context.Context, paths []string, out string, f convert
 	bar := newFileBar("converting", inputs)
 	options.Progress = bar.add
 	read, err := stream.Convert(ctx, inputs, out, options, f.writing)
-	if bar.close(); err != nil {
+	bar.close()
+	if err != nil {
 		return err
 	}
 	rows := 0
 	for _, file := range read {
-		if rows += file.Rows; file.HeaderLine > 1 {
+		rows += file.Rows
+		if file.HeaderLine > 1 {
 			notify("%s: its header is on line %d, and what is above is left out", printable(file.File), file.HeaderLine)
 		}
 	}

@@ -71,7 +71,8 @@ func (a *app) extract(ctx context.Context, urls []string, options stream.Extract
 	bar := newRowBar("extracting")
 	options.From, options.Progress = urls, bar.add
 	rows, err := stream.Extract(ctx, c.Settings, options, out, writing)
-	if bar.close(); err == nil {
+	bar.close()
+	if err == nil {
 		a.print(map[string]any{"file": out, "rows": rows}, func() { a.printWritten(rows, out) })
 	}
 	return err

@@ -26,7 +26,8 @@ func (a *app) purgeCommand() *cobra.Command {
 
 func (a *app) printPurge(p stream.Purge) {
 	a.print(p, func() {
-		if a.printTable("<>", [][]string{{"stored files", count(len(p.Batches))}, {"contacts", count(p.Contacts)}}); p.DryRun {
+		a.printTable("<>", [][]string{{"stored files", count(len(p.Batches))}, {"contacts", count(p.Contacts)}})
+		if p.DryRun {
 			a.printf("\ndry run: nothing was removed\n")
 		}
 	})

@@ -51,7 +51,8 @@ func (a *app) push(ctx context.Context, path string, f pushFlags) error {
 	bar := newFileBar("pushing", []stream.Arrival{{Name: path}})
 	defer bar.close()
 	f.Progress, f.Sent = bar.add, func(p kafka.Pushed) {
-		if bar.close(); !f.Wait {
+		bar.close()
+		if !f.Wait {
 			a.print(p, func() { a.printf("pushed %s to %s (%s bytes)\n", printable(p.File), p.Topic, count(int(p.Bytes))) })
 		}
 	}
@@ -62,7 +63,8 @@ func (a *app) push(ctx context.Context, path string, f pushFlags) error {
 	if receipt.Status != stream.StatusRefused || a.json {
 		a.printReceipt(*receipt)
 	}
-	switch a.noteHold(*receipt); {
+	a.noteHold(*receipt)
+	switch {
 	case receipt.Status == stream.StatusHeld, receipt.Status == stream.StatusDryRun:
 	case receipt.Status == stream.StatusRefused:
 		return &stream.Error{Kind: stream.Refused, Message: receipt.Error}

@@ -73,7 +73,8 @@ func (a *app) printStrata(strata []rules.Stratum) {
 		}
 		rows = append(rows, []string{cmp.Or(strings.Join(values, ", "), "(all)"), count(s.Eligible), count(s.Drawn), count(s.Shortfall)})
 	}
-	if a.printTable("<>>>", rows); len(strata) > most {
+	a.printTable("<>>>", rows)
+	if len(strata) > most {
 		a.printf("and more: --json shows all %s\n", count(len(strata)))
 	}
 }

@@ -130,7 +130,8 @@ func (a *app) audit(ctx context.Context, paths []string, options stream.RunOptio
 			a.flush()
 			printed = true
 		}
-		if a.noteHold(o.receipt); o.err != nil {
+		a.noteHold(o.receipt)
+		if o.err != nil {
 			a.report(o.err)
 		} else if o.receipt.Status == stream.StatusHeld && options.Out != "" && options.Rows != stream.RowsFailed {
 			notify("%s was not written, as nobody in a held batch may be called", printable(options.Out))

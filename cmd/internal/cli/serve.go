@@ -67,7 +67,8 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	if slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil))); a.json {
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	if a.json {
 		slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
 	}
 	s, err := service.Start(ctx, store, service.Options{Config: c, TakeOver: f.takeOver, Now: a.now})

@@ -30,7 +30,8 @@ func (a *app) configure() (c config.Config, err error) {
 	}
 	c.Settings = c.Settings.WithReading(a.reading)
 	c.Settings.Login = c.ResolveSink(".", a.login)
-	if c.State = cmp.Or(a.statePath, c.State); c.State == "" {
+	c.State = cmp.Or(a.statePath, c.State)
+	if c.State == "" {
 		if c.State, err = defaultState(); err != nil {
 			return c, usage("there is no data folder to keep the state in (%v): name one with --state", err)
 		}

@@ -27,13 +27,15 @@ func (f *shapeFlags) shape() (*stream.Shape, error) {
 	s := &stream.Shape{Select: f.selected, Drop: f.dropped, Rename: map[string]string{}, Decode: map[string]stream.Codes{}, Mask: map[string]stream.Mask{}}
 	for _, pair := range f.renamed {
 		old, name, _ := strings.Cut(pair, "=")
-		if s.Rename[old] = name; old == "" || name == "" {
+		s.Rename[old] = name
+		if old == "" || name == "" {
 			return nil, usage("--rename has %q: write it as OLD=NEW", pair)
 		}
 	}
 	for _, pair := range f.decoded {
 		column, file, _ := strings.Cut(pair, "=")
-		if s.Decode[column] = (stream.Codes{File: file}); column == "" || file == "" {
+		s.Decode[column] = (stream.Codes{File: file})
+		if column == "" || file == "" {
 			return nil, usage("--decode has %q: write it as COLUMN=FILE", pair)
 		}
 	}

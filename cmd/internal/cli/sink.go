@@ -135,7 +135,8 @@ The word default goes back to the configured rate and its schedule.`,
 				return nil
 			}
 			rows, err := strconv.Atoi(strings.NewReplacer(",", "", "_", "").Replace(args[1]))
-			if rate = &rows; err != nil {
+			rate = &rows
+			if err != nil {
 				return fmt.Errorf("the rate is %q: it must be a whole number, or default", args[1])
 			}
 			return nil

@@ -78,7 +78,8 @@ func (a *app) printDDL(report stream.TargetReport) {
 			a.printf("-- Add the lists' own columns, or have them added with --like FILE.\n")
 		}
 		for _, statement := range report.Statements {
-			if a.printf("%s", statement); !strings.HasPrefix(statement, "--") {
+			a.printf("%s", statement)
+			if !strings.HasPrefix(statement, "--") {
 				a.printf(";")
 			}
 			a.printf("\n")

@@ -47,7 +47,8 @@ func (a *app) printStatus(s api.Status) {
 		}
 		rows = append(rows, []string{"kafka", printable(cmp.Or(k.Error, text))})
 	}
-	if a.printTable("<<", rows); len(s.Pending) == 0 {
+	a.printTable("<<", rows)
+	if len(s.Pending) == 0 {
 		return
 	}
 	rows = [][]string{{}, {"VIA", "NAME", "BYTES", "WAITS"}}

@@ -46,14 +46,16 @@ func decode(node *yaml.Node, into reflect.Value, path string) error {
 		*target = *node
 		return nil
 	case **broker.TLS:
-		if *target = nil; node.ShortTag() == "!!bool" {
+		*target = nil
+		if node.ShortTag() == "!!bool" {
 			if !isFalse(node) {
 				*target = &broker.TLS{}
 			}
 			return nil
 		}
 	case *sinks.Health:
-		if target.Off = isFalse(node); target.Off {
+		target.Off = isFalse(node)
+		if target.Off {
 			return nil
 		}
 	}
@@ -99,7 +101,8 @@ func listItems(node *yaml.Node) []*yaml.Node {
 
 // eachEntry visits the entries that << merges in before the mapping's own.
 func eachEntry(node *yaml.Node, path string, visit func(key, value *yaml.Node) error) error {
-	if node = cmp.Or(node.Alias, node); node.Kind != yaml.MappingNode {
+	node = cmp.Or(node.Alias, node)
+	if node.Kind != yaml.MappingNode {
 		return mistake(node, path, "must hold settings, written as key: value")
 	}
 	for pair := range slices.Chunk(node.Content, 2) {

@@ -66,7 +66,8 @@ func (doc *document) parseProfile(name, folder string) (stream.Profile, error) {
 				t.Shape.Decode[column] = codes
 			}
 		}
-		if p.Deliver[i].Table, p.Deliver[i].Topic = t.Table+t.Topic, ""; t.Table != "" && t.Topic != "" {
+		p.Deliver[i].Table, p.Deliver[i].Topic = t.Table+t.Topic, ""
+		if t.Table != "" && t.Topic != "" {
 			return stream.Profile{}, fmt.Errorf("profile %s: a target has both table and topic: leave one out", name)
 		}
 	}
@@ -85,25 +86,30 @@ func decodeProfilePart(node *yaml.Node, into any, path string) (done bool, err e
 	case *[]rules.Rule:
 		return true, decodeRules(node, target, path)
 	case *rules.Region:
-		if done = isFalse(node); done {
+		done = isFalse(node)
+		if done {
 			*target = rules.Region{}
 		}
 	case **rules.Sample:
-		if done = isFalse(node); done {
+		done = isFalse(node)
+		if done {
 			*target = nil
 		}
 	case *holdAbove:
-		if target.share = nil; isFalse(node) {
+		target.share = nil
+		if isFalse(node) {
 			return true, nil
 		}
 		return true, decodeInto(node, &target.share, path)
 	case *rules.Length:
-		if done = scalar; done {
+		done = scalar
+		if done {
 			err = decodeInto(node, &target.Min, path)
 			target.Max = target.Min
 		}
 	case *rules.Lookup:
-		if done = scalar; done {
+		done = scalar
+		if done {
 			err = decodeInto(node, &target.File, path)
 		}
 	case *stream.Codes:
@@ -112,7 +118,8 @@ func decodeProfilePart(node *yaml.Node, into any, path string) (done bool, err e
 		}
 		return true, decodeInto(node, &target.Texts, path)
 	case *stream.Mask:
-		if done = scalar; node.Value == "ends" {
+		done = scalar
+		if node.Value == "ends" {
 			*target = stream.UsualMask()
 		} else if target.Hash = node.Value == "hash"; done && !target.Hash {
 			err = mistake(node, path, "is %q: it must be ends, hash, or such as {first: 1, last: 0}", node.Value)

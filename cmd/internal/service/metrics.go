@@ -83,7 +83,8 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	for _, s := range sinks {
 		var left, rate, failed int
 		for _, d := range s.Deliveries {
-			if left, rate = left+d.Rows-d.Loaded-d.Refused-d.Skipped, rate+d.RowsPerSecond; d.Error != "" {
+			left, rate = left+d.Rows-d.Loaded-d.Refused-d.Skipped, rate+d.RowsPerSecond
+			if d.Error != "" {
 				failed++
 			}
 		}

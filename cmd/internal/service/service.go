@@ -63,7 +63,8 @@ func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err 
 	s := &Service{config: o.Config, failed: make(chan error, 2)}
 	s.metrics = newMetrics(s)
 	engine.Observe(func(r stream.Receipt, took time.Duration) {
-		if s.observe(r, took); o.Observe != nil {
+		s.observe(r, took)
+		if o.Observe != nil {
 			o.Observe(r, took)
 		}
 	})
@@ -82,7 +83,8 @@ func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err 
 	s.open(s.keepPurging)
 	unneeded := make(chan struct{})
 	close(unneeded)
-	if s.claimed = unneeded; s.kafka != nil {
+	s.claimed = unneeded
+	if s.kafka != nil {
 		s.claimed = s.kafka.Claimed()
 		s.open(s.kafka.Run)
 		select {
@@ -199,7 +201,8 @@ func (s *Service) Status() api.Status {
 	}
 	if s.kafka != nil {
 		status.Kafka = new(s.kafka.Status())
-		if status.Pending = append(status.Pending, status.Kafka.Pending...); !status.Kafka.Connected {
+		status.Pending = append(status.Pending, status.Kafka.Pending...)
+		if !status.Kafka.Connected {
 			status.Problem = "kafka is not being read"
 		}
 	}

@@ -51,7 +51,8 @@ func parse(text string, t target.Type, zone *time.Location) (target.Cell, error)
 	if t.Kind == target.Text || t.Kind == target.Binary {
 		return target.Cell{Text: text}, nil
 	}
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case text == "":
 		return target.Cell{Null: true}, nil
 	case t.Kind == target.Boolean:

@@ -175,7 +175,8 @@ func (c *conn) create(ctx context.Context, path string) (io.WriteCloser, error) 
 
 // Seal leaves the batch's own name to a load of another installation that has it.
 func (c *conn) Seal(ctx context.Context, batch string) (name string, _ error) {
-	if name = batch; strings.ContainsAny(name[:1], "._") {
+	name = batch
+	if strings.ContainsAny(name[:1], "._") {
 		name = "batch" + name
 	}
 	if _, err := os.Lstat(c.path(name)); err == nil {

@@ -31,7 +31,8 @@ func (c *conn) Insert(_ context.Context, _ target.Name, columns []target.Column,
 			e.FieldStart(columns[i].Name)
 			encode(&e, cell, columns[i].Type)
 		}
-		if e.ObjEnd(); len(e.Bytes())+recordOverhead > int(c.batchBytes.Load()) {
+		e.ObjEnd()
+		if len(e.Bytes())+recordOverhead > int(c.batchBytes.Load()) {
 			return 0, target.Errorf(target.Refused, "it is too long: the topic takes records of %d bytes", c.batchBytes.Load())
 		}
 		record := c.newRecord("row", row.Cells[batch].Text, row.Cells[load].Text, slices.Clone(e.Bytes()))
@@ -68,7 +69,8 @@ func (c *conn) Withdraw(batch, load string, row int64, phone string) {
 	})
 	for partition := range int32(c.partitions) {
 		record := c.newRecord("withdraw", batch, load, e.Bytes())
-		if addRowHeader(record, row); phone != "" {
+		addRowHeader(record, row)
+		if phone != "" {
 			record.Key = []byte(phone)
 			return
 		}

@@ -59,7 +59,8 @@ func (c *conn) column(row []string) target.Column {
 	bytes, precision, scale := number(2), number(3), number(4)
 	switch declared := row[1]; {
 	case declared == "VARCHAR2", declared == "CHAR", declared == "CLOB": // a CLOB's length is given as 4,000, which a bind can carry
-		if column.Kind, column.Check = target.Text, fitting(bytes, c.charset.size, column.Required); row[6] == "C" {
+		column.Kind, column.Check = target.Text, fitting(bytes, c.charset.size, column.Required)
+		if row[6] == "C" {
 			column.MaxChars = number(5)
 		}
 	case declared == "NVARCHAR2", declared == "NCHAR":
@@ -102,7 +103,8 @@ func (c *conn) Inspect(ctx context.Context, table target.Table, layout target.La
 		needed = append(needed, "CREATE TABLE", "CREATE VIEW")
 	}
 	slices.Sort(needed)
-	if needed = slices.DeleteFunc(slices.Compact(needed), func(privilege string) bool { return slices.Contains(slices.Concat(held...), privilege) }); len(needed) > 0 {
+	needed = slices.DeleteFunc(slices.Compact(needed), func(privilege string) bool { return slices.Contains(slices.Concat(held...), privilege) })
+	if len(needed) > 0 {
 		fail("the user lacks " + strings.Join(needed, ", "))
 	}
 	if !layout.Partitioned {

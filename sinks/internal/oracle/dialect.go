@@ -53,7 +53,8 @@ func (Dialect) Identify(address string) (string, error) {
 
 // Spell returns upper case, which is what a name without quotes means.
 func (Dialect) Spell(name string) (string, error) {
-	switch name = strings.ToUpper(name); {
+	name = strings.ToUpper(name)
+	switch {
 	case len(name) > 128:
 		return "", errors.New("it has more than Oracle's 128 bytes")
 	case strings.Contains(name, `"`):

@@ -44,7 +44,8 @@ func (c *conn) Describe(ctx context.Context, name target.Name) (target.Table, er
 		oid, _ := strconv.ParseUint(row[2], 10, 32)
 		modifier, _ := strconv.Atoi(row[3])
 		column := target.Column{Name: row[0], Declared: row[1], Native: uint32(oid), Required: row[5] == "t", Filled: row[6] == "t"}
-		if column.Type = typeOf(column.Native, modifier, row[4] == "t"); column.Kind == target.Text {
+		column.Type = typeOf(column.Native, modifier, row[4] == "t")
+		if column.Kind == target.Text {
 			column.Check = refuseNUL
 		}
 		t.Columns = append(t.Columns, column)

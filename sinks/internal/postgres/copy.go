@@ -40,7 +40,8 @@ func (d *copyData) Read(p []byte) (int, error) {
 			return 0, io.EOF
 		}
 		for d.buffer = d.buffer[:0]; len(d.rows) > 0 && len(d.buffer) < len(p)-1024 || len(d.buffer) == 0; d.rows = d.rows[1:] {
-			if d.buffer, d.err = d.appendRow(d.buffer, d.rows[0].Cells); d.err != nil {
+			d.buffer, d.err = d.appendRow(d.buffer, d.rows[0].Cells)
+			if d.err != nil {
 				return 0, d.err
 			}
 		}
@@ -57,7 +58,8 @@ func (d *copyData) Read(p []byte) (int, error) {
 func (d *copyData) appendRow(out []byte, cells []target.Cell) (_ []byte, err error) {
 	out = binary.BigEndian.AppendUint16(out, uint16(len(cells)))
 	for i := range cells {
-		if out = binary.BigEndian.AppendUint32(out, math.MaxUint32); cells[i].Null {
+		out = binary.BigEndian.AppendUint32(out, math.MaxUint32)
+		if cells[i].Null {
 			continue
 		}
 		start := len(out)

@@ -78,13 +78,15 @@ func (c *Column) Word(value uint64) {
 
 // EndRow takes about how many bytes the row had.
 func (b *Builder) EndRow(bytes int) error {
-	if b.unpaid++; b.unpaid == b.PaceRows {
+	b.unpaid++
+	if b.unpaid == b.PaceRows {
 		b.unpaid = 0
 		if err := b.Pace(b.PaceRows); err != nil {
 			return err
 		}
 	}
-	if b.rows, b.bytes = b.rows+1, b.bytes+bytes+4*len(b.Columns); b.rows < runRows && b.bytes < runBytes {
+	b.rows, b.bytes = b.rows+1, b.bytes+bytes+4*len(b.Columns)
+	if b.rows < runRows && b.bytes < runBytes {
 		return nil
 	}
 	return b.Flush()

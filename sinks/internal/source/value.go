@@ -45,7 +45,8 @@ func (c *Column) add(cell target.Cell) error {
 	case target.Decimal:
 		c.addDecimal(cell.Text)
 	case target.Float:
-		if c.Word(uint64(cell.Int)); c.width == 4 {
+		c.Word(uint64(cell.Int))
+		if c.width == 4 {
 			binary.LittleEndian.PutUint32(c.data[len(c.data)-4:], math.Float32bits(float32(cell.Float())))
 		}
 	case target.Date:
@@ -130,7 +131,8 @@ func (b *Builder) ReadSQL(ctx context.Context, runner target.Runner, statement s
 		bytes := 0
 		for i, value := range values {
 			size, err := b.Columns[i].addValue(value)
-			if bytes += size; err != nil {
+			bytes += size
+			if err != nil {
 				return err
 			}
 		}

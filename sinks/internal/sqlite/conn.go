@@ -40,7 +40,8 @@ func (Dialect) Connect(ctx context.Context, address string, session target.Sessi
 		file.RawQuery = "mode=ro&_pragma=busy_timeout(5000)"
 	case errors.Is(err, fs.ErrNotExist):
 		// With a write-ahead log, a dialler that reads never holds up a load.
-		if file.RawQuery += "&_pragma=journal_mode(wal)"; session.LookOnly {
+		file.RawQuery += "&_pragma=journal_mode(wal)"
+		if session.LookOnly {
 			file.RawQuery += "&mode=memory"
 		}
 	}

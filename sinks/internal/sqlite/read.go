@@ -36,7 +36,8 @@ func (c conn) Freeze(ctx context.Context, _ []target.Table, others []source.Conn
 		before = append(before, version(other))
 	}
 	begin := []string{"BEGIN", "SELECT COUNT(*) FROM sqlite_schema"}
-	if version(c, begin...); err != nil {
+	version(c, begin...)
+	if err != nil {
 		return nil, err
 	}
 	seeing = []source.Conn{c}
@@ -55,7 +56,8 @@ func (c conn) Ranges(ctx context.Context, table target.Name) ([]string, error) {
 	var bounds []string
 	for after := ""; err == nil && len(plain) > 0; after = " WHERE _rowid_ >= " + bounds[len(bounds)-1] {
 		var next [][]string
-		if next, err = c.Query(ctx, "SELECT _rowid_ FROM "+table.SQL()+after+" ORDER BY _rowid_ LIMIT 1 OFFSET 50000"); len(next) == 0 {
+		next, err = c.Query(ctx, "SELECT _rowid_ FROM "+table.SQL()+after+" ORDER BY _rowid_ LIMIT 1 OFFSET 50000")
+		if len(next) == 0 {
 			break
 		}
 		bounds = append(bounds, next[0][0])

@@ -28,7 +28,8 @@ type budget struct {
 }
 
 func (b *budget) Allocate(size int) []byte {
-	if b.batch, b.wholly = b.batch+int64(size), b.wholly+int64(size); b.batch > maxBatchBytes {
+	b.batch, b.wholly = b.batch+int64(size), b.wholly+int64(size)
+	if b.batch > maxBatchBytes {
 		panic(fault.Refusef("a record batch unpacks to more than %d bytes: write smaller ones, or Parquet", maxBatchBytes))
 	} else if err := b.limits.CheckSize(0, b.wholly); err != nil {
 		panic(err)
@@ -101,7 +102,8 @@ func damaged(cause any) error {
 
 func open(file *io.SectionReader, allocator memory.Allocator) (*arrow.Schema, func() (arrow.Record, error), error) {
 	start := make([]byte, len(FileMagic))
-	if _, _ = file.ReadAt(start, 0); string(start) == FileMagic {
+	_, _ = file.ReadAt(start, 0)
+	if string(start) == FileMagic {
 		reader, err := ipc.NewFileReader(file, ipc.WithAllocator(allocator))
 		if err != nil {
 			return nil, nil, err

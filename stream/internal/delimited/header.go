@@ -68,7 +68,8 @@ func try(d dialect, sample []byte, final bool, o Options) layout {
 	for len(rows) < table.SampleRows && offset < len(sample) && l.fault == nil {
 		var size int
 		size, l.fault = s.next(sample[offset:], final)
-		if offset += size; l.fault == nil && !s.isEmpty() {
+		offset += size
+		if l.fault == nil && !s.isEmpty() {
 			rows, ends = append(rows, s.names()), append(ends, offset)
 		}
 	}
@@ -83,7 +84,8 @@ func try(d dialect, sample []byte, final bool, o Options) layout {
 	default:
 		return layout{fault: atLine(1+bytes.Count(sample[:offset], []byte("\n")), l.fault)}
 	}
-	if l.fault, l.Start = nil, o.Header.Find(rows); l.Skip > 0 {
+	l.fault, l.Start = nil, o.Header.Find(rows)
+	if l.Skip > 0 {
 		l.offset = ends[l.Skip-1]
 	}
 	if l.Fit == table.Guessed && d.hive && string(d.delimiter) == hiveDelimiter { // Hive writes none

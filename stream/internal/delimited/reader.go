@@ -94,10 +94,12 @@ func Scan(ctx context.Context, text io.Reader, o Options, visit table.Visit) err
 	both.Go(func() error {
 		var records int64 // empty ones too, as they take time
 		for b := range parsing {
-			if <-b.done; b.fault != nil {
+			<-b.done
+			if b.fault != nil {
 				return b.fault
 			}
-			if records += int64(b.records); records > o.Limits.Rows {
+			records += int64(b.records)
+			if records > o.Limits.Rows {
 				return o.Limits.CheckSize(records, 0)
 			} else if len(b.lines) > 0 {
 				if err := visit(table.Run{Fields: fields, Columns: b.take(), Lines: b.lines}); err != nil {
@@ -147,7 +149,8 @@ func (b *block) fill(start []byte, source io.Reader, size int) (final bool, err 
 		kept := len(b.text)
 		b.text = slices.Grow(b.text, max(step-kept, 0))[:max(step, kept)]
 		n, err := io.ReadFull(source, b.text[kept:])
-		if b.text = b.text[:kept+n]; errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		b.text = b.text[:kept+n]
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return true, nil
 		} else if err != nil {
 			return false, err

@@ -40,7 +40,8 @@ var errIncomplete = errors.New("the record goes on beyond the text")
 
 func newScanner(d dialect, limits table.Limits, sample []byte) *scanner {
 	s := &scanner{dialect: d, limits: limits, plainLines: d.lineEnd == nil && len(d.delimiter) == 1 && bytes.IndexByte(sample, '\n') >= 0}
-	if s.stops[d.delimiter[0]] = true; d.lineEnd == nil {
+	s.stops[d.delimiter[0]] = true
+	if d.lineEnd == nil {
 		s.stops['\n'], s.stops['\r'] = true, true
 	} else {
 		s.stops[d.lineEnd[0]] = true
@@ -106,7 +107,8 @@ func (s *scanner) splitPlain(text []byte) (size int) {
 		cells, line = append(cells, field{text: line[:at]}), line[at+1:]
 	}
 	cells = append(cells, field{text: line})
-	if s.cells = cells; int64(len(s.cells)) > s.limits.Columns {
+	s.cells = cells
+	if int64(len(s.cells)) > s.limits.Columns {
 		return 0
 	}
 	return end + 1
@@ -144,7 +146,8 @@ func quotedCell(text []byte) (field, []byte, error) {
 			return field{text: text}, nil, errUnclosed
 		}
 		escaped := end > 0
-		if end += quote; end+1 == len(text) || text[end+1] != '"' {
+		end += quote
+		if end+1 == len(text) || text[end+1] != '"' {
 			c := field{text[:end], true}
 			if escaped {
 				c.text = bytes.ReplaceAll(c.text, []byte(`""`), []byte(`"`))

@@ -59,7 +59,8 @@ func NewWriter(out io.Writer, names []string, style Style) (*Writer, error) {
 func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 	formats := table.Formatters(columns)
 	for row := range columns[0].Len() {
-		if w.rows++; keep != nil && !keep[row] {
+		w.rows++
+		if keep != nil && !keep[row] {
 			continue
 		}
 		for i, format := range formats {
@@ -101,7 +102,8 @@ func (w *Writer) addCell(text []byte, null bool) {
 
 func (w *Writer) addHiveCell(text []byte, null bool) (fits bool) {
 	start := len(w.line)
-	if w.line = append(w.line, text...); null {
+	w.line = append(w.line, text...)
+	if null {
 		w.line = append(w.line, hiveNull...)
 	}
 	w.line = append(w.line, w.Delimiter...)

@@ -50,7 +50,8 @@ func (c *cells) set(column arrow.Array) {
 		column = c.spell(column)
 	}
 	encoded, hasDictionary := column.(*array.Dictionary)
-	if c.column = column; !hasDictionary {
+	c.column = column
+	if !hasDictionary {
 		c.indices, c.dictionary = nil, nil
 		c.setValues(column)
 	} else if c.indices = encoded.Indices().(*array.Int32).Int32Values(); c.dictionary != column.Data().Dictionary() {
@@ -136,7 +137,8 @@ func (c *cells) spell(column arrow.Array) arrow.Array {
 	format, trim := cell.Format(column), c.trim && valueType(column) == arrow.DECIMAL128
 	var text []byte
 	for row := range column.Len() {
-		if text = format(text[:0], row); trim && bytes.IndexByte(text, '.') >= 0 {
+		text = format(text[:0], row)
+		if trim && bytes.IndexByte(text, '.') >= 0 {
 			text = bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte("."))
 		}
 		c.texts.Append(text, column.IsNull(row))

@@ -53,7 +53,8 @@ func (e *encoder) encode(ctx context.Context, pieces []parquet.Piece, built func
 		done, room := pieces[i].First, 0
 		err = pieces[i].Scan(ctx, e.Sides[e.side].Columns, func(columns []arrow.Array) error {
 			for i, column := range columns {
-				if e.columns[i].set(column); i < e.Keys && column.NullN() > 0 {
+				e.columns[i].set(column)
+				if i < e.Keys && column.NullN() > 0 {
 					return BadKey{e.side, []int{done + firstNull(column)}}
 				}
 			}
@@ -99,7 +100,8 @@ func (e *encoder) build(from int) {
 	s.records = slices.Grow(s.records[:0], end)[:end]
 	var keyEnds [stripRows]int
 	for i := range e.columns {
-		if addCells(s.records, s.ends[:s.rows], e.columns[i].spans, e.columns[i].data); i == e.Keys-1 {
+		addCells(s.records, s.ends[:s.rows], e.columns[i].spans, e.columns[i].data)
+		if i == e.Keys-1 {
 			keyEnds = s.ends
 		}
 	}
@@ -124,7 +126,8 @@ func addCells(records []byte, ends []int, spans []span, data []byte) {
 		}
 		from, to := (*[shortCell]byte)(data[start:start+shortCell]), (*[1 + shortCell]byte)(records[end:end+1+shortCell])
 		to[0], ends[row] = byte(s.mark), end+1+size
-		if *(*[16]byte)(to[1:]) = [16]byte(from[:]); size > 16 {
+		*(*[16]byte)(to[1:]) = [16]byte(from[:])
+		if size > 16 {
 			*(*[16]byte)(to[17:]) = [16]byte(from[16:])
 		}
 	}

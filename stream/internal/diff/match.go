@@ -105,7 +105,8 @@ func (m *matcher) repeated(side, position, other int) error {
 
 // note spoils the record's key.
 func (m *matcher) note(change Change, r record) error {
-	if m.counts[change]++; !m.Wanted[change] {
+	m.counts[change]++
+	if !m.Wanted[change] {
 		return nil
 	}
 	r.set(changeAt, int(change))

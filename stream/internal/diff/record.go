@@ -30,7 +30,8 @@ func (r record) split(cells [][]byte) {
 	rest := r[recordHeader:]
 	for i := range cells {
 		mark, skip := binary.Uvarint(rest)
-		if cells[i], rest = nil, rest[skip:]; mark > 0 {
+		cells[i], rest = nil, rest[skip:]
+		if mark > 0 {
 			cells[i], rest = rest[:mark-1], rest[mark-1:]
 		}
 	}

@@ -77,7 +77,8 @@ func (s *scatterer) takeNew() error {
 		// The window hurries or waits, to keep half of the pairs on each side of its middle.
 		all, beyond := s.window.pair(strip, s.position(Old, middle))
 		s.drift += 2*beyond - all
-		if s.unpaired += strip.rows; 4*all > strip.rows {
+		s.unpaired += strip.rows
+		if 4*all > strip.rows {
 			s.unpaired = 0
 		}
 	}

@@ -64,7 +64,8 @@ func (w *window) add(s *strip, evict func(record) error) error {
 func (w *window) shrink(bytes, rows int, evict func(record) error) error {
 	for w.head-w.tail > uint64(bytes) || w.rows > rows {
 		r := w.at(w.tail)
-		if w.tail, w.rows = w.tail+uint64(len(r)), w.rows-1; !r.isPaired() {
+		w.tail, w.rows = w.tail+uint64(len(r)), w.rows-1
+		if !r.isPaired() {
 			if err := evict(r); err != nil {
 				return err
 			}
@@ -97,7 +98,8 @@ func (w *window) pair(s *strip, middle int) (all, beyond int) {
 		if old, r := w.at(start), s.record(row); bytes.Equal(old[keyEndAt:], r[keyEndAt:]) {
 			old.setPaired()
 			r.setPaired()
-			if all++; old.number(positionAt) > middle {
+			all++
+			if old.number(positionAt) > middle {
 				beyond++
 			}
 		}

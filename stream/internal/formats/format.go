@@ -67,10 +67,12 @@ func (f Format) family() Format {
 // SplitName returns a name without the extensions of its format and its packing, and those, which are empty if it has none that is known.
 func SplitName(name string) (stem string, format Format, packing string) {
 	cut := func() string { return strings.ToLower(strings.TrimPrefix(filepath.Ext(name), ".")) }
-	if packing = packings[cut()]; packing != "" {
+	packing = packings[cut()]
+	if packing != "" {
 		name = strings.TrimSuffix(name, filepath.Ext(name))
 	}
-	if format = extensions[cut()]; format != "" {
+	format = extensions[cut()]
+	if format != "" {
 		name = strings.TrimSuffix(name, filepath.Ext(name))
 	}
 	return name, format, packing
@@ -130,7 +132,8 @@ func sniffText(p Part, limits table.Limits) Format {
 	text, _, done := unpack(io.NewSectionReader(p, 0, p.Size()), p.Size(), limits)
 	defer done()
 	start, _ := io.ReadAll(io.LimitReader(text, 64)) // the reader will meet any error again
-	if start = bytes.TrimLeft(start, "\ufeff \t\r\n["); bytes.HasPrefix(start, []byte("{")) && bytes.HasPrefix(bytes.TrimSpace(start[1:]), []byte(`"`)) {
+	start = bytes.TrimLeft(start, "\ufeff \t\r\n[")
+	if bytes.HasPrefix(start, []byte("{")) && bytes.HasPrefix(bytes.TrimSpace(start[1:]), []byte(`"`)) {
 		return JSON
 	}
 	return CSV

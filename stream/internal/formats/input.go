@@ -47,7 +47,8 @@ type Input struct {
 func (in Input) Over(base Input) Input {
 	in.Format, in.Encoding, in.Sheet = cmp.Or(in.Format, base.Format), cmp.Or(in.Encoding, base.Encoding), cmp.Or(in.Sheet, base.Sheet)
 	in.Delimiter, in.LineEnd, in.Escape = cmp.Or(in.Delimiter, base.Delimiter), cmp.Or(in.LineEnd, base.LineEnd), cmp.Or(in.Escape, base.Escape)
-	if in.DateOrder, in.Decimal = cmp.Or(in.DateOrder, base.DateOrder), cmp.Or(in.Decimal, base.Decimal); in.Columns == nil {
+	in.DateOrder, in.Decimal = cmp.Or(in.DateOrder, base.DateOrder), cmp.Or(in.Decimal, base.Decimal)
+	if in.Columns == nil {
 		in.Columns = base.Columns
 	}
 	if in.Types == nil {
@@ -93,7 +94,8 @@ func unescape(mark string) string {
 // FoldName is the same for names that differ only in letter case, width and spacing.
 func FoldName(name string) string {
 	return strings.Map(func(r rune) rune {
-		if r = cmp.Or(width.LookupRune(r).Folded(), r); unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '_' || r == '-' {
+		r = cmp.Or(width.LookupRune(r).Folded(), r)
+		if unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '_' || r == '-' {
 			return -1
 		}
 		return unicode.ToLower(r)

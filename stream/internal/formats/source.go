@@ -165,7 +165,8 @@ func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, vi
 		unpacked, packing, done := unpack(raw, p.Size(), s.Limits)
 		defer done()
 		text, check := decode(unpacked, s.Input.Encoding)
-		if s.Found.Packing = packing; s.Found.Format.family() == JSON {
+		s.Found.Packing = packing
+		if s.Found.Format.family() == JSON {
 			err = objects.Read(text)
 			break
 		}
@@ -203,7 +204,8 @@ func (s *Source) Store(ctx context.Context, out io.Writer, check func(header []s
 				return err
 			}
 		}
-		if header = names; run.Columns == nil {
+		header = names
+		if run.Columns == nil {
 			return nil
 		}
 		return w.WriteRows(run.Columns)

@@ -94,7 +94,8 @@ func (u *unpacker) Read(p []byte) (n int, _ error) {
 	if u.err == nil {
 		n, u.err = u.text.Read(p)
 	}
-	if u.unpacked += int64(n); u.err == nil || errors.Is(u.err, io.EOF) {
+	u.unpacked += int64(n)
+	if u.err == nil || errors.Is(u.err, io.EOF) {
 		return n, cmp.Or(u.limits.CheckUnpacked(u.size, u.unpacked), u.err)
 	}
 	return n, cmp.Or(u.raw.err, fault.Refusef("it cannot be unpacked (%v): have a damaged or cut-off file sent again", u.err))

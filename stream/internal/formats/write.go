@@ -40,7 +40,8 @@ func (w Writing) For(name string) (Target, error) {
 	_, encodingErr := outputEncoding(w.Encoding)
 	w.Delimiter, w.LineEnd = unescape(w.Delimiter), unescape(w.LineEnd)
 	t := Target{cmp.Or(set, format), cmp.Or(setPacking, packing), w}
-	switch err = cmp.Or(err, encodingErr, delimited.CheckMarks(w.Delimiter, w.LineEnd)); {
+	err = cmp.Or(err, encodingErr, delimited.CheckMarks(w.Delimiter, w.LineEnd))
+	switch {
 	case err != nil:
 		return t, fault.Usagef("%w", err)
 	case t.Format == "":
@@ -128,7 +129,8 @@ type OpenWriter struct {
 func (t Target) Open(out io.Writer, fields []arrow.Field) (_ *OpenWriter, err error) {
 	var names []string
 	for _, field := range fields {
-		if names = append(names, field.Name); field.Type == nil {
+		names = append(names, field.Name)
+		if field.Type == nil {
 			return nil, fault.Refusef("column %q is nested or a decimal of more than 38 digits, and can only be copied whole to Parquet: leave it out", field.Name)
 		}
 	}

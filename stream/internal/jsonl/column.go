@@ -98,7 +98,8 @@ func (c *column) pad(rows int) {
 
 func (c *column) take(rows int) arrow.Array {
 	c.pad(rows)
-	if c.rows = 0; c.typed == nil {
+	c.rows = 0
+	if c.typed == nil {
 		return c.text.Take()
 	}
 	return c.typed.NewArray()
@@ -122,7 +123,8 @@ func appendTyped(column array.Builder, text string) error {
 			layout = time.RFC3339
 		}
 		t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1))
-		if b.Append(arrow.Timestamp(t.UnixMicro())); t.Nanosecond()%1000 != 0 {
+		b.Append(arrow.Timestamp(t.UnixMicro()))
+		if t.Nanosecond()%1000 != 0 {
 			return errInexact
 		}
 		return err

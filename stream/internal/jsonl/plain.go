@@ -14,11 +14,13 @@ import (
 func splitPlain(row []byte, columns []*column, values [][]byte) (_ [][]byte, ok bool) {
 	before := byte('{')
 	for _, c := range columns {
-		if row = after(row, before); c.plainKey == nil || !bytes.HasPrefix(row, c.plainKey) {
+		row = after(row, before)
+		if c.plainKey == nil || !bytes.HasPrefix(row, c.plainKey) {
 			return values, false
 		}
 		var value []byte
-		switch row, before = after(row[len(c.plainKey):], ':'), ','; {
+		row, before = after(row[len(c.plainKey):], ':'), ','
+		switch {
 		case len(row) > 0 && row[0] == '"':
 			value, row = cutString(row[1:])
 		case bytes.HasPrefix(row, []byte("null")):

@@ -99,7 +99,8 @@ func (r *Reader) readValues(source io.Reader, inArray bool) (err error) {
 
 func (r *Reader) add(row []byte, unit string, number int) error {
 	c := &r.columns
-	if r.records++; r.records > c.limits.Rows {
+	r.records++
+	if r.records > c.limits.Rows {
 		return c.limits.CheckSize(r.records, 0)
 	} else if row = bytes.TrimSpace(row); len(row) == 0 {
 		return nil
@@ -112,7 +113,8 @@ func (r *Reader) add(row []byte, unit string, number int) error {
 			return fault.Refusef("%s %d: %w", unit, number, err)
 		}
 	}
-	if r.lines, r.size = append(r.lines, number), r.size+len(row); c.row < table.RunRows && r.size < table.RunBytes && c.row*len(c.all) < table.RunCells {
+	r.lines, r.size = append(r.lines, number), r.size+len(row)
+	if c.row < table.RunRows && r.size < table.RunBytes && c.row*len(c.all) < table.RunCells {
 		return nil
 	}
 	return r.flush()

@@ -57,7 +57,8 @@ var errNotAnObject = errors.New("it is not one JSON object in UTF-8: send each r
 
 func (c *columns) add(row []byte) (err error) {
 	var plain bool
-	if c.values, plain = splitPlain(row, c.all, c.values[:0]); !plain || int64(len(row)) > c.limits.CellBytes {
+	c.values, plain = splitPlain(row, c.all, c.values[:0])
+	if !plain || int64(len(row)) > c.limits.CellBytes {
 		return c.parse(row)
 	}
 	for i := 0; i < len(c.values) && err == nil; i++ {
@@ -73,7 +74,8 @@ func (c *columns) parse(row []byte) error {
 	d.ResetBytes(row)
 	err := d.ObjBytes(func(d *jx.Decoder, key []byte) (err error) {
 		var column *column
-		if column, fault = c.find(key, position); fault != nil {
+		column, fault = c.find(key, position)
+		if fault != nil {
 			return fault
 		}
 		position++
@@ -93,12 +95,14 @@ func (c *columns) parse(row []byte) error {
 		case kind == jx.Array, kind == jx.Object:
 			fault, nested = c.limits.CheckNesting(depth(value)), nested+1
 		}
-		if fault = cmp.Or(fault, c.limits.CheckCell(len(value))); fault == nil {
+		fault = cmp.Or(fault, c.limits.CheckCell(len(value)))
+		if fault == nil {
 			fault = column.set(c.row, value, kind == jx.Null, c.keep)
 		}
 		return fault
 	})
-	if c.row++; fault == nil && (err != nil || !errors.Is(d.Skip(), io.EOF) || !utf8.Valid(row)) {
+	c.row++
+	if fault == nil && (err != nil || !errors.Is(d.Skip(), io.EOF) || !utf8.Valid(row)) {
 		return errNotAnObject
 	} else if fault == nil && nested > 0 && nested == position {
 		return errors.New(`it holds only objects or arrays, as if it were the whole table: write an array of rows, in pandas with orient="records"`)

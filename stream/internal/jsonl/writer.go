@@ -30,7 +30,8 @@ func NewWriter(out io.Writer, names []string, inArray bool) *Writer {
 func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 	formats, kinds := make([]cell.Formatter, len(columns)), make([]arrow.Type, len(columns))
 	for i, column := range columns {
-		if formats[i], kinds[i] = cell.Format(column), column.DataType().ID(); kinds[i] == arrow.DICTIONARY {
+		formats[i], kinds[i] = cell.Format(column), column.DataType().ID()
+		if kinds[i] == arrow.DICTIONARY {
 			kinds[i] = column.(*array.Dictionary).Dictionary().DataType().ID()
 		}
 	}
@@ -43,7 +44,8 @@ func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 		e.ObjStart()
 		for i, format := range formats {
 			e.FieldStart(w.names[i])
-			switch w.text = format(w.text[:0], row); {
+			w.text = format(w.text[:0], row)
+			switch {
 			case columns[i].IsNull(row):
 				e.Null()
 			case kinds[i] == arrow.BOOL, arrow.IsInteger(kinds[i]), arrow.IsFloating(kinds[i]) && !bytes.ContainsAny(w.text, "NI") && (kinds[i] != arrow.FLOAT32 || !bytes.Contains(w.text, []byte("e+"))):
@@ -63,7 +65,8 @@ func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 }
 
 func (w *Writer) writeLine(object []byte) error {
-	switch w.rows++; {
+	w.rows++
+	switch {
 	case !w.inArray:
 		w.text = append(append(w.text[:0], object...), '\n')
 	case w.rows == 1:

@@ -124,7 +124,8 @@ func appendDecimal128(out, value []byte, physical format.Type) []byte {
 	for i := range arrow.Decimal128SizeBytes {
 		b := sign
 		if i < len(value) {
-			if b = value[len(value)-1-i]; physical == format.Int32 || physical == format.Int64 {
+			b = value[len(value)-1-i]
+			if physical == format.Int32 || physical == format.Int64 {
 				b = value[i]
 			}
 			sign = byte(int8(b) >> 7)

@@ -78,7 +78,8 @@ func readExactly(reader io.Reader, out []byte) error {
 func decompressHadoopLZ4(out, packed []byte) bool {
 	for len(packed) >= 8 {
 		unpackedSize, packedSize := int(binary.BigEndian.Uint32(packed)), int(binary.BigEndian.Uint32(packed[4:]))
-		if packed = packed[8:]; unpackedSize > len(out) || packedSize > len(packed) {
+		packed = packed[8:]
+		if unpackedSize > len(out) || packedSize > len(packed) {
 			return false
 		}
 		if size, err := lz4.UncompressBlock(packed[:packedSize], out[:unpackedSize]); err != nil || size != unpackedSize {

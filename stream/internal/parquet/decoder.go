@@ -143,7 +143,8 @@ func (d *decoder) unpackV1(stored *storedPage, p *page) (format.Encoding, []byte
 			return 0, nil, unknownEncoding(l, coding)
 		}
 		var whole bool
-		if levels[i], data, whole = cutSized(data); !whole {
+		levels[i], data, whole = cutSized(data)
+		if !whole {
 			return 0, nil, errShortPage
 		}
 	}

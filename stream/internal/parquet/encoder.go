@@ -37,7 +37,8 @@ func (e *encoder) addValue(value []byte) {
 
 func (e *encoder) addLevels(column arrow.Array) {
 	e.definitions = resize(e.definitions, column.Len())
-	if e.nulls = column.NullN(); e.nulls == 0 {
+	e.nulls = column.NullN()
+	if e.nulls == 0 {
 		fill(e.definitions, 1)
 		return
 	}

@@ -39,7 +39,8 @@ func (f *File) Extend(out io.Writer, drop func(name string) bool) *Writer {
 	for _, g := range groups {
 		g.set(listOf(groupChunks, kindStruct, keptOf(g.list(groupChunks), leavesOf)...))
 		// A group is no longer one stretch of bytes. Without a size, readers go by its chunks.
-		if g.remove(groupPackedSize, groupOrdinal); columns < len(f.Columns) {
+		g.remove(groupPackedSize, groupOrdinal)
+		if columns < len(f.Columns) {
 			g.remove(groupSorting) // it names columns by position
 		}
 	}

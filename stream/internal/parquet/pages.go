@@ -56,7 +56,8 @@ func (w *pageWalker) next() (*storedPage, error) {
 			w.dictionary = sync.OnceValues(func() (*dictionary, error) { return w.file.readDictionary(p) })
 		case format.DataPage, format.DataPageV2:
 			p.firstRow, p.dictionary = w.chunk.firstRow+int(w.values), w.dictionary
-			if w.values += int64(p.values); w.values > w.chunk.values {
+			w.values += int64(p.values)
+			if w.values > w.chunk.values {
 				return nil, w.chunk.damaged(errors.New("it has more values than the footer says"))
 			}
 			if p.values > 0 {

@@ -80,7 +80,8 @@ func (f *File) readElement(elements []*node, next *int, l leaf) error {
 		return nil
 	}
 	l.physical = format.Type(element.int(elementType))
-	if l.width = valueWidth(l.physical, element); !element.has(elementType) || l.width <= 0 && l.physical != format.ByteArray {
+	l.width = valueWidth(l.physical, element)
+	if !element.has(elementType) || l.width <= 0 && l.physical != format.ByteArray {
 		return damaged("column %q has no known type", l.path[0])
 	}
 	if err := f.limits.CheckCell(l.width); err != nil {

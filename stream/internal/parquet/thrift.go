@@ -57,7 +57,8 @@ type thriftParser struct {
 }
 
 func (p *thriftParser) fail(err error) {
-	if p.rest = nil; p.err == nil {
+	p.rest = nil
+	if p.err == nil {
 		p.err = err
 	}
 }
@@ -121,7 +122,8 @@ func (p *thriftParser) child(parent, child *node, depth int) {
 func (p *thriftParser) items(list *node, depth int) {
 	header := p.take(1)[0]
 	size := uint64(header >> 4)
-	if list.itemKind = header & 15; size == 15 {
+	list.itemKind = header & 15
+	if size == 15 {
 		size = p.unsigned()
 	}
 	for ; size > 0 && p.err == nil; size-- {
@@ -132,7 +134,8 @@ func (p *thriftParser) items(list *node, depth int) {
 func (p *thriftParser) fields(parent *node, depth int) {
 	var id int16
 	for header := p.take(1)[0]; header&15 != kindStop; header = p.take(1)[0] {
-		if id += int16(header >> 4); header>>4 == 0 {
+		id += int16(header >> 4)
+		if header>>4 == 0 {
 			id = int16(p.signed())
 		}
 		p.child(parent, &node{id: id, kind: header & 15}, depth)
@@ -152,7 +155,8 @@ func (n *node) appendTo(data []byte) []byte {
 	case kindStruct:
 		return n.appendFields(data)
 	}
-	if data = append(data, byte(min(len(n.children), 15))<<4|n.itemKind); len(n.children) >= 15 {
+	data = append(data, byte(min(len(n.children), 15))<<4|n.itemKind)
+	if len(n.children) >= 15 {
 		data = binary.AppendUvarint(data, uint64(len(n.children)))
 	}
 	for _, item := range n.children {
@@ -169,7 +173,8 @@ func (n *node) appendFields(data []byte) []byte {
 		} else {
 			data = binary.AppendVarint(append(data, field.kind), int64(field.id))
 		}
-		if previous = field.id; field.kind > kindFalse {
+		previous = field.id
+		if field.kind > kindFalse {
 			data = field.appendTo(data)
 		}
 	}

@@ -46,7 +46,8 @@ func unpackSnappy(out, packed []byte) error {
 	for read < len(packed) {
 		read, written = unpackShortElements(out, packed, read, written)
 		var valid bool
-		if read, written, valid = unpackElement(out, packed, read, written); !valid {
+		read, written, valid = unpackElement(out, packed, read, written)
+		if !valid {
 			return errSnappy
 		}
 	}
@@ -64,7 +65,8 @@ func unpackElement(out, packed []byte, read, written int) (_, _ int, valid bool)
 	tag := packed[read]
 	kind, size := tag&3, uint64(tag>>2)+1
 	extra := [...]int{literalTag: max(int(size)-maxShortLiteral, 0), nearCopy: 1, middleCopy: 2, farCopy: 4}[kind]
-	if read += 1 + extra; read > len(packed) {
+	read += 1 + extra
+	if read > len(packed) {
 		return 0, 0, false
 	}
 	var number uint64

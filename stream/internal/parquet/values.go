@@ -92,7 +92,8 @@ func (d *decoder) decodePlainArrays(l *leaf, data []byte, count int) (values, er
 		longest, whole = walkArrays(data, count)
 	} else {
 		d.scratch.data, d.scratch.offsets = resize(d.scratch.data, len(data)), resize(d.scratch.offsets, count+1)
-		if longest, whole = joinArrays(d.scratch.data, d.scratch.offsets, data); whole {
+		longest, whole = joinArrays(d.scratch.data, d.scratch.offsets, data)
+		if whole {
 			v = values{data: d.scratch.data[:d.scratch.offsets[count]], offsets: d.scratch.offsets}
 		}
 	}
@@ -116,11 +117,13 @@ func walkArrays(data []byte, count int) (longest int, whole bool) {
 func joinArrays(out []byte, offsets []int32, data []byte) (longest int, whole bool) {
 	at, end := 0, 0
 	for i := range offsets {
-		if offsets[i] = int32(end); i == len(offsets)-1 || at+4 > len(data) {
+		offsets[i] = int32(end)
+		if i == len(offsets)-1 || at+4 > len(data) {
 			return longest, i == len(offsets)-1
 		}
 		size := int(binary.LittleEndian.Uint32(data[at : at+4]))
-		if at += 4 + size; at > len(data) {
+		at += 4 + size
+		if at > len(data) {
 			break
 		}
 		move(out[end:], data[at-size:at])

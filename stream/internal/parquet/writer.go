@@ -44,7 +44,8 @@ func NewWriter(out io.Writer, names []string) *Writer {
 }
 
 func (w *Writer) write(data []byte) {
-	if w.offset += int64(len(data)); w.err == nil {
+	w.offset += int64(len(data))
+	if w.err == nil {
 		_, w.err = w.out.Write(data)
 	}
 }

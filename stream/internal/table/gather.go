@@ -89,7 +89,8 @@ func (g *Gatherer) AddRow(values [][]byte) error {
 }
 
 func (g *Gatherer) endRow() error {
-	if g.rows++; g.rows == RunRows || g.bytes >= RunBytes {
+	g.rows++
+	if g.rows == RunRows || g.bytes >= RunBytes {
 		return g.Flush()
 	}
 	return nil

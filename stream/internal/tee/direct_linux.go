@@ -29,7 +29,8 @@ func writeDirect(file File, block []byte) error {
 		_, err = unix.FcntlInt(fd, unix.F_SETFL, flags|unix.O_DIRECT)
 		direct = err == nil
 	}
-	if _, err = file.Write(block); direct {
+	_, err = file.Write(block)
+	if direct {
 		_, resetErr := unix.FcntlInt(fd, unix.F_SETFL, flags)
 		err = cmp.Or(err, resetErr)
 	}

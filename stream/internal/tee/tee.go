@@ -84,7 +84,8 @@ func (w *Writer) ReadFrom(source io.Reader) (written int64, _ error) {
 		room := w.room()
 		n, err := source.Read(room[:min(len(room), blockSize/4)]) // what a reader hashes is still in the cache
 		w.advance(n)
-		if written += int64(n); errors.Is(err, io.EOF) {
+		written += int64(n)
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return written, err
@@ -103,7 +104,8 @@ func (w *Writer) room() []byte {
 }
 
 func (w *Writer) advance(size int) {
-	if w.filled += int64(size); w.filled%blockSize == 0 {
+	w.filled += int64(size)
+	if w.filled%blockSize == 0 {
 		w.send()
 	}
 }

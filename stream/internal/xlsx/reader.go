@@ -105,7 +105,8 @@ func (w *workbook) chooseSheet(o Options) (chosen sheetEntry, best table.Start, 
 		return strings.EqualFold(strings.TrimSpace(s.Name), strings.TrimSpace(o.Sheet))
 	})
 	for i, entry := range w.sheets {
-		if all = append(all, entry.Name); o.Sheet != "" && i != named || o.Sheet == "" && entry.State != "" && entry.State != "visible" {
+		all = append(all, entry.Name)
+		if o.Sheet != "" && i != named || o.Sheet == "" && entry.State != "" && entry.State != "visible" {
 			continue
 		}
 		rows, err := w.sample(entry)

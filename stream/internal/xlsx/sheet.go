@@ -62,7 +62,8 @@ func (s *sheet) readRow() (filled bool, _ error) {
 		} else if start.Name.Local != "c" {
 			continue
 		}
-		if column++; attribute(start, "r") != "" {
+		column++
+		if attribute(start, "r") != "" {
 			column = columnNumber(attribute(start, "r"))
 		}
 		value, err := s.readCell(start)

@@ -66,7 +66,8 @@ func (t *tokens) appendText(text []byte, element string) (_ []byte, hasFormula b
 			name := token.Name.Local
 			inText, inHint, hasFormula = name == "t" || name == "v", inHint || name == "rPh", hasFormula || name == "f"
 		case xml.EndElement:
-			if inText, inHint = false, inHint && token.Name.Local != "rPh"; token.Name.Local == element {
+			inText, inHint = false, inHint && token.Name.Local != "rPh"
+			if token.Name.Local == element {
 				return append(text[:start], unescape(text[start:])...), hasFormula, nil
 			}
 		case xml.CharData:

@@ -161,7 +161,8 @@ func (w *workbook) readSharedStrings(part string) error {
 		if s.text, _, err = t.appendText(s.text, "si"); err != nil {
 			return err
 		}
-		if s.ends = append(s.ends, int32(len(s.text))); len(s.text)+4*len(s.ends) > maxSharedBytes {
+		s.ends = append(s.ends, int32(len(s.text)))
+		if len(s.text)+4*len(s.ends) > maxSharedBytes {
 			return fault.Refusef("its text has more than %d bytes: split it, or save it as CSV", maxSharedBytes)
 		}
 	}

@@ -77,7 +77,8 @@ func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 			continue
 		}
 		for i, format := range formats {
-			switch w.text = format(w.text[:0], row); {
+			w.text = format(w.text[:0], row)
+			switch {
 			case len(w.text) == 0:
 				w.cells[i] = nil
 			case len(w.text) > excelize.TotalCellChars/7 && len(utf16.Encode([]rune(escape(string(w.text))))) > excelize.TotalCellChars:
