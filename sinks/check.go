@@ -33,9 +33,9 @@ func visitFor(ctx context.Context, atMost time.Duration, s Settings, a Address, 
 	case err == nil || ctx.Err() != nil:
 		return ctx.Err()
 	case classify(a.dialect, err) == target.Transient:
-		return fmt.Errorf("%w: %w", ErrUnreachable, tidied{err})
+		return fmt.Errorf("%w: %w", ErrUnreachable, redactedError{err})
 	}
-	return tidied{err}
+	return redactedError{err}
 }
 
 // Preflight finds out, before a batch is recorded, whether its load can work.
@@ -70,7 +70,7 @@ func Check(ctx context.Context, s Settings, l Load, columnsKnown bool) []Finding
 		c.add("connection", target.Passed, "%s", l.Address)
 		if g := newGauge(s.Health, l.dialect().Traits()); g != nil {
 			if stop, err := tryGauge(ctx, conn, g); err != nil {
-				c.add("health", target.Failed, "%v", tidied{err})
+				c.add("health", target.Failed, "%v", redactedError{err})
 			} else if stop != "" {
 				c.add("health", target.Warning, "%s", stop)
 			} else {
@@ -108,7 +108,7 @@ func (c *checker) checkTable(ctx context.Context, l *Load, columnsKnown bool) er
 	if log, isLog := c.conn.(target.Opener); isLog {
 		what := map[bool]string{true: "topic", false: "folder"}[l.Address.IsKafka()]
 		if err := openLog(ctx, log, l, false); err != nil {
-			c.add(what, target.Failed, "%v", tidied{err})
+			c.add(what, target.Failed, "%v", redactedError{err})
 		} else {
 			c.add(what, target.Passed, "%s is there, or may be created", l.Table.Name)
 		}
@@ -178,7 +178,7 @@ func (c *checker) tryGrants(ctx context.Context, p *plan) {
 			return errTrial
 		})
 		if !errors.Is(err, errTrial) {
-			c.add("grants", target.Failed, "%v: sluice sink ddl prints the grants", tidied{err})
+			c.add("grants", target.Failed, "%v: sluice sink ddl prints the grants", redactedError{err})
 			return
 		}
 	}

@@ -98,13 +98,13 @@ func (d *database) explain(ctx context.Context, err error) error {
 	case errors.As(err, new(source.Inexact)):
 		return blamed{fmt.Errorf("%s: %w", d.Name, err), ErrBadValue}
 	case len(d.conns) > 0 && d.conns[0].Loses(err):
-		return fmt.Errorf("%s has lost the snapshot (%w): extract again at a higher rate, or have a DBA keep old rows for longer, by undo_retention or hot_standby_feedback", d.Name, tidied{err})
+		return fmt.Errorf("%s has lost the snapshot (%w): extract again at a higher rate, or have a DBA keep old rows for longer, by undo_retention or hot_standby_feedback", d.Name, redactedError{err})
 	case classify(d.Address.dialect, err) != target.Transient:
-		return badSelection("%s: %w: check the URL, the names and the SQL that were given, and the user's grants", d.Name, tidied{err})
+		return badSelection("%s: %w: check the URL, the names and the SQL that were given, and the user's grants", d.Name, redactedError{err})
 	case d.idle == nil:
-		return fmt.Errorf("%s cannot be read now (%w): try again", d.Name, tidied{err})
+		return fmt.Errorf("%s cannot be read now (%w): try again", d.Name, redactedError{err})
 	}
-	return fmt.Errorf("%s has lost the snapshot (%w): extract again", d.Name, tidied{err})
+	return fmt.Errorf("%s has lost the snapshot (%w): extract again", d.Name, redactedError{err})
 }
 
 // Close lets the moments go.

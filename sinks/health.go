@@ -75,7 +75,7 @@ func (h *health) probe(ctx context.Context, a Address, g gauge) {
 		}
 		fatal := classify(a.dialect, err) != target.Transient
 		h.record(ctx, func() {
-			h.problem = "the health probe failed: " + (tidied{err}).Error()
+			h.problem = "the health probe failed: " + (redactedError{err}).Error()
 			if fatal {
 				h.fatal = target.Errorf(target.Fatal, "the health probe failed: %w", err)
 			}

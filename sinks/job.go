@@ -3,9 +3,6 @@ package sinks
 import (
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
-	"strings"
 	"sync"
 	"time"
 
@@ -158,9 +155,9 @@ func (j *Job) persist(ctx context.Context, obstacle func() (string, error), work
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case classify(j.load.dialect(), err) != target.Transient:
-			return tidied{err}
+			return redactedError{err}
 		}
-		j.update(func(p *Progress) { p.Waiting = "trying again: " + tidied{err}.Error() })
+		j.update(func(p *Progress) { p.Waiting = "trying again: " + redactedError{err}.Error() })
 		if err := sleep(ctx, j.backoff); err != nil {
 			return err
 		}
@@ -194,14 +191,3 @@ func within(ctx context.Context, timeout time.Duration, call func(context.Contex
 }
 
 var errSilent = errors.New("the database did not answer")
-
-// A tidied error is one line, and has no whole phone number, which a database may quote from a row.
-type tidied struct{ error }
-
-func (t tidied) Unwrap() error { return t.error }
-
-var longNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(\d{3})\d{5,}(\d\d)\b`) })
-
-func (t tidied) Error() string { return longNumber().ReplaceAllString(oneLine(t.error), "$1****$2") }
-
-func oneLine(err error) string { return strings.Join(strings.Fields(fmt.Sprint(err)), " ") }
