@@ -1,8 +1,8 @@
-# docker-compose.yml mounts this, and sets the variables. The image names the state folder.
+# docker-compose.yml mounts this file and sets its variables. The image sets the state folder.
 timezone: Asia/Shanghai
 
 http:
-  listen: 0.0.0.0:8080 # in the container, which publishes it on loopback only
+  listen: 0.0.0.0:8080 # inside the container. Compose publishes the port on loopback only
   token: ${SLUICE_TOKEN}
 
 kafka:

@@ -11,7 +11,7 @@ from confluent_kafka import Producer
 
 
 def main(brokers: str, topic: str, profile: str, batch: str, path: str) -> None:
-    # Without idempotence, a retry could repeat a row, and the count would refuse the batch.
+    # Without idempotence, a retry could repeat a row. sluice would then refuse the batch for its count.
     producer = Producer({"bootstrap.servers": brokers, "enable.idempotence": True})
     failures: list[object] = []
 
@@ -21,7 +21,7 @@ def main(brokers: str, topic: str, profile: str, batch: str, path: str) -> None:
         producer.produce(
             topic,
             value,
-            key=batch,  # one partition keeps the end after the rows
+            key=batch,  # one key means one partition, so the end record comes after the rows
             headers={"profile": profile, "batch": batch, **headers},
             on_delivery=lambda error, _: failures.append(error) if error else None,
         )
