@@ -44,7 +44,7 @@ type Inbox struct {
 	settings Settings
 	engine   func() *stream.Engine
 
-	seen map[string]sighting // by path
+	seen map[string]observation // by path
 	last *stream.Ticket
 	work sync.WaitGroup
 
@@ -52,11 +52,11 @@ type Inbox struct {
 	pending []stream.Pending
 }
 
-// A sighting is how long a candidate has looked the same.
-type sighting struct {
-	look  string
-	since time.Time
-	fault string // why it could not be taken
+// A observation is how long a candidate has looked the same.
+type observation struct {
+	fingerprint string
+	since       time.Time
+	failure     string // why it could not be taken
 }
 
 const scanInterval = 500 * time.Millisecond
@@ -91,41 +91,41 @@ func (b *Inbox) Pending() []stream.Pending {
 // It polls, as network folders send no events.
 func (b *Inbox) Run(intake, work context.Context) error {
 	defer b.work.Wait()
-	unfinished, err := wayin.Notes[taking](b.engine().Store(), takingNotes)
+	unfinished, err := wayin.Notes[claimedFile](b.engine().Store(), claimKeyPrefix)
 	if err != nil {
 		return err
 	}
-	for _, t := range unfinished {
-		if err := b.resume(work, t); err != nil {
-			slog.Warn("a file that was being taken is left where it is", "file", t.From, "error", err)
+	for _, f := range unfinished {
+		if err := b.resume(work, f); err != nil {
+			slog.Warn("a file that was being taken is left where it is", "file", f.From, "error", err)
 		}
 	}
-	for b.sweep(intake, work); stream.Sleep(intake, scanInterval) == nil; {
-		b.sweep(intake, work)
+	for b.poll(intake, work); stream.Sleep(intake, scanInterval) == nil; {
+		b.poll(intake, work)
 	}
 	return nil
 }
 
-// sweep takes a candidate only on its second sight, as a marker is created first and filled after.
-func (b *Inbox) sweep(intake, work context.Context) {
+// poll takes a candidate only on its second sight, as a marker is created first and filled after.
+func (b *Inbox) poll(intake, work context.Context) {
 	var pending []stream.Pending
-	candidates, seen := scan(b.settings.Folder, b.engine().Settings()), map[string]sighting{}
+	candidates, seen := scan(b.settings.Folder, b.engine().Settings()), map[string]observation{}
 	slices.SortStableFunc(candidates, func(x, y candidate) int { return x.changed.Compare(y.changed) })
 	for _, c := range candidates {
 		s, known := b.seen[c.path()]
-		known = known && s.look == c.look && (s.fault == "" || time.Since(s.since) < time.Minute)
+		known = known && s.fingerprint == c.fingerprint && (s.failure == "" || time.Since(s.since) < time.Minute)
 		if !known {
-			s = sighting{look: c.look, since: time.Now()}
+			s = observation{fingerprint: c.fingerprint, since: time.Now()}
 		}
-		waiting := b.obstacle(c, s)
+		waiting := b.waitReason(c, s)
 		if waiting == "" && known && intake.Err() == nil {
-			err := b.take(work, c)
+			err := b.claim(work, c)
 			if err == nil {
 				continue
 			}
-			s.fault, s.since = "as it cannot be taken: "+stream.Classify(err).Message, time.Now()
+			s.failure, s.since = "as it cannot be taken: "+stream.Classify(err).Message, time.Now()
 		}
-		seen[c.path()], waiting = s, b.obstacle(c, s)
+		seen[c.path()], waiting = s, b.waitReason(c, s)
 		if waiting == "" {
 			continue
 		}
@@ -140,12 +140,12 @@ func (b *Inbox) sweep(intake, work context.Context) {
 	b.seen, b.pending = seen, pending
 }
 
-func (b *Inbox) obstacle(c candidate, s sighting) string {
+func (b *Inbox) waitReason(c candidate, s observation) string {
 	switch {
-	case c.obstacle != "":
-		return c.obstacle
-	case s.fault != "", c.marker != "", c.isFolder:
-		return s.fault
+	case c.waitReason != "":
+		return c.waitReason
+	case s.failure != "", c.marker != "", c.isFolder:
+		return s.failure
 	case b.settings.Settle == 0 && c.staleMarker:
 		return "for a new marker, as its marker is older than it"
 	case b.settings.Settle == 0:

@@ -28,24 +28,24 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// A desk is an inbox that the test sweeps itself, on 30 June.
-type desk struct {
+// A fixture is an inbox that the test sweeps itself, on 30 June.
+type fixture struct {
 	*testing.T
 	*Inbox
 	folder string
 }
 
-func newDesk(t *testing.T, settle time.Duration) desk {
+func newFixture(t *testing.T, settle time.Duration) fixture {
 	folder, settings := t.TempDir(), stream.DefaultSettings()
 	settings.Timezone = "UTC"
 	settings.Profiles = map[string]stream.Profile{"nps": {Profile: rules.Profile{Phone: rules.Phone{Country: "CN"}, Cooldowns: []rules.Cooldown{rules.DefaultCooldown()}}}}
 	store := must(state.Open(filepath.Join(folder, "state"), state.Options{}))
 	t.Cleanup(func() { check(store.Close()) })
 	engine := must(stream.NewEngine(store, settings, func() time.Time { return time.Date(2026, time.June, 30, 4, 0, 0, 0, time.UTC) }))
-	return desk{t, must(New(Settings{filepath.Join(folder, "in"), filepath.Join(folder, "out"), settle}, func() *stream.Engine { return engine })), folder}
+	return fixture{t, must(New(Settings{filepath.Join(folder, "in"), filepath.Join(folder, "out"), settle}, func() *stream.Engine { return engine })), folder}
 }
 
-func (d desk) drop(namesAndContents ...string) {
+func (d fixture) drop(namesAndContents ...string) {
 	for pair := range slices.Chunk(namesAndContents, 2) {
 		path := filepath.Join(d.settings.Folder, pair[0])
 		check(os.MkdirAll(filepath.Dir(path), 0o777))
@@ -53,20 +53,20 @@ func (d desk) drop(namesAndContents ...string) {
 	}
 }
 
-func (d desk) sweepTwice() {
-	d.sweep(d.Context(), d.Context())
-	d.sweep(d.Context(), d.Context())
+func (d fixture) pollTwice() {
+	d.poll(d.Context(), d.Context())
+	d.poll(d.Context(), d.Context())
 	d.work.Wait()
 }
 
-func (d desk) wantOut(name, want string) {
+func (d fixture) wantOut(name, want string) {
 	d.Helper()
 	if got, err := os.ReadFile(filepath.Join(d.settings.Outbox, name)); !strings.Contains(string(got), want) {
 		d.Errorf("%s is %s (%v), want %s", name, got, err, want)
 	}
 }
 
-func (d desk) wantBatches(want ...string) {
+func (d fixture) wantBatches(want ...string) {
 	d.Helper()
 	var got []string
 	for _, r := range must(d.engine().Receipts()) {
@@ -77,7 +77,7 @@ func (d desk) wantBatches(want ...string) {
 	}
 }
 
-func (d desk) wantWaiting(want ...string) {
+func (d fixture) wantWaiting(want ...string) {
 	d.Helper()
 	var got []string
 	for _, p := range d.Pending() {
@@ -91,14 +91,14 @@ func (d desk) wantWaiting(want ...string) {
 const list = "phone\n13800138001\n138\n"
 
 func TestAFileIsTakenOnItsMarkerAndACorrectionIsRefused(t *testing.T) {
-	d := newDesk(t, 0)
+	d := newFixture(t, 0)
 	d.drop("nps/gd/june.csv", list, "nps/gd/.june.csv.x7", list, "nps/gd/b.csv.part", list, "nps/gd/b.csv.part.done", "", "npz/a.csv", list)
-	d.sweepTwice()
+	d.pollTwice()
 	d.wantBatches()
 	d.wantWaiting("nps/gd/june.csv for its marker, june.csv.done", "npz as it is not the folder of a profile: move it")
 
 	d.drop("nps/gd/june.csv.done", "")
-	d.sweepTwice()
+	d.pollTwice()
 	d.wantOut("nps/gd/nps-gd-20260630-june.receipt.json", `"sender":"gd","date":"2026-06-30","status":"done"`)
 	d.wantOut("nps/gd/nps-gd-20260630-june.failed.csv", "audit_ok\n138,,length,false\n")
 	if aside := must(filepath.Glob(filepath.Join(d.settings.Folder, "nps/gd/_taken/*/june.csv*"))); len(aside) != 2 {
@@ -106,7 +106,7 @@ func TestAFileIsTakenOnItsMarkerAndACorrectionIsRefused(t *testing.T) {
 	}
 
 	d.drop("nps/gd/june.txt", list+"13800138002\n", "nps/gd/june.DONE", "")
-	d.sweepTwice()
+	d.pollTwice()
 	d.wantOut("nps/gd/nps-gd-20260630-june.refused.json", "june.txt' --profile nps --sender gd --date 2026-06-30 --batch nps-gd-20260630-june --replace")
 	d.wantOut("nps/gd/nps-gd-20260630-june.receipt.json", `"status":"done"`)
 	d.wantBatches("nps-gd-20260630-june:2")
@@ -116,13 +116,13 @@ func TestAFileIsTakenOnItsMarkerAndACorrectionIsRefused(t *testing.T) {
 }
 
 func TestAHeldFileHasItsFailedRowsAndLaterItsFinalReceipt(t *testing.T) {
-	d := newDesk(t, 0)
+	d := newFixture(t, 0)
 	profile := d.engine().Settings().Profiles["nps"]
 	profile.HoldAbove = new(0.1)
 	d.engine().Settings().Profiles["nps"] = profile
 	d.drop("nps/a.csv", list, "nps/a.csv.done", "")
-	d.sweep(d.Context(), d.Context())
-	d.sweep(d.Context(), d.Context())
+	d.poll(d.Context(), d.Context())
+	d.poll(d.Context(), d.Context())
 	receipt := filepath.Join(d.settings.Outbox, "nps/nps-20260630-a.receipt.json")
 	for _, err := os.Stat(receipt); err != nil; _, err = os.Stat(receipt) {
 		time.Sleep(10 * time.Millisecond)
@@ -138,12 +138,12 @@ func TestFailedRowsFollowAnySpellingOfTheSendersFormat(t *testing.T) {
 	for _, c := range []struct{ format, content, failed string }{
 		{"CSV", list, "failed.csv"}, {"txt", list, "failed.csv"}, {"ndjson", `{"phone": "138"}`, "failed.jsonl"},
 	} {
-		d := newDesk(t, 0)
+		d := newFixture(t, 0)
 		profile := d.engine().Settings().Profiles["nps"]
 		profile.Input.Format = c.format
 		d.engine().Settings().Profiles["nps"] = profile
 		d.drop("nps/a", c.content, "nps/a.done", "")
-		d.sweepTwice()
+		d.pollTwice()
 		d.wantOut("nps/nps-20260630-a."+c.failed, "length")
 	}
 }
@@ -159,9 +159,9 @@ func TestMarkers(t *testing.T) {
 		strings.Repeat("0", 64):                "its SHA-256 is " + sum,
 		"md5=900150983cd24fb0d6963f7d28e17f72": "its marker cannot be read",
 	} {
-		d := newDesk(t, 0)
+		d := newFixture(t, 0)
 		d.drop("nps/a.csv", list, "nps/a.csv.done", marker)
-		if d.sweepTwice(); refusal == "" {
+		if d.pollTwice(); refusal == "" {
 			d.wantBatches("nps-20260630-a:2")
 		} else {
 			d.wantOut("nps/nps-20260630-a.refused.json", refusal)
@@ -170,64 +170,64 @@ func TestMarkers(t *testing.T) {
 }
 
 func TestAnOldMarkerAndNamesLikeThoseOfParts(t *testing.T) {
-	d := newDesk(t, 0)
+	d := newFixture(t, 0)
 	d.drop("nps/a.csv", list, "nps/a.done", "", "nps/000000_0", list, "nps/gd/202606_1.csv", list, "nps/sh/000001_1.csv", list, "nps/sh/000001_1.done", "")
 	check(os.Chtimes(filepath.Join(d.settings.Folder, "nps/a.done"), time.Time{}, time.Now().Add(-time.Minute)))
-	d.sweepTwice()
+	d.pollTwice()
 	d.wantBatches("nps-sh-20260630-000001_1:2")
 	d.wantWaiting("nps/000000_0 for its marker, or for a folder of its own with the other part files",
 		"nps/a.csv for a new marker, as its marker is older than it", "nps/gd/202606_1.csv for its marker, 202606_1.csv.done")
 }
 
 func TestAFileSettles(t *testing.T) {
-	d := newDesk(t, time.Hour)
+	d := newFixture(t, time.Hour)
 	age := func() {
-		d.seen[filepath.Join("nps", "a.csv")] = sighting{look: d.seen[filepath.Join("nps", "a.csv")].look}
+		d.seen[filepath.Join("nps", "a.csv")] = observation{fingerprint: d.seen[filepath.Join("nps", "a.csv")].fingerprint}
 	}
 	d.drop("nps/a.csv", list, "nps/spark/part-00000-x.csv", list)
-	d.sweepTwice()
+	d.pollTwice()
 	d.wantWaiting("nps/a.csv for its marker, or for 1h0m0s without a change", "nps/spark for its _SUCCESS")
 	age()
 	d.drop("nps/a.csv", list+"13800138002\n")
-	d.sweepTwice()
+	d.pollTwice()
 	d.wantBatches()
 	age()
-	d.sweepTwice()
+	d.pollTwice()
 	d.wantBatches("nps-20260630-a:3")
 }
 
 func TestFoldersDatesAndOddNames(t *testing.T) {
-	d := newDesk(t, 0)
+	d := newFixture(t, 0)
 	d.drop("nps/gd/dt=20260701/000000_0", list, "nps/gd/dt=20260701/000001_0", list, "nps/gd/dt=20260701/_SUCCESS", "",
 		"nps/dt=2026-07-02/六月 (2).csv", list, "nps/dt=2026-07-02/六月 (2).csv.done", "",
 		"nps/sh/dt=soon/a.csv", list, "nps/sh/dt=soon/a.done", "", "nps/sh/link.csv.done", "")
 	check(os.Symlink(filepath.Join(d.folder, "state", "format"), filepath.Join(d.settings.Folder, "nps/sh/link.csv")))
-	d.sweepTwice()
+	d.pollTwice()
 	d.wantBatches(fmt.Sprintf("nps-20260702-六月__2_-%.4x:2", sha256.Sum256([]byte("nps-20260702-六月 (2)"))), "nps-gd-20260701:4")
 	d.wantOut("nps/sh/nps-sh-20260630-a.refused.json", "is not a date")
 	d.wantWaiting("nps/sh/link.csv as it is not a plain file")
 }
 
-func TestACrashAtEachStepOfATaking(t *testing.T) {
+func TestACrashAtEachStepOfAClaim(t *testing.T) {
 	for step := range 4 {
-		d := newDesk(t, 0)
+		d := newFixture(t, 0)
 		d.drop("nps/a.csv", list, "nps/a.done", "2")
 		// It was chosen before midnight.
-		taken := taking{Stamp: "1", Profile: "nps", From: "a.csv", Marker: "a.done", Batch: "nps-20260629-a", Time: d.engine().Now().AddDate(0, 0, -1)}
-		check(d.remember(taken))
-		check(os.MkdirAll(filepath.Join(d.home(taken), asideFolder, "1"), 0o777))
+		taken := claimedFile{Stamp: "1", Profile: "nps", From: "a.csv", Marker: "a.done", Batch: "nps-20260629-a", Time: d.engine().Now().AddDate(0, 0, -1)}
+		check(d.checkpoint(taken))
+		check(os.MkdirAll(filepath.Join(d.senderFolder(taken), takenFolder, "1"), 0o777))
 		for _, name := range []string{"a.done", "a.csv"}[:min(step, 2)] {
-			check(os.Rename(filepath.Join(d.home(taken), name), filepath.Join(d.home(taken), taken.aside(name))))
+			check(os.Rename(filepath.Join(d.senderFolder(taken), name), filepath.Join(d.senderFolder(taken), taken.takenPath(name))))
 		}
 		if step == 3 {
-			must(d.engine().Submit(t.Context(), stream.Arrival{Name: filepath.Join(d.home(taken), taken.aside("a.csv")), Time: taken.Time}, stream.RunOptions{BatchOptions: stream.BatchOptions{Batch: taken.Batch}}, nil).Wait())
+			must(d.engine().Submit(t.Context(), stream.Arrival{Name: filepath.Join(d.senderFolder(taken), taken.takenPath("a.csv")), Time: taken.Time}, stream.RunOptions{BatchOptions: stream.BatchOptions{Batch: taken.Batch}}, nil).Wait())
 		}
 		intake, stop := context.WithCancel(t.Context())
 		stop()
 		var running sync.WaitGroup
 		running.Go(func() { check(d.Inbox.Run(intake, t.Context())) })
 		running.Wait()
-		d.sweepTwice()
+		d.pollTwice()
 		d.wantBatches("nps-20260629-a:2")
 		d.wantOut("nps/nps-20260629-a.receipt.json", `"date":"2026-06-29","status":"done"`)
 	}

@@ -15,18 +15,18 @@ var errMarker = &stream.Error{Kind: stream.Refused, Message: "its marker cannot 
 
 // readMarker takes nothing, a number, what sha256sum prints, or rows and sha256 as keys, in JSON or not.
 // Anything else is refused, as it may be a check that the sender counts on.
-func readMarker(home *os.Root, name string) (rows *int, sha256 string, _ error) {
-	const most = 4096
-	info, err := home.Lstat(name)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > most {
+func readMarker(root *os.Root, name string) (rows *int, sha256 string, _ error) {
+	const maxBytes = 4096
+	info, err := root.Lstat(name)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxBytes {
 		return nil, "", errMarker
 	}
-	file, err := home.Open(name)
+	file, err := root.Open(name)
 	if err != nil {
 		return nil, "", errors.Join(errMarker, err)
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, most))
+	content, err := io.ReadAll(io.LimitReader(file, maxBytes))
 	if err != nil {
 		return nil, "", err
 	}

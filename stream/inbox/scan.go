@@ -22,11 +22,11 @@ type candidate struct {
 	name, marker    string // from the sender's folder; marker is empty if there is none
 	staleMarker     bool
 	isFolder        bool
-	obstacle        string // why it cannot be taken as it is
+	waitReason      string // why it cannot be taken as it is
 
-	size    int64
-	changed time.Time
-	look    string // changes with it and with its marker
+	size        int64
+	changed     time.Time
+	fingerprint string // changes with it and with its marker
 }
 
 func (c candidate) path() string { return filepath.Join(c.profile, c.sender, c.name) }
@@ -52,14 +52,14 @@ func scan(inbox string, settings stream.Settings) []candidate {
 	s := &scanner{inbox: inbox}
 	entries, err := os.ReadDir(inbox)
 	if err != nil {
-		return []candidate{{name: ".", obstacle: fmt.Sprintf("as the inbox cannot be read: %v", err)}}
+		return []candidate{{name: ".", waitReason: fmt.Sprintf("as the inbox cannot be read: %v", err)}}
 	}
 	for _, entry := range entries {
 		switch _, known := settings.Profiles[entry.Name()]; {
 		case known:
 			s.walk(candidate{profile: entry.Name()})
 		case !isTemporary(entry.Name()) && entry.Name() != "lost+found":
-			s.found = append(s.found, candidate{name: entry.Name(), obstacle: "as it is not the folder of a profile: move it"})
+			s.found = append(s.found, candidate{name: entry.Name(), waitReason: "as it is not the folder of a profile: move it"})
 		}
 	}
 	return s.found
@@ -81,12 +81,12 @@ func (s *scanner) walk(folder candidate) {
 	}
 	switch {
 	case err != nil:
-		folder.obstacle = fmt.Sprintf("as it cannot be read: %v", err)
+		folder.waitReason = fmt.Sprintf("as it cannot be read: %v", err)
 	case !whole:
-		folder.obstacle = "for its " + formats.SuccessMarker
+		folder.waitReason = "for its " + formats.SuccessMarker
 	}
 	for _, entry := range entries {
-		folder.see(entry)
+		folder.addEntry(entry)
 	}
 	s.found = append(s.found, folder)
 }
@@ -108,30 +108,30 @@ func (s *scanner) visit(folder candidate, entries []fs.DirEntry) {
 		case entry.IsDir():
 			s.walk(c)
 		default:
-			c.see(entry)
+			c.addEntry(entry)
 			if !entry.Type().IsRegular() {
-				c.obstacle = "as it is not a plain file"
+				c.waitReason = "as it is not a plain file"
 			}
 			bare, _, _ := formats.SplitName(entry.Name())
 			marker := cmp.Or(markers[entry.Name()], markers[stem], markers[bare])
 			switch {
 			case marker != nil:
-				c.mark(marker, folder.name)
+				c.setMarker(marker, folder.name)
 			case partName().MatchString(entry.Name()):
-				c.obstacle = "for its marker, or for a folder of its own with the other part files"
+				c.waitReason = "for its marker, or for a folder of its own with the other part files"
 			}
 			s.found = append(s.found, c)
 		}
 	}
 }
 
-// mark passes over a marker that is older than the file: one that an earlier upload left would pass half a file as whole.
-func (c *candidate) mark(marker fs.DirEntry, folder string) {
+// setMarker passes over a marker that is older than the file: one that an earlier upload left would pass half a file as whole.
+func (c *candidate) setMarker(marker fs.DirEntry, folder string) {
 	info, err := marker.Info()
 	c.staleMarker = err == nil && info.ModTime().Before(c.changed)
 	if !c.staleMarker {
 		size := c.size
-		c.see(marker)
+		c.addEntry(marker)
 		c.marker, c.size = filepath.Join(folder, marker.Name()), size
 	}
 }
@@ -141,7 +141,7 @@ func splitExtension(name string) (stem, extension string) {
 	return name[:len(name)-len(extension)], extension
 }
 
-func (c *candidate) see(entry fs.DirEntry) {
+func (c *candidate) addEntry(entry fs.DirEntry) {
 	info, err := entry.Info()
 	if err != nil {
 		return
@@ -150,5 +150,5 @@ func (c *candidate) see(entry fs.DirEntry) {
 	if info.ModTime().After(c.changed) {
 		c.changed = info.ModTime()
 	}
-	c.look = fmt.Sprint(c.size, c.changed.UnixNano())
+	c.fingerprint = fmt.Sprint(c.size, c.changed.UnixNano())
 }

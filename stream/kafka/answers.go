@@ -18,34 +18,34 @@ import (
 )
 
 // answer sends an audited parcel's receipt, and then forgets the parcel. After a crash, it may be sent twice.
-func (a *auditor) answer(ctx context.Context, p parcel) {
+func (a *auditor) answer(ctx context.Context, b spooledBatch) {
 	send := func(r stream.Receipt) error {
-		r.Replayed = p.Receipt.Replayed
-		err := a.sendReceipt(ctx, r, p.Transfer)
+		r.Replayed = b.Receipt.Replayed
+		err := a.sendReceipt(ctx, r, b.Transfer)
 		if r.Report != nil && isTooLarge(err) { // the total is better than no receipt
 			r.Report.Groups = []stream.Group{}
-			err = a.sendReceipt(ctx, r, p.Transfer)
+			err = a.sendReceipt(ctx, r, b.Transfer)
 		}
 		return err
 	}
 	_ = wayin.Insist(ctx, "a receipt cannot be sent", func() (err error) {
 		engine := a.engine()
-		switch r := *p.Receipt; {
+		switch r := *b.Receipt; {
 		case r.Recorded():
-			_ = engine.Store().RemoveParcel(p.Number) // a delivery may take hours
+			_ = engine.Store().RemoveParcel(b.Number) // a delivery may take hours
 			err = engine.Follow(ctx, r, send)
 		case r.Status == stream.StatusDryRun:
 			err = send(r)
 		default:
-			if err = a.rejectParcel(ctx, p); err == nil {
+			if err = a.rejectBatch(ctx, b); err == nil {
 				err = send(r)
 			}
 		}
 		if err == nil {
-			err = engine.Remember(map[string]any{p.note(): nil})
+			err = engine.Remember(map[string]any{b.checkpointKey(): nil})
 		}
 		if err == nil {
-			_ = engine.Store().RemoveParcel(p.Number) // or else the next start does
+			_ = engine.Store().RemoveParcel(b.Number) // or else the next start does
 		}
 		return err
 	})
@@ -61,27 +61,27 @@ func isTooLarge(err error) bool {
 	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
 }
 
-// rejectParcel points to a refused batch's first record. A cut's rows go one by one, as no sender knows them as a batch.
-func (a *auditor) rejectParcel(ctx context.Context, p parcel) error {
-	first := p.Firsts[0]
+// rejectBatch points to a refused batch's first record. A cut's rows go one by one, as no sender knows them as a batch.
+func (a *auditor) rejectBatch(ctx context.Context, b spooledBatch) error {
+	first := b.FirstRecords[0]
 	reject := func(value []byte) *kgo.Record {
-		l := p.labels
-		if p.Kind == kindCut {
+		l := b.labels
+		if b.Kind == kindAuto {
 			l.Batch = ""
 		}
-		record := &kgo.Record{Topic: first.Topic, Partition: first.Partition, Offset: first.Offset, Key: []byte(p.Batch), Value: value, Headers: l.headers()}
-		return a.settings.rejection(record, p.Receipt.Error)
+		record := &kgo.Record{Topic: first.Topic, Partition: first.Partition, Offset: first.Offset, Key: []byte(b.Batch), Value: value, Headers: l.headers()}
+		return a.settings.rejection(record, b.Receipt.Error)
 	}
-	if p.Kind != kindCut {
+	if b.Kind != kindAuto {
 		return a.reject(ctx, a.client, []*kgo.Record{reject(nil)})
 	}
-	file, err := a.engine().Store().OpenParcel(p.Number)
+	file, err := a.engine().Store().OpenParcel(b.Number)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	var records []*kgo.Record
-	for rows, size := bufio.NewReader(io.NewSectionReader(file, 0, p.Size)), 0; ; {
+	for rows, size := bufio.NewReader(io.NewSectionReader(file, 0, b.Size)), 0; ; {
 		row, err := rows.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
 			return a.reject(ctx, a.client, records)

@@ -26,31 +26,31 @@ type auditor struct {
 	wake     chan struct{}
 
 	mu        sync.Mutex
-	fresh     []*parcel // not yet submitted
-	unaudited []*parcel // their fields do not change while they are here
+	fresh     []*spooledBatch // not yet submitted
+	unaudited []*spooledBatch // their fields do not change while they are here
 }
 
 func newAuditor(settings Settings, engine func() *stream.Engine) (*auditor, error) {
 	a := &auditor{settings: settings, engine: engine, wake: make(chan struct{}, 1)}
-	parcels, err := loadParcels(engine().Store())
+	batches, err := loadBatches(engine().Store())
 	if err != nil {
 		return nil, err
 	}
 	var numbers []uint64
-	for _, p := range parcels {
-		numbers = append(numbers, p.Number)
+	for _, b := range batches {
+		numbers = append(numbers, b.Number)
 	}
-	a.add(slices.DeleteFunc(parcels, func(p *parcel) bool { return p.Turn == 0 }))
+	a.add(slices.DeleteFunc(batches, func(b *spooledBatch) bool { return b.Order == 0 }))
 	return a, engine().Store().KeepParcels(numbers)
 }
 
-func (a *auditor) add(parcels []*parcel) {
+func (a *auditor) add(batches []*spooledBatch) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, p := range parcels {
-		p.unwritten, p.checker, a.fresh = nil, nil, append(a.fresh, p)
-		if p.Receipt == nil {
-			a.unaudited = append(a.unaudited, p)
+	for _, b := range batches {
+		b.unwritten, b.checker, a.fresh = nil, nil, append(a.fresh, b)
+		if b.Receipt == nil {
+			a.unaudited = append(a.unaudited, b)
 		}
 	}
 	select {
@@ -62,14 +62,14 @@ func (a *auditor) add(parcels []*parcel) {
 func (a *auditor) isQueued(batch string) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return slices.ContainsFunc(a.unaudited, func(p *parcel) bool { return p.mayRecord(batch) })
+	return slices.ContainsFunc(a.unaudited, func(b *spooledBatch) bool { return b.mayRecord(batch) })
 }
 
-func (a *auditor) firsts() (all []place) {
+func (a *auditor) firsts() (all []location) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, p := range a.unaudited {
-		all = append(all, p.Firsts...)
+	for _, b := range a.unaudited {
+		all = append(all, b.FirstRecords...)
 	}
 	return all
 }
@@ -77,8 +77,8 @@ func (a *auditor) firsts() (all []place) {
 func (a *auditor) pending() (all []stream.Pending) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, p := range a.unaudited {
-		all = append(all, stream.Pending{Via: "kafka", Name: p.title(), Bytes: p.spooled(), Waiting: "for its audit"})
+	for _, b := range a.unaudited {
+		all = append(all, stream.Pending{Via: "kafka", Name: b.displayName(), Bytes: b.spooledBytes(), Waiting: "for its audit"})
 	}
 	return all
 }
@@ -90,7 +90,7 @@ func (a *auditor) run(intake, work context.Context, options []kgo.Opt) {
 	defer all.Wait()
 	context.AfterFunc(work, a.client.Close)
 	var last *stream.Ticket
-	noted := map[string]chan struct{}{}
+	checkpointed := map[string]chan struct{}{}
 	for {
 		select {
 		case <-intake.Done():
@@ -100,30 +100,30 @@ func (a *auditor) run(intake, work context.Context, options []kgo.Opt) {
 		case <-a.wake:
 		}
 		a.mu.Lock()
-		parcels := a.fresh
+		batches := a.fresh
 		a.fresh = nil
 		a.mu.Unlock()
-		for _, p := range parcels {
-			if p.Receipt != nil {
-				all.Go(func() { a.answer(work, *p) })
+		for _, b := range batches {
+			if b.Receipt != nil {
+				all.Go(func() { a.answer(work, *b) })
 				continue
 			}
 			// After a crash, a version that is not yet noted as audited would replace the next one.
-			if earlier := noted[p.Batch]; earlier != nil && p.replaces() {
+			if earlier := checkpointed[b.Batch]; earlier != nil && b.replaces() {
 				<-earlier
 			}
 			if intake.Err() != nil {
 				return
 			}
 			done := make(chan struct{})
-			forgetClosed(noted)
-			if p.replaces() || p.Batch != "" {
-				noted[p.Batch] = done
+			forgetClosed(checkpointed)
+			if b.replaces() || b.Batch != "" {
+				checkpointed[b.Batch] = done
 			}
-			ticket, release := a.submit(work, p, last)
+			ticket, release := a.submit(work, b, last)
 			last = ticket
 			all.Go(func() {
-				audited, err := a.note(work, p, ticket, release)
+				audited, err := a.checkpoint(work, b, ticket, release)
 				close(done)
 				if err == nil {
 					a.answer(work, audited)
@@ -144,28 +144,28 @@ func forgetClosed(signals map[string]chan struct{}) {
 }
 
 // submit returns what closes the parcel's file, too.
-func (a *auditor) submit(ctx context.Context, p *parcel, after *stream.Ticket) (*stream.Ticket, func()) {
-	engine, options, release := a.engine(), p.options(), func() {}
-	arrival := stream.Arrival{Name: p.Batch + ".jsonl", SHA256: p.SHA256, Records: p.Kind == kindRow || p.Kind == kindCut, Rejected: p.Rejected, Time: p.Time, Patient: true, Token: fmt.Sprint(p.Firsts[0], p.Time.UnixMilli())}
+func (a *auditor) submit(ctx context.Context, b *spooledBatch, after *stream.Ticket) (*stream.Ticket, func()) {
+	engine, options, release := a.engine(), b.options(), func() {}
+	arrival := stream.Arrival{Name: b.Batch + ".jsonl", SHA256: b.SHA256, Records: b.Kind == kindRow || b.Kind == kindAuto, Rejected: b.Rejected, Time: b.Time, Patient: true, Token: fmt.Sprint(b.FirstRecords[0], b.Time.UnixMilli())}
 	var err error
-	switch p.Kind {
+	switch b.Kind {
 	case kindNotice:
-		arrival.Name, arrival.Rows, arrival.SHA256 = p.Notice.Path, p.Notice.Rows, p.Notice.SHA256
-		if root, rest, outside := a.settings.locate(p.Notice.Path); outside == nil {
-			arrival.Root, arrival.Name, options.Date = root, rest, cmp.Or(options.Date, stream.PathDate(p.Notice.Path))
+		arrival.Name, arrival.Rows, arrival.SHA256 = b.Notice.Path, b.Notice.Rows, b.Notice.SHA256
+		if root, rest, outside := a.settings.locate(b.Notice.Path); outside == nil {
+			arrival.Root, arrival.Name, options.Date = root, rest, cmp.Or(options.Date, stream.PathDate(b.Notice.Path))
 		} else {
 			err = &stream.Error{Kind: stream.Refused, Message: outside.Error()}
 		}
 	case kindChunk:
 		// A producer's retry can bring a file of one record twice, with one timestamp.
-		arrival.Name, arrival.Token = path.Base(strings.ReplaceAll(cmp.Or(p.Name, p.Batch, "file"), `\`, "/")), fmt.Sprint(p.SHA256, p.sending(), p.Time.UnixMilli())
+		arrival.Name, arrival.Token = path.Base(strings.ReplaceAll(cmp.Or(b.Name, b.Batch, "file"), `\`, "/")), fmt.Sprint(b.SHA256, b.transferKey(), b.Time.UnixMilli())
 	}
-	if p.Fault != "" {
-		err = &stream.Error{Kind: stream.Refused, Message: p.Fault}
-	} else if p.Kind != kindNotice {
-		file, openErr := engine.Store().OpenParcel(p.Number)
+	if b.Refusal != "" {
+		err = &stream.Error{Kind: stream.Refused, Message: b.Refusal}
+	} else if b.Kind != kindNotice {
+		file, openErr := engine.Store().OpenParcel(b.Number)
 		if err = openErr; err == nil {
-			arrival.Parts, release = []stream.Part{{Name: arrival.Name, SectionReader: io.NewSectionReader(file, 0, p.Size)}}, func() { _ = file.Close() }
+			arrival.Parts, release = []stream.Part{{Name: arrival.Name, SectionReader: io.NewSectionReader(file, 0, b.Size)}}, func() { _ = file.Close() }
 		}
 	}
 	if err != nil {
@@ -174,23 +174,23 @@ func (a *auditor) submit(ctx context.Context, p *parcel, after *stream.Ticket) (
 	return engine.Submit(ctx, arrival, stream.RunOptions{BatchOptions: options}, after), release
 }
 
-// note waits for the audit, and records its receipt. It fails only if ctx ends.
-func (a *auditor) note(ctx context.Context, p *parcel, ticket *stream.Ticket, release func()) (parcel, error) {
+// checkpoint waits for the audit, and records its receipt. It fails only if ctx ends.
+func (a *auditor) checkpoint(ctx context.Context, b *spooledBatch, ticket *stream.Ticket, release func()) (spooledBatch, error) {
 	receipt, refusal := ticket.Wait()
 	release()
 	if refusal != nil && ctx.Err() != nil {
-		return parcel{}, ctx.Err()
+		return spooledBatch{}, ctx.Err()
 	}
 	if receipt.Recorded() {
 		receipt.Report = nil // the batch has it
 	}
-	audited := *p
+	audited := *b
 	audited.Receipt = &receipt
-	if err := wayin.Insist(ctx, "a receipt cannot be recorded", func() error { return a.engine().Remember(map[string]any{p.note(): audited}) }); err != nil {
-		return parcel{}, err
+	if err := wayin.Insist(ctx, "a receipt cannot be recorded", func() error { return a.engine().Remember(map[string]any{b.checkpointKey(): audited}) }); err != nil {
+		return spooledBatch{}, err
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.unaudited = slices.DeleteFunc(a.unaudited, func(other *parcel) bool { return other == p })
+	a.unaudited = slices.DeleteFunc(a.unaudited, func(other *spooledBatch) bool { return other == b })
 	return audited, nil
 }

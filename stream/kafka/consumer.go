@@ -76,7 +76,7 @@ func (c *Consumer) Status() Status {
 	return status
 }
 
-func (c *Consumer) show(status Status) (before Status) {
+func (c *Consumer) setStatus(status Status) (before Status) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	before, c.status = c.status, status
@@ -92,7 +92,7 @@ func (c *Consumer) Run(intake, work context.Context) error {
 	defer auditing.Wait()
 	defer stop()
 	tried := sync.OnceFunc(func() { close(c.tried) })
-	began := sync.OnceFunc(func() {
+	onConnected := sync.OnceFunc(func() {
 		select {
 		case <-c.claimed:
 		default:
@@ -103,16 +103,16 @@ func (c *Consumer) Run(intake, work context.Context) error {
 		tried()
 	})
 	for first := true; intake.Err() == nil; first = false {
-		err := c.consume(intake, began)
+		err := c.consume(intake, onConnected)
 		switch {
 		case intake.Err() != nil:
-		case errors.As(err, new(notOursError)):
+		case errors.As(err, new(notOwnerError)):
 			return err
 		case first && broker.Lasting(err) && !c.Status().Connected:
 			return fault.Usagef("kafka: %v %s", err, checkLogin)
 		default:
 			message := stream.Classify(err).Message
-			if before := c.show(Status{Error: message, Pending: c.auditor.pending()}); before.Error != message {
+			if before := c.setStatus(Status{Error: message, Pending: c.auditor.pending()}); before.Error != message {
 				slog.Warn("kafka is not being read, and will be tried again", "error", message)
 			}
 			tried()
@@ -123,36 +123,36 @@ func (c *Consumer) Run(intake, work context.Context) error {
 	return nil
 }
 
-func (c *Consumer) consume(ctx context.Context, began func()) error {
+func (c *Consumer) consume(ctx context.Context, onConnected func()) error {
 	s, err := c.newSession()
 	if err != nil {
 		return err
 	}
 	defer s.disconnect()
-	if err := s.within(ctx, s.begin); err != nil {
+	if err := s.withTimeout(ctx, s.begin); err != nil {
 		return err
 	}
 	if err := s.save(ctx); err != nil {
 		return err
 	}
 	slog.Info("consuming", "topics", c.settings.Topics)
-	c.show(s.status())
-	began()
+	c.setStatus(s.status())
+	onConnected()
 	// Only the time of polls counts as passed, and an outage ends the session, so neither abandons a file.
-	for checked, passed := time.Now(), time.Duration(0); ctx.Err() == nil && err == nil; {
+	for checked, elapsed := time.Now(), time.Duration(0); ctx.Err() == nil && err == nil; {
 		status, start := s.status(), time.Now()
-		if before := c.show(status); status.Paused && !before.Paused {
+		if before := c.setStatus(status); status.Paused && !before.Paused {
 			slog.Info("the spool is full, so kafka is not read until audits have made room", "bytes", status.SpoolBytes)
 		}
 		s.engine = c.engine()
 		if status.Paused {
 			_ = stream.Sleep(ctx, 10*time.Millisecond)
 		} else {
-			err = s.step(ctx, passed)
-			passed = time.Since(start)
+			err = s.step(ctx, elapsed)
+			elapsed = time.Since(start)
 		}
 		if err == nil && time.Since(checked) > checkInterval {
-			err, checked = s.within(ctx, s.check), time.Now()
+			err, checked = s.withTimeout(ctx, s.check), time.Now()
 		}
 	}
 	return err

@@ -16,7 +16,7 @@ import (
 
 const maxGaps = 50_000
 
-func (s *sorter) takeChunk(r *kgo.Record, e envelope) error {
+func (s *assembler) addChunk(r *kgo.Record, e envelope) error {
 	length := int64(len(r.Value))
 	if e.size == "" && e.offset == "" || e.size == strconv.FormatInt(length, 10) { // a file in one record
 		e.offset, e.size = cmp.Or(e.offset, "0"), strconv.FormatInt(length, 10)
@@ -24,43 +24,43 @@ func (s *sorter) takeChunk(r *kgo.Record, e envelope) error {
 	}
 	offset, offsetErr := readCount("offset", e.offset)
 	size, sizeErr := readCount("size", e.size)
-	if err := cmp.Or(offsetErr, sizeErr, checkSHA256(e.sha256), e.takeKey(r)); err != nil {
+	if err := cmp.Or(offsetErr, sizeErr, checkSHA256(e.sha256), e.useKeyAsBatchID(r)); err != nil {
 		return err
 	} else if offset+length > size {
 		return fmt.Errorf("it ends at byte %d of a file of %d: give the whole file's size", offset+length, size)
 	}
 	// Without an id, the same bytes under other labels are another batch.
-	key := []string{kindChunk, e.Batch, e.sha256, e.size, e.sending()}
+	key := []string{kindChunk, e.Batch, e.sha256, e.size, e.transferKey()}
 	if e.Batch == "" {
 		key = append(key, e.Profile, e.Sender, e.Date)
 	}
-	p, err := s.parcelFor(r, kindChunk, strings.Join(key, "\x00"), e.labels)
+	b, err := s.findOrOpen(r, kindChunk, strings.Join(key, "\x00"), e.labels)
 	if err != nil {
 		return err
 	}
-	p.Size, p.SHA256 = size, e.sha256
-	s.refuseEarly(p, s.engine.Settings().Limits.CheckSize(0, size))
-	if len(p.Have) > maxGaps {
-		s.refuseEarly(p, fmt.Errorf("it has more than %d gaps: send it again, in larger chunks or in order", maxGaps))
+	b.Size, b.SHA256 = size, e.sha256
+	s.refuseEarly(b, s.engine.Settings().Limits.CheckSize(0, size))
+	if len(b.Received) > maxGaps {
+		s.refuseEarly(b, fmt.Errorf("it has more than %d gaps: send it again, in larger chunks or in order", maxGaps))
 		return nil
 	}
-	before := p.Have.bytes()
-	p.Have = p.Have.with(offset, offset+length)
-	if p.Have.bytes() > before && p.Fault == "" {
-		err = s.write(p, r.Value, offset)
+	before := b.Received.bytes()
+	b.Received = b.Received.with(offset, offset+length)
+	if b.Received.bytes() > before && b.Refusal == "" {
+		err = s.write(b, r.Value, offset)
 	}
 	switch {
-	case p.Have.bytes() < size:
-	case p.Name == "":
-		s.close(p, errors.New("it has no name header: give the file's name, whose extension says its format"))
+	case b.Received.bytes() < size:
+	case b.Name == "":
+		s.close(b, errors.New("it has no name header: give the file's name, whose extension says its format"))
 	default:
-		s.close(p, nil)
+		s.close(b, nil)
 	}
 	return err
 }
 
-// takeKey lets a file's key be its batch id.
-func (e *envelope) takeKey(r *kgo.Record) error {
+// useKeyAsBatchID lets a file's key be its batch id.
+func (e *envelope) useKeyAsBatchID(r *kgo.Record) error {
 	if e.Batch == "" && len(r.Key) > maxHeaderBytes {
 		return errors.New("its key is too long for a batch id")
 	}
@@ -75,7 +75,7 @@ type notice struct {
 	SHA256 string `json:"sha256,omitempty"`
 }
 
-func (s *sorter) takeNotice(r *kgo.Record, e envelope) error {
+func (s *assembler) addNotice(r *kgo.Record, e envelope) error {
 	var n notice
 	decoder := json.NewDecoder(bytes.NewReader(r.Value))
 	decoder.DisallowUnknownFields()
@@ -86,15 +86,15 @@ func (s *sorter) takeNotice(r *kgo.Record, e envelope) error {
 	if n.SHA256 != "" {
 		err = cmp.Or(err, checkSHA256(n.SHA256))
 	}
-	if err := e.takeKey(r); err != nil {
+	if err := e.useKeyAsBatchID(r); err != nil {
 		return err
 	}
-	p, full := s.parcelFor(r, kindNotice, kindNotice, e.labels)
+	b, full := s.findOrOpen(r, kindNotice, kindNotice, e.labels)
 	if full != nil {
 		return full
 	}
-	p.Notice = n
-	s.close(p, err)
+	b.Notice = n
+	s.close(b, err)
 	return nil
 }
 

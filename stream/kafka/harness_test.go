@@ -27,7 +27,7 @@ import (
 	"sluice/stream/kafka"
 )
 
-const patience = time.Minute
+const timeout = time.Minute
 
 func check(err error) {
 	if err != nil {
@@ -40,8 +40,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// A bench is topics of a test's own, and a client.
-type bench struct {
+// A fixture is topics of a test's own, and a client.
+type fixture struct {
 	*testing.T
 	settings kafka.Settings
 	engine   stream.Settings
@@ -50,24 +50,24 @@ type bench struct {
 }
 
 // onEachBroker runs a test on kfake, and on a real broker if there is one.
-func onEachBroker(t *testing.T, test func(*bench)) {
+func onEachBroker(t *testing.T, test func(*fixture)) {
 	t.Parallel()
 	t.Run("kfake", func(t *testing.T) {
 		cluster := must(kfake.NewCluster(kfake.NumBrokers(2)))
 		t.Cleanup(cluster.Close)
-		test(newBench(t, broker.Settings{Brokers: cluster.ListenAddrs()}))
+		test(newFixture(t, broker.Settings{Brokers: cluster.ListenAddrs()}))
 	})
 	t.Run("real Kafka", func(t *testing.T) {
 		brokers := os.Getenv("SLUICE_TEST_KAFKA_BROKERS")
 		if brokers == "" {
 			t.Skip("set SLUICE_TEST_KAFKA_BROKERS to a cluster for tests, as in localhost:9092")
 		}
-		test(newBench(t, broker.Settings{Brokers: strings.Split(brokers, ",")}))
+		test(newFixture(t, broker.Settings{Brokers: strings.Split(brokers, ",")}))
 	})
 }
 
-func newBench(t *testing.T, cluster broker.Settings) *bench {
-	b, own := &bench{T: t, settings: kafka.DefaultSettings(), engine: stream.DefaultSettings(), unread: map[string][]*kgo.Record{}}, "t"+rand.Text()[:8]
+func newFixture(t *testing.T, cluster broker.Settings) *fixture {
+	b, own := &fixture{T: t, settings: kafka.DefaultSettings(), engine: stream.DefaultSettings(), unread: map[string][]*kgo.Record{}}, "t"+rand.Text()[:8]
 	s := &b.settings
 	s.Brokers, s.TLS, s.SASL = cluster.Brokers, cluster.TLS, cluster.SASL
 	s.Topics, s.Receipts, s.Rejected, s.Owners, s.Group = []string{own}, own+".receipts", own+".rejected", own+".owners", own
@@ -81,7 +81,7 @@ func newBench(t *testing.T, cluster broker.Settings) *bench {
 	return b
 }
 
-func (b *bench) admin() *kadm.Client { return kadm.NewClient(b.client) }
+func (b *fixture) admin() *kadm.Client { return kadm.NewClient(b.client) }
 
 // A service is an engine and a consumer on a state folder.
 type service struct {
@@ -91,7 +91,7 @@ type service struct {
 	stop  func()
 }
 
-func (b *bench) start(folder string, takeOver bool) *service {
+func (b *fixture) start(folder string, takeOver bool) *service {
 	store := must(state.Open(folder, state.Options{}))
 	s := &service{Engine: must(stream.NewEngine(store, b.engine, time.Now)), ended: make(chan error, 1)}
 	s.Consumer = must(kafka.NewConsumer(b.settings, func() *stream.Engine { return s.Engine }, takeOver))
@@ -108,10 +108,10 @@ func (b *bench) start(folder string, takeOver bool) *service {
 	return s
 }
 
-func (b *bench) serve() *service { return b.start(b.TempDir(), false) }
+func (b *fixture) serve() *service { return b.start(b.TempDir(), false) }
 
 // record takes headers as "name=value name=value".
-func (b *bench) record(partition int32, headers, value string) *kgo.Record {
+func (b *fixture) record(partition int32, headers, value string) *kgo.Record {
 	r := &kgo.Record{Topic: b.settings.Topics[0], Partition: partition, Value: []byte(value)}
 	for pair := range strings.FieldsSeq(headers) {
 		key, value, _ := strings.Cut(pair, "=")
@@ -120,20 +120,20 @@ func (b *bench) record(partition int32, headers, value string) *kgo.Record {
 	return r
 }
 
-func (b *bench) produce(records ...*kgo.Record) {
+func (b *fixture) produce(records ...*kgo.Record) {
 	for _, r := range records {
 		again := *r
 		check(b.client.ProduceSync(b.Context(), &again).FirstErr())
 	}
 }
 
-func (b *bench) send(headers string, values ...string) {
+func (b *fixture) send(headers string, values ...string) {
 	for _, value := range values {
 		b.produce(b.record(0, headers, value))
 	}
 }
 
-func (b *bench) chunks(partition int32, headers, content string, size int) (records []*kgo.Record) {
+func (b *fixture) chunks(partition int32, headers, content string, size int) (records []*kgo.Record) {
 	for chunk := range slices.Chunk([]byte(content), size) {
 		headers := fmt.Sprintf("kind=chunk name=a.csv offset=%d size=%d sha256=%x %s", len(records)*size, len(content), sha256.Sum256([]byte(content)), headers)
 		records = append(records, b.record(partition, headers, string(chunk)))
@@ -152,9 +152,9 @@ func list(from, to int) string {
 
 func row(i int) string { return fmt.Sprintf(`{"phone": "138%08d"}`, i) }
 
-func (b *bench) next(topic string) *kgo.Record {
+func (b *fixture) next(topic string) *kgo.Record {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.Context(), patience)
+	ctx, cancel := context.WithTimeout(b.Context(), timeout)
 	defer cancel()
 	for len(b.unread[topic]) == 0 {
 		b.client.PollFetches(ctx).EachRecord(func(r *kgo.Record) { b.unread[r.Topic] = append(b.unread[r.Topic], r) })
@@ -167,7 +167,7 @@ func (b *bench) next(topic string) *kgo.Record {
 }
 
 // receipt waits for the next one, whose JSON must have each of some texts.
-func (b *bench) receipt(want ...string) (r stream.Receipt) {
+func (b *fixture) receipt(want ...string) (r stream.Receipt) {
 	b.Helper()
 	record := b.next(b.settings.Receipts)
 	check(json.Unmarshal(record.Value, &r))
@@ -180,7 +180,7 @@ func (b *bench) receipt(want ...string) (r stream.Receipt) {
 }
 
 // rejection waits for the next one, whose headers and value must have each of some texts.
-func (b *bench) rejection(want ...string) {
+func (b *fixture) rejection(want ...string) {
 	b.Helper()
 	record := b.next(b.settings.Rejected)
 	got := string(record.Value)
@@ -194,16 +194,16 @@ func (b *bench) rejection(want ...string) {
 	}
 }
 
-func (b *bench) until(what string, reached func() bool) {
+func (b *fixture) until(what string, reached func() bool) {
 	b.Helper()
 	for start := time.Now(); !reached(); time.Sleep(5 * time.Millisecond) {
-		if time.Since(start) > patience {
+		if time.Since(start) > timeout {
 			b.Fatalf("never %s", what)
 		}
 	}
 }
 
-func (b *bench) committed() int64 {
+func (b *fixture) committed() int64 {
 	offsets, _ := b.admin().FetchOffsets(b.Context(), b.settings.Group)
 	offset, _ := offsets.Lookup(b.settings.Topics[0], 0)
 	return offset.At
@@ -216,7 +216,7 @@ func (s *service) rows(batch string) string {
 }
 
 // holdAudits fills the engine with batches that cannot be read until release.
-func (b *bench) holdAudits(s *service) (release func()) {
+func (b *fixture) holdAudits(s *service) (release func()) {
 	slow := make(slowFile)
 	for range runtime.GOMAXPROCS(0) + 1 {
 		s.Submit(b.Context(), stream.Arrival{Parts: []stream.Part{{Name: "a.csv", SectionReader: io.NewSectionReader(slow, 0, 1)}}}, stream.RunOptions{}, nil)

@@ -67,8 +67,8 @@ func (l *labels) merge(other labels) error {
 	return nil
 }
 
-// sending is what all records of one sending must have alike. With other values they are another.
-func (l labels) sending() string {
+// transferKey is what all records of one sending must have alike. With other values they are another.
+func (l labels) transferKey() string {
 	return fmt.Sprintf("%q %q %t %t", l.Transfer, l.Contacts, l.replaces(), l.isDryRun())
 }
 

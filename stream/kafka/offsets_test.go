@@ -13,7 +13,7 @@ import (
 )
 
 func TestARestartGoesOnFromTheSpool(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		folder, chunks := b.TempDir(), b.chunks(0, "batch=file", list(0, 100), 500)
 		s := b.start(folder, false)
 		b.send("kind=chunk name=a.csv batch=first", list(200, 201))
@@ -40,7 +40,7 @@ func TestARestartGoesOnFromTheSpool(t *testing.T) {
 }
 
 func TestLostRecordsAndNewPartitionsAreNoticed(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		folder := b.TempDir()
 		s := b.start(folder, false)
 		b.until("connected", func() bool { return s.Status().Connected })
@@ -62,7 +62,7 @@ func TestLostRecordsAndNewPartitionsAreNoticed(t *testing.T) {
 }
 
 func TestAbortedRecordsAreNotAudited(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		s := b.serve()
 		producer := must(b.settings.Cluster().Connect(kgo.TransactionalID(b.settings.Group), kgo.RecordPartitioner(kgo.ManualPartitioner())))
 		defer producer.Close()
@@ -78,7 +78,7 @@ func TestAbortedRecordsAreNotAudited(t *testing.T) {
 }
 
 func TestAFullSpoolPausesAndLosesNothing(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		b.settings.SpoolBytes = 100
 		s := b.serve()
 		release := b.holdAudits(s)
@@ -95,20 +95,20 @@ func TestAFullSpoolPausesAndLosesNothing(t *testing.T) {
 	})
 }
 
-func (b *bench) wantNotOurs(s *service, why string) {
+func (b *fixture) wantNotOwner(s *service, why string) {
 	b.Helper()
 	select {
 	case err := <-s.ended:
 		if err == nil || stream.Classify(err).Kind != stream.Usage || !strings.Contains(err.Error(), why) {
 			b.Fatalf("it ended with %v, want %s", err, why)
 		}
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		b.Fatal("it runs")
 	}
 }
 
 func TestATopicHasOneStateFolder(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		first, second := b.TempDir(), b.TempDir()
 		s := b.start(first, false)
 		b.until("connected", func() bool { return s.Status().Connected })
@@ -119,7 +119,7 @@ func TestATopicHasOneStateFolder(t *testing.T) {
 		group := b.settings.Group
 		b.settings.Group += "2"
 		other := b.start(second, false)
-		if b.wantNotOurs(other, "belongs to another state folder"); len(must(other.Receipts())) > 0 {
+		if b.wantNotOwner(other, "belongs to another state folder"); len(must(other.Receipts())) > 0 {
 			b.Error("it has audited")
 		}
 		other.stop()
@@ -129,16 +129,16 @@ func TestATopicHasOneStateFolder(t *testing.T) {
 		b.until("committed", func() bool { return b.committed() == 1 })
 
 		b.start(second, true)
-		b.wantNotOurs(s, "has taken over")
+		b.wantNotOwner(s, "has taken over")
 		b.send("kind=chunk name=a.csv", list(0, 7))
 		b.receipt(`"rows":7`) // and not the first again
 		s.stop()
-		b.wantNotOurs(b.start(first, false), "belongs to another state folder")
+		b.wantNotOwner(b.start(first, false), "belongs to another state folder")
 	})
 }
 
 func TestAnOldCopyOfTheStateIsRefused(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		original, copied := b.TempDir(), b.TempDir()
 		s := b.start(original, false)
 		b.until("connected", func() bool { return s.Status().Connected })
@@ -147,7 +147,7 @@ func TestAnOldCopyOfTheStateIsRefused(t *testing.T) {
 		s = b.start(original, false)
 		b.send("kind=chunk name=a.csv", list(0, 5))
 		b.until("committed", func() bool { return b.committed() == 1 })
-		b.wantNotOurs(b.start(copied, false), "an old copy")
+		b.wantNotOwner(b.start(copied, false), "an old copy")
 		b.send("kind=chunk name=a.csv", list(0, 7))
 		_, _ = b.receipt(`"rows":5`), b.receipt(`"rows":7,"ok":2`)
 	})

@@ -29,13 +29,13 @@ type claim struct {
 
 func (c claim) key() []byte { return []byte(c.Topic + " " + c.State) }
 
-// A notOursError is that of a service that must not audit.
-type notOursError struct{ error }
+// A notOwnerError is that of a service that must not audit.
+type notOwnerError struct{ error }
 
-func (n notOursError) Unwrap() error { return n.error }
+func (n notOwnerError) Unwrap() error { return n.error }
 
-func notOurs(format string, args ...any) error {
-	return notOursError{fault.Usagef(format+
+func notOwner(format string, args ...any) error {
+	return notOwnerError{fault.Usagef(format+
 		". This service would miss those contacts, and call people twice, so it audits nothing. Use the other state folder or other topics."+
 		" If that folder is lost, import its DND list and contacts here, and start once with --take-over", args...)}
 }
@@ -59,8 +59,8 @@ func (s *session) readClaims(ctx context.Context) (claims map[string]claim, err 
 	return claims, err
 }
 
-// rivals returns the claims on our topics that are older than ours.
-func (s *session) rivals(claims map[string]claim) (older []claim) {
+// olderClaims returns the claims on our topics that are older than ours.
+func (s *session) olderClaims(claims map[string]claim) (older []claim) {
 	for _, topic := range s.settings.Topics {
 		own := claims[string(claim{Topic: topic, State: s.progress.State}.key())]
 		for _, c := range claims {
@@ -72,11 +72,11 @@ func (s *session) rivals(claims map[string]claim) (older []claim) {
 	return older
 }
 
-func refuseRivals(rivals []claim) error {
-	if len(rivals) == 0 {
+func checkUnclaimed(olderClaims []claim) error {
+	if len(olderClaims) == 0 {
 		return nil
 	}
-	return notOurs("the topic %s belongs to another state folder, last seen on the host %s", rivals[0].Topic, rivals[0].Host)
+	return notOwner("the topic %s belongs to another state folder, last seen on the host %s", olderClaims[0].Topic, olderClaims[0].Host)
 }
 
 func (s *session) checkClaims(ctx context.Context) (map[string]claim, error) {
@@ -85,7 +85,7 @@ func (s *session) checkClaims(ctx context.Context) (map[string]claim, error) {
 	}
 	claims, err := s.readClaims(ctx)
 	if err == nil && !s.takeOver {
-		err = refuseRivals(s.rivals(claims))
+		err = checkUnclaimed(s.olderClaims(claims))
 	}
 	return claims, err
 }
@@ -93,8 +93,8 @@ func (s *session) checkClaims(ctx context.Context) (map[string]claim, error) {
 // claim makes the topics ours, and returns the offset from which to watch for a take-over.
 func (s *session) claim(ctx context.Context, claims map[string]claim) (int64, error) {
 	var records []*kgo.Record
-	for _, rival := range s.rivals(claims) {
-		records = append(records, &kgo.Record{Topic: s.settings.Owners, Key: rival.key()})
+	for _, older := range s.olderClaims(claims) {
+		records = append(records, &kgo.Record{Topic: s.settings.Owners, Key: older.key()})
 	}
 	host, _ := os.Hostname()
 	for _, topic := range s.settings.Topics {
@@ -107,7 +107,7 @@ func (s *session) claim(ctx context.Context, claims map[string]claim) (int64, er
 		return 0, err
 	}
 	claims, err := s.readClaims(ctx) // another may have been claiming too
-	return records[len(records)-1].Offset + 1, cmp.Or(err, refuseRivals(s.rivals(claims)))
+	return records[len(records)-1].Offset + 1, cmp.Or(err, checkUnclaimed(s.olderClaims(claims)))
 }
 
 // watchClaim fails if a record of the owners' topic has taken a topic from this process.
@@ -116,7 +116,7 @@ func (s *session) watchClaim(r *kgo.Record) error {
 	_ = json.Unmarshal(r.Value, &other) // a tombstone leaves it empty
 	for _, topic := range s.settings.Topics {
 		if string(r.Key) == string(claim{Topic: topic, State: s.progress.State}.key()) && other.Process != s.process {
-			return notOurs("another service has taken over the topic %s", topic)
+			return notOwner("another service has taken over the topic %s", topic)
 		}
 	}
 	return nil

@@ -26,7 +26,7 @@ type progress struct {
 
 // A position's offset is the next to be read.
 type position struct {
-	place
+	location
 	TopicID string `json:"topic_id"`
 	// Generation counts how often offsets have started anew, as when the topic is created again.
 	Generation int `json:"generation,omitempty"`
@@ -35,8 +35,8 @@ type position struct {
 
 func loadProgress(store *state.Store) (*progress, error) {
 	p := &progress{State: rand.Text()}
-	notes, err := store.Notes(progressNote)
-	if note := notes[progressNote]; note != nil {
+	notes, err := store.Notes(progressKey)
+	if note := notes[progressKey]; note != nil {
 		err = json.Unmarshal(note, p)
 	}
 	return p, err
@@ -57,22 +57,22 @@ func (p *progress) at(topic string, partition int32) *position {
 	return nil
 }
 
-// settle finds where to read each partition of a topic. It says so if records are gone.
-func (s *session) settle(ctx context.Context, topic string) (map[int32]kgo.Offset, error) {
+// startOffsets finds where to read each partition of a topic. It says so if records are gone.
+func (s *session) startOffsets(ctx context.Context, topic string) (map[int32]kgo.Offset, error) {
 	detail, err := broker.Ensure(ctx, s.client, topic)
 	if err != nil {
 		return nil, err
 	}
 	admin := kadm.NewClient(s.client)
-	starts, err := complete(admin.ListStartOffsets(ctx, topic))
+	starts, err := checkResponse(admin.ListStartOffsets(ctx, topic))
 	if err != nil {
 		return nil, err
 	}
-	ends, err := complete(admin.ListEndOffsets(ctx, topic))
+	ends, err := checkResponse(admin.ListEndOffsets(ctx, topic))
 	if err != nil {
 		return nil, err
 	}
-	group, err := complete(admin.FetchOffsetsForTopics(ctx, s.settings.Group, topic))
+	group, err := checkResponse(admin.FetchOffsetsForTopics(ctx, s.settings.Group, topic))
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return nil, fmt.Errorf("group %s: %w", s.settings.Group, err)
 	}
@@ -84,7 +84,7 @@ func (s *session) settle(ctx context.Context, topic string) (map[int32]kgo.Offse
 		if !found {
 			return nil, fmt.Errorf("partition %d of %s has no leader yet", partition, topic)
 		}
-		at, err := s.place(place{topic, partition, start.Offset}, end.Offset, detail.ID.String(), committed.Offset)
+		at, err := s.startPosition(location{topic, partition, start.Offset}, end.Offset, detail.ID.String(), committed.Offset)
 		if err != nil {
 			return nil, err
 		}
@@ -94,36 +94,36 @@ func (s *session) settle(ctx context.Context, topic string) (map[int32]kgo.Offse
 	return offsets, nil
 }
 
-func complete[Answer interface{ Error() error }](answer Answer, err error) (Answer, error) {
+func checkResponse[Answer interface{ Error() error }](answer Answer, err error) (Answer, error) {
 	if err == nil {
 		err = answer.Error()
 	}
 	return answer, err
 }
 
-func (s *session) place(start place, end int64, topicID string, committed kadm.Offset) (*position, error) {
+func (s *session) startPosition(start location, end int64, topicID string, committed kadm.Offset) (*position, error) {
 	at := s.progress.at(start.Topic, start.Partition)
 	switch {
 	case at == nil:
-		at = &position{place: start, TopicID: topicID}
+		at = &position{location: start, TopicID: topicID}
 		if committed.At > end { // of an earlier topic of that name
 			committed.At = 0
 		}
 		at.Offset, s.progress.Positions = max(start.Offset, committed.At), append(s.progress.Positions, at)
 	case at.TopicID != topicID:
-		s.reportLoss(at.place, "the topic has been created again, and is read from its start")
+		s.reportLoss(at.location, "the topic has been created again, and is read from its start")
 		at.TopicID, at.Offset, at.Generation = topicID, start.Offset, at.Generation+1
 	case at.Offset > end:
-		s.reportLoss(at.place, fmt.Sprintf("the partition has been cut back to offset %d, and is read from there", end))
+		s.reportLoss(at.location, fmt.Sprintf("the partition has been cut back to offset %d, and is read from there", end))
 		at.Offset, at.Generation = end, at.Generation+1
 	case committed.At > at.Offset && committed.At <= end && committed.Metadata != "":
 		if !s.takeOver {
-			return nil, notOurs("%s has been audited further than this state folder knows, as if it were an old copy", at.Topic)
+			return nil, notOwner("%s has been audited further than this state folder knows, as if it were an old copy", at.Topic)
 		}
 		at.Offset = committed.At
 	}
 	if at.Offset < start.Offset {
-		s.reportLoss(at.place, fmt.Sprintf("%d records were deleted before they were read: have them sent again, and raise the topic's retention", start.Offset-at.Offset))
+		s.reportLoss(at.location, fmt.Sprintf("%d records were deleted before they were read: have them sent again, and raise the topic's retention", start.Offset-at.Offset))
 		at.Offset = start.Offset
 	}
 	at.end = end
@@ -134,8 +134,8 @@ func (s *session) place(start place, end int64, topicID string, committed kadm.O
 func (s *session) commitGroup(ctx context.Context) error {
 	var offsets kadm.Offsets
 	unaudited := s.auditor.firsts()
-	for _, p := range s.open {
-		unaudited = append(unaudited, p.Firsts...)
+	for _, b := range s.open {
+		unaudited = append(unaudited, b.FirstRecords...)
 	}
 	for _, at := range s.reading {
 		low := at.Offset

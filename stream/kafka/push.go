@@ -59,11 +59,11 @@ func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*
 	disconnect := sync.OnceFunc(client.Close)
 	defer disconnect()
 	defer context.AfterFunc(ctx, disconnect)()
-	reached := make(chan error, 1)
-	go func() { reached <- reach(ctx, client, settings, o.Wait) }()
+	checked := make(chan error, 1)
+	go func() { checked <- checkTopics(ctx, client, settings, o.Wait) }()
 	hash := sha256.New()
 	_, err = io.CopyBuffer(hash, io.NewSectionReader(file, 0, info.Size()), make([]byte, chunkBytes))
-	if err := cmp.Or(<-reached, err); err != nil {
+	if err := cmp.Or(<-checked, err); err != nil {
 		return nil, err
 	}
 	pushed := Pushed{o.Batch, filepath.Base(path), settings.Topics[0], info.Size(), fmt.Sprintf("%x", hash.Sum(nil))}
@@ -88,8 +88,8 @@ func compressionFor(path string) kgo.CompressionCodec {
 	return kgo.SnappyCompression()
 }
 
-// reach creates no topic, as a mistyped one would swallow the file. With wait, it starts to read the receipts.
-func reach(ctx context.Context, client *kgo.Client, settings Settings, wait bool) error {
+// checkTopics creates no topic, as a mistyped one would swallow the file. With wait, it starts to read the receipts.
+func checkTopics(ctx context.Context, client *kgo.Client, settings Settings, wait bool) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err := client.Ping(ctx)
@@ -99,7 +99,7 @@ func reach(ctx context.Context, client *kgo.Client, settings Settings, wait bool
 	if err == nil && wait {
 		var ends kadm.ListedOffsets
 		if _, err = broker.Describe(ctx, client, settings.Receipts); err == nil {
-			ends, err = complete(kadm.NewClient(client).ListEndOffsets(ctx, settings.Receipts))
+			ends, err = checkResponse(kadm.NewClient(client).ListEndOffsets(ctx, settings.Receipts))
 		}
 		client.AddConsumePartitions(ends.KOffsets())
 	}

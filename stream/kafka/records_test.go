@@ -17,7 +17,7 @@ import (
 )
 
 func TestChunksInterleavedShuffledAndRepeated(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		b.settings.AbandonAfter = 2 * time.Second
 		var records []*kgo.Record
 		for i := range 3 {
@@ -44,7 +44,7 @@ func TestChunksInterleavedShuffledAndRepeated(t *testing.T) {
 }
 
 func TestFilesThatAreRefused(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		b.settings.AbandonAfter, b.engine.Limits.Bytes = time.Second, 5000
 		s := b.serve()
 		damaged, disagreeing := b.chunks(0, "batch=damaged", list(0, 50), 400), b.chunks(0, "batch=two sender=a", list(0, 50), 400)
@@ -70,7 +70,7 @@ func TestFilesThatAreRefused(t *testing.T) {
 }
 
 func TestWhatCannotBeUsedIsRejectedAndBlocksNothing(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		b.serve()
 		for offset, bad := range [][3]string{
 			{"kind=banana", "x", `its kind is "banana"`},
@@ -99,7 +99,7 @@ func TestWhatCannotBeUsedIsRejectedAndBlocksNothing(t *testing.T) {
 }
 
 func TestRowsAndTheirEnd(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		b.settings.AbandonAfter = 2 * time.Second
 		s := b.serve()
 		b.send("batch=a", `{"phone": 13800000001, "big": 12345678901234567890.10}`)
@@ -126,7 +126,7 @@ func TestRowsAndTheirEnd(t *testing.T) {
 }
 
 func TestOneSendingDoesNotSpoilTheNext(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		b.engine.Limits.Columns, b.settings.MaxWait = 2, 100*time.Millisecond
 		tried := b.chunks(0, "batch=file dry_run=true", list(0, 50), 400)
 		b.produce(slices.Concat(tried, tried[1:], b.chunks(0, "batch=file", list(0, 50), 400))...)
@@ -150,7 +150,7 @@ func TestOneSendingDoesNotSpoilTheNext(t *testing.T) {
 }
 
 func TestRowsWithoutABatchAreCut(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		b.settings.MaxRows, b.settings.MaxWait = 3, time.Second
 		yesterday := b.record(0, "", row(0))
 		yesterday.Timestamp = time.Now().AddDate(0, 0, -1)
@@ -172,7 +172,7 @@ func TestRowsWithoutABatchAreCut(t *testing.T) {
 }
 
 func TestANoticeStaysUnderItsRoots(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		root, outside := b.TempDir(), filepath.Join(b.TempDir(), "secret.csv")
 		b.settings.FileRoots = []string{root}
 		check(os.WriteFile(outside, []byte(list(0, 9)), 0o666))
@@ -193,7 +193,7 @@ func TestANoticeStaysUnderItsRoots(t *testing.T) {
 }
 
 func TestPushReplacesOnceAndFindsItsOwnReceipt(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		b.serve()
 		path := filepath.Join(b.TempDir(), "a.csv")
 		check(os.WriteFile(path, []byte(list(0, 100_000)), 0o666))
@@ -219,7 +219,7 @@ func TestPushReplacesOnceAndFindsItsOwnReceipt(t *testing.T) {
 }
 
 func TestAHeldBatchGetsAReceiptNowAndAnotherAfterTheDecision(t *testing.T) {
-	onEachBroker(t, func(b *bench) {
+	onEachBroker(t, func(b *fixture) {
 		for name, profile := range b.engine.Profiles {
 			profile.HoldAbove = new(0.1)
 			b.engine.Profiles[name] = profile

@@ -14,109 +14,109 @@ import (
 	"sluice/stream/internal/naming"
 )
 
-// A rowSorter remembers the last record, as the next is mostly of the same batch.
-type rowSorter struct {
+// A recordCache remembers the last record, as the next is mostly of the same batch.
+type recordCache struct {
 	known   bool
 	headers []kgo.RecordHeader
 	last    envelope
 	lastErr error
 
-	parcel    *parcel // of that record, or nil
+	batch     *spooledBatch // of that record, or nil
 	topic     string
 	partition int32
 }
 
-func (s *rowSorter) envelope(headers []kgo.RecordHeader) (*envelope, error) {
+func (s *recordCache) envelope(headers []kgo.RecordHeader) (*envelope, error) {
 	if !s.known || !slices.EqualFunc(headers, s.headers, func(a, b kgo.RecordHeader) bool { return a.Key == b.Key && bytes.Equal(a.Value, b.Value) }) {
 		s.last, s.lastErr = readEnvelope(headers)
-		s.known, s.headers, s.parcel = true, headers, nil
+		s.known, s.headers, s.batch = true, headers, nil
 	}
 	return &s.last, s.lastErr
 }
 
-func (s *sorter) newChecker(l labels) *jsonl.Checker {
+func (s *assembler) newChecker(l labels) *jsonl.Checker {
 	settings := s.engine.Settings()
 	_, p, _ := settings.Profile(l.Profile)                     // a later record may name it
 	types, _ := jsonl.ParseTypes(p.From(l.Sender).Input.Types) // the engine has checked them
 	return jsonl.NewChecker(types, settings.Limits)
 }
 
-func (s *sorter) takeRow(r *kgo.Record, e *envelope) (err error) {
-	last := &s.rows
-	if last.parcel == nil || last.parcel.Turn != 0 || last.partition != r.Partition || last.topic != r.Topic {
-		find := s.batchFor
+func (s *assembler) addRow(r *kgo.Record, e *envelope) (err error) {
+	last := &s.cache
+	if last.batch == nil || last.batch.Order != 0 || last.partition != r.Partition || last.topic != r.Topic {
+		find := s.namedBatchFor
 		if e.Batch == "" {
-			find = s.cutFor
+			find = s.autoBatchFor
 		}
-		if last.parcel, err = find(r, e); err != nil {
+		if last.batch, err = find(r, e); err != nil {
 			return err
 		}
 		last.topic, last.partition = r.Topic, r.Partition
 	}
-	p, limits := last.parcel, s.engine.Settings().Limits
-	if p.Fault != "" {
-		p.Rejected++
-		return fmt.Errorf("batch %s has been refused: %s", p.Batch, p.Fault)
-	} else if p.checker == nil {
-		p.checker = s.newChecker(p.labels)
+	b, limits := last.batch, s.engine.Settings().Limits
+	if b.Refusal != "" {
+		b.Rejected++
+		return fmt.Errorf("batch %s has been refused: %s", b.Batch, b.Refusal)
+	} else if b.checker == nil {
+		b.checker = s.newChecker(b.labels)
 	}
-	switch err := p.checker.Check(r.Value); {
+	switch err := b.checker.Check(r.Value); {
 	case err == nil:
-	case p.Kind == kindCut && p.Rows == 0: // no cut is empty
-		delete(s.open, p.Key)
-		s.changed[p], last.parcel = false, nil
+	case b.Kind == kindAuto && b.Rows == 0: // no cut is empty
+		delete(s.open, b.Key)
+		s.changed[b], last.batch = false, nil
 		return err
-	case p.Kind == kindCut && errors.Is(err, jsonl.ErrTooManyKeys):
-		s.close(p, nil)
-		return s.takeRow(r, e)
+	case b.Kind == kindAuto && errors.Is(err, jsonl.ErrTooManyKeys):
+		s.close(b, nil)
+		return s.addRow(r, e)
 	default:
-		p.Rejected++
+		b.Rejected++
 		return err
 	}
-	p.append(r.Value)
-	if p.Kind == kindRow {
-		s.refuseEarly(p, limits.CheckSize(int64(p.Rows), p.Size))
-	} else if int64(p.Rows) >= min(int64(s.settings.MaxRows), limits.Rows) || p.Size > limits.Bytes/2 {
-		s.close(p, nil)
+	b.append(r.Value)
+	if b.Kind == kindRow {
+		s.refuseEarly(b, limits.CheckSize(int64(b.Rows), b.Size))
+	} else if int64(b.Rows) >= min(int64(s.settings.MaxRows), limits.Rows) || b.Size > limits.Bytes/2 {
+		s.close(b, nil)
 	}
-	if len(p.unwritten) >= 1<<20 {
-		err = s.flush(p)
+	if len(b.unwritten) >= 1<<20 {
+		err = s.flush(b)
 	}
 	return err
 }
 
 // append makes a row one line. In valid JSON, a line break can only be white space.
-func (p *parcel) append(row []byte) {
+func (b *spooledBatch) append(row []byte) {
 	if bytes.IndexByte(row, '\n') >= 0 {
 		row = bytes.ReplaceAll(row, []byte("\n"), []byte(" "))
 	}
-	p.unwritten = append(append(p.unwritten, row...), '\n')
-	p.Rows, p.Size = p.Rows+1, p.Size+int64(len(row))+1
+	b.unwritten = append(append(b.unwritten, row...), '\n')
+	b.Rows, b.Size = b.Rows+1, b.Size+int64(len(row))+1
 }
 
-func (s *sorter) flush(p *parcel) error {
-	rows := p.unwritten
-	p.unwritten = rows[:0]
+func (s *assembler) flush(b *spooledBatch) error {
+	rows := b.unwritten
+	b.unwritten = rows[:0]
 	if len(rows) == 0 {
 		return nil
 	}
-	return s.write(p, rows, p.Size-int64(len(rows)))
+	return s.write(b, rows, b.Size-int64(len(rows)))
 }
 
-// batchFor refuses a late record: one of a batch that has ended and was not refused.
-func (s *sorter) batchFor(r *kgo.Record, e *envelope) (*parcel, error) {
-	key := kindRow + "\x00" + e.Batch + "\x00" + e.sending()
+// namedBatchFor refuses a late record: one of a batch that has ended and was not refused.
+func (s *assembler) namedBatchFor(r *kgo.Record, e *envelope) (*spooledBatch, error) {
+	key := kindRow + "\x00" + e.Batch + "\x00" + e.transferKey()
 	if s.open[key] == nil && !e.replaces() {
-		ended := s.isQueued(e.Batch) || slices.ContainsFunc(s.closed, func(p *parcel) bool { return p.mayRecord(e.Batch) })
+		ended := s.isQueued(e.Batch) || slices.ContainsFunc(s.closed, func(b *spooledBatch) bool { return b.mayRecord(e.Batch) })
 		if _, err := s.engine.Receipt(e.Batch); ended || err == nil {
 			return nil, fmt.Errorf("it is late, as batch %s has ended: send it in another batch, or send all again with replace", e.Batch)
 		}
 	}
-	return s.parcelFor(r, kindRow, key, e.labels)
+	return s.findOrOpen(r, kindRow, key, e.labels)
 }
 
-// cutFor names a cut for its first record, so that the name is the same however often that is read.
-func (s *sorter) cutFor(r *kgo.Record, e *envelope) (*parcel, error) {
+// autoBatchFor names a cut for its first record, so that the name is the same however often that is read.
+func (s *assembler) autoBatchFor(r *kgo.Record, e *envelope) (*spooledBatch, error) {
 	profile, p, err := s.engine.Settings().Profile(e.Profile)
 	switch {
 	case err != nil:
@@ -134,25 +134,25 @@ func (s *sorter) cutFor(r *kgo.Record, e *envelope) (*parcel, error) {
 	if len(topic+rest) > naming.MaxBatchID {
 		topic = fmt.Sprintf("%.*s.%.3x", naming.MaxBatchID-len(rest)-7, topic, sha256.Sum256([]byte(topic)))
 	}
-	key := fmt.Sprintf("%s %s %d %q", kindCut, r.Topic, r.Partition, []string{profile, e.Sender, e.Date, e.DryRun})
-	return s.parcelFor(r, kindCut, key, labels{Batch: topic + rest, Profile: profile, Sender: e.Sender, Date: e.Date, DryRun: e.DryRun})
+	key := fmt.Sprintf("%s %s %d %q", kindAuto, r.Topic, r.Partition, []string{profile, e.Sender, e.Date, e.DryRun})
+	return s.findOrOpen(r, kindAuto, key, labels{Batch: topic + rest, Profile: profile, Sender: e.Sender, Date: e.Date, DryRun: e.DryRun})
 }
 
-func (s *sorter) takeEnd(r *kgo.Record, e *envelope) error {
+func (s *assembler) addEnd(r *kgo.Record, e *envelope) error {
 	if e.Batch == "" {
 		return errors.New("an end record needs the header batch")
 	}
 	sent, countErr := readCount("rows", e.rows)
-	p, err := s.batchFor(r, e)
+	b, err := s.namedBatchFor(r, e)
 	if err != nil {
 		return err
 	}
-	if came := int64(p.Rows + p.Rejected); countErr == nil && came != sent {
+	if came := int64(b.Rows + b.Rejected); countErr == nil && came != sent {
 		countErr = fmt.Errorf("%d rows came, and its end record says %d: send the batch again, with one key on all its records", came, sent)
 	}
 	if countErr != nil { // even after an early refusal, as the batch may have been sent again meanwhile
-		p.Fault = ""
+		b.Refusal = ""
 	}
-	s.close(p, countErr)
+	s.close(b, countErr)
 	return nil
 }

@@ -40,7 +40,7 @@ func TestTLSAndSASLInAndOut(t *testing.T) {
 			files, server := selfSigned(t)
 			cluster := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.TLS(server), kfake.EnableSASL(), kfake.Superuser(mechanism, "me", "s3cret/@")))
 			t.Cleanup(cluster.Close)
-			b := newBench(t, broker.Settings{Brokers: cluster.ListenAddrs(), TLS: &files, SASL: &broker.SASL{Mechanism: mechanism, User: "me", Password: "s3cret/@"}})
+			b := newFixture(t, broker.Settings{Brokers: cluster.ListenAddrs(), TLS: &files, SASL: &broker.SASL{Mechanism: mechanism, User: "me", Password: "s3cret/@"}})
 			sink, profile := sinks.DefaultSettings(), b.engine.Profiles["nps"]
 			sink.URL, profile.Deliver = b.settings.Cluster().URL(), []stream.Target{{Sink: "out", Table: "calls"}}
 			b.engine.Sinks, b.engine.Profiles["nps"] = map[string]sinks.Settings{"out": sink}, profile

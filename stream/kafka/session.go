@@ -19,7 +19,7 @@ import (
 // A session is one try at consuming. It starts from what the state has, and any fault ends it.
 // It joins no group, so a restart has no dead member to wait out.
 type session struct {
-	*sorter
+	*assembler
 	auditor    *auditor
 	options    []kgo.Opt
 	client     *kgo.Client
@@ -34,37 +34,37 @@ const (
 	checkInterval  = time.Second
 	requestTimeout = 15 * time.Second
 
-	maxUnpackedBytes = 64 << 20 // of the records that a producer has compressed together
+	maxDecompressedBytes = 64 << 20 // of the records that a producer has compressed together
 )
 
 func (c *Consumer) newSession() (*session, error) {
-	s := &session{auditor: c.auditor, options: c.options, process: c.process, takeOver: c.takeOver, sorter: &sorter{
+	s := &session{auditor: c.auditor, options: c.options, process: c.process, takeOver: c.takeOver, assembler: &assembler{
 		settings: c.settings, engine: c.engine(), isQueued: c.auditor.isQueued,
-		open: map[string]*parcel{}, changed: map[*parcel]bool{}, written: map[uint64]bool{}, moved: true,
+		open: map[string]*spooledBatch{}, changed: map[*spooledBatch]bool{}, written: map[uint64]bool{}, progressChanged: true,
 	}}
-	parcels, parcelsErr := loadParcels(s.engine.Store())
-	for _, p := range parcels {
-		if p.Turn == 0 {
-			s.open[p.Key] = p
+	batches, batchesErr := loadBatches(s.engine.Store())
+	for _, b := range batches {
+		if b.Order == 0 {
+			s.open[b.Key] = b
 		}
 	}
 	var err error
-	if s.progress, err = loadProgress(s.engine.Store()); cmp.Or(err, parcelsErr) != nil {
-		return nil, cmp.Or(err, parcelsErr)
+	if s.progress, err = loadProgress(s.engine.Store()); cmp.Or(err, batchesErr) != nil {
+		return nil, cmp.Or(err, batchesErr)
 	}
 	if _, err := s.commit(); err != nil { // the state's id, before anyone hears of it
 		return nil, err
 	}
 	s.client, err = kgo.NewClient(append(slices.Clip(c.options), broker.FirstPartition(c.settings.Owners),
-		kgo.FetchMaxBytes(16<<20), kgo.FetchMaxPartitionBytes(8<<20), kgo.MaxConcurrentFetches(2), kgo.MaxDecompressBatchBytes(maxUnpackedBytes),
+		kgo.FetchMaxBytes(16<<20), kgo.FetchMaxPartitionBytes(8<<20), kgo.MaxConcurrentFetches(2), kgo.MaxDecompressBatchBytes(maxDecompressedBytes),
 		kgo.FetchMaxWait(500*time.Millisecond), kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.KeepControlRecords(),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}))...)
 	s.disconnect = sync.OnceFunc(s.client.Close)
 	return s, err
 }
 
-// within closes the client if need be, as a record in flight would outwait ctx.
-func (s *session) within(ctx context.Context, call func(context.Context) error) error {
+// withTimeout closes the client if need be, as a record in flight would outwait ctx.
+func (s *session) withTimeout(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, s.disconnect)()
@@ -89,27 +89,27 @@ func (s *session) begin(ctx context.Context) error {
 	}
 	for _, topic := range s.settings.Topics {
 		if err == nil {
-			offsets[topic], err = s.settle(ctx, topic)
+			offsets[topic], err = s.startOffsets(ctx, topic)
 		}
 	}
 	if err != nil {
 		return err
 	}
 	watchFrom, err := s.claim(ctx, claims)
-	offsets[s.settings.Owners], s.moved = map[int32]kgo.Offset{0: kgo.NewOffset().At(watchFrom)}, true
+	offsets[s.settings.Owners], s.progressChanged = map[int32]kgo.Offset{0: kgo.NewOffset().At(watchFrom)}, true
 	if err == nil {
 		s.client.AddConsumePartitions(offsets)
 	}
 	return err
 }
 
-func (s *session) reportLoss(at place, what string) {
+func (s *session) reportLoss(at location, what string) {
 	slog.Error("records may be lost", "topic", at.Topic, "partition", at.Partition, "offset", at.Offset, "reason", what)
 	s.rejected = append(s.rejected, s.settings.rejection(&kgo.Record{Topic: at.Topic, Partition: at.Partition, Offset: at.Offset}, what))
 }
 
 // step polls once, and makes that durable. passed is the time since the last.
-func (s *session) step(ctx context.Context, passed time.Duration) error {
+func (s *session) step(ctx context.Context, elapsed time.Duration) error {
 	poll, cancel := context.WithTimeout(ctx, pollWait)
 	fetches := s.client.PollFetches(poll)
 	cancel()
@@ -132,16 +132,16 @@ func (s *session) step(ctx context.Context, passed time.Duration) error {
 	})
 	// Of those that have waited in several partitions, the older should mostly come first.
 	slices.SortStableFunc(partitions, func(a, b kgo.FetchTopicPartition) int { return a.Records[0].Timestamp.Compare(b.Records[0].Timestamp) })
-	s.rows = rowSorter{}
+	s.cache = recordCache{}
 	behind := false
 	for _, p := range partitions {
 		at := s.progress.at(p.Topic, p.Partition)
 		for _, r := range p.Records {
 			if err == nil && !r.Attrs.IsControl() {
-				err = s.take(r)
+				err = s.addRecord(r)
 			}
 		}
-		at.Offset, at.end, s.moved = p.Records[len(p.Records)-1].Offset+1, p.LastStableOffset, true
+		at.Offset, at.end, s.progressChanged = p.Records[len(p.Records)-1].Offset+1, p.LastStableOffset, true
 		behind = behind || at.Offset < at.end
 	}
 	for _, batch := range oversized {
@@ -150,21 +150,21 @@ func (s *session) step(ctx context.Context, passed time.Duration) error {
 	if err != nil {
 		return err
 	} else if !behind {
-		s.age(passed)
+		s.age(elapsed)
 	}
 	return s.save(ctx)
 }
 
 func (s *session) skip(batch *kgo.ErrDecompressTooLarge) {
-	s.reportLoss(place{batch.Topic, batch.Partition, batch.Offset},
-		fmt.Sprintf("%d records unpack to more than %d bytes: send them again, in chunks", batch.NextOffset-batch.Offset, maxUnpackedBytes))
-	s.progress.at(batch.Topic, batch.Partition).Offset, s.moved = batch.NextOffset, true
+	s.reportLoss(location{batch.Topic, batch.Partition, batch.Offset},
+		fmt.Sprintf("%d records unpack to more than %d bytes: send them again, in chunks", batch.NextOffset-batch.Offset, maxDecompressedBytes))
+	s.progress.at(batch.Topic, batch.Partition).Offset, s.progressChanged = batch.NextOffset, true
 	s.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{batch.Topic: {batch.Partition: {Epoch: batch.Epoch, Offset: batch.NextOffset}}})
 }
 
 func (s *session) save(ctx context.Context) error {
 	if len(s.rejected) > 0 {
-		if err := s.within(ctx, func(ctx context.Context) error { return s.auditor.reject(ctx, s.client, s.rejected) }); err != nil {
+		if err := s.withTimeout(ctx, func(ctx context.Context) error { return s.auditor.reject(ctx, s.client, s.rejected) }); err != nil {
 			return err
 		}
 		s.rejected = nil
@@ -194,19 +194,19 @@ func (s *session) check(ctx context.Context) error {
 // status pauses only while audits will make room. If all parcels are unfinished, only reading on can.
 func (s *session) status() Status {
 	queued, status := s.auditor.pending(), Status{Connected: true}
-	for _, p := range s.openParcels() {
-		waiting := map[string]string{kindChunk: fmt.Sprintf("for the rest of its %d bytes", p.Size), kindRow: "for its end record", kindCut: "for more rows"}[p.Kind]
-		if p.Fault == "" {
-			status.Pending = append(status.Pending, stream.Pending{Via: "kafka", Name: p.title(), Bytes: p.spooled(), Waiting: waiting})
+	for _, b := range s.openBatches() {
+		waiting := map[string]string{kindChunk: fmt.Sprintf("for the rest of its %d bytes", b.Size), kindRow: "for its end record", kindAuto: "for more rows"}[b.Kind]
+		if b.Refusal == "" {
+			status.Pending = append(status.Pending, stream.Pending{Via: "kafka", Name: b.displayName(), Bytes: b.spooledBytes(), Waiting: waiting})
 		}
 	}
 	status.Pending = append(queued, status.Pending...)
-	for _, p := range status.Pending {
-		status.SpoolBytes += p.Bytes
+	for _, b := range status.Pending {
+		status.SpoolBytes += b.Bytes
 	}
 	for _, at := range s.reading {
 		status.Lag += max(at.end-at.Offset, 0)
 	}
-	status.Paused = len(queued) > 0 && (status.SpoolBytes >= s.settings.SpoolBytes || len(queued) >= maxOpenParcels)
+	status.Paused = len(queued) > 0 && (status.SpoolBytes >= s.settings.SpoolBytes || len(queued) >= maxOpenBatches)
 	return status
 }

@@ -2,7 +2,7 @@
 //
 // One goroutine polls. It only puts records together, as parcels in the state
 // folder, and then records the parcels and the offsets in one write. A whole
-// parcel is audited elsewhere, from the disk. So a crash loses nothing, and what
+// spooledBatch is audited elsewhere, from the disk. So a crash loses nothing, and what
 // is read twice changes nothing.
 package kafka
 

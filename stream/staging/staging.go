@@ -63,8 +63,8 @@ type Watcher struct {
 	work     sync.WaitGroup
 
 	mu sync.Mutex
-	// followed has the senders' ids of the batches whose replies are being kept up to date.
-	followed map[string]bool
+	// claimed has the senders' ids of the batches whose replies are being kept up to date.
+	claimed map[string]bool
 	// problems are by the same ids, and under "" that of the poll itself.
 	problems map[string]string
 }
@@ -72,7 +72,7 @@ type Watcher struct {
 // New takes settings that are valid. engine returns the one with the settings in force.
 func New(name string, s Settings, engine func() *stream.Engine) *Watcher {
 	address, _ := sinks.ParseAddress(s.URL)
-	return &Watcher{name: name, settings: s, engine: engine, followed: map[string]bool{}, problems: map[string]string{}, mailbox: sinks.Mailbox{
+	return &Watcher{name: name, settings: s, engine: engine, claimed: map[string]bool{}, problems: map[string]string{}, mailbox: sinks.Mailbox{
 		Address: address, Ends: s.EndTable, Replies: s.ReplyTable, BatchColumn: s.BatchColumn,
 		Final: []string{stream.StatusDone, stream.StatusRefused, stream.StatusUndone},
 	}}
@@ -88,8 +88,8 @@ func (w *Watcher) Pending() (pending []stream.Pending) {
 	return pending
 }
 
-// note logs a problem once, and takes nil for its end.
-func (w *Watcher) note(ctx context.Context, batch string, err error) {
+// setProblem logs a problem once, and takes nil for its end.
+func (w *Watcher) setProblem(ctx context.Context, batch string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err == nil {
@@ -120,7 +120,7 @@ const (
 func (w *Watcher) poll(intake, work context.Context) {
 	// A batch whose last reply is written after this would else be taken again from a stale list.
 	w.mu.Lock()
-	followed := maps.Clone(w.followed)
+	claimed := maps.Clone(w.claimed)
 	w.mu.Unlock()
 	all, err := w.mailbox.Announcements(intake, w.settings.CountColumn, profileColumn, senderColumn, dateColumn)
 	if err == nil && len(all) > 0 {
@@ -128,7 +128,7 @@ func (w *Watcher) poll(intake, work context.Context) {
 			err = fmt.Errorf("%s has no column %q: mend count_column", w.settings.EndTable, w.settings.CountColumn)
 		}
 	}
-	w.note(intake, "", err)
+	w.setProblem(intake, "", err)
 	if err != nil {
 		return
 	}
@@ -140,10 +140,10 @@ func (w *Watcher) poll(intake, work context.Context) {
 	maps.DeleteFunc(w.problems, func(batch, _ string) bool { return byBatch[batch] == nil })
 	w.mu.Unlock()
 	for _, a := range all {
-		if followed[a.Batch] || intake.Err() != nil {
+		if claimed[a.Batch] || intake.Err() != nil {
 			continue
 		}
-		followed[a.Batch] = true
-		w.note(work, a.Batch, w.take(work, byBatch[a.Batch]))
+		claimed[a.Batch] = true
+		w.setProblem(work, a.Batch, w.process(work, byBatch[a.Batch]))
 	}
 }

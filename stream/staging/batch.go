@@ -14,8 +14,8 @@ import (
 	"sluice/stream/internal/naming"
 )
 
-// take is given all ends of one batch. After an error, the next poll tries again.
-func (w *Watcher) take(ctx context.Context, ends []sinks.Announcement) error {
+// process is given all ends of one batch. After an error, the next poll tries again.
+func (w *Watcher) process(ctx context.Context, ends []sinks.Announcement) error {
 	end, engine := ends[0], w.engine()
 	options := stream.BatchOptions{
 		Batch: naming.SafeID(w.name + "-" + end.Batch), Date: end.Cells[dateColumn],
@@ -33,16 +33,16 @@ func (w *Watcher) take(ctx context.Context, ends []sinks.Announcement) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.followed[end.Batch] = true
+	w.claimed[end.Batch] = true
 	w.work.Go(func() {
 		err := w.reply(ctx, end.Batch, receipt)
 		if err == nil {
 			err = engine.Follow(ctx, receipt, func(r stream.Receipt) error { return w.reply(ctx, end.Batch, r) })
 		}
-		w.note(ctx, end.Batch, err)
+		w.setProblem(ctx, end.Batch, err)
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		delete(w.followed, end.Batch)
+		delete(w.claimed, end.Batch)
 	})
 	return nil
 }
