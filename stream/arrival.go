@@ -179,7 +179,7 @@ func (e *Engine) Receive(name string, content io.Reader, room int64) (_ Part, di
 }
 
 // check holds a batch against its sender's word.
-func (a Arrival) check(in *intake) error {
+func (a Arrival) check(in *prepared) error {
 	switch {
 	case a.SHA256 != "" && !strings.EqualFold(a.SHA256, in.sha256):
 		return fault.Refusef("its SHA-256 is %s, and its sender gave %s: have it sent again", in.sha256, a.SHA256)

@@ -19,15 +19,15 @@ func (e *Engine) Await(ctx context.Context, id string, atMost time.Duration) (St
 	ctx, cancel := context.WithTimeout(ctx, atMost)
 	defer cancel()
 	for {
-		// In a turn, no errand is between its end and the start of the next.
-		e.turn.Lock()
+		// In a turn, no task is between its end and the start of the next.
+		e.commitLock.Lock()
 		r, err := e.record(id)
 		if err != nil {
-			e.turn.Unlock()
+			e.commitLock.Unlock()
 			return Standing{}, err
 		}
-		receipt, ended := e.briefReceipt(r), e.courier.busy(id)
-		e.turn.Unlock()
+		receipt, ended := e.briefReceipt(r), e.dispatcher.busy(id)
+		e.commitLock.Unlock()
 		if ended == nil || atMost == 0 {
 			receipt.Report = e.reportOf(r)
 		}
@@ -97,7 +97,7 @@ func (e *Engine) awaitDecision(ctx context.Context, held Receipt, report func(Re
 func (e *Engine) Drain(ctx context.Context) {
 	// The second look leaves time for the last receipts to go out.
 	for idle := 0; idle < 2 && Sleep(ctx, 100*time.Millisecond) == nil; idle++ {
-		if len(e.slots) > 0 || e.courier.moving() {
+		if len(e.slots) > 0 || e.dispatcher.moving() {
 			idle = -1
 		}
 	}

@@ -88,8 +88,8 @@ func (e *Engine) Undo(id, contacts string) (Receipt, error) {
 	if err := checkContacts(contacts); err != nil {
 		return Receipt{}, err
 	}
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	r, err := e.latestRecord(id)
 	if err != nil {
 		return Receipt{}, err

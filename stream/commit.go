@@ -22,7 +22,7 @@ import (
 // commit, so no file releases a number that the state does not know of. A crash
 // between the two is mended by running again: the replay writes the output from
 // the stored file.
-func (r *run) finish(ctx context.Context, in *intake, receipt Receipt) (Receipt, error) {
+func (r *run) finish(ctx context.Context, in *prepared, receipt Receipt) (Receipt, error) {
 	receipt.SHA256 = in.sha256
 	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.content))
 	batch := record{Receipt: receipt, Profile: &r.profile, Content: in.content, Reading: in.reading, Token: r.arrival.Token}
@@ -57,8 +57,8 @@ func (r *run) finish(ctx context.Context, in *intake, receipt Receipt) (Receipt,
 	return receipt, err
 }
 
-// admit returns the batch's earlier version or nil, and whether this is the same again. It needs the turn.
-func (r *run) admit(batch record) (old *record, replay bool, err error) {
+// checkReplayOrReplace returns the batch's earlier version or nil, and whether this is the same again. It needs the turn.
+func (r *run) checkReplayOrReplace(batch record) (old *record, replay bool, err error) {
 	id := batch.Receipt.Batch
 	old, err = r.findRecord(id)
 	held, heldErr := r.findRecord(id + heldSuffix)
@@ -90,11 +90,11 @@ func (r *run) admit(batch record) (old *record, replay bool, err error) {
 	return old, true, nil
 }
 
-func (r *run) commit(ctx context.Context, in *intake, batch record) (Receipt, error) {
-	r.turn.Lock()
-	defer r.turn.Unlock()
+func (r *run) commit(ctx context.Context, in *prepared, batch record) (Receipt, error) {
+	r.commitLock.Lock()
+	defer r.commitLock.Unlock()
 	receipt := &batch.Receipt
-	old, replay, err := r.admit(batch)
+	old, replay, err := r.checkReplayOrReplace(batch)
 	if err != nil {
 		return *receipt, err
 	} else if replay {
@@ -125,8 +125,8 @@ func (r *run) commit(ctx context.Context, in *intake, batch record) (Receipt, er
 	batch.Deliveries = newDeliveries(r.routes, func(i int) int { return r.routes[i].countRows(in.picked[i], verdicts, *receipt) })
 	r.holdIfDue(&batch, in)
 	if r.DryRun {
-		r.rehearse(&batch, released)
-	} else if err := r.enter(x, in, &batch, old, released, rollup); err != nil {
+		r.recordDryRun(&batch, released)
+	} else if err := r.commitBatch(x, in, &batch, old, released, rollup); err != nil {
 		return unrecorded, err
 	}
 	result := r.briefReceipt(&batch)
@@ -134,19 +134,19 @@ func (r *run) commit(ctx context.Context, in *intake, batch record) (Receipt, er
 	return result, nil
 }
 
-func (r *run) rehearse(batch *record, released state.Release) {
+func (r *run) recordDryRun(batch *record, released state.Release) {
 	batch.Receipt.Status = StatusDryRun
 	for _, d := range batch.Deliveries {
 		d.Load, d.Status = "", StatusDryRun
 	}
 	r.reserved[batch.Receipt.Batch] = batch
 	if batch.Held == nil {
-		r.rehearsed = append(r.rehearsed, released)
+		r.dryReleases = append(r.dryReleases, released)
 	}
 }
 
 // enter commits a batch in place of old, which may be nil, or beside it if the batch is held.
-func (r *run) enter(x *edit, in *intake, batch, old *record, released state.Release, rollup *rules.Rollup) error {
+func (r *run) commitBatch(x *edit, in *prepared, batch, old *record, released state.Release, rollup *rules.Rollup) error {
 	receipt := &batch.Receipt
 	receipt.Committed = x.Time
 	batch.stored = state.Batch{ID: receipt.Batch, Version: x.Seq, File: x.Seq, Checksum: in.draft.Checksum()}
@@ -196,7 +196,7 @@ func (r *run) checkDate(today arrow.Date32) error {
 }
 
 // writeVerdicts completes the draft and the output, and makes the output durable.
-func (r *run) writeVerdicts(ctx context.Context, in *intake, verdicts *rules.Verdicts) error {
+func (r *run) writeVerdicts(ctx context.Context, in *prepared, verdicts *rules.Verdicts) error {
 	if err := in.phones.Wait(); err != nil {
 		return err
 	}

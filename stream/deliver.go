@@ -15,8 +15,8 @@ type DeliverOptions struct {
 // Deliver starts what is open of a batch's deliveries, those that failed too. It also has
 // the tables marked again, in case one has come back from a backup. It does not wait.
 func (e *Engine) Deliver(id string, o DeliverOptions) (Receipt, error) {
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	r, err := e.record(id)
 	switch {
 	case err != nil:

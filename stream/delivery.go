@@ -198,7 +198,7 @@ func (e *Engine) loginFor(d *delivery) string {
 			return s.URL
 		}
 	}
-	if login := e.courier.login(d.URL); login != "" || d.Password {
+	if login := e.dispatcher.login(d.URL); login != "" || d.Password {
 		return login
 	}
 	return d.URL
@@ -243,7 +243,7 @@ func (e *Engine) describe(r *record, d *delivery) Delivery {
 	if shown.Amending && d.Status == StatusDone {
 		shown.Status = StatusAmending
 	}
-	switch running, busy := e.courier.find(batch, d.key()); {
+	switch running, busy := e.dispatcher.find(batch, d.key()); {
 	case d.Error != "":
 		shown.Status = StatusFailed
 	case !d.open():

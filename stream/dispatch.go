@@ -12,7 +12,7 @@ import (
 	"sluice/sinks"
 )
 
-// This file needs e.turn to be held, except where it takes it.
+// This file needs e.commitLock to be held, except where it takes it.
 
 func (e *Engine) resume(r *record) error {
 	failed := false
@@ -31,16 +31,16 @@ func (e *Engine) resume(r *record) error {
 	return nil
 }
 
-// dispatch brings the errands in line with the record. A new version waits until
+// dispatch brings the tasks in line with the record. A new version waits until
 // the old one is gone from every target, so that no dialler sees both.
 func (e *Engine) dispatch(r *record, cause string) {
-	e.courier.remember(e.settings.Login)
-	e.courier.cancelLoads(r.Receipt.Batch, func(key string) bool { // their ends dispatch again
+	e.dispatcher.remember(e.settings.Login)
+	e.dispatcher.cancelLoads(r.Receipt.Batch, func(key string) bool { // their ends dispatch again
 		d := r.findDelivery(key)
 		return d == nil || d.takenBack()
 	})
 	for _, d := range r.Deliveries {
-		switch running, _ := e.courier.find(r.Receipt.Batch, d.key()); {
+		switch running, _ := e.dispatcher.find(r.Receipt.Batch, d.key()); {
 		case running != nil:
 			running.thenDispatch = true
 		case !d.open(), d.Error != "", d.Status == StatusDelivering && r.awaitsRemoval():
@@ -54,9 +54,9 @@ func (e *Engine) dispatch(r *record, cause string) {
 
 // dispatchAmendments starts no load: one that was stopped may have been stopped for a reason.
 func (e *Engine) dispatchAmendments(r *record) {
-	e.courier.remember(e.settings.Login)
+	e.dispatcher.remember(e.settings.Login)
 	for _, d := range r.Deliveries {
-		if running, _ := e.courier.find(r.Receipt.Batch, d.key()); running != nil {
+		if running, _ := e.dispatcher.find(r.Receipt.Batch, d.key()); running != nil {
 			running.amendments.latest.Store(int64(r.Amendments))
 		} else if d.amending() {
 			e.start(r, d, StatusAmending, r.Receipt.Batch)
@@ -70,12 +70,12 @@ func warnUnsaved(err error) {
 	}
 }
 
-func (e *Engine) start(r *record, d *delivery, task, cause string) {
-	if e.courier.ctx.Err() != nil {
+func (e *Engine) start(r *record, d *delivery, kind, cause string) {
+	if e.dispatcher.ctx.Err() != nil {
 		return
 	}
 	before := d.Error
-	if err := e.startErrand(r, d, task, cause); err != nil {
+	if err := e.startTask(r, d, kind, cause); err != nil {
 		d.Error = Classify(err).Message
 	} else if d.Status == StatusDone {
 		d.Error = ""
@@ -85,7 +85,7 @@ func (e *Engine) start(r *record, d *delivery, task, cause string) {
 	}
 }
 
-func (e *Engine) startErrand(r *record, d *delivery, task, cause string) error {
+func (e *Engine) startTask(r *record, d *delivery, kind, cause string) error {
 	route, err := e.routeOf(d)
 	if err != nil {
 		return err
@@ -96,21 +96,21 @@ func (e *Engine) startErrand(r *record, d *delivery, task, cause string) error {
 	}
 	log := journal{Engine: e, batch: r.Receipt.Batch, key: d.key(), route: route}
 	load := e.newLoad(route, r.Receipt.Batch, loadColumns(nil))
-	if task == StatusDelivering {
+	if kind == StatusDelivering {
 		if err := log.supply(&load, r, d); err != nil {
 			return err
 		}
 	}
 	load.ID, load.Rows, load.Journal, load.Moved = d.Load, d.Rows, log, d.Begun && route.address.Database() != d.Database
-	x := &errand{batch: r.Receipt.Batch, sink: route.Sink, cause: cause, task: task, amendments: &amender{journal: log}}
-	if task != StatusRemoving {
+	x := &task{batch: r.Receipt.Batch, sink: route.Sink, cause: cause, kind: kind, amendments: &amender{journal: log}}
+	if kind != StatusRemoving {
 		load.Amendments = x.amendments
 	}
-	ctx, cancel := context.WithCancel(e.courier.ctx)
-	begin := map[string]func(context.Context, sinks.Load) *sinks.Job{StatusDelivering: sink.Load, StatusAmending: sink.Amend, StatusRemoving: sink.Remove}[task]
+	ctx, cancel := context.WithCancel(e.dispatcher.ctx)
+	begin := map[string]func(context.Context, sinks.Load) *sinks.Job{StatusDelivering: sink.Load, StatusAmending: sink.Amend, StatusRemoving: sink.Remove}[kind]
 	x.job, x.cancel = begin(ctx, load), cancel
-	e.courier.put(log.key, x)
-	e.courier.running.Go(func() {
+	e.dispatcher.put(log.key, x)
+	e.dispatcher.running.Go(func() {
 		defer cancel()
 		log.follow(x)
 	})
@@ -126,7 +126,7 @@ func (e *Engine) newLoad(r route, batch string, columns []sinks.Column) sinks.Lo
 }
 
 func (e *Engine) sinkOf(r route) (*sinks.Sink, error) {
-	if sink := e.courier.sink(r.Sink); sink != nil {
+	if sink := e.dispatcher.sink(r.Sink); sink != nil {
 		return sink, nil
 	}
 	controls, err := e.controls()
@@ -134,7 +134,7 @@ func (e *Engine) sinkOf(r route) (*sinks.Sink, error) {
 		return nil, err
 	}
 	sink := sinks.New(r.settings, controls[r.Sink], e.localTime)
-	e.courier.setSink(r.Sink, sink)
+	e.dispatcher.setSink(r.Sink, sink)
 	return sink, nil
 }
 
@@ -142,7 +142,7 @@ func (e *Engine) sinkOf(r route) (*sinks.Sink, error) {
 const progressInterval = 5 * time.Second
 
 // follow takes its own turns.
-func (j journal) follow(x *errand) {
+func (j journal) follow(x *task) {
 	ticker := time.NewTicker(progressInterval)
 	defer ticker.Stop()
 	for {
@@ -150,9 +150,9 @@ func (j journal) follow(x *errand) {
 		case <-ticker.C:
 			warnUnsaved(j.change(func(d *delivery) error { d.count(x.job.Progress()); return nil }))
 		case <-x.job.Done():
-			j.turn.Lock()
-			defer j.turn.Unlock()
-			j.courier.put(j.key, nil)
+			j.commitLock.Lock()
+			defer j.commitLock.Unlock()
+			j.dispatcher.put(j.key, nil)
 			warnUnsaved(j.finish(x))
 			return
 		}
@@ -165,7 +165,7 @@ func (d *delivery) count(p sinks.Progress) {
 	}
 }
 
-func (j journal) finish(x *errand) error {
+func (j journal) finish(x *task) error {
 	r, err := j.record(j.batch)
 	if err != nil {
 		return err
@@ -177,27 +177,27 @@ func (j journal) finish(x *errand) error {
 	}
 	d.count(x.job.Progress())
 	switch err := x.job.Wait(); {
-	case errors.Is(err, context.Canceled), x.task != StatusRemoving && d.takenBack():
+	case errors.Is(err, context.Canceled), x.kind != StatusRemoving && d.takenBack():
 	case err != nil:
 		d.Error = Classify(err).Message
-	case x.task == StatusRemoving:
+	case x.kind == StatusRemoving:
 		d.Status = StatusRemoved
 		r.Deliveries = slices.DeleteFunc(r.Deliveries, func(other *delivery) bool { return other == d && d.Replaced })
-	case x.task == StatusDelivering:
+	case x.kind == StatusDelivering:
 		d.Status = StatusDone
 	}
 	if err := j.save(r); err != nil {
 		return err
 	}
 	slog.Info("delivery", "batch", j.batch, "sink", d.Target.Sink, "table", d.Target.Table, "status", d.Status, "loaded", d.Loaded, "refused", d.Refused, "error", d.Error)
-	if x.task == StatusAmending && !x.thenDispatch {
+	if x.kind == StatusAmending && !x.thenDispatch {
 		if x.job.Wait() == nil && d.amending() {
 			j.start(r, d, StatusAmending, x.cause)
 		}
 		return nil
 	}
 	j.dispatch(r, x.cause)
-	if x.task == StatusDelivering && d.Status == StatusDone && j.route.KeepDays > 0 {
+	if x.kind == StatusDelivering && d.Status == StatusDone && j.route.KeepDays > 0 {
 		return j.expire(j.route, j.batch)
 	}
 	return nil
@@ -206,7 +206,7 @@ func (j journal) finish(x *errand) error {
 // expire removes from a target the loads of this state that are too old. Others' rows stay.
 func (e *Engine) expire(target route, cause string) error {
 	before, key := formatDay(e.today()-arrow.Date32(target.KeepDays)), target.String()
-	if e.courier.expired[key] == before {
+	if e.dispatcher.expired[key] == before {
 		return nil
 	}
 	records, err := e.records()
@@ -224,7 +224,7 @@ func (e *Engine) expire(target route, cause string) error {
 		e.dispatch(r, cause)
 	}
 	if err == nil {
-		e.courier.expired[key] = before
+		e.dispatcher.expired[key] = before
 	}
 	return err
 }

@@ -47,8 +47,8 @@ func (e *Engine) changeDND(ctx context.Context, c dndChange, tally *Tally) error
 	}
 	w := e.prepareWithdrawal(ctx, blocked, c.DNDOptions)
 
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	listedUntil, err := e.store.DNDUntil(numbers)
 	if err != nil {
 		return err

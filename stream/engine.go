@@ -1,4 +1,4 @@
-// Package stream takes a batch from intake to receipt, and carries out every
+// Package stream takes a batch from its source to its receipt, and carries out every
 // other operation on the state. Each front door calls the same [Engine].
 package stream
 
@@ -21,16 +21,16 @@ type Engine struct {
 	now      func() time.Time
 	// turn is held from the first look-up that a change depends on until its
 	// commit, which makes the verdicts those of a serial order.
-	turn    *sync.Mutex
-	courier *courier
-	slots   chan struct{} // each is a batch in memory
-	observe func(Receipt, time.Duration)
-	actor   string // for the change log
+	commitLock *sync.Mutex
+	dispatcher *dispatcher
+	slots      chan struct{} // each is a batch in memory
+	observe    func(Receipt, time.Duration)
+	actor      string // for the change log
 }
 
 // NewEngine returns the one engine of a store. now is the clock. [Engine.Close] must come before the store's.
 func NewEngine(store *state.Store, settings Settings, now func() time.Time) (*Engine, error) {
-	e := &Engine{store: store, now: now, turn: new(sync.Mutex), actor: "sluice", courier: newCourier(), observe: func(Receipt, time.Duration) {}}
+	e := &Engine{store: store, now: now, commitLock: new(sync.Mutex), actor: "sluice", dispatcher: newDispatcher(), observe: func(Receipt, time.Duration) {}}
 	e.slots = make(chan struct{}, runtime.GOMAXPROCS(0)+1)
 	return e.With(settings)
 }
@@ -53,8 +53,8 @@ func (e *Engine) today() arrow.Date32 { return cell.DayOf(e.localTime()) }
 
 // Close stops all deliveries, which stay open in the state. It leaves the store open.
 func (e *Engine) Close() {
-	e.turn.Lock()
-	e.courier.stop()
-	e.turn.Unlock()
-	e.courier.running.Wait()
+	e.commitLock.Lock()
+	e.dispatcher.stop()
+	e.commitLock.Unlock()
+	e.dispatcher.running.Wait()
 }

@@ -81,8 +81,8 @@ func (e *Engine) Recover(ctx context.Context) {
 
 // forgetPerson first makes sure that no later batch calls them, as their contacts go.
 func (e *Engine) forgetPerson(number uint64, done *Erasure) (noteKey string, _ error) {
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	contacts, err := e.store.Contacts(number)
 	if err != nil {
 		return "", err
@@ -212,8 +212,8 @@ func (e *Engine) blank(ctx context.Context, b *storedBatch, rows []int64) (file 
 	}
 	defer draft.Discard()
 
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	x := e.newEdit()
 	r, err := x.find(b.stored.ID, b.stored.Version)
 	if err != nil || r == nil || r.stored.File != b.stored.File {
@@ -253,8 +253,8 @@ func (e *Engine) eraseRefusals(x *edit, r *record, rows []int64) error {
 
 // reachTargets goes on with the deletes of earlier erasures too, as the state no longer knows whose they were.
 func (e *Engine) reachTargets(done *Erasure) error {
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	records, err := e.records()
 	for _, r := range records {
 		id := r.Receipt.Batch

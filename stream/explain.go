@@ -114,5 +114,5 @@ func (e *Engine) Explain(ctx context.Context, text string, o ExplainOptions) (*E
 		}
 		x.Free = append(x.Free, free)
 	}
-	return x, dossier{e, number, changes, contacts}.addRows(ctx, x, o.Quick)
+	return x, numberHistory{e, number, changes, contacts}.addRows(ctx, x, o.Quick)
 }

@@ -36,15 +36,15 @@ type Cause struct {
 	DND   *DNDEntry `json:"dnd,omitempty"`
 }
 
-// A dossier is what the state itself knows of a number.
-type dossier struct {
+// A numberHistory is what the state itself knows of a number.
+type numberHistory struct {
 	*Engine
 	number   uint64
 	changes  []state.DNDEntry
 	contacts []state.Contact
 }
 
-func (d dossier) addRows(ctx context.Context, x *Explanation, quick bool) error {
+func (d numberHistory) addRows(ctx context.Context, x *Explanation, quick bool) error {
 	batches, err := d.batches(quick)
 	if err != nil {
 		return err
@@ -70,7 +70,7 @@ func (d dossier) addRows(ctx context.Context, x *Explanation, quick bool) error 
 	return err
 }
 
-func (d dossier) batches(quick bool) (batches []state.Batch, _ error) {
+func (d numberHistory) batches(quick bool) (batches []state.Batch, _ error) {
 	if !quick {
 		all, err := d.store.Batches()
 		return slices.DeleteFunc(all, func(b state.Batch) bool { return b.File == 0 }), err
@@ -82,7 +82,7 @@ func (d dossier) batches(quick bool) (batches []state.Batch, _ error) {
 	return slices.CompactFunc(batches, func(a, b state.Batch) bool { return a.Version == b.Version }), nil
 }
 
-func (d dossier) explainRow(b *storedBatch, found foundRow, firstRow int64) ExplainedRow {
+func (d numberHistory) explainRow(b *storedBatch, found foundRow, firstRow int64) ExplainedRow {
 	receipt := d.briefReceipt(b.record)
 	tags, ok := b.verdict(found.row, found.tags, found.ok)
 	row := ExplainedRow{
@@ -104,7 +104,7 @@ func (d dossier) explainRow(b *storedBatch, found foundRow, firstRow int64) Expl
 	return row
 }
 
-func (d dossier) earlierContacts(r *record) (causes []Cause) {
+func (d numberHistory) earlierContacts(r *record) (causes []Cause) {
 	planned := rules.Contact{Profile: r.Receipt.Profile, Day: r.day()}
 	for _, c := range d.contacts {
 		counts := func(cooldown rules.Cooldown) bool {
@@ -126,7 +126,7 @@ func (d dossier) earlierContacts(r *record) (causes []Cause) {
 }
 
 // optOut names the entry that was in force at the audit, or at the withdrawal.
-func (d dossier) optOut(b *storedBatch, row int64) Cause {
+func (d numberHistory) optOut(b *storedBatch, row int64) Cause {
 	seq, text := b.stored.Version, "it was put on the DND list"
 	if a := b.byRow[row]; a != nil {
 		seq, text = a.Seq, "the row was ok, and was withdrawn: it was put on the DND list"

@@ -70,8 +70,8 @@ func (e *Engine) ImportHistory(ctx context.Context, list List, options HistoryOp
 }
 
 func (e *Engine) commitHistory(batch record, releases []state.Release, options BatchOptions) (Receipt, error) {
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	receipt := &batch.Receipt
 	old, err := e.findRecord(receipt.Batch)
 	if err != nil {

@@ -20,7 +20,7 @@ type holding struct {
 	Targets   []*delivery `json:"targets,omitempty"`
 	DateGiven bool        `json:"date_given,omitempty"`
 	Contacts  string      `json:"contacts,omitempty"` // of the version that it would replace
-	Typed     bool        `json:"typed,omitempty"`    // see [intake]
+	Typed     bool        `json:"typed,omitempty"`    // see [prepared]
 }
 
 func (p Profile) validateHold() error {
@@ -31,7 +31,7 @@ func (p Profile) validateHold() error {
 }
 
 // holdIfDue takes the contacts and the deliveries from a batch in which too many rows have failed.
-func (r *run) holdIfDue(batch *record, in *intake) {
+func (r *run) holdIfDue(batch *record, in *prepared) {
 	receipt, limit := &batch.Receipt, r.profile.HoldAbove
 	failed := receipt.Rows - receipt.OK - receipt.Tags[rules.TagUnsampled]
 	share := float64(failed) / float64(max(receipt.Rows, 1))
@@ -87,14 +87,14 @@ func (e *Engine) Approve(ctx context.Context, id string, options ApproveOptions)
 	}
 	defer held.close()
 	was := held.Receipt
-	r := &run{Engine: e, rehearsal: &rehearsal{}, profile: *held.Profile, approved: &approval{held}, RunOptions: RunOptions{
+	r := &run{Engine: e, dryRunState: &dryRunState{}, profile: *held.Profile, approved: &approval{held}, RunOptions: RunOptions{
 		Progress:     func(int) {},
 		BatchOptions: BatchOptions{Profile: was.Profile, Sender: was.Sender, Batch: id, Date: options.Date, Contacts: cmp.Or(options.Contacts, held.Held.Contacts)},
 	}}
 	if held.Held.DateGiven {
 		r.Date = cmp.Or(r.Date, was.Date)
 	}
-	r.given = sync.OnceValues(func() (given, error) { return e.loadGiven(ctx, r.profile.Profile) })
+	r.given = sync.OnceValues(func() (given, error) { return e.loadReferenceData(ctx, r.profile.Profile) })
 	if r.routes, err = e.routesOf(held.Held.Targets); err != nil {
 		return Receipt{}, err
 	}
@@ -108,8 +108,8 @@ func (e *Engine) Approve(ctx context.Context, id string, options ApproveOptions)
 
 // openHeld returns nil, and the receipt, if the batch has been approved already.
 func (e *Engine) openHeld(id string) (*storedBatch, Receipt, error) {
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	switch r, err := e.latestRecord(id); {
 	case err != nil:
 		return nil, Receipt{}, err

@@ -17,8 +17,8 @@ type journal struct {
 
 // change records what edit does to the delivery, and any change of its refused rows.
 func (j journal) change(edit func(*delivery) error, refusals ...state.RefusalChange) error {
-	j.turn.Lock()
-	defer j.turn.Unlock()
+	j.commitLock.Lock()
+	defer j.commitLock.Unlock()
 	r, err := j.record(j.batch)
 	if err != nil {
 		return err
@@ -61,8 +61,8 @@ func (j journal) Rewind(after int64) error {
 }
 
 func (j journal) SetAside(rows []sinks.Refusal) error {
-	j.turn.Lock()
-	defer j.turn.Unlock()
+	j.commitLock.Lock()
+	defer j.commitLock.Unlock()
 	r, _, err := j.wanted()
 	if err != nil {
 		return err
@@ -96,10 +96,10 @@ func (j journal) wanted() (*record, *delivery, error) {
 	return r, d, nil
 }
 
-// open returns the batch as it is now, which may have another file than when the errand began.
+// open returns the batch as it is now, which may have another file than when the task began.
 func (j journal) open() (*storedBatch, *delivery, error) {
-	j.turn.Lock()
-	defer j.turn.Unlock()
+	j.commitLock.Lock()
+	defer j.commitLock.Unlock()
 	r, d, err := j.wanted()
 	if err != nil {
 		return nil, nil, err

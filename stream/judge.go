@@ -12,7 +12,7 @@ import (
 )
 
 // judge looks the batch's numbers up as if the freed versions had never been.
-func (r *run) judge(in *intake, id string, freed []uint64) (*rules.Verdicts, error) {
+func (r *run) judge(in *prepared, id string, freed []uint64) (*rules.Verdicts, error) {
 	found := rules.Lookups{Today: r.today(), Date: r.date}
 	var filters []func(state.Contact) bool
 	for _, cooldown := range r.profile.Cooldowns {
@@ -35,7 +35,7 @@ func (r *run) judge(in *intake, id string, freed []uint64) (*rules.Verdicts, err
 	if err := errors.Join(err, lookups.Wait()); err != nil {
 		return nil, err
 	}
-	for _, earlier := range r.rehearsed {
+	for _, earlier := range r.dryReleases {
 		for i, counts := range filters {
 			if earlier.Batch != id && counts(earlier.Contact) {
 				countShared(found.Contacts[i], numbers, earlier.Numbers)

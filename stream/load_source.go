@@ -46,7 +46,7 @@ func (j *journal) supply(load *sinks.Load, r *record, d *delivery) error {
 	if err != nil {
 		return err
 	}
-	h, err := j.settings.loadShaper(j.courier.ctx, d.Target, r.Profile.Phone.Column, fields)
+	h, err := j.settings.loadShaper(j.dispatcher.ctx, d.Target, r.Profile.Phone.Column, fields)
 	if err != nil {
 		return err
 	}

@@ -10,13 +10,13 @@ import (
 
 // preflight refuses a batch that a target cannot take. It runs outside the
 // turn, so that a slow database holds up no other batch.
-func (r *run) preflight(ctx context.Context, in *intake, batch record) error {
+func (r *run) preflight(ctx context.Context, in *prepared, batch record) error {
 	if len(r.routes) == 0 {
 		return nil
 	}
-	r.turn.Lock()
-	_, replay, err := r.admit(batch)
-	r.turn.Unlock()
+	r.commitLock.Lock()
+	_, replay, err := r.checkReplayOrReplace(batch)
+	r.commitLock.Unlock()
 	if err != nil || replay {
 		return err
 	}

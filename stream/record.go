@@ -72,7 +72,7 @@ func (e *Engine) records() ([]*record, error) {
 	return records, nil
 }
 
-// An edit is a delta in the making, with the records that it changes. It needs e.turn to be held.
+// An edit is a delta in the making, with the records that it changes. It needs e.commitLock to be held.
 type edit struct {
 	state.Delta
 	engine  *Engine
@@ -120,7 +120,7 @@ func (x *edit) commit(file *state.Draft) (err error) {
 	return nil
 }
 
-// save records a change of r's deliveries. It needs e.turn to be held.
+// save records a change of r's deliveries. It needs e.commitLock to be held.
 func (e *Engine) save(r *record, refusals ...state.RefusalChange) error {
 	x := e.newEdit()
 	x.Refusals = refusals

@@ -69,7 +69,7 @@ func (e *Engine) Report(ctx context.Context, o ReportOptions) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, dimensions := newSummer(o.By), slices.Sorted(maps.Keys(batchDimensions(Receipt{})))
+	s, dimensions := newAccumulator(o.By), slices.Sorted(maps.Keys(batchDimensions(Receipt{})))
 	err = e.eachRollup(ctx, records, func(r *record, rollup *rules.Rollup) error {
 		for _, column := range rollup.By {
 			if !slices.Contains(dimensions, column.Name) {

@@ -14,8 +14,8 @@ import (
 
 const maxDimensions = 8
 
-// A summer adds roll-ups up by some dimensions. Batches may differ in their columns, tags and metrics.
-type summer struct {
+// A accumulator adds roll-ups up by some dimensions. Batches may differ in their columns, tags and metrics.
+type accumulator struct {
 	by      []string
 	values  []valueSet // for each of by
 	tags    []string
@@ -60,8 +60,8 @@ type termSums struct {
 	present       bool
 }
 
-func newSummer(by []string) *summer {
-	s := &summer{by: by, groups: map[groupKey]*sums{}}
+func newAccumulator(by []string) *accumulator {
+	s := &accumulator{by: by, groups: map[groupKey]*sums{}}
 	for range by {
 		s.values = append(s.values, valueSet{ids: map[string]int32{}})
 	}
@@ -76,7 +76,7 @@ func positionIn[T comparable](all *[]T, value T) int {
 }
 
 // add takes the values that hold for the whole batch too. A dimension that it has in neither way is [rules.Other].
-func (s *summer) add(rollup *rules.Rollup, ofBatch map[string]string) {
+func (s *accumulator) add(rollup *rules.Rollup, ofBatch map[string]string) {
 	s.added++
 	counts, terms := []int{0, 1}, []int{}
 	for _, tag := range rollup.Tags {
@@ -111,7 +111,7 @@ type columnMap struct {
 	ids               []int32
 }
 
-func (s *summer) locate(rollup *rules.Rollup, ofBatch map[string]string) (fixed groupKey, columns []columnMap) {
+func (s *accumulator) locate(rollup *rules.Rollup, ofBatch map[string]string) (fixed groupKey, columns []columnMap) {
 	var names []string
 	for _, column := range rollup.By {
 		names = append(names, column.Name)
@@ -136,7 +136,7 @@ func (s *summer) locate(rollup *rules.Rollup, ofBatch map[string]string) (fixed 
 }
 
 // enter counts the batch that is being added once, and makes room for its tags and metrics.
-func (s *summer) enter(g *sums) {
+func (s *accumulator) enter(g *sums) {
 	if g.lastAdded != s.added {
 		g.batches, g.lastAdded = g.batches+1, s.added
 		g.counts = append(g.counts, make([]int64, 2+len(s.tags)-len(g.counts))...)
@@ -157,7 +157,7 @@ func (t *termSums) add(other termSums) {
 	t.first, t.second, t.present = t.first+other.first, t.second+other.second, t.present || other.present
 }
 
-func (s *summer) report() *Report {
+func (s *accumulator) report() *Report {
 	r := &Report{By: s.by, Tags: OrderTags(s.tags), Metrics: []string{}, Groups: []Group{}}
 	for _, m := range s.metrics {
 		if slices.Contains(r.Metrics, m.name) {
@@ -190,7 +190,7 @@ func (s *summer) report() *Report {
 	return r
 }
 
-func (s *summer) group(from *sums, metrics []string) Group {
+func (s *accumulator) group(from *sums, metrics []string) Group {
 	g := Group{Batches: from.batches, Tags: map[string]int{}}
 	for i, count := range from.counts {
 		switch {

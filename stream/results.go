@@ -103,9 +103,9 @@ func (e *Engine) ImportResults(ctx context.Context, list List, o ResultsOptions)
 	change.along = func(x *edit) error {
 		unusable := tally.Unusable
 		err := e.moveContacts(x, r, results, tally)
-		strangers := tally.Unusable - unusable
-		tally.Known += entries - strangers - tally.Contacted - tally.Freed
-		if strangers == len(results) && strangers > 0 && len(change.optOuts) == 0 {
+		notReleased := tally.Unusable - unusable
+		tally.Known += entries - notReleased - tally.Contacted - tally.Freed
+		if notReleased == len(results) && notReleased > 0 && len(change.optOuts) == 0 {
 			return fault.Refusef("batch %s released none of its numbers: check --batch", o.Batch)
 		}
 		slices.SortStableFunc(tally.Problems, func(a, b Problem) int { return cmp.Compare(a.Row, b.Row) })

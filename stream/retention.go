@@ -70,8 +70,8 @@ func (e *Engine) Purge(dryRun bool) (*Purge, error) {
 	if keep == (Retention{}) {
 		return nil, fault.Usagef("no retention is configured, so all is kept: set retention.files_days, retention.contacts_days or both")
 	}
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	records, err := e.records()
 	if err != nil {
 		return nil, err

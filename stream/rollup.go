@@ -77,7 +77,7 @@ func wholeReport(rollup *rules.Rollup) *Report {
 	for _, column := range rollup.By {
 		by = append(by, column.Name)
 	}
-	s := newSummer(by)
+	s := newAccumulator(by)
 	s.add(rollup, nil)
 	return s.report()
 }

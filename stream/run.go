@@ -66,7 +66,7 @@ type RunOptions struct {
 type run struct {
 	*Engine
 	RunOptions
-	*rehearsal
+	*dryRunState
 	profile  Profile
 	routes   []route
 	given    func() (given, error)
@@ -76,10 +76,10 @@ type run struct {
 	date    arrow.Date32
 }
 
-// A rehearsal is what a dry run would have committed so far, which its later files must see.
-type rehearsal struct {
-	rehearsed []state.Release
-	reserved  map[string]*record
+// A dryRunState is what a dry run would have committed so far, which its later files must see.
+type dryRunState struct {
+	dryReleases []state.Release
+	reserved    map[string]*record
 }
 
 // Run audits each file or folder as a batch. They are read side by side, and commit in
@@ -119,20 +119,20 @@ func (e *Engine) newRun(ctx context.Context, paths []string, options RunOptions)
 	if err := options.Validate(paths, e.settings); err != nil {
 		return nil, err
 	}
-	r = &run{Engine: e, RunOptions: options, rehearsal: &rehearsal{reserved: map[string]*record{}}}
+	r = &run{Engine: e, RunOptions: options, dryRunState: &dryRunState{reserved: map[string]*record{}}}
 	if r.Profile, r.profile, err = e.settings.Profile(r.Profile); err != nil {
 		return nil, err
 	}
 	if r.routes, err = e.settings.routes(r.profile, r.Sink, r.Table, r.Rows); err != nil {
 		return nil, err
 	}
-	e.courier.remember(r.Sink)
+	e.dispatcher.remember(r.Sink)
 	if r.Progress == nil {
 		r.Progress = func(int) {}
 	}
 	from := r.profile.From(r.Sender)
 	r.profile.Input, r.profile.Rename, r.profile.Senders = from.Input, from.Rename, nil
-	r.given = sync.OnceValues(func() (given, error) { return e.loadGiven(ctx, r.profile.Profile) })
+	r.given = sync.OnceValues(func() (given, error) { return e.loadReferenceData(ctx, r.profile.Profile) })
 	_, err = e.argumentDay("--date", r.Date, 0)
 	return r, err
 }

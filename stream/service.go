@@ -59,8 +59,8 @@ func (e *Engine) Remember(notes map[string]any) (err error) {
 		}
 		changes = append(changes, change)
 	}
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	x := e.newEdit()
 	x.Notes = changes
 	return x.commit(nil)
@@ -72,7 +72,7 @@ func (e *Engine) CheckProfiles(ctx context.Context) error {
 		p := e.settings.Profiles[name].Profile
 		err := p.Validate()
 		if err == nil {
-			_, err = e.loadGiven(ctx, p)
+			_, err = e.loadReferenceData(ctx, p)
 		}
 		if err != nil {
 			return fault.Usagef("profile %s: %v", name, err)
@@ -83,8 +83,8 @@ func (e *Engine) CheckProfiles(ctx context.Context) error {
 
 // DeliverAll starts all open deliveries, in the order of their commits. The state is their queue.
 func (e *Engine) DeliverAll() error {
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	records, err := e.records()
 	for _, r := range records {
 		if !r.hasOpenDelivery() {
@@ -100,7 +100,7 @@ func (e *Engine) DeliverAll() error {
 // Repace gives the sinks that are at work the rates and schedules of the engine's settings.
 func (e *Engine) Repace() {
 	for name, settings := range e.settings.Sinks {
-		if sink := e.courier.sink(name); sink != nil {
+		if sink := e.dispatcher.sink(name); sink != nil {
 			sink.Repace(settings)
 		}
 	}

@@ -64,7 +64,7 @@ func (e *Engine) reportOn(choice TargetChoice, fill func(route, sinks.Load, *Tar
 		report := TargetReport{Sink: r.Sink, Table: r.Table, ColumnsKnown: columns != nil}
 		if columns == nil {
 			columns = loadColumns(nil)
-		} else if columns, err = e.settings.shapeColumns(e.courier.ctx, r, e.settings.Profiles[profiles[i]].Phone.Column, columns); err != nil {
+		} else if columns, err = e.settings.shapeColumns(e.dispatcher.ctx, r, e.settings.Profiles[profiles[i]].Phone.Column, columns); err != nil {
 			return nil, err
 		}
 		if err := fill(r, e.newLoad(r, "batch", columns), &report); err != nil {
@@ -117,8 +117,8 @@ func (s Settings) chooseRoutes(choice TargetChoice) (routes []route, profiles []
 }
 
 func (e *Engine) lastColumns(profile string) ([]sinks.Column, error) {
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	records, err := e.records()
 	for _, r := range slices.Backward(records) {
 		if r.stored.File != 0 && r.Receipt.Profile == profile {

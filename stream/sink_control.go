@@ -79,7 +79,7 @@ func (e *Engine) Sinks() ([]SinkStatus, error) {
 func (e *Engine) sinkStatus(name string, c sinks.Controls) SinkStatus {
 	r, _ := e.settings.findSink(name) // it may have left the configuration
 	status := SinkStatus{Name: name, URL: r.address.String(), RateSet: c.RowsPerSecond != nil, Health: 1, Deliveries: []BatchDelivery{}}
-	if sink := e.courier.sink(name); sink != nil {
+	if sink := e.dispatcher.sink(name); sink != nil {
 		r.settings, status.Health = sink.Settings(), sink.Share()
 	}
 	status.RowsPerSecond, status.Paused = r.settings.Rate(c, e.localTime()), c.PausedAt(e.now())
@@ -113,8 +113,8 @@ func (e *Engine) ResumeSink(name string) (SinkStatus, error) {
 	if err != nil {
 		return status, err
 	}
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	records, err := e.records()
 	for _, r := range records {
 		for _, d := range r.Deliveries {
@@ -143,21 +143,21 @@ func (e *Engine) SetRate(name string, rowsPerSecond *int) (SinkStatus, error) {
 
 // SinkHistory returns the last seconds in which a sink was at work in this process.
 func (e *Engine) SinkHistory(name string) []sinks.Sample {
-	if sink := e.courier.lastSink(name); sink != nil {
+	if sink := e.dispatcher.lastSink(name); sink != nil {
 		return sink.History()
 	}
 	return []sinks.Sample{}
 }
 
 func (e *Engine) control(name, action, detail string, change func(*sinks.Controls)) (SinkStatus, error) {
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	controls, err := e.controls()
 	if err != nil {
 		return SinkStatus{}, err
 	}
 	// A sink that is at work or under orders can be named without its configuration.
-	if _, known := controls[name]; !known && e.courier.sink(name) == nil {
+	if _, known := controls[name]; !known && e.dispatcher.sink(name) == nil {
 		r, err := e.settings.findSink(name)
 		if err != nil {
 			return SinkStatus{}, err
@@ -175,7 +175,7 @@ func (e *Engine) control(name, action, detail string, change func(*sinks.Control
 	if err != nil {
 		return SinkStatus{}, err
 	}
-	if sink := e.courier.sink(name); sink != nil {
+	if sink := e.dispatcher.sink(name); sink != nil {
 		sink.Control(c)
 	}
 	return e.sinkStatus(name, c), nil

@@ -46,8 +46,8 @@ func (b *storedBatch) close() { _ = b.bytes.Close() }
 
 // reopen returns nil if the version has no file any more. It takes a turn.
 func (e *Engine) reopen(old state.Batch) (*storedBatch, error) {
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	r, err := e.newEdit().find(old.ID, old.Version)
 	if err != nil || r == nil || r.stored.File == 0 {
 		return nil, err
@@ -57,8 +57,8 @@ func (e *Engine) reopen(old state.Batch) (*storedBatch, error) {
 
 // openStored is for a user who wants some of a batch's rows. Failed ones are those of a held replacement, if there is one.
 func (e *Engine) openStored(id, rows string) (*storedBatch, error) {
-	e.turn.Lock()
-	defer e.turn.Unlock()
+	e.commitLock.Lock()
+	defer e.commitLock.Unlock()
 	find := e.record
 	if rows == RowsFailed {
 		find = e.latestRecord

@@ -119,7 +119,7 @@ func (r *run) forArrival(a Arrival) (_ *run, err error) {
 func (r *run) audit(ctx context.Context, after *Ticket) (Receipt, error) {
 	receipt := r.blankReceipt(r.arrival, r.BatchOptions)
 	receipt.Date = formatDay(r.date)
-	in, err := r.take(ctx)
+	in, err := r.prepare(ctx)
 	after.await()
 	if err != nil {
 		return receipt, err

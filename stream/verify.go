@@ -58,10 +58,10 @@ func (e *Engine) Verify(ctx context.Context, targets bool) (*Verification, error
 	if err := e.store.Verify(); err != nil {
 		v.report(FindingFailed, "the state", "%v", err)
 	}
-	e.turn.Lock()
+	e.commitLock.Lock()
 	records, err := e.records()
 	cohorts := e.store.Cohorts()
-	e.turn.Unlock()
+	e.commitLock.Unlock()
 	if err != nil {
 		return nil, err
 	}

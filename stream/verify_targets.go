@@ -45,7 +45,7 @@ func (v *verifier) checkTargets(ctx context.Context, records []*record) error {
 				if err != nil && ctx.Err() == nil {
 					v.report(FindingFailed, where, "it cannot be checked: %v", err)
 				}
-				v.reportStrangers(where, others, known)
+				v.reportUnknownLoads(where, others, known)
 			}
 			if ctx.Err() != nil {
 				return ctx.Err()
@@ -61,7 +61,7 @@ func (v *verifier) checkTargets(ctx context.Context, records []*record) error {
 			if err != nil {
 				v.report(FindingSkipped, where, "it cannot be asked for loads that this state does not know: %v", err)
 			}
-			v.reportStrangers(where, found.Others, known)
+			v.reportUnknownLoads(where, found.Others, known)
 		}
 	}
 	return ctx.Err()
@@ -83,41 +83,41 @@ func (v *verifier) checkDelivery(ctx context.Context, r *record, d *delivery, ro
 		return nil, err
 	}
 	v.Deliveries++
-	problem, mend := "", "find what changed it, and load it anew with sluice batch deliver --again"
+	problem, remedy := "", "find what changed it, and load it anew with sluice batch deliver --again"
 	switch {
 	case d.Status == StatusRemoved && found.Rows > 0:
-		problem, mend = "still has "+counted(found.Rows, "row")+" of it after its removal", "delete those with audit_load "+d.Load
+		problem, remedy = "still has "+counted(found.Rows, "row")+" of it after its removal", "delete those with audit_load "+d.Load
 	case d.Status == StatusRemoved:
 	case found.Withdrawn:
-		problem, mend = "had it taken back, by an undo or a replacement that this state does not know", "repeat that here, with sluice batch undo --contacts keep"
+		problem, remedy = "had it taken back, by an undo or a replacement that this state does not know", "repeat that here, with sluice batch undo --contacts keep"
 	case !found.Ready:
 		problem = fmt.Sprintf("does not show it, as the ledger says %q", cmp.Or(found.Phase, "nothing"))
 	case found.Unamended > 0:
-		problem, mend = "could still call "+counted(found.Unamended, "withdrawn or erased row"), "sluice batch deliver marks them again"
+		problem, remedy = "could still call "+counted(found.Unamended, "withdrawn or erased row"), "sluice batch deliver marks them again"
 	case found.Rows == found.Loaded && found.Loaded < d.Loaded:
-		problem, mend = "lacks "+counted(d.Loaded-found.Rows, "row")+" through erasures that this state does not know", "repeat them with sluice erase"
+		problem, remedy = "lacks "+counted(d.Loaded-found.Rows, "row")+" through erasures that this state does not know", "repeat them with sluice erase"
 	case found.Rows != d.Loaded || found.Loaded != d.Loaded:
 		problem = fmt.Sprintf("has %d of its rows. The ledger says %d, and the receipt %d", found.Rows, found.Loaded, d.Loaded)
 	}
 	if problem != "" && v.isUnchanged(r) {
-		v.report(FindingFailed, "batch "+r.Receipt.Batch, "%v %s: %s", route, problem, mend)
+		v.report(FindingFailed, "batch "+r.Receipt.Batch, "%v %s: %s", route, problem, remedy)
 	}
 	return found.Others, nil
 }
 
-// reportStrangers shows what came after a backup was taken, or from another installation.
-func (v *verifier) reportStrangers(where string, loads map[string]sinks.Stranger, known map[string]bool) {
+// reportUnknownLoads shows what came after a backup was taken, or from another installation.
+func (v *verifier) reportUnknownLoads(where string, loads map[string]sinks.Stranger, known map[string]bool) {
 	var batches []string
-	for load, stranger := range loads {
-		batch := stranger.Batch
+	for load, unknown := range loads {
+		batch := unknown.Batch
 		if known[load] {
 			continue
 		}
 		// It may have been committed since the records were read, and the state keeps no load of a version that has been replaced.
 		switch r, _ := v.findRecord(batch); {
-		case r == nil && stranger.Withdrawn:
+		case r == nil && unknown.Withdrawn:
 			batches = append(batches, batch+" (undone)")
-		case r == nil, !stranger.Withdrawn && !slices.ContainsFunc(r.Deliveries, func(d *delivery) bool { return d.Load == load }):
+		case r == nil, !unknown.Withdrawn && !slices.ContainsFunc(r.Deliveries, func(d *delivery) bool { return d.Load == load }):
 			batches = append(batches, batch)
 		}
 	}

@@ -38,9 +38,9 @@ func isAuditColumn(name string) bool {
 	return slices.Contains([]string{phoneField.Name, tagsField.Name, okField.Name, refusalField.Name}, strings.ToLower(name))
 }
 
-// An intake is a batch that has come as far as it can without the state: it
+// An prepared is a batch that has come as far as it can without the state: it
 // has been read and checked, and is being written up to its tags.
-type intake struct {
+type prepared struct {
 	sha256       string
 	content      string // the same, unless it is one of several tables in those bytes
 	reading      string
@@ -62,7 +62,7 @@ type intake struct {
 	phones, syncs errgroup.Group
 }
 
-func (in *intake) discard() {
+func (in *prepared) discard() {
 	_, _ = in.phones.Wait(), in.syncs.Wait()
 	if in.buffer != nil {
 		in.buffer.Close()
@@ -75,12 +75,12 @@ func (in *intake) discard() {
 	}
 }
 
-func (r *run) take(ctx context.Context) (*intake, error) {
+func (r *run) prepare(ctx context.Context) (*prepared, error) {
 	parts, done, err := r.arrival.Open()
 	if err != nil {
 		return nil, err
 	}
-	in := &intake{}
+	in := &prepared{}
 	err = r.read(ctx, in, parts)
 	if err = cmp.Or(done(), err); err == nil {
 		err = r.arrival.check(in)
@@ -107,7 +107,7 @@ func wantedBy(p Profile) []wantedColumn {
 	return wanted
 }
 
-func (r *run) read(ctx context.Context, in *intake, parts []Part) error {
+func (r *run) read(ctx context.Context, in *prepared, parts []Part) error {
 	from, limits := r.profile.From(""), r.settings.Limits
 	switch {
 	case r.approved != nil: // the stored file has been through both
@@ -143,7 +143,7 @@ func (r *run) read(ctx context.Context, in *intake, parts []Part) error {
 }
 
 // check runs once the cells are read. copied waits for the file's own bytes to be written.
-func (in *intake) check(copied func() error) error {
+func (in *prepared) check(copied func() error) error {
 	in.phones.Go(func() error {
 		if err := copied(); err != nil {
 			return err
@@ -166,7 +166,7 @@ func describeReading(numbers []uint64, s *source) string {
 	return reading
 }
 
-func (r *run) openFiles(in *intake) (err error) {
+func (r *run) openFiles(in *prepared) (err error) {
 	if in.draft, err = r.store.NewDraft(); err != nil {
 		return err
 	}
@@ -187,7 +187,7 @@ func (r *run) openFiles(in *intake) (err error) {
 }
 
 // startSyncs lets the disk work on the bulk of the files while the cores audit.
-func (in *intake) startSyncs() error {
+func (in *prepared) startSyncs() error {
 	if err := in.buffer.Flush(); err != nil {
 		return err
 	}
@@ -199,7 +199,7 @@ func (in *intake) startSyncs() error {
 }
 
 // readParquet copies the file's bytes while it reads its pages.
-func (r *run) readParquet(ctx context.Context, in *intake, s *source, content *meter) error {
+func (r *run) readParquet(ctx context.Context, in *prepared, s *source, content *meter) error {
 	file, bytes, err := s.Parquet()
 	if err != nil {
 		return err
@@ -232,7 +232,7 @@ func (r *run) readParquet(ctx context.Context, in *intake, s *source, content *m
 }
 
 // readOther first turns the file into the stored Parquet, so that one path audits all formats.
-func (r *run) readOther(ctx context.Context, in *intake, s *source, content *meter) error {
+func (r *run) readOther(ctx context.Context, in *prepared, s *source, content *meter) error {
 	s.Tap = content.of
 	writer, header, err := s.Store(ctx, in.buffer, s.checkHeader)
 	if err != nil {
@@ -257,7 +257,7 @@ func (r *run) readOther(ctx context.Context, in *intake, s *source, content *met
 }
 
 // readCells starts the audit. positions are those of [wantedBy].
-func (r *run) readCells(ctx context.Context, in *intake, s *source, file *parquet.File, positions []int) error {
+func (r *run) readCells(ctx context.Context, in *prepared, s *source, file *parquet.File, positions []int) error {
 	given, err := r.given()
 	if err != nil {
 		return err

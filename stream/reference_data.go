@@ -32,8 +32,8 @@ type given struct {
 	version string // see [Receipt.RulesVersion]
 }
 
-// loadGiven reads the files that a profile names: its region table, its master data and its quotas.
-func (e *Engine) loadGiven(ctx context.Context, p rules.Profile) (given given, err error) {
+// loadReferenceData reads the files that a profile names: its region table, its master data and its quotas.
+func (e *Engine) loadReferenceData(ctx context.Context, p rules.Profile) (given given, err error) {
 	version, judging := sha256.New(), withPaths(p, func(string) string { return "" })
 	judging.Report = rules.Report{}
 	_ = json.NewEncoder(version).Encode(judging) // it has only plain values
@@ -75,22 +75,22 @@ func hashFile(hash io.Writer, path string) error {
 
 // withPaths returns a copy of p in which change has made other paths of those of its files.
 func withPaths(p rules.Profile, change func(path string) string) rules.Profile {
-	mend := func(path *string) {
+	update := func(path *string) {
 		if *path != "" {
 			*path = change(*path)
 		}
 	}
-	mend(&p.Region.Table)
+	update(&p.Region.Table)
 	p.Rules = slices.Clone(p.Rules)
 	for i, r := range p.Rules {
 		if r.Lookup != nil {
 			p.Rules[i].Lookup = new(*r.Lookup)
-			mend(&p.Rules[i].Lookup.File)
+			update(&p.Rules[i].Lookup.File)
 		}
 	}
 	if p.Sample != nil {
 		p.Sample = new(*p.Sample)
-		mend(&p.Sample.Quotas.File)
+		update(&p.Sample.Quotas.File)
 	}
 	return p
 }
