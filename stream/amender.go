@@ -7,6 +7,7 @@ import (
 
 	"sluice/rules"
 	"sluice/sinks"
+	"sluice/stream/internal/output"
 )
 
 // An amender is a delivery's [sinks.Amendments].
@@ -51,7 +52,7 @@ func (b *storedBatch) amendmentsFor(ctx context.Context, d *delivery, after int)
 	slices.Sort(due)
 	due = slices.Compact(due)
 	err = b.scanVerdicts(ctx, func(v verdictRun) error {
-		chosen, err := storedChoice(d.Target.Rows, v.columns)
+		chosen, err := output.Chooser(d.Target.Rows, v.columns)
 		for ; err == nil && len(due) > 0 && due[0] < v.first+int64(v.ok.Len()); due = due[1:] {
 			if row := int(due[0] - v.first); chosen(row) && (picked == nil || picked[due[0]-1]) {
 				a := sinks.Amendment{Row: due[0], Erased: b.isErased(due[0])}

@@ -11,11 +11,12 @@ import (
 
 	"sluice/state"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/table"
 )
 
 // Backup writes the state as it is now, as one zip file. All else goes on meanwhile.
 func (e *Engine) Backup(out io.Writer) error {
-	buffer := bufio.NewWriterSize(out, bufferSize)
+	buffer := bufio.NewWriterSize(out, table.BufferSize)
 	return cmp.Or(e.store.Backup(buffer, e.localTime().Truncate(time.Second)), buffer.Flush())
 }
 

@@ -12,7 +12,10 @@ import (
 
 	"sluice/rules"
 	"sluice/state"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/output"
+	"sluice/stream/internal/rollup"
 )
 
 // finish takes a batch's turn, and then publishes its output.
@@ -40,7 +43,7 @@ func (r *run) finish(ctx context.Context, in *prepared, receipt Receipt) (Receip
 	case r.Preview != nil && receipt.Replayed:
 		return receipt, r.Export(ctx, receipt.Batch, r.Out, r.Rows, r.Writing, r.Preview(receipt))
 	case r.Preview != nil:
-		return receipt, export(ctx, in.draft, r.Out, r.Rows, r.Writing, r.Preview(receipt))
+		return receipt, output.Export{Name: r.Out, Rows: r.Rows, Writing: r.Writing}.WriteDraft(ctx, in.draft, r.Preview(receipt))
 	}
 	if receipt.Replayed {
 		in.discard()
@@ -110,9 +113,9 @@ func (r *run) commit(ctx context.Context, in *prepared, batch record) (Receipt, 
 		return *receipt, err
 	}
 	released := state.Release{Contact: state.Contact{Batch: receipt.Batch, Version: x.Seq, Profile: r.Profile, Day: r.date}}
-	var rollup *rules.Rollup
+	var counts *rules.Rollup
 	var alongside sync.WaitGroup
-	alongside.Go(func() { released.Numbers, rollup = verdicts.Released(), r.rollUp(verdicts) })
+	alongside.Go(func() { released.Numbers, counts = verdicts.Released(), r.rollUp(verdicts) })
 	err = r.writeVerdicts(ctx, in, verdicts)
 	alongside.Wait()
 	if cmp.Or(err, ctx.Err()) != nil {
@@ -126,11 +129,11 @@ func (r *run) commit(ctx context.Context, in *prepared, batch record) (Receipt, 
 	r.holdIfDue(&batch, in)
 	if r.DryRun {
 		r.recordDryRun(&batch, released)
-	} else if err := r.commitBatch(x, in, &batch, old, released, rollup); err != nil {
+	} else if err := r.commitBatch(x, in, &batch, old, released, counts); err != nil {
 		return unrecorded, err
 	}
 	result := r.briefReceipt(&batch)
-	result.Report = wholeReport(rollup)
+	result.Report = rollup.ReportOf(counts)
 	return result, nil
 }
 
@@ -146,7 +149,7 @@ func (r *run) recordDryRun(batch *record, released state.Release) {
 }
 
 // enter commits a batch in place of old, which may be nil, or beside it if the batch is held.
-func (r *run) commitBatch(x *edit, in *prepared, batch, old *record, released state.Release, rollup *rules.Rollup) error {
+func (r *run) commitBatch(x *edit, in *prepared, batch, old *record, released state.Release, counts *rules.Rollup) error {
 	receipt := &batch.Receipt
 	receipt.Committed = x.Time
 	batch.stored = state.Batch{ID: receipt.Batch, Version: x.Seq, File: x.Seq, Checksum: in.draft.Checksum()}
@@ -163,7 +166,7 @@ func (r *run) commitBatch(x *edit, in *prepared, batch, old *record, released st
 	} else if x.Free = nil; old != nil && old.Held == nil {
 		batch.stored.ID, receipt.Replacement = receipt.Batch+heldSuffix, true
 	}
-	if err := cmp.Or(x.attachRollup(rollup), x.put(batch).commit(in.draft)); err != nil {
+	if err := cmp.Or(x.attachRollup(counts), x.put(batch).commit(in.draft)); err != nil {
 		return err
 	}
 	if batch.Held == nil {
@@ -201,16 +204,16 @@ func (r *run) writeVerdicts(ctx context.Context, in *prepared, verdicts *rules.V
 		return err
 	}
 	w := in.writer
-	if err := cmp.Or(w.AddColumn(tagsField, verdicts.Tags), w.AddColumn(okField, verdicts.OK), w.Close(), in.buffer.Flush(), in.syncs.Wait()); err != nil {
+	if err := cmp.Or(w.AddColumn(column.AuditTags, verdicts.Tags), w.AddColumn(column.AuditOK, verdicts.OK), w.Close(), in.buffer.Flush(), in.syncs.Wait()); err != nil {
 		return err
 	}
 	if in.out == nil {
 		return nil
 	}
 	if !in.mirrored {
-		if err := export(ctx, in.draft, r.Out, r.Rows, r.Writing, in.out); err != nil {
+		if err := (output.Export{Name: r.Out, Rows: r.Rows, Writing: r.Writing}).WriteDraft(ctx, in.draft, in.out); err != nil {
 			return err
 		}
 	}
-	return in.out.sync()
+	return output.Sync(in.out)
 }

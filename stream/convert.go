@@ -10,76 +10,30 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
+	"sluice/stream/internal/input"
 	"sluice/stream/internal/parquet"
+	"sluice/stream/internal/redact"
 	"sluice/stream/internal/table"
 )
 
-// FileOptions are for reading files outside an audit.
-type FileOptions struct {
-	Sender
-	// Country and PhoneColumn may be empty. They help to tell a header from a title and from a row.
-	Country, PhoneColumn string
-	Limits               Limits
-	// Progress is told of input bytes as they are read. It may be nil.
-	Progress func(bytes int)
-}
-
-// Found is what reading a file has shown of its format.
-type Found = formats.Found
-
-// A FileSummary describes a file that has been read.
-type FileSummary struct {
-	File string `json:"file"`
-	Found
-	Rows int `json:"rows"`
-}
-
-// An openFile is valid until close, which fails if the file has changed meanwhile.
-type openFile struct {
-	*parquet.File
-	summary FileSummary
-	close   func() error
-}
-
-func (o FileOptions) open(ctx context.Context, a Arrival, scratchFolder string) (f openFile, _ error) {
-	parts, done, err := a.Open()
-	if err != nil {
-		return f, fmt.Errorf("%s: %w", a.Name, err)
-	}
-	s, err := openSource(parts, o.Sender, o.Limits, o.Country, phoneColumn(o.PhoneColumn))
-	discard := func() {}
-	if err = cmp.Or(err, o.validate()); err == nil {
-		s.Header.Optional = true
-		if o.Progress != nil {
-			s.Tap = (&meter{ctx: ctx, progress: o.Progress}).of
-		}
-		f.File, discard, err = s.asParquet(ctx, scratchFolder)
-	}
-	f.close = func() error { discard(); return done() }
-	if err != nil {
-		return f, fmt.Errorf("%s: %w", a.Name, cmp.Or(f.close(), err))
-	}
-	f.summary = FileSummary{a.Name, s.Found, f.Rows}
-	return f, nil
-}
-
 // openAll is for the inputs of a file at path. closeAll must follow, even after an error, and may come twice.
-func (o FileOptions) openAll(ctx context.Context, inputs []Arrival, path string) (_ []openFile, closeAll func() error, _ error) {
-	var files []openFile
+func openAll(ctx context.Context, o FileOptions, inputs []Arrival, path string) (_ []input.File, closeAll func() error, _ error) {
+	var files []input.File
 	closeAll = func() (err error) {
 		for _, f := range files {
-			err = cmp.Or(err, f.close())
+			err = cmp.Or(err, f.Close())
 		}
 		files = nil
 		return err
 	}
 	for _, a := range inputs {
-		if a.Parts == nil && sameFile(a.Name, path) {
+		if a.Parts == nil && input.SameFile(a.Name, path) {
 			return nil, closeAll, fault.Usagef("%s is an input too: choose another name for the output", path)
 		}
-		f, err := o.open(ctx, a, filepath.Dir(path))
+		f, err := input.OpenAsParquet(ctx, a, o, filepath.Dir(path))
 		if err != nil {
 			return nil, closeAll, err
 		}
@@ -109,7 +63,7 @@ func Convert(ctx context.Context, inputs []Arrival, path string, o ConvertOption
 		return nil, err
 	}
 	defer out.Discard()
-	files, closeAll, err := o.openAll(ctx, inputs, path)
+	files, closeAll, err := openAll(ctx, o.FileOptions, inputs, path)
 	if err == nil {
 		err = o.writeAll(ctx, target, out, files)
 	}
@@ -117,12 +71,12 @@ func Convert(ctx context.Context, inputs []Arrival, path string, o ConvertOption
 		return nil, err
 	}
 	for _, f := range files {
-		read = append(read, f.summary)
+		read = append(read, f.Summary)
 	}
 	return read, out.Publish()
 }
 
-func (o ConvertOptions) writeAll(ctx context.Context, target formats.Target, out io.Writer, files []openFile) error {
+func (o ConvertOptions) writeAll(ctx context.Context, target formats.Target, out io.Writer, files []input.File) error {
 	whole := joinAlike(files)
 	if whole != nil && o.Shape.isEmpty() {
 		return target.Export(ctx, out, whole, nil)
@@ -135,10 +89,10 @@ func (o ConvertOptions) writeAll(ctx context.Context, target formats.Target, out
 			orders[i], err = matchColumns(fields, f.File)
 		}
 		if err := cmp.Or(err, target.CheckRows(rows)); err != nil {
-			return fmt.Errorf("%s: %w", f.summary.File, err)
+			return fmt.Errorf("%s: %w", f.Summary.File, err)
 		}
 	}
-	h, err := o.Settings.newShaper(ctx, o.Shape.hiding(o.PhoneColumn, namesOf(fields)), fields)
+	h, err := o.Settings.newShaper(ctx, o.Shape.hiding(o.PhoneColumn, column.Names(fields)), fields)
 	if err != nil {
 		return err
 	}
@@ -151,7 +105,7 @@ func (o ConvertOptions) writeAll(ctx context.Context, target formats.Target, out
 				positions = append(positions, orders[i][at])
 			}
 			if err := f.Scan(ctx, positions, func(columns []arrow.Array) error { return gatherer.WriteRows(h.change(columns), nil) }); err != nil {
-				return fmt.Errorf("%s: %w", f.summary.File, err)
+				return fmt.Errorf("%s: %w", f.Summary.File, err)
 			}
 		}
 		return gatherer.Flush()
@@ -159,7 +113,7 @@ func (o ConvertOptions) writeAll(ctx context.Context, target formats.Target, out
 }
 
 // joinAlike returns nil unless the files have one schema, which may be nested.
-func joinAlike(files []openFile) *parquet.File {
+func joinAlike(files []input.File) *parquet.File {
 	if len(files) == 1 {
 		return files[0].File
 	}
@@ -176,18 +130,18 @@ func joinAlike(files []openFile) *parquet.File {
 
 // matchColumns returns the position of each field in the file, and makes text of those whose type it does not share.
 func matchColumns(fields []arrow.Field, file *parquet.File) ([]int, error) {
-	var wanted []wantedColumn
+	var wanted []column.Wanted
 	for _, field := range fields {
-		wanted = append(wanted, wantedColumn{role: field.Name, names: []string{field.Name}, remedy: "the files must have the same columns, so shape one with sluice convert"})
+		wanted = append(wanted, column.Wanted{Role: field.Name, Names: []string{field.Name}, Remedy: "the files must have the same columns, so shape one with sluice convert"})
 	}
-	positions, err := findColumns(file.Names(), wanted)
+	positions, err := column.Find(file.Names(), wanted...)
 	if err = cmp.Or(err, file.CheckFlat(file.Positions()...)); err != nil {
 		return nil, err
 	}
 	for position, c := range file.Columns {
 		at := slices.Index(positions, position)
 		if at < 0 {
-			return nil, fault.Refusef("it has the column %q, which the other file lacks: they must have the same columns, so shape one with sluice convert", mask(shorten(c.Name)))
+			return nil, fault.Refusef("it has the column %q, which the other file lacks: they must have the same columns, so shape one with sluice convert", redact.Excerpt(c.Name))
 		} else if !arrow.TypeEqual(fields[at].Type, c.Type) {
 			fields[at].Type = arrow.BinaryTypes.String
 		}

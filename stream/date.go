@@ -10,6 +10,7 @@ import (
 
 	"sluice/rules/cell"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/redact"
 )
 
 func formatDay(day arrow.Date32) string { return day.ToTime().Format(time.DateOnly) }
@@ -46,7 +47,7 @@ func (e *Engine) argumentDay(flag, text string, fallback arrow.Date32) (arrow.Da
 	}
 	day, ok := e.typedDay(text)
 	if !ok {
-		return 0, fault.Usagef("%s %q is not a date: write it as YYYY-MM-DD", flag, mask(text))
+		return 0, fault.Usagef("%s %q is not a date: write it as YYYY-MM-DD", flag, redact.Text(text))
 	}
 	return day, nil
 }

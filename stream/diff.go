@@ -13,8 +13,11 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules/cell"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/diff"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/input"
+	"sluice/stream/internal/redact"
 	"sluice/stream/internal/table"
 )
 
@@ -75,7 +78,7 @@ func Diff(ctx context.Context, snapshots [2]Arrival, path string, o DiffOptions,
 		return d, err
 	}
 	defer out.Discard()
-	files, closeAll, err := o.openAll(ctx, snapshots[:], path)
+	files, closeAll, err := openAll(ctx, o.FileOptions, snapshots[:], path)
 	defer closeAll() //nolint:errcheck // there is an error already
 	if err != nil {
 		return d, err
@@ -85,7 +88,7 @@ func Diff(ctx context.Context, snapshots [2]Arrival, path string, o DiffOptions,
 		return d, err
 	}
 	changes, err := diff.Job{Sides: c.sides, Keys: len(o.Key), Wanted: wanted,
-		NewScratch: func() (diff.Scratch, error) { return newScratch(filepath.Dir(path)) }}.Compare(ctx)
+		NewScratch: func() (diff.Scratch, error) { return input.NewScratch(filepath.Dir(path)) }}.Compare(ctx)
 	if bad, is := errors.AsType[diff.BadKey](err); is {
 		return d, c.explain(ctx, bad)
 	} else if err != nil {
@@ -108,18 +111,18 @@ func Diff(ctx context.Context, snapshots [2]Arrival, path string, o DiffOptions,
 	return d, out.Publish()
 }
 
-func (o DiffOptions) compare(files []openFile) (*comparison, error) {
+func (o DiffOptions) compare(files []input.File) (*comparison, error) {
 	newer := files[diff.New]
-	c := &comparison{DiffOptions: o, names: [2]string{files[diff.Old].summary.File, newer.summary.File}, fields: newer.Fields()}
+	c := &comparison{DiffOptions: o, names: [2]string{files[diff.Old].Summary.File, newer.Summary.File}, fields: newer.Fields()}
 	c.ChangeColumn = cmp.Or(o.ChangeColumn, "change")
-	if hasName(newer.Names(), c.ChangeColumn) {
+	if column.HasName(newer.Names(), c.ChangeColumn) {
 		return nil, fault.Usagef("%s has a column %q already: give --change-column another name", c.names[diff.New], c.ChangeColumn)
 	}
-	var key []wantedColumn
+	var key []column.Wanted
 	for _, name := range o.Key {
-		key = append(key, namedColumn("key", name, "--key"))
+		key = append(key, column.Named("key", name, "--key"))
 	}
-	keyFirst, err := findColumns(newer.Names(), key)
+	keyFirst, err := column.Find(newer.Names(), key...)
 	if err := cmp.Or(err, newer.CheckFlat(newer.Positions()...)); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.names[diff.New], err)
 	}
@@ -170,7 +173,7 @@ func (c *comparison) explain(ctx context.Context, bad diff.BadKey) error {
 	side, row := c.sides[bad.Side], bad.Rows[0]
 	err := side.Scan(ctx, side.Columns[:len(c.Key)], func(columns []arrow.Array) error {
 		for i := 0; row >= 0 && row < columns[0].Len() && i < len(columns); i++ {
-			text := fmt.Sprintf("%q", hideNumbers(shorten(string(cell.Format(columns[i])(nil, row))), cmp.Or(c.Country, "CN")))
+			text := fmt.Sprintf("%q", redact.Phones(redact.Shorten(string(cell.Format(columns[i])(nil, row))), cmp.Or(c.Country, "CN")))
 			if columns[i].IsNull(row) {
 				text = "null"
 			}

@@ -9,7 +9,9 @@ import (
 	"sluice/rules"
 	"sluice/rules/cell"
 	"sluice/state"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/redact"
 )
 
 // DNDOptions describe new entries. In a list, a row's own reason and until come first.
@@ -84,7 +86,7 @@ func (e *Engine) checkRemovable(number uint64) error {
 		longest = max(longest, p.LongestCooldown())
 	}
 	if free := cell.DayOf(history[0].Time) + arrow.Date32(longest+e.settings.DateToleranceDays); e.today() < free {
-		return fault.Usagef("%s was erased with its contacts, so it could be called within a cool-down: remove it from %s on", maskNumbers([]uint64{number}), formatDay(free))
+		return fault.Usagef("%s was erased with its contacts, so it could be called within a cool-down: remove it from %s on", redact.Numbers(number), formatDay(free))
 	}
 	return nil
 }
@@ -95,9 +97,9 @@ func (e *Engine) ImportDND(ctx context.Context, list List, options DNDOptions) (
 	if err != nil {
 		return nil, err
 	}
-	columns := []wantedColumn{
-		{role: "reason", names: []string{"reason", "原因"}, remedy: "leave it out", optional: true},
-		{role: "until", names: []string{"until"}, remedy: "leave it out", optional: true},
+	columns := []column.Wanted{
+		{Role: "reason", Names: []string{"reason", "原因"}, Remedy: "leave it out", Optional: true},
+		{Role: "until", Names: []string{"until"}, Remedy: "leave it out", Optional: true},
 	}
 	tally, conventions, today := newTally(), e.conventions(list.Input), e.today()
 	var optOuts []optOut

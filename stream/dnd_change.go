@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/state"
+	"sluice/stream/internal/redact"
 )
 
 // A dndChange is all that one command does to the list.
@@ -66,7 +67,7 @@ func (e *Engine) changeDND(ctx context.Context, c dndChange, tally *Tally) error
 		return w.failure
 	}
 	if x.DND != nil || len(x.records) > 0 {
-		x.log(c.action, cmp.Or(c.subject, maskNumbers(numbers)), tally.describe())
+		x.log(c.action, cmp.Or(c.subject, redact.Numbers(numbers...)), tally.describe())
 		if err := x.commit(nil); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"sluice/rules"
 	"sluice/state"
+	"sluice/stream/internal/output"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
 )
@@ -27,7 +28,7 @@ func (e *Engine) ExportDND(ctx context.Context, name string, writing Writing, ou
 		return err
 	}
 	defer draft.Discard()
-	return export(ctx, draft, name, RowsAll, writing, out)
+	return output.Export{Name: name, Rows: RowsAll, Writing: writing}.WriteDraft(ctx, draft, out)
 }
 
 func (e *Engine) writeDND(ctx context.Context, out io.Writer) error {

@@ -16,6 +16,8 @@ import (
 	"sluice/rules/cell"
 	"sluice/sinks"
 	"sluice/state"
+	"sluice/stream/internal/column"
+	"sluice/stream/internal/redact"
 )
 
 // An Erasure is what [Engine.Erase] has done.
@@ -101,7 +103,7 @@ func (e *Engine) forgetPerson(number uint64, done *Erasure) (noteKey string, _ e
 	noteKey, done.Contacts = fmt.Sprintf("%s%020d", erasureNotes, x.Seq), len(contacts)
 	x.Forget, x.Notes = &state.Forget{Numbers: numbers}, []state.Note{{Key: noteKey, Record: note}}
 	x.DND = &state.DNDChange{Erase: number, Reason: erasedReason, Groups: []state.DNDGroup{{Until: state.Forever, Numbers: numbers}}}
-	x.log("erase", maskNumbers(numbers), counted(len(contacts), "contact"))
+	x.log("erase", redact.Numbers(numbers...), counted(len(contacts), "contact"))
 	return noteKey, x.commit(nil)
 }
 
@@ -166,7 +168,7 @@ func (b *storedBatch) findPerson(ctx context.Context, number uint64) (rows []int
 	if err != nil {
 		return nil, err
 	}
-	positions, err := findColumns(b.file.Names(), []wantedColumn{phoneColumn(b.Profile.Phone.Column)})
+	positions, err := column.Find(b.file.Names(), []column.Wanted{column.Phone(b.Profile.Phone.Column)}...)
 	if err != nil {
 		return nil, err
 	}

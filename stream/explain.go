@@ -8,6 +8,7 @@ import (
 	"sluice/rules"
 	"sluice/state"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/redact"
 )
 
 // An Explanation is all that the state knows about one number.
@@ -66,7 +67,7 @@ type ExplainOptions struct {
 func (e *Engine) parseNumber(text string) (uint64, error) {
 	number, err := rules.ParseNumber(text, e.settings.country())
 	if tag := rules.Fault(number); err == nil && tag != "" {
-		err = fault.Refusef("%q is not a usable number (%s): check it, and quote one that has spaces", mask(shorten(text)), tag)
+		err = fault.Refusef("%q is not a usable number (%s): check it, and quote one that has spaces", redact.Excerpt(text), tag)
 	}
 	return number, err
 }

@@ -10,12 +10,11 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/state"
+	"sluice/stream/internal/column"
+	"sluice/stream/internal/output"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
 )
-
-// refusalField is the last column of an export of refused rows.
-var refusalField = arrow.Field{Name: "audit_refusal", Type: arrow.BinaryTypes.String, Nullable: true}
 
 // refusals returns each refused row's reasons, by its number. Many rows share one.
 func (e *Engine) refusals(r *record) (map[int64]unique.Handle[string], error) {
@@ -58,16 +57,16 @@ func (e *Engine) exportRefused(ctx context.Context, r *record, file *parquet.Fil
 		return err
 	}
 	explained, err := file.WithColumns(func(string) bool { return false }, func(w *parquet.Writer) error {
-		return w.AddColumn(refusalField, func(start, end int) arrow.Array {
-			var column table.TextBuilder
+		return w.AddColumn(column.AuditRefusal, func(start, end int) arrow.Array {
+			var col table.TextBuilder
 			for _, row := range rows[start:end] {
-				column.Append([]byte(reasons[row].Value()), false)
+				col.Append([]byte(reasons[row].Value()), false)
 			}
-			return column.Take()
+			return col.Take()
 		})
 	})
 	if err != nil {
 		return err
 	}
-	return exportFile(ctx, explained, name, RowsAll, writing, out)
+	return output.Export{Name: name, Rows: RowsAll, Writing: writing}.Write(ctx, explained, out)
 }

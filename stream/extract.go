@@ -10,8 +10,10 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/sinks"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
+	"sluice/stream/internal/input"
 	"sluice/stream/internal/naming"
 	"sluice/stream/internal/table"
 )
@@ -33,7 +35,7 @@ func Extract(ctx context.Context, settings Settings, o ExtractOptions, path stri
 		return 0, err
 	}
 	for _, from := range o.From {
-		if r, _ := settings.findSink(from); sameFile(r.address.File(), path) {
+		if r, _ := settings.findSink(from); input.SameFile(r.address.File(), path) {
 			return 0, fault.Usagef("%s is the database itself: choose another name for the output", path)
 		}
 	}
@@ -50,7 +52,7 @@ func Extract(ctx context.Context, settings Settings, o ExtractOptions, path stri
 
 // ExtractBatch takes the rows into a temporary file, which can be audited until discard. The same rows give the same bytes.
 func ExtractBatch(ctx context.Context, settings Settings, o ExtractOptions) (_ Arrival, discard func(), _ error) {
-	file, err := newScratch("")
+	file, err := input.NewScratch("")
 	if err != nil {
 		return Arrival{}, nil, err
 	}
@@ -66,33 +68,13 @@ func (e *Engine) ExtractBatch(ctx context.Context, o ExtractOptions) (_ Arrival,
 	return e.settings.extractBatch(ctx, o, draft)
 }
 
-// A temporary is a [scratch] or a draft.
-type temporary interface {
-	io.Writer
-	io.ReaderAt
-	Discard()
-}
-
-func (s Settings) extractBatch(ctx context.Context, o ExtractOptions, file temporary) (_ Arrival, discard func(), _ error) {
-	out := &countingWriter{Writer: file}
+func (s Settings) extractBatch(ctx context.Context, o ExtractOptions, file input.TempFile) (_ Arrival, discard func(), _ error) {
+	out := &table.Meter{Writer: file}
 	if _, err := s.extract(ctx, o, formats.Target{Format: formats.Parquet}, out, s.Limits); err != nil {
 		file.Discard()
 		return Arrival{}, nil, err
 	}
-	return arrivalOf(naming.SafeID(cmp.Or(o.Table, "query"))+ExtractSuffix, file, out.bytes), file.Discard, nil
-}
-
-// ExtractSuffix ends the name of a batch that came from a database. It is Parquet, whatever a profile says of files.
-const ExtractSuffix = ".extract.parquet"
-
-type countingWriter struct {
-	io.Writer
-	bytes int64
-}
-
-func (w *countingWriter) Write(p []byte) (int, error) {
-	w.bytes += int64(len(p))
-	return w.Writer.Write(p)
+	return input.FromReader(naming.SafeID(cmp.Or(o.Table, "query"))+ExtractSuffix, file, out.Bytes), file.Discard, nil
 }
 
 func (s Settings) extract(ctx context.Context, o ExtractOptions, target formats.Target, out io.Writer, limits Limits) (rows int, _ error) {
@@ -115,18 +97,18 @@ func (s Settings) extract(ctx context.Context, o ExtractOptions, target formats.
 	for _, warning := range x.Warnings {
 		slog.Warn(warning)
 	}
-	h, err := s.newShaper(ctx, o.Shape.hiding("", namesOf(x.Fields)), x.Fields)
+	h, err := s.newShaper(ctx, o.Shape.hiding("", column.Names(x.Fields)), x.Fields)
 	if err != nil {
 		return 0, err
 	}
-	counted := &countingWriter{Writer: out}
+	counted := &table.Meter{Writer: out}
 	err = target.Write(counted, h.fields, func(w table.Writer) error {
 		return x.Read(ctx, func(columns []arrow.Array) error {
 			rows += columns[0].Len()
 			if o.Progress != nil {
 				o.Progress(columns[0].Len())
 			}
-			if err := limits.CheckSize(int64(rows), counted.bytes); err != nil {
+			if err := limits.CheckSize(int64(rows), counted.Bytes); err != nil {
 				return err
 			}
 			return w.WriteRows(h.apply(columns), nil)

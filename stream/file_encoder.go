@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 
 	"sluice/sinks"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/table"
@@ -30,16 +31,16 @@ type filePlan struct {
 func (t Target) planFiles(shaped []arrow.Field) (p filePlan, err error) {
 	all := slices.Concat(shaped, sinks.LoadFields())
 	if p.target, p.FileLayout, err = t.fileTarget(); err == nil {
-		p.split, err = t.splitColumns(namesOf(all))
+		p.split, err = t.splitColumns(column.Names(all))
 	}
 	if err != nil {
 		return p, err
 	}
-	p.written = slices.DeleteFunc(allPositions(len(all)), func(at int) bool {
-		own := all[at].Name == okField.Name || sinks.IsLoadColumn(all[at].Name)
+	p.written = slices.DeleteFunc(column.All(len(all)), func(at int) bool {
+		own := all[at].Name == column.AuditOK.Name || sinks.IsLoadColumn(all[at].Name)
 		return slices.Contains(p.split, at) || own && t.Shape != nil && t.Shape.leavesOut(all[at].Name)
 	})
-	p.fields, p.splitNames = pickColumns(all, p.written), namesOf(pickColumns(all, p.split))
+	p.fields, p.splitNames = column.Select(all, p.written), column.Names(column.Select(all, p.split))
 	if p.fields == nil {
 		return p, fault.Usagef("no column is left for the files: mend select, drop or split_by")
 	}
@@ -68,7 +69,7 @@ func (p filePlan) encode(_ context.Context, rows sinks.Rows, create func(path st
 		}
 		var own []bool
 		err := rows(func(columns []arrow.Array, keep []bool) error {
-			ids, err := s.assign(make([]int, len(keep)), pickColumns(columns, p.split), keep)
+			ids, err := s.assign(make([]int, len(keep)), column.Select(columns, p.split), keep)
 			if err == nil {
 				err = start()
 			}
@@ -77,7 +78,7 @@ func (p filePlan) encode(_ context.Context, rows sinks.Rows, create func(path st
 				for _, id := range ids {
 					own = append(own, id == first+i)
 				}
-				err = series[i].write(pickColumns(columns, p.written), own)
+				err = series[i].write(column.Select(columns, p.written), own)
 			}
 			return err
 		})
@@ -102,7 +103,7 @@ type fileSeries struct {
 	create func(path string) (io.WriteCloser, error)
 
 	file    io.WriteCloser // nil between two
-	size    countingWriter
+	size    table.Meter
 	writer  *formats.OpenWriter
 	rows    int
 	pending int // the rows since the last flush
@@ -115,7 +116,7 @@ func (s *fileSeries) open() (err error) {
 		return err
 	}
 	*s.parts++
-	s.size, s.rows, s.pending = countingWriter{Writer: s.file}, 0, 0
+	s.size, s.rows, s.pending = table.Meter{Writer: s.file}, 0, 0
 	s.writer, err = s.target.Open(&s.size, s.fields)
 	return err
 }
@@ -183,13 +184,13 @@ func (s *fileSeries) writeSome(columns []arrow.Array, keep []bool, rows int) err
 	s.rows, s.pending = s.rows+rows, s.pending+rows
 	full := s.rows == s.MaxRows
 	if !full && s.pending >= s.step() {
-		before := s.size.bytes
+		before := s.size.Bytes
 		if err := s.writer.Flush(); err != nil {
 			return err
 		}
-		grown := s.size.bytes - before
+		grown := s.size.Bytes - before
 		// It ends while there is room for a step that is twice as large, or for the file's end.
-		s.rowBytes, s.pending, full = float64(grown)/float64(s.pending), 0, s.MaxBytes > 0 && s.size.bytes+2*grown > s.MaxBytes
+		s.rowBytes, s.pending, full = float64(grown)/float64(s.pending), 0, s.MaxBytes > 0 && s.size.Bytes+2*grown > s.MaxBytes
 	}
 	if !full {
 		return nil
@@ -199,8 +200,8 @@ func (s *fileSeries) writeSome(columns []arrow.Array, keep []bool, rows int) err
 }
 
 func sliceColumns(columns []arrow.Array, from, to int) (parts []arrow.Array) {
-	for _, column := range columns {
-		parts = append(parts, array.NewSlice(column, int64(from), int64(to)))
+	for _, col := range columns {
+		parts = append(parts, array.NewSlice(col, int64(from), int64(to)))
 	}
 	return parts
 }

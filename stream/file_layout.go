@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/parquet"
@@ -56,11 +57,11 @@ func (t Target) fileTarget() (formats.Target, FileLayout, error) {
 
 // splitColumns returns the positions of those of split_by.
 func (t Target) splitColumns(header []string) ([]int, error) {
-	var wanted []wantedColumn
+	var wanted []column.Wanted
 	for _, name := range cmp.Or(t.Files, &FileLayout{}).SplitBy {
-		wanted = append(wanted, namedColumn(name, name, "split_by"))
+		wanted = append(wanted, column.Named(name, name, "split_by"))
 	}
-	return findColumns(header, wanted)
+	return column.Find(header, wanted...)
 }
 
 // A splitter gives each row its folder.
@@ -131,7 +132,7 @@ func escapeForHive(text string) string {
 func (t Target) checkSplit(ctx context.Context, file *parquet.File) error {
 	positions, err := t.splitColumns(file.Names())
 	if err != nil || len(positions) == 0 || t.Shape != nil && slices.ContainsFunc(t.Files.SplitBy, t.Shape.changes) {
-		return nil //nolint:nilerr // the shape or the audit may make the column
+		return nil //nolint:nilerr // the shape or the audit may make the col
 	}
 	s := splitter{names: t.Files.SplitBy}
 	return file.Scan(ctx, positions, func(columns []arrow.Array) error {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"sluice/state"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 )
@@ -32,8 +33,8 @@ func (e *Engine) ImportHistory(ctx context.Context, list List, options HistoryOp
 		return nil, err
 	}
 	tally, contacts, usable, conventions := newTally(), numbersByDay{}, 0, e.conventions(list.Input)
-	dates := namedColumn("date", options.DateColumn, "--date-column")
-	sum, variant, err := e.readList(ctx, list, []wantedColumn{dates}, tally, func(row listRow) {
+	dates := column.Named("date", options.DateColumn, "--date-column")
+	sum, variant, err := e.readList(ctx, list, []column.Wanted{dates}, tally, func(row listRow) {
 		day, ok := date, true
 		if options.DateColumn != "" {
 			day, ok = tally.readDay(conventions, row.text(1))

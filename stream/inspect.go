@@ -12,8 +12,11 @@ import (
 
 	"sluice/rules"
 	"sluice/rules/cell"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
+	"sluice/stream/internal/input"
+	"sluice/stream/internal/redact"
 	"sluice/stream/internal/table"
 )
 
@@ -45,23 +48,23 @@ const inspectedRows = 1000
 
 // Inspect reads a whole file, and guesses its phone column and, if that is not given, its country.
 func Inspect(ctx context.Context, a Arrival, o FileOptions) (found Inspection, _ error) {
-	f, err := o.open(ctx, a, "")
+	f, err := input.OpenAsParquet(ctx, a, o, "")
 	if missing, is := errors.AsType[table.NoHeader](err); is {
 		found.Headerless, o.Input.Columns = true, formats.DistinctNames(make([]string, missing.Columns))
-		f, err = o.open(ctx, a, "")
+		f, err = input.OpenAsParquet(ctx, a, o, "")
 	}
 	if err != nil {
 		return found, err
 	}
-	defer f.close() //nolint:errcheck // the run will see a change
-	found.FileSummary = f.summary
+	defer f.Close() //nolint:errcheck // the run will see a change
+	found.FileSummary = f.Summary
 	for position, c := range f.Columns {
-		column := ColumnSummary{Name: c.Name, Type: "nested"}
+		col := ColumnSummary{Name: c.Name, Type: "nested"}
 		if c.Type != nil {
-			column.Type = strings.Replace(c.Type.String(), "utf8", "text", 1)
-			err = cmp.Or(err, column.takeSample(ctx, f, position))
+			col.Type = strings.Replace(c.Type.String(), "utf8", "text", 1)
+			err = cmp.Or(err, col.takeSample(ctx, f, position))
 		}
-		found.Columns = append(found.Columns, column)
+		found.Columns = append(found.Columns, col)
 	}
 	if err = cmp.Or(err, f.ReadPages(ctx, nil, nil)); err == nil {
 		err = found.guess(f.Names(), o)
@@ -72,13 +75,13 @@ func Inspect(ctx context.Context, a Arrival, o FileOptions) (found Inspection, _
 	return found, nil
 }
 
-func (c *ColumnSummary) takeSample(ctx context.Context, f openFile, position int) error {
+func (c *ColumnSummary) takeSample(ctx context.Context, f input.File, position int) error {
 	enough := errors.New("the sample is full")
 	err := f.Scan(ctx, []int{position}, func(columns []arrow.Array) error {
 		for row, format := 0, cell.Format(columns[0]); row < columns[0].Len(); row++ {
-			text := shorten(string(format(nil, row)))
+			text := redact.Shorten(string(format(nil, row)))
 			if _, notDate := (cell.Conventions{}).Day([]byte(text)); c.Example == "" && notDate != nil {
-				c.Example = mask(text)
+				c.Example = redact.Text(text)
 			}
 			c.Example, c.sample = cmp.Or(c.Example, text), append(c.sample, text)
 			if len(c.sample) == inspectedRows {
@@ -103,12 +106,12 @@ func (c ColumnSummary) usable(country string) (count int) {
 }
 
 func (x *Inspection) guess(names []string, o FileOptions) error {
-	phone := phoneColumn(o.PhoneColumn)
-	candidates := phone.matches(names)
-	if _, err := findColumns(names, []wantedColumn{phone}); err != nil && o.PhoneColumn != "" {
+	phone := column.Phone(o.PhoneColumn)
+	candidates := column.Matches(names, phone.Names...)
+	if _, err := column.Find(names, []column.Wanted{phone}...); err != nil && o.PhoneColumn != "" {
 		return err
 	} else if candidates == nil {
-		candidates = allPositions(len(names))
+		candidates = column.All(len(names))
 	}
 	best := -1
 	for _, position := range candidates {
@@ -122,19 +125,19 @@ func (x *Inspection) guess(names []string, o FileOptions) error {
 	case err != nil && o.Country != "":
 		return fault.Usagef("%v", err)
 	case best < 0:
-		return fault.Usagef("its numbers do not show their country, or it has none among %s: pass --country, as in --country GB", listNames(names))
-	case phone.matches(names) == nil && 2*x.Usable <= x.Sampled:
-		return fault.Refusef("none of its columns, %s, has mostly numbers of %s: name one with --phone-column, or check --country", listNames(names), x.Country)
+		return fault.Usagef("its numbers do not show their country, or it has none among %s: pass --country, as in --country GB", column.List(names))
+	case column.Matches(names, phone.Names...) == nil && 2*x.Usable <= x.Sampled:
+		return fault.Refusef("none of its columns, %s, has mostly numbers of %s: name one with --phone-column, or check --country", column.List(names), x.Country)
 	case x.Headerless:
 		x.Columns[best].Name = "phone"
 	}
 	x.Phone = x.Columns[best].Name
 	named := func(usual []string) string {
-		if at := slices.IndexFunc(names, func(name string) bool { return (wantedColumn{names: usual}).matches([]string{name}) != nil }); at >= 0 {
+		if at := slices.IndexFunc(names, func(name string) bool { return column.Matches([]string{name}, usual...) != nil }); at >= 0 {
 			return names[at]
 		}
 		return ""
 	}
-	x.Province, x.AreaCode = named(usualProvinceColumns), named(usualAreaCodeColumns)
+	x.Province, x.AreaCode = named(column.ProvinceNames), named(column.AreaCodeNames)
 	return nil
 }

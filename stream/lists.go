@@ -14,7 +14,10 @@ import (
 
 	"sluice/rules"
 	"sluice/rules/cell"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/input"
+	"sluice/stream/internal/redact"
 	"sluice/stream/internal/table"
 )
 
@@ -28,7 +31,7 @@ type List struct {
 }
 
 // title is for the change log.
-func (l List) title() string { return mask(shorten(filepath.Base(l.Name))) }
+func (l List) title() string { return redact.Excerpt(filepath.Base(l.Name)) }
 
 // A Tally says what became of the entries of a list or a command.
 type Tally struct {
@@ -83,7 +86,7 @@ func (t *Tally) report(row int, value, fault string) {
 		t.Unusable++
 	}
 	if len(t.Problems) < MaxProblems {
-		t.Problems = append(t.Problems, Problem{row, shorten(value), fault})
+		t.Problems = append(t.Problems, Problem{row, redact.Shorten(value), fault})
 	}
 }
 
@@ -94,10 +97,10 @@ func (t *Tally) checkAnyUsable(usable int) error {
 	}
 	first := t.Problems[0]
 	if t.NeedsDateOrder {
-		return fault.Refusef("no entry can be used (of %d; the first is %q), as %v", t.Unusable, mask(first.Value), cell.ErrDateOrder)
+		return fault.Refusef("no entry can be used (of %d; the first is %q), as %v", t.Unusable, redact.Text(first.Value), cell.ErrDateOrder)
 	}
 	return fault.Refusef("no entry can be used (of %d; the first is %q, with the fault %s): check the numbers, the columns and the country",
-		t.Unusable, mask(first.Value), first.Fault)
+		t.Unusable, redact.Text(first.Value), first.Fault)
 }
 
 // A listRow is an entry with a usable number. It is valid only during its visit.
@@ -108,15 +111,15 @@ type listRow struct {
 }
 
 // text returns "" for a column that the list does not have.
-func (r listRow) text(column int) string {
-	if r.columns[column] == nil {
+func (r listRow) text(col int) string {
+	if r.columns[col] == nil {
 		return ""
 	}
-	return string(r.columns[column](nil, r.index))
+	return string(r.columns[col](nil, r.index))
 }
 
 // readList visits the usable entries, reports the others, and returns the file's SHA-256 and its [source.variant].
-func (e *Engine) readList(ctx context.Context, list List, others []wantedColumn, tally *Tally, visit func(listRow)) (sum, variant string, _ error) {
+func (e *Engine) readList(ctx context.Context, list List, others []column.Wanted, tally *Tally, visit func(listRow)) (sum, variant string, _ error) {
 	if err := list.Input.Validate(); err != nil {
 		return "", "", err
 	}
@@ -137,18 +140,18 @@ func (e *Engine) readList(ctx context.Context, list List, others []wantedColumn,
 	for _, p := range e.settings.Profiles {
 		configured = append(configured, p.Phone.Column)
 	}
-	wanted := append([]wantedColumn{phoneColumn(list.PhoneColumn, configured...)}, others...)
-	s, err := openSource([]Part{part}, Sender{Input: list.Input}, limits, e.settings.country(), wanted...)
+	wanted := append([]column.Wanted{column.Phone(list.PhoneColumn, configured...)}, others...)
+	s, err := input.OpenTable([]Part{part}, Sender{Input: list.Input}, limits, e.settings.country(), wanted...)
 	if err == nil {
 		s.Ragged = true
-		err = s.scan(ctx, func(columns []arrow.Array, rows []int) error {
+		err = s.ScanWanted(ctx, func(columns []arrow.Array, rows []int) error {
 			return visitListRows(reader, columns, rows, tally, visit)
 		})
 	}
 	if err != nil {
 		return "", "", fmt.Errorf("%s: %w", list.Name, err)
 	}
-	return hex.EncodeToString(hash.Sum(nil)), s.variant(), nil
+	return hex.EncodeToString(hash.Sum(nil)), s.Variant(), nil
 }
 
 func visitListRows(reader *rules.ListReader, columns []arrow.Array, rows []int, tally *Tally, visit func(listRow)) error {

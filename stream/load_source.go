@@ -9,17 +9,19 @@ import (
 
 	"sluice/sinks"
 	"sluice/state"
+	"sluice/stream/internal/column"
+	"sluice/stream/internal/output"
 	"sluice/stream/internal/parquet"
 )
 
 // loadFields returns the columns that a target gets of a file, tagged or not, before its shape.
 func loadFields(file []parquet.Column) (fields []arrow.Field) {
 	for _, c := range file {
-		if !isAuditColumn(c.Name) && !sinks.IsLoadColumn(c.Name) {
+		if !column.IsAudit(c.Name) && !sinks.IsLoadColumn(c.Name) {
 			fields = append(fields, arrow.Field{Name: c.Name, Type: c.Type, Nullable: true})
 		}
 	}
-	return append(fields, phoneField, tagsField, arrow.Field{Name: okField.Name, Type: okField.Type, Nullable: true})
+	return append(fields, column.AuditPhone, column.AuditTags, arrow.Field{Name: column.AuditOK.Name, Type: column.AuditOK.Type, Nullable: true})
 }
 
 func loadColumns(file []parquet.Column) []sinks.Column { return asColumns(loadFields(file)) }
@@ -89,13 +91,13 @@ func (j journal) rows(ctx context.Context, h *shaper, visit func(sinks.Run) erro
 			return kind == erased || kind != "" && d.Target.Rows == RowsOK
 		}
 	}
-	return b.file.Scan(ctx, pickColumns(all, read), func(columns []arrow.Array) error {
-		chosen, err := storedChoice(d.Target.Rows, columns) // by the audit's verdicts, so that the load keeps its size
+	return b.file.Scan(ctx, column.Select(all, read), func(columns []arrow.Array) error {
+		chosen, err := output.Chooser(d.Target.Rows, columns) // by the audit's verdicts, so that the load keeps its size
 		if err != nil {
 			return err
 		}
-		for i, column := range b.apply(run.First, columns) {
-			in[read[i]] = column
+		for i, col := range b.apply(run.First, columns) {
+			in[read[i]] = col
 		}
 		run.Columns = h.apply(in)
 		if d.Target.Rows != RowsAll || picked != nil {

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"sluice/stream/internal/redact"
 )
 
 // A Change is a line of the change log. It has no whole phone number, and no reason, so an erasure need not find it.
@@ -20,7 +22,7 @@ type Change struct {
 // As returns the same engine, whose changes are logged under a name.
 func (e *Engine) As(who string) *Engine {
 	other := *e
-	other.actor = cmp.Or(shorten(who), e.actor)
+	other.actor = cmp.Or(redact.Shorten(who), e.actor)
 	return &other
 }
 

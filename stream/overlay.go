@@ -15,6 +15,8 @@ import (
 	"sluice/rules"
 	"sluice/rules/cell"
 	"sluice/state"
+	"sluice/stream/internal/column"
+	"sluice/stream/internal/output"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
 )
@@ -161,20 +163,20 @@ func (b *storedBatch) amended(ctx context.Context) (*parquet.File, error) {
 		return nil, err
 	}
 	ok := flags.NewArray()
-	return b.file.WithColumns(func(name string) bool { return name == tagsField.Name || name == okField.Name }, func(w *parquet.Writer) error {
-		return cmp.Or(w.AddColumn(tagsField, func(start, end int) arrow.Array {
+	return b.file.WithColumns(func(name string) bool { return name == column.AuditTags.Name || name == column.AuditOK.Name }, func(w *parquet.Writer) error {
+		return cmp.Or(w.AddColumn(column.AuditTags, func(start, end int) arrow.Array {
 			var tags table.TextBuilder
 			for _, id := range combinations[start:end] {
 				tags.Append([]byte(texts[id]), id == 0)
 			}
 			return tags.Take()
-		}), w.AddColumn(okField, func(start, end int) arrow.Array { return array.NewSlice(ok, int64(start), int64(end)) }))
+		}), w.AddColumn(column.AuditOK, func(start, end int) arrow.Array { return array.NewSlice(ok, int64(start), int64(end)) }))
 	})
 }
 
 // pick returns which rows a delivery's when picked at the audit, or nil for all.
 func (b *storedBatch) pick(ctx context.Context, d *delivery) ([]bool, error) {
-	picked, err := pick(ctx, d.Target.When, b.file)
+	picked, err := output.Pick(ctx, d.Target.When, b.file)
 	for _, a := range b.amendments {
 		for i := 0; picked != nil && a.Kind == erased && i < len(a.Rows); i++ {
 			picked[a.Rows[i]-1] = slices.Contains(a.Picked[d.place()], a.Rows[i])

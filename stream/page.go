@@ -10,7 +10,10 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules/cell"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/output"
+	"sluice/stream/internal/redact"
 )
 
 // A Page is some rows of a batch, as text for people to look at. Long cells are cut, and nested columns are left out.
@@ -46,7 +49,7 @@ func (e *Engine) Page(ctx context.Context, id string, o PageOptions) (*Page, err
 	o.Rows, o.Limit = cmp.Or(o.Rows, RowsFailed), cmp.Or(o.Limit, usualPageRows)
 	if o.Limit < 0 || o.Limit > maxPageRows {
 		return nil, fault.Usagef("a page has 1 to %d rows: export the batch for more", maxPageRows)
-	} else if err := checkRows(o.Rows); err != nil {
+	} else if err := output.CheckRows(o.Rows); err != nil {
 		return nil, err
 	}
 	b, err := e.openStored(id, o.Rows)
@@ -64,7 +67,7 @@ func (e *Engine) Page(ctx context.Context, id string, o PageOptions) (*Page, err
 	err = b.file.Scan(ctx, positions, func(columns []arrow.Array) error {
 		defer func() { first += int64(columns[0].Len()) }()
 		columns = b.apply(first, columns)
-		chosen, err := storedChoice(o.Rows, columns)
+		chosen, err := output.Chooser(o.Rows, columns)
 		for row := int(max(int64(o.After)+1-first, 0)); err == nil && row < columns[0].Len(); row++ {
 			if !chosen(row) {
 				continue
@@ -72,9 +75,9 @@ func (e *Engine) Page(ctx context.Context, id string, o PageOptions) (*Page, err
 				return full
 			}
 			cells := make([]*string, len(columns))
-			for i, column := range columns {
-				if column.IsValid(row) {
-					cells[i] = new(fmt.Sprintf("%.*s", maxPageCell, shows[i](string(cell.Format(column)(nil, row)))))
+			for i, col := range columns {
+				if col.IsValid(row) {
+					cells[i] = new(fmt.Sprintf("%.*s", maxPageCell, shows[i](string(cell.Format(col)(nil, row)))))
 				}
 			}
 			page.Rows = append(page.Rows, PageRow{first + int64(row), cells})
@@ -89,13 +92,13 @@ func (e *Engine) Page(ctx context.Context, id string, o PageOptions) (*Page, err
 
 // chooseMasks returns how each column's text is shown. Any column may hold a number, but that of a time.
 func (p *Page) chooseMasks(b *storedBatch) (shows []func(string) string) {
-	phones := slices.Concat(phoneColumn(b.Profile.Phone.Column, phoneField.Name).matches(p.Columns), phoneColumn("", phoneField.Name).matches(p.Columns))
+	phones := slices.Concat(column.Matches(p.Columns, column.Phone(b.Profile.Phone.Column, column.AuditPhone.Name).Names...), column.Matches(p.Columns, column.Phone("", column.AuditPhone.Name).Names...))
 	for i, name := range p.Columns {
 		show := func(text string) string { return text }
 		if p.Masked && slices.Contains(phones, i) {
-			show = maskDigits
+			show = redact.Digits
 		} else if p.Masked {
-			show, p.Columns[i] = maskCell, mask(name)
+			show, p.Columns[i] = redact.Cell, redact.Text(name)
 		}
 		shows = append(shows, show)
 	}

@@ -6,9 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"hash"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 
@@ -18,25 +16,15 @@ import (
 	"sluice/rules"
 	"sluice/sinks"
 	"sluice/state"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
+	"sluice/stream/internal/input"
+	"sluice/stream/internal/output"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
 	"sluice/stream/internal/tee"
 )
-
-const bufferSize = 256 << 10
-
-// The columns that an audit appends.
-var (
-	phoneField = arrow.Field{Name: "audit_phone", Type: arrow.BinaryTypes.String, Nullable: true}
-	tagsField  = arrow.Field{Name: "audit_tags", Type: arrow.BinaryTypes.String, Nullable: true}
-	okField    = arrow.Field{Name: "audit_ok", Type: arrow.FixedWidthTypes.Boolean}
-)
-
-func isAuditColumn(name string) bool {
-	return slices.Contains([]string{phoneField.Name, tagsField.Name, okField.Name, refusalField.Name}, strings.ToLower(name))
-}
 
 // An prepared is a batch that has come as far as it can without the state: it
 // has been read and checked, and is being written up to its tags.
@@ -83,7 +71,7 @@ func (r *run) prepare(ctx context.Context) (*prepared, error) {
 	in := &prepared{}
 	err = r.read(ctx, in, parts)
 	if err = cmp.Or(done(), err); err == nil {
-		err = r.arrival.check(in)
+		err = checkAnnounced(r.arrival, in)
 	}
 	if err != nil {
 		in.discard()
@@ -95,14 +83,14 @@ func (r *run) prepare(ctx context.Context) (*prepared, error) {
 // The audit's own columns are wanted first, and then those of the profile's rules.
 const builtInColumns = 3
 
-func wantedBy(p Profile) []wantedColumn {
-	wanted := []wantedColumn{
-		phoneColumn(p.Phone.Column),
-		namedColumn("province", p.Region.Province, "region.province"),
-		namedColumn("area code", p.Region.AreaCode, "region.area_code"),
+func wantedBy(p Profile) []column.Wanted {
+	wanted := []column.Wanted{
+		column.Phone(p.Phone.Column),
+		column.Named("province", p.Region.Province, "region.province"),
+		column.Named("area code", p.Region.AreaCode, "region.area_code"),
 	}
 	for _, name := range p.Columns() {
-		wanted = append(wanted, wantedColumn{role: name, names: []string{name}, remedy: "the profile's rules, sample or report need it, so mend those, or give its other name under rename"})
+		wanted = append(wanted, column.Wanted{Role: name, Names: []string{name}, Remedy: "the profile's rules, sample or report need it, so mend those, or give its other name under rename"})
 	}
 	return wanted
 }
@@ -117,15 +105,16 @@ func (r *run) read(ctx context.Context, in *prepared, parts []Part) error {
 	case r.arrival.Records:
 		from.Input.Format, from.Input.Encoding = string(formats.JSONL), ""
 	}
-	s, err := openSource(parts, from, limits, r.profile.Phone.Country, wantedBy(r.profile)...)
+	s, err := input.OpenTable(parts, from, limits, r.profile.Phone.Country, wantedBy(r.profile)...)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	if err := r.openFiles(in); err != nil {
 		return err
 	}
-	content := &meter{ctx: ctx, hash: sha256.New(), progress: r.Progress}
-	if s.isParquet() {
+	hash := sha256.New()
+	content := table.NewProgressMeter(ctx, hash, r.Progress)
+	if s.IsParquet() {
 		err = r.readParquet(ctx, in, s, content)
 	} else {
 		err = r.readOther(ctx, in, s, content)
@@ -133,10 +122,10 @@ func (r *run) read(ctx context.Context, in *prepared, parts []Part) error {
 	if err != nil {
 		return err
 	}
-	in.sha256 = hex.EncodeToString(content.hash.Sum(nil))
+	in.sha256 = hex.EncodeToString(hash.Sum(nil))
 	in.content = in.sha256
-	if s.variant() != "" {
-		in.content = fmt.Sprintf("%x", sha256.Sum256([]byte(in.sha256+s.variant())))
+	if s.Variant() != "" {
+		in.content = fmt.Sprintf("%x", sha256.Sum256([]byte(in.sha256+s.Variant())))
 	}
 	in.reading = describeReading(in.audit.Numbers(), s)
 	return nil
@@ -148,13 +137,13 @@ func (in *prepared) check(copied func() error) error {
 		if err := copied(); err != nil {
 			return err
 		}
-		return cmp.Or(in.writer.AddColumn(phoneField, in.audit.Phones), in.startSyncs())
+		return cmp.Or(in.writer.AddColumn(column.AuditPhone, in.audit.Phones), in.startSyncs())
 	})
 	return refuseCells(in.audit.Check())
 }
 
 // describeReading differs if the same bytes have given other numbers, or are text in another encoding.
-func describeReading(numbers []uint64, s *source) string {
+func describeReading(numbers []uint64, s *input.Table) string {
 	var sum uint64
 	for _, number := range numbers {
 		sum += number * number
@@ -179,7 +168,7 @@ func (r *run) openFiles(in *prepared) (err error) {
 		target, _ := r.Writing.For(r.Out)
 		in.out, in.mirrored = out, target.Format == formats.Parquet && cmp.Or(r.Rows, RowsAll) == RowsAll
 		if in.mirrored {
-			files = []tee.File{teeOutput{in.out}, in.draft} // the draft last, as it may change the bytes
+			files = []tee.File{output.TeeFile{Output: in.out}, in.draft} // the draft last, as it may change the bytes
 		}
 	}
 	in.buffer = tee.NewWriter(files...)
@@ -193,29 +182,29 @@ func (in *prepared) startSyncs() error {
 	}
 	in.syncs.Go(in.draft.Sync)
 	if in.mirrored {
-		in.syncs.Go(in.out.sync)
+		in.syncs.Go(func() error { return output.Sync(in.out) })
 	}
 	return nil
 }
 
 // readParquet copies the file's bytes while it reads its pages.
-func (r *run) readParquet(ctx context.Context, in *prepared, s *source, content *meter) error {
+func (r *run) readParquet(ctx context.Context, in *prepared, s *input.Table, content *table.Meter) error {
 	file, bytes, err := s.Parquet()
 	if err != nil {
 		return err
 	}
-	positions, err := s.find(file.Names())
+	positions, err := s.Find(file.Names())
 	if err := cmp.Or(err, r.checkExportable(file)); err != nil {
 		return err
 	}
-	in.writer, in.buffer.Direct = file.Extend(in.buffer, isAuditColumn), true
+	in.writer, in.buffer.Direct = file.Extend(in.buffer, column.IsAudit), true
 	both, ctx := errgroup.WithContext(ctx)
-	content.ctx, content.source = ctx, bytes
+	tapped := table.NewProgressMeter(ctx, content.Writer, r.Progress).Tap(bytes)
 	copied := sync.OnceValue(func() error {
-		if _, err := io.CopyN(in.buffer, content, file.DataSize()); err != nil {
+		if _, err := io.CopyN(in.buffer, tapped, file.DataSize()); err != nil {
 			return err
 		}
-		if _, err := io.Copy(io.Discard, content); err != nil {
+		if _, err := io.Copy(io.Discard, tapped); err != nil {
 			return err
 		}
 		in.buffer.Direct = false // or else audit_phone would wait behind the syncs
@@ -232,13 +221,13 @@ func (r *run) readParquet(ctx context.Context, in *prepared, s *source, content 
 }
 
 // readOther first turns the file into the stored Parquet, so that one path audits all formats.
-func (r *run) readOther(ctx context.Context, in *prepared, s *source, content *meter) error {
-	s.Tap = content.of
-	writer, header, err := s.Store(ctx, in.buffer, s.checkHeader)
+func (r *run) readOther(ctx context.Context, in *prepared, s *input.Table, content *table.Meter) error {
+	s.Tap = content.Tap
+	writer, header, err := s.Store(ctx, in.buffer, s.CheckHeader)
 	if err != nil {
 		return err
 	}
-	positions, err := s.find(header)
+	positions, err := s.Find(header)
 	if err := cmp.Or(err, in.startSyncs()); err != nil {
 		return err
 	}
@@ -249,7 +238,7 @@ func (r *run) readOther(ctx context.Context, in *prepared, s *source, content *m
 	if err != nil {
 		return err
 	}
-	in.writer = file.Extend(in.buffer, isAuditColumn)
+	in.writer = file.Extend(in.buffer, column.IsAudit)
 	if err := r.readCells(ctx, in, s, file, positions); err != nil {
 		return err
 	}
@@ -257,7 +246,7 @@ func (r *run) readOther(ctx context.Context, in *prepared, s *source, content *m
 }
 
 // readCells starts the audit. positions are those of [wantedBy].
-func (r *run) readCells(ctx context.Context, in *prepared, s *source, file *parquet.File, positions []int) error {
+func (r *run) readCells(ctx context.Context, in *prepared, s *input.Table, file *parquet.File, positions []int) error {
 	given, err := r.given()
 	if err != nil {
 		return err
@@ -274,18 +263,18 @@ func (r *run) readCells(ctx context.Context, in *prepared, s *source, file *parq
 	}
 	in.picked = make([][]bool, len(r.routes))
 	for i, target := range r.routes {
-		in.picked[i], err = pick(ctx, target.When, file)
+		in.picked[i], err = output.Pick(ctx, target.When, file)
 		if err := cmp.Or(err, target.checkSplit(ctx, file)); err != nil {
 			return err
 		}
 	}
 	own := r.profile.Columns()
-	return file.ReadPages(ctx, present(positions), func(column, firstRow int, cells arrow.Array) (err error) {
+	return file.ReadPages(ctx, column.Present(positions), func(col, firstRow int, cells arrow.Array) (err error) {
 		var roles [builtInColumns]arrow.Array
 		for i, position := range positions {
-			if position == column && i < builtInColumns {
+			if position == col && i < builtInColumns {
 				roles[i] = cells
-			} else if position == column {
+			} else if position == col {
 				err = cmp.Or(err, in.audit.ReadOwn(own[i-builtInColumns], firstRow, cells))
 			}
 		}
@@ -298,29 +287,4 @@ func refuseCells(err error) error {
 		return nil
 	}
 	return fault.Refusef("%w", err)
-}
-
-// A meter hashes what is read through it, tells of progress, and stops with its context.
-type meter struct {
-	ctx      context.Context
-	source   io.Reader
-	hash     hash.Hash // nil for none
-	progress func(bytes int)
-}
-
-func (m *meter) of(source io.Reader) io.Reader {
-	m.source = source
-	return m
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	if err := m.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := m.source.Read(p)
-	if m.hash != nil {
-		m.hash.Write(p[:n])
-	}
-	m.progress(n)
-	return n, err
 }

@@ -4,47 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"strings"
-
-	"sluice/stream/internal/formats"
 )
-
-// Input says how a file is read. The zero value goes by its extension, and is UTF-8 with the delimiter found from the header.
-type Input = formats.Input
-
-// Writing says how a file is written. The zero value goes by its extension.
-type Writing = formats.Writing
-
-// A Part is a batch's file, or one of its part files.
-type Part = formats.Part
-
-// A Sender is how one's files are read, beyond what the profile says.
-type Sender struct {
-	Input Input `json:"input,omitzero" yaml:"input"`
-	// Rename has the new names of columns by their old ones. A file need not have them.
-	Rename map[string]string `json:"rename,omitempty" yaml:"rename"`
-}
-
-// Over returns the settings, with those of base where it has none.
-func (s Sender) Over(base Sender) Sender {
-	rename := maps.Clone(s.Rename)
-	for old, name := range base.Rename {
-		overruled := false
-		for own := range s.Rename {
-			overruled = overruled || sameName(own, old)
-		}
-		if rename == nil {
-			rename = map[string]string{}
-		}
-		if !overruled {
-			rename[old] = name
-		}
-	}
-	return Sender{s.Input.Over(base.Input), rename}
-}
-
-func (s Sender) validate() error {
-	return cmp.Or(s.Input.Validate(), formats.Rename(s.Rename).Validate())
-}
 
 // From returns how a sender's files are read. One that the profile does not list needs nothing more.
 func (p Profile) From(sender string) Sender {
@@ -54,7 +14,7 @@ func (p Profile) From(sender string) Sender {
 			own = other
 		}
 	}
-	return own.Over(Sender{p.Input, p.Rename})
+	return own.Over(Sender{Input: p.Input, Rename: p.Rename})
 }
 
 // Reading is a caller's word on how numbers and files are read. All of it may be empty.
@@ -82,7 +42,7 @@ func (s Settings) WithReading(r Reading) Settings {
 		p.Phone.Country, p.Phone.Column = cmp.Or(r.Country, p.Phone.Country), cmp.Or(r.PhoneColumn, p.Phone.Column)
 		p.Input, p.Senders = r.Input().Over(p.Input), maps.Clone(p.Senders)
 		for name, sender := range p.Senders {
-			p.Senders[name] = Sender{r.Input().Over(sender.Input), sender.Rename}
+			p.Senders[name] = Sender{Input: r.Input().Over(sender.Input), Rename: sender.Rename}
 		}
 		s.Profiles[name] = p
 	}

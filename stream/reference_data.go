@@ -17,14 +17,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/zeebo/xxh3"
 
 	"sluice/rules"
 	"sluice/rules/cell"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/input"
 )
 
 type given struct {
@@ -49,12 +50,12 @@ func (e *Engine) loadReferenceData(ctx context.Context, p rules.Profile) (given 
 			err = hashFile(version, r.Lookup.File)
 		}
 		if err != nil {
-			return given, blameFile(ctx, "the master data", r.Lookup.File, err)
+			return given, input.BlameConfig(ctx, "the master data", r.Lookup.File, err)
 		}
 	}
 	if p.Sample != nil {
 		given.Quotas, err = e.loadQuotas(ctx, p)
-		err = blameFile(ctx, "the quotas", p.Sample.Quotas.File, err)
+		err = input.BlameConfig(ctx, "the quotas", p.Sample.Quotas.File, err)
 	}
 	version.Write(fmt.Append(nil, given.Quotas))
 	given.version = fmt.Sprintf("%.6x", version.Sum(nil))
@@ -95,30 +96,18 @@ func withPaths(p rules.Profile, change func(path string) string) rules.Profile {
 	return p
 }
 
-// blameFile makes a fault of such a file one of the configuration, and not of the batch.
-func blameFile(ctx context.Context, what, path string, err error) error {
-	if err == nil || ctx.Err() != nil {
-		return ctx.Err()
-	}
-	message := fmt.Sprintf("%s cannot be used: %v", strings.TrimSpace(what+" "+path), err)
-	if strings.Contains(err.Error(), "--") {
-		message += fmt.Sprintf(". For this file, such settings go in the configuration, as in files: {%s: {encoding: gb18030, sheet: Sheet1}}", filepath.Base(path))
-	}
-	return fault.Usagef("%s", message)
-}
-
 // scanFile reads a file that the configuration names, from parts if they are not nil.
-func (e *Engine) scanFile(ctx context.Context, path string, parts []Part, wanted []wantedColumn, visit func([]arrow.Array, []int) error) error {
+func (e *Engine) scanFile(ctx context.Context, path string, parts []Part, wanted []column.Wanted, visit func([]arrow.Array, []int) error) error {
 	parts, done, err := Arrival{Name: path, Parts: parts}.Open()
 	if err != nil {
 		return err
 	}
 	defer done() //nolint:errcheck // one that is being written is read again for the next batch
-	s, err := openSource(parts, Sender{Input: e.settings.fileInput(path)}, DefaultSettings().Limits, e.settings.country(), wanted...)
+	s, err := input.OpenTable(parts, input.ForFile(e.settings.Files, path), DefaultSettings().Limits, e.settings.country(), wanted...)
 	if err != nil {
 		return err
 	}
-	return s.scan(ctx, visit)
+	return s.ScanWanted(ctx, visit)
 }
 
 // loadPlaces returns a profile's region table, or nil. It is compiled once for each content.
@@ -141,7 +130,7 @@ func (e *Engine) loadPlaces(ctx context.Context, p rules.Profile, version hash.H
 	}
 	content := sum.Sum128().Bytes()
 	version.Write(content[:])
-	return e.cachedPlaces(fmt.Appendln(content[:], p.Phone.Country, e.settings.fileInput(p.Region.Table), p.Region.Province != "", p.Region.AreaCode != ""), func() (places *rules.Places, err error) {
+	return e.cachedPlaces(fmt.Appendln(content[:], p.Phone.Country, input.ForFile(e.settings.Files, p.Region.Table).Input, p.Region.Province != "", p.Region.AreaCode != ""), func() (places *rules.Places, err error) {
 		table, err := io.ReadAll(io.NewSectionReader(file, 0, math.MaxInt64))
 		if err == nil && xxh3.Hash128(table).Bytes() != content {
 			err = errors.New("it changed while it was read: run again once it is written")
@@ -149,7 +138,7 @@ func (e *Engine) loadPlaces(ctx context.Context, p rules.Profile, version hash.H
 		if err == nil {
 			places, err = e.compilePlaces(ctx, p, table)
 		}
-		return places, blameFile(ctx, "the region table", p.Region.Table, err)
+		return places, input.BlameConfig(ctx, "the region table", p.Region.Table, err)
 	})
 }
 
@@ -178,10 +167,10 @@ func (e *Engine) compilePlaces(ctx context.Context, p rules.Profile, content []b
 	if err != nil {
 		return nil, err
 	}
-	column := func(names []string, optional bool) wantedColumn {
-		return wantedColumn{names[0], names, "give it the header prefix,province,area_code", optional}
+	col := func(names []string, optional bool) column.Wanted {
+		return column.Wanted{Role: names[0], Names: names, Remedy: "give it the header prefix,province,area_code", Optional: optional}
 	}
-	wanted := []wantedColumn{column([]string{"prefix", "号段"}, false), column(usualProvinceColumns, p.Region.Province == ""), column(usualAreaCodeColumns, p.Region.AreaCode == "")}
+	wanted := []column.Wanted{col([]string{"prefix", "号段"}, false), col(column.ProvinceNames, p.Region.Province == ""), col(column.AreaCodeNames, p.Region.AreaCode == "")}
 	parts := []Part{{Name: filepath.Base(p.Region.Table), SectionReader: io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))}}
 	err = e.scanFile(ctx, p.Region.Table, parts, wanted, func(columns []arrow.Array, _ []int) error { return builder.Add(columns[0], columns[1], columns[2]) })
 	if err != nil {
@@ -195,13 +184,13 @@ func (e *Engine) loadMaster(ctx context.Context, p rules.Profile, r rules.Rule) 
 	if err != nil {
 		return nil, err
 	}
-	var wanted []wantedColumn
+	var wanted []column.Wanted
 	for _, name := range r.MasterColumns() {
-		column := namedColumn(name, name, "lookup.columns")
+		col := column.Named(name, name, "lookup.columns")
 		if name == rules.PhoneColumn && r.Lookup.Columns == nil {
-			column.names = phoneColumn("", p.Phone.Column).names
+			col.Names = column.Phone("", p.Phone.Column).Names
 		}
-		wanted = append(wanted, column)
+		wanted = append(wanted, col)
 	}
 	err = e.scanFile(ctx, r.Lookup.File, nil, wanted, func(columns []arrow.Array, _ []int) error { return master.Add(columns) })
 	if err == nil && master.Rows() == 0 {
@@ -218,19 +207,19 @@ func (e *Engine) loadQuotas(ctx context.Context, p rules.Profile) (quotas []rule
 	if from.File == "" {
 		return quotas, p.CheckQuotas(quotas)
 	}
-	wanted := []wantedColumn{{role: "size", names: []string{"size", "quota", "配额", "样本量"}, remedy: "name it size"}}
+	wanted := []column.Wanted{{Role: "size", Names: []string{"size", "quota", "配额", "样本量"}, Remedy: "name it size"}}
 	for _, name := range p.Sample.By {
-		wanted = append(wanted, wantedColumn{role: name, names: []string{name}, remedy: "give it the columns of sample.by, and size"})
+		wanted = append(wanted, column.Wanted{Role: name, Names: []string{name}, Remedy: "give it the columns of sample.by, and size"})
 	}
 	err := e.scanFile(ctx, from.File, nil, wanted, func(columns []arrow.Array, lines []int) error {
 		for row, line := range lines[:min(len(lines), max(rules.MaxStrata+1-len(quotas), 0))] {
-			size, err := e.settings.fileInput(from.File).Conventions().Number(cell.Format(columns[0])(nil, row))
+			size, err := input.ForFile(e.settings.Files, from.File).Input.Conventions().Number(cell.Format(columns[0])(nil, row))
 			if err != nil || size != math.Trunc(size) || size > math.MaxInt32 {
 				return fault.Usagef("the size in row %d is no whole number: mend it", line)
 			}
 			quota := rules.Quota{Size: int(size)}
-			for _, column := range columns[1:] {
-				quota.Values = append(quota.Values, string(cell.Format(column)(nil, row)))
+			for _, col := range columns[1:] {
+				quota.Values = append(quota.Values, string(cell.Format(col)(nil, row)))
 			}
 			quotas = append(quotas, quota)
 		}

@@ -13,7 +13,9 @@ import (
 	"sluice/rules"
 	"sluice/rules/cell"
 	"sluice/state"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/redact"
 )
 
 // What an outcome of the call centre's can mean. Of several for one number, the later one here counts.
@@ -82,7 +84,7 @@ func (e *Engine) ImportResults(ctx context.Context, list List, o ResultsOptions)
 	results, err := e.readResults(ctx, list, o, r, tally)
 	if err == nil && len(results) == 0 && len(tally.Problems) > 0 && tally.Problems[0].Fault == FaultOutcome {
 		err = fault.Refusef("no outcome is known (of %d; the first is %q): check --outcome-column, and give each value its meaning under the profile's outcomes",
-			tally.Unusable, mask(tally.Problems[0].Value))
+			tally.Unusable, redact.Text(tally.Problems[0].Value))
 	}
 	if err := cmp.Or(err, tally.checkAnyUsable(len(results))); err != nil {
 		return nil, err
@@ -147,7 +149,7 @@ func (e *Engine) readResults(ctx context.Context, list List, o ResultsOptions, r
 	if err != nil {
 		return nil, err
 	}
-	columns := []wantedColumn{namedColumn("outcome", o.OutcomeColumn, "--outcome-column"), namedColumn("date", o.DateColumn, "--date-column")}
+	columns := []column.Wanted{column.Named("outcome", o.OutcomeColumn, "--outcome-column"), column.Named("date", o.DateColumn, "--date-column")}
 	conventions, doubted := e.conventions(list.Input), map[uint64]bool{}
 	_, _, err = e.readList(ctx, list, columns, tally, func(row listRow) {
 		key := string(cell.Key(nil, []byte(row.text(1))))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
 	"slices"
 	"sync"
 
@@ -12,7 +11,9 @@ import (
 
 	"sluice/state"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/input"
 	"sluice/stream/internal/naming"
+	"sluice/stream/internal/output"
 )
 
 // BatchOptions are the choices that every way of bringing a batch has. All may be empty.
@@ -152,7 +153,7 @@ func (o RunOptions) ValidateFiles(paths []string) error {
 	case o.Preview != nil && !o.DryRun:
 		return fault.Usagef("out is for a dry run: export the rows of a recorded batch afterwards")
 	}
-	return cmp.Or(o.BatchOptions.Validate(), checkRows(o.Rows), o.checkOut(paths))
+	return cmp.Or(o.BatchOptions.Validate(), output.CheckRows(o.Rows), o.checkOut(paths))
 }
 
 func (o RunOptions) checkOut(paths []string) error {
@@ -165,15 +166,9 @@ func (o RunOptions) checkOut(paths []string) error {
 		}
 		return nil
 	}
-	if slices.ContainsFunc(paths, func(path string) bool { return sameFile(path, o.Out) }) {
+	if slices.ContainsFunc(paths, func(path string) bool { return input.SameFile(path, o.Out) }) {
 		return fault.Usagef("--out %s is the input itself: choose another name", o.Out)
 	}
 	_, err := o.Writing.For(o.Out)
 	return err
-}
-
-func sameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }

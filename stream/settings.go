@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"sluice/rules"
 	"sluice/sinks"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/input"
 	"sluice/stream/internal/naming"
 	"sluice/stream/internal/table"
 )
@@ -36,9 +36,6 @@ type Settings struct {
 	// Login is a URL with its password, for the deliveries of a batch that was run with it.
 	Login string `json:"login,omitempty"`
 }
-
-// Limits bound each input file: its rows, unpacked bytes, columns, bytes in a cell, and levels of nesting.
-type Limits = table.Limits
 
 // A Profile is one survey's rules, how its files are read, and where its rows go.
 type Profile struct {
@@ -93,25 +90,13 @@ func (s Settings) Validate() error {
 }
 
 func (p Profile) validateReading() error {
-	err := Sender{p.Input, p.Rename}.validate()
+	err := input.ValidateSender(Sender{Input: p.Input, Rename: p.Rename})
 	for _, name := range slices.Sorted(maps.Keys(p.Senders)) {
-		if own := cmp.Or(naming.CheckName(name), p.From(name).validate()); err == nil && own != nil {
+		if own := cmp.Or(naming.CheckName(name), input.ValidateSender(p.From(name))); err == nil && own != nil {
 			err = fmt.Errorf("sender %s: %w", name, own)
 		}
 	}
 	return err
-}
-
-// fileInput takes the longest key that the path ends in.
-func (s Settings) fileInput(path string) (in Input) {
-	longest := 0
-	for key, own := range s.Files {
-		key = filepath.Clean(key)
-		if len(key) > longest && (path == key || strings.HasSuffix(path, string(filepath.Separator)+key)) {
-			longest, in = len(key), own
-		}
-	}
-	return in
 }
 
 func checkLimit(name string, value, most int64) error {

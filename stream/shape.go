@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/formats"
 )
 
@@ -64,30 +65,30 @@ func (s *Shape) validate() error {
 }
 
 // changes reports whether a column gets other values, or another name.
-func (s *Shape) changes(column string) bool {
-	return hasName(slices.Concat(slices.Collect(maps.Keys(s.Decode)), slices.Collect(maps.Keys(s.Mask)), slices.Collect(maps.Keys(s.Rename))), column)
+func (s *Shape) changes(col string) bool {
+	return column.HasName(slices.Concat(slices.Collect(maps.Keys(s.Decode)), slices.Collect(maps.Keys(s.Mask)), slices.Collect(maps.Keys(s.Rename))), col)
 }
 
-func (s *Shape) leavesOut(column string) bool {
-	return hasName(s.Drop, column) || len(s.Select) > 0 && !hasName(s.Select, column)
+func (s *Shape) leavesOut(col string) bool {
+	return column.HasName(s.Drop, col) || len(s.Select) > 0 && !column.HasName(s.Select, col)
 }
 
 // hiding returns s with the phone column's mask on audit_phone too, which would else give the number away.
 // Of several columns that could be the phone column, the first with a mask counts.
 func (s *Shape) hiding(phone string, header []string) *Shape {
-	if s == nil || !hasName(header, phoneField.Name) {
+	if s == nil || !column.HasName(header, column.AuditPhone.Name) {
 		return s
 	}
 	masked := slices.Sorted(maps.Keys(s.Mask))
-	if hasName(masked, phoneField.Name) {
+	if column.HasName(masked, column.AuditPhone.Name) {
 		return s
 	}
-	for _, at := range phoneColumn(phone).matches(header) {
+	for _, at := range column.Matches(header, column.Phone(phone).Names...) {
 		for _, name := range masked {
-			if sameName(name, header[at]) {
+			if column.SameName(name, header[at]) {
 				both := *s
 				both.Mask = maps.Clone(s.Mask)
-				both.Mask[phoneField.Name] = s.Mask[name]
+				both.Mask[column.AuditPhone.Name] = s.Mask[name]
 				return &both
 			}
 		}

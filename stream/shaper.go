@@ -15,7 +15,10 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules/cell"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/input"
+	"sluice/stream/internal/redact"
 	"sluice/stream/internal/table"
 )
 
@@ -37,10 +40,10 @@ type textEdit func(out, value []byte) []byte
 // newShaper takes a nil shape for none. A nested column has a nil type, and can only be left out.
 func (s Settings) newShaper(ctx context.Context, shape *Shape, in []arrow.Field) (*shaper, error) {
 	shape = cmp.Or(shape, &Shape{})
-	header := namesOf(in)
+	header := column.Names(in)
 	var missing error
 	find := func(setting, name string) int {
-		found, err := findColumns(header, []wantedColumn{namedColumn(name, name, setting)})
+		found, err := column.Find(header, []column.Wanted{column.Named(name, name, setting)}...)
 		missing = cmp.Or(missing, err)
 		if err != nil {
 			return 0
@@ -71,7 +74,7 @@ func (s Settings) newShaper(ctx context.Context, shape *Shape, in []arrow.Field)
 		out[find("rename", name)].Name = shape.Rename[name]
 	}
 	h := &shaper{version: fmt.Sprintf("%.6x", version.Sum(nil))}
-	h.from = allPositions(len(in))
+	h.from = column.All(len(in))
 	if len(shape.Select) > 0 {
 		h.from = nil
 	}
@@ -113,7 +116,7 @@ func (s Settings) loadCodes(ctx context.Context, codes Codes) (map[string]string
 	add := func(code []byte, text string) error {
 		key := string(cell.Key(nil, code))
 		if other, twice := texts[key]; twice && other != text {
-			return fault.Usagef("the code %q has two texts, %q and %q: keep one", mask(shorten(string(code))), shorten(other), shorten(text))
+			return fault.Usagef("the code %q has two texts, %q and %q: keep one", redact.Excerpt(string(code)), redact.Shorten(other), redact.Shorten(text))
 		}
 		texts[key] = text
 		return nil
@@ -126,11 +129,11 @@ func (s Settings) loadCodes(ctx context.Context, codes Codes) (map[string]string
 	if codes.File == "" {
 		return texts, nil
 	}
-	f, err := FileOptions{Sender: Sender{Input: s.fileInput(codes.File)}, Limits: s.Limits}.open(ctx, Arrival{Name: codes.File}, "")
+	f, err := input.OpenAsParquet(ctx, Arrival{Name: codes.File}, FileOptions{Sender: input.ForFile(s.Files, codes.File), Limits: s.Limits}, "")
 	if err != nil {
-		return nil, blameFile(ctx, "the codes", codes.File, err)
+		return nil, input.BlameConfig(ctx, "the codes", codes.File, err)
 	}
-	defer f.close() //nolint:errcheck // one that is being written has another version next time
+	defer f.Close() //nolint:errcheck // one that is being written has another version next time
 	if len(f.Columns) < 2 || f.Rows == 0 {
 		return nil, fault.Usagef("the codes in %s need a header, and under it each code and its text", codes.File)
 	}
@@ -141,7 +144,7 @@ func (s Settings) loadCodes(ctx context.Context, codes Codes) (map[string]string
 		}
 		return err
 	})
-	return texts, blameFile(ctx, "the codes", codes.File, err)
+	return texts, input.BlameConfig(ctx, "the codes", codes.File, err)
 }
 
 // decoding leaves a code that has no text as it is.
@@ -193,13 +196,13 @@ func (h *shaper) apply(in []arrow.Array) []arrow.Array {
 
 // change is apply for the columns that come out, which it overwrites.
 func (h *shaper) change(columns []arrow.Array) []arrow.Array {
-	for i, column := range columns {
+	for i, col := range columns {
 		if h.edits[i] == nil {
 			continue
 		}
-		format := cell.Format(column)
-		for row := range column.Len() {
-			h.texts[i].Append(h.edit(i, format(h.a[:0], row)), column.IsNull(row))
+		format := cell.Format(col)
+		for row := range col.Len() {
+			h.texts[i].Append(h.edit(i, format(h.a[:0], row)), col.IsNull(row))
 		}
 		columns[i] = h.texts[i].Take()
 	}
@@ -207,9 +210,9 @@ func (h *shaper) change(columns []arrow.Array) []arrow.Array {
 }
 
 // edit may overwrite value.
-func (h *shaper) edit(column int, value []byte) []byte {
+func (h *shaper) edit(col int, value []byte) []byte {
 	h.a = value
-	for _, edit := range h.edits[column] {
+	for _, edit := range h.edits[col] {
 		h.a, h.b = edit(h.b[:0], h.a), h.a
 	}
 	return h.a

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"sluice/sinks"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/input"
 )
 
 // A TargetChoice picks some of the configured targets, or names another. All of it may be empty.
@@ -144,10 +146,10 @@ func ReadColumns(ctx context.Context, path string, settings Settings, profile st
 		return nil, err
 	}
 	defer done() //nolint:errcheck // only the header counts
-	s, err := openSource(parts, p.From(""), settings.Limits, p.Phone.Country, phoneColumn(p.Phone.Column))
+	s, err := input.OpenTable(parts, p.From(""), settings.Limits, p.Phone.Country, column.Phone(p.Phone.Column))
 	if err != nil {
 		return nil, err
 	}
-	columns, err := s.columns(ctx)
+	columns, err := s.Columns(ctx)
 	return loadColumns(columns), err
 }

@@ -13,6 +13,7 @@ import (
 	"sluice/rules/cell"
 	"sluice/state"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/output"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
 )
@@ -96,7 +97,7 @@ func (b *storedBatch) scanVerdicts(ctx context.Context, visit func(verdictRun) e
 		var isFlag bool
 		v.ok, isFlag = columns[len(columns)-1].(*array.Boolean)
 		if !isFlag || len(own) < auditColumns {
-			return errNoVerdicts
+			return output.ErrNoVerdicts
 		}
 		v.columns, v.phones, v.tags = columns, cell.Format(columns[len(others)]), cell.Format(columns[len(others)+1])
 		defer func() { v.first += int64(v.ok.Len()) }()

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/sinks"
+	"sluice/stream/internal/column"
 )
 
 // validateShape keeps the columns by which a row is known to be callable, and is found again.
@@ -22,18 +23,18 @@ func (r route) validateShape() error {
 	} else if s == nil {
 		return nil
 	}
-	for _, name := range append(namesOf(sinks.LoadFields()), okField.Name, tagsField.Name) {
-		if s.changes(name) || !files && name != tagsField.Name && hasName(s.Drop, name) {
+	for _, name := range append(column.Names(sinks.LoadFields()), column.AuditOK.Name, column.AuditTags.Name) {
+		if s.changes(name) || !files && name != column.AuditTags.Name && column.HasName(s.Drop, name) {
 			return fmt.Errorf("%s is sluice's own, and must stay as it is: leave it out of shape", name)
 		}
 	}
 	switch {
-	case hasName(slices.Concat(slices.Collect(maps.Keys(s.Rename)), slices.Collect(maps.Keys(s.Decode))), phoneField.Name):
-		return fmt.Errorf("%s can only be masked or left out", phoneField.Name)
-	case slices.ContainsFunc(slices.Collect(maps.Values(s.Rename)), func(name string) bool { return isAuditColumn(name) || sinks.IsLoadColumn(name) }):
+	case column.HasName(slices.Concat(slices.Collect(maps.Keys(s.Rename)), slices.Collect(maps.Keys(s.Decode))), column.AuditPhone.Name):
+		return fmt.Errorf("%s can only be masked or left out", column.AuditPhone.Name)
+	case slices.ContainsFunc(slices.Collect(maps.Values(s.Rename)), func(name string) bool { return column.IsAudit(name) || sinks.IsLoadColumn(name) }):
 		return errors.New("rename gives a column one of sluice's own names: choose another")
-	case files && r.Rows == RowsAll && s.leavesOut(okField.Name):
-		return fmt.Errorf("with rows: all, only %s tells who may be called: keep it", okField.Name)
+	case files && r.Rows == RowsAll && s.leavesOut(column.AuditOK.Name):
+		return fmt.Errorf("with rows: all, only %s tells who may be called: keep it", column.AuditOK.Name)
 	}
 	return s.validate()
 }
@@ -43,11 +44,11 @@ func (s Settings) loadShaper(ctx context.Context, t Target, phone string, fields
 	if t.Shape == nil {
 		return s.newShaper(ctx, nil, fields)
 	}
-	shape := *t.Shape.hiding(phone, namesOf(fields))
-	later := func(name string) bool { return sinks.IsLoadColumn(name) || sameName(name, okField.Name) }
+	shape := *t.Shape.hiding(phone, column.Names(fields))
+	later := func(name string) bool { return sinks.IsLoadColumn(name) || column.SameName(name, column.AuditOK.Name) }
 	shape.Drop = slices.DeleteFunc(slices.Clone(shape.Drop), later)
 	if len(shape.Select) > 0 {
-		shape.Select = append(slices.DeleteFunc(slices.Clone(shape.Select), later), okField.Name)
+		shape.Select = append(slices.DeleteFunc(slices.Clone(shape.Select), later), column.AuditOK.Name)
 	}
 	return s.newShaper(ctx, &shape, fields)
 }
@@ -81,11 +82,11 @@ func (s Settings) shapePhones(ctx context.Context, t Target, b *storedBatch, lis
 		return nil
 	}
 	masks := maps.Clone(t.Shape.hiding(b.Profile.Phone.Column, b.file.Names()).Mask)
-	maps.DeleteFunc(masks, func(name string, _ Mask) bool { return !sameName(name, phoneField.Name) })
-	h, err := s.newShaper(ctx, &Shape{Mask: masks}, []arrow.Field{phoneField})
+	maps.DeleteFunc(masks, func(name string, _ Mask) bool { return !column.SameName(name, column.AuditPhone.Name) })
+	h, err := s.newShaper(ctx, &Shape{Mask: masks}, []arrow.Field{column.AuditPhone})
 	for i := 0; err == nil && i < len(list); i++ {
 		list[i].Phone = string(h.edit(0, []byte(list[i].Phone)))
-		if t.Shape.leavesOut(phoneField.Name) {
+		if t.Shape.leavesOut(column.AuditPhone.Name) {
 			list[i].Phone = ""
 		}
 	}

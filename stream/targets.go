@@ -12,6 +12,7 @@ import (
 	"sluice/sinks"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/naming"
+	"sluice/stream/internal/output"
 )
 
 // A Target is a table that gets a profile's batches.
@@ -92,7 +93,7 @@ func (s Settings) route(t Target) (route, error) {
 	t.Sink, t.Rows = r.Sink, cmp.Or(t.Rows, RowsOK)
 	r.Target = t
 	switch {
-	case checkRows(t.Rows) != nil:
+	case output.CheckRows(t.Rows) != nil:
 		err = fmt.Errorf("rows is %q: it must be %s, %s or %s", t.Rows, RowsOK, RowsAll, RowsFailed)
 	case t.KeepDays < 0:
 		err = errors.New("keep_days cannot be negative")

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sluice/sinks"
+	"sluice/stream/internal/column"
 )
 
 // checkTargets asks one question at a time, and none of a sink that is paused.
@@ -129,6 +130,6 @@ func (v *verifier) reportUnknownLoads(where string, loads map[string]sinks.Stran
 	slices.Sort(batches)
 	if len(batches) > 0 {
 		v.report(FindingWarning, where, "it has %s that this state does not know, so their people could be called again, and no opt-out reaches them: bring them in with sluice history import. Their batches are %s",
-			counted(len(batches), "load"), listNames(batches))
+			counted(len(batches), "load"), column.List(batches))
 	}
 }

@@ -161,7 +161,7 @@ func NewWriter(out io.Writer, fields []arrow.Field, asStream bool) (table.Writer
 	schema := arrow.NewSchema(fields, nil)
 	if asStream {
 		records = ipc.NewWriter(out, ipc.WithSchema(schema))
-	} else if records, err = ipc.NewFileWriter(&teller{Writer: out}, ipc.WithSchema(schema)); err != nil {
+	} else if records, err = ipc.NewFileWriter(seeker{&table.Meter{Writer: out}}, ipc.WithSchema(schema)); err != nil {
 		return nil, err
 	}
 	return &writer{table.Gatherer{Fields: fields, Limits: table.Widest(), Full: func(columns []arrow.Array) error {
@@ -171,16 +171,7 @@ func NewWriter(out io.Writer, fields []arrow.Field, asStream bool) (table.Writer
 
 func (w *writer) Close() error { return errors.Join(w.Flush(), w.end()) }
 
-// A teller serves the library, which seeks only to ask where it is.
-type teller struct {
-	io.Writer
-	position int64
-}
+// A seeker serves the library, which calls Seek only to learn its position.
+type seeker struct{ *table.Meter }
 
-func (t *teller) Write(p []byte) (int, error) {
-	n, err := t.Writer.Write(p)
-	t.position += int64(n)
-	return n, err
-}
-
-func (t *teller) Seek(int64, int) (int64, error) { return t.position, nil }
+func (s seeker) Seek(int64, int) (int64, error) { return s.Bytes, nil }

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"errors"
+
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules/cell"
@@ -56,4 +58,15 @@ func Formatters(columns []arrow.Array) []cell.Formatter {
 		}
 	}
 	return formatters
+}
+
+// ErrStop is what a visitor returns to end a scan early.
+var ErrStop = errors.New("the scan has read enough")
+
+// IgnoreStop returns nil for [ErrStop], and any other error as it is.
+func IgnoreStop(err error) error {
+	if errors.Is(err, ErrStop) {
+		return nil
+	}
+	return err
 }

@@ -1,4 +1,4 @@
-package stream
+package rollup
 
 import (
 	"cmp"
@@ -9,26 +9,28 @@ import (
 	"strings"
 
 	"sluice/rules"
+	"sluice/stream/internal/column"
 	"sluice/stream/internal/formats"
 )
 
-const maxDimensions = 8
+// MaxDimensions bounds the columns that a report is grouped by.
+const MaxDimensions = 8
 
-// A accumulator adds roll-ups up by some dimensions. Batches may differ in their columns, tags and metrics.
-type accumulator struct {
+// A Sum adds up roll-ups by some dimensions. The batches may differ in their columns, tags and metrics.
+type Sum struct {
 	by      []string
 	values  []valueSet // for each of by
 	tags    []string
 	metrics []metricKind
-	groups  map[groupKey]*sums
-	total   sums
+	groups  map[groupKey]*totals
+	total   totals
 	added   int
 }
 
 // A groupKey has an index into each dimension's values.
-type groupKey [maxDimensions]int32
+type groupKey [MaxDimensions]int32
 
-// A valueSet shows each value as it was first spelt.
+// A valueSet numbers the values of a dimension, and keeps the first spelling of each.
 type valueSet struct {
 	ids   map[string]int32
 	names []string
@@ -43,13 +45,13 @@ func (v *valueSet) id(key, name string) int32 {
 	return id
 }
 
-// A metricKind keeps a sum apart from a mean that has been given its name since.
+// A metricKind tells a sum from a mean, in case a metric was redefined under the same name.
 type metricKind struct {
 	name    string
 	divided bool
 }
 
-type sums struct {
+type totals struct {
 	batches, lastAdded int
 	counts             []int64 // rows, ok, and the tags
 	terms              []termSums
@@ -60,8 +62,9 @@ type termSums struct {
 	present       bool
 }
 
-func newAccumulator(by []string) *accumulator {
-	s := &accumulator{by: by, groups: map[groupKey]*sums{}}
+// NewSum returns an empty sum, grouped by up to [MaxDimensions] columns.
+func NewSum(by []string) *Sum {
+	s := &Sum{by: by, groups: map[groupKey]*totals{}}
 	for range by {
 		s.values = append(s.values, valueSet{ids: map[string]int32{}})
 	}
@@ -75,8 +78,9 @@ func positionIn[T comparable](all *[]T, value T) int {
 	return slices.Index(*all, value)
 }
 
-// add takes the values that hold for the whole batch too. A dimension that it has in neither way is [rules.Other].
-func (s *accumulator) add(rollup *rules.Rollup, ofBatch map[string]string) {
+// Add adds one batch. ofBatch has the dimensions whose value is the same for the whole batch.
+// A dimension that is in neither gets the value [rules.Other].
+func (s *Sum) Add(rollup *rules.Rollup, ofBatch map[string]string) {
 	s.added++
 	counts, terms := []int{0, 1}, []int{}
 	for _, tag := range rollup.Tags {
@@ -86,7 +90,7 @@ func (s *accumulator) add(rollup *rules.Rollup, ofBatch map[string]string) {
 		terms = append(terms, positionIn(&s.metrics, metricKind{name, rollup.Divided[i]}))
 	}
 	key, columns := s.locate(rollup, ofBatch)
-	var into *sums
+	var into *totals
 	for i, last := 0, key; i < rollup.Len(); i++ {
 		g := rollup.Group(i)
 		for _, c := range columns {
@@ -95,14 +99,14 @@ func (s *accumulator) add(rollup *rules.Rollup, ofBatch map[string]string) {
 		if into == nil || key != last { // groups come in the order of their names
 			into, last = s.groups[key], key
 			if into == nil {
-				into = &sums{}
+				into = &totals{}
 				s.groups[key] = into
 			}
-			s.enter(into)
+			s.countBatch(into)
 		}
 		into.add(g, counts, terms)
 	}
-	s.enter(&s.total)
+	s.countBatch(&s.total)
 }
 
 // A columnMap turns the values of a roll-up's column into those of a dimension.
@@ -111,13 +115,10 @@ type columnMap struct {
 	ids               []int32
 }
 
-func (s *accumulator) locate(rollup *rules.Rollup, ofBatch map[string]string) (fixed groupKey, columns []columnMap) {
-	var names []string
-	for _, column := range rollup.By {
-		names = append(names, column.Name)
-	}
+func (s *Sum) locate(rollup *rules.Rollup, ofBatch map[string]string) (fixed groupKey, columns []columnMap) {
+	names := Dimensions(rollup)
 	for d, name := range s.by {
-		found := wantedColumn{names: []string{name}}.matches(names)
+		found := column.Matches(names, name)
 		if found == nil {
 			value, has := ofBatch[formats.FoldName(name)]
 			if !has {
@@ -126,17 +127,17 @@ func (s *accumulator) locate(rollup *rules.Rollup, ofBatch map[string]string) (f
 			fixed[d] = s.values[d].id(value, value)
 			continue
 		}
-		c, column := columnMap{dimension: d, column: found[0]}, rollup.By[found[0]]
-		for i, key := range column.Keys {
-			c.ids = append(c.ids, s.values[d].id(key, column.Names[i]))
+		c, by := columnMap{dimension: d, column: found[0]}, rollup.By[found[0]]
+		for i, key := range by.Keys {
+			c.ids = append(c.ids, s.values[d].id(key, by.Names[i]))
 		}
 		columns = append(columns, c)
 	}
 	return fixed, columns
 }
 
-// enter counts the batch that is being added once, and makes room for its tags and metrics.
-func (s *accumulator) enter(g *sums) {
+// countBatch counts the current batch once in a group, and makes room for its tags and metrics.
+func (s *Sum) countBatch(g *totals) {
 	if g.lastAdded != s.added {
 		g.batches, g.lastAdded = g.batches+1, s.added
 		g.counts = append(g.counts, make([]int64, 2+len(s.tags)-len(g.counts))...)
@@ -144,7 +145,7 @@ func (s *accumulator) enter(g *sums) {
 	}
 }
 
-func (g *sums) add(from rules.Group, counts, terms []int) {
+func (g *totals) add(from rules.Group, counts, terms []int) {
 	for i, at := range counts {
 		g.counts[at] += from.Counts[i]
 	}
@@ -157,7 +158,11 @@ func (t *termSums) add(other termSums) {
 	t.first, t.second, t.present = t.first+other.first, t.second+other.second, t.present || other.present
 }
 
-func (s *accumulator) report() *Report {
+// Groups returns how many groups there are so far.
+func (s *Sum) Groups() int { return len(s.groups) }
+
+// Report ends the sum, and returns it with the groups in the order of their names.
+func (s *Sum) Report() *Report {
 	r := &Report{By: s.by, Tags: OrderTags(s.tags), Metrics: []string{}, Groups: []Group{}}
 	for _, m := range s.metrics {
 		if slices.Contains(r.Metrics, m.name) {
@@ -172,14 +177,14 @@ func (s *accumulator) report() *Report {
 		return order
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(s.groups), byNames) {
-		sums := s.groups[key]
-		for i, count := range sums.counts {
+		sum := s.groups[key]
+		for i, count := range sum.counts {
 			s.total.counts[i] += count
 		}
-		for i, term := range sums.terms {
+		for i, term := range sum.terms {
 			s.total.terms[i].add(term)
 		}
-		g := s.group(sums, r.Metrics)
+		g := s.group(sum, r.Metrics)
 		g.Values = make(map[string]string, len(s.by))
 		for d, name := range s.by {
 			g.Values[name] = s.values[d].names[key[d]]
@@ -190,7 +195,7 @@ func (s *accumulator) report() *Report {
 	return r
 }
 
-func (s *accumulator) group(from *sums, metrics []string) Group {
+func (s *Sum) group(from *totals, metrics []string) Group {
 	g := Group{Batches: from.batches, Tags: map[string]int{}}
 	for i, count := range from.counts {
 		switch {
@@ -225,20 +230,4 @@ func (t termSums) value(divided bool) *float64 {
 		return nil
 	}
 	return &value
-}
-
-// OrderTags returns the built-in ones in their order, then a profile's own by name, and unsampled last.
-func OrderTags(tags []string) []string {
-	builtIn := rules.Tags()
-	rank := func(tag string) int {
-		if at := slices.Index(builtIn, tag); at >= 0 {
-			return at
-		} else if tag == rules.TagUnsampled {
-			return len(builtIn) + 1
-		}
-		return len(builtIn)
-	}
-	ordered := append([]string{}, tags...)
-	slices.SortFunc(ordered, func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a, b)) })
-	return ordered
 }

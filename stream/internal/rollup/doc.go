@@ -1,0 +1,2 @@
+// Package rollup adds up the counts and metrics that audits store, into a report by any grouping.
+package rollup
