@@ -13,24 +13,28 @@ import (
 	"sluice/stream"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/naming"
+	"sluice/stream/internal/source"
 )
 
-// A claimedFile is a file from the moment that it is chosen until its last receipt.
+// A claimedFile is a file as a [source.Input], from its claim until its last receipt.
 //
-// It is noted first, then moved aside, and only then read. So a sender cannot
-// put another file in its place unseen, and after a crash it has the same id and date.
+// The claim is saved first, then the file is moved to _taken, and only then is it read. So a sender
+// cannot swap the file unnoticed, and after a crash it keeps its batch id and date.
 type claimedFile struct {
-	Stamp   string `json:"stamp"` // orders them, and names the folder that it moves to
+	Stamp   string `json:"stamp"` // orders the claims, and names the file's folder in _taken
 	Profile string `json:"profile"`
 	Sender  string `json:"sender,omitempty"`
-	From    string `json:"from"` // in the sender's folder, as is Marker
+	From    string `json:"from"` // From and Marker are relative to the sender's folder
 	Marker  string `json:"marker,omitempty"`
 
 	Batch string    `json:"batch"`
 	Date  string    `json:"date,omitempty"` // from its path
 	Time  time.Time `json:"time"`
-	// Recorded means that only the receipt is left to keep up to date.
+	// Recorded means that the batch is recorded, and its first receipt is in the outbox.
 	Recorded bool `json:"recorded,omitempty"`
+
+	inbox   *Inbox
+	audited stream.Receipt // zero after a restart
 }
 
 const (
@@ -38,11 +42,15 @@ const (
 	takenFolder    = "_taken"
 )
 
-func (f claimedFile) takenPath(name string) string {
+func (f *claimedFile) senderFolder() string {
+	return filepath.Join(f.inbox.settings.Folder, f.Profile, f.Sender)
+}
+
+func (f *claimedFile) takenPath(name string) string {
 	return filepath.Join(takenFolder, f.Stamp, filepath.Base(name))
 }
 
-// batchID leaves out the extension, so a correction that was saved in another format is still one.
+// batchID leaves out the extension, so that a correction in another format gets the same id.
 func batchID(c candidate, date string) string {
 	name := c.name
 	if !c.isFolder {
@@ -53,64 +61,58 @@ func batchID(c candidate, date string) string {
 	return naming.SafeID(whole)
 }
 
-func (b *Inbox) senderFolder(f claimedFile) string {
-	return filepath.Join(b.settings.Folder, f.Profile, f.Sender)
-}
-
 func (b *Inbox) claim(ctx context.Context, c candidate) error {
 	engine := b.engine()
-	f := claimedFile{Profile: c.profile, Sender: c.sender, From: c.name, Marker: c.marker, Date: stream.PathDate(c.name), Time: engine.Now()}
+	f := &claimedFile{inbox: b, Profile: c.profile, Sender: c.sender, From: c.name, Marker: c.marker, Date: stream.PathDate(c.name), Time: engine.Now()}
 	f.Stamp = time.Now().UTC().Format("20060102T150405.000000000Z")
 	date, ok := engine.ReadDate(f.Date)
-	if !ok { // one that cannot be read is refused by the audit
+	if !ok { // if the path has an invalid date, the audit refuses the file
 		date = engine.Day(f.Time)
 	}
 	f.Batch = batchID(c, date)
-	if err := b.checkpoint(f); err != nil {
+	if err := f.save(); err != nil {
 		return err
 	}
-	return b.resume(ctx, f)
+	return f.start(ctx)
 }
 
-func (b *Inbox) checkpoint(f claimedFile) error {
-	return b.engine().Remember(map[string]any{claimKeyPrefix + f.Stamp: f})
-}
-
-func (b *Inbox) release(f claimedFile) error {
-	return b.engine().Remember(map[string]any{claimKeyPrefix + f.Stamp: nil})
-}
-
-// resume does what is left of a taking. After an error, it is forgotten.
-func (b *Inbox) resume(ctx context.Context, f claimedFile) error {
+// start hands a saved claim to the runner. If the file cannot be moved, it releases the claim.
+func (f *claimedFile) start(ctx context.Context) error {
 	if f.Recorded {
-		b.work.Go(func() { b.follow(ctx, f, false) })
+		f.inbox.runner.Resume(ctx, f)
 		return nil
 	}
-	root, err := os.OpenRoot(b.senderFolder(f))
-	if err == nil {
-		defer root.Close()
-		err = f.moveToTaken(root)
+	if err := f.moveToTaken(); err != nil {
+		return errors.Join(err, f.Release())
 	}
-	if err != nil {
-		return errors.Join(err, b.release(f))
-	}
-	arrival := stream.Arrival{Root: b.senderFolder(f), Name: f.takenPath(f.From), Time: f.Time, Patient: true}
-	options := stream.BatchOptions{Profile: f.Profile, Sender: f.Sender, Batch: f.Batch, Date: f.Date}
-	if f.Marker != "" {
-		arrival.Rows, arrival.SHA256, err = readMarker(root, f.takenPath(f.Marker))
-	}
-	if err != nil {
-		b.last = b.engine().Refuse(arrival, options, err, b.last)
-	} else {
-		b.last = b.engine().Submit(ctx, arrival, stream.RunOptions{BatchOptions: options}, b.last)
-	}
-	ticket := b.last
-	b.work.Go(func() { b.answer(ctx, f, ticket) })
+	f.inbox.runner.Submit(ctx, f)
 	return nil
 }
 
-// moveToTaken takes the marker first: one that stayed would pass the next file of that name as whole.
-func (f claimedFile) moveToTaken(root *os.Root) error {
+func (f *claimedFile) Open(context.Context) (s source.Submission, err error) {
+	s.Arrival = stream.Arrival{Root: f.senderFolder(), Name: f.takenPath(f.From), Time: f.Time, Patient: true}
+	s.Options = stream.BatchOptions{Profile: f.Profile, Sender: f.Sender, Batch: f.Batch, Date: f.Date}
+	if f.Marker != "" {
+		s.Arrival.Rows, s.Arrival.SHA256, err = readMarker(f.senderFolder(), f.takenPath(f.Marker))
+	}
+	return s, err
+}
+
+func (f *claimedFile) save() error {
+	return f.inbox.engine().Remember(map[string]any{claimKeyPrefix + f.Stamp: f})
+}
+
+func (f *claimedFile) Release() error {
+	return f.inbox.engine().Remember(map[string]any{claimKeyPrefix + f.Stamp: nil})
+}
+
+// moveToTaken moves the marker first. A marker that stayed behind would mark the next file of that name as complete.
+func (f *claimedFile) moveToTaken() error {
+	root, err := os.OpenRoot(f.senderFolder())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
 	if err := root.MkdirAll(filepath.Join(takenFolder, f.Stamp), 0o777); err != nil {
 		return err
 	}

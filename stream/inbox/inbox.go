@@ -1,10 +1,10 @@
-// Package inbox takes batches from folders that senders drop files into, and answers in an outbox.
 package inbox
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -12,15 +12,17 @@ import (
 	"sync"
 	"time"
 
+	"sluice/state"
 	"sluice/stream"
-	"sluice/stream/internal/wayin"
+	"sluice/stream/internal/fault"
+	"sluice/stream/internal/source"
 )
 
 // Settings are the configuration's inbox section.
 type Settings struct {
 	Folder string `yaml:"folder"`
 	Outbox string `yaml:"outbox"`
-	// Settle, unless it is zero, takes a file without a marker once it has not changed for so long.
+	// If Settle is not zero, a file without a marker is read once it has been unchanged for this long.
 	Settle time.Duration `yaml:"settle"`
 }
 
@@ -34,36 +36,49 @@ func (s Settings) Validate() error {
 	case s.Settle < 0:
 		return errors.New("settle cannot be negative")
 	case filepath.IsLocal(inside):
-		return errors.New("the outbox is in the inbox, which would take the failed rows again: name another outbox")
+		return errors.New("the outbox is in the inbox, so failed rows would be read as new batches: name another outbox")
 	}
 	return nil
+}
+
+// engine is the part of [stream.Engine] that this package uses.
+type engine interface {
+	source.Engine
+	Settings() stream.Settings
+	Store() *state.Store
+	Remember(checkpoints map[string]any) error
+	Now() time.Time
+	Day(time.Time) string
+	ReadDate(text string) (date string, ok bool)
+	Receipt(batch string) (stream.Receipt, error)
+	Export(ctx context.Context, batch, name, rows string, writing stream.Writing, out io.Writer) error
 }
 
 // An Inbox watches a folder.
 type Inbox struct {
 	settings Settings
-	engine   func() *stream.Engine
-
-	seen map[string]observation // by path
-	last *stream.Ticket
-	work sync.WaitGroup
+	engine   func() engine
+	runner   source.Runner
+	seen     map[string]observation // by path
 
 	mu      sync.Mutex
 	pending []stream.Pending
 }
 
-// A observation is how long a candidate has looked the same.
+// An observation says since when a candidate has been unchanged.
 type observation struct {
 	fingerprint string
 	since       time.Time
-	failure     string // why it could not be taken
+	failure     string // why the last claim failed
 }
 
-const scanInterval = 500 * time.Millisecond
+const pollInterval = 500 * time.Millisecond
 
-// New creates the folders that are absent. engine returns the one with the settings in force.
-func New(settings Settings, engine func() *stream.Engine) (*Inbox, error) {
-	return &Inbox{settings: settings, engine: engine}, settings.CreateFolders(engine().Settings())
+// New creates the missing folders. current returns the engine with the current settings.
+func New(settings Settings, current func() *stream.Engine) (*Inbox, error) {
+	b := &Inbox{settings: settings, engine: func() engine { return current() }}
+	b.runner.Engine = func() source.Engine { return current() }
+	return b, settings.CreateFolders(current().Settings())
 }
 
 // CreateFolders creates the outbox and each profile's folder.
@@ -74,39 +89,41 @@ func (s Settings) CreateFolders(settings stream.Settings) error {
 	}
 	for _, folder := range folders {
 		if err := os.MkdirAll(folder, 0o777); err != nil {
-			return &stream.Error{Kind: stream.Usage, Message: fmt.Sprintf("inbox: %v: choose folders that sluice may write in", err)}
+			return fault.Usagef("inbox: %v: choose folders that sluice may write in", err)
 		}
 	}
 	return nil
 }
 
-// Pending returns what waits, and for what.
+// Pending returns the files that cannot be read yet, with the reasons.
 func (b *Inbox) Pending() []stream.Pending {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.pending
 }
 
-// Run takes files until intake ends, and goes on with audits and receipts until work does.
-// It polls, as network folders send no events.
+// Run claims new files until intake ends, and continues their audits and receipts until work ends.
+// It polls, because network folders send no events.
 func (b *Inbox) Run(intake, work context.Context) error {
-	defer b.work.Wait()
-	unfinished, err := wayin.Notes[claimedFile](b.engine().Store(), claimKeyPrefix)
+	defer b.runner.Wait()
+	unfinished, err := source.Checkpoints[claimedFile](b.engine().Store(), claimKeyPrefix)
 	if err != nil {
 		return err
 	}
 	for _, f := range unfinished {
-		if err := b.resume(work, f); err != nil {
-			slog.Warn("a file that was being taken is left where it is", "file", f.From, "error", err)
+		f.inbox = b
+		if err := f.start(work); err != nil {
+			slog.Warn("a claimed file cannot be moved, and is left where it is", "file", f.From, "error", err)
 		}
 	}
-	for b.poll(intake, work); stream.Sleep(intake, scanInterval) == nil; {
+	for b.poll(intake, work); stream.Sleep(intake, pollInterval) == nil; {
 		b.poll(intake, work)
 	}
 	return nil
 }
 
-// poll takes a candidate only on its second sight, as a marker is created first and filled after.
+// poll claims a candidate only if the last poll saw it unchanged, because a sender creates a marker first and then fills it.
+// If a claim fails, it is tried again after a minute.
 func (b *Inbox) poll(intake, work context.Context) {
 	var pending []stream.Pending
 	candidates, seen := scan(b.settings.Folder, b.engine().Settings()), map[string]observation{}
@@ -123,9 +140,10 @@ func (b *Inbox) poll(intake, work context.Context) {
 			if err == nil {
 				continue
 			}
-			s.failure, s.since = "as it cannot be taken: "+stream.Classify(err).Message, time.Now()
+			waiting = "as it cannot be taken: " + fault.Message(err)
+			s.failure, s.since = waiting, time.Now()
 		}
-		seen[c.path()], waiting = s, b.waitReason(c, s)
+		seen[c.path()] = s
 		if waiting == "" {
 			continue
 		}
@@ -140,6 +158,7 @@ func (b *Inbox) poll(intake, work context.Context) {
 	b.seen, b.pending = seen, pending
 }
 
+// waitReason returns "" if the candidate is ready.
 func (b *Inbox) waitReason(c candidate, s observation) string {
 	switch {
 	case c.waitReason != "":

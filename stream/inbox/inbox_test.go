@@ -32,6 +32,7 @@ func must[T any](value T, err error) T {
 type fixture struct {
 	*testing.T
 	*Inbox
+	engine *stream.Engine
 	folder string
 }
 
@@ -42,7 +43,7 @@ func newFixture(t *testing.T, settle time.Duration) fixture {
 	store := must(state.Open(filepath.Join(folder, "state"), state.Options{}))
 	t.Cleanup(func() { check(store.Close()) })
 	engine := must(stream.NewEngine(store, settings, func() time.Time { return time.Date(2026, time.June, 30, 4, 0, 0, 0, time.UTC) }))
-	return fixture{t, must(New(Settings{filepath.Join(folder, "in"), filepath.Join(folder, "out"), settle}, func() *stream.Engine { return engine })), folder}
+	return fixture{t, must(New(Settings{filepath.Join(folder, "in"), filepath.Join(folder, "out"), settle}, func() *stream.Engine { return engine })), engine, folder}
 }
 
 func (d fixture) drop(namesAndContents ...string) {
@@ -56,7 +57,7 @@ func (d fixture) drop(namesAndContents ...string) {
 func (d fixture) pollTwice() {
 	d.poll(d.Context(), d.Context())
 	d.poll(d.Context(), d.Context())
-	d.work.Wait()
+	d.runner.Wait()
 }
 
 func (d fixture) wantOut(name, want string) {
@@ -69,7 +70,7 @@ func (d fixture) wantOut(name, want string) {
 func (d fixture) wantBatches(want ...string) {
 	d.Helper()
 	var got []string
-	for _, r := range must(d.engine().Receipts()) {
+	for _, r := range must(d.engine.Receipts()) {
 		got = append(got, fmt.Sprint(r.Batch, ":", r.Rows))
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
@@ -110,16 +111,16 @@ func TestAFileIsTakenOnItsMarkerAndACorrectionIsRefused(t *testing.T) {
 	d.wantOut("nps/gd/nps-gd-20260630-june.refused.json", "june.txt' --profile nps --sender gd --date 2026-06-30 --batch nps-gd-20260630-june --replace")
 	d.wantOut("nps/gd/nps-gd-20260630-june.receipt.json", `"status":"done"`)
 	d.wantBatches("nps-gd-20260630-june:2")
-	if notes := must(d.engine().Store().Notes("")); len(notes) > 0 {
+	if notes := must(d.engine.Store().Notes("")); len(notes) > 0 {
 		t.Errorf("%s are left", notes)
 	}
 }
 
 func TestAHeldFileHasItsFailedRowsAndLaterItsFinalReceipt(t *testing.T) {
 	d := newFixture(t, 0)
-	profile := d.engine().Settings().Profiles["nps"]
+	profile := d.engine.Settings().Profiles["nps"]
 	profile.HoldAbove = new(0.1)
-	d.engine().Settings().Profiles["nps"] = profile
+	d.engine.Settings().Profiles["nps"] = profile
 	d.drop("nps/a.csv", list, "nps/a.csv.done", "")
 	d.poll(d.Context(), d.Context())
 	d.poll(d.Context(), d.Context())
@@ -129,8 +130,8 @@ func TestAHeldFileHasItsFailedRowsAndLaterItsFinalReceipt(t *testing.T) {
 	}
 	d.wantOut("nps/nps-20260630-a.receipt.json", `"status":"held"`)
 	d.wantOut("nps/nps-20260630-a.failed.csv", "138,,length,false")
-	must(d.engine().Approve(d.Context(), "nps-20260630-a", stream.ApproveOptions{}))
-	d.work.Wait()
+	must(d.engine.Approve(d.Context(), "nps-20260630-a", stream.ApproveOptions{}))
+	d.runner.Wait()
 	d.wantOut("nps/nps-20260630-a.receipt.json", `"status":"done"`)
 }
 
@@ -139,9 +140,9 @@ func TestFailedRowsFollowAnySpellingOfTheSendersFormat(t *testing.T) {
 		{"CSV", list, "failed.csv"}, {"txt", list, "failed.csv"}, {"ndjson", `{"phone": "138"}`, "failed.jsonl"},
 	} {
 		d := newFixture(t, 0)
-		profile := d.engine().Settings().Profiles["nps"]
+		profile := d.engine.Settings().Profiles["nps"]
 		profile.Input.Format = c.format
-		d.engine().Settings().Profiles["nps"] = profile
+		d.engine.Settings().Profiles["nps"] = profile
 		d.drop("nps/a", c.content, "nps/a.done", "")
 		d.pollTwice()
 		d.wantOut("nps/nps-20260630-a."+c.failed, "length")
@@ -213,14 +214,14 @@ func TestACrashAtEachStepOfAClaim(t *testing.T) {
 		d := newFixture(t, 0)
 		d.drop("nps/a.csv", list, "nps/a.done", "2")
 		// It was chosen before midnight.
-		taken := claimedFile{Stamp: "1", Profile: "nps", From: "a.csv", Marker: "a.done", Batch: "nps-20260629-a", Time: d.engine().Now().AddDate(0, 0, -1)}
-		check(d.checkpoint(taken))
-		check(os.MkdirAll(filepath.Join(d.senderFolder(taken), takenFolder, "1"), 0o777))
+		taken := claimedFile{inbox: d.Inbox, Stamp: "1", Profile: "nps", From: "a.csv", Marker: "a.done", Batch: "nps-20260629-a", Time: d.engine.Now().AddDate(0, 0, -1)}
+		check(taken.save())
+		check(os.MkdirAll(filepath.Join(taken.senderFolder(), takenFolder, "1"), 0o777))
 		for _, name := range []string{"a.done", "a.csv"}[:min(step, 2)] {
-			check(os.Rename(filepath.Join(d.senderFolder(taken), name), filepath.Join(d.senderFolder(taken), taken.takenPath(name))))
+			check(os.Rename(filepath.Join(taken.senderFolder(), name), filepath.Join(taken.senderFolder(), taken.takenPath(name))))
 		}
 		if step == 3 {
-			must(d.engine().Submit(t.Context(), stream.Arrival{Name: filepath.Join(d.senderFolder(taken), taken.takenPath("a.csv")), Time: taken.Time}, stream.RunOptions{BatchOptions: stream.BatchOptions{Batch: taken.Batch}}, nil).Wait())
+			must(d.engine.Submit(t.Context(), stream.Arrival{Name: filepath.Join(taken.senderFolder(), taken.takenPath("a.csv")), Time: taken.Time}, stream.RunOptions{BatchOptions: stream.BatchOptions{Batch: taken.Batch}}, nil).Wait())
 		}
 		intake, stop := context.WithCancel(t.Context())
 		stop()

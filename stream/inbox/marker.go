@@ -8,15 +8,20 @@ import (
 	"strconv"
 	"strings"
 
-	"sluice/stream"
+	"sluice/stream/internal/fault"
 )
 
-var errMarker = &stream.Error{Kind: stream.Refused, Message: "its marker cannot be read: leave it empty, or write rows=N and sha256=HEX in it, and send both again"}
+var errMarker = fault.Refusef("its marker cannot be read: leave it empty, or write rows=N and sha256=HEX in it, and send both again")
 
-// readMarker takes nothing, a number, what sha256sum prints, or rows and sha256 as keys, in JSON or not.
-// Anything else is refused, as it may be a check that the sender counts on.
-func readMarker(root *os.Root, name string) (rows *int, sha256 string, _ error) {
+// readMarker accepts an empty file, a number, the output of sha256sum, or the keys rows and sha256, in JSON or not.
+// It refuses anything else, because that may be a check that the sender relies on.
+func readMarker(folder, name string) (rows *int, sha256 string, _ error) {
 	const maxBytes = 4096
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return nil, "", err
+	}
+	defer root.Close()
 	info, err := root.Lstat(name)
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxBytes {
 		return nil, "", errMarker

@@ -10,41 +10,54 @@ import (
 	"strings"
 
 	"sluice/stream"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
-	"sluice/stream/internal/wayin"
 )
 
-// answer writes the failed rows before the receipt, which says that all is there.
-func (b *Inbox) answer(ctx context.Context, f claimedFile, ticket *stream.Ticket) {
-	receipt, refusal := ticket.Wait()
-	if refusal != nil && ctx.Err() != nil {
-		return
+// Checkpoint writes the failed rows before the receipt, because the receipt tells the sender that the answer is complete.
+// A refusal is not saved: after a crash, the file is audited again.
+func (f *claimedFile) Checkpoint(ctx context.Context, r stream.Receipt) error {
+	f.audited = r
+	if !r.Recorded() {
+		return nil
 	}
-	err := wayin.Insist(ctx, "the outbox cannot be written", func() error {
-		if !receipt.Recorded() { // under a name of its own, as the id may be that of a good batch
-			if strings.Contains(receipt.Error, "--replace") {
-				receipt.Error += ". For a batch of its own, rename the file. To replace it, the operator runs, in the inbox: " + f.replaceCommand(receipt.Date)
-			}
-			if err := b.writeReceipt(f, ".refused.json", receipt); err != nil {
-				return err
-			}
-			return b.release(f)
-		}
-		if err := b.writeFailed(ctx, f); err != nil {
-			return err
-		}
-		if err := b.writeReceipt(f, ".receipt.json", receipt); err != nil {
-			return err
-		}
-		f.Recorded = true
-		return b.checkpoint(f)
-	})
-	if err == nil && f.Recorded {
-		b.follow(ctx, f, receipt.Replayed)
+	if err := f.writeFailedRows(ctx); err != nil {
+		return err
 	}
+	if err := f.writeReceipt(".receipt.json", r); err != nil {
+		return err
+	}
+	f.Recorded = true
+	return f.save()
 }
 
-func (f claimedFile) replaceCommand(date string) string {
+func (f *claimedFile) Receipt() (stream.Receipt, error) {
+	if !f.Recorded {
+		return f.audited, nil
+	}
+	r, err := f.inbox.engine().Receipt(f.Batch)
+	r.Replayed = f.audited.Replayed
+	return r, err
+}
+
+func (f *claimedFile) Answer(ctx context.Context, r stream.Receipt) error {
+	if r.Approved { // an approval audits again, so other rows may have failed
+		if err := f.writeFailedRows(ctx); err != nil {
+			return err
+		}
+	}
+	return f.writeReceipt(".receipt.json", r)
+}
+
+// Reject uses its own suffix, because a recorded batch may have the same id.
+func (f *claimedFile) Reject(_ context.Context, r stream.Receipt) error {
+	if strings.Contains(r.Error, "--replace") {
+		r.Error += ". To send it as a new batch, rename the file. To replace the batch, the operator runs this in the inbox: " + f.replaceCommand(r.Date)
+	}
+	return f.writeReceipt(".refused.json", r)
+}
+
+func (f *claimedFile) replaceCommand(date string) string {
 	path := filepath.Join(f.Profile, f.Sender, f.takenPath(f.From))
 	command := "sluice run '" + strings.ReplaceAll(path, "'", `'\''`) + "' --profile " + f.Profile
 	if f.Sender != "" {
@@ -53,32 +66,10 @@ func (f claimedFile) replaceCommand(date string) string {
 	return command + " --date " + date + " --batch " + f.Batch + " --replace"
 }
 
-// follow writes the receipt again once it is not held, and its deliveries have ended.
-func (b *Inbox) follow(ctx context.Context, f claimedFile, replayed bool) {
-	_ = wayin.Insist(ctx, "the outbox cannot be written", func() error {
-		first, err := b.engine().Receipt(f.Batch)
-		if err != nil {
-			return err
-		}
-		err = b.engine().Follow(ctx, first, func(r stream.Receipt) error {
-			r.Replayed = replayed
-			if r.Approved { // other rows may have failed this time
-				if err := b.writeFailed(ctx, f); err != nil {
-					return err
-				}
-			}
-			return b.writeReceipt(f, ".receipt.json", r)
-		})
-		if err != nil {
-			return err
-		}
-		return b.release(f)
-	})
-}
-
-// writeFailed answers in the sender's own kind of format, and in Parquet for what may have nested columns.
-func (b *Inbox) writeFailed(ctx context.Context, f claimedFile) error {
-	_, profile, _ := b.engine().Settings().Profile(f.Profile)
+// writeFailedRows uses a format like the sender's. If that format may have nested columns, it uses Parquet.
+func (f *claimedFile) writeFailedRows(ctx context.Context) error {
+	engine := f.inbox.engine()
+	_, profile, _ := engine.Settings().Profile(f.Profile)
 	in, suffix, writing := profile.From(f.Sender).Input, ".failed.parquet", stream.Writing{}
 	_, format, _ := formats.SplitName(f.From)
 	_, configured, _ := formats.SplitName("." + in.Format)
@@ -89,30 +80,28 @@ func (b *Inbox) writeFailed(ctx context.Context, f claimedFile) error {
 	case formats.JSON, formats.JSONL, formats.XLSX:
 		suffix = ".failed." + string(format)
 	}
-	if r, err := b.engine().Receipt(f.Batch); err != nil || r.Status == stream.StatusUndone || r.History || r.Purged {
+	if r, err := engine.Receipt(f.Batch); err != nil || r.Status == stream.StatusUndone || r.History || r.Purged {
 		return err
 	}
-	export := func(out io.Writer) error {
-		return b.engine().Export(ctx, f.Batch, suffix, stream.RowsFailed, writing, out)
-	}
-	err := b.write(f, suffix, export)
-	if err != nil && stream.Classify(err).Kind == stream.Refused { // that format cannot hold them
+	export := func(out io.Writer) error { return engine.Export(ctx, f.Batch, suffix, stream.RowsFailed, writing, out) }
+	err := f.write(suffix, export)
+	if fault.IsRefusal(err) { // that format cannot hold these rows
 		suffix, writing = ".failed.parquet", stream.Writing{}
-		err = b.write(f, suffix, export)
+		err = f.write(suffix, export)
 	}
 	return err
 }
 
-func (b *Inbox) writeReceipt(f claimedFile, suffix string, r stream.Receipt) error {
-	return b.write(f, suffix, func(out io.Writer) error {
+func (f *claimedFile) writeReceipt(suffix string, r stream.Receipt) error {
+	return f.write(suffix, func(out io.Writer) error {
 		encoder := json.NewEncoder(out)
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(r)
 	})
 }
 
-func (b *Inbox) write(f claimedFile, suffix string, content func(io.Writer) error) error {
-	folder := filepath.Join(b.settings.Outbox, f.Profile, f.Sender)
+func (f *claimedFile) write(suffix string, content func(io.Writer) error) error {
+	folder := filepath.Join(f.inbox.settings.Outbox, f.Profile, f.Sender)
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 // A assembler puts records into parcels. What it does counts only after [sorter.commit], so after an error it is thrown away.
 type assembler struct {
 	settings Settings
-	engine   *stream.Engine
+	engine   engine
 	progress *progress
 	open     map[string]*spooledBatch
 	// isQueued reports whether a whole parcel of that batch awaits its audit.

@@ -9,7 +9,7 @@ import (
 	"sluice/state"
 	"sluice/stream"
 	"sluice/stream/internal/jsonl"
-	"sluice/stream/internal/wayin"
+	"sluice/stream/internal/source"
 )
 
 // A location is a record's.
@@ -64,24 +64,22 @@ func (b *spooledBatch) mayRecord(batch string) bool {
 	return b.Batch == batch && b.Refusal == "" && !b.isDryRun()
 }
 
-func (b *spooledBatch) spooledBytes() int64 {
-	switch {
-	case b.Refusal != "" && b.Order == 0, b.Receipt != nil:
-		return 0
-	case b.Kind == kindChunk:
-		return b.Received.bytes()
+func (b *spooledBatch) isOpen() bool { return b.Order == 0 }
+
+// waiting describes an unaudited batch for the status.
+func (b *spooledBatch) waiting(reason string) stream.Pending {
+	pending := stream.Pending{Via: "kafka", Name: b.displayName(), Bytes: b.Size, Waiting: reason}
+	if b.Kind == kindChunk {
+		pending.Bytes = b.Received.bytes()
 	}
-	return b.Size
+	return pending
 }
 
-// loadBatches returns those that are open, and then the others in their turns.
+// loadBatches returns the open batches, and then the closed ones in their order.
 func loadBatches(store *state.Store) ([]*spooledBatch, error) {
-	batches, err := wayin.Notes[*spooledBatch](store, batchKeyPrefix)
-	if err != nil {
-		return nil, err
-	}
+	batches, err := source.Checkpoints[spooledBatch](store, batchKeyPrefix)
 	slices.SortFunc(batches, func(x, y *spooledBatch) int { return cmp.Compare(x.Order, y.Order) })
-	return batches, nil
+	return batches, err
 }
 
 // spans are ranges of bytes, each from its start to before its end, in order and apart.

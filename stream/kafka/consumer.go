@@ -12,14 +12,27 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sluice/sinks/broker"
+	"sluice/state"
 	"sluice/stream"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/source"
 )
 
-// A Consumer takes batches from topics.
+// engine is the part of [stream.Engine] that this package uses.
+type engine interface {
+	source.Engine
+	Settings() stream.Settings
+	Store() *state.Store
+	Remember(checkpoints map[string]any) error
+	Day(time.Time) string
+	Receipt(batch string) (stream.Receipt, error)
+	Receipts() ([]stream.Receipt, error)
+}
+
+// A Consumer reads batches from topics.
 type Consumer struct {
 	settings Settings
-	engine   func() *stream.Engine
+	engine   func() engine
 	options  []kgo.Opt
 	process  string
 	takeOver bool
@@ -46,18 +59,18 @@ type Status struct {
 
 // NewConsumer does not connect yet. engine returns the one with the settings in force.
 // With takeOver, it claims the topics even if they belong to another state folder.
-func NewConsumer(settings Settings, engine func() *stream.Engine, takeOver bool) (c *Consumer, err error) {
-	c = &Consumer{settings: settings, engine: engine, process: rand.Text(), takeOver: takeOver, tried: make(chan struct{}), claimed: make(chan struct{})}
+func NewConsumer(settings Settings, current func() *stream.Engine, takeOver bool) (c *Consumer, err error) {
+	c = &Consumer{settings: settings, engine: func() engine { return current() }, process: rand.Text(), takeOver: takeOver, tried: make(chan struct{}), claimed: make(chan struct{})}
 	if c.options, err = settings.Cluster().Options(); err != nil {
 		return nil, fault.Usagef("kafka: %v", err)
 	}
-	known, err := loadProgress(engine().Store())
+	known, err := loadProgress(current().Store())
 	if err != nil {
 		return nil, err
 	} else if !slices.ContainsFunc(settings.Topics, func(topic string) bool { return known.at(topic, 0) == nil }) {
 		close(c.claimed)
 	}
-	c.auditor, err = newAuditor(settings, engine)
+	c.auditor, err = newAuditor(settings, c.engine)
 	return c, err
 }
 

@@ -133,7 +133,10 @@ func (s *session) startPosition(start location, end int64, topicID string, commi
 // commitGroup gives the group the first offset of the oldest batch that is not yet audited.
 func (s *session) commitGroup(ctx context.Context) error {
 	var offsets kadm.Offsets
-	unaudited := s.auditor.firsts()
+	var unaudited []location
+	for _, in := range s.auditor.awaitingAudit() {
+		unaudited = append(unaudited, in.FirstRecords...)
+	}
 	for _, b := range s.open {
 		unaudited = append(unaudited, b.FirstRecords...)
 	}

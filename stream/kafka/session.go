@@ -13,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sluice/sinks/broker"
-	"sluice/stream"
 )
 
 // A session is one try at consuming. It starts from what the state has, and any fault ends it.
@@ -44,7 +43,7 @@ func (c *Consumer) newSession() (*session, error) {
 	}}
 	batches, batchesErr := loadBatches(s.engine.Store())
 	for _, b := range batches {
-		if b.Order == 0 {
+		if b.isOpen() {
 			s.open[b.Key] = b
 		}
 	}
@@ -164,7 +163,7 @@ func (s *session) skip(batch *kgo.ErrDecompressTooLarge) {
 
 func (s *session) save(ctx context.Context) error {
 	if len(s.rejected) > 0 {
-		if err := s.withTimeout(ctx, func(ctx context.Context) error { return s.auditor.reject(ctx, s.client, s.rejected) }); err != nil {
+		if err := s.withTimeout(ctx, func(ctx context.Context) error { return s.auditor.sendRejections(ctx, s.client, s.rejected) }); err != nil {
 			return err
 		}
 		s.rejected = nil
@@ -197,7 +196,7 @@ func (s *session) status() Status {
 	for _, b := range s.openBatches() {
 		waiting := map[string]string{kindChunk: fmt.Sprintf("for the rest of its %d bytes", b.Size), kindRow: "for its end record", kindAuto: "for more rows"}[b.Kind]
 		if b.Refusal == "" {
-			status.Pending = append(status.Pending, stream.Pending{Via: "kafka", Name: b.displayName(), Bytes: b.spooledBytes(), Waiting: waiting})
+			status.Pending = append(status.Pending, b.waiting(waiting))
 		}
 	}
 	status.Pending = append(queued, status.Pending...)

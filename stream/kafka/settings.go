@@ -1,9 +1,3 @@
-// Package kafka takes batches from Kafka topics, and pushes files to them.
-//
-// One goroutine polls. It only puts records together, as parcels in the state
-// folder, and then records the parcels and the offsets in one write. A whole
-// spooledBatch is audited elsewhere, from the disk. So a crash loses nothing, and what
-// is read twice changes nothing.
 package kafka
 
 import (

@@ -12,83 +12,97 @@ import (
 	"sluice/stream"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/naming"
+	"sluice/stream/internal/source"
 )
 
-// process is given all ends of one batch. After an error, the next poll tries again.
-func (w *Watcher) process(ctx context.Context, ends []sinks.Announcement) error {
-	end, engine := ends[0], w.engine()
-	options := stream.BatchOptions{
-		Batch: naming.SafeID(w.name + "-" + end.Batch), Date: end.Cells[dateColumn],
-		Profile: cmp.Or(end.Cells[profileColumn], w.settings.Profile), Sender: cmp.Or(end.Cells[senderColumn], w.settings.Sender),
+// A batch is a sender's staged batch as a [source.Input]. Its checkpoint is its first reply.
+type batch struct {
+	*Watcher
+	id      string               // the sender's id
+	ends    []sinks.Announcement // its rows in the end table
+	receipt stream.Receipt
+}
+
+var _ source.Polled = (*batch)(nil)
+
+// start returns when the batch has its first reply, so that only one batch at a time is read from the database.
+func (b *batch) start(ctx context.Context) {
+	// If a recorded batch has a reply, do not read its rows again: the sender may have cleared them.
+	receipt, err := b.engine().Receipt(b.options().Batch)
+	if err != nil || b.ends[0].Status == "" {
+		<-b.runner.Submit(ctx, b)
+	} else if err := b.Checkpoint(ctx, receipt); err != nil {
+		b.Postpone(ctx, err)
+	} else {
+		b.runner.Resume(ctx, b)
 	}
-	// Once there is a reply, the sender may have cleared its rows.
-	receipt, err := engine.Receipt(options.Batch)
-	if err != nil || end.Status == "" {
-		if receipt, err = w.audit(ctx, engine, ends, options); err != nil {
-			return err
-		}
+}
+
+func (b *batch) options() stream.BatchOptions {
+	cells := b.ends[0].Cells
+	return stream.BatchOptions{
+		Batch: naming.SafeID(b.name + "-" + b.id), Date: cells[dateColumn],
+		Profile: cmp.Or(cells[profileColumn], b.settings.Profile), Sender: cmp.Or(cells[senderColumn], b.settings.Sender),
 	}
-	if !receipt.Recorded() {
-		return w.reply(ctx, end.Batch, receipt)
+}
+
+func (b *batch) Open(ctx context.Context) (source.Submission, error) {
+	cells, s := b.ends[0].Cells, b.settings
+	submission := source.Submission{Options: b.options()}
+	rows, err := strconv.Atoi(cells[s.CountColumn])
+	switch {
+	case slices.ContainsFunc(b.ends, func(other sinks.Announcement) bool { return !maps.Equal(other.Cells, cells) }):
+		err = fault.Refusef("%s has conflicting rows for this batch: keep only one", s.EndTable)
+	case err != nil:
+		err = fault.Refusef("its %s is %q: give the number of its rows", s.CountColumn, cells[s.CountColumn])
+	default:
+		selection := sinks.Selection{Table: s.Table, Columns: s.Columns, Only: &sinks.Match{Column: s.BatchColumn, Value: b.id}, Workers: 1, RowsPerSecond: s.RowsPerSecond}
+		submission.Arrival, submission.Close, err = b.engine().ExtractBatch(ctx, stream.ExtractOptions{From: []string{s.URL}, Selection: selection})
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.claimed[end.Batch] = true
-	w.work.Go(func() {
-		err := w.reply(ctx, end.Batch, receipt)
-		if err == nil {
-			err = engine.Follow(ctx, receipt, func(r stream.Receipt) error { return w.reply(ctx, end.Batch, r) })
-		}
-		w.setProblem(ctx, end.Batch, err)
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		delete(w.claimed, end.Batch)
-	})
+	submission.Arrival.Name, submission.Arrival.Rows = s.Table, &rows
+	return submission, err
+}
+
+func (b *batch) Checkpoint(ctx context.Context, r stream.Receipt) error {
+	if err := b.reply(ctx, r); err != nil {
+		return err
+	}
+	b.receipt = r
+	b.setProblem(ctx, b.id, nil)
 	return nil
 }
 
-// audit returns the receipt of a batch that is recorded or refused.
-func (w *Watcher) audit(ctx context.Context, engine *stream.Engine, ends []sinks.Announcement, options stream.BatchOptions) (stream.Receipt, error) {
-	end, s := ends[0], w.settings
-	var arrival stream.Arrival
-	rows, err := strconv.Atoi(end.Cells[s.CountColumn])
-	switch {
-	case slices.ContainsFunc(ends, func(other sinks.Announcement) bool { return !maps.Equal(other.Cells, end.Cells) }):
-		err = fault.Refusef("%s has rows for it that disagree: keep one", s.EndTable)
-	case err != nil:
-		err = fault.Refusef("its %s is %q: give the number of its rows", s.CountColumn, end.Cells[s.CountColumn])
-	default:
-		var discard func()
-		selection := sinks.Selection{Table: s.Table, Columns: s.Columns, Only: &sinks.Match{Column: s.BatchColumn, Value: end.Batch}, Workers: 1, RowsPerSecond: s.RowsPerSecond}
-		if arrival, discard, err = engine.ExtractBatch(ctx, stream.ExtractOptions{From: []string{s.URL}, Selection: selection}); err == nil {
-			defer discard()
-		} else if stream.Classify(err).Kind != stream.Refused { // which is no fault of the sender's
-			return stream.Receipt{}, err
-		}
-	}
-	var ticket *stream.Ticket
-	arrival.Name, arrival.Rows = s.Table, &rows
-	if err != nil {
-		ticket = engine.Refuse(arrival, options, err, nil)
-	} else {
-		ticket = engine.Submit(ctx, arrival, stream.RunOptions{BatchOptions: options}, nil)
-	}
-	receipt, err := ticket.Wait()
-	if receipt.Status == stream.StatusRefused || receipt.Recorded() {
-		return receipt, nil
-	}
-	return receipt, err
+func (b *batch) Receipt() (stream.Receipt, error) { return b.receipt, nil }
+
+func (b *batch) Answer(ctx context.Context, r stream.Receipt) error {
+	r.Replayed = false // only the first reply reports a replay
+	return b.reply(ctx, r)
 }
 
-func (w *Watcher) reply(ctx context.Context, batch string, r stream.Receipt) error {
-	r.Report, r.Sample, r.HeldReplacement = nil, nil, nil // to fit a column
-	text, _ := json.Marshal(r)                            // it has only plain values
+// Reject has nothing to add to the first reply.
+func (b *batch) Reject(context.Context, stream.Receipt) error { return nil }
+
+func (b *batch) Postpone(ctx context.Context, reason error) {
+	b.setProblem(ctx, b.id, reason)
+	_ = b.Release()
+}
+
+func (b *batch) Release() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.claimed, b.id)
+	return nil
+}
+
+func (b *batch) reply(ctx context.Context, r stream.Receipt) error {
+	r.Report, r.Sample, r.HeldReplacement = nil, nil, nil // so that it fits in a column
+	text, _ := json.Marshal(r)                            // cannot fail: it has only plain values
 	replies := []sinks.Reply{{Rows: r.Rows, OK: r.OK, Status: r.Status, Message: r.Error, Receipt: string(text)}}
 	if r.Status == stream.StatusRefused {
-		replies[0].Message += ". To have it taken again, delete this reply"
+		replies[0].Message += ". To have the batch read again, delete this reply"
 	}
 	for _, tag := range stream.OrderTags(slices.Collect(maps.Keys(r.Tags))) {
 		replies = append(replies, sinks.Reply{Tag: tag, Rows: r.Tags[tag], Status: r.Status})
 	}
-	return w.mailbox.Reply(ctx, batch, replies)
+	return b.mailbox.Reply(ctx, b.id, replies)
 }

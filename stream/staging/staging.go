@@ -1,6 +1,3 @@
-// Package staging takes batches from tables that senders copy rows into, and answers in another table.
-//
-// It keeps nothing itself. The replies say which batches are open, and the state which of those are recorded.
 package staging
 
 import (
@@ -16,6 +13,8 @@ import (
 
 	"sluice/sinks"
 	"sluice/stream"
+	"sluice/stream/internal/fault"
+	"sluice/stream/internal/source"
 )
 
 // Settings are one entry of the configuration's staging section.
@@ -24,17 +23,17 @@ type Settings struct {
 	Table      string `yaml:"table"`
 	EndTable   string `yaml:"end_table"`
 	ReplyTable string `yaml:"reply_table"`
-	// BatchColumn is in the first two tables, and CountColumn in the second.
+	// BatchColumn is in Table and EndTable. CountColumn is in EndTable.
 	BatchColumn   string        `yaml:"batch_column"`
 	CountColumn   string        `yaml:"count_column"`
-	Columns       []string      `yaml:"columns"` // all if it is empty
+	Columns       []string      `yaml:"columns"` // if empty, all columns are read
 	Profile       string        `yaml:"profile"`
 	Sender        string        `yaml:"sender"`
 	Poll          time.Duration `yaml:"poll"`
 	RowsPerSecond int           `yaml:"rows_per_second"`
 }
 
-// DefaultSettings name no database and no table.
+// DefaultSettings returns the defaults, which name no database and no table.
 func DefaultSettings() Settings {
 	return Settings{BatchColumn: "batch_id", CountColumn: "row_count", Poll: 10 * time.Second}
 }
@@ -49,36 +48,44 @@ func (s Settings) Validate() error {
 	}
 	address, err := sinks.ParseAddress(s.URL)
 	if err == nil && !address.IsDatabase() {
-		return errors.New("its url must start with oracle://, postgres:// or sqlite:") //nolint:staticcheck // a scheme ends so
+		return errors.New("its url must start with oracle://, postgres:// or sqlite:") //nolint:staticcheck // the colon is part of the scheme
 	}
 	return err
 }
 
-// A Watcher polls one table of ends.
+// engine is the part of [stream.Engine] that this package uses.
+type engine interface {
+	source.Engine
+	Receipt(batch string) (stream.Receipt, error)
+	ExtractBatch(context.Context, stream.ExtractOptions) (stream.Arrival, func(), error)
+}
+
+// A Watcher polls one end table, in which senders announce their complete batches.
 type Watcher struct {
 	name     string
 	settings Settings
 	mailbox  sinks.Mailbox
-	engine   func() *stream.Engine
-	work     sync.WaitGroup
+	engine   func() engine
+	runner   source.Runner
 
-	mu sync.Mutex
-	// claimed has the senders' ids of the batches whose replies are being kept up to date.
-	claimed map[string]bool
-	// problems are by the same ids, and under "" that of the poll itself.
-	problems map[string]string
+	mu       sync.Mutex
+	claimed  map[string]bool   // the batches that the runner has, by the sender's id
+	problems map[string]string // by the sender's id; "" is the poll itself
 }
 
-// New takes settings that are valid. engine returns the one with the settings in force.
-func New(name string, s Settings, engine func() *stream.Engine) *Watcher {
+// New needs valid settings. current returns the engine with the current settings.
+func New(name string, s Settings, current func() *stream.Engine) *Watcher {
 	address, _ := sinks.ParseAddress(s.URL)
-	return &Watcher{name: name, settings: s, engine: engine, claimed: map[string]bool{}, problems: map[string]string{}, mailbox: sinks.Mailbox{
-		Address: address, Ends: s.EndTable, Replies: s.ReplyTable, BatchColumn: s.BatchColumn,
-		Final: []string{stream.StatusDone, stream.StatusRefused, stream.StatusUndone},
-	}}
+	final := []string{stream.StatusDone, stream.StatusRefused, stream.StatusUndone}
+	return &Watcher{
+		name: name, settings: s, claimed: map[string]bool{}, problems: map[string]string{},
+		mailbox: sinks.Mailbox{Address: address, Ends: s.EndTable, Replies: s.ReplyTable, BatchColumn: s.BatchColumn, Final: final},
+		engine:  func() engine { return current() },
+		runner:  source.Runner{Engine: func() source.Engine { return current() }},
+	}
 }
 
-// Pending returns what cannot go on, and why.
+// Pending returns the batches that wait for a retry, with the reasons.
 func (w *Watcher) Pending() (pending []stream.Pending) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -88,44 +95,43 @@ func (w *Watcher) Pending() (pending []stream.Pending) {
 	return pending
 }
 
-// setProblem logs a problem once, and takes nil for its end.
+// setProblem records why a batch waits, and logs the reason if it is new. A nil error clears it.
 func (w *Watcher) setProblem(ctx context.Context, batch string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err == nil {
 		delete(w.problems, batch)
-	} else if message := stream.Classify(err).Message; ctx.Err() == nil && message != w.problems[batch] {
+	} else if message := fault.Message(err); ctx.Err() == nil && message != w.problems[batch] {
 		w.problems[batch] = message
 		slog.Warn("a staging table waits", "staging", w.name, "batch", batch, "error", message)
 	}
 }
 
-// Run takes batches until intake ends, and goes on with audits and replies until work does.
+// Run reads new batches until intake ends, and continues their audits and replies until work ends.
 func (w *Watcher) Run(intake, work context.Context) error {
-	defer w.work.Wait()
+	defer w.runner.Wait()
 	for w.poll(intake, work); stream.Sleep(intake, w.settings.Poll) == nil; {
 		w.poll(intake, work)
 	}
 	return nil
 }
 
-// The columns that the table of ends may have, beside the two that it must.
+// The optional columns of the end table.
 const (
 	profileColumn = "profile"
 	senderColumn  = "sender"
 	dateColumn    = "batch_date"
 )
 
-// poll takes one batch at a time, to spare the database.
 func (w *Watcher) poll(intake, work context.Context) {
-	// A batch whose last reply is written after this would else be taken again from a stale list.
+	// Copy the claims before the query. A batch that is released during the query may still be listed as open.
 	w.mu.Lock()
 	claimed := maps.Clone(w.claimed)
 	w.mu.Unlock()
 	all, err := w.mailbox.Announcements(intake, w.settings.CountColumn, profileColumn, senderColumn, dateColumn)
 	if err == nil && len(all) > 0 {
 		if _, has := all[0].Cells[w.settings.CountColumn]; !has {
-			err = fmt.Errorf("%s has no column %q: mend count_column", w.settings.EndTable, w.settings.CountColumn)
+			err = fmt.Errorf("%s has no column %q: fix count_column", w.settings.EndTable, w.settings.CountColumn)
 		}
 	}
 	w.setProblem(intake, "", err)
@@ -144,6 +150,10 @@ func (w *Watcher) poll(intake, work context.Context) {
 			continue
 		}
 		claimed[a.Batch] = true
-		w.setProblem(work, a.Batch, w.process(work, byBatch[a.Batch]))
+		w.mu.Lock()
+		w.claimed[a.Batch] = true
+		w.mu.Unlock()
+		b := &batch{Watcher: w, id: a.Batch, ends: byBatch[a.Batch]}
+		b.start(work)
 	}
 }

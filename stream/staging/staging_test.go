@@ -29,7 +29,7 @@ func TestAMissingCountColumnIsLoggedOnce(t *testing.T) {
 	for range 3 {
 		w.poll(t.Context(), t.Context())
 	}
-	if strings.Count(log.String(), "mend count_column") != 1 || len(w.Pending()) != 1 {
+	if strings.Count(log.String(), "fix count_column") != 1 || len(w.Pending()) != 1 {
 		t.Errorf("it shows %v, and has logged:\n%s", w.Pending(), &log)
 	}
 }

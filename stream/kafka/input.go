@@ -1,0 +1,182 @@
+package kafka
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"sluice/stream"
+	"sluice/stream/internal/fault"
+	"sluice/stream/internal/source"
+)
+
+// An input is a closed batch as a [source.Input].
+type input struct {
+	*auditor
+	*spooledBatch                 // read-only, because the polling goroutine reads it too
+	receipt       *stream.Receipt // nil until the checkpoint
+	checkpointed  <-chan struct{} // nil until it is submitted; only [auditor.run] uses it
+}
+
+func (in *input) Open(context.Context) (source.Submission, error) {
+	s := source.Submission{Options: in.options(), Arrival: stream.Arrival{
+		Name: in.Batch + ".jsonl", SHA256: in.SHA256, Time: in.Time, Patient: true,
+		Records: in.Kind == kindRow || in.Kind == kindAuto, Rejected: in.Rejected,
+		Token: fmt.Sprint(in.FirstRecords[0], in.Time.UnixMilli()),
+	}}
+	switch in.Kind {
+	case kindNotice:
+		s.Arrival.Name, s.Arrival.Rows, s.Arrival.SHA256 = in.Notice.Path, in.Notice.Rows, in.Notice.SHA256
+		root, rest, err := in.settings.locate(in.Notice.Path)
+		if err != nil {
+			return s, fault.Refusef("%s", cmp.Or(in.Refusal, err.Error()))
+		}
+		s.Arrival.Root, s.Arrival.Name = root, rest
+		s.Options.Date = cmp.Or(in.Date, stream.PathDate(in.Notice.Path))
+	case kindChunk:
+		s.Arrival.Name = path.Base(strings.ReplaceAll(cmp.Or(in.Name, in.Batch, "file"), `\`, "/"))
+		// This token has no offset: a producer's retry can write a one-record file twice, with one timestamp.
+		s.Arrival.Token = fmt.Sprint(in.SHA256, in.transferKey(), in.Time.UnixMilli())
+	}
+	if in.Refusal != "" {
+		return s, fault.Refusef("%s", in.Refusal)
+	} else if in.Kind == kindNotice {
+		return s, nil
+	}
+	file, err := in.engine().Store().OpenParcel(in.Number)
+	if err != nil {
+		return s, err
+	}
+	s.Arrival.Parts = []stream.Part{{Name: s.Arrival.Name, SectionReader: io.NewSectionReader(file, 0, in.Size)}}
+	s.Close = func() { _ = file.Close() }
+	return s, nil
+}
+
+func (in *input) Checkpoint(_ context.Context, receipt stream.Receipt) error {
+	if receipt.Recorded() {
+		receipt.Report = nil // it is stored with the batch
+	}
+	audited := *in.spooledBatch
+	audited.Receipt = &receipt
+	if err := in.engine().Remember(map[string]any{in.checkpointKey(): audited}); err != nil {
+		return err
+	}
+	in.receipt = &receipt
+	if receipt.Recorded() { // free the disk now, because a delivery may take hours
+		_ = in.engine().Store().RemoveParcel(in.Number)
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.unaudited = slices.DeleteFunc(in.unaudited, func(other *input) bool { return other == in })
+	return nil
+}
+
+func (in *input) Receipt() (stream.Receipt, error) { return *in.receipt, nil }
+
+func (in *input) Answer(ctx context.Context, r stream.Receipt) error {
+	send := func() error {
+		value, _ := json.Marshal(r) // cannot fail: it has only plain values
+		record := &kgo.Record{Topic: in.settings.Receipts, Key: []byte(cmp.Or(r.Batch, r.File)), Value: value, Headers: labels{Transfer: in.Transfer}.headers()}
+		return in.client.ProduceSync(ctx, record).FirstErr()
+	}
+	err := send()
+	if r.Report != nil && isTooLarge(err) { // a report with only its total is better than no receipt
+		r.Report.Groups = []stream.Group{}
+		err = send()
+	}
+	return err
+}
+
+func (in *input) Reject(ctx context.Context, r stream.Receipt) error {
+	if err := in.rejectRecords(ctx, r.Error); err != nil {
+		return err
+	}
+	return in.Answer(ctx, r)
+}
+
+func (in *input) Release() error {
+	if err := in.engine().Remember(map[string]any{in.checkpointKey(): nil}); err != nil {
+		return err
+	}
+	_ = in.engine().Store().RemoveParcel(in.Number) // if this fails, the next start removes it
+	return nil
+}
+
+// rejectRecords writes one rejection that points to the batch's first record.
+// For an automatic batch it writes each row instead, because no sender knows those rows as a batch.
+func (in *input) rejectRecords(ctx context.Context, reason string) error {
+	first, l := in.FirstRecords[0], in.labels
+	rejection := func(value []byte) *kgo.Record {
+		return in.settings.rejection(&kgo.Record{Topic: first.Topic, Partition: first.Partition, Offset: first.Offset, Key: []byte(in.Batch), Value: value, Headers: l.headers()}, reason)
+	}
+	if in.Kind != kindAuto {
+		return in.sendRejections(ctx, in.client, []*kgo.Record{rejection(nil)})
+	}
+	l.Batch = ""
+	file, err := in.engine().Store().OpenParcel(in.Number)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var records []*kgo.Record
+	for rows, size := bufio.NewReader(io.NewSectionReader(file, 0, in.Size)), 0; ; {
+		row, err := rows.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return in.sendRejections(ctx, in.client, records)
+		} else if err != nil {
+			return err
+		}
+		records = append(records, rejection(row[:len(row)-1]))
+		size += len(row) + 512
+		if size > 8<<20 {
+			if err := in.sendRejections(ctx, in.client, records); err != nil {
+				return err
+			}
+			records, size = nil, 0
+		}
+	}
+}
+
+// rejection returns a copy of a record for the rejected topic, with headers that give the reason and its location.
+func (s Settings) rejection(r *kgo.Record, reason string) *kgo.Record {
+	return &kgo.Record{Topic: s.Rejected, Key: r.Key, Value: r.Value, Headers: append(slices.Clip(r.Headers),
+		header("reason", reason), header("source_topic", r.Topic), header("source_partition", r.Partition), header("source_offset", r.Offset))}
+}
+
+const rejectionHeaders = 4
+
+// sendRejections produces rejections. If one is too large for the topic, it sends only its reason and location.
+func (a *auditor) sendRejections(ctx context.Context, client *kgo.Client, records []*kgo.Record) error {
+	if len(records) == 0 {
+		return nil
+	}
+	var shortened []*kgo.Record
+	for _, result := range client.ProduceSync(ctx, records...) {
+		if r := result.Record; isTooLarge(result.Err) {
+			shortened = append(shortened, &kgo.Record{Topic: r.Topic, Headers: r.Headers[len(r.Headers)-rejectionHeaders:]})
+		} else if result.Err != nil {
+			return result.Err
+		}
+	}
+	if err := client.ProduceSync(ctx, shortened...).FirstErr(); err != nil {
+		return err
+	}
+	a.rejected.Add(int64(len(records)))
+	slog.Warn("records were rejected", "count", len(records), "topic", a.settings.Rejected)
+	return nil
+}
+
+func isTooLarge(err error) bool {
+	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
+}
