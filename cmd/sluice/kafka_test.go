@@ -35,7 +35,7 @@ func anyBroker(t *testing.T) string {
 
 // useKafka configures a topic of the test's own, and returns it.
 func (w workplace) useKafka(broker, more string) string {
-	w.Setenv("TODAY", "real") // as that of the records is
+	w.env["TODAY"] = "real" // as that of the records is
 	topic := "t" + rand.Text()[:8]
 	w.write("sluice.yaml", fmt.Sprintf("kafka: {brokers: '%s', topics: %s, receipts: %[2]s.receipts, rejected: %[2]s.rejected, owners: %[2]s.owners, max_rows: 150, max_wait: 300ms}\n"+
 		"defaults: {phone: {country: CN}}\n%s", broker, topic, strings.ReplaceAll(more, "TOPIC", topic)))
@@ -113,11 +113,11 @@ func TestTheConfigurationThatComposeMounts(t *testing.T) {
 	w := newWorkplace(t)
 	here := map[string]string{"SLUICE_TOKEN": rand.Text(), "KAFKA_BROKER": startKfake(t), "EXCHANGE": w.folder, "CRM_URL": cmp.Or(os.Getenv("SLUICE_TEST_POSTGRES_URL"), "sqlite:"+w.path("crm.db"))}
 	for name := range compose.Services["sluice"].Environment {
-		t.Setenv(name, here[name])
+		w.env[name] = here[name]
 	}
 	mount := strings.Split(compose.Services["sluice"].Volumes[0], ":")
 	w.wantIn(string(must(os.ReadFile("../../Dockerfile"))), "SLUICE_CONFIG="+mount[1]+" ")
-	t.Setenv("SLUICE_CONFIG", must(filepath.Abs("../../"+mount[0])))
+	w.env["SLUICE_CONFIG"] = must(filepath.Abs("../../" + mount[0]))
 	s := w.serve()
 	s.awaitLog("consuming")
 	w.sluice("status") // the image's health check
@@ -132,10 +132,10 @@ func TestTheConfigurationThatComposeMounts(t *testing.T) {
 
 func TestTheDemoAndWhatItSaysToTry(t *testing.T) {
 	w := newWorkplace(t)
-	t.Setenv("TODAY", "real")
+	w.env["TODAY"] = "real"
 	output := w.sluice("demo", "--rows", "3000", "--folder", "demo")
 	w.wantIn(output, "serial")
-	t.Setenv("SLUICE_CONFIG", w.path("demo/sluice.yaml"))
+	w.env["SLUICE_CONFIG"] = w.path("demo/sluice.yaml")
 	var second stream.Receipt
 	check(json.Unmarshal([]byte(w.sluice("batch", "show", "june-b", "--json", "--state", "demo/state")), &second))
 	if second.Tags["recent"] < 500 || query(w.path("demo/crm.db"), "SELECT count(DISTINCT audit_batch), count(*) - count(DISTINCT audit_phone) FROM calls_ready") != "5 0\n" {

@@ -14,15 +14,19 @@ import (
 type workplace struct {
 	*testing.T
 	folder string
+	env    map[string]string // for its processes, as a parallel test cannot use Setenv
 }
 
-func newWorkplace(t *testing.T) workplace { return workplace{t, t.TempDir()} }
+func newWorkplace(t *testing.T) workplace { return workplace{t, t.TempDir(), map[string]string{}} }
 
 func (w workplace) path(name string) string { return filepath.Join(w.folder, name) }
 
 func (w workplace) command(args ...string) *exec.Cmd {
 	command := exec.CommandContext(w.Context(), "sluice", args...)
 	command.Dir, command.Env = w.folder, append(os.Environ(), "SLUICE_STATE=state", "TZ=UTC", "GORACE=atexit_sleep_ms=0")
+	for name, value := range w.env {
+		command.Env = append(command.Env, name+"="+value)
+	}
 	return command
 }
 

@@ -12,8 +12,9 @@ func TestOtherReaders(t *testing.T) {
 	if python == "" {
 		t.Skip("set SLUICE_TEST_PYTHON to a Python that has the packages of .ci/requirements.txt")
 	}
-	t.Setenv("GORACE", "atexit_sleep_ms=0")
-	output, err := exec.CommandContext(t.Context(), python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-rs", "testdata/readers_test.py").CombinedOutput()
+	pytest := exec.CommandContext(t.Context(), python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-rs", "testdata/readers_test.py")
+	pytest.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	output, err := pytest.CombinedOutput()
 	if t.Logf("%s", output); err != nil {
 		t.Fatal(err)
 	}
