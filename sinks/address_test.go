@@ -7,6 +7,7 @@ import (
 )
 
 func TestAnAddressShowsNoPassword(t *testing.T) {
+	t.Parallel()
 	for url, database := range map[string]string{
 		"postgres://me:s3cret@DB.example/crm?sslmode=require":      "postgres://db.example:5432/crm",
 		"postgresql://me@127.0.0.1:5433/crm?password=s3cret":       "postgres://localhost:5433/crm",

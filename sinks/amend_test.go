@@ -68,6 +68,7 @@ func rowsUpTo(last int64) (rows []int64) {
 }
 
 func TestAmendmentsReachTheirOwnLoadedRows(t *testing.T) {
+	t.Parallel()
 	inEachLayout(t, func(s *site) {
 		tags := textColumn("audit_tags", 1500, func(int) string { return "null" })
 		l, a := withAmender(s.newLoad(ids(1500), tags))
@@ -96,6 +97,7 @@ func TestAmendmentsReachTheirOwnLoadedRows(t *testing.T) {
 }
 
 func TestAnAmendmentOvertakesARunningLoad(t *testing.T) {
+	t.Parallel()
 	inEachLayout(t, func(s *site) {
 		l, a := withAmender(s.newLoad(ids(3000)))
 		sink := New(s.settings, Controls{RowsPerSecond: new(200)}, time.Now)
@@ -113,6 +115,7 @@ func TestAnAmendmentOvertakesARunningLoad(t *testing.T) {
 }
 
 func TestAmendmentsWaitForTheBucketAndAPause(t *testing.T) {
+	t.Parallel()
 	on(t, []string{onSQLite}, func(s *site) {
 		l, a := withAmender(s.newLoad(ids(1000)))
 		s.load(l)

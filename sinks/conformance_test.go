@@ -30,6 +30,7 @@ func inEachLayout(t *testing.T, test func(*site)) {
 }
 
 func TestALoadTwiceIsThereOnce(t *testing.T) {
+	t.Parallel()
 	inEachLayout(t, func(s *site) {
 		l, empty := s.newLoad(ids(2000)), s.newLoad(ids(0))
 		s.load(l)
@@ -48,6 +49,7 @@ func TestALoadTwiceIsThereOnce(t *testing.T) {
 }
 
 func TestUndoAndReplaceTouchOnlyTheirOwnRows(t *testing.T) {
+	t.Parallel()
 	inEachLayout(t, func(s *site) {
 		old, other, replacement := s.newLoad(ids(1500)), s.newLoad(ids(100)), s.newLoad(ids(50))
 		s.load(old)
@@ -75,6 +77,7 @@ func (s *site) wantNoStaging(l Load) {
 }
 
 func TestHalfALoadIsOutOfSightAndCanBeUndone(t *testing.T) {
+	t.Parallel()
 	inEachLayout(t, func(s *site) {
 		l := s.newLoad(ids(1000))
 		s.stopHalfWay(l)
@@ -89,6 +92,7 @@ func TestHalfALoadIsOutOfSightAndCanBeUndone(t *testing.T) {
 }
 
 func TestAMissingRowKeepsABatchOutOfTheView(t *testing.T) {
+	t.Parallel()
 	on(t, databases, func(s *site) {
 		l := s.newLoad(ids(1000))
 		s.stopHalfWay(l)
@@ -101,6 +105,7 @@ func TestAMissingRowKeepsABatchOutOfTheView(t *testing.T) {
 }
 
 func TestALoadThatMovedNeedsItsLedgerRow(t *testing.T) {
+	t.Parallel()
 	on(t, everywhere, func(s *site) {
 		known, stranger := s.newLoad(ids(1000)), s.newLoad(ids(10))
 		s.stopHalfWay(known)
@@ -139,6 +144,7 @@ func (s *site) createStrictTable() {
 }
 
 func TestRefusedRowsAreSetAsideAndTheRestLoad(t *testing.T) {
+	t.Parallel()
 	on(t, databases, func(s *site) {
 		s.createStrictTable()
 		notes, want := spoilt()
@@ -154,6 +160,7 @@ func TestRefusedRowsAreSetAsideAndTheRestLoad(t *testing.T) {
 }
 
 func TestEveryRowMayBeRefused(t *testing.T) {
+	t.Parallel()
 	on(t, databases, func(s *site) {
 		s.createStrictTable()
 		const rows = 2*maxUnsaved + 10
@@ -166,6 +173,7 @@ func TestEveryRowMayBeRefused(t *testing.T) {
 }
 
 func TestANULArrivesOrIsRefused(t *testing.T) {
+	t.Parallel()
 	on(t, databases, func(s *site) {
 		l := s.newLoad(ids(2), column{"note", arrow.BinaryTypes.String, `["a\u0000b", "c"]`})
 		if s.load(l); s.kind != onPostgres {
@@ -177,6 +185,7 @@ func TestANULArrivesOrIsRefused(t *testing.T) {
 }
 
 func TestNoNameOrValueBecomesSQL(t *testing.T) {
+	t.Parallel()
 	on(t, databases, func(s *site) {
 		s.table.Name += `表's \ ?%s:1`
 		s.dropLater()
@@ -200,6 +209,7 @@ func TestNoNameOrValueBecomesSQL(t *testing.T) {
 }
 
 func TestAMisfitIsFoundBeforeAnythingIsWritten(t *testing.T) {
+	t.Parallel()
 	on(t, databases, func(s *site) {
 		s.createTable("ID {text}, needed {int} NOT NULL, day {int}")
 		l := s.newLoad(ids(1), column{"extra", arrow.BinaryTypes.String, `["x"]`}, column{"Day", arrow.FixedWidthTypes.Date32, `["2026-06-30"]`})
@@ -217,6 +227,7 @@ func TestAMisfitIsFoundBeforeAnythingIsWritten(t *testing.T) {
 }
 
 func TestTheDDLIsAllThatALoadNeeds(t *testing.T) {
+	t.Parallel()
 	inEachLayout(t, func(s *site) {
 		s.table.Create = false
 		l := s.newLoad(ids(20))

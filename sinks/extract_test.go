@@ -66,6 +66,7 @@ func spelt(column arrow.Array) (values []string) {
 }
 
 func TestDeliverThenExtractReturnsEveryType(t *testing.T) {
+	t.Parallel()
 	on(t, databases, func(s *site) {
 		var columns []column
 		for i, c := range typeCases() {
@@ -108,7 +109,8 @@ func (s *site) openAccounts() {
 }
 
 func TestAnExtractDuringTransfersKeepsTheirSum(t *testing.T) {
-	on(t, databases[:2], func(s *site) {
+	t.Parallel()
+	inRealTime(t, databases[:2], func(s *site) {
 		s.openAccounts()
 		random, conn := rand.New(rand.NewPCG(1, 2)), s.connect()
 		defer conn.Close()
@@ -143,6 +145,7 @@ func TestAnExtractDuringTransfersKeepsTheirSum(t *testing.T) {
 }
 
 func TestRangesGiveEachRowOnceInOneOrder(t *testing.T) {
+	t.Parallel()
 	on(t, databases[:3], func(s *site) {
 		rows := accounts
 		if s.isOracle() {
@@ -161,6 +164,7 @@ func TestRangesGiveEachRowOnceInOneOrder(t *testing.T) {
 }
 
 func TestALostSnapshotIsAnError(t *testing.T) {
+	t.Parallel()
 	on(t, databases[1:3], func(s *site) {
 		selection := Selection{Table: s.table.Name, Workers: 1}
 		if s.isOracle() {
@@ -181,6 +185,7 @@ func TestALostSnapshotIsAnError(t *testing.T) {
 }
 
 func TestPostgreSQLsOwnTablesAndTypesAreExtracted(t *testing.T) {
+	t.Parallel()
 	on(t, []string{onPostgres}, func(s *site) {
 		s.sql(`CREATE TABLE {t} (k int, small smallint, free numeric, wide numeric(50), code char(3), id uuid, doc jsonb, span interval, list int[], at timestamp(0), endless date) PARTITION BY LIST (k)`)
 		for k := range 2 {
@@ -205,7 +210,8 @@ func TestPostgreSQLsOwnTablesAndTypesAreExtracted(t *testing.T) {
 }
 
 func TestAnExtractIsChargedToOneBucket(t *testing.T) {
-	on(t, []string{onSQLite}, func(s *site) {
+	t.Parallel()
+	inRealTime(t, []string{onSQLite}, func(s *site) {
 		s.load(s.newLoad(ids(100)))
 		x := must(Extract(s.Context(), s.origins(), Selection{Table: s.table.Name, Workers: 2, RowsPerSecond: 1}))
 		defer x.Close()
@@ -223,6 +229,7 @@ func TestAnExtractIsChargedToOneBucket(t *testing.T) {
 }
 
 func TestAMailboxListsWhatHasNoFinalReply(t *testing.T) {
+	t.Parallel()
 	on(t, databases, func(s *site) {
 		s.sql("CREATE TABLE {t} (batch_id {text}, row_count {int})")
 		m := Mailbox{Address: s.address, Ends: s.table.Name, Replies: s.table.Name + "_replies", BatchColumn: "Batch_ID", Final: []string{"done"}}

@@ -23,9 +23,9 @@ func (s *site) stopHalfWay(l Load) {
 }
 
 // atEachMessage repeats a story with the first message lost, then the second, and so on.
-// So the loss falls before, during and after each commit, and on its reply.
+// So the loss falls before, during and after each commit, and on its reply. Without SLUICE_TEST_EXHAUSTIVE, it takes longer strides.
 func (s *site) atEachMessage(stride int, story func(lose func(silently bool, onLoss func()))) {
-	if testing.Short() {
+	if os.Getenv("SLUICE_TEST_EXHAUSTIVE") == "" {
 		stride *= 7
 	}
 	if s.direct.IsKafka() { // most of its messages are the client's own
@@ -99,6 +99,7 @@ func TestASilentNetwork(t *testing.T) {
 	})
 }
 
+// It is not parallel, as the other tests use the same server.
 func TestADatabaseRestart(t *testing.T) {
 	on(t, everywhere, func(s *site) {
 		if s.restart == nil {
@@ -116,6 +117,7 @@ func TestADatabaseRestart(t *testing.T) {
 }
 
 func TestALockedTableIsWaitedFor(t *testing.T) {
+	t.Parallel()
 	on(t, databases, func(s *site) {
 		s.load(s.newLoad(ids(1)))
 		s.settings.Timeout = 2 * time.Second
@@ -139,6 +141,7 @@ func TestALockedTableIsWaitedFor(t *testing.T) {
 
 // A full disk must never be taken for a bad row.
 func TestAFullDatabaseIsWaitedFor(t *testing.T) {
+	t.Parallel()
 	on(t, []string{onPostgres}, func(s *site) {
 		s.createTable("id {text}")
 		s.sql(`CREATE OR REPLACE FUNCTION sluice_test_full() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$`)
@@ -154,6 +157,7 @@ func TestAFullDatabaseIsWaitedFor(t *testing.T) {
 
 // As after a restore of the state on a second machine.
 func TestTwoLoadersAtOnceLoadEachRowOnce(t *testing.T) {
+	t.Parallel()
 	on(t, everywhere, func(s *site) {
 		s.createTable("id {text}") // with no key that would catch a repeat
 		l := s.newLoad(ids(5000))
@@ -166,6 +170,7 @@ func TestTwoLoadersAtOnceLoadEachRowOnce(t *testing.T) {
 
 // TestKill9 runs itself as the process that is killed.
 func TestKill9(t *testing.T) {
+	t.Parallel()
 	const rows = 4000
 	if doomed := strings.Fields(os.Getenv("SLUICE_TEST_DOOMED")); len(doomed) > 0 {
 		s := &site{T: t, address: must(ParseAddress(os.Getenv("SLUICE_TEST_DOOMED_URL"))), settings: DefaultSettings(), table: Table{Name: doomed[0], Create: true}}
@@ -174,7 +179,7 @@ func TestKill9(t *testing.T) {
 		s.load(l)
 		return
 	}
-	on(t, []string{onSQLite, onPostgres, onOracle, onKfake, onKafka}, func(s *site) {
+	inRealTime(t, []string{onSQLite, onPostgres, onOracle, onKfake, onKafka}, func(s *site) {
 		s.createTable("id {text}")
 		l, halfDone := s.newLoad(ids(rows)), 0
 		for delay, ended := time.Duration(0), false; !ended; delay += 7 * time.Millisecond {

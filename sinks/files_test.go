@@ -95,6 +95,7 @@ func (s *site) readFolder(string) (rows []json.RawMessage, ledger map[string]jso
 }
 
 func TestAFolderThatItsReaderHasTakenNeverComesAgain(t *testing.T) {
+	t.Parallel()
 	on(t, []string{onFolder}, func(s *site) {
 		s.atEachMessage(1, func(lose func(bool, func())) {
 			s.newTable()

@@ -2,6 +2,7 @@ package sinks
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"maps"
 	"net/url"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -22,6 +24,11 @@ import (
 	"sluice/sinks/internal/oracle"
 	"sluice/sinks/internal/target"
 )
+
+func TestMain(m *testing.M) {
+	check(flag.Set("test.parallel", "6")) // the tests mostly wait. The command line is parsed later, and wins
+	os.Exit(m.Run())
+}
 
 func check(err error) {
 	if err != nil {
@@ -66,10 +73,26 @@ type site struct {
 }
 
 // on runs a test on some kinds of database, on all at once, as it mostly waits.
+// Those without a socket run on a simulated clock, so back-offs and pacing take no time, and a busy machine causes no timeout.
 func on(t *testing.T, kinds []string, test func(*site)) {
+	forEach(t, kinds, func(t *testing.T, kind string) {
+		if kind == onSQLite || kind == onFolder {
+			synctest.Test(t, func(t *testing.T) { test(newSite(t, kind)) })
+		} else {
+			test(newSite(t, kind))
+		}
+	})
+}
+
+// inRealTime is for a test with another process, or with a goroutine that never sleeps, which would stop a simulated clock.
+func inRealTime(t *testing.T, kinds []string, test func(*site)) {
+	forEach(t, kinds, func(t *testing.T, kind string) { test(newSite(t, kind)) })
+}
+
+func forEach(t *testing.T, kinds []string, test func(*testing.T, string)) {
 	var all sync.WaitGroup
 	for _, kind := range kinds {
-		all.Go(func() { t.Run(kind, func(t *testing.T) { test(newSite(t, kind)) }) })
+		all.Go(func() { t.Run(kind, func(t *testing.T) { test(t, kind) }) })
 	}
 	all.Wait()
 }

@@ -99,6 +99,7 @@ func (s *site) readTopic(query string) (rows []json.RawMessage, ledger map[strin
 }
 
 func TestKafkaGetsEveryTypeAsJSON(t *testing.T) {
+	t.Parallel()
 	on(t, topics, func(s *site) {
 		columns := []column{{"audit_phone", arrow.BinaryTypes.String, `["+8613800138000", null]`}}
 		for i, c := range typeCases() {
@@ -125,6 +126,7 @@ func TestKafkaGetsEveryTypeAsJSON(t *testing.T) {
 }
 
 func TestKafkaSetsLongRowsAsideAndTellsEachPartitionOfAnUndo(t *testing.T) {
+	t.Parallel()
 	on(t, topics, func(s *site) {
 		client := s.kafkaClient()
 		defer client.Close()

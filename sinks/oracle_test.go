@@ -18,6 +18,7 @@ var update = flag.Bool("update", false, "rewrite the SQL files in testdata")
 
 // TestOracleStatements holds all that is sent to Oracle in files, where a person who knows it can read them.
 func TestOracleStatements(t *testing.T) {
+	t.Parallel()
 	var seen []string
 	record := func(s *site, file string) {
 		got := "-- Each statement once, but for those in the files of simpler layouts. go test ./sinks -run OracleStatements -update rewrites this.\n"
@@ -71,6 +72,7 @@ func TestOracleStatements(t *testing.T) {
 
 // On a real Oracle this holds for whatever character set it has.
 func TestOracleGetsACharacterWholeOrNotAtAll(t *testing.T) {
+	t.Parallel()
 	on(t, databases[2:], func(s *site) {
 		if s.fake != nil {
 			s.sql("UPDATE nls_database_parameters SET value = 'ZHS16GBK'")
@@ -92,6 +94,7 @@ func TestOracleGetsACharacterWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestAnOracleJobThatFails(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, onFakeOracle)
 	s.table.Partitioned = true
 	l := s.newLoad(ids(10))
@@ -107,6 +110,7 @@ func TestAnOracleJobThatFails(t *testing.T) {
 // The rest are what sluice takes for granted about Oracle, and only a real one can confirm.
 
 func TestOracleFactsAboutErrors(t *testing.T) {
+	t.Parallel()
 	const partitioned = "CREATE TABLE {t} (n NUMBER) PARTITION BY LIST (n) (PARTITION p VALUES (1))"
 	job := func(name string) string {
 		return "BEGIN DBMS_SCHEDULER.CREATE_JOB('" + name + "', 'PLSQL_BLOCK', 'BEGIN NULL; END;', start_date => SYSTIMESTAMP + INTERVAL '5' SECOND, enabled => TRUE); END;"
@@ -140,6 +144,7 @@ func TestOracleFactsAboutErrors(t *testing.T) {
 }
 
 func TestOracleFactsAboutTransactions(t *testing.T) {
+	t.Parallel()
 	on(t, []string{onOracle}, func(s *site) {
 		ctx, old, next := s.Context(), s.connect(), s.connect()
 		defer old.Close()
@@ -170,6 +175,7 @@ func TestOracleFactsAboutTransactions(t *testing.T) {
 }
 
 func TestOracleFactsAboutIndexes(t *testing.T) {
+	t.Parallel()
 	on(t, []string{onOracle}, func(s *site) {
 		for _, publish := range []Publish{{}, {Parallel: 2, NoLogging: true}} {
 			s.newTable()

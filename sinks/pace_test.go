@@ -7,6 +7,7 @@ import (
 )
 
 func TestTheSerialLaneGoesInOrderAndSmallLoadsPassIt(t *testing.T) {
+	t.Parallel()
 	on(t, everywhere, func(s *site) {
 		s.settings.SerialAbove, s.settings.Workers = 100, 2
 		s.load(s.newLoad(ids(1)))
@@ -29,6 +30,7 @@ func TestTheSerialLaneGoesInOrderAndSmallLoadsPassIt(t *testing.T) {
 }
 
 func TestTheParallelLaneHasSoManyWorkers(t *testing.T) {
+	t.Parallel()
 	on(t, []string{onSQLite}, func(s *site) {
 		s.settings.Workers = 2
 		sink := New(s.settings, Controls{RowsPerSecond: new(40)}, time.Now)
@@ -47,6 +49,7 @@ func TestTheParallelLaneHasSoManyWorkers(t *testing.T) {
 }
 
 func TestAPauseStopsALoadAndNotAWithdrawal(t *testing.T) {
+	t.Parallel()
 	on(t, everywhere, func(s *site) {
 		old, l := s.newLoad(ids(10)), s.newLoad(ids(2000))
 		s.load(old)
@@ -72,6 +75,7 @@ func TestAPauseStopsALoadAndNotAWithdrawal(t *testing.T) {
 }
 
 func TestOneBucketIsChargedByAll(t *testing.T) {
+	t.Parallel()
 	sink := New(Settings{RowsPerSecond: 1000}, Controls{}, time.Now)
 	start, rows, wait := time.Now(), 0, time.Duration(0)
 	for rows < 60_000 {
@@ -85,6 +89,7 @@ func TestOneBucketIsChargedByAll(t *testing.T) {
 }
 
 func TestTheScheduleAndTheOperatorChooseTheRate(t *testing.T) {
+	t.Parallel()
 	s := Settings{RowsPerSecond: 5, Schedule: []Window{{"22:00", "6:00", new(0)}, {"12:00", "24:00", new(7)}}}
 	for clock, want := range map[string]int{"05:59": 0, "06:00": 5, "11:59": 5, "12:00": 7, "21:59": 7, "22:00": 0, "00:00": 0} {
 		now := must(time.Parse("15:04", clock))
@@ -95,6 +100,7 @@ func TestTheScheduleAndTheOperatorChooseTheRate(t *testing.T) {
 }
 
 func TestTheOperatorsQueryStopsAndStartsALoad(t *testing.T) {
+	t.Parallel()
 	on(t, databases, func(s *site) {
 		s.load(s.newLoad(ids(3)))
 		s.settings.Health = Health{Query: s.expand("SELECT COUNT(*) FROM {t} WHERE audit_batch = 'b';"), Max: new(2.0)}
@@ -115,6 +121,7 @@ func TestTheOperatorsQueryStopsAndStartsALoad(t *testing.T) {
 }
 
 func TestAStaleProbeStopsALoad(t *testing.T) {
+	t.Parallel()
 	h := &health{jobs: 1, answered: time.Now().Add(-time.Minute)}
 	if reason, _ := h.obstacle(); !strings.Contains(reason, "no answer") {
 		t.Errorf("the reason is %q", reason)
@@ -122,6 +129,7 @@ func TestAStaleProbeStopsALoad(t *testing.T) {
 }
 
 func TestTheLatencyGaugeFollowsTheDatabase(t *testing.T) {
+	t.Parallel()
 	g, share := &latencyGauge{}, firstShare
 	// Of each ten probes, so many queue. The rest vary as on a virtual machine.
 	idle := []time.Duration{100, 390, 480, 430, 670, 310, 540, 590, 450, 770}
@@ -154,6 +162,7 @@ func TestTheLatencyGaugeFollowsTheDatabase(t *testing.T) {
 }
 
 func TestSlowCommitsLowerTheShare(t *testing.T) {
+	t.Parallel()
 	h := &health{jobs: 1, share: 1}
 	for i, took := range []time.Duration{time.Second, time.Millisecond, time.Second, time.Second} {
 		if h.committed(took, time.Millisecond); (h.currentShare() < 1) != (i == 3) {

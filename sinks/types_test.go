@@ -54,6 +54,7 @@ func (s *site) literal(c typeCase) string {
 }
 
 func TestEveryTypeArrivesExactly(t *testing.T) {
+	t.Parallel()
 	on(t, databases, func(s *site) {
 		cases := typeCases()
 		if s.kind == onOracle && s.sql("SELECT value FROM nls_database_parameters WHERE parameter = 'NLS_CHARACTERSET'") != "AL32UTF8" {
@@ -74,6 +75,7 @@ func TestEveryTypeArrivesExactly(t *testing.T) {
 }
 
 func TestTextFillsTypedColumnsOrIsRefused(t *testing.T) {
+	t.Parallel()
 	on(t, databases, func(s *site) {
 		declare := s.direct.dialect.Declare
 		s.createTable(fmt.Sprintf("n {int}, day %s, seen %s", declare(target.Type{Kind: target.Date}), declare(target.Type{Kind: target.Instant, Scale: 6})))
@@ -91,6 +93,7 @@ func TestTextFillsTypedColumnsOrIsRefused(t *testing.T) {
 }
 
 func TestPostgreSQLsOwnTypesTakeText(t *testing.T) {
+	t.Parallel()
 	on(t, []string{onPostgres}, func(s *site) {
 		s.createTable("id uuid, doc jsonb, at time, n smallint, amount numeric(4, 2), code char(2), serial bigint GENERATED ALWAYS AS IDENTITY")
 		const id = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"

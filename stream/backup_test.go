@@ -12,6 +12,7 @@ import (
 )
 
 func TestABackupUnderLoadIsOfOneMoment(t *testing.T) {
+	t.Parallel()
 	clean, r := cleanDumps(t), startRig(t).withHolds()
 	var backups []string
 	var both sync.WaitGroup

@@ -84,12 +84,9 @@ func checkNoLitter(t *testing.T, r *rig) {
 }
 
 func TestACrashAtEveryWrite(t *testing.T) {
+	t.Parallel()
 	clean, steps, folder := cleanDumps(t), story(), t.TempDir()
-	stride := int64(1)
-	if testing.Short() {
-		stride = 7
-	}
-	for crashAt := int64(1); ; crashAt += stride {
+	for crashAt := int64(1); ; crashAt += stride(7) {
 		disk := newCrashingDisk()
 		disk.cutAt(crashAt)
 		r, acknowledged := newRig(folder, disk).withHolds(), 0
@@ -118,6 +115,7 @@ func TestACrashAtEveryWrite(t *testing.T) {
 
 // Pebble's own files are left out: a commit checks for room before it writes to them.
 func TestAFullDiskAtEveryWrite(t *testing.T) {
+	t.Parallel()
 	var writesLeft atomic.Int64
 	writesLeft.Store(1 << 60)
 	r := newRig(t.TempDir(), errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op, path string) error {

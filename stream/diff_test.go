@@ -126,6 +126,7 @@ func checkDiff(t interface{ Fatalf(string, ...any) }, folder string, before, aft
 }
 
 func TestOldPlusTheDiffIsNew(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		before, after := snapshots(rapid.IntRange(0, 30).Draw(t, "rows"), 30, func(choices int) int { return rapid.IntRange(0, choices-1).Draw(t, "choice") })
@@ -139,6 +140,7 @@ func TestOldPlusTheDiffIsNew(t *testing.T) {
 }
 
 func TestDiffOfRowsThatOutgrowTheWindow(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("it compares 200 MB")
 	}
@@ -153,6 +155,7 @@ func TestDiffOfRowsThatOutgrowTheWindow(t *testing.T) {
 }
 
 func TestDiffNoticesARepeatedKeyAmongUnchangedRows(t *testing.T) {
+	t.Parallel()
 	for _, c := range [][2]string{
 		{"1,a 2,b 2,b", "1,a 2,b 2,b"}, {"1,a 2,b 2,b", "1,a 2,b"}, {"1,a 2,b", "1,a 2,b 2,b"}, {"1,a 2,b 2,c", "1,a 2,b"}, {"1,a 2,b", "1,a 2,c 2,b"},
 	} {
@@ -169,6 +172,7 @@ func TestDiffNoticesARepeatedKeyAmongUnchangedRows(t *testing.T) {
 }
 
 func TestDiffRefusesAKeyThatNamesAColumnTwice(t *testing.T) {
+	t.Parallel()
 	r := &rig{folder: t.TempDir()}
 	files := [2]stream.Arrival{{Name: r.write("old.csv", "id,value\n1,a\n")}, {Name: r.write("new.csv", "id,value\n1,b\n")}}
 	options := stream.DiffOptions{Key: []string{"id", "ID"}, FileOptions: stream.FileOptions{Limits: stream.DefaultSettings().Limits}}

@@ -1,6 +1,7 @@
 package stream_test
 
 import (
+	"os"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/vfs"
@@ -17,6 +18,14 @@ type crashingDisk struct {
 }
 
 func newCrashingDisk() *crashingDisk { return &crashingDisk{MemFS: vfs.NewStrictMem()} }
+
+// stride is how far a sweep moves its crash each time: by one sync if SLUICE_TEST_EXHAUSTIVE is set.
+func stride(quick int64) int64 {
+	if os.Getenv("SLUICE_TEST_EXHAUSTIVE") != "" {
+		return 1
+	}
+	return quick
+}
 
 // cutAt has the power fail just before that sync from now, counted from 1.
 func (d *crashingDisk) cutAt(sync int64) { d.syncsLeft.Store(sync) }

@@ -54,6 +54,7 @@ func traces(fs vfs.FS, path string) (found []string) {
 }
 
 func TestAnErasureLeavesNoTraceAfterACrashAtAnyWrite(t *testing.T) {
+	t.Parallel()
 	clean := startRig(t).withHolds()
 	meet(clean)
 	before := clean.dump(person, "13700000000")
@@ -67,11 +68,7 @@ func TestAnErasureLeavesNoTraceAfterACrashAtAnyWrite(t *testing.T) {
 	if !strings.Contains(after, "stays") {
 		t.Fatalf("another's reason has gone: %s", after)
 	}
-	stride := int64(1)
-	if testing.Short() {
-		stride = 5
-	}
-	for crashAt := int64(1); ; crashAt += stride {
+	for crashAt := int64(1); ; crashAt += stride(5) {
 		disk := newCrashingDisk()
 		r := newRig(clean.folder, disk).withHolds()
 		meet(r)
@@ -94,6 +91,7 @@ func TestAnErasureLeavesNoTraceAfterACrashAtAnyWrite(t *testing.T) {
 }
 
 func TestAnErasureRacesAnApprovalAndAnOptOut(t *testing.T) {
+	t.Parallel()
 	for range 20 {
 		r := startRig(t).withHolds()
 		meet(r)

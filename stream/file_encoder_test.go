@@ -11,6 +11,7 @@ import (
 )
 
 func TestALoadWithoutRowsStillHasAFile(t *testing.T) {
+	t.Parallel()
 	r := startRig(t)
 	sink, profile := sinks.DefaultSettings(), r.settings.Profiles["plain"]
 	sink.URL = "file:" + r.path("out")

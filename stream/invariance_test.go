@@ -29,6 +29,7 @@ func randomRows(seed uint64, count, numbers int) []row {
 	return rows
 }
 
+// It is not parallel, as it sets GOMAXPROCS.
 func TestThreadsGroupsAndFormatsChangeNoVerdict(t *testing.T) {
 	const count = 70_000 // more than two pages of output, and several spans of a look-up
 	r, rows := startRig(t), randomRows(1, count, 3*count)
@@ -64,6 +65,7 @@ func TestThreadsGroupsAndFormatsChangeNoVerdict(t *testing.T) {
 }
 
 func TestATaggedFileCanBeAuditedAgain(t *testing.T) {
+	t.Parallel()
 	r := startRig(t)
 	options := as("plain", "")
 	options.DryRun = true

@@ -11,6 +11,7 @@ import (
 )
 
 func TestOverlappingBatchesReleaseEachNumberOnce(t *testing.T) {
+	t.Parallel()
 	r := startRig(t)
 	usable, released := map[string]int{}, map[string]int{}
 	var runs sync.WaitGroup
@@ -41,6 +42,7 @@ func TestOverlappingBatchesReleaseEachNumberOnce(t *testing.T) {
 }
 
 func TestFilesCommitInTheOrderGiven(t *testing.T) {
+	t.Parallel()
 	for _, dryRun := range []bool{true, false} {
 		r, slow := startRig(t), slices.Repeat([]row{{Phone: "13800000001"}}, 50_000)
 		paths := []string{r.write("slow.csv", asCSV(slow)), r.write("bad.parquet", "PAR1"), r.write("quick.csv", asCSV(slow[:1])), r.path("slow.csv")}

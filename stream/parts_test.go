@@ -13,6 +13,7 @@ import (
 )
 
 func TestAFolderOfPartsIsTheSameAsOneFile(t *testing.T) {
+	t.Parallel()
 	r, rows := startRig(t), randomRows(1, 900, 2000)
 	audit := func(path, out string) (stream.Receipt, error) {
 		options := as("regional", "")
@@ -50,6 +51,7 @@ func TestAFolderOfPartsIsTheSameAsOneFile(t *testing.T) {
 }
 
 func TestJSONColumnsAreTextUnlessTheyHaveAType(t *testing.T) {
+	t.Parallel()
 	r := startRig(t)
 	profile := r.settings.Profiles["plain"]
 	profile.Input.Types = map[string]string{"N": "integer", "x": "float", "yes": "boolean", "amount": "decimal(38, 2)", "day": "date", "at": "timestamp", "seen": "timestamptz"}

@@ -25,6 +25,7 @@ type machine struct {
 }
 
 func TestSequencesAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		m := &machine{rig: newRig(folder, vfs.NewMem()), removable: map[string]int{}}

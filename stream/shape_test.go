@@ -8,6 +8,7 @@ import (
 )
 
 func TestThePhoneColumnsMaskCoversAuditPhone(t *testing.T) {
+	t.Parallel()
 	r := &rig{folder: t.TempDir()}
 	options := stream.ConvertOptions{
 		FileOptions: stream.FileOptions{Limits: stream.DefaultSettings().Limits},

@@ -91,6 +91,7 @@ func (w workplace) killAndRepeat(between func() bool, args ...string) (hits int)
 }
 
 func TestKill9DuringLoadReplaceAndUndo(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	w.deliverAt(20_000)
 	w.sluice("run", writeBatch(t, 10), "--batch", "other")
@@ -146,6 +147,7 @@ func (w workplace) until(reached func(stream.Delivery) bool) stream.Delivery {
 }
 
 func TestCommandsSteerARunningLoad(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	w.deliverAt(40)
 	run := w.command("run", writeBatch(t, 10_000), "--batch", "b")
@@ -165,6 +167,7 @@ func TestCommandsSteerARunningLoad(t *testing.T) {
 }
 
 func TestAnUndoStopsARunningLoad(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	w.deliverAt(40)
 	var receipt bytes.Buffer
@@ -179,6 +182,7 @@ func TestAnUndoStopsARunningLoad(t *testing.T) {
 }
 
 func TestAnOptOutAndAnErasureOvertakeARunningLoad(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	w.write("sluice.yaml", `{sinks: {crm: {url: "sqlite:crm.db", rows_per_second: 40}}, defaults: {phone: {country: CN}, deliver: {sink: crm, table: calls}}}`)
 	w.write("a.csv", numbers(0, 5000))

@@ -119,6 +119,7 @@ func (f *flow) produce(n int) {
 }
 
 func TestFaults(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	p := w.startParts()
 	topic := w.useKafka(p.broker, fmt.Sprintf(`inbox: {folder: inbox}

@@ -9,6 +9,7 @@ import (
 )
 
 func TestBatchesOverHTTP(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	s := w.serve("--country", "CN")
 	s.want(200, `"ok":true`, "GET /readyz", "")
@@ -38,6 +39,7 @@ func TestBatchesOverHTTP(t *testing.T) {
 }
 
 func TestTokens(t *testing.T) {
+	t.Parallel()
 	const full, read = "Authorization: Bearer 0123456789abcdef", "Authorization: Bearer fedcba9876543210"
 	w := newWorkplace(t)
 	w.wantIn(w.fails(2, "serve", "--country", "CN", "--listen", "0.0.0.0:0"), "needs a token")
@@ -63,6 +65,7 @@ func TestTokens(t *testing.T) {
 }
 
 func TestRunStreamsToTheServiceAndGivesTheSame(t *testing.T) {
+	t.Parallel()
 	alone, served := newWorkplace(t), newWorkplace(t)
 	batch := writeBatch(t, 3000)
 	for _, w := range []workplace{alone, served} {
@@ -96,6 +99,7 @@ func TestRunStreamsToTheServiceAndGivesTheSame(t *testing.T) {
 }
 
 func TestSignalsAndTheDurableQueue(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS == "windows" {
 		t.Skip("it has neither signal")
 	}

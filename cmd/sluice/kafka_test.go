@@ -43,6 +43,7 @@ func (w workplace) useKafka(broker, more string) string {
 }
 
 func TestPushAndASecondService(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	w.write("a.csv", numbers(0, 30))
 	w.wantIn(w.fails(2, "push", "a.csv"), "nowhere to push to")
@@ -64,6 +65,7 @@ profiles: {nps: {deliver: [{sink: out, topic: TOPIC.robots, when: {column: chann
 }
 
 func TestANewStateAuditsNothingUntilTheBrokersAnswer(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	w.useKafka(freeAddress(), "")
 	s := w.serve()
@@ -73,6 +75,7 @@ func TestANewStateAuditsNothingUntilTheBrokersAnswer(t *testing.T) {
 }
 
 func TestTheExampleProducers(t *testing.T) {
+	t.Parallel()
 	jars, python := os.Getenv("SLUICE_TEST_KAFKA_JARS"), os.Getenv("SLUICE_TEST_PYTHON")
 	if _, err := exec.LookPath("kcat"); err != nil || jars == "" || python == "" {
 		t.Skip("install kcat, and set SLUICE_TEST_PYTHON, and SLUICE_TEST_KAFKA_JARS to a folder with the Java client")
@@ -93,6 +96,7 @@ func TestTheExampleProducers(t *testing.T) {
 }
 
 func TestTheConfigurationThatComposeMounts(t *testing.T) {
+	t.Parallel()
 	var compose struct {
 		Services map[string]struct {
 			Environment    map[string]string
@@ -131,6 +135,7 @@ func TestTheConfigurationThatComposeMounts(t *testing.T) {
 }
 
 func TestTheDemoAndWhatItSaysToTry(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	w.env["TODAY"] = "real"
 	output := w.sluice("demo", "--rows", "3000", "--folder", "demo")

@@ -51,6 +51,7 @@ func writeBatch(t *testing.T, rows int) string {
 }
 
 func TestARerunAfterKill9EqualsACleanRun(t *testing.T) {
+	t.Parallel()
 	run := []string{"run", writeBatch(t, 30_000), "--country", "CN", "--out", "tagged.parquet"}
 	outcome := func(w workplace) []string {
 		w.sluice(run...)

@@ -26,6 +26,7 @@ func (w workplace) own() (leave func()) {
 }
 
 func TestCommandsReachTheOwnerAndASecondRunWaits(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	w.folder = w.path(strings.Repeat("too-long-for-a-socket-", 8))
 	check(os.Mkdir(w.folder, 0o777))
@@ -51,6 +52,7 @@ func TestCommandsReachTheOwnerAndASecondRunWaits(t *testing.T) {
 }
 
 func TestProcessesAtOnceLoseNoChange(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	var all sync.WaitGroup
 	for _, digit := range "01234567" {

@@ -8,6 +8,7 @@ import (
 
 // TestOtherReaders has pyarrow, DuckDB and Polars write for sluice and read after it.
 func TestOtherReaders(t *testing.T) {
+	t.Parallel()
 	python := os.Getenv("SLUICE_TEST_PYTHON")
 	if python == "" {
 		t.Skip("set SLUICE_TEST_PYTHON to a Python that has the packages of .ci/requirements.txt")

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 
 // TestMain puts this binary on the path as sluice, with a clock that stands still.
 func TestMain(m *testing.M) {
+	check(flag.Set("test.parallel", "6")) // the tests mostly wait. The command line is parsed later, and wins
 	testscript.Main(m, map[string]func(){"kfake": kfakeMain, "sluice": func() {
 		now := time.Date(2026, time.June, 30, 4, 0, 0, 0, time.UTC)
 		if day := os.Getenv("TODAY"); day == "real" {
@@ -46,6 +48,7 @@ func smallJob(rows int) gen.Job {
 
 // TestScripts runs the transcripts in testdata. UPDATE_SCRIPTS=1 rewrites their expected output.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true, UpdateScripts: os.Getenv("UPDATE_SCRIPTS") != "",
 		Setup: func(env *testscript.Env) error {

@@ -13,6 +13,7 @@ import (
 )
 
 func TestStagingTables(t *testing.T) {
+	t.Parallel()
 	w := newWorkplace(t)
 	url, prefix := cmp.Or(os.Getenv("SLUICE_TEST_POSTGRES_URL"), "sqlite:"+w.path("province.db")), "s"+strings.ToLower(rand.Text()[:8])+"_"
 	db := must(sql.Open("pgx", url))
