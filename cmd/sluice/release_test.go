@@ -53,7 +53,7 @@ func (w workplace) finishTheFirstReleasesWork() {
 	for file, status := range map[string]string{"nps/nps-20261229-gd-delivering": "done", "nps/nps-20261229-gd-held": "undone", "late/late-20261229-gd-claimed": "done"} {
 		w.eventually("answered "+file, func() bool {
 			var r stream.Receipt
-			return json.Unmarshal([]byte(w.read("outbox/"+file+".receipt.json")), &r) == nil && string(r.Status) == status
+			return json.Unmarshal([]byte(w.read("outbox/"+file+".receipt.json")), &r) == nil && r.Status == status
 		})
 	}
 	transfers := map[string]string{"kafka-delivering": "first", "kafka-held": "", "kafka-whole": "", "half": "", "rows": "", "sluice.in-0-5": ""}
