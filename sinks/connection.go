@@ -77,7 +77,8 @@ func (c *connection) transact(ctx context.Context, work func(context.Context) er
 
 // moved shows the position, after a step that has ended any trouble.
 func (c *connection) moved() {
-	c.job.backoff, c.job.timeout = firstBackoff, c.job.sink.settings.Timeout
+	c.job.backoff.Reset()
+	c.job.timeout = c.job.sink.settings.Timeout
 	c.show()
 	c.job.update(func(p *Progress) { p.Waiting = "" })
 }
@@ -98,7 +99,8 @@ func (c *connection) partition() target.Partition {
 
 // alter runs a step of a [target.Partitioner] to its end, once the sink allows it.
 func (c *connection) alter(ctx context.Context, step func(target.Partitioner, context.Context, target.Partition) error) error {
-	for wait := pollInterval; ; wait = min(2*wait, time.Second) {
+	waits := newBackoff(pollInterval, time.Second)
+	for {
 		if _, err := c.job.admit(ctx, 0); err != nil {
 			return err
 		}
@@ -107,7 +109,7 @@ func (c *connection) alter(ctx context.Context, step func(target.Partitioner, co
 			return err
 		}
 		c.job.update(func(p *Progress) { p.Waiting = err.Error() })
-		if err := sleep(ctx, wait); err != nil {
+		if err := sleep(ctx, waits.NextBackOff()); err != nil {
 			return err
 		}
 	}

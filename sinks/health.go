@@ -63,11 +63,13 @@ func (h *health) leave() {
 }
 
 func (h *health) probe(ctx context.Context, a Address, g gauge) {
-	for backoff := firstBackoff; ctx.Err() == nil; backoff = min(2*backoff, lastBackoff) {
+	waits := newBackoff(firstBackoff, lastBackoff)
+	for ctx.Err() == nil {
 		conn, err := a.connect(ctx, h.settings.Timeout, target.Session{})
 		for err == nil {
 			if err = h.ask(ctx, conn, g); err == nil {
-				backoff, err = firstBackoff, sleep(ctx, g.interval())
+				waits.Reset()
+				err = sleep(ctx, g.interval())
 			}
 		}
 		if conn != nil {
@@ -83,7 +85,7 @@ func (h *health) probe(ctx context.Context, a Address, g gauge) {
 		if fatal {
 			return
 		}
-		_ = sleep(ctx, backoff)
+		_ = sleep(ctx, waits.NextBackOff())
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"sluice/sinks/internal/target"
 )
 
@@ -20,7 +22,7 @@ type Job struct {
 
 	// timeout grows while the database is too slow for it, so that a long count gets its time.
 	timeout time.Duration
-	backoff time.Duration
+	backoff backoff.BackOff
 
 	mu       sync.Mutex
 	progress Progress
@@ -67,7 +69,7 @@ func (s *Sink) Amend(ctx context.Context, l Load) *Job {
 }
 
 func (s *Sink) start(l Load, lane string, run func(*Job) error) *Job {
-	j := &Job{sink: s, load: l, lane: s.lanes[lane], timeout: s.settings.Timeout}
+	j := &Job{sink: s, load: l, lane: s.lanes[lane], timeout: s.settings.Timeout, backoff: newBackoff(firstBackoff, lastBackoff)}
 	j.admitted, j.done = make(chan struct{}), make(chan struct{})
 	j.lane.join(j)
 	go func() {
@@ -133,16 +135,13 @@ func (j *Job) inLane(ctx context.Context, work func(*connection) error) error {
 	})
 }
 
-const (
-	firstBackoff = 50 * time.Millisecond
-	lastBackoff  = 5 * time.Second
-	longestCall  = time.Hour
-)
+const longestCall = time.Hour
 
 // persist runs work on a new connection until it succeeds, or fails in a way
 // that waiting will not mend. Before each try it waits out an obstacle, which may be nil.
 func (j *Job) persist(ctx context.Context, obstacle func() (string, error), work func(*connection) error) error {
-	for j.backoff = firstBackoff; ; j.backoff = min(2*j.backoff, lastBackoff) {
+	j.backoff.Reset()
+	for {
 		if obstacle != nil {
 			if err := j.await(ctx, obstacle); err != nil {
 				return err
@@ -158,7 +157,7 @@ func (j *Job) persist(ctx context.Context, obstacle func() (string, error), work
 			return redactedError{err}
 		}
 		j.update(func(p *Progress) { p.Waiting = "trying again: " + redactedError{err}.Error() })
-		if err := sleep(ctx, j.backoff); err != nil {
+		if err := sleep(ctx, j.backoff.NextBackOff()); err != nil {
 			return err
 		}
 	}

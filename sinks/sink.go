@@ -185,13 +185,3 @@ func (j *Job) await(ctx context.Context, obstacle func() (string, error)) error 
 		}
 	}
 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(d):
-		}
-	}
-	return ctx.Err()
-}
