@@ -1,7 +1,6 @@
 package sinks
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -201,8 +200,10 @@ func (f *filer) amend(ctx context.Context) error {
 		return ours(err)
 	}
 	if f.entry.Phase == phaseReady && len(all) > 0 {
-		_, err := f.job.admit(ctx, 0)
-		if err = cmp.Or(err, f.folder.Withdraw(ctx, f.entry.Folder, func(list []byte) []byte { return listWithdrawn(list, all) })); err != nil {
+		if _, err := f.job.admit(ctx, 0); err != nil {
+			return err
+		}
+		if err := f.folder.Withdraw(ctx, f.entry.Folder, func(list []byte) []byte { return listWithdrawn(list, all) }); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -113,5 +114,34 @@ func TestAFolderThatItsReaderHasTakenNeverComesAgain(t *testing.T) {
 				s.Fatalf("the reader got it %d times", taken)
 			}
 		})
+	})
+}
+
+// stopsOnTake has one amendment, and stops the job as it is taken.
+type stopsOnTake struct{ stop func() }
+
+func (stopsOnTake) Fresh() bool { return false }
+
+func (a stopsOnTake) Take(context.Context) ([]Amendment, func() error, error) {
+	a.stop()
+	return []Amendment{{Row: 1, Tags: "dnd", Phone: "+8613800138000"}}, func() error { return nil }, nil
+}
+
+func TestAStoppedJobWritesNothingToAPausedFolder(t *testing.T) {
+	on(t, []string{onFolder}, func(s *site) {
+		l, sink := s.newLoad(ids(9)), s.sink()
+		s.load(l)
+		ctx, cancel := context.WithCancel(s.Context())
+		defer cancel()
+		l.Amendments = stopsOnTake{func() {
+			sink.Control(Controls{Paused: true})
+			cancel()
+		}}
+		if err := sink.Amend(ctx, l).Wait(); !errors.Is(err, context.Canceled) {
+			s.Fatalf("the job ended with %v", err)
+		}
+		if lists := must(filepath.Glob(filepath.Join(s.direct.File(), s.table.Name, folder.Withdrawn, "*"))); len(lists) > 0 {
+			s.Errorf("the paused sink got %q", lists)
+		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
 )
 
@@ -208,4 +210,16 @@ func FuzzText(f *testing.F) {
 		wantReadOrRefused(t, "a.csv", content)
 		wantReadOrRefused(t, "a.json", content)
 	})
+}
+
+// Over HTTP, an error can only be sent if no byte of the file has been.
+func TestAnExportThatFailsEarlyWritesNothing(t *testing.T) {
+	content := sample("a.parquet", Writing{})
+	file := must(parquet.Open(strings.NewReader(content), int64(len(content)), table.Widest()))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	var out strings.Builder
+	if err := must(Writing{}.For("b.parquet")).Export(ctx, &out, file, []bool{true, false}); !errors.Is(err, context.Canceled) || out.Len() > 0 {
+		t.Errorf("it wrote %q, and returned %v", out.String(), err)
+	}
 }

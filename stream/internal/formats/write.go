@@ -90,10 +90,16 @@ func (t Target) Export(ctx context.Context, out io.Writer, file *parquet.File, k
 	}
 	if t.Format == Parquet {
 		buffer := bufio.NewWriterSize(out, bufferSize)
+		var err error
 		if keep == nil {
-			return cmp.Or(file.Copy(ctx, buffer), buffer.Flush())
+			err = file.Copy(ctx, buffer)
+		} else {
+			err = file.Filter(ctx, buffer, keep)
 		}
-		return cmp.Or(file.Filter(ctx, buffer, keep), buffer.Flush())
+		if err != nil {
+			return err
+		}
+		return buffer.Flush()
 	}
 	return t.Write(out, file.Fields(), func(w table.Writer) error {
 		return file.Scan(ctx, file.Positions(), func(columns []arrow.Array) error {
