@@ -5,7 +5,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -135,7 +134,7 @@ func newHarness(o options, folder string) (*harness, error) {
 	scripts, scriptsErr := filepath.Abs(filepath.Join("bench", "peers"))
 	if _, err := os.Stat(scripts); err != nil {
 		return nil, errors.New("run it from the root of the repository")
-	} else if err := cmp.Or(rootErr, scriptsErr, os.Setenv("CGO_ENABLED", "0")); err != nil {
+	} else if err := errors.Join(rootErr, scriptsErr, os.Setenv("CGO_ENABLED", "0")); err != nil {
 		return nil, err
 	}
 	h := &harness{o, root, filepath.Join(root, "sluice.exe"), scripts, time.Now().UTC(), map[string]string{}}
@@ -143,8 +142,11 @@ func newHarness(o options, folder string) (*harness, error) {
 		return nil, err
 	}
 	version, err := process.Run(".", h.sluice, "version")
+	if err != nil {
+		return nil, err
+	}
 	h.versions["sluice"] = string(bytes.TrimPrefix(bytes.TrimSpace(version.Output), []byte("sluice version ")))
-	return h, cmp.Or(err, h.findPeers())
+	return h, h.findPeers()
 }
 
 func describeMachine() string {

@@ -139,7 +139,9 @@ func explainContenders(w workplace) ([]contender, error) {
 		s, err := w.run(explain...)
 		if err == nil && json.Unmarshal(s.Output, &found) == nil && len(found.Rows) >= 100 && found.Rows[0].OK {
 			return []contender{w.command("the batch that released it", w.sluice, append(explain, "--quick")...), w.command("all batches", w.sluice, explain...)}, nil
-		} else if tries++; tries == 10 { // most rows are ok
+		}
+		tries++
+		if tries == 10 { // most rows are ok
 			break
 		}
 	}

@@ -25,7 +25,10 @@ type bounds struct {
 func newBounds(low, high string, given Given) (*bounds, error) {
 	b := &bounds{min: math.Inf(-1), max: math.Inf(1), conventions: given.Conventions}
 	var lowIsDate, highIsDate bool
-	err := cmp.Or(readBound(low, given.Date, &b.min, &lowIsDate), readBound(high, given.Date, &b.max, &highIsDate))
+	err := readBound(low, given.Date, &b.min, &lowIsDate)
+	if err == nil {
+		err = readBound(high, given.Date, &b.max, &highIsDate)
+	}
 	b.dates = lowIsDate || highIsDate
 	switch {
 	case err != nil:

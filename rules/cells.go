@@ -159,10 +159,8 @@ func (m nullMask) has(i int) bool {
 	return m.bits == nil || m.bits[uint(m.offset+i)/8]>>(uint(m.offset+i)%8)&1 != 0
 }
 
-type appendCellFunc = cell.Formatter
-
 // exactText leaves NaN empty, as pandas means it.
-func exactText(column arrow.Array) appendCellFunc {
+func exactText(column arrow.Array) cell.Formatter {
 	format := cell.Format(column)
 	if !arrow.IsFloating(column.DataType().ID()) {
 		return format
@@ -170,7 +168,7 @@ func exactText(column arrow.Array) appendCellFunc {
 	return func(text []byte, row int) []byte { return bytes.TrimSuffix(format(text, row), []byte("NaN")) }
 }
 
-func cellText(column arrow.Array) (appendCellFunc, error) {
+func cellText(column arrow.Array) (cell.Formatter, error) {
 	switch c := column.(type) {
 	case *array.Null:
 		return func(text []byte, _ int) []byte { return text }, nil
@@ -195,7 +193,7 @@ func cellText(column arrow.Array) (appendCellFunc, error) {
 	return nil, fmt.Errorf("it holds %s values: export it as text, whole numbers or decimals", column.DataType())
 }
 
-func signedText[T int32 | int64 | uint32](values []T) appendCellFunc {
+func signedText[T int32 | int64 | uint32](values []T) cell.Formatter {
 	return func(text []byte, row int) []byte { return strconv.AppendInt(text, int64(values[row]), 10) }
 }
 
@@ -206,7 +204,7 @@ func appendWhole(text []byte, value float64) []byte {
 	return strconv.AppendFloat(text, math.Trunc(value), 'f', -1, 64)
 }
 
-func decimalText(column *array.Decimal128) appendCellFunc {
+func decimalText(column *array.Decimal128) cell.Formatter {
 	scale := int(column.DataType().(arrow.DecimalType).GetScale())
 	return func(text []byte, row int) []byte {
 		if value := column.Value(row).Abs(); value.HighBits() == 0 {

@@ -151,7 +151,8 @@ func compileAutomaton(expressions []string) automaton {
 		patterns[i] = compilePattern(expression)
 		reached = reach(reached, uint32(i), patterns[i].start)
 	}
-	for stateOf(reached); len(a.next) < len(states); {
+	stateOf(reached)
+	for len(a.next) < len(states) {
 		state := states[len(a.next)]
 		var next [10]uint16
 		var matches uint16

@@ -33,10 +33,7 @@ func (t tag) String() string { return tagNames[t] }
 func (t tag) mayWarn() bool { return t > tagPrefix && t != tagDND }
 
 // Tags returns the names of the built-in tags in the order they are reported.
-func Tags() []string {
-	names := tagNames
-	return names[:]
-}
+func Tags() []string { return slices.Clone(tagNames[:]) }
 
 // Some tags by name. No audit gives TagErased: it is that of a row which has been blanked since.
 const (

@@ -108,6 +108,17 @@ func (p *plan) whereRows(rows []Amendment) (format string, names []any) {
 	return " WHERE %s = ? AND %s IN (" + strings.Join(numbers, ", ") + ")", []any{p.column(loadAt), p.column(rowAt)}
 }
 
+// fromLoad returns the FROM and WHERE clauses for all rows of the load. The load's id is their parameter.
+func (p *plan) fromLoad(table target.Name) string {
+	return p.statement(" FROM %s WHERE %s = ?", table.SQL(), p.column(loadAt))
+}
+
+// fromRows is fromLoad for the amended rows only.
+func (p *plan) fromRows(table target.Name, rows []Amendment) string {
+	where, columns := p.whereRows(rows)
+	return p.statement(" FROM %s"+where, append([]any{table.SQL()}, columns...)...)
+}
+
 func (c *connection) amendRows(ctx context.Context, alike []Amendment) error {
 	table := c.table.Name
 	if c.Table.Partitioned && c.at.phase == phaseLoading {
@@ -148,13 +159,8 @@ func (c *connection) markRows(ctx context.Context, table target.Name, alike []Am
 
 // eraseRows counts first, as the ledger is written before the rows and must go on agreeing with them.
 func (c *connection) eraseRows(ctx context.Context, table target.Name, alike []Amendment) error {
-	where, columns := c.whereRows(alike)
-	from := c.statement(" FROM %s"+where, append([]any{table.SQL()}, columns...)...)
-	var found int64
-	err := c.call(ctx, func(ctx context.Context) (err error) {
-		found, err = count(ctx, c.conn, from, c.ID)
-		return err
-	})
+	from := c.fromRows(table, alike)
+	found, err := c.count(ctx, from)
 	if err != nil || found == 0 {
 		return err
 	}
@@ -168,6 +174,14 @@ func (c *connection) eraseRows(ctx context.Context, table target.Name, alike []A
 		_, _ = c.conn.Query(ctx, scrub) // if a reader is in the way, the last connection to close does it
 	}
 	return err
+}
+
+func (c *connection) count(ctx context.Context, from string) (found int64, _ error) {
+	err := c.call(ctx, func(ctx context.Context) (err error) {
+		found, err = count(ctx, c.conn, from, c.ID)
+		return err
+	})
+	return found, err
 }
 
 func count(ctx context.Context, conn target.Conn, from string, args ...any) (found int64, _ error) {

@@ -1,7 +1,6 @@
 package sinks
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -38,9 +37,12 @@ func TakeCensus(ctx context.Context, s Settings, l Load, amended []Amendment, ot
 		if err != nil || !p.hasOwnColumns() {
 			return err
 		}
-		rows, err := count(ctx, conn, p.statement(" FROM %s WHERE %s = ?", p.table.SQL(), p.column(loadAt)), l.ID)
+		rows, err := count(ctx, conn, p.fromLoad(p.table.Name), l.ID)
+		if err != nil {
+			return err
+		}
 		found.Rows = int(rows)
-		return cmp.Or(err, found.countUnamended(ctx, conn, p, amended, true), found.countUnamended(ctx, conn, p, amended, false))
+		return found.countUnamended(ctx, conn, p, amended)
 	})
 	return found, err
 }
@@ -65,18 +67,19 @@ func (c *Census) askLedger(ctx context.Context, conn target.Conn, p *plan, other
 	return err
 }
 
-func (c *Census) countUnamended(ctx context.Context, conn target.Conn, p *plan, amended []Amendment, erased bool) error {
+func (c *Census) countUnamended(ctx context.Context, conn target.Conn, p *plan, amended []Amendment) error {
 	ok, yes, _ := p.verdict(p.table.Columns)
-	for rows := range slices.Chunk(slices.DeleteFunc(slices.Clone(amended), func(a Amendment) bool { return a.Erased != erased }), maxListed) {
-		where, columns := p.whereRows(rows)
-		from := p.statement(" FROM %s"+where, append([]any{p.table.SQL()}, columns...)...)
-		if !erased {
-			from += " AND " + ok + " = " + yes
-		}
-		found, err := count(ctx, conn, from, p.ID)
-		c.Unamended += int(found)
-		if err != nil {
-			return err
+	for _, erased := range []bool{true, false} {
+		for rows := range slices.Chunk(slices.DeleteFunc(slices.Clone(amended), func(a Amendment) bool { return a.Erased != erased }), maxListed) {
+			from := p.fromRows(p.table.Name, rows)
+			if !erased {
+				from += " AND " + ok + " = " + yes
+			}
+			found, err := count(ctx, conn, from, p.ID)
+			if err != nil {
+				return err
+			}
+			c.Unamended += int(found)
 		}
 	}
 	return nil

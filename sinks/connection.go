@@ -214,11 +214,7 @@ func (c *connection) confirm(ctx context.Context, table target.Name, phase strin
 	if _, err := c.admitUnamended(ctx, 0); err != nil {
 		return err
 	}
-	var found int64
-	err := c.call(ctx, func(ctx context.Context) (err error) {
-		found, err = count(ctx, c.conn, c.statement(" FROM %s WHERE %s = ?", table.SQL(), c.column(loadAt)), c.ID)
-		return err
-	})
+	found, err := c.count(ctx, c.fromLoad(table))
 	if err != nil {
 		return err
 	}

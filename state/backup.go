@@ -69,14 +69,19 @@ func (s *Store) freeze(into folder) (Manifest, error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	batches, err := s.Batches()
-	if err := cmp.Or(err, s.db.Checkpoint(into.join(dbFolder), pebble.WithFlushedWAL())); err != nil {
+	if err == nil {
+		err = s.db.Checkpoint(into.join(dbFolder), pebble.WithFlushedWAL())
+	}
+	if err != nil {
 		return Manifest{}, err
 	}
 	link := func(dir, name string) error {
 		return vfs.LinkOrCopy(into.fs, s.folder.join(dir, name), into.join(dir, name))
 	}
 	parcels, err := into.fs.List(s.folder.join(parcelsFolder))
-	err = cmp.Or(err, into.fs.MkdirAll(into.join(filesFolder), privateFolder), into.fs.MkdirAll(into.join(parcelsFolder), privateFolder))
+	if err == nil {
+		err = into.create(filesFolder, parcelsFolder)
+	}
 	for _, name := range parcels {
 		if failure := link(parcelsFolder, name); !errors.Is(failure, fs.ErrNotExist) { // it has just been audited
 			err = cmp.Or(err, failure)

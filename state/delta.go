@@ -129,6 +129,11 @@ func (c *change) prepare(delta Delta) error {
 		each(delta.Refusals, c.changeRefusals), each(delta.Notes, c.putNote))
 }
 
+// untilError runs the steps in order, and stops at the first that fails.
+func untilError(steps ...func() error) error {
+	return each(steps, func(step func() error) error { return step() })
+}
+
 func each[Part any](parts []Part, apply func(Part) error) error {
 	for _, part := range parts {
 		if err := apply(part); err != nil {

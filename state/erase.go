@@ -57,20 +57,33 @@ func (c *change) eraseReason(entry DNDEntry, shared bool) error {
 
 // Scrub returns once no file of the folder has anything that has been removed or overwritten.
 func (s *Store) Scrub(ctx context.Context) error {
-	s.writing.Lock()
-	err := cmp.Or(s.removeTrash(), s.db.Flush(), s.db.Compact([]byte{0}, []byte{byte(tableKey)}, false))
-	s.writing.Unlock()
+	if err := s.compactRecords(); err != nil {
+		return err
+	}
 	// A reader keeps the files that it began with.
-	for start := time.Now(); err == nil; time.Sleep(5 * time.Millisecond) {
+	for start := time.Now(); ; time.Sleep(5 * time.Millisecond) {
 		s.db.TestOnlyWaitForCleaning() // Pebble has no other way to wait for its deletions
-		if stale, err := s.hasStaleTables(); !stale {
-			return cmp.Or(err, s.folder.syncFolder(s.folder.join(dbFolder)))
-		} else if time.Since(start) > 5*time.Minute {
+		switch stale, err := s.hasStaleTables(); {
+		case err != nil:
+			return err
+		case !stale:
+			return s.folder.syncFolder(s.folder.join(dbFolder))
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case time.Since(start) > 5*time.Minute:
 			return errors.New("old files of the state are still being read: try again")
 		}
-		err = cmp.Or(ctx.Err(), s.db.Flush()) // a file that its last reader has let go may else wait for the next flush
+		// Without a flush, a file may stay after its last reader has closed it.
+		if err := s.db.Flush(); err != nil {
+			return err
+		}
 	}
-	return err
+}
+
+func (s *Store) compactRecords() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return untilError(s.removeTrash, s.db.Flush, func() error { return s.db.Compact([]byte{0}, []byte{byte(tableKey)}, false) })
 }
 
 // hasStaleTables looks at the folder, as Pebble's own count of obsolete tables can go wrong.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/vfs"
@@ -80,12 +81,12 @@ func (f folder) prepare() (isNew bool, err error) {
 	if err := f.fs.RemoveAll(f.join(spoolFolder)); err != nil {
 		return false, err
 	}
-	for _, name := range []string{dbFolder, filesFolder, spoolFolder, cacheFolder, parcelsFolder} {
-		if err := f.fs.MkdirAll(f.join(name), privateFolder); err != nil {
-			return false, err
-		}
-	}
-	return isNew, nil
+	return isNew, f.create(dbFolder, filesFolder, spoolFolder, cacheFolder, parcelsFolder)
+}
+
+// create makes the subfolders that do not exist yet.
+func (f folder) create(names ...string) error {
+	return each(names, func(name string) error { return f.fs.MkdirAll(f.join(name), privateFolder) })
 }
 
 func (f folder) checkFormat() (isNew bool, err error) {
@@ -110,13 +111,12 @@ func (f folder) checkFormat() (isNew bool, err error) {
 
 // checkUnused guards the folders that sluice cleans, in case they are somebody else's.
 func (f folder) checkUnused() error {
-	for _, name := range []string{filesFolder, cacheFolder, parcelsFolder} {
-		if entries, _ := f.fs.List(f.join(name)); len(entries) > 0 {
+	for _, name := range []string{filesFolder, cacheFolder, parcelsFolder, spoolFolder} {
+		entries, _ := f.fs.List(f.join(name))
+		onlyFormatDraft := name == spoolFolder && slices.Equal(entries, []string{formatFile})
+		if len(entries) > 0 && !onlyFormatDraft {
 			return fmt.Errorf("it has no file named format, yet its folder %s is in use: choose an empty folder", name)
 		}
-	}
-	if entries, _ := f.fs.List(f.join(spoolFolder)); len(entries) > 1 || len(entries) == 1 && entries[0] != formatFile {
-		return fmt.Errorf("it has no file named format, yet its folder %s is in use: choose an empty folder", spoolFolder)
 	}
 	return nil
 }

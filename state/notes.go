@@ -1,9 +1,6 @@
 package state
 
-import (
-	"encoding/json"
-	"strings"
-)
+import "encoding/json"
 
 // A Note is what a way in remembers of things that are not yet batches, such as its offsets.
 type Note struct {
@@ -14,14 +11,7 @@ type Note struct {
 
 // Notes returns those whose keys start with a prefix, by key.
 func (s *Store) Notes(prefix string) (map[string]json.RawMessage, error) {
-	records := map[string]json.RawMessage{}
-	err := scanRecords(s.db, noteKey, func(key, value []byte) error {
-		if strings.HasPrefix(string(key), prefix) {
-			records[string(key)] = append(json.RawMessage(nil), value...)
-		}
-		return nil
-	})
-	return records, err
+	return readRecords(s.db, noteKey, prefix)
 }
 
 func (c *change) putNote(n Note) error {

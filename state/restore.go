@@ -2,7 +2,6 @@ package state
 
 import (
 	"archive/zip"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -81,25 +80,23 @@ func (b *Backup) Restore(ctx context.Context, path string) error {
 	}
 	defer owner.Close()
 	f := folder{vfs.Default, path}
-	steps := []func() error{
-		func() error { return CheckRestorable(path) }, // now that it is ours
-		func() error { return f.fs.MkdirAll(f.join(spoolFolder), privateFolder) },
+	removeFolder := func(dir string) error { return f.fs.RemoveAll(f.join(dir)) }
+	return untilError(
+		func() error { return CheckRestorable(path) }, // again, now that we hold the lock
+		func() error { return f.create(spoolFolder) },
 		func() error { return f.writeFormat(restoringLine) },
-		func() error {
-			return each(backedUp(), func(dir string) error {
-				return cmp.Or(f.fs.RemoveAll(f.join(dir)), f.fs.MkdirAll(f.join(dir), privateFolder))
-			})
-		},
-		func() error {
-			return each(b.files, func(packed *zip.File) error { return cmp.Or(ctx.Err(), f.unpack(packed)) })
-		},
+		func() error { return each(backedUp(), removeFolder) },
+		func() error { return f.create(backedUp()...) },
+		func() error { return each(b.files, func(packed *zip.File) error { return f.unpack(ctx, packed) }) },
 		func() error { return each(backedUp(), func(dir string) error { return f.syncFolder(f.join(dir)) }) },
 		func() error { return f.writeFormat(fmt.Sprintf(formatLine, b.Format)) },
-	}
-	return each(steps, func(step func() error) error { return step() })
+	)
 }
 
-func (f folder) unpack(packed *zip.File) error {
+func (f folder) unpack(ctx context.Context, packed *zip.File) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	content, err := packed.Open()
 	if err != nil {
 		return fmt.Errorf("%w (%s: %w)", ErrBadBackup, packed.Name, err)

@@ -11,10 +11,5 @@ type Sink struct {
 
 // Sinks returns those that have a record, by name.
 func (s *Store) Sinks() (map[string]json.RawMessage, error) {
-	records := map[string]json.RawMessage{}
-	err := scanRecords(s.db, sinkKey, func(name, value []byte) error {
-		records[string(name)] = append(json.RawMessage(nil), value...)
-		return nil
-	})
-	return records, err
+	return readRecords(s.db, sinkKey, "")
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -136,6 +137,18 @@ func setJSON(write *pebble.Batch, key []byte, value any) error {
 		return err
 	}
 	return write.Set(key, data, nil)
+}
+
+// readRecords returns the records of one kind whose names start with prefix, by name.
+func readRecords(db pebble.Reader, kind keyKind, prefix string) (map[string]json.RawMessage, error) {
+	records := map[string]json.RawMessage{}
+	err := scanRecords(db, kind, func(name, value []byte) error {
+		if strings.HasPrefix(string(name), prefix) {
+			records[string(name)] = append(json.RawMessage(nil), value...)
+		}
+		return nil
+	})
+	return records, err
 }
 
 // scanRecords visits the records of one kind in the order of their keys.

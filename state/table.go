@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/cockroachdb/pebble"
@@ -38,7 +37,11 @@ func (c *change) addTable(fill func(table uint64, writer *sstable.Writer) error)
 	c.next.NextTable++
 	path, err := c.store.writeTable(func(writer *sstable.Writer) error {
 		// Pebble's manifest keeps a file's first and last key for long, so those name no number.
-		return cmp.Or(writer.Set(entryKey(table, 0), nil), fill(table, writer), writer.Set(entryKey(table, maxNumber+1), nil))
+		return untilError(
+			func() error { return writer.Set(entryKey(table, 0), nil) },
+			func() error { return fill(table, writer) },
+			func() error { return writer.Set(entryKey(table, maxNumber+1), nil) },
+		)
 	})
 	c.tables = append(c.tables, path)
 	return table, err

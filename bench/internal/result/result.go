@@ -104,7 +104,7 @@ func Median(values []float64) float64 {
 // Save writes results.json, a chart of the jobs that charted passes, and a plot of the traces if there are any.
 func (r Run) Save(folder string, charted func(Job) bool) error {
 	text, err := json.MarshalIndent(r, "", "  ")
-	if err := cmp.Or(err, os.MkdirAll(folder, 0o777)); err != nil {
+	if err := errors.Join(err, os.MkdirAll(folder, 0o777)); err != nil {
 		return err
 	}
 	var bars []Job

@@ -93,7 +93,7 @@ func (h handler) engineFor(c call) (*stream.Engine, error) {
 		return nil, badRequest("settings can name files, so only a command on the server may bring its own")
 	case own != "":
 		text, err := url.QueryUnescape(own)
-		settings = (stream.Settings{})
+		settings = stream.Settings{}
 		if err == nil {
 			err = decodeStrictly(strings.NewReader(text), &settings)
 		}

@@ -27,17 +27,17 @@ func (f *shapeFlags) shape() (*stream.Shape, error) {
 	s := &stream.Shape{Select: f.selected, Drop: f.dropped, Rename: map[string]string{}, Decode: map[string]stream.Codes{}, Mask: map[string]stream.Mask{}}
 	for _, pair := range f.renamed {
 		old, name, _ := strings.Cut(pair, "=")
-		s.Rename[old] = name
 		if old == "" || name == "" {
 			return nil, usage("--rename has %q: write it as OLD=NEW", pair)
 		}
+		s.Rename[old] = name
 	}
 	for _, pair := range f.decoded {
 		column, file, _ := strings.Cut(pair, "=")
-		s.Decode[column] = (stream.Codes{File: file})
 		if column == "" || file == "" {
 			return nil, usage("--decode has %q: write it as COLUMN=FILE", pair)
 		}
+		s.Decode[column] = stream.Codes{File: file}
 	}
 	for item := range strings.SplitSeq(strings.Join(f.masked, ","), ",") {
 		column, ends, given := strings.Cut(item, "=")
@@ -46,7 +46,8 @@ func (f *shapeFlags) shape() (*stream.Shape, error) {
 			first, last, _ := strings.Cut(ends, ":")
 			var firstErr, lastErr error
 			mask.First, firstErr = strconv.Atoi(first)
-			if mask.Last, lastErr = strconv.Atoi(last); firstErr != nil || lastErr != nil {
+			mask.Last, lastErr = strconv.Atoi(last)
+			if firstErr != nil || lastErr != nil {
 				return nil, usage("--mask has %q: write it as COLUMN or COLUMN=FIRST:LAST, such as name=1:0", item)
 			}
 		}

@@ -135,10 +135,10 @@ The word default goes back to the configured rate and its schedule.`,
 				return nil
 			}
 			rows, err := strconv.Atoi(strings.NewReplacer(",", "", "_", "").Replace(args[1]))
-			rate = &rows
 			if err != nil {
 				return fmt.Errorf("the rate is %q: it must be a whole number, or default", args[1])
 			}
+			rate = &rows
 			return nil
 		}),
 		Run: a.steer(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {

@@ -86,14 +86,14 @@ func decodeProfilePart(node *yaml.Node, into any, path string) (done bool, err e
 	case *[]rules.Rule:
 		return true, decodeRules(node, target, path)
 	case *rules.Region:
-		done = isFalse(node)
-		if done {
+		if isFalse(node) {
 			*target = rules.Region{}
+			return true, nil
 		}
 	case **rules.Sample:
-		done = isFalse(node)
-		if done {
+		if isFalse(node) {
 			*target = nil
+			return true, nil
 		}
 	case *holdAbove:
 		target.share = nil
@@ -102,15 +102,14 @@ func decodeProfilePart(node *yaml.Node, into any, path string) (done bool, err e
 		}
 		return true, decodeInto(node, &target.share, path)
 	case *rules.Length:
-		done = scalar
-		if done {
-			err = decodeInto(node, &target.Min, path)
+		if scalar {
+			err := decodeInto(node, &target.Min, path)
 			target.Max = target.Min
+			return true, err
 		}
 	case *rules.Lookup:
-		done = scalar
-		if done {
-			err = decodeInto(node, &target.File, path)
+		if scalar {
+			return true, decodeInto(node, &target.File, path)
 		}
 	case *stream.Codes:
 		if scalar {
@@ -118,19 +117,20 @@ func decodeProfilePart(node *yaml.Node, into any, path string) (done bool, err e
 		}
 		return true, decodeInto(node, &target.Texts, path)
 	case *stream.Mask:
-		done = scalar
+		target.Hash = node.Value == "hash"
 		if node.Value == "ends" {
 			*target = stream.UsualMask()
-		} else if target.Hash = node.Value == "hash"; done && !target.Hash {
-			err = mistake(node, path, "is %q: it must be ends, hash, or such as {first: 1, last: 0}", node.Value)
+		} else if scalar && !target.Hash {
+			return true, mistake(node, path, "is %q: it must be ends, hash, or such as {first: 1, last: 0}", node.Value)
 		}
+		return scalar, nil
 	case *rules.QuotaSource:
 		if scalar {
 			return true, decodeInto(node, &target.File, path)
 		}
 		return true, decodeInto(node, &target.Sizes, path)
 	}
-	return done, err
+	return false, nil
 }
 
 // decodeCooldowns lets one cool-down amend an inherited one. A list takes the place of what is inherited.

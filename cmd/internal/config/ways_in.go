@@ -7,15 +7,21 @@ import (
 	"path/filepath"
 	"slices"
 
+	"go.yaml.in/yaml/v3"
+
 	"sluice/sinks"
 	"sluice/stream/staging"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // parseWaysIn reads the sections that only the service and push need.
 func (c *Config) parseWaysIn(doc document, folder string) error {
-	if err := cmp.Or(decodeSection(&doc.HTTP, &c.HTTP, "http"), decodeSection(&doc.Kafka, &c.Kafka, "kafka"), decodeSection(&doc.Inbox, &c.Inbox, "inbox")); err != nil {
+	if err := decodeSection(&doc.HTTP, &c.HTTP, "http"); err != nil {
+		return err
+	}
+	if err := decodeSection(&doc.Kafka, &c.Kafka, "kafka"); err != nil {
+		return err
+	}
+	if err := decodeSection(&doc.Inbox, &c.Inbox, "inbox"); err != nil {
 		return err
 	}
 	paths := []*string{&c.HTTP.TLS.Cert, &c.HTTP.TLS.Key, &c.Inbox.Folder, &c.Inbox.Outbox}

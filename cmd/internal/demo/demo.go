@@ -85,8 +85,11 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 	result = Result{Config: c.Path, Number: "+" + strconv.FormatUint(lists(o.Rows)[0].job.DNDNumbers()[0], 10)}
 	if o.Listen == "" {
 		result.Receipts, err = o.push(ctx, s.Engine(), c.Kafka)
-	} else if err = o.serve(ctx, s, c); ctx.Err() != nil {
-		err = nil // that is how it is meant to end
+		return result, err
+	}
+	err = o.serve(ctx, s, c)
+	if ctx.Err() != nil {
+		return result, nil // Ctrl-C is the normal way to end it
 	}
 	return result, err
 }
@@ -143,7 +146,9 @@ func (o Options) push(ctx context.Context, engine *stream.Engine, settings kafka
 			receipt, err := kafka.Push(ctx, settings, filepath.Join(o.Folder, l.file), options)
 			if err != nil {
 				return err
-			} else if receipts[i] = *receipt; receipt.Error != "" {
+			}
+			receipts[i] = *receipt
+			if receipt.Error != "" {
 				return fmt.Errorf("batch %s: %s", l.batch, receipt.Error)
 			}
 			return nil

@@ -156,7 +156,8 @@ func (s *Service) openOnceClaimed(run func(intake, work context.Context) error) 
 }
 
 func (s *Service) keepPurging(intake, _ context.Context) error {
-	for s.Engine().PurgeIfDue(); stream.Sleep(intake, time.Hour) == nil; {
+	s.Engine().PurgeIfDue()
+	for stream.Sleep(intake, time.Hour) == nil {
 		s.Engine().PurgeIfDue()
 	}
 	return nil

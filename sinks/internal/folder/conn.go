@@ -1,7 +1,6 @@
 package folder
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -46,7 +45,7 @@ func (c *conn) change(ctx context.Context, act func() error) error {
 	} else if err := c.fault(ctx); err != nil {
 		return err
 	}
-	return cmp.Or(act(), c.fault(ctx))
+	return errors.Join(act(), c.fault(ctx))
 }
 
 // Open creates no folder above the sink's own, as one that is absent may be a mount that has failed.
@@ -110,15 +109,18 @@ func (c *conn) write(ctx context.Context, path string, content []byte) error {
 		return err
 	}
 	_, err = file.Write(content)
-	return cmp.Or(err, file.Close())
+	return errors.Join(err, file.Close())
 }
 
 func (c *conn) move(ctx context.Context, from, to string) error {
 	return c.change(ctx, func() error {
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(to), 0o777), os.Rename(from, to)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
 			return err
 		}
-		return cmp.Or(syncFolder(filepath.Dir(to)), syncFolder(filepath.Dir(from)))
+		if err := os.Rename(from, to); err != nil {
+			return err
+		}
+		return errors.Join(syncFolder(filepath.Dir(to)), syncFolder(filepath.Dir(from)))
 	})
 }
 
@@ -156,7 +158,7 @@ func (c *conn) Create(ctx context.Context, path string) (io.WriteCloser, error) 
 // A durableFile is synced when it is closed.
 type durableFile struct{ *os.File }
 
-func (f durableFile) Close() error { return cmp.Or(f.Sync(), f.File.Close()) }
+func (f durableFile) Close() error { return errors.Join(f.Sync(), f.File.Close()) }
 
 func (c *conn) create(ctx context.Context, path string) (io.WriteCloser, error) {
 	var file *os.File
@@ -182,7 +184,10 @@ func (c *conn) Seal(ctx context.Context, batch string) (name string, _ error) {
 	if _, err := os.Lstat(c.path(name)); err == nil {
 		name += "." + c.load
 	}
-	if err := cmp.Or(c.write(ctx, filepath.Join(c.staging(), ownerFile), []byte(c.load)), c.write(ctx, filepath.Join(c.staging(), successFile), nil)); err != nil {
+	if err := c.write(ctx, filepath.Join(c.staging(), ownerFile), []byte(c.load)); err != nil {
+		return "", err
+	}
+	if err := c.write(ctx, filepath.Join(c.staging(), successFile), nil); err != nil {
 		return "", err
 	}
 	return name, filepath.WalkDir(c.staging(), func(path string, entry fs.DirEntry, err error) error {
@@ -205,7 +210,7 @@ func (c *conn) Retract(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return c.change(ctx, func() error { return cmp.Or(os.RemoveAll(c.staging()), os.RemoveAll(c.withdrawnPath(name))) })
+	return c.change(ctx, func() error { return errors.Join(os.RemoveAll(c.staging()), os.RemoveAll(c.withdrawnPath(name))) })
 }
 
 func (c *conn) withdrawnPath(name string) string { return c.path(Withdrawn, name+"."+c.load+".csv") }

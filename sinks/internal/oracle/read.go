@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -11,9 +12,7 @@ import (
 )
 
 func (c *conn) Tables(ctx context.Context, schema string) (names []target.Name, _ error) {
-	if schema == "" {
-		schema = c.schema
-	}
+	schema = cmp.Or(schema, c.schema)
 	rows, err := c.Query(ctx, "SELECT owner, table_name FROM all_tables WHERE owner IN (:1, :2) AND dropped = 'NO'", schema, strings.ToUpper(schema))
 	for _, row := range rows {
 		names = append(names, target.Name{Schema: row[0], Table: row[1]})

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -26,10 +27,7 @@ func (Dialect) Connect(ctx context.Context, url string, session target.Session) 
 	if err != nil {
 		return nil, target.Errorf(target.Fatal, "the URL, or a file that it names, cannot be read")
 	}
-	label := "sluice"
-	if session.Load != "" {
-		label = session.Load
-	}
+	label := cmp.Or(session.Load, "sluice")
 	config.RuntimeParams["application_name"], config.RuntimeParams["client_encoding"] = label, "UTF8"
 	pg, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil && needsTLS(config) && strings.Contains(err.Error(), "server refused TLS") {

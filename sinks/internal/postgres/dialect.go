@@ -2,6 +2,7 @@
 package postgres
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -29,10 +30,7 @@ func (Dialect) Identify(url string) (string, error) {
 	if err != nil {
 		return "", errors.New("its port, an option or a certificate file is wrong: write it as postgres://USER:PASSWORD@HOST:5432/DATABASE?sslmode=require")
 	}
-	if c.Database == "" {
-		c.Database = c.User
-	}
-	return "postgres://" + net.JoinHostPort(strings.ToLower(c.Host), strconv.Itoa(int(c.Port))) + "/" + c.Database, nil
+	return "postgres://" + net.JoinHostPort(strings.ToLower(c.Host), strconv.Itoa(int(c.Port))) + "/" + cmp.Or(c.Database, c.User), nil
 }
 
 // Classify goes by the SQLSTATE. An error without one comes from the network.

@@ -145,7 +145,9 @@ func addValue(c *source.Column, value []byte) error {
 	case target.Timestamp, target.Instant:
 		if number == math.MinInt64 || number >= math.MaxInt64-epoch*1e6 {
 			return c.Inexact(errEndless)
-		} else if number += epoch * 1e6; c.Scale <= 3 {
+		}
+		number += epoch * 1e6
+		if c.Scale <= 3 {
 			number /= 1000
 		}
 	}

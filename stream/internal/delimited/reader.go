@@ -133,8 +133,9 @@ func (p *parser) split(ctx context.Context, text io.Reader, line int, free <-cha
 		}
 		if size > 0 && p.lineEnd == nil && (p.hive || final || bytes.IndexByte(b.text, '"') < 0) {
 			go p.parse(b, b.text[:size], true)
-		} else if size = p.parse(b, b.text, final); b.fault != nil {
-			final = true
+		} else {
+			size = p.parse(b, b.text, final)
+			final = final || b.fault != nil
 		}
 		rest, line = append(rest[:0], b.text[size:]...), line+bytes.Count(b.text[:size], p.lineMark)
 		parsing <- b

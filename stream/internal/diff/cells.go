@@ -54,7 +54,10 @@ func (c *cells) set(column arrow.Array) {
 	if !hasDictionary {
 		c.indices, c.dictionary = nil, nil
 		c.setValues(column)
-	} else if c.indices = encoded.Indices().(*array.Int32).Int32Values(); c.dictionary != column.Data().Dictionary() {
+		return
+	}
+	c.indices = encoded.Indices().(*array.Int32).Int32Values()
+	if c.dictionary != column.Data().Dictionary() {
 		c.dictionary = column.Data().Dictionary()
 		c.setValues(encoded.Dictionary())
 	}
@@ -126,15 +129,8 @@ func (c *cells) locate(from, rows int) {
 	}
 }
 
-func valueType(column arrow.Array) arrow.Type {
-	if encoded, ok := column.DataType().(*arrow.DictionaryType); ok {
-		return encoded.ValueType.ID()
-	}
-	return column.DataType().ID()
-}
-
 func (c *cells) spell(column arrow.Array) arrow.Array {
-	format, trim := cell.Format(column), c.trim && valueType(column) == arrow.DECIMAL128
+	format, trim := cell.Format(column), c.trim && table.ValueType(column) == arrow.DECIMAL128
 	var text []byte
 	for row := range column.Len() {
 		text = format(text[:0], row)

@@ -10,7 +10,6 @@
 package diff
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"hash/maphash"
@@ -129,7 +128,9 @@ func (j *Job) match(ctx context.Context, from sent, into *Changes) error {
 		for change, count := range m.counts {
 			into.Counts[change] += count
 		}
-		err = cmp.Or(err, m.changed.flush())
+		if err == nil {
+			err = m.changed.flush()
+		}
 	}
 	return err
 }

@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"hash/maphash"
@@ -57,11 +56,16 @@ func (s *scatterer) scatter(ctx context.Context) error {
 		})
 	})
 	defer stop()
-	err := s.encoders[New].encode(ctx, s.pieces[New], s.takeNew)
-	if err == nil {
-		err = s.closeWindow()
+	if err := s.encoders[New].encode(ctx, s.pieces[New], s.takeNew); err != nil {
+		return err
 	}
-	return cmp.Or(err, s.rows[New].flush(), s.pairs.flush())
+	if err := s.closeWindow(); err != nil {
+		return err
+	}
+	if err := s.rows[New].flush(); err != nil {
+		return err
+	}
+	return s.pairs.flush()
 }
 
 // After so many new rows with few pairs, the tables' orders have little in common, and the window only costs time.
@@ -106,9 +110,16 @@ func (s *scatterer) closeWindow() (err error) {
 	if s.window != nil {
 		err = s.window.shrink(0, 0, s.evict)
 	}
-	for s.window = nil; err == nil; err = s.send(Old) {
-		if _, more := s.readOld(); !more {
-			return cmp.Or(s.oldErr, s.rows[Old].flush())
+	s.window = nil
+	for err == nil {
+		_, more := s.readOld()
+		switch {
+		case more:
+			err = s.send(Old)
+		case s.oldErr != nil:
+			return s.oldErr
+		default:
+			return s.rows[Old].flush()
 		}
 	}
 	return err

@@ -43,7 +43,9 @@ func (s *spill) add(bucket int, r []byte) error {
 		}
 		if err := s.write(bucket, pending); err != nil {
 			return err
-		} else if s.pending[bucket] = pending[:0]; len(r) > cap(pending) {
+		}
+		s.pending[bucket] = pending[:0]
+		if len(r) > cap(pending) {
 			return s.write(bucket, r)
 		}
 	}

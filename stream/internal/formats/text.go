@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -102,29 +103,41 @@ func (u *unpacker) Read(p []byte) (n int, _ error) {
 }
 
 // textWriter returns what takes UTF-8, and what ends it.
-func textWriter(out io.Writer, encodingName, packing string) (_ io.Writer, flush, end func() error) {
-	var closers []io.Closer
-	flushPacker := func() error { return nil }
+func textWriter(out io.Writer, encodingName, packing string) (_ io.Writer, flush, end steps) {
+	var packer interface {
+		io.WriteCloser
+		Flush() error
+	}
 	switch packing {
 	case gzipped:
-		packer := gzip.NewWriter(out)
-		out, closers, flushPacker = packer, append(closers, packer), packer.Flush
+		packer = gzip.NewWriter(out)
 	case zstded:
-		packer, _ := zstd.NewWriter(out, zstd.WithEncoderConcurrency(1)) // the option is right
-		out, closers, flushPacker = packer, append(closers, packer), packer.Flush
+		packer, _ = zstd.NewWriter(out, zstd.WithEncoderConcurrency(1)) // the option is valid
+	}
+	if packer != nil {
+		out = packer
+		flush, end = steps{packer.Flush}, steps{packer.Close}
 	}
 	if to, _ := outputEncoding(encodingName); to != nil {
 		encoder := transform.NewWriter(out, to.NewEncoder())
-		out, closers = strictly{encoder, encodingName}, append([]io.Closer{encoder}, closers...)
+		out = strictly{encoder, encodingName}
+		end = slices.Insert(end, 0, encoder.Close)
 	}
 	buffer := bufio.NewWriterSize(out, bufferSize)
-	return buffer, func() error { return cmp.Or(buffer.Flush(), flushPacker()) }, func() error {
-		err := buffer.Flush()
-		for _, c := range closers {
-			err = cmp.Or(err, c.Close())
+	return buffer, slices.Insert(flush, 0, buffer.Flush), slices.Insert(end, 0, buffer.Flush)
+}
+
+// steps are functions that must run in order.
+type steps []func() error
+
+// run stops at the first step that fails.
+func (s steps) run() error {
+	for _, step := range s {
+		if err := step(); err != nil {
+			return err
 		}
-		return err
 	}
+	return nil
 }
 
 // outputEncoding gives UTF-16 its mark, and UTF-8 too if it is asked for, as Excel needs it.

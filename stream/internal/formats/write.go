@@ -128,7 +128,7 @@ func (t Target) Write(out io.Writer, fields []arrow.Field, fill func(table.Write
 // An OpenWriter is a file in the making. Discard must follow, whether it has been closed or not.
 type OpenWriter struct {
 	table.Writer
-	flush, end func() error
+	flush, end steps
 }
 
 // Open starts a file.
@@ -164,13 +164,13 @@ func (t Target) Open(out io.Writer, fields []arrow.Field) (_ *OpenWriter, err er
 // Flush hands on all rows so far, so that their size is known. A workbook has none until it is closed.
 func (w *OpenWriter) Flush() error {
 	if gatherer, ok := w.Writer.(interface{ Flush() error }); ok {
-		return cmp.Or(gatherer.Flush(), w.flush())
+		return steps{gatherer.Flush, w.flush.run}.run()
 	}
-	return w.flush()
+	return w.flush.run()
 }
 
 // Close ends the file.
-func (w *OpenWriter) Close() error { return cmp.Or(w.Writer.Close(), w.end()) }
+func (w *OpenWriter) Close() error { return steps{w.Writer.Close, w.end.run}.run() }
 
 // Discard removes any temporary files.
 func (w *OpenWriter) Discard() {

@@ -50,7 +50,8 @@ func (r *Reader) Read(source io.Reader) error {
 
 func (r *Reader) readLines(source io.Reader) error {
 	lines, number := bufio.NewScanner(source), 1
-	for lines.Buffer(make([]byte, 1<<20), r.maxRowBytes()); lines.Scan(); number++ {
+	lines.Buffer(make([]byte, 1<<20), r.maxRowBytes())
+	for ; lines.Scan(); number++ {
 		if err := r.add(lines.Bytes(), "line", number); err != nil {
 			return cmp.Or(lines.Err(), err) // a source that has failed leaves half a line
 		}
@@ -102,7 +103,9 @@ func (r *Reader) add(row []byte, unit string, number int) error {
 	r.records++
 	if r.records > c.limits.Rows {
 		return c.limits.CheckSize(r.records, 0)
-	} else if row = bytes.TrimSpace(row); len(row) == 0 {
+	}
+	row = bytes.TrimSpace(row)
+	if len(row) == 0 {
 		return nil
 	}
 	if err := c.add(row); err != nil || r.text.Encoding != "" {

@@ -5,10 +5,9 @@ import (
 	"io"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/go-faster/jx"
 
-	"sluice/rules/cell"
+	"sluice/stream/internal/table"
 )
 
 // A Writer writes an object on each line, so out should be buffered.
@@ -28,12 +27,9 @@ func NewWriter(out io.Writer, names []string, inArray bool) *Writer {
 
 // WriteRows writes decimals as strings, which no reader will round, times in RFC 3339 and binary as text does.
 func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
-	formats, kinds := make([]cell.Formatter, len(columns)), make([]arrow.Type, len(columns))
+	formats, kinds := table.Formatters(columns), make([]arrow.Type, len(columns))
 	for i, column := range columns {
-		formats[i], kinds[i] = cell.Format(column), column.DataType().ID()
-		if kinds[i] == arrow.DICTIONARY {
-			kinds[i] = column.(*array.Dictionary).Dictionary().DataType().ID()
-		}
+		kinds[i] = table.ValueType(column)
 	}
 	for row := range columns[0].Len() {
 		if keep != nil && !keep[row] {

@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 	"slices"
 
@@ -80,7 +79,10 @@ func updateSchemas(footer *node, kept []bool, names []string, added []arrow.Fiel
 func (f *File) WithColumns(drop func(name string) bool, add func(*Writer) error) (*File, error) {
 	var tail bytes.Buffer
 	w := f.Extend(&tail, drop)
-	if err := cmp.Or(add(w), w.Close()); err != nil {
+	if err := add(w); err != nil {
+		return nil, err
+	}
+	if err := w.Close(); err != nil {
 		return nil, err
 	}
 	size := f.dataSize + int64(tail.Len())

@@ -49,6 +49,14 @@ type Writer interface {
 	Close() error
 }
 
+// ValueType returns the type of a column's values, whether or not it is dictionary-encoded.
+func ValueType(column arrow.Array) arrow.Type {
+	if encoded, ok := column.DataType().(*arrow.DictionaryType); ok {
+		return encoded.ValueType.ID()
+	}
+	return column.DataType().ID()
+}
+
 // Formatters returns one for each column, and nil for a column that is nil.
 func Formatters(columns []arrow.Array) []cell.Formatter {
 	formatters := make([]cell.Formatter, len(columns))

@@ -58,7 +58,8 @@ func pass(file File, pieces <-chan piece, written chan<- piece) {
 	defer close(written)
 	var err error
 	for p := range pieces {
-		if err = cmp.Or(err, p.err); err == nil && p.direct {
+		err = cmp.Or(err, p.err)
+		if err == nil && p.direct {
 			err = writeDirect(file, p.data)
 		} else if err == nil {
 			_, err = file.Write(p.data)
@@ -124,7 +125,8 @@ func (w *Writer) await() {
 
 // Flush returns once all files have all bytes.
 func (w *Writer) Flush() error {
-	for w.send(); w.done < w.sent; {
+	w.send()
+	for w.done < w.sent {
 		w.await()
 	}
 	return w.err
@@ -135,7 +137,8 @@ func (w *Writer) Close() {
 	if w.ring == nil {
 		return
 	}
-	for close(w.first); w.done < w.sent; {
+	close(w.first)
+	for w.done < w.sent {
 		w.await()
 	}
 	rings.Put(w.ring)

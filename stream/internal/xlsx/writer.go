@@ -1,7 +1,6 @@
 package xlsx
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -65,8 +64,13 @@ func NewWriter(out io.Writer, fields []arrow.Field) (w *Writer, err error) {
 	for i, field := range fields {
 		w.cells[i] = w.textCell(field.Name)
 	}
-	err = cmp.Or(w.sheet.SetColWidth(1, len(fields), 20), w.sheet.SetPanes(&excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"}))
-	return w, cmp.Or(err, w.endRow())
+	if err := w.sheet.SetColWidth(1, len(fields), 20); err != nil {
+		return w, err
+	}
+	if err := w.sheet.SetPanes(&excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"}); err != nil {
+		return w, err
+	}
+	return w, w.endRow()
 }
 
 // WriteRows implements [table.Writer].
@@ -134,8 +138,11 @@ func escape(text string) string {
 }
 
 func (w *Writer) endRow() error {
+	if err := CheckRows(w.rows); err != nil {
+		return err
+	}
 	w.rows++
-	return cmp.Or(CheckRows(w.rows-1), w.sheet.SetRow("A"+strconv.Itoa(w.rows), w.cells))
+	return w.sheet.SetRow("A"+strconv.Itoa(w.rows), w.cells)
 }
 
 // Close implements [table.Writer].
