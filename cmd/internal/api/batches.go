@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -18,22 +17,15 @@ type batchList struct {
 }
 
 func listBatches(c call) (any, error) {
-	var last int
-	if err := c.readCount("last", &last); err != nil {
-		return nil, err
-	}
 	receipts, err := c.engine.Receipts()
-	if last > 0 {
+	if last := c.count("last"); last > 0 {
 		receipts = receipts[max(len(receipts)-last, 0):]
 	}
 	return batchList{receipts}, err
 }
 
 func page(c call) (any, error) {
-	options := stream.PageOptions{Rows: c.query.Get("rows"), Masked: c.readOnly}
-	if err := cmp.Or(c.readCount("after", &options.After), c.readCount("limit", &options.Limit)); err != nil {
-		return nil, err
-	}
+	options := stream.PageOptions{Rows: c.query.Get("rows"), Masked: c.readOnly, After: c.count("after"), Limit: c.count("limit")}
 	return c.engine.Page(c.Context(), c.PathValue("id"), options)
 }
 
@@ -47,19 +39,11 @@ func approve(c call) (any, error) {
 }
 
 func deliver(c call) (any, error) {
-	var options stream.DeliverOptions
-	if err := c.readSwitch("again", &options.Again); err != nil {
-		return nil, err
-	}
-	return c.engine.Deliver(c.PathValue("id"), options)
+	return c.engine.Deliver(c.PathValue("id"), stream.DeliverOptions{Again: c.isOn("again")})
 }
 
 func exportRows(c call) (any, error) {
-	writing, err := c.writing()
-	if err != nil {
-		return nil, err
-	}
-	return nil, c.engine.Export(c.Context(), c.PathValue("id"), c.fileName(), c.query.Get("rows"), writing, c.download)
+	return nil, c.engine.Export(c.Context(), c.PathValue("id"), c.fileName(), c.query.Get("rows"), c.writing(), c.download)
 }
 
 func await(c call) (any, error) {

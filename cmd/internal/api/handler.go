@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -75,9 +76,12 @@ func (h handler) readQuery(r *http.Request) (url.Values, error) {
 		return nil, badRequest("the query cannot be read: percent-encode its values")
 	}
 	known := strings.Fields(h.route.parameters)
-	for name, values := range query {
-		if !slices.Contains(known, name) || len(values) > 1 {
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		if !slices.Contains(known, name) || len(query[name]) > 1 {
 			return nil, badRequest("the parameter %.40q is unknown or repeated: this route takes %q", name, known)
+		}
+		if err := checkValue(name, query.Get(name)); err != nil {
+			return nil, err
 		}
 	}
 	return query, nil

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -18,43 +17,33 @@ type dndRequest struct {
 	stream.DNDOptions
 }
 
-func changeDND(c call, change func(context.Context, []string, stream.DNDOptions) (*stream.Tally, error)) (any, error) {
-	var request dndRequest
-	if err := c.readBody(&request); err != nil {
-		return nil, err
-	}
-	return change(c.Context(), request.Numbers, request.DNDOptions)
+func addDND(c call, request dndRequest) (any, error) {
+	return c.engine.AddDND(c.Context(), request.Numbers, request.DNDOptions)
+}
+
+func removeDND(c call, request dndRequest) (any, error) {
+	return c.engine.RemoveDND(c.Context(), request.Numbers, request.DNDOptions)
 }
 
 func importDND(c call) (any, error) {
-	options := stream.DNDOptions{Reason: c.query.Get("reason"), Until: c.query.Get("until")}
-	if err := cmp.Or(c.readSwitch("dry_run", &options.DryRun), c.readSwitch("no_withdraw", &options.NoWithdraw)); err != nil {
-		return nil, err
-	}
+	options := stream.DNDOptions{Reason: c.query.Get("reason"), Until: c.query.Get("until"), DryRun: c.isOn("dry_run"), NoWithdraw: c.isOn("no_withdraw")}
 	return c.engine.ImportDND(c.Context(), c.list(), options)
 }
 
 func exportDND(c call) (any, error) {
-	writing, err := c.writing()
-	if err != nil {
-		return nil, err
-	}
-	return nil, c.engine.ExportDND(c.Context(), c.fileName(), writing, c.download)
+	return nil, c.engine.ExportDND(c.Context(), c.fileName(), c.writing(), c.download)
 }
 
 func importHistory(c call) (any, error) {
-	options := stream.HistoryOptions{DateColumn: c.query.Get("date_column")}
-	if err := c.readBatchOptions(&options.BatchOptions); err != nil {
-		return nil, err
-	}
+	options := stream.HistoryOptions{BatchOptions: c.batchOptions(), DateColumn: c.query.Get("date_column")}
 	return c.engine.ImportHistory(c.Context(), c.list(), options)
 }
 
 func importResults(c call) (any, error) {
 	q := c.query
-	options := stream.ResultsOptions{Batch: q.Get("batch"), OutcomeColumn: q.Get("outcome_column"), Date: q.Get("date"), DateColumn: q.Get("date_column")}
-	if err := cmp.Or(c.readSwitch("dry_run", &options.DryRun), c.readSwitch("no_withdraw", &options.NoWithdraw)); err != nil {
-		return nil, err
+	options := stream.ResultsOptions{
+		Batch: q.Get("batch"), OutcomeColumn: q.Get("outcome_column"), Date: q.Get("date"), DateColumn: q.Get("date_column"),
+		DryRun: c.isOn("dry_run"), NoWithdraw: c.isOn("no_withdraw"),
 	}
 	return c.engine.ImportResults(c.Context(), c.list(), options)
 }

@@ -95,3 +95,18 @@ func compare(t *testing.T, path string, kind reflect.Type, schema *openapi3.Sche
 		t.Errorf("%s is described as %v, and is %v", path, schema.Type, kind)
 	}
 }
+
+// A switch that is not checked would be off for a mistyped value, and a dry run would then record its batch.
+func TestEachTypedParameterIsChecked(t *testing.T) {
+	for path, item := range must(openapi3.NewLoader().LoadFromData(openAPI)).Paths.Map() {
+		for _, operation := range item.Operations() {
+			for _, p := range operation.Parameters {
+				name, kind := p.Value.Name, p.Value.Schema.Value.Type
+				typed := kind.Is("boolean") || kind.Is("integer") && name != "expect_rows" // submit reads that one itself
+				if refused := checkValue(name, "maybe") != nil; refused != typed {
+					t.Errorf("%s of %s is of type %v, and the refusal of other text is %v", name, path, kind, refused)
+				}
+			}
+		}
+	}
+}

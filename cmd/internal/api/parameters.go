@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,12 @@ import (
 const (
 	readingParameters = "country phone_column format encoding delimiter line_end escape sheet columns date_order"
 	writingParameters = "out_format out_encoding out_delimiter out_line_end raw"
+)
+
+// The query parameters that are not text. [checkValue] checks them before a route runs.
+var (
+	switchParameters = []string{"again", "dry_run", "no_targets", "no_withdraw", "quick", "raw", "replace"}
+	countParameters  = []string{"after", "last", "limit"}
 )
 
 type parameters map[string]*string
@@ -48,10 +55,10 @@ func (c call) reading() (r stream.Reading) {
 	return r
 }
 
-func (c call) writing() (w stream.Writing, err error) {
+func (c call) writing() (w stream.Writing) {
 	ofWriting(&w).read(c.query)
-	err = c.readSwitch("raw", &w.Raw)
-	return w, err
+	w.Raw = c.isOn("raw")
+	return w
 }
 
 func withWriting(query url.Values, w stream.Writing) url.Values {
@@ -62,25 +69,27 @@ func withWriting(query url.Values, w stream.Writing) url.Values {
 	return query
 }
 
-func (c call) readSwitch(name string, into *bool) (err error) {
-	if !c.query.Has(name) {
-		return nil
+// checkValue refuses a switch or a count that cannot be read. An empty count is allowed.
+func checkValue(name, value string) error {
+	if _, err := strconv.ParseBool(value); err != nil && slices.Contains(switchParameters, name) {
+		return badRequest("%s is %q: it must be true or false", name, value)
 	}
-	if *into, err = strconv.ParseBool(c.query.Get(name)); err != nil {
-		return badRequest("%s is %q: it must be true or false", name, c.query.Get(name))
+	if count, err := strconv.Atoi(cmp.Or(value, "0")); (err != nil || count < 0) && slices.Contains(countParameters, name) {
+		return badRequest("%s is %.20q: it must be a whole number, from 0", name, value)
 	}
 	return nil
 }
 
-// readCount leaves into alone if the parameter is absent or empty.
-func (c call) readCount(name string, into *int) (err error) {
-	if c.query.Get(name) == "" {
-		return nil
-	}
-	if *into, err = strconv.Atoi(c.query.Get(name)); err != nil || *into < 0 {
-		return badRequest("%s is %.20q: it must be a whole number, from 0", name, c.query.Get(name))
-	}
-	return nil
+// isOn returns one of switchParameters, or false if it is absent.
+func (c call) isOn(name string) bool {
+	on, _ := strconv.ParseBool(c.query.Get(name))
+	return on
+}
+
+// count returns one of countParameters, or zero if it is absent.
+func (c call) count(name string) int {
+	count, _ := strconv.Atoi(c.query.Get(name))
+	return count
 }
 
 // readNames takes a list with commas.
@@ -94,10 +103,12 @@ func (c call) readNames(name string) (names []string) {
 	return names
 }
 
-func (c call) readBatchOptions(o *stream.BatchOptions) error {
+func (c call) batchOptions() stream.BatchOptions {
 	q := c.query
-	o.Profile, o.Sender, o.Batch, o.Date, o.Contacts = q.Get("profile"), q.Get("sender"), q.Get("batch"), q.Get("date"), q.Get("contacts")
-	return cmp.Or(c.readSwitch("replace", &o.Replace), c.readSwitch("dry_run", &o.DryRun))
+	return stream.BatchOptions{
+		Profile: q.Get("profile"), Sender: q.Get("sender"), Batch: q.Get("batch"), Date: q.Get("date"), Contacts: q.Get("contacts"),
+		Replace: c.isOn("replace"), DryRun: c.isOn("dry_run"),
+	}
 }
 
 func batchQuery(o stream.BatchOptions) url.Values {

@@ -10,10 +10,7 @@ import (
 )
 
 func explain(c call) (any, error) {
-	options := stream.ExplainOptions{Profile: c.query.Get("profile")}
-	if err := c.readSwitch("quick", &options.Quick); err != nil {
-		return nil, err
-	}
+	options := stream.ExplainOptions{Profile: c.query.Get("profile"), Quick: c.isOn("quick")}
 	return c.engine.Explain(c.Context(), c.query.Get("number"), options)
 }
 
@@ -28,11 +25,7 @@ type eraseRequest struct {
 	Number string `json:"number"`
 }
 
-func erase(c call) (any, error) {
-	var request eraseRequest
-	if err := c.readBody(&request); err != nil {
-		return nil, err
-	}
+func erase(c call, request eraseRequest) (any, error) {
 	return c.engine.Erase(c.Context(), request.Number)
 }
 

@@ -10,11 +10,7 @@ import (
 )
 
 func report(c call) (any, error) {
-	q := c.query
-	writing, err := c.writing()
-	if err != nil {
-		return nil, err
-	}
+	q, writing := c.query, c.writing()
 	result, err := c.engine.Report(c.Context(), stream.ReportOptions{By: c.readNames("by"), From: q.Get("from"), To: q.Get("to"), Profiles: c.readNames("profile"), Batches: c.readNames("batch")})
 	if err != nil || q.Get("name")+writing.Format == "" {
 		return result, err

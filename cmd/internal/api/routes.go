@@ -42,13 +42,13 @@ func routes() map[string]route {
 		"POST /v1/sinks/check":  {operators, "", withBody(checkTargets)},
 
 		"GET /v1/dnd":             {operators, "name " + writingParameters, exportDND},
-		"POST /v1/dnd/add":        {operators, readingParameters, func(c call) (any, error) { return changeDND(c, c.engine.AddDND) }},
-		"POST /v1/dnd/remove":     {operators, readingParameters, func(c call) (any, error) { return changeDND(c, c.engine.RemoveDND) }},
+		"POST /v1/dnd/add":        {operators, readingParameters, withBody(addDND)},
+		"POST /v1/dnd/remove":     {operators, readingParameters, withBody(removeDND)},
 		"POST /v1/dnd/import":     {operators, "name reason until dry_run no_withdraw " + readingParameters, importDND},
 		"POST /v1/history/import": {operators, "name profile sender batch date date_column replace contacts dry_run " + readingParameters, importHistory},
 		"POST /v1/results/import": {operators, "name batch outcome_column date date_column dry_run no_withdraw " + readingParameters, importResults},
 		"GET /v1/explain":         {operators, "number profile quick " + readingParameters, explain},
-		"POST /v1/erase":          {operators, readingParameters, erase},
+		"POST /v1/erase":          {operators, readingParameters, withBody(erase)},
 
 		"GET /v1/report":  {readers, "by from to profile batch name " + writingParameters, report},
 		"GET /v1/log":     {readers, "last", listChanges},

@@ -29,7 +29,7 @@ type targetList struct {
 }
 
 // withBody makes a route of a function that takes the decoded body.
-func withBody[Body sinkOrder | stream.TargetChoice](answer func(call, Body) (any, error)) func(call) (any, error) {
+func withBody[Body sinkOrder | stream.TargetChoice | dndRequest | eraseRequest](answer func(call, Body) (any, error)) func(call) (any, error) {
 	return func(c call) (any, error) {
 		var body Body
 		if err := c.readBody(&body); err != nil {
@@ -42,11 +42,15 @@ func withBody[Body sinkOrder | stream.TargetChoice](answer func(call, Body) (any
 	}
 }
 
+// sinkOf returns the sink that a body names, if any.
 func sinkOf(body any) string {
-	if order, is := body.(sinkOrder); is {
-		return order.Sink
+	switch body := body.(type) {
+	case sinkOrder:
+		return body.Sink
+	case stream.TargetChoice:
+		return body.Sink
 	}
-	return body.(stream.TargetChoice).Sink
+	return ""
 }
 
 func pauseSink(c call, order sinkOrder) (any, error) {

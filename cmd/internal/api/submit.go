@@ -25,10 +25,9 @@ const submitParameters = "name profile sender batch date replace contacts dry_ru
 // submit answers once the batch is recorded. Its deliveries go on.
 func submit(c call) (any, error) {
 	q := c.query
-	writing, err := c.writing()
-	options := stream.RunOptions{Sink: q.Get("sink"), Table: q.Get("table"), Rows: q.Get("rows"), Writing: writing}
+	options := stream.RunOptions{BatchOptions: c.batchOptions(), Sink: q.Get("sink"), Table: q.Get("table"), Rows: q.Get("rows"), Writing: c.writing()}
 	arrival := stream.Arrival{Name: baseName(q.Get("name")), SHA256: q.Get("sha256")}
-	if err := cmp.Or(err, c.readBatchOptions(&options.BatchOptions), c.checkSink(options.Sink), c.service.Admit()); err != nil {
+	if err := cmp.Or(c.checkSink(options.Sink), c.service.Admit()); err != nil {
 		return nil, err
 	}
 	if rows, err := strconv.Atoi(q.Get("expect_rows")); err == nil {
@@ -58,7 +57,7 @@ func submit(c call) (any, error) {
 			discard()
 		}
 	}()
-	err = c.eachFile(arrival.Name, func(name string, content io.Reader) error {
+	err := c.eachFile(arrival.Name, func(name string, content io.Reader) error {
 		part, discard, err := c.engine.Receive(name, content, room)
 		if err == nil {
 			arrival.Parts, discards, room = append(arrival.Parts, part), append(discards, discard), room-part.Size()
@@ -131,7 +130,7 @@ func (c *Client) Submit(ctx context.Context, name string, parts []stream.Part, o
 	for _, p := range parts {
 		_, _ = form.CreateFormFile("file", p.Name) // a buffer never fails
 		take()
-		body, r.uploadSize = append(body, metered{p, o.Progress}), r.uploadSize+p.Size()
+		body, r.uploadSize = append(body, io.TeeReader(p, progressWriter(o.Progress))), r.uploadSize+p.Size()
 	}
 	_ = form.Close()
 	take()
@@ -144,13 +143,10 @@ func (c *Client) Submit(ctx context.Context, name string, parts []stream.Part, o
 	return receipt, err
 }
 
-type metered struct {
-	source   io.Reader
-	progress func(bytes int)
-}
+// A progressWriter reports the size of each write.
+type progressWriter func(bytes int)
 
-func (m metered) Read(p []byte) (int, error) {
-	n, err := m.source.Read(p)
-	m.progress(n)
-	return n, err
+func (report progressWriter) Write(p []byte) (int, error) {
+	report(len(p))
+	return len(p), nil
 }

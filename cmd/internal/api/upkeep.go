@@ -15,11 +15,7 @@ type changeList struct {
 }
 
 func listChanges(c call) (any, error) {
-	var last int
-	if err := c.readCount("last", &last); err != nil {
-		return nil, err
-	}
-	changes, err := c.engine.Changes(last)
+	changes, err := c.engine.Changes(c.count("last"))
 	return changeList{changes}, err
 }
 
@@ -35,11 +31,7 @@ func (c *Client) Backup(ctx context.Context, out io.Writer) error {
 }
 
 func verify(c call) (any, error) {
-	var noTargets bool
-	if err := c.readSwitch("no_targets", &noTargets); err != nil {
-		return nil, err
-	}
-	return c.engine.Verify(c.Context(), !noTargets)
+	return c.engine.Verify(c.Context(), !c.isOn("no_targets"))
 }
 
 // Verify calls [stream.Engine.Verify].
@@ -47,13 +39,7 @@ func (c *Client) Verify(ctx context.Context, targets bool) (stream.Verification,
 	return ask[stream.Verification](ctx, c, request{method: http.MethodPost, path: "/v1/verify", query: url.Values{"no_targets": {strconv.FormatBool(!targets)}}})
 }
 
-func purge(c call) (any, error) {
-	var dryRun bool
-	if err := c.readSwitch("dry_run", &dryRun); err != nil {
-		return nil, err
-	}
-	return c.engine.Purge(dryRun)
-}
+func purge(c call) (any, error) { return c.engine.Purge(c.isOn("dry_run")) }
 
 // Purge calls [stream.Engine.Purge].
 func (c *Client) Purge(ctx context.Context, dryRun bool) (stream.Purge, error) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -16,16 +17,13 @@ func (a *app) backupCommand() *cobra.Command {
 		Long: `Write the DND list, the contacts, the batches and their rows as of one moment, as a zip
 file that only you can read. It has no configuration and no password.`,
 		Example: "  sluice backup /mnt/backups/sluice-$(date +%F).zip",
-		Args:    takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
 			if err := a.needState(); err != nil {
 				return err
 			}
-			out, err := stream.CreatePrivateOutput(args[0])
-			if err != nil {
-				return err
-			}
-			return a.publish(out, args[0], a.call(ctx, func(client *api.Client) error { return client.Backup(ctx, out) }))
+			return a.writeFile(args[0], stream.CreatePrivateOutput, func(out io.Writer) error {
+				return a.call(ctx, func(client *api.Client) error { return client.Backup(ctx, out) })
+			})
 		}),
 	}
 }
@@ -38,7 +36,6 @@ func (a *app) restoreCommand() *cobra.Command {
 		Long: `Fill an empty state folder from a backup. It lacks the opt-outs and the contacts that came
 later, so without --confirm it only says so, and exits with 4.`,
 		Example: "  sluice restore sluice-2026-06-30.zip --state /var/lib/sluice --confirm",
-		Args:    takes,
 		Run:     a.action(func(ctx context.Context, args []string) error { return a.restore(ctx, args[0], confirm) }),
 	}
 	command.Flags().BoolVar(&confirm, "confirm", false, "go on, though later opt-outs and contacts are missing")

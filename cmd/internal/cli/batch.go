@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +22,6 @@ func (a *app) batchListCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
 		Short: "List the batches, in the order of their commits",
-		Args:  takes,
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, a.printBatches, func(client *api.Client) ([]stream.Receipt, error) { return client.Receipts(ctx) })
 		}),
@@ -61,7 +59,6 @@ func (a *app) batchShowCommand() *cobra.Command {
 		Use:     "show ID",
 		Short:   "Print a batch's receipt",
 		Example: "  sluice batch show gd-0630 --json",
-		Args:    takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
 			var summary *stream.Report
 			return show(ctx, a, func(r stream.Receipt) { a.printBatch(r, summary) }, func(client *api.Client) (stream.Receipt, error) {
@@ -96,7 +93,6 @@ func (a *app) batchRulesCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "rules ID",
 		Short: "Print the profile that a batch was audited by, as it was then",
-		Args:  takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
 			return show(ctx, a, func(r stream.BatchRules) {
 				a.print(r, func() {
@@ -116,7 +112,6 @@ func (a *app) batchApproveCommand() *cobra.Command {
 		Long: `Audit a held batch again, against the DND list and the contacts of this moment and by
 the rules that it was run with. Then record its contacts, and deliver it.`,
 		Example: "  sluice batch approve gd-0630",
-		Args:    takes,
 	}
 	command.Flags().StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default: the one that it was given, else today)")
 	command.Flags().StringVar(&options.Contacts, "contacts", "", "for a replacement, `WHAT` becomes of the old version's contacts: free or keep")
@@ -133,7 +128,6 @@ func (a *app) batchExportCommand() *cobra.Command {
 		Use:     "export ID FILE",
 		Short:   "Write a batch's tagged rows to a file, whose extension names the format",
 		Example: "  sluice batch export gd-0630 failed.csv --rows failed",
-		Args:    takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
 			return a.exportFile(ctx, args[1], func(client *api.Client, out io.Writer) error {
 				return client.Export(ctx, args[0], args[1], rows, writing, out)
@@ -151,7 +145,6 @@ func (a *app) batchDeliverCommand() *cobra.Command {
 		Use:     "deliver ID",
 		Short:   "Go on with a batch's deliveries, after a stop or a failure",
 		Example: "  sluice batch deliver gd-0630",
-		Args:    takes,
 	}
 	command.Flags().BoolVar(&options.Again, "again", false, "remove its rows from the targets and load them anew, as after a database has lost some. The dialler sees them as new")
 	a.deliverWith(command, func(client *api.Client, ctx context.Context, id string) (stream.Receipt, error) {
@@ -171,7 +164,6 @@ free again. Once rows have gone to a sink, people may have been called, so say
 
 A held batch is discarded. If a replacement is held, only that is.`,
 		Example: "  sluice batch undo gd-0630 --contacts keep",
-		Args:    takes,
 	}
 	command.Flags().StringVar(&contacts, "contacts", "", "`WHAT` becomes of its contacts: free (the default, if nothing was delivered) or keep")
 	a.deliverWith(command, func(client *api.Client, ctx context.Context, id string) (stream.Receipt, error) {
@@ -182,17 +174,11 @@ A held batch is discarded. If a replacement is held, only that is.`,
 
 // deliverWith makes command start deliveries, and wait for them.
 func (a *app) deliverWith(command *cobra.Command, start func(*api.Client, context.Context, string) (stream.Receipt, error)) {
-	var timeout time.Duration
-	addTimeoutFlag(command, &timeout)
+	a.addTimeoutFlag(command)
 	a.addLoginFlag(command)
 	command.Run = a.action(func(ctx context.Context, args []string) error {
-		ctx, cancel, err := withTimeout(ctx, timeout)
-		if err != nil {
-			return err
-		}
-		defer cancel()
 		var receipt stream.Receipt
-		err = a.call(ctx, func(client *api.Client) (err error) {
+		err := a.call(ctx, func(client *api.Client) (err error) {
 			if receipt, err = start(client, ctx, args[0]); err == nil {
 				receipt, err = follow(ctx, receipt, client.Await)
 			}

@@ -26,7 +26,6 @@ audited, and no state folder is needed.`,
   sluice convert old.csv new.csv --encoding gb18030 --out-encoding utf-8-bom
   sluice convert list.csv shared.xlsx --drop name --mask phone --decode channel=channels.csv
   hdfs dfs -cat /lists/000000_0 | sluice convert - list.xlsx --columns id,phone,province`,
-		Args: takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
 			return a.convert(ctx, args[:len(args)-1], args[len(args)-1], f)
 		}),

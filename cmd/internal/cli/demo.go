@@ -25,7 +25,6 @@ func (a *app) demoCommand() *cobra.Command {
 overlap and some small ones. It uses a folder of its own, and leaves that for you to look at.
 With --serve it adds three weeks of earlier batches, and keeps the web console open until you stop it.`,
 		Example: "  sluice demo\n  sluice demo --serve",
-		Args:    takes,
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			switch {
 			case o.Listen != "" && !serve:

@@ -20,8 +20,7 @@ result has their columns and a column change. It may need room for both files, u
 in the folder of --out.`,
 		Example: `  sluice diff may.parquet june.parquet --key id --out changes.csv
   sluice diff may.parquet june.parquet --key shop,order --only insert,update --out list.parquet`,
-		Args: takes,
-		Run:  a.action(func(ctx context.Context, paths []string) error { return a.diff(ctx, paths, out, options, writing) }),
+		Run: a.action(func(ctx context.Context, paths []string) error { return a.diff(ctx, paths, out, options, writing) }),
 	}
 	flags := command.Flags()
 	flags.StringSliceVar(&options.Key, "key", nil, "the `COLUMNS` that tell one row from another")

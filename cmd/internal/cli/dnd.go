@@ -31,7 +31,6 @@ func (a *app) dndAddCommand() *cobra.Command {
 		Long: `Put numbers on the list, and withdraw them from the batches that are still in their
 cool-down: exports show those rows tagged dnd, and loaded ones are marked not ok.`,
 		Example: `  sluice dnd add 13800138000 "+86 139 0013 9000" --reason "asked by phone"`,
-		Args:    takes,
 		Run: a.action(func(ctx context.Context, numbers []string) error {
 			return a.changeList(ctx, a.printTally, func(client *api.Client) (stream.Tally, error) { return client.AddDND(ctx, numbers, options) })
 		}),
@@ -49,7 +48,6 @@ func (a *app) dndRemoveCommand() *cobra.Command {
 		Use:     "remove NUMBER...",
 		Short:   "Take numbers off the list",
 		Example: `  sluice dnd remove 13800138000 --reason "added by mistake"`,
-		Args:    takes,
 		Run: a.action(func(ctx context.Context, numbers []string) error {
 			return show(ctx, a, a.printRemoval, func(client *api.Client) (stream.Tally, error) { return client.RemoveDND(ctx, numbers, options) })
 		}),
@@ -68,7 +66,6 @@ func (a *app) dndImportCommand() *cobra.Command {
 them, come before the flags. Entries that cannot be read are shown, the rest
 are added, and the exit status is 4.`,
 		Example: `  sluice dnd import opt-outs.csv --reason "hotline, June"`,
-		Args:    takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
 			return a.importList(ctx, args[0], a.printTally, func(client *api.Client, list stream.List) (stream.Tally, error) {
 				return client.ImportDND(ctx, list, options)
@@ -88,7 +85,6 @@ func (a *app) dndExportCommand() *cobra.Command {
 		Use:     "export FILE",
 		Short:   "Write the list to a file, which import reads back",
 		Example: "  sluice dnd export dnd.csv",
-		Args:    takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
 			return a.exportFile(ctx, args[0], func(client *api.Client, out io.Writer) error { return client.ExportDND(ctx, args[0], writing, out) })
 		}),

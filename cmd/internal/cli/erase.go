@@ -20,7 +20,6 @@ func (a *app) eraseCommand() *cobra.Command {
 their contacts. Only a DND entry stays, so that they are never called. It cannot be
 taken back. It ends with the places that sluice cannot reach.`,
 		Example: "  sluice erase 13800138000",
-		Args:    takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
 			return showAmended(ctx, a, a.printErasure, func(client *api.Client) (stream.Erasure, []string, error) {
 				done, err := client.Erase(ctx, args[0])

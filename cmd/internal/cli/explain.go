@@ -22,7 +22,6 @@ func (a *app) explainCommand() *cobra.Command {
 		Long: `Show a number's DND entry, its contacts, the day it is free again, and each stored row
 that has it, with what is behind each tag. The batches that released it come first.`,
 		Example: `  sluice explain "138 0013 8000"`,
-		Args:    takes,
 		Run:     a.action(func(ctx context.Context, args []string) error { return a.explain(ctx, args[0], options) }),
 	}
 	command.Flags().StringVar(&options.Profile, "profile", "", "give the free day for the profile of this `NAME` only")

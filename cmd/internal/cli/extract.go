@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +16,6 @@ func (a *app) extractCommand() *cobra.Command {
 	var shape shapeFlags
 	var writing stream.Writing
 	var out string
-	var timeout time.Duration
 	command := &cobra.Command{
 		Use:   "extract URL...",
 		Short: "Write a table or a query of some databases into one file",
@@ -27,12 +25,11 @@ written to the databases, and no state folder is needed.`,
 		Example: `  sluice extract "$CRM_URL" --table customers --out customers.parquet
   sluice extract "$GD" "$SH" --table 'orders_*' --where "paid = 1" --shard-column shard --out orders.csv.gz
   sluice extract crm --query "select id, phone from customers" --mask phone --out sample.xlsx`,
-		Args: takes,
 		Run: a.action(func(ctx context.Context, urls []string) (err error) {
 			if options.Shape, err = shape.shape(); err != nil {
 				return err
 			}
-			return a.extract(ctx, urls, options, out, writing, timeout)
+			return a.extract(ctx, urls, options, out, writing)
 		}),
 	}
 	flags := command.Flags()
@@ -40,7 +37,7 @@ written to the databases, and no state folder is needed.`,
 	flags.StringSliceVar(&options.Columns, "columns", nil, "read only these `COLUMNS`")
 	flags.StringVar(&out, "out", "", "the `FILE` to write, whose extension names the format")
 	addSelectionFlags(command, &options.Selection)
-	addTimeoutFlag(command, &timeout)
+	a.addTimeoutFlag(command)
 	shape.add(command)
 	addWritingFlags(command, &writing)
 	return command
@@ -55,7 +52,7 @@ func addSelectionFlags(command *cobra.Command, s *sinks.Selection) {
 	flags.IntVar(&s.RowsPerSecond, "rows-per-second", 0, "read at most `N` rows a second from each database (default: no cap)")
 }
 
-func (a *app) extract(ctx context.Context, urls []string, options stream.ExtractOptions, out string, writing stream.Writing, timeout time.Duration) error {
+func (a *app) extract(ctx context.Context, urls []string, options stream.ExtractOptions, out string, writing stream.Writing) error {
 	if out == "" {
 		return usage("name the file to write, with --out")
 	}
@@ -63,11 +60,6 @@ func (a *app) extract(ctx context.Context, urls []string, options stream.Extract
 	if err != nil {
 		return err
 	}
-	ctx, cancel, err := withTimeout(ctx, timeout)
-	if err != nil {
-		return err
-	}
-	defer cancel()
 	bar := newRowBar("extracting")
 	options.From, options.Progress = urls, bar.add
 	rows, err := stream.Extract(ctx, c.Settings, options, out, writing)

@@ -56,19 +56,22 @@ func (a *app) importList(ctx context.Context, path string, print func(stream.Tal
 }
 
 func (a *app) exportFile(ctx context.Context, path string, fetch func(*api.Client, io.Writer) error) error {
-	out, err := stream.CreateOutput(path)
+	return a.writeFile(path, stream.CreateOutput, func(out io.Writer) error {
+		return a.call(ctx, func(client *api.Client) error { return fetch(client, out) })
+	})
+}
+
+// writeFile gives the file its name only if write succeeds.
+func (a *app) writeFile(path string, create func(string) (*stream.Output, error), write func(io.Writer) error) error {
+	out, err := create(path)
 	if err != nil {
 		return err
 	}
-	return a.publish(out, path, a.call(ctx, func(client *api.Client) error { return fetch(client, out) }))
-}
-
-// publish takes the error of writing the file, after which it is discarded.
-func (a *app) publish(out *stream.Output, path string, writing error) error {
 	defer out.Discard()
-	if writing != nil {
-		return writing
-	} else if err := out.Publish(); err != nil {
+	if err := write(out); err != nil {
+		return err
+	}
+	if err := out.Publish(); err != nil {
 		return err
 	}
 	a.print(map[string]string{"file": path}, func() { a.printf("wrote %s\n", printable(path)) })

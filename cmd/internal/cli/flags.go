@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"context"
-	"time"
-
 	"github.com/spf13/cobra"
 
 	"sluice/stream"
@@ -71,18 +68,6 @@ func (a *app) addWithdrawFlags(command *cobra.Command, noWithdraw *bool) {
 	a.addLoginFlag(command)
 }
 
-func addTimeoutFlag(command *cobra.Command, timeout *time.Duration) {
-	command.Flags().DurationVar(timeout, "timeout", 0, "stop after this `TIME`, such as 10m (default: never)")
-}
-
-// withTimeout applies --timeout, whose zero means never.
-func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, func(), error) {
-	switch {
-	case timeout < 0:
-		return nil, nil, usage("--timeout is negative: give a time such as 10m")
-	case timeout == 0:
-		return ctx, func() {}, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	return ctx, cancel, nil
+func (a *app) addTimeoutFlag(command *cobra.Command) {
+	command.Flags().DurationVar(&a.timeout, "timeout", 0, "stop after this `TIME`, such as 10m (default: never)")
 }

@@ -91,10 +91,8 @@ func whileBusy(ctx context.Context, folder string, quiet time.Duration, try func
 			notify("waiting for another sluice, which owns the state folder %s", folder)
 			told = true
 		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("while waiting for the state folder: %w", ctx.Err())
-		case <-time.After(20 * time.Millisecond):
+		if err := stream.Sleep(ctx, 20*time.Millisecond); err != nil {
+			return fmt.Errorf("while waiting for the state folder: %w", err)
 		}
 	}
 }

@@ -18,7 +18,6 @@ func (a *app) historyCommand() *cobra.Command {
 The import is a batch: sluice batch undo takes it back.`,
 		Example: `  sluice history import june.csv --date 2026-06-30
   sluice history import calls.parquet --date-column called_at --profile nps`,
-		Args: takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
 			return a.importList(ctx, args[0], a.printTally, func(client *api.Client, list stream.List) (stream.Tally, error) {
 				return client.ImportHistory(ctx, list, options)

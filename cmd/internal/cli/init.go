@@ -20,7 +20,6 @@ func (a *app) initCommand() *cobra.Command {
 		Short:   "Show what is in a list, and write a configuration that reads it",
 		Long:    "Read a list, show its format and its columns, and write a commented " + defaultConfig + ", or --config, for lists like it.",
 		Example: "  sluice init june.xlsx\n  sluice init june.csv --encoding gb18030 --country CN",
-		Args:    takes,
 		Run:     a.action(func(ctx context.Context, args []string) error { return a.initialise(ctx, args[0], force) }),
 	}
 	command.Flags().BoolVar(&force, "force", false, "overwrite a configuration that is there")

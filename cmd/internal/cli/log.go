@@ -17,7 +17,6 @@ func (a *app) logCommand() *cobra.Command {
 		Use:   "log",
 		Short: "List who changed what: opt-outs, undo, approve, pause, erase and more",
 		Long:  "List the changes that people have made, in their order. Yours are logged under $SLUICE_USER, or else your login.",
-		Args:  takes,
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, a.printChanges, func(client *api.Client) ([]stream.Change, error) { return client.Changes(ctx, last) })
 		}),

@@ -15,7 +15,6 @@ func (a *app) purgeCommand() *cobra.Command {
 		Use:   "purge",
 		Short: "Remove the stored files and contacts that are past their retention",
 		Long:  "Apply the configuration's retention now. sluice serve and sluice run do so once a day by themselves.",
-		Args:  takes,
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, a.printPurge, func(client *api.Client) (stream.Purge, error) { return client.Purge(ctx, dryRun) })
 		}),

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +13,6 @@ type pushFlags struct {
 	kafka.PushOptions
 	brokers         []string
 	topic, receipts string
-	timeout         time.Duration
 }
 
 func (a *app) pushCommand() *cobra.Command {
@@ -25,7 +23,6 @@ func (a *app) pushCommand() *cobra.Command {
 		Long: `Send a file in chunks. The brokers, the topics, TLS and SASL are those of the
 configuration's kafka section, if there is one. It needs no state folder.`,
 		Example: "  sluice push june.parquet --brokers kafka:9092 --profile nps --batch gd-0630 --wait",
-		Args:    takes,
 		Run:     a.action(func(ctx context.Context, args []string) error { return a.push(ctx, args[0], f) }),
 	}
 	flags := command.Flags()
@@ -33,17 +30,12 @@ configuration's kafka section, if there is one. It needs no state folder.`,
 	flags.StringVar(&f.topic, "topic", "", "the `TOPIC` to send to (default: the first of kafka.topics, else sluice.in)")
 	flags.StringVar(&f.receipts, "receipts", "", "the `TOPIC` of the receipts (default: kafka.receipts, else sluice.receipts)")
 	flags.BoolVar(&f.Wait, "wait", false, "print the receipt, once the batch is audited and delivered")
-	addTimeoutFlag(command, &f.timeout)
+	a.addTimeoutFlag(command)
 	addAuditFlags(command, &f.BatchOptions)
 	return command
 }
 
 func (a *app) push(ctx context.Context, path string, f pushFlags) error {
-	ctx, cancel, err := withTimeout(ctx, f.timeout)
-	if err != nil {
-		return err
-	}
-	defer cancel()
 	settings, err := a.pushSettings(f)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +25,6 @@ func (a *app) reportCommand() *cobra.Command {
 undone batches are left out, unless --batch names them.`,
 		Example: `  sluice report --by province --from 2026-06-01 --to 2026-06-30
   sluice report --by month,profile --out quarter.xlsx`,
-		Args: takes,
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			if _, err := writing.For(cmp.Or(path, "report.csv")); err != nil {
 				return err
@@ -54,20 +54,15 @@ undone batches are left out, unless --batch names them.`,
 func (a *app) writeReport(report *stream.Report, path string, writing stream.Writing) error {
 	switch {
 	case path != "":
+		return a.writeFile(path, stream.CreateOutput, func(out io.Writer) error { return report.Write(path, writing, out) })
 	case writing != stream.Writing{}:
 		return report.Write("report.csv", writing, a.out)
 	case len(report.Groups) == 0 && !a.json:
 		notify("no batch with rows fits that choice")
-		return nil
 	default:
 		a.print(report, func() { a.printReport(report) })
-		return nil
 	}
-	out, err := stream.CreateOutput(path)
-	if err != nil {
-		return err
-	}
-	return a.publish(out, path, report.Write(path, writing, out))
+	return nil
 }
 
 func (a *app) printReport(r *stream.Report) {

@@ -22,7 +22,6 @@ func (a *app) resultsCommand() *cobra.Command {
 
 Entries that cannot be used are shown, the rest are applied, and the exit status is 4.`,
 		Example: "  sluice results import calls.xlsx --batch gd-0630 --outcome-column result --date-column called_at",
-		Args:    takes,
 		Run: a.action(func(ctx context.Context, args []string) error {
 			return a.importList(ctx, args[0], a.printResults, func(client *api.Client, list stream.List) (stream.Tally, error) {
 				return client.ImportResults(ctx, list, options)

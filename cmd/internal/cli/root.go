@@ -33,7 +33,8 @@ type app struct {
 	configPath, statePath string
 	json                  bool
 	reading               stream.Reading
-	login                 string // a sink's URL, for its password
+	login                 string        // a sink's URL, for its password
+	timeout               time.Duration // of the whole command; zero means none
 
 	now    func() time.Time
 	out    *bufio.Writer // keeps the first error of standard output
@@ -99,7 +100,12 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		}
 		return errors.New("there is no such command")
 	}
-	parent.AddCommand(commands...)
+	for _, command := range commands {
+		if command.Args == nil {
+			command.Args = takes
+		}
+		parent.AddCommand(command)
+	}
 	return parent
 }
 
@@ -141,7 +147,16 @@ func readEnvironment(flags *pflag.FlagSet) error {
 // action reports run's error itself, so that what reaches cobra is only ever a wrong call.
 func (a *app) action(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) {
 	return func(command *cobra.Command, args []string) {
-		if err := run(command.Context(), args); err != nil {
+		ctx := command.Context()
+		if a.timeout < 0 {
+			a.report(usage("--timeout is negative: give a time such as 10m"))
+			return
+		} else if a.timeout > 0 {
+			var cancel func()
+			ctx, cancel = context.WithTimeout(ctx, a.timeout)
+			defer cancel()
+		}
+		if err := run(ctx, args); err != nil {
 			a.report(err)
 		}
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +14,6 @@ import (
 func (a *app) runCommand() *cobra.Command {
 	var options stream.RunOptions
 	var from sinks.Selection
-	var timeout time.Duration
 	command := &cobra.Command{
 		Use:   "run FILE...",
 		Short: "Audit files, each as a batch",
@@ -35,8 +33,7 @@ deliveries, so a run that was cut short can always be repeated.`,
   sluice run gd.parquet --country CN --sink sqlite:survey.db --table survey_base
   sluice run "$CRM_URL" --source-table customers --where "active = 1" --profile nps
   sluice run inbox/*.parquet --profile nps --dry-run`,
-		Args: takes,
-		Run:  a.action(func(ctx context.Context, paths []string) error { return a.run(ctx, paths, from, options, timeout) }),
+		Run: a.action(func(ctx context.Context, paths []string) error { return a.run(ctx, paths, from, options) }),
 	}
 	flags := command.Flags()
 	flags.StringVar(&options.Out, "out", "", "write the tagged rows to this `FILE`, whose extension names the format")
@@ -45,7 +42,7 @@ deliveries, so a run that was cut short can always be repeated.`,
 	flags.StringVar(&options.Rows, "rows", "", "`WHICH` rows --out and --sink get: all, ok or failed (default: all for --out, ok for --sink)")
 	flags.StringVar(&from.Table, "source-table", "", "the `TABLE` to read, if FILE is a database. Without --sink, --table says that too")
 	addSelectionFlags(command, &from)
-	addTimeoutFlag(command, &timeout)
+	a.addTimeoutFlag(command)
 	addAuditFlags(command, &options.BatchOptions)
 	a.addReadingFlags(command)
 	addWritingFlags(command, &options.Writing)
@@ -59,12 +56,7 @@ func defaultToOwnDatabase(options *stream.RunOptions, folder string, hasSinks bo
 	}
 }
 
-func (a *app) run(ctx context.Context, paths []string, from sinks.Selection, options stream.RunOptions, timeout time.Duration) error {
-	ctx, cancel, err := withTimeout(ctx, timeout)
-	if err != nil {
-		return err
-	}
-	defer cancel()
+func (a *app) run(ctx context.Context, paths []string, from sinks.Selection, options stream.RunOptions) error {
 	c, err := a.configure()
 	if err != nil {
 		return err

@@ -31,7 +31,6 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Run as a service. Other commands go through it meanwhile, sluice run too.
 SIGTERM drains it. SIGHUP reloads the profiles, or keeps the old ones if the new are wrong.`,
 		Example: "  sluice serve --config /etc/sluice.yaml\n  sluice serve --country CN --listen 127.0.0.1:9000",
-		Args:    takes,
 		Run:     a.action(func(ctx context.Context, _ []string) error { return a.serve(ctx, f) }),
 	}
 	flags := command.Flags()

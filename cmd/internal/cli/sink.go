@@ -24,7 +24,6 @@ func (a *app) sinkListCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
 		Short: "Show each sink, and its batches' lane, progress, rate, time left and reason for waiting",
-		Args:  takes,
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, a.printSinks, func(client *api.Client) ([]stream.SinkStatus, error) { return client.Sinks(ctx) })
 		}),
@@ -96,7 +95,6 @@ func (a *app) sinkPauseCommand() *cobra.Command {
 		Use:     "pause NAME",
 		Short:   "Stop writing to a sink, also after a restart",
 		Example: "  sluice sink pause crm --for 30m",
-		Args:    takes,
 		Run: a.steer(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
 			return client.PauseSink(ctx, sink, period)
 		}),
@@ -109,7 +107,6 @@ func (a *app) sinkResumeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "resume NAME",
 		Short: "End a sink's pause",
-		Args:  takes,
 		Run: a.steer(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
 			status, err := client.ResumeSink(ctx, sink)
 			stuck := map[string]time.Time{}

@@ -15,7 +15,6 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show whether the service is ready, and what waits in its inbox and in Kafka",
 		Long:  "Show how sluice serve is doing. If it is not running or not ready, the exit status is 1.",
-		Args:  takes,
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			c, err := a.configure()
 			if err != nil {

@@ -17,7 +17,6 @@ func (a *app) verifyCommand() *cobra.Command {
 		Short: "Check the stored files, the state and the targets against each other",
 		Long: `Read every contact and stored file, and count each load's rows in its table. It changes
 nothing. If something is wrong, the exit status is 1.`,
-		Args: takes,
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			if err := a.needState(); err != nil {
 				return err

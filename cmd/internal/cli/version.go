@@ -38,7 +38,6 @@ func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
-		Args:  takes,
 		Run: func(*cobra.Command, []string) {
 			b := readBuild()
 			a.print(b, func() { a.printf("sluice version %s\n", b) })
