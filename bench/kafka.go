@@ -20,13 +20,13 @@ import (
 
 // measureKafka holds a push against its parts, which are one run and the bytes' way through the broker, and JSON rows against DuckDB.
 func measureKafka(w workplace) error {
-	err := errors.Join(w.prepare(), writeFile(w.path("batch.jsonl"), func(out io.Writer) error {
+	err := writeFile(w.path("batch.jsonl"), func(out io.Writer) error {
 		buffer := bufio.NewWriter(out)
 		for row := range w.Batch() {
 			_, _ = buffer.Write(append(row.JSON(), '\n'))
 		}
 		return buffer.Flush() // it has kept the first error
-	}))
+	})
 	contenders := []contender{w.audit("batch.parquet"), {"produce and consume", w.carry, true}, {name: "pushed", run: w.push}, {name: "rows", run: w.rows}}
 	for _, name := range w.installed("duckdb") {
 		contenders = append(contenders, w.peer(name, "json"))
@@ -136,9 +136,6 @@ func (w workplace) rows() (s process.Sample, err error) {
 // measureServiceMemory pushes batches of other people, each a tenth of the job's.
 func measureServiceMemory(w workplace) error {
 	const quarter = 50
-	if err := w.prepare(); err != nil {
-		return err
-	}
 	small, peak := w.Job, 0.0
 	small.Rows /= 10
 	return w.withTopic(".receipts", func(*kgo.Client) error {

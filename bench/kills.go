@@ -17,9 +17,6 @@ import (
 
 // measureKills holds a load that was killed many times against a run that was left alone.
 func measureKills(w workplace) error {
-	if err := w.prepare(); err != nil {
-		return err
-	}
 	alone, err := w.audit("batch.parquet").run()
 	if err != nil {
 		return err

@@ -107,7 +107,7 @@ func run(o options) error {
 	for i, j := range chosen {
 		note("running %s", j.name)
 		w := h.workplace(j)
-		if err := j.measure(w); err != nil {
+		if err := w.runJob(); err != nil {
 			return fmt.Errorf("%s: %w", j.name, err)
 		}
 		fmt.Println(w.found.Table())

@@ -30,9 +30,6 @@ func reportOf(by string, metrics ...string) string {
 
 // metricContenders each give the 18 metrics by province. A scan checks no region and meets an empty state, so it costs little but the reading.
 func metricContenders(w workplace) ([]contender, error) {
-	if err := w.prepare(); err != nil {
-		return nil, err
-	}
 	scan := func(name string, metrics ...string) (contender, error) {
 		lean := "defaults:\n  phone: {country: CN}\n" + reportOf("province", metrics...)
 		return w.command(name, w.sluice, "run", "batch.parquet", "--dry-run", "--json", "--state", "empty", "--config", name+".yaml"), os.WriteFile(w.path(name+".yaml"), []byte(lean), 0o666)
@@ -99,9 +96,6 @@ func checkMetrics(w workplace, ways ...[]contender) error {
 
 // reportContenders sum up 1,000 batches, each with the 18 metrics by province and area code.
 func reportContenders(w workplace) ([]contender, error) {
-	if err := w.prepare(); err != nil {
-		return nil, err
-	}
 	run := []string{"run", "--state", "reported", "--config", "metrics.yaml"}
 	err := os.WriteFile(w.path("metrics.yaml"), []byte(settings+reportOf("province, area_code", metrics()...)), 0o666)
 	small := w.Job

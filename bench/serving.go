@@ -68,7 +68,7 @@ func residentMB(address string) (float64, error) {
 // measureSmallBatches posts one slice of the batch after another, and times each from its request to its receipt.
 func measureSmallBatches(w workplace) error {
 	const batchesInRound = 10
-	if err := errors.Join(w.prepare(), w.configureService("")); err != nil {
+	if err := w.configureService(""); err != nil {
 		return err
 	}
 	size, start := w.Rows/1000, w.Job

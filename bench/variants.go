@@ -31,9 +31,6 @@ const tenRules = `  rules:
 `
 
 func ruleContenders(w workplace) (all []contender, err error) {
-	if err := w.prepare(); err != nil {
-		return nil, err
-	}
 	for _, variant := range [][2]string{
 		{"ten rules", tenRules},
 		{"regex", "  rules: [{tag: a, column: id, regex: '[0-9a-f]{32}'}]\n"},
@@ -96,9 +93,6 @@ func countryContenders(w workplace) (all []contender, err error) {
 
 // readerContenders convert each format to Parquet, with a tenth of the rows and with all.
 func readerContenders(w workplace) (all []contender, err error) {
-	if err := w.prepare(); err != nil {
-		return nil, err
-	}
 	tenth := w.Job
 	tenth.Rows /= 10
 	err = writeFile(w.path("tenth.parquet"), tenth.WriteParquet)

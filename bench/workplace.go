@@ -48,6 +48,16 @@ func (w workplace) checked(format string, args ...any) {
 	w.found.Checked = append(w.found.Checked, fmt.Sprintf(format, args...))
 }
 
+// runJob prepares the folder if the job uses another job's data, and measures.
+func (w workplace) runJob() error {
+	if w.sameData != "" {
+		if err := w.prepare(); err != nil {
+			return err
+		}
+	}
+	return w.measure(w)
+}
+
 // prepare writes the batch, and builds sluice's state with its own commands. The files that they import are the peers' state.
 func (w workplace) prepare() error {
 	if _, err := os.Stat(w.path("state")); err == nil { // by a job with the same data
