@@ -17,7 +17,7 @@ type contender struct {
 }
 
 // audit is the standard job's command.
-func (w workplace) audit(file string, flags ...string) contender {
+func (w workspace) audit(file string, flags ...string) contender {
 	return contender{name: "sluice", run: func() (process.Sample, error) {
 		if err := errors.Join(os.RemoveAll(w.path("sluice.parquet")), w.resetState()); err != nil {
 			return process.Sample{}, err
@@ -27,13 +27,13 @@ func (w workplace) audit(file string, flags ...string) contender {
 }
 
 // command is any other, which must leave the state as it was.
-func (w workplace) command(name, program string, args ...string) contender {
+func (w workspace) command(name, program string, args ...string) contender {
 	return contender{name: name, otherWork: true, run: func() (process.Sample, error) { return process.Run(w.folder, program, args...) }}
 }
 
-// among returns a job that is a race.
-func among(contenders func(workplace) ([]contender, error)) func(workplace) error {
-	return func(w workplace) error {
+// raceOf returns a job that is a race.
+func raceOf(contenders func(workspace) ([]contender, error)) func(workspace) error {
+	return func(w workspace) error {
 		all, err := contenders(w)
 		if err != nil {
 			return err
@@ -43,7 +43,7 @@ func among(contenders func(workplace) ([]contender, error)) func(workplace) erro
 }
 
 // race has contenders take turns, so that noise falls on all alike. A first round, not counted, gives the verdicts.
-func (w workplace) race(contenders []contender) error {
+func (w workspace) race(contenders []contender) error {
 	samples := make([][]process.Sample, len(contenders))
 	for round := range w.rounds + 1 {
 		for i, c := range contenders {

@@ -20,7 +20,7 @@ const floorName = "floor"
 
 // floor is what no program can do without: it decompresses the three columns that the
 // audit needs, and meanwhile copies the file and syncs the copy. It starts no process.
-func (w workplace) floor() contender {
+func (w workspace) floor() contender {
 	return contender{name: floorName, otherWork: true, run: func() (process.Sample, error) {
 		content, err := os.ReadFile(w.path("batch.parquet"))
 		if err := errors.Join(err, os.RemoveAll(w.path("floor.parquet"))); err != nil {

@@ -10,7 +10,7 @@ import (
 type job struct {
 	name, about string
 	gen.Job
-	measure func(workplace) error
+	measure func(workspace) error
 	needs   string // the flag of a server
 	// sameData names a job whose prepared folder this one can use. Neither may change its state.
 	sameData string
@@ -32,18 +32,18 @@ func jobs() []job {
 		{"3000-batches", "1M rows against 10M contacts from 3,000 batches", scattered, besidePeers("parquet"), "", ""},
 		{"csv", "1M rows of CSV", standard, besidePeers("csv"), "", "standard"},
 		{"kills", "a run and its load, killed again and again", standard, measureKills, "", "standard"},
-		{"rules", "the standard job with more to do", standard, among(ruleContenders), "", "standard"},
-		{"countries", "1M rows of each country, from an empty state and without regions", standard, among(countryContenders), "", ""},
-		{"readers", "convert to Parquet, with 100,000 rows and with 1M", standard, among(readerContenders), "", "standard"},
-		{"metrics", "18 metrics by province, of 1M rows", standard, among(metricContenders), "", "standard"},
-		{"reports", "a report of 1,000 batches, each with 18 metrics by province and area code", standard, among(reportContenders), "", "standard"},
-		{"explain", "explain a number that is in each of 100 batches of 1M rows", standard, among(explainContenders), "", ""},
-		{"diff", "diff of 10M rows a side, shuffled within each 100,000", tenfold, among(diffContenders), "", ""},
-		{"diff-shuffled", "diff of 10M rows a side, in unrelated orders", tenfold, among(diffContenders), "", ""},
-		{"diff-50m", "diff of 50M rows a side, shuffled within each 100,000", fiftyfold, among(diffContenders), "", ""},
+		{"rules", "the standard job with more to do", standard, raceOf(ruleContenders), "", "standard"},
+		{"countries", "1M rows of each country, from an empty state and without regions", standard, raceOf(countryContenders), "", ""},
+		{"readers", "convert to Parquet, with 100,000 rows and with 1M", standard, raceOf(readerContenders), "", "standard"},
+		{"metrics", "18 metrics by province, of 1M rows", standard, raceOf(metricContenders), "", "standard"},
+		{"reports", "a report of 1,000 batches, each with 18 metrics by province and area code", standard, raceOf(reportContenders), "", "standard"},
+		{"explain", "explain a number that is in each of 100 batches of 1M rows", standard, raceOf(explainContenders), "", ""},
+		{"diff", "diff of 10M rows a side, shuffled within each 100,000", tenfold, raceOf(diffContenders), "", ""},
+		{"diff-shuffled", "diff of 10M rows a side, in unrelated orders", tenfold, raceOf(diffContenders), "", ""},
+		{"diff-50m", "diff of 50M rows a side, shuffled within each 100,000", fiftyfold, raceOf(diffContenders), "", ""},
 		{"kafka", "the standard job through a broker, pushed as a file or waiting as JSON rows", standard, measureKafka, "-kafka", "standard"},
 		{"service-memory", "the service over 200 batches of 100,000 rows", standard, measureServiceMemory, "-kafka", "standard"},
-		{"extract", "10M rows out of PostgreSQL", tenfold, among(extractContenders), "-postgres", ""},
+		{"extract", "10M rows out of PostgreSQL", tenfold, raceOf(extractContenders), "-postgres", ""},
 		{"copy", "1M rows into PostgreSQL, without a cap", standard, loading(delivery.Copy), "-postgres", ""},
 		{"rate", "four batches at once under one cap, two of them large", standard, loading(delivery.Rate), "-postgres", ""},
 		{"load-memory", "a load of 1M rows, and one of 10M", standard, loading(delivery.Memory), "-postgres", ""},
@@ -59,8 +59,8 @@ func jobNames() (names []string) {
 	return names
 }
 
-func loading(measure func(*delivery.Lab)) func(workplace) error {
-	return func(w workplace) error {
+func loading(measure func(*delivery.Lab)) func(workspace) error {
+	return func(w workspace) error {
 		lab := &delivery.Lab{URL: w.postgres, Folder: w.folder, Sluice: w.sluice, Rows: w.Rows, Rounds: w.rounds, Found: w.found}
 		return lab.Run(measure)
 	}

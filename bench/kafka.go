@@ -19,7 +19,7 @@ import (
 )
 
 // measureKafka holds a push against its parts, which are one run and the bytes' way through the broker, and JSON rows against DuckDB.
-func measureKafka(w workplace) error {
+func measureKafka(w workspace) error {
 	err := writeFile(w.path("batch.jsonl"), func(out io.Writer) error {
 		buffer := bufio.NewWriter(out)
 		for row := range w.Batch() {
@@ -27,7 +27,7 @@ func measureKafka(w workplace) error {
 		}
 		return buffer.Flush() // it has kept the first error
 	})
-	contenders := []contender{w.audit("batch.parquet"), {"produce and consume", w.carry, true}, {name: "pushed", run: w.push}, {name: "rows", run: w.rows}}
+	contenders := []contender{w.audit("batch.parquet"), {"produce and consume", w.roundTrip, true}, {name: "pushed", run: w.push}, {name: "rows", run: w.rows}}
 	for _, name := range w.installed("duckdb") {
 		contenders = append(contenders, w.peer(name, "json"))
 	}
@@ -41,7 +41,7 @@ func measureKafka(w workplace) error {
 }
 
 // withTopic gives a try a topic of its own, a client that reads another, and a service to start.
-func (w workplace) withTopic(readSuffix string, try func(client *kgo.Client) error) error {
+func (w workspace) withTopic(readSuffix string, try func(client *kgo.Client) error) error {
 	ctx, topic := context.Background(), "bench"+rand.Text()[:8]
 	client, err := kgo.NewClient(kgo.SeedBrokers(w.kafka), kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.MaxBufferedBytes(32<<20), kgo.FetchMaxBytes(16<<20), kgo.FetchMaxPartitionBytes(8<<20), kgo.ProducerLinger(0))
@@ -62,11 +62,11 @@ func (w workplace) withTopic(readSuffix string, try func(client *kgo.Client) err
 	return try(client)
 }
 
-func (w workplace) ask(args ...string) (process.Sample, error) {
+func (w workspace) ask(args ...string) (process.Sample, error) {
 	return w.run(append(args, "--config", "service.yaml")...)
 }
 
-func (w workplace) push() (s process.Sample, err error) {
+func (w workspace) push() (s process.Sample, err error) {
 	err = w.withTopic(".receipts", func(*kgo.Client) error {
 		return w.whileServing("consuming", func(string) (err error) {
 			if s, err = w.ask("push", "batch.parquet", "--batch", "b", "--wait"); err == nil {
@@ -78,8 +78,8 @@ func (w workplace) push() (s process.Sample, err error) {
 	return s, err
 }
 
-// carry produces the file's bytes, and consumes them meanwhile. It has connected before, and keeps nothing.
-func (w workplace) carry() (s process.Sample, err error) {
+// roundTrip produces the file's bytes, and consumes them meanwhile. It has connected before, and keeps nothing.
+func (w workspace) roundTrip() (s process.Sample, err error) {
 	content, err := os.ReadFile(w.path("batch.parquet"))
 	if err != nil {
 		return s, err
@@ -108,7 +108,7 @@ func (w workplace) carry() (s process.Sample, err error) {
 }
 
 // rows times the service from its start to the receipt of rows that were waiting for it.
-func (w workplace) rows() (s process.Sample, err error) {
+func (w workspace) rows() (s process.Sample, err error) {
 	content, err := os.ReadFile(w.path("batch.jsonl"))
 	if err != nil {
 		return s, err
@@ -134,7 +134,7 @@ func (w workplace) rows() (s process.Sample, err error) {
 }
 
 // measureServiceMemory pushes batches of other people, each a tenth of the job's.
-func measureServiceMemory(w workplace) error {
+func measureServiceMemory(w workspace) error {
 	const quarter = 50
 	small, peak := w.Job, 0.0
 	small.Rows /= 10

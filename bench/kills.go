@@ -16,7 +16,7 @@ import (
 )
 
 // measureKills holds a load that was killed many times against a run that was left alone.
-func measureKills(w workplace) error {
+func measureKills(w workspace) error {
 	alone, err := w.audit("batch.parquet").run()
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func measureKills(w workplace) error {
 }
 
 // runFor kills sluice unless it finishes in time.
-func (w workplace) runFor(life time.Duration, args ...string) (finished bool, _ error) {
+func (w workspace) runFor(life time.Duration, args ...string) (finished bool, _ error) {
 	ctx, cancel := context.WithTimeout(context.Background(), life)
 	defer cancel()
 	command := exec.CommandContext(ctx, w.sluice, args...)
@@ -78,7 +78,7 @@ func loadedVerdicts(path string) iter.Seq2[verdict, error] {
 	}
 }
 
-func checkNobodyAgain(w workplace) error {
+func checkNobodyAgain(w workspace) error {
 	s, err := w.run("run", "batch.parquet", "--state", "used-state", "--date", w.day(), "--batch", "again", "--json")
 	var receipt struct{ Rows, OK int }
 	if err := errors.Join(err, json.Unmarshal(s.Output, &receipt)); err != nil {

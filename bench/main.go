@@ -106,7 +106,7 @@ func run(o options) error {
 	found := result.Run{Date: h.date.Format(time.DateOnly), Machine: describeMachine(), Versions: h.versions}
 	for i, j := range chosen {
 		note("running %s", j.name)
-		w := h.workplace(j)
+		w := h.workspace(j)
 		if err := w.runJob(); err != nil {
 			return fmt.Errorf("%s: %w", j.name, err)
 		}

@@ -36,8 +36,8 @@ func (h *harness) installed(names ...string) []string {
 }
 
 // besidePeers returns the audit of a batch in this format.
-func besidePeers(format string) func(workplace) error {
-	return func(w workplace) error {
+func besidePeers(format string) func(workspace) error {
+	return func(w workspace) error {
 		err := w.prepare()
 		contenders := []contender{w.audit("batch." + format)}
 		for _, name := range w.installed(peerNames...) {
@@ -58,7 +58,7 @@ func besidePeers(format string) func(workplace) error {
 	}
 }
 
-func (w workplace) peer(name, format string) contender {
+func (w workspace) peer(name, format string) contender {
 	return contender{name: name, run: func() (process.Sample, error) {
 		if err := errors.Join(os.RemoveAll(w.path(name+".parquet")), os.RemoveAll(w.path(name+"-released.parquet"))); err != nil {
 			return process.Sample{}, err
@@ -68,7 +68,7 @@ func (w workplace) peer(name, format string) contender {
 }
 
 // script takes a peer's own word for its time, which leaves out the interpreter's start.
-func (w workplace) script(name string, args ...string) (process.Sample, error) {
+func (w workspace) script(name string, args ...string) (process.Sample, error) {
 	s, err := process.Run(w.folder, w.python, append([]string{filepath.Join(w.scripts, name)}, args...)...)
 	if err == nil {
 		s.Took, err = time.ParseDuration(string(bytes.TrimSpace(s.Output)))

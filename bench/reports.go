@@ -29,7 +29,7 @@ func reportOf(by string, metrics ...string) string {
 }
 
 // metricContenders each give the 18 metrics by province. A scan checks no region and meets an empty state, so it costs little but the reading.
-func metricContenders(w workplace) ([]contender, error) {
+func metricContenders(w workspace) ([]contender, error) {
 	scan := func(name string, metrics ...string) (contender, error) {
 		lean := "defaults:\n  phone: {country: CN}\n" + reportOf("province", metrics...)
 		return w.command(name, w.sluice, "run", "batch.parquet", "--dry-run", "--json", "--state", "empty", "--config", name+".yaml"), os.WriteFile(w.path(name+".yaml"), []byte(lean), 0o666)
@@ -62,7 +62,7 @@ func inTurn(name string, parts []contender) contender {
 }
 
 // checkMetrics wants the same figures from each way, whose commands print reports or receipts.
-func checkMetrics(w workplace, ways ...[]contender) error {
+func checkMetrics(w workspace, ways ...[]contender) error {
 	var first map[string]float64
 	for _, way := range ways {
 		figures := map[string]float64{}
@@ -95,7 +95,7 @@ func checkMetrics(w workplace, ways ...[]contender) error {
 }
 
 // reportContenders sum up 1,000 batches, each with the 18 metrics by province and area code.
-func reportContenders(w workplace) ([]contender, error) {
+func reportContenders(w workspace) ([]contender, error) {
 	run := []string{"run", "--state", "reported", "--config", "metrics.yaml"}
 	err := os.WriteFile(w.path("metrics.yaml"), []byte(settings+reportOf("province, area_code", metrics()...)), 0o666)
 	small := w.Job
@@ -117,7 +117,7 @@ func reportContenders(w workplace) ([]contender, error) {
 }
 
 // explainContenders look for a number that each of 100 batches has, and that the first has released.
-func explainContenders(w workplace) ([]contender, error) {
+func explainContenders(w workspace) ([]contender, error) {
 	if err := w.prepare(); err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 
 // BenchmarkRun is the standard job inside this process, which suits -cpuprofile.
 func BenchmarkRun(b *testing.B) {
-	w := workplace{job: job{Job: gen.Standard()}, folder: b.TempDir()}
+	w := workspace{job: job{Job: gen.Standard()}, folder: b.TempDir()}
 	buildState(w.path("state"), w.Job)
 	for name, write := range map[string]func(io.Writer) error{"batch.parquet": w.WriteParquet, "batch.csv": w.WriteCSV, "regions.csv": w.WriteRegions} {
 		check(writeFile(w.path(name), write))

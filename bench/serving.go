@@ -21,13 +21,13 @@ import (
 )
 
 // configureService gives the service more settings, and the state as it is before the batch.
-func (w workplace) configureService(more string) error {
+func (w workspace) configureService(more string) error {
 	text := settings + "state: used-state\nhttp: {listen: '127.0.0.1:0'}\n" + more
 	return errors.Join(os.WriteFile(w.path("service.yaml"), []byte(text), 0o666), w.resetState())
 }
 
 // whileServing gives work the service's address, once it listens and its log says ready.
-func (w workplace) whileServing(ready string, work func(address string) error) error {
+func (w workspace) whileServing(ready string, work func(address string) error) error {
 	serve := exec.Command(w.sluice, "serve", "--config", w.path("service.yaml"))
 	pipe, err := serve.StderrPipe()
 	if err == nil {
@@ -66,7 +66,7 @@ func residentMB(address string) (float64, error) {
 }
 
 // measureSmallBatches posts one slice of the batch after another, and times each from its request to its receipt.
-func measureSmallBatches(w workplace) error {
+func measureSmallBatches(w workspace) error {
 	const batchesInRound = 10
 	if err := w.configureService(""); err != nil {
 		return err

@@ -44,7 +44,7 @@ func nextSnapshot(rows iter.Seq[gen.Row], span int) iter.Seq[gen.Row] {
 	}
 }
 
-func diffContenders(w workplace) ([]contender, error) {
+func diffContenders(w workspace) ([]contender, error) {
 	span := 100_000
 	if w.name == "diff-shuffled" {
 		span = w.Rows
@@ -64,7 +64,7 @@ func diffContenders(w workplace) ([]contender, error) {
 }
 
 // checkSame wants two files to have the same rows, and some.
-func checkSame(w workplace, first, second string) error {
+func checkSame(w workspace, first, second string) error {
 	s, err := w.run("diff", first, second, "--key", "id", "--change-column", "difference", "--out", "difference.parquet", "--json")
 	var found struct{ Rows, Unchanged int }
 	if err := errors.Join(err, json.Unmarshal(s.Output, &found)); err != nil {
@@ -77,7 +77,7 @@ func checkSame(w workplace, first, second string) error {
 }
 
 // extractContenders fill a table without an index, which stays until the next run.
-func extractContenders(w workplace) ([]contender, error) {
+func extractContenders(w workspace) ([]contender, error) {
 	const table = "sluice_bench.customers"
 	err := writeFile(w.path("rows.csv"), w.WriteCSV)
 	if err == nil {

@@ -30,7 +30,7 @@ const tenRules = `  rules:
     - {tag: j, column: served, min: 2026-06-02, max: 2026-06-30}
 `
 
-func ruleContenders(w workplace) (all []contender, err error) {
+func ruleContenders(w workspace) (all []contender, err error) {
 	for _, variant := range [][2]string{
 		{"ten rules", tenRules},
 		{"regex", "  rules: [{tag: a, column: id, regex: '[0-9a-f]{32}'}]\n"},
@@ -77,7 +77,7 @@ func dialledIn(country string, rows iter.Seq[gen.Row]) iter.Seq[gen.Row] {
 var countries = []string{"CN", "US", "GB", "DE", "IN", "BR", "JP"}
 
 // countryContenders start from an empty state and check no region, so that all have the same work.
-func countryContenders(w workplace) (all []contender, err error) {
+func countryContenders(w workspace) (all []contender, err error) {
 	err = writeFile(w.path("bare.yaml"), func(io.Writer) error { return nil })
 	for _, country := range countries {
 		err = errors.Join(err, writeFile(w.path(country+".parquet"), func(out io.Writer) error { return gen.WriteRows(out, dialledIn(country, w.Batch())) }))
@@ -92,7 +92,7 @@ func countryContenders(w workplace) (all []contender, err error) {
 }
 
 // readerContenders convert each format to Parquet, with a tenth of the rows and with all.
-func readerContenders(w workplace) (all []contender, err error) {
+func readerContenders(w workspace) (all []contender, err error) {
 	tenth := w.Job
 	tenth.Rows /= 10
 	err = writeFile(w.path("tenth.parquet"), tenth.WriteParquet)

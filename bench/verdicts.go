@@ -53,7 +53,7 @@ func verdictsIn(path string) iter.Seq2[verdict, error] {
 }
 
 // checkVerdicts compares the contenders' outputs row by row. A time means nothing for other work.
-func checkVerdicts(w workplace, contenders []contender) error {
+func checkVerdicts(w workspace, contenders []contender) error {
 	var names []string
 	for _, c := range contenders {
 		names = append(names, c.name)

@@ -28,12 +28,12 @@ type Audit struct {
 	phones             cellKernel[uint64]
 	numbers            []uint64 // by row
 	spelled            recycler
-	province, areaCode claim
+	province, areaCode regionColumn
 
-	readers map[string][]columnReader // by column
-	rules   []*runningRule
-	strata  *strata // nil without a sample
-	roller  *roller
+	readers       map[string][]columnReader // by column
+	rules         []*runningRule
+	strata        *strata // nil without a sample
+	rollupBuilder *rollupBuilder
 
 	order  order
 	tags   []string
@@ -84,7 +84,7 @@ func NewAudit(profile Profile, given Given, rows int) (*Audit, error) {
 	if profile.Sample != nil {
 		a.strata = a.startStrata(given.Quotas)
 	}
-	a.roller = a.startRoller(given.Conventions)
+	a.rollupBuilder = a.startRollup(given.Conventions)
 	return a, nil
 }
 
@@ -117,7 +117,7 @@ func (a *Audit) Check() (err error) {
 	}
 	var checks sync.WaitGroup
 	checks.Go(a.checkForms)
-	checks.Go(func() { a.roller.combine(len(a.numbers)) })
+	checks.Go(func() { a.rollupBuilder.combine(len(a.numbers)) })
 	for _, r := range a.rules {
 		checks.Go(r.finish)
 	}
@@ -130,7 +130,7 @@ func (a *Audit) Check() (err error) {
 	checks.Wait()
 	for _, r := range a.rules {
 		a.tagged[slices.Index(a.tags, r.Tag)].addAll(r.failed)
-		err = cmp.Or(err, r.checkClear())
+		err = cmp.Or(err, r.checkAmbiguous())
 	}
 	return err
 }

@@ -59,7 +59,7 @@ func readBound(text string, date arrow.Date32, value *float64, isDate *bool) err
 	return nil
 }
 
-func (b *bounds) holdText(text []byte) (bool, error) {
+func (b *bounds) containsText(text []byte) (bool, error) {
 	if b.dates {
 		day, err := b.conventions.Day(text)
 		return err == nil && b.min <= float64(day) && float64(day) <= b.max, err

@@ -31,8 +31,8 @@ type cellKernel[T any] struct {
 	judged     []T
 }
 
-// maxRemembered bounds the memory spent on a column that was meant to have few values.
-const maxRemembered = 1 << 14
+// maxMemoized bounds the memory spent on a column that was meant to have few values.
+const maxMemoized = 1 << 14
 
 // fill runs a piece of a column into its place among all rows, if both exist.
 func (k *cellKernel[T]) fill(byRow []T, firstRow int, piece arrow.Array) error {
@@ -52,7 +52,7 @@ func (k *cellKernel[T]) run(column arrow.Array, out []T) error {
 	}
 	judge := k.judge
 	if k.fewValues {
-		judge = remembering(judge)
+		judge = memoized(judge)
 	}
 	if text, ok := column.(*array.String); ok {
 		runText(text, out, judge)
@@ -128,13 +128,13 @@ func (k *cellKernel[T]) judgeDictionary(column *array.Dictionary) ([]T, error) {
 	return k.judged, nil
 }
 
-func remembering[T any](judge func([]byte) T) func([]byte) T {
+func memoized[T any](judge func([]byte) T) func([]byte) T {
 	seen := map[string]T{}
 	return func(cell []byte) T {
 		value, ok := seen[string(cell)]
 		if !ok {
 			value = judge(cell)
-			if len(seen) < maxRemembered {
+			if len(seen) < maxMemoized {
 				seen[string(cell)] = value
 			}
 		}

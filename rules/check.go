@@ -54,7 +54,7 @@ func (c *cellCheck) judge(text []byte) outcome {
 		return blank
 	}
 	if c.bounds != nil {
-		if within, err := c.bounds.holdText(text); err != nil && !errors.Is(err, cell.ErrUnreadable) {
+		if within, err := c.bounds.containsText(text); err != nil && !errors.Is(err, cell.ErrUnreadable) {
 			return ambiguous
 		} else if !within {
 			return fails
@@ -151,7 +151,7 @@ func (c *cellCheck) reader(column string, r *runningRule) columnReader {
 			return nil
 		}
 		text := cell.Format(cells)(nil, row)
-		_, reason := c.bounds.holdText(text)
+		_, reason := c.bounds.containsText(text)
 		if r.When == nil {
 			return &AmbiguousCell{firstRow + row + 1, column, string(text), reason}
 		}

@@ -40,22 +40,22 @@ func groupKey(p Profile, column string) func(text []byte) string {
 }
 
 // startDimension has the audit fail with crowded, which may be nil, once the column has too many values.
-func (a *Audit) startDimension(column string, crowded error) *dimension {
+func (a *Audit) startDimension(column string, errTooMany error) *dimension {
 	d := &dimension{key: groupKey(a.profile, column), byRow: make([]uint16, len(a.numbers)), ids: map[string]uint16{"": 0}, names: []string{""}}
 	kernel := &cellKernel[uint16]{exact: true, fewValues: true, judge: d.intern}
-	a.listen(column, func(firstRow int, cells arrow.Array) error {
-		if !d.isCrowded() {
+	a.addReader(column, func(firstRow int, cells arrow.Array) error {
+		if !d.hasTooMany() {
 			_ = kernel.fill(d.byRow, firstRow, cells) // every flat column has text
 		}
-		if d.isCrowded() {
-			return crowded
+		if d.hasTooMany() {
+			return errTooMany
 		}
 		return nil
 	})
 	return d
 }
 
-func (d *dimension) isCrowded() bool {
+func (d *dimension) hasTooMany() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return len(d.names) > maxValues+1

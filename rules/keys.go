@@ -14,8 +14,8 @@ import (
 // the cells' own, so columns can come in any order. With 128 bits, two in 50 million rows are alike by chance once in 10²³ batches.
 type fingerprint [2]uint64
 
-// A printer takes the fingerprints of some columns.
-type printer struct {
+// A fingerprinter takes the fingerprints of some columns.
+type fingerprinter struct {
 	kernels []*cellKernel[fingerprint]
 	mu      sync.Mutex
 }
@@ -31,8 +31,8 @@ func newSeeds(columns int) seeds {
 	return s
 }
 
-func (s seeds) printer() *printer {
-	p := &printer{}
+func (s seeds) fingerprinter() *fingerprinter {
+	p := &fingerprinter{}
 	for _, seed := range s {
 		p.kernels = append(p.kernels, &cellKernel[fingerprint]{exact: true, judge: func(text []byte) fingerprint {
 			var scratch [scratchSize]byte
@@ -46,7 +46,7 @@ func (s seeds) printer() *printer {
 }
 
 // add is safe for concurrent use.
-func (p *printer) add(sums []fingerprint, column int, cells arrow.Array) {
+func (p *fingerprinter) add(sums []fingerprint, column int, cells arrow.Array) {
 	if len(p.kernels) == 1 {
 		_ = p.kernels[0].run(cells, sums[:cells.Len()]) // every flat column has text
 		return
@@ -60,31 +60,31 @@ func (p *printer) add(sums []fingerprint, column int, cells arrow.Array) {
 	}
 }
 
-// A printIndex is a hash table of positions in a list of fingerprints.
-type printIndex struct {
-	prints []fingerprint
-	slots  []uint32 // from 1
+// A fingerprintIndex is a hash table of positions in a list of fingerprints.
+type fingerprintIndex struct {
+	fingerprints []fingerprint
+	slots        []uint32 // from 1
 }
 
-func newPrintIndex(prints []fingerprint) printIndex {
-	return printIndex{prints, make([]uint32, 2*len(prints)+1)}
+func newFingerprintIndex(fingerprints []fingerprint) fingerprintIndex {
+	return fingerprintIndex{fingerprints, make([]uint32, 2*len(fingerprints)+1)}
 }
 
 // slot returns the one that has f, or the empty one that would.
-func (x printIndex) slot(f fingerprint) *uint32 {
+func (x fingerprintIndex) slot(f fingerprint) *uint32 {
 	for at, _ := bits.Mul64(f[0], uint64(len(x.slots))); ; at++ {
 		if at == uint64(len(x.slots)) {
 			at = 0
 		}
-		if slot := &x.slots[at]; *slot == 0 || x.prints[*slot-1] == f {
+		if slot := &x.slots[at]; *slot == 0 || x.fingerprints[*slot-1] == f {
 			return slot
 		}
 	}
 }
 
 // insert reports whether an earlier position has the same.
-func (x printIndex) insert(position int) (repeated bool) {
-	slot := x.slot(x.prints[position])
+func (x fingerprintIndex) insert(position int) (repeated bool) {
+	slot := x.slot(x.fingerprints[position])
 	repeated = *slot != 0
 	if !repeated {
 		*slot = uint32(position + 1)
@@ -94,20 +94,20 @@ func (x printIndex) insert(position int) (repeated bool) {
 
 // A Master is the master data of a rule's [Lookup].
 type Master struct {
-	columns []string
-	seeds   seeds
-	printer *printer
-	numbers *ListReader
-	prints  []fingerprint
-	index   func() printIndex
+	columns       []string
+	seeds         seeds
+	fingerprinter *fingerprinter
+	numbers       *ListReader
+	fingerprints  []fingerprint
+	index         func() fingerprintIndex
 }
 
 // NewMaster returns one without rows, for a rule of a profile.
 func NewMaster(profile Profile, r Rule) (m *Master, err error) {
 	m = &Master{columns: r.AllColumns(), seeds: newSeeds(len(r.AllColumns()))}
-	m.printer, m.index = m.seeds.printer(), sync.OnceValue(func() printIndex {
-		index := newPrintIndex(m.prints)
-		for position := range m.prints {
+	m.fingerprinter, m.index = m.seeds.fingerprinter(), sync.OnceValue(func() fingerprintIndex {
+		index := newFingerprintIndex(m.fingerprints)
+		for position := range m.fingerprints {
 			index.insert(position)
 		}
 		return index
@@ -118,8 +118,8 @@ func NewMaster(profile Profile, r Rule) (m *Master, err error) {
 
 // Add takes rows, with an array for each of [Rule.MasterColumns]. It comes before any audit.
 func (m *Master) Add(columns []arrow.Array) error {
-	start := len(m.prints)
-	m.prints = append(m.prints, make([]fingerprint, columns[0].Len())...)
+	start := len(m.fingerprints)
+	m.fingerprints = append(m.fingerprints, make([]fingerprint, columns[0].Len())...)
 	for i, cells := range columns {
 		if m.columns[i] == PhoneColumn {
 			numbers, err := m.numbers.Read(cells)
@@ -128,10 +128,10 @@ func (m *Master) Add(columns []arrow.Array) error {
 			}
 			cells = formatNumbers(numbers, appendE164)
 		}
-		m.printer.add(m.prints[start:], i, cells)
+		m.fingerprinter.add(m.fingerprints[start:], i, cells)
 	}
 	return nil
 }
 
 // Rows returns how many it has.
-func (m *Master) Rows() int { return len(m.prints) }
+func (m *Master) Rows() int { return len(m.fingerprints) }

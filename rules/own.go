@@ -19,8 +19,8 @@ type runningRule struct {
 	unclear   rowSet
 	ambiguity atomic.Pointer[AmbiguousCell]
 
-	master *Master
-	prints []fingerprint // by row, for Unique and Lookup
+	master       *Master
+	fingerprints []fingerprint // by row, for Unique and Lookup
 }
 
 func (a *Audit) startRule(r Rule, master *Master, given Given) (*runningRule, error) {
@@ -35,7 +35,7 @@ func (a *Audit) startRule(r Rule, master *Master, given Given) (*runningRule, er
 			return nil, err
 		}
 		for _, column := range columns {
-			a.listen(column, check.reader(column, running))
+			a.addReader(column, check.reader(column, running))
 		}
 	}
 	if r.Unique || master != nil {
@@ -43,23 +43,23 @@ func (a *Audit) startRule(r Rule, master *Master, given Given) (*runningRule, er
 		if master != nil {
 			seeds = master.seeds
 		}
-		printer := seeds.printer()
-		running.prints = make([]fingerprint, rows)
+		fingerprinter := seeds.fingerprinter()
+		running.fingerprints = make([]fingerprint, rows)
 		for i, column := range columns {
-			a.listen(column, func(firstRow int, cells arrow.Array) error {
-				printer.add(running.prints[firstRow:], i, cells)
+			a.addReader(column, func(firstRow int, cells arrow.Array) error {
+				fingerprinter.add(running.fingerprints[firstRow:], i, cells)
 				return nil
 			})
 		}
 	}
 	if r.When != nil {
 		running.picked, running.unclear = newRowSet(rows), newRowSet(rows)
-		a.listen(r.When.Column, pickInto(running.picked, r.When.Picker()))
+		a.addReader(r.When.Column, pickInto(running.picked, r.When.Picker()))
 	}
 	return running, nil
 }
 
-func (a *Audit) listen(column string, read columnReader) {
+func (a *Audit) addReader(column string, read columnReader) {
 	a.readers[column] = append(a.readers[column], read)
 }
 
@@ -101,7 +101,7 @@ func (a *Audit) readOwnPhones() error {
 	return nil
 }
 
-func (r *runningRule) checkClear() error {
+func (r *runningRule) checkAmbiguous() error {
 	for row := range r.unclear.all() {
 		if r.picked.has(uint32(row)) {
 			found := *r.ambiguity.Load()
@@ -114,14 +114,14 @@ func (r *runningRule) checkClear() error {
 
 // finish needs all rows.
 func (r *runningRule) finish() {
-	var seen, known printIndex
+	var seen, known fingerprintIndex
 	if r.Unique {
-		seen = newPrintIndex(r.prints)
+		seen = newFingerprintIndex(r.fingerprints)
 	}
 	if r.master != nil {
 		known = r.master.index()
 	}
-	for row, f := range r.prints {
+	for row, f := range r.fingerprints {
 		if f == (fingerprint{}) || r.picked != nil && !r.picked.has(uint32(row)) {
 			continue
 		}
@@ -130,5 +130,5 @@ func (r *runningRule) finish() {
 		}
 	}
 	r.failed.keepOnly(r.picked)
-	r.prints = nil
+	r.fingerprints = nil
 }

@@ -75,10 +75,10 @@ func (c country) readEntry(cell []byte) uint64 {
 	case c.plan != nil:
 		if number := c.read(d, true); number != badPrefix && (usable(number) || !d.international || d.zeros != nil) {
 			return number
-		} else if d.zeros != nil && c.abroad(d.zeros) != nil {
-			d.digits = c.abroad(d.zeros)
+		} else if d.zeros != nil && c.afterExitCode(d.zeros) != nil {
+			d.digits = c.afterExitCode(d.zeros)
 		} else if !d.international {
-			d.digits = c.abroad(d.digits)
+			d.digits = c.afterExitCode(d.digits)
 		}
 	}
 	return readForeign(dialled{digits: d.digits, international: true})

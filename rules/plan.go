@@ -178,7 +178,7 @@ func (p *plan) read(d dialled, lenient bool) uint64 {
 		return p.readAsDialled(d.digits, lenient)
 	case d.zeros == nil:
 		return p.readInternational(d.digits, lenient)
-	case p.hasCode(p.abroad(d.zeros)):
+	case p.hasCode(p.afterExitCode(d.zeros)):
 		return p.readAsDialled(d.zeros, lenient)
 	}
 	// Where 00 is not the way out, or only starts it, people write it all the same.
@@ -200,8 +200,8 @@ func (p *plan) readInternational(digits []byte, lenient bool) uint64 {
 	return p.judge(p.main.national(scratch[:0], digits[len(p.code):]), lenient)
 }
 
-// abroad returns what follows the country's way out, or nil.
-func (p *plan) abroad(digits []byte) []byte {
+// afterExitCode returns what follows the country's way out, or nil.
+func (p *plan) afterExitCode(digits []byte) []byte {
 	var found groups
 	if len(digits) <= maxDialled && p.exit.match(digits, &found) && int(found[0][1]) < len(digits) && digits[found[0][1]] != '0' {
 		return digits[found[0][1]:]
@@ -212,7 +212,7 @@ func (p *plan) abroad(digits []byte) []byte {
 func (p *plan) readAsDialled(digits []byte, lenient bool) uint64 {
 	if len(digits) == 0 {
 		return noNumber
-	} else if rest := p.abroad(digits); rest != nil {
+	} else if rest := p.afterExitCode(digits); rest != nil {
 		return p.readInternational(rest, lenient)
 	}
 	var scratch [2][maxDialled]byte

@@ -1,12 +1,12 @@
 package rules
 
-// A claim is one region column: what each row says about itself.
-type claim struct {
+// A regionColumn is one region column: what each row says about itself.
+type regionColumn struct {
 	kernel cellKernel[uint16]
 	byRow  []uint16 // nil if the profile has no such column
 }
 
-func (c *claim) expect(rows int, ids regionIDs, key func([]byte) string) {
+func (c *regionColumn) expect(rows int, ids regionIDs, key func([]byte) string) {
 	c.kernel.judge = func(cell []byte) uint16 { return ids.find(key(cell)) }
 	c.kernel.fewValues = true
 	c.byRow = make([]uint16, rows)
@@ -21,7 +21,7 @@ const (
 	differs
 )
 
-func (c *claim) compare(row uint32, want uint16) agreement {
+func (c *regionColumn) compare(row uint32, want uint16) agreement {
 	switch {
 	case c.byRow == nil:
 		return agrees
@@ -33,13 +33,13 @@ func (c *claim) compare(row uint32, want uint16) agreement {
 	return agrees
 }
 
-func (c *claim) matches(claimed, want uint16) bool {
+func (c *regionColumn) matches(claimed, want uint16) bool {
 	return claimed == want && want != noRegion || c.byRow == nil
 }
 
 // gather puts what the rows claim beside each other. Kept apart from any
 // branch on them, these reads from all over the batch wait for memory together.
-func (c *claim) gather(claimed []uint16, rows []uint32) {
+func (c *regionColumn) gather(claimed []uint16, rows []uint32) {
 	if c.byRow != nil {
 		for i, row := range rows {
 			claimed[i] = c.byRow[row]

@@ -54,8 +54,8 @@ func (r *Rollup) Group(i int) Group {
 	return Group{r.Values[i*values:][:values], r.Counts[i*counts:][:counts], r.Terms[i*terms:][:terms]}
 }
 
-// A roller gathers what a roll-up needs while the batch is read.
-type roller struct {
+// A rollupBuilder gathers what a roll-up needs while the batch is read.
+type rollupBuilder struct {
 	dimensions []*dimension
 	groups     grouping
 	merged     []bool // for each of dimensions, whether it had too many values
@@ -63,8 +63,8 @@ type roller struct {
 	inputs     *termInputs
 }
 
-func (a *Audit) startRoller(conventions cell.Conventions) *roller {
-	r := &roller{inputs: newTermInputs(conventions)}
+func (a *Audit) startRollup(conventions cell.Conventions) *rollupBuilder {
+	r := &rollupBuilder{inputs: newTermInputs(conventions)}
 	for _, name := range a.profile.reportBy() {
 		r.dimensions = append(r.dimensions, a.startDimension(name, nil))
 	}
@@ -78,10 +78,10 @@ func (a *Audit) startRoller(conventions cell.Conventions) *roller {
 }
 
 // combine never fails: no batch is refused for the sake of its report.
-func (r *roller) combine(rows int) {
+func (r *rollupBuilder) combine(rows int) {
 	r.groups = oneGroup(rows)
 	for _, d := range r.dimensions {
-		ok := !d.isCrowded()
+		ok := !d.hasTooMany()
 		if ok {
 			r.groups, ok = r.groups.split(d, maxWorkGroups)
 		}
@@ -95,27 +95,27 @@ func (r *roller) combine(rows int) {
 // Rollup sums the batch up.
 func (v *Verdicts) Rollup() *Rollup {
 	a, out := v.audit, &Rollup{}
-	groups, sets := a.roller.groups, []rowSet{nil, v.ok}
+	groups, sets := a.rollupBuilder.groups, []rowSet{nil, v.ok}
 	for t, rows := range a.tagged {
 		if rows.count() > 0 {
 			out.Tags, sets = append(out.Tags, a.tags[t]), append(sets, rows)
 		}
 	}
 	for i, m := range a.profile.Report.Metrics {
-		out.Metrics, out.Divided = append(out.Metrics, m.Name), append(out.Divided, len(a.roller.terms[i]) == 2)
+		out.Metrics, out.Divided = append(out.Metrics, m.Name), append(out.Divided, len(a.rollupBuilder.terms[i]) == 2)
 	}
 	out.Counts, out.Terms = make([]int64, len(groups.values)*len(sets)), make([]float64, len(groups.values)*2*len(out.Metrics))
 	var sums sync.WaitGroup
 	for i, set := range sets {
 		sums.Go(func() { spread(out.Counts, i, groups.count(set)) })
 	}
-	for i, terms := range a.roller.terms {
+	for i, terms := range a.rollupBuilder.terms {
 		for j, t := range terms {
-			sums.Go(func() { spread(out.Terms, 2*i+j, a.roller.inputs.total(t, v, groups)) })
+			sums.Go(func() { spread(out.Terms, 2*i+j, a.rollupBuilder.inputs.total(t, v, groups)) })
 		}
 	}
 	sums.Wait()
-	a.roller.label(out, a.profile.reportBy())
+	a.rollupBuilder.label(out, a.profile.reportBy())
 	return out.trimmed(10 * maxGroups / (10 + 2*len(out.Metrics)))
 }
 
@@ -141,7 +141,7 @@ func (g grouping) count(rows rowSet) []int64 {
 }
 
 // label names the groups. Each column's first value is [Other].
-func (r *roller) label(out *Rollup, names []string) {
+func (r *rollupBuilder) label(out *Rollup, names []string) {
 	for i, d := range r.dimensions {
 		column := RollupColumn{names[i], []string{Other}, []string{Other}}
 		for id := 0; id < len(d.names) && !r.merged[i]; id++ {

@@ -31,7 +31,7 @@ func newTermInputs(conventions cell.Conventions) *termInputs {
 func (in *termInputs) expect(a *Audit, t term) {
 	pick := func(w *When) rowSet {
 		set := newRowSet(len(a.numbers))
-		a.listen(w.Column, pickInto(set, w.Picker()))
+		a.addReader(w.Column, pickInto(set, w.Picker()))
 		return set
 	}
 	for _, w := range t.whens {
@@ -44,7 +44,7 @@ func (in *termInputs) expect(a *Audit, t term) {
 	}
 	if t.kind >= countNumbers && in.numbers[t.column] == nil {
 		in.numbers[t.column] = &numberColumn{make([]float64, len(a.numbers)), newRowSet(len(a.numbers))}
-		a.listen(t.column, in.numbers[t.column].reader(t.column, in.conventions))
+		a.addReader(t.column, in.numbers[t.column].reader(t.column, in.conventions))
 	}
 }
 

@@ -30,16 +30,16 @@ type Amendments interface {
 // errAmended means that the rows which were read ahead are out of date.
 var errAmended = errors.New("the load has been amended")
 
-func (c *connection) admitUnamended(ctx context.Context, rows int) (int, error) {
-	rows, err := c.job.admit(ctx, rows)
+func (c *connection) acquireUnamended(ctx context.Context, rows int) (int, error) {
+	rows, err := c.job.acquire(ctx, rows)
 	if err == nil && c.Amendments != nil && c.Amendments.Fresh() {
 		err = errAmended
 	}
 	return rows, err
 }
 
-// amendAlone creates nothing: a table that has been dropped has no row to amend.
-func (c *connection) amendAlone(ctx context.Context) (err error) {
+// amendOnly creates nothing: a table that has been dropped has no row to amend.
+func (c *connection) amendOnly(ctx context.Context) (err error) {
 	switch {
 	case c.job.load.Address.IsFolder():
 		return c.amendFiles(ctx)
@@ -66,7 +66,7 @@ func (c *connection) amend(ctx context.Context) error {
 	}
 	all, applied, err := c.Amendments.Take(ctx)
 	if err != nil {
-		return ours(err)
+		return asFatal(err)
 	}
 	all = slices.DeleteFunc(all, func(a Amendment) bool { return a.Row > c.at.lastRow })
 	if c.at.loaded == 0 || c.at.phase == phaseWithdrawn || c.log == nil && !c.hasOwnColumns() {
@@ -80,16 +80,16 @@ func (c *connection) amend(ctx context.Context) error {
 		for rows < min(len(all), maxListed) && kind(all[rows]) == kind(all[0]) {
 			rows++
 		}
-		if rows, err = c.job.admit(ctx, rows); err != nil {
+		if rows, err = c.job.acquire(ctx, rows); err != nil {
 			return err
 		}
 		if err := c.amendRows(ctx, all[:rows]); err != nil {
 			return err
 		}
-		c.moved()
+		c.markProgress()
 		all = all[rows:]
 	}
-	return ours(applied())
+	return asFatal(applied())
 }
 
 // maxListed is the most values that Oracle takes after IN.
@@ -145,7 +145,7 @@ func (c *connection) amendRows(ctx context.Context, alike []Amendment) error {
 
 // markRows takes the position of audit_tags, or -1 to leave them.
 func (c *connection) markRows(ctx context.Context, table target.Name, alike []Amendment, tags int) error {
-	ok, _, no := c.verdict(c.table.Columns)
+	ok, _, no := c.okColumn(c.table.Columns)
 	update, names, args := "UPDATE %s SET %s = "+no, []any{table.SQL(), ok}, []any{}
 	if tags >= 0 {
 		update, names, args = update+", %s = ?", append(names, target.Quote(c.table.Columns[tags].Name)), append(args, alike[0].Tags)

@@ -29,8 +29,8 @@ type Stranger struct {
 
 // TakeCensus changes nothing. It is not for a topic. With others, it fills [Census.Others].
 func TakeCensus(ctx context.Context, s Settings, l Load, amended []Amendment, others bool) (found Census, _ error) {
-	err := visitFor(ctx, longestCall, s, l.Address, true, func(ctx context.Context, conn target.Conn) error {
-		p, err := survey(ctx, conn, &l)
+	err := withConnFor(ctx, longestCall, s, l.Address, true, func(ctx context.Context, conn target.Conn) error {
+		p, err := describeTables(ctx, conn, &l)
 		if err == nil && p.ledger.Exists() {
 			err = found.askLedger(ctx, conn, p, others)
 		}
@@ -68,7 +68,7 @@ func (c *Census) askLedger(ctx context.Context, conn target.Conn, p *plan, other
 }
 
 func (c *Census) countUnamended(ctx context.Context, conn target.Conn, p *plan, amended []Amendment) error {
-	ok, yes, _ := p.verdict(p.table.Columns)
+	ok, yes, _ := p.okColumn(p.table.Columns)
 	for _, erased := range []bool{true, false} {
 		for rows := range slices.Chunk(slices.DeleteFunc(slices.Clone(amended), func(a Amendment) bool { return a.Erased != erased }), maxListed) {
 			from := p.fromRows(p.table.Name, rows)

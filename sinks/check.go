@@ -16,12 +16,12 @@ var ErrUnreachable = errors.New("the database cannot be used now")
 // Nobody should wait long to hear that their batch will wait.
 const preflightTimeout = 10 * time.Second
 
-func visit(ctx context.Context, s Settings, a Address, lookOnly bool, work func(context.Context, target.Conn) error) error {
-	return visitFor(ctx, min(s.Timeout, preflightTimeout), s, a, lookOnly, work)
+func withConn(ctx context.Context, s Settings, a Address, lookOnly bool, work func(context.Context, target.Conn) error) error {
+	return withConnFor(ctx, min(s.Timeout, preflightTimeout), s, a, lookOnly, work)
 }
 
-func visitFor(ctx context.Context, atMost time.Duration, s Settings, a Address, lookOnly bool, work func(context.Context, target.Conn) error) error {
-	err := within(ctx, atMost, func(ctx context.Context) error {
+func withConnFor(ctx context.Context, atMost time.Duration, s Settings, a Address, lookOnly bool, work func(context.Context, target.Conn) error) error {
+	err := withTimeout(ctx, atMost, func(ctx context.Context) error {
 		conn, err := a.connect(ctx, s.Timeout, target.Session{LookOnly: lookOnly})
 		if err != nil {
 			return err
@@ -45,7 +45,7 @@ func Preflight(ctx context.Context, s Settings, l Load, create bool) error {
 	if err := l.checkTypes(); err != nil {
 		return err
 	}
-	return visit(ctx, s, l.Address, !create, func(ctx context.Context, conn target.Conn) error {
+	return withConn(ctx, s, l.Address, !create, func(ctx context.Context, conn target.Conn) error {
 		if log, isLog := conn.(target.Opener); isLog {
 			return openLog(ctx, log, &l, create)
 		} else if s.Health.Query != "" {
@@ -65,7 +65,7 @@ type Finding = target.Finding
 // load names one. Unless columnsKnown, the load has only the audit's. It changes nothing.
 func Check(ctx context.Context, s Settings, l Load, columnsKnown bool) []Finding {
 	c := checker{}
-	err := visit(ctx, s, l.Address, true, func(ctx context.Context, conn target.Conn) error {
+	err := withConn(ctx, s, l.Address, true, func(ctx context.Context, conn target.Conn) error {
 		c.conn = conn
 		c.add("connection", target.Passed, "%s", l.Address)
 		if g := newGauge(s.Health, l.dialect().Traits()); g != nil {
@@ -114,7 +114,7 @@ func (c *checker) checkTable(ctx context.Context, l *Load, columnsKnown bool) er
 		}
 		return nil
 	}
-	p, err := survey(ctx, c.conn, l)
+	p, err := describeTables(ctx, c.conn, l)
 	if err != nil {
 		return err
 	}

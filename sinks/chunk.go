@@ -27,15 +27,15 @@ func (c *connection) resize(size *chunkSize, rows int, took time.Duration) {
 	}
 }
 
-// A hunt finds the rows that a database refuses, by halving. A row is only
+// A bisector finds the rows that a database refuses, by halving. A row is only
 // ever blamed for a failure that it had alone.
-type hunt struct {
+type bisector struct {
 	suspects int // at the front, of which one is bad
 	stride   int // bounds a chunk after a find, as more may follow; zero before the first
 	clean    int // rows since the last find
 }
 
-func (h *hunt) limit(rows int) int {
+func (h *bisector) limit(rows int) int {
 	switch {
 	case h.suspects > 0:
 		return min(rows, max(h.suspects/2, 1))
@@ -45,7 +45,7 @@ func (h *hunt) limit(rows int) int {
 	return rows
 }
 
-func (h *hunt) passed(rows int) {
+func (h *bisector) passed(rows int) {
 	if h.suspects == 0 && h.stride > 0 {
 		h.stride = max(h.stride, 2*rows)
 	}
@@ -53,14 +53,14 @@ func (h *hunt) passed(rows int) {
 }
 
 // failed reports whether the first row is now known to be bad.
-func (h *hunt) failed(rows int) bool {
+func (h *bisector) failed(rows int) bool {
 	h.suspects = rows
 	if rows > 1 {
 		return false
 	}
-	*h = hunt{stride: max(h.clean/2, 1)}
+	*h = bisector{stride: max(h.clean/2, 1)}
 	return true
 }
 
 // inStretch reports whether the last rows were nearly all bad.
-func (h *hunt) inStretch() bool { return h.stride == 1 && h.clean == 0 }
+func (h *bisector) inStretch() bool { return h.stride == 1 && h.clean == 0 }

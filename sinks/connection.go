@@ -28,7 +28,7 @@ func ownName(id, table string) string {
 }
 
 func (a Address) connect(ctx context.Context, timeout time.Duration, session target.Session) (conn target.Conn, _ error) {
-	err := within(ctx, timeout, func(ctx context.Context) (err error) {
+	err := withTimeout(ctx, timeout, func(ctx context.Context) (err error) {
 		conn, err = a.dialect.Connect(ctx, a.url, session)
 		return err
 	})
@@ -48,8 +48,8 @@ func (j *Job) connect(ctx context.Context, work func(*connection) error) error {
 }
 
 func (c *connection) call(ctx context.Context, call func(context.Context) error) error {
-	err := c.job.sink.health.use(func() error { return within(ctx, c.job.timeout, call) })
-	if errors.Is(err, errSilent) {
+	err := c.job.sink.health.use(func() error { return withTimeout(ctx, c.job.timeout, call) })
+	if errors.Is(err, errNoAnswer) {
 		c.job.timeout = min(2*c.job.timeout, max(longestCall, c.job.timeout))
 	}
 	return err
@@ -71,20 +71,20 @@ func (c *connection) transact(ctx context.Context, work func(context.Context) er
 		c.roundTrip = took
 	}
 	c.job.sink.health.committed(time.Since(worked), c.roundTrip)
-	c.job.sink.trace.add(func(m *moment) { m.commits.add(time.Since(worked)) })
+	c.job.sink.trace.add(func(m *secondStats) { m.commits.add(time.Since(worked)) })
 	return nil
 }
 
-// moved shows the position, after a step that has ended any trouble.
-func (c *connection) moved() {
+// markProgress shows the position, after a step that has ended any trouble.
+func (c *connection) markProgress() {
 	c.job.backoff.Reset()
 	c.job.timeout = c.job.sink.settings.Timeout
-	c.show()
+	c.reportCounts()
 	c.job.update(func(p *Progress) { p.Waiting = "" })
 }
 
-// show leaves a fault in view, as a claim that succeeds does not prove that it has passed.
-func (c *connection) show() {
+// reportCounts leaves a fault in view, as a claim that succeeds does not prove that it has passed.
+func (c *connection) reportCounts() {
 	c.job.update(func(p *Progress) {
 		p.Known, p.Loaded, p.Refused, p.Skipped = true, int(c.at.loaded), int(c.at.refused), int(c.at.skipped)
 	})
@@ -101,7 +101,7 @@ func (c *connection) partition() target.Partition {
 func (c *connection) alter(ctx context.Context, step func(target.Partitioner, context.Context, target.Partition) error) error {
 	waits := newBackoff(pollInterval, time.Second)
 	for {
-		if _, err := c.job.admit(ctx, 0); err != nil {
+		if _, err := c.job.acquire(ctx, 0); err != nil {
 			return err
 		}
 		err := c.call(ctx, func(ctx context.Context) error { return step(c.conn.(target.Partitioner), ctx, c.partition()) })
@@ -123,7 +123,7 @@ func (c *connection) load(ctx context.Context) error {
 		return err
 	}
 	for {
-		if err := ours(c.Journal.Rewind(c.at.lastRow)); err != nil {
+		if err := asFatal(c.Journal.Rewind(c.at.lastRow)); err != nil {
 			return err
 		}
 		if err := c.proceed(ctx); !errors.Is(err, errAmended) {
@@ -153,12 +153,12 @@ func (c *connection) proceed(ctx context.Context) (err error) {
 	if c.at.phase != phaseReady {
 		return errWithdrawnLater
 	}
-	c.moved()
+	c.markProgress()
 	return nil
 }
 
 func (c *connection) begin(ctx context.Context) error {
-	if _, err := c.job.admit(ctx, 0); err != nil {
+	if _, err := c.job.acquire(ctx, 0); err != nil {
 		return err
 	}
 	var err error
@@ -170,7 +170,7 @@ func (c *connection) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.show()
+	c.reportCounts()
 	return nil
 }
 
@@ -186,7 +186,7 @@ func (c *connection) claimTable(ctx context.Context) error {
 		return errUnknownHere
 	}
 	if err := c.Journal.Begin(); err != nil {
-		return ours(err)
+		return asFatal(err)
 	}
 	return c.claim(ctx, phaseLoading)
 }
@@ -204,14 +204,14 @@ func (c *connection) fill(ctx context.Context) error {
 	if err := c.writeRows(ctx, into); err != nil {
 		return err
 	} else if c.log != nil {
-		return c.enter(ctx, next)
+		return c.setPhase(ctx, next)
 	}
 	return c.confirm(ctx, into, next)
 }
 
 // confirm enters a phase if a table has just the rows that the ledger says.
 func (c *connection) confirm(ctx context.Context, table target.Name, phase string) error {
-	if _, err := c.admitUnamended(ctx, 0); err != nil {
+	if _, err := c.acquireUnamended(ctx, 0); err != nil {
 		return err
 	}
 	found, err := c.count(ctx, c.fromLoad(table))
@@ -222,5 +222,5 @@ func (c *connection) confirm(ctx context.Context, table target.Name, phase strin
 		return target.Errorf(target.Fatal, "%s has %d rows of this load, and %d were loaded, so the batch stays out of the view: find what else changes the table, and run sluice batch deliver --again",
 			table.SQL(), found, c.at.loaded)
 	}
-	return c.enter(ctx, phase)
+	return c.setPhase(ctx, phase)
 }

@@ -42,8 +42,8 @@ func createTable(name target.Name, lines []string) string {
 	return "CREATE TABLE " + name.SQL() + " (\n  " + strings.Join(lines, ",\n  ") + "\n)"
 }
 
-// verdict returns the quoted name of the column audit_ok, and how it spells true and false.
-func (p *plan) verdict(among []target.Column) (name, yes, no string) {
+// okColumn returns the quoted name of the column audit_ok, and how it spells true and false.
+func (p *plan) okColumn(among []target.Column) (name, yes, no string) {
 	ok := among[findColumn(among, nil, target.OKColumn)]
 	name = target.Quote(ok.Name)
 	switch ok.Kind {
@@ -57,7 +57,7 @@ func (p *plan) verdict(among []target.Column) (name, yes, no string) {
 
 func (p *plan) createView() string {
 	d := p.dialect()
-	ok, yes, _ := p.verdict(p.columns)
+	ok, yes, _ := p.okColumn(p.columns)
 	return fmt.Sprintf("CREATE VIEW %s AS\nSELECT * FROM %s WHERE %s = %s\n  AND %s IN (SELECT l.audit_load FROM %s l WHERE l.table_name = %s AND l.phase = '%s')",
 		p.view.SQL(), p.table.SQL(), ok, yes, p.column(loadAt), p.ledger.SQL(), d.Literal(p.table.Table), phaseReady)
 }

@@ -76,28 +76,28 @@ var (
 	ErrBadValue = errors.New("a value cannot be written")
 )
 
-// A blamed error is of one of those kinds, and does not say so in its text.
-type blamed struct {
+// A kindError error is of one of those kinds, and does not say so in its text.
+type kindError struct {
 	error
 	kind error
 }
 
-func (b blamed) Is(kind error) bool { return kind == b.kind }
+func (b kindError) Is(kind error) bool { return kind == b.kind }
 
 func badSelection(format string, args ...any) error {
-	return blamed{fmt.Errorf(format, args...), ErrBadSelection}
+	return kindError{fmt.Errorf(format, args...), ErrBadSelection}
 }
 
-// explain never lets a failure be tried again in part, which would mix two moments.
-func (d *database) explain(ctx context.Context, err error) error {
+// wrapError never lets a failure be tried again in part, which would mix two moments.
+func (d *database) wrapError(ctx context.Context, err error) error {
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, ErrBadSelection):
 		return fmt.Errorf("%s: %w", d.Name, err)
 	case errors.As(err, new(source.Inexact)):
-		return blamed{fmt.Errorf("%s: %w", d.Name, err), ErrBadValue}
-	case len(d.conns) > 0 && d.conns[0].Loses(err):
+		return kindError{fmt.Errorf("%s: %w", d.Name, err), ErrBadValue}
+	case len(d.conns) > 0 && d.conns[0].LostSnapshot(err):
 		return fmt.Errorf("%s has lost the snapshot (%w): extract again at a higher rate, or have a DBA keep old rows for longer, by undo_retention or hot_standby_feedback", d.Name, redactedError{err})
 	case classify(d.Address.dialect, err) != target.Transient:
 		return badSelection("%s: %w: check the URL, the names and the SQL that were given, and the user's grants", d.Name, redactedError{err})
@@ -182,7 +182,7 @@ func (x *Extraction) readRange(ctx context.Context, s *shard, conn source.Conn, 
 	query := s.query
 	query.Range = condition
 	if err := conn.Read(ctx, query, builder); err != nil {
-		return cmp.Or(visitErr, s.explain(ctx, err))
+		return cmp.Or(visitErr, s.wrapError(ctx, err))
 	} else if err := builder.Flush(); err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func Extract(ctx context.Context, origins []Origin, s Selection) (*Extraction, e
 		x.databases = append(x.databases, d)
 		opening.Go(func() (err error) {
 			shards[i], err = d.open(ctx, s, len(origins) > 1)
-			return d.explain(ctx, err)
+			return d.wrapError(ctx, err)
 		})
 	}
 	err := opening.Wait()
@@ -91,7 +91,7 @@ func (d *database) open(ctx context.Context, s Selection, oneOfSeveral bool) (sh
 	if s.Only != nil { // one statement has one moment anyway, and needs no grant for it
 		frozen = nil
 	}
-	seeing, err := first.Freeze(ctx, frozen, d.conns[1:])
+	inSnapshot, err := first.Freeze(ctx, frozen, d.conns[1:])
 	if err != nil {
 		return nil, err
 	}
@@ -122,11 +122,11 @@ func (d *database) open(ctx context.Context, s Selection, oneOfSeveral bool) (sh
 		}
 		shards = append(shards, sh)
 	}
-	d.idle = make(chan source.Conn, len(seeing))
+	d.idle = make(chan source.Conn, len(inSnapshot))
 	if s.RowsPerSecond > 0 {
 		d.bucket = rate.NewLimiter(rate.Limit(s.RowsPerSecond), max(s.RowsPerSecond/chunksPerSecond, 1))
 	}
-	for _, conn := range seeing {
+	for _, conn := range inSnapshot {
 		d.idle <- conn
 	}
 	return shards, nil
@@ -220,14 +220,14 @@ func (x *Extraction) matchColumns() error {
 // unifyType widens integers, and makes text of a column whose types differ in any other way.
 func (x *Extraction) unifyType(column int) {
 	first := x.shards[0]
-	common, told := first.columns[column].Type, false
+	common, warned := first.columns[column].Type, false
 	for _, s := range x.shards {
 		switch own := s.columns[column].Type; {
 		case own == common:
 		case own.Kind == target.Integer && common.Kind == target.Integer:
 			common.Bits = 64
-		case !told:
-			common, told = target.Type{Kind: target.Text}, true
+		case !warned:
+			common, warned = target.Type{Kind: target.Text}, true
 			x.Warnings = append(x.Warnings, fmt.Sprintf("column %q has another type in %s than in %s, so it becomes text", first.columns[column].Name, s.title(), first.title()))
 		}
 	}

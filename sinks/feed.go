@@ -42,7 +42,7 @@ func (c *connection) startFeed(ctx context.Context) *feed {
 	b.end = target.Row{Number: c.at.lastRow, Seen: c.at.loaded + c.at.refused + c.at.skipped, Skipped: c.at.skipped}
 	go func() {
 		defer close(blocks)
-		f.err = ours(b.Source(ctx, b.after, func(run Run) error { return b.addRun(ctx, run) }))
+		f.err = asFatal(b.Source(ctx, b.after, func(run Run) error { return b.addRun(ctx, run) }))
 		if f.err == nil {
 			f.err = b.send(ctx)
 		}

@@ -39,8 +39,8 @@ func LoadFields() (fields []arrow.Field) {
 	return fields
 }
 
-// A filer is one try at a load into a folder.
-type filer struct {
+// A folderLoad is one try at a load into a folder.
+type folderLoad struct {
 	*connection
 	folder target.Folder
 	entry  logEntry
@@ -49,13 +49,13 @@ type filer struct {
 }
 
 // claimFolder settles where the load stands. One that is new is in this phase.
-func (c *connection) claimFolder(ctx context.Context, phase string, beforeWrite func() error) (*filer, error) {
+func (c *connection) claimFolder(ctx context.Context, phase string, beforeWrite func() error) (*folderLoad, error) {
 	c.plan = &plan{Load: &c.job.load}
-	f := &filer{connection: c, folder: c.conn.(target.Folder), entry: logEntry{Batch: c.Batch, Phase: phase}}
+	f := &folderLoad{connection: c, folder: c.conn.(target.Folder), entry: logEntry{Batch: c.Batch, Phase: phase}}
 	if err := openLog(ctx, f.folder, c.Load, !c.Moved); err != nil {
 		return nil, err
 	} else if err := beforeWrite(); err != nil {
-		return nil, ours(err)
+		return nil, asFatal(err)
 	}
 	stored, err := f.folder.Claim(ctx, c.ID)
 	switch {
@@ -64,12 +64,12 @@ func (c *connection) claimFolder(ctx context.Context, phase string, beforeWrite 
 	case stored == nil && c.Moved:
 		return nil, errUnknownHere
 	case stored == nil:
-		return f, f.enter(ctx, phase)
+		return f, f.setPhase(ctx, phase)
 	}
 	if err := json.Unmarshal(stored, &f.entry); err != nil {
-		return nil, ours(err)
+		return nil, asFatal(err)
 	}
-	f.showEntry()
+	f.reportEntry()
 	if f.entry.Phase != phasePublishing {
 		return f, nil
 	}
@@ -77,24 +77,24 @@ func (c *connection) claimFolder(ctx context.Context, phase string, beforeWrite 
 	if err != nil {
 		return nil, err
 	} else if staged {
-		return f, f.enter(ctx, phaseLoading)
+		return f, f.setPhase(ctx, phaseLoading)
 	}
-	return f, f.enter(ctx, phaseReady)
+	return f, f.setPhase(ctx, phaseReady)
 }
 
-func (f *filer) enter(ctx context.Context, phase string) error {
+func (f *folderLoad) setPhase(ctx context.Context, phase string) error {
 	f.entry.Phase = phase
 	entry, _ := json.Marshal(f.entry) // it has only text and numbers
 	return f.folder.Record(ctx, entry)
 }
 
-func (f *filer) showEntry() {
+func (f *folderLoad) reportEntry() {
 	f.at.loaded, f.at.skipped = f.entry.Loaded, f.entry.Skipped
-	f.show()
+	f.reportCounts()
 }
 
 func (c *connection) loadFiles(ctx context.Context) error {
-	if _, err := c.job.admit(ctx, 0); err != nil {
+	if _, err := c.job.acquire(ctx, 0); err != nil {
 		return err
 	}
 	f, err := c.claimFolder(ctx, phaseLoading, c.job.load.Journal.Begin)
@@ -111,12 +111,12 @@ func (c *connection) loadFiles(ctx context.Context) error {
 	} else if f.entry.Phase == phaseWithdrawn {
 		return errWithdrawnLater
 	}
-	f.moved()
+	f.markProgress()
 	return f.amend(ctx)
 }
 
 // write publishes no row that has been withdrawn meanwhile.
-func (f *filer) write(ctx context.Context) (err error) {
+func (f *folderLoad) write(ctx context.Context) (err error) {
 	if err := f.folder.Unstage(ctx); err != nil {
 		return err
 	}
@@ -126,18 +126,18 @@ func (f *filer) write(ctx context.Context) (err error) {
 	}
 	if f.entry.Folder, err = f.folder.Seal(ctx, f.Batch); err != nil {
 		return err
-	} else if _, err := f.admitUnamended(ctx, 0); err != nil {
+	} else if _, err := f.acquireUnamended(ctx, 0); err != nil {
 		return err
-	} else if err := f.enter(ctx, phasePublishing); err != nil {
+	} else if err := f.setPhase(ctx, phasePublishing); err != nil {
 		return err
 	} else if err := f.folder.Publish(ctx, f.entry.Folder); err != nil {
 		return err
 	}
-	f.showEntry()
-	return f.enter(ctx, phaseReady)
+	f.reportEntry()
+	return f.setPhase(ctx, phaseReady)
 }
 
-func (f *filer) pass(ctx context.Context, visit func([]arrow.Array, []bool) error) error {
+func (f *folderLoad) pass(ctx context.Context, visit func([]arrow.Array, []bool) error) error {
 	var loaded, skipped int64
 	err := f.Source(ctx, 0, func(run Run) error {
 		columns, keep := f.withLoadColumns(run), make([]bool, run.Columns[0].Len())
@@ -151,7 +151,7 @@ func (f *filer) pass(ctx context.Context, visit func([]arrow.Array, []bool) erro
 		}
 		for len(kept) > 0 {
 			free := int(min(f.paid-loaded, int64(len(kept))))
-			bought, err := f.job.admit(ctx, len(kept)-free)
+			bought, err := f.job.acquire(ctx, len(kept)-free)
 			if err != nil {
 				return err
 			}
@@ -162,7 +162,7 @@ func (f *filer) pass(ctx context.Context, visit func([]arrow.Array, []bool) erro
 			kept, loaded = kept[free+bought:], loaded+int64(free+bought)
 			if bought > 0 {
 				f.paid, f.at.loaded, f.at.skipped = loaded, loaded, skipped
-				f.moved()
+				f.markProgress()
 			}
 		}
 		return nil
@@ -174,7 +174,7 @@ func (f *filer) pass(ctx context.Context, visit func([]arrow.Array, []bool) erro
 	return err
 }
 
-func (f *filer) withLoadColumns(run Run) []arrow.Array {
+func (f *folderLoad) withLoadColumns(run Run) []arrow.Array {
 	rows, numbers := run.Columns[0].Len(), array.NewInt64Builder(memory.DefaultAllocator)
 	numbers.Reserve(rows)
 	for row := range rows {
@@ -191,23 +191,23 @@ func sliceAll(columns []arrow.Array, from, to int) (parts []arrow.Array) {
 }
 
 // amend leaves published files as they are: a reader who saw them change could take them twice. It lists their withdrawn rows.
-func (f *filer) amend(ctx context.Context) error {
+func (f *folderLoad) amend(ctx context.Context) error {
 	if f.Amendments == nil {
 		return nil
 	}
 	all, applied, err := f.Amendments.Take(ctx)
 	if err != nil {
-		return ours(err)
+		return asFatal(err)
 	}
 	if f.entry.Phase == phaseReady && len(all) > 0 {
-		if _, err := f.job.admit(ctx, 0); err != nil {
+		if _, err := f.job.acquire(ctx, 0); err != nil {
 			return err
 		}
 		if err := f.folder.Withdraw(ctx, f.entry.Folder, func(list []byte) []byte { return listWithdrawn(list, all) }); err != nil {
 			return err
 		}
 	}
-	return ours(applied())
+	return asFatal(applied())
 }
 
 // listWithdrawn adds rows to a CSV file. An erased one loses its number.
@@ -240,7 +240,7 @@ func (c *connection) amendFiles(ctx context.Context) error {
 func (c *connection) retractFiles(ctx context.Context) error {
 	f, err := c.claimFolder(ctx, phaseWithdrawn, func() error { return nil })
 	if err == nil {
-		err = f.enter(ctx, phaseWithdrawn)
+		err = f.setPhase(ctx, phaseWithdrawn)
 	}
 	if err != nil {
 		return err

@@ -14,8 +14,8 @@ import (
 type gauge interface {
 	query() string
 	interval() time.Duration
-	// judge returns the next share, or why nothing may be written.
-	judge(a answer, share float64) (next float64, stop string, err error)
+	// evaluate returns the next share, or why nothing may be written.
+	evaluate(a answer, share float64) (next float64, stop string, err error)
 }
 
 // An answer is the outcome of one probe.
@@ -41,7 +41,7 @@ func newGauge(h Health, traits target.Traits) gauge {
 func tryGauge(ctx context.Context, conn target.Conn, g gauge) (stop string, err error) {
 	rows, err := conn.Query(ctx, g.query())
 	if err == nil {
-		_, stop, err = g.judge(answer{rows: rows}, 1)
+		_, stop, err = g.evaluate(answer{rows: rows}, 1)
 	}
 	return stop, err
 }
@@ -52,7 +52,7 @@ type queryGauge Health
 func (g queryGauge) query() string         { return strings.TrimRight(g.Query, "; \n") }
 func (queryGauge) interval() time.Duration { return 500 * time.Millisecond }
 
-func (g queryGauge) judge(a answer, share float64) (float64, string, error) {
+func (g queryGauge) evaluate(a answer, share float64) (float64, string, error) {
 	if len(a.rows) != 1 || len(a.rows[0]) != 1 {
 		return 0, "", target.Errorf(target.Fatal, "health.query must return one row with one number")
 	}

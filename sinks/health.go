@@ -92,17 +92,17 @@ func (h *health) probe(ctx context.Context, a Address, g gauge) {
 func (h *health) ask(ctx context.Context, conn target.Conn, g gauge) error {
 	var a answer
 	calls, idle := h.calls.Load(), h.inFlight.Load() == 0
-	err := within(ctx, h.settings.Timeout, func(ctx context.Context) (err error) {
+	err := withTimeout(ctx, h.settings.Timeout, func(ctx context.Context) (err error) {
 		start := time.Now()
 		a.rows, err = conn.Query(ctx, g.query())
 		a.took, a.atRest = time.Since(start), idle && h.calls.Load() == calls
 		return err
 	})
 	if err == nil {
-		h.trace.add(func(m *moment) { m.probes.add(a.took) })
+		h.trace.add(func(m *secondStats) { m.probes.add(a.took) })
 		h.record(ctx, func() {
 			var share float64
-			if share, h.problem, err = g.judge(a, h.share); err == nil {
+			if share, h.problem, err = g.evaluate(a, h.share); err == nil {
 				h.answered, h.share = time.Now(), min(max(share, leastShare), 1)
 			}
 		})
@@ -119,8 +119,8 @@ func (h *health) record(ctx context.Context, change func()) {
 	}
 }
 
-// obstacle returns why nothing may be written now.
-func (h *health) obstacle() (string, error) {
+// waitReason returns why nothing may be written now.
+func (h *health) waitReason() (string, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	stale := time.Second

@@ -54,7 +54,7 @@ func (s *Sink) Load(ctx context.Context, l Load) *Job {
 // removes its rows in its turn. The load's own job must have ended.
 func (s *Sink) Remove(ctx context.Context, l Load) *Job {
 	return s.start(l, s.settings.Lane(l.Rows), func(j *Job) error {
-		if err := j.persist(ctx, nil, func(c *connection) error { return c.withdraw(ctx) }); err != nil || !l.Address.IsDatabase() {
+		if err := j.retry(ctx, nil, func(c *connection) error { return c.withdraw(ctx) }); err != nil || !l.Address.IsDatabase() {
 			return err
 		}
 		return j.inLane(ctx, func(c *connection) error { return c.remove(ctx) })
@@ -64,7 +64,7 @@ func (s *Sink) Remove(ctx context.Context, l Load) *Job {
 // Amend applies a load's amendments, and loads nothing. It waits behind no load. A load's own job does this too.
 func (s *Sink) Amend(ctx context.Context, l Load) *Job {
 	return s.start(l, laneOfAmendments, func(j *Job) error {
-		return j.inLane(ctx, func(c *connection) error { return c.amendAlone(ctx) })
+		return j.inLane(ctx, func(c *connection) error { return c.amendOnly(ctx) })
 	})
 }
 
@@ -95,7 +95,7 @@ func (j *Job) Progress() Progress {
 	defer j.mu.Unlock()
 	p := j.progress
 	if p.Waiting == "" {
-		p.Waiting = j.lane.obstacle(j)
+		p.Waiting = j.lane.waitReason(j)
 	}
 	if from := j.marks[0]; p.Waiting == "" && !from.time.IsZero() {
 		p.RowsPerSecond = int(float64(p.handled()-from.rows) / time.Since(from.time).Seconds())
@@ -111,7 +111,7 @@ func (j *Job) update(change func(*Progress)) {
 	before := j.progress
 	change(&j.progress)
 	if moved := j.progress.handled() - before.handled(); before.Known && moved > 0 {
-		j.sink.trace.add(func(m *moment) { m.rows += moved })
+		j.sink.trace.add(func(m *secondStats) { m.rows += moved })
 	}
 	switch now := (mark{time.Now(), j.progress.handled()}); {
 	case before.Waiting != "" || !before.Known:
@@ -128,7 +128,7 @@ func (j *Job) inLane(ctx context.Context, work func(*connection) error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	return j.persist(ctx, j.pause, func(c *connection) error {
+	return j.retry(ctx, j.pause, func(c *connection) error {
 		// Only now is the login known to be good, and worth a second connection.
 		defer j.sink.health.watch(j.load.Address)()
 		return work(c)
@@ -137,13 +137,13 @@ func (j *Job) inLane(ctx context.Context, work func(*connection) error) error {
 
 const longestCall = time.Hour
 
-// persist runs work on a new connection until it succeeds, or fails in a way
+// retry runs work on a new connection until it succeeds, or fails in a way
 // that waiting will not mend. Before each try it waits out an obstacle, which may be nil.
-func (j *Job) persist(ctx context.Context, obstacle func() (string, error), work func(*connection) error) error {
+func (j *Job) retry(ctx context.Context, waitReason func() (string, error), work func(*connection) error) error {
 	j.backoff.Reset()
 	for {
-		if obstacle != nil {
-			if err := j.await(ctx, obstacle); err != nil {
+		if waitReason != nil {
+			if err := j.await(ctx, waitReason); err != nil {
 				return err
 			}
 		}
@@ -164,29 +164,29 @@ func (j *Job) persist(ctx context.Context, obstacle func() (string, error), work
 }
 
 func classify(d target.Dialect, err error) target.Class {
-	if verdict, settled := errors.AsType[target.Verdict](err); settled {
-		return verdict.Class
+	if classified, ok := errors.AsType[target.ClassifiedError](err); ok {
+		return classified.Class
 	}
 	return d.Classify(err)
 }
 
-// ours marks an error that does not come from the database, such as the stored file's.
-func ours(err error) error {
+// asFatal marks an error that does not come from the database, such as the stored file's.
+func asFatal(err error) error {
 	if err == nil {
 		return nil
 	}
 	return target.Errorf(target.Fatal, "%w", err)
 }
 
-// within gives a call to the database its time.
-func within(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
+// withTimeout gives a call to the database its time.
+func withTimeout(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := call(limited)
 	if err != nil && ctx.Err() == nil && limited.Err() != nil {
-		return target.Errorf(target.Transient, "%w in %v", errSilent, timeout)
+		return target.Errorf(target.Transient, "%w in %v", errNoAnswer, timeout)
 	}
 	return err
 }
 
-var errSilent = errors.New("the database did not answer")
+var errNoAnswer = errors.New("the database did not answer")

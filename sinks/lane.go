@@ -32,8 +32,8 @@ func (l *lane) leave(j *Job) {
 	}
 }
 
-// obstacle returns why a job must wait, or "" once it may run.
-func (l *lane) obstacle(j *Job) string {
+// waitReason returns why a job must wait, or "" once it may run.
+func (l *lane) waitReason(j *Job) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch at := slices.Index(l.queue, j); {

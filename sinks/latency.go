@@ -22,7 +22,7 @@ type latencyGauge struct {
 
 	othersUse float64 // the recent part of the probes at rest that queued
 	rested    int
-	wary      bool
+	cautious  bool
 }
 
 const (
@@ -43,7 +43,7 @@ const (
 func (g *latencyGauge) query() string         { return g.probe }
 func (*latencyGauge) interval() time.Duration { return probeInterval }
 
-func (g *latencyGauge) judge(a answer, share float64) (float64, string, error) {
+func (g *latencyGauge) evaluate(a answer, share float64) (float64, string, error) {
 	g.round, g.history = append(g.round, a), append(g.history, a.took)
 	if len(g.round) < probesPerRound {
 		return share, "", nil
@@ -70,13 +70,13 @@ func (g *latencyGauge) nextShare(share float64, isSaturated bool) float64 {
 	ceiling := 1 - (1-gentleShare)*min(max((g.othersUse-quiet)/(busy-quiet), 0), 1)
 	switch {
 	case isSaturated && share > gentleShare:
-		g.wary, g.rested = true, min(g.rested, probesPerRound) // what was learnt at rest is out of date
+		g.cautious, g.rested = true, min(g.rested, probesPerRound) // what was learnt at rest is out of date
 		return max(share/2, gentleShare*0.9)
 	case isSaturated:
 		return share * 0.8
 	case g.othersUse > busy && g.rested > 2*probesPerRound:
-		g.wary = true
-	case !g.wary:
+		g.cautious = true
+	case !g.cautious:
 		return min(share+firstRise, ceiling)
 	}
 	return min(share+slowRise, ceiling)

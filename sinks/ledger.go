@@ -149,7 +149,7 @@ func (c *connection) record(ctx context.Context, to position) error {
 	}
 }
 
-func (c *connection) enter(ctx context.Context, phase string) error {
+func (c *connection) setPhase(ctx context.Context, phase string) error {
 	to := c.at
 	to.phase = phase
 	return c.advance(ctx, to, nil)

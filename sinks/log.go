@@ -56,7 +56,7 @@ func (c *connection) claimLog(ctx context.Context, phase string, beforeWrite fun
 		return err
 	}
 	if err := beforeWrite(); err != nil {
-		return ours(err)
+		return asFatal(err)
 	}
 	var stored []byte
 	err = c.call(ctx, func(ctx context.Context) (err error) {
@@ -69,12 +69,12 @@ func (c *connection) claimLog(ctx context.Context, phase string, beforeWrite fun
 	case stored == nil && c.Moved:
 		return errUnknownHere
 	case stored == nil:
-		return c.enter(ctx, phase)
+		return c.setPhase(ctx, phase)
 	}
 	var entry logEntry
 	err = json.Unmarshal(stored, &entry)
 	c.at = position{phase: entry.Phase, lastRow: entry.LastRow, loaded: entry.Loaded, refused: entry.Refused, skipped: entry.Skipped}
-	return ours(err)
+	return asFatal(err)
 }
 
 func (c *connection) recordInLog(to position) {
@@ -86,7 +86,7 @@ func (c *connection) retract(ctx context.Context) error {
 	if err := c.claimLog(ctx, phaseWithdrawn, func() error { return nil }); err != nil {
 		return err
 	}
-	c.show()
+	c.reportCounts()
 	if c.at.phase == phaseWithdrawn {
 		return nil
 	}

@@ -123,7 +123,7 @@ func TestTheOperatorsQueryStopsAndStartsALoad(t *testing.T) {
 func TestAStaleProbeStopsALoad(t *testing.T) {
 	t.Parallel()
 	h := &health{jobs: 1, answered: time.Now().Add(-time.Minute)}
-	if reason, _ := h.obstacle(); !strings.Contains(reason, "no answer") {
+	if reason, _ := h.waitReason(); !strings.Contains(reason, "no answer") {
 		t.Errorf("the reason is %q", reason)
 	}
 }
@@ -139,7 +139,7 @@ func TestTheLatencyGaugeFollowsTheDatabase(t *testing.T) {
 			if i%10 >= 10-queued {
 				a.took += 3 * time.Millisecond
 			}
-			next, _, _ := g.judge(a, share)
+			next, _, _ := g.evaluate(a, share)
 			share = min(max(next, leastShare), 1)
 		}
 	}

@@ -50,8 +50,8 @@ type plan struct {
 
 func (l *Load) dialect() target.Dialect { return l.Address.dialect }
 
-// survey finds the table, and its ledger and view beside it.
-func survey(ctx context.Context, conn target.Conn, l *Load) (p *plan, err error) {
+// describeTables finds the table, and its ledger and view beside it.
+func describeTables(ctx context.Context, conn target.Conn, l *Load) (p *plan, err error) {
 	describe := func(name target.Name) (t target.Table) {
 		if err == nil {
 			t, err = conn.Describe(ctx, name)
@@ -70,7 +70,7 @@ func survey(ctx context.Context, conn target.Conn, l *Load) (p *plan, err error)
 
 // prepare finds the table and checks that the load fits. With create, it makes what is absent and may be made.
 func prepare(ctx context.Context, conn target.Conn, l *Load, create bool) (*plan, error) {
-	p, err := survey(ctx, conn, l)
+	p, err := describeTables(ctx, conn, l)
 	if err != nil {
 		return nil, err
 	}

@@ -17,13 +17,13 @@ func (c *connection) withdraw(ctx context.Context) error {
 	if err := c.claimIfThere(ctx, phaseWithdrawn); err != nil || !c.ledger.Exists() || c.at.phase == phaseWithdrawn {
 		return err
 	}
-	return c.enter(ctx, phaseWithdrawn)
+	return c.setPhase(ctx, phaseWithdrawn)
 }
 
 // claimIfThere is claim for a database that may have lost its ledger.
 func (c *connection) claimIfThere(ctx context.Context, phase string) error {
 	err := c.call(ctx, func(ctx context.Context) (err error) {
-		c.plan, err = survey(ctx, c.conn, &c.job.load)
+		c.plan, err = describeTables(ctx, c.conn, &c.job.load)
 		return err
 	})
 	switch {
@@ -35,7 +35,7 @@ func (c *connection) claimIfThere(ctx context.Context, phase string) error {
 		return nil
 	}
 	if err = c.claim(ctx, phase); err == nil {
-		c.show()
+		c.reportCounts()
 	}
 	return err
 }
@@ -67,7 +67,7 @@ const maxSpread = 20
 func (c *connection) deleteRows(ctx context.Context) error {
 	names := []any{c.table.SQL(), c.column(loadAt), c.column(rowAt)}
 	var left, first, last int64
-	if _, err := c.job.admit(ctx, 0); err != nil {
+	if _, err := c.job.acquire(ctx, 0); err != nil {
 		return err
 	}
 	err := c.call(ctx, func(ctx context.Context) error {
@@ -80,13 +80,13 @@ func (c *connection) deleteRows(ctx context.Context) error {
 	if err != nil || left == 0 {
 		return err
 	}
-	c.showLeft(left)
+	c.reportLeft(left)
 	size, spread := newChunkSize(), min((last-first+1)/left, maxSpread)
 	if !c.table.Indexed {
 		size.least = unindexedChunk
 	}
 	for owed := 0; first <= last; {
-		rows, err := c.job.admit(ctx, size.rows())
+		rows, err := c.job.acquire(ctx, size.rows())
 		if err != nil {
 			return err
 		} else if owed >= rows { // the last range held more than was paid for
@@ -104,12 +104,12 @@ func (c *connection) deleteRows(ctx context.Context) error {
 		}
 		c.resize(&size, rows, time.Since(start))
 		first, left, owed = end, left-deleted, max(owed+int(deleted)-rows, 0)
-		c.showLeft(left)
+		c.reportLeft(left)
 	}
 	return nil
 }
 
-func (c *connection) showLeft(rows int64) {
+func (c *connection) reportLeft(rows int64) {
 	c.job.update(func(p *Progress) { p.Removed = int(max(c.at.loaded-rows, 0)) })
-	c.moved()
+	c.markProgress()
 }

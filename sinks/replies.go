@@ -34,17 +34,17 @@ type Reply struct {
 	Rows, OK                      int
 }
 
-// A mailroom is a mailbox as the catalogue has it.
-type mailroom struct {
+// A mailboxTables is a mailbox as the catalogue has it.
+type mailboxTables struct {
 	*plan         // for its statements
 	conn          target.Conn
 	ends, replies target.Table
 }
 
-func (m Mailbox) visit(ctx context.Context, work func(context.Context, mailroom) error) error {
+func (m Mailbox) withTables(ctx context.Context, work func(context.Context, mailboxTables) error) error {
 	s := DefaultSettings()
-	return visitFor(ctx, s.Timeout, s, m.Address, true, func(ctx context.Context, conn target.Conn) (err error) {
-		r, d := mailroom{plan: &plan{Load: &Load{Address: m.Address}}, conn: conn}, m.Address.dialect
+	return withConnFor(ctx, s.Timeout, s, m.Address, true, func(ctx context.Context, conn target.Conn) (err error) {
+		r, d := mailboxTables{plan: &plan{Load: &Load{Address: m.Address}}, conn: conn}, m.Address.dialect
 		if r.ends, err = conn.Describe(ctx, Table{Name: m.Ends}.name(d)); err != nil {
 			return err
 		} else if findColumn(r.ends.Columns, nil, m.BatchColumn) < 0 {
@@ -63,7 +63,7 @@ func (m Mailbox) visit(ctx context.Context, work func(context.Context, mailroom)
 	})
 }
 
-func (r mailroom) createReplies() string {
+func (r mailboxTables) createReplies() string {
 	d := r.dialect()
 	text, number := d.Declare(target.Type{Kind: target.Text}), d.Declare(target.Type{Kind: target.Integer, Bits: 64})
 	return createTable(r.replies.Name, []string{
@@ -74,7 +74,7 @@ func (r mailroom) createReplies() string {
 
 // Announcements returns those without a final reply, in the order of their ids.
 func (m Mailbox) Announcements(ctx context.Context, columns ...string) (all []Announcement, _ error) {
-	err := m.visit(ctx, func(ctx context.Context, r mailroom) error {
+	err := m.withTables(ctx, func(ctx context.Context, r mailboxTables) error {
 		d := r.dialect()
 		asText := func(at int) string {
 			return fmt.Sprintf("CAST(e.%s AS %s)", target.Quote(r.ends.Columns[at].Name), d.Declare(target.Type{Kind: target.Text}))
@@ -112,7 +112,7 @@ const maxReplyBytes = 4000
 
 // Reply puts rows in place of a batch's earlier ones, all at once. A receipt that is too long is left out.
 func (m Mailbox) Reply(ctx context.Context, batch string, replies []Reply) error {
-	return m.visit(ctx, func(ctx context.Context, r mailroom) error {
+	return m.withTables(ctx, func(ctx context.Context, r mailboxTables) error {
 		return r.conn.Transact(ctx, func() error {
 			_, err := r.conn.Exec(ctx, r.statement("DELETE FROM %s WHERE batch_id = ?", r.replies.SQL()), batch)
 			for i := 0; err == nil && i < len(replies); i++ {

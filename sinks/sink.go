@@ -101,7 +101,7 @@ func (s *Sink) Control(c Controls) {
 // Share returns how much of its full speed health now allows, up to 1.
 func (s *Sink) Share() float64 { return s.health.currentShare() }
 
-func (s *Sink) orders() (pause string, rowsPerSecond int) {
+func (s *Sink) pauseAndRate() (pause string, rowsPerSecond int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.now()
@@ -121,11 +121,11 @@ const (
 	pollInterval    = 20 * time.Millisecond
 )
 
-// admit waits until up to so many rows may be written, charges them, and returns how many.
+// acquire waits until up to so many rows may be written, charges them, and returns how many.
 // It is called outside any transaction.
-func (j *Job) admit(ctx context.Context, rows int) (int, error) {
+func (j *Job) acquire(ctx context.Context, rows int) (int, error) {
 	for s := j.sink; ; {
-		if err := j.await(ctx, j.obstacle); err != nil {
+		if err := j.await(ctx, j.waitReason); err != nil {
 			return 0, err
 		}
 		admitted, wait := s.charge(rows)
@@ -135,14 +135,14 @@ func (j *Job) admit(ctx context.Context, rows int) (int, error) {
 		if err := s.health.rest(ctx); err != nil {
 			return 0, err
 		}
-		if reason, err := j.obstacle(); reason == "" {
+		if reason, err := j.waitReason(); reason == "" {
 			return admitted, err
 		}
 	}
 }
 
 func (s *Sink) charge(rows int) (admitted int, wait time.Duration) {
-	_, rowsPerSecond := s.orders()
+	_, rowsPerSecond := s.pauseAndRate()
 	if rowsPerSecond == 0 {
 		return rows, 0
 	}
@@ -158,21 +158,21 @@ func (s *Sink) charge(rows int) (admitted int, wait time.Duration) {
 }
 
 func (j *Job) pause() (string, error) {
-	reason, _ := j.sink.orders()
+	reason, _ := j.sink.pauseAndRate()
 	return reason, nil
 }
 
-func (j *Job) obstacle() (string, error) {
+func (j *Job) waitReason() (string, error) {
 	if reason, _ := j.pause(); reason != "" {
 		return reason, nil
 	}
-	return j.sink.health.obstacle()
+	return j.sink.health.waitReason()
 }
 
 // await shows each reason to wait, until there is none.
-func (j *Job) await(ctx context.Context, obstacle func() (string, error)) error {
+func (j *Job) await(ctx context.Context, waitReason func() (string, error)) error {
 	for shown := ""; ; {
-		reason, err := obstacle()
+		reason, err := waitReason()
 		if reason != shown && reason != waitingForProbe {
 			shown = reason
 			j.update(func(p *Progress) { p.Waiting = reason })

@@ -19,10 +19,10 @@ const maxSamples = 15 * 60
 // A trace keeps a sink's last seconds of work, for people to look at.
 type trace struct {
 	mu      sync.Mutex
-	moments []moment
+	seconds []secondStats
 }
 
-type moment struct {
+type secondStats struct {
 	second          int64
 	rows            int
 	probes, commits mean
@@ -37,13 +37,13 @@ func (m *mean) add(took time.Duration) { m.sum, m.count = m.sum+took, m.count+1 
 
 func (m mean) millis() float64 { return float64(m.sum.Microseconds()/int64(max(m.count, 1))) / 1000 }
 
-func (t *trace) add(change func(*moment)) {
+func (t *trace) add(change func(*secondStats)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if now := time.Now().Unix(); len(t.moments) == 0 || t.moments[len(t.moments)-1].second < now {
-		t.moments = append(t.moments[max(len(t.moments)-maxSamples, 0):], moment{second: now})
+	if now := time.Now().Unix(); len(t.seconds) == 0 || t.seconds[len(t.seconds)-1].second < now {
+		t.seconds = append(t.seconds[max(len(t.seconds)-maxSamples, 0):], secondStats{second: now})
 	}
-	change(&t.moments[len(t.moments)-1])
+	change(&t.seconds[len(t.seconds)-1])
 }
 
 // History returns up to a quarter of an hour of work, from the oldest second to the last whole one.
@@ -51,7 +51,7 @@ func (s *Sink) History() []Sample {
 	s.trace.mu.Lock()
 	defer s.trace.mu.Unlock()
 	samples, now := []Sample{}, time.Now().Unix()
-	for _, m := range s.trace.moments {
+	for _, m := range s.trace.seconds {
 		if m.second != now {
 			samples = append(samples, Sample{time.Unix(m.second, 0), m.rows, m.probes.millis(), m.commits.millis()})
 		}

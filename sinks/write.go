@@ -15,11 +15,11 @@ type writer struct {
 	feed *feed
 	last block // that the feed has given
 
-	pending []target.Row
-	bytes   int       // of pending
-	unsaved []Refusal // not yet in the journal
-	size    chunkSize
-	hunt    hunt
+	pending  []target.Row
+	bytes    int       // of pending
+	unsaved  []Refusal // not yet in the journal
+	size     chunkSize
+	bisector bisector
 }
 
 // So many refused rows are kept in memory at most.
@@ -29,18 +29,18 @@ func (c *connection) writeRows(ctx context.Context, into target.Name) error {
 	w := &writer{connection: c, into: into, feed: c.startFeed(ctx), size: newChunkSize()}
 	defer w.feed.stop()
 	for {
-		rows := w.hunt.limit(w.size.rows())
+		rows := w.bisector.limit(w.size.rows())
 		more, err := w.gather(rows)
 		switch {
 		case err != nil:
 		case len(w.pending) > 0:
 			err = w.writeChunk(ctx, min(rows, len(w.pending)))
 		case more:
-			err = w.passOver(ctx, w.last.end)
+			err = w.skipTo(ctx, w.last.end)
 		case w.last.end.Seen != int64(c.Rows):
 			return c.wrongCount(w.last.end.Seen)
 		case w.last.end.Number > c.at.lastRow:
-			return w.passOver(ctx, w.last.end)
+			return w.skipTo(ctx, w.last.end)
 		default:
 			return nil
 		}
@@ -84,21 +84,21 @@ func (w *writer) save() error {
 	}
 	err := w.Journal.SetAside(w.unsaved)
 	w.unsaved = nil
-	return ours(err)
+	return asFatal(err)
 }
 
-// passOver commits a position with no rows, as all up to the last were refused or skipped.
-func (w *writer) passOver(ctx context.Context, last target.Row) error {
+// skipTo commits a position with no rows, as all up to the last were refused or skipped.
+func (w *writer) skipTo(ctx context.Context, last target.Row) error {
 	if err := w.save(); err != nil {
 		return err
 	}
-	if _, err := w.job.admit(ctx, 0); err != nil {
+	if _, err := w.job.acquire(ctx, 0); err != nil {
 		return err
 	}
 	if err := w.advance(ctx, w.at.upTo(last, 0), nil); err != nil {
 		return err
 	}
-	w.moved()
+	w.markProgress()
 	return nil
 }
 
@@ -106,13 +106,13 @@ var errTrial = target.Errorf(target.Refused, "it was only a trial")
 
 func (w *writer) writeChunk(ctx context.Context, rows int) error {
 	// In a stretch of refused rows, saving each before the next is tried would cost a sync a row.
-	trial := w.hunt.inStretch() && len(w.unsaved) > 0
+	trial := w.bisector.inStretch() && len(w.unsaved) > 0
 	if !trial {
 		if err := w.save(); err != nil {
 			return err
 		}
 	}
-	rows, err := w.admitUnamended(ctx, rows)
+	rows, err := w.acquireUnamended(ctx, rows)
 	if err != nil {
 		return err
 	}
@@ -122,8 +122,8 @@ func (w *writer) writeChunk(ctx context.Context, rows int) error {
 	switch {
 	case err == nil:
 		w.resize(&w.size, rows, took)
-		w.moved()
-		w.hunt.passed(rows)
+		w.markProgress()
+		w.bisector.passed(rows)
 		w.drop(rows)
 		return nil
 	case classify(w.dialect(), err) != target.Refused:
@@ -131,14 +131,14 @@ func (w *writer) writeChunk(ctx context.Context, rows int) error {
 	}
 	if errors.Is(err, errTrial) {
 		return w.save()
-	} else if !w.hunt.failed(rows) {
+	} else if !w.bisector.failed(rows) {
 		return nil
 	}
 	refused := w.pending[0]
 	w.drop(1)
 	w.unsaved = append(w.unsaved, Refusal{refused.Number, oneLine(err)})
 	if len(w.unsaved) >= maxUnsaved {
-		return w.passOver(ctx, refused)
+		return w.skipTo(ctx, refused)
 	}
 	return nil
 }

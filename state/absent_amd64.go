@@ -6,7 +6,7 @@ import "golang.org/x/sys/cpu"
 
 // countAbsent returns how many of the wanted numbers, from the first on, are below
 // bound and surely not in a group. It compares only their low 32 bits.
-func countAbsent(first uint64, steps *[groupSize]int32, wanted []uint64, bound uint64) int {
+func countAbsent(first uint64, steps *[miniblockSize]int32, wanted []uint64, bound uint64) int {
 	if !cpu.X86.HasAVX2 {
 		return 0
 	}
@@ -14,4 +14,4 @@ func countAbsent(first uint64, steps *[groupSize]int32, wanted []uint64, bound u
 }
 
 //go:noescape
-func countAbsentAVX2(first uint64, steps *[groupSize]int32, wanted []uint64, bound uint64) int
+func countAbsentAVX2(first uint64, steps *[miniblockSize]int32, wanted []uint64, bound uint64) int

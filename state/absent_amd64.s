@@ -24,7 +24,7 @@
 	VPCMPEQD numbers, WANTED, Y11 \
 	VPOR     Y11, Y12, Y12
 
-// func countAbsentAVX2(first uint64, steps *[groupSize]int32, wanted []uint64, bound uint64) int
+// func countAbsentAVX2(first uint64, steps *[miniblockSize]int32, wanted []uint64, bound uint64) int
 TEXT ·countAbsentAVX2(SB), NOSPLIT, $0-56
 	MOVQ         first+0(FP), AX
 	VMOVD        AX, X8

@@ -13,7 +13,7 @@ import (
 func TestCountAbsentAgreesWithAPlainLoop(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range 20000 {
-		var steps [groupSize]int32
+		var steps [miniblockSize]int32
 		var numbers, wanted []uint64
 		first := random.Uint64N(maxNumber)
 		last := first
@@ -23,7 +23,7 @@ func TestCountAbsentAgreesWithAPlainLoop(t *testing.T) {
 			numbers = append(numbers, last)
 		}
 		for range random.IntN(fewWanted + 1) {
-			wanted = append(wanted, []uint64{first + random.Uint64N(last-first+9), numbers[random.IntN(groupSize)]}[random.IntN(8)/7])
+			wanted = append(wanted, []uint64{first + random.Uint64N(last-first+9), numbers[random.IntN(miniblockSize)]}[random.IntN(8)/7])
 		}
 		slices.Sort(wanted)
 		bound, want := last+random.Uint64N(4), 0

@@ -3,4 +3,4 @@
 package state
 
 // countAbsent pays only with vector instructions. Without them, every group is sifted.
-func countAbsent(uint64, *[groupSize]int32, []uint64, uint64) int { return 0 }
+func countAbsent(uint64, *[miniblockSize]int32, []uint64, uint64) int { return 0 }

@@ -34,7 +34,7 @@ type Manifest struct {
 func (s *Store) Backup(out io.Writer, now time.Time) error {
 	frozen := folder{s.folder.fs, s.spoolPath()}
 	defer frozen.fs.RemoveAll(frozen.path) //nolint:errcheck // or else the next Open does
-	manifest, err := s.freeze(frozen)
+	manifest, err := s.linkFiles(frozen)
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (s *Store) Backup(out io.Writer, now time.Time) error {
 
 func backedUp() []string { return []string{dbFolder, filesFolder, parcelsFolder} }
 
-func (s *Store) freeze(into folder) (Manifest, error) {
+func (s *Store) linkFiles(into folder) (Manifest, error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	batches, err := s.Batches()

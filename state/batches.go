@@ -37,15 +37,15 @@ func (s *Store) Batches() ([]Batch, error) {
 }
 
 func (c *change) putBatch(batch Batch) error {
-	return errors.Join(c.retire(batch), setJSON(c.write, batchKey.named(batch.ID), batch))
+	return errors.Join(c.dropReplaced(batch), setJSON(c.write, batchKey.named(batch.ID), batch))
 }
 
 func (c *change) removeBatch(id string) error {
-	return errors.Join(c.retire(Batch{ID: id}), c.write.Delete(batchKey.named(id), nil))
+	return errors.Join(c.dropReplaced(Batch{ID: id}), c.write.Delete(batchKey.named(id), nil))
 }
 
-// retire drops what the batch with next's id has, and next has not.
-func (c *change) retire(next Batch) error {
+// dropReplaced drops what the batch with next's id has, and next has not.
+func (c *change) dropReplaced(next Batch) error {
 	old, found, err := c.store.Batch(next.ID)
 	if err != nil || !found {
 		return err

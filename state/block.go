@@ -21,30 +21,30 @@ import (
 // A look-up hops from header to header, and unpacks only the groups that can
 // hold one of its numbers.
 const (
-	groupSize    = 64
-	groupHeader  = 9
-	sizeShift    = 56
-	blockBytes   = 8 << 10
-	blockPadding = 16 // unpacking reads ahead
+	miniblockSize   = 64
+	miniblockHeader = 9
+	sizeShift       = 56
+	blockBytes      = 8 << 10
+	blockPadding    = 16 // unpacking reads ahead
 )
 
 type blockWriter struct {
-	table      uint64
-	out        *sstable.Writer
-	cohortBits uint
+	table     uint64
+	out       *sstable.Writer
+	groupBits uint
 
-	block          []byte
-	first, last    uint64
-	size           int
-	steps, cohorts [groupSize]int32
+	block         []byte
+	first, last   uint64
+	size          int
+	steps, groups [miniblockSize]int32
 }
 
 func (w *blockWriter) add(entries run) error {
 	size, last := w.size, w.last
 	for i, number := range entries.numbers {
-		if size == groupSize || size > 0 && number-last > math.MaxInt32 {
+		if size == miniblockSize || size > 0 && number-last > math.MaxInt32 {
 			w.size, w.last, size = size, last, 0
-			w.endGroup()
+			w.endMiniblock()
 			if len(w.block) >= blockBytes && number != last {
 				if err := w.endBlock(); err != nil {
 					return err
@@ -54,14 +54,14 @@ func (w *blockWriter) add(entries run) error {
 		if size == 0 {
 			w.first, last = number, number
 		}
-		w.steps[size], w.cohorts[size] = int32(number-last), entries.cohorts[i]
+		w.steps[size], w.groups[size] = int32(number-last), entries.groups[i]
 		size, last = size+1, number
 	}
 	w.size, w.last = size, last
 	return nil
 }
 
-func (w *blockWriter) endGroup() {
+func (w *blockWriter) endMiniblock() {
 	var all int32
 	for _, step := range w.steps[:w.size] {
 		all |= step
@@ -69,7 +69,7 @@ func (w *blockWriter) endGroup() {
 	stepBits := uint(bits.Len32(uint32(all)))
 	w.block = append(binary.LittleEndian.AppendUint64(w.block, w.first|uint64(w.size)<<sizeShift), byte(stepBits))
 	w.block = appendPacked(w.block, w.steps[:w.size], stepBits)
-	w.block = appendPacked(w.block, w.cohorts[:w.size], w.cohortBits)
+	w.block = appendPacked(w.block, w.groups[:w.size], w.groupBits)
 	w.size = 0
 }
 
@@ -95,26 +95,28 @@ func (w *blockWriter) finish() error {
 	if w.size == 0 {
 		return nil
 	}
-	w.endGroup()
+	w.endMiniblock()
 	return w.endBlock()
 }
 
-// A group is what is left of a block, from the header of one of its groups on.
-type group []byte
+// A miniblock is what is left of a block, from the header of one of its groups on.
+type miniblock []byte
 
-func (g group) exists() bool   { return len(g) > blockPadding }
-func (g group) first() uint64  { return binary.LittleEndian.Uint64(g) & (1<<sizeShift - 1) }
-func (g group) size() int      { return int(g[sizeShift/8]) }
-func (g group) stepBits() uint { return uint(g[groupHeader-1]) }
+func (m miniblock) exists() bool   { return len(m) > blockPadding }
+func (m miniblock) first() uint64  { return binary.LittleEndian.Uint64(m) & (1<<sizeShift - 1) }
+func (m miniblock) size() int      { return int(m[sizeShift/8]) }
+func (m miniblock) stepBits() uint { return uint(m[miniblockHeader-1]) }
 
-func (g group) packedCohorts() []byte { return g[groupHeader+packedSize(g.size(), g.stepBits()):] }
-
-func (g group) next(cohortBits uint) group {
-	return g.packedCohorts()[packedSize(g.size(), cohortBits):]
+func (m miniblock) packedGroups() []byte {
+	return m[miniblockHeader+packedSize(m.size(), m.stepBits()):]
 }
 
-func (g group) steps(buffer *[groupSize]int32) []int32 {
-	return unpack(buffer[:g.size()], g[groupHeader:], g.stepBits())
+func (m miniblock) next(groupBits uint) miniblock {
+	return m.packedGroups()[packedSize(m.size(), groupBits):]
+}
+
+func (m miniblock) steps(buffer *[miniblockSize]int32) []int32 {
+	return unpack(buffer[:m.size()], m[miniblockHeader:], m.stepBits())
 }
 
 func unpack(values []int32, packed []byte, width uint) []int32 {
@@ -126,7 +128,7 @@ func unpack(values []int32, packed []byte, width uint) []int32 {
 	return values
 }
 
-func (g group) cohort(entry int, cohortBits uint) int {
-	at := uint(entry) * cohortBits
-	return int(binary.LittleEndian.Uint64(g.packedCohorts()[at/8:]) >> (at % 8) & (1<<cohortBits - 1))
+func (m miniblock) group(entry int, groupBits uint) int {
+	at := uint(entry) * groupBits
+	return int(binary.LittleEndian.Uint64(m.packedGroups()[at/8:]) >> (at % 8) & (1<<groupBits - 1))
 }

@@ -39,32 +39,32 @@ func contactList(day arrow.Date32) list { return list(day >> periodBits) }
 
 // A segment is a table of numbers in ascending order, each with its cohort.
 type segment struct {
-	table   uint64
-	list    list
-	cohorts []cohort
+	table  uint64
+	list   list
+	groups []entryGroup
 }
 
-// A cohort is what the entries of one release have in common. In the DND list
+// An entryGroup is what the entries of one release have in common. In the DND list
 // it is a group of one change: Version is the change's Seq, and Day its Until.
-type cohort struct {
+type entryGroup struct {
 	Contact
 	entries int // zero once they are taken back, though they stay in the table until a merge
 }
 
 func (g *segment) entries() (n int) {
-	for _, c := range g.cohorts {
+	for _, c := range g.groups {
 		n += c.entries
 	}
 	return n
 }
 
-// cohortBits is the width of a cohort's index in the segment's blocks.
-func (g *segment) cohortBits() uint { return uint(bits.Len(uint(len(g.cohorts) - 1))) }
+// groupBits is the width of a cohort's index in the segment's blocks.
+func (g *segment) groupBits() uint { return uint(bits.Len(uint(len(g.groups) - 1))) }
 
 // marshal avoids JSON because every start reads the cohorts of all batches.
 func (g *segment) marshal() []byte {
 	data := binary.AppendVarint(nil, int64(g.list))
-	for _, c := range g.cohorts {
+	for _, c := range g.groups {
 		for _, n := range [...]int{int(c.Version), int(c.Day), int(c.Outcome), c.entries, len(c.Batch), len(c.Profile)} {
 			data = binary.AppendVarint(data, int64(n))
 		}
@@ -91,7 +91,7 @@ func unmarshalSegment(table uint64, data []byte) (*segment, error) {
 		names := string(data[:batchSize+profileSize])
 		data = data[len(names):]
 		contact := Contact{names[:batchSize], uint64(version), names[batchSize:], arrow.Date32(day), Outcome(outcome)}
-		g.cohorts = append(g.cohorts, cohort{contact, int(entries)})
+		g.groups = append(g.groups, entryGroup{contact, int(entries)})
 	}
 	return g, nil
 }

@@ -23,8 +23,8 @@ func (s *Store) CountContacts(numbers []uint64, filters ...func(Contact) bool) (
 	defer s.mu.RUnlock()
 	var searches []search
 	for _, g := range s.catalog.contactSegments() {
-		countedIn, wanted := make([][][]uint8, len(g.cohorts)), false
-		for i, c := range g.cohorts {
+		countedIn, wanted := make([][][]uint8, len(g.groups)), false
+		for i, c := range g.groups {
 			for f, passes := range filters {
 				if c.entries > 0 && c.Outcome != Unreached && passes(c.Contact) {
 					countedIn[i], wanted = append(countedIn[i], counts[f]), true
@@ -32,8 +32,8 @@ func (s *Store) CountContacts(numbers []uint64, filters ...func(Contact) bool) (
 			}
 		}
 		if wanted {
-			searches = append(searches, search{g, func(position, cohort int) {
-				for _, count := range countedIn[cohort] {
+			searches = append(searches, search{g, func(position, group int) {
+				for _, count := range countedIn[group] {
 					if count[position] < math.MaxUint8 {
 						count[position]++
 					}
@@ -53,16 +53,16 @@ func (s *Store) EachContact(numbers []uint64, wanted func(Contact) bool, visit f
 	var visiting sync.Mutex
 	var searches []search
 	for _, g := range s.catalog.contactSegments() {
-		passes := make([]bool, len(g.cohorts))
-		for i, c := range g.cohorts {
+		passes := make([]bool, len(g.groups))
+		for i, c := range g.groups {
 			passes[i] = c.entries > 0 && wanted(c.Contact)
 		}
 		if slices.Contains(passes, true) {
-			searches = append(searches, search{g, func(position, cohort int) {
-				if passes[cohort] {
+			searches = append(searches, search{g, func(position, group int) {
+				if passes[group] {
 					visiting.Lock()
 					defer visiting.Unlock()
-					visit(position, g.cohorts[cohort].Contact)
+					visit(position, g.groups[group].Contact)
 				}
 			}})
 		}
@@ -83,7 +83,7 @@ func (s *Store) Cohorts() map[Contact]int {
 	defer s.mu.RUnlock()
 	sizes := map[Contact]int{}
 	for _, g := range s.catalog.contactSegments() {
-		for _, c := range g.cohorts {
+		for _, c := range g.groups {
 			if c.entries > 0 {
 				sizes[c.Contact] += c.entries
 			}
@@ -114,19 +114,19 @@ func (c *change) release(releases []Release) error {
 
 // free touches no table: it only empties cohorts.
 func (c *change) free(versions []uint64, purgeBefore arrow.Date32) error {
-	freed := func(co cohort) bool {
+	freed := func(co entryGroup) bool {
 		return co.entries > 0 && (co.Day < purgeBefore || slices.Contains(versions, co.Version))
 	}
 	for _, g := range c.next.contactSegments() {
-		if !slices.ContainsFunc(g.cohorts, freed) {
+		if !slices.ContainsFunc(g.groups, freed) {
 			continue
 		}
-		changed := &segment{g.table, g.list, slices.Clone(g.cohorts)}
-		for i, co := range changed.cohorts {
+		changed := &segment{g.table, g.list, slices.Clone(g.groups)}
+		for i, co := range changed.groups {
 			if !freed(co) {
 				continue
 			}
-			changed.cohorts[i].entries = 0
+			changed.groups[i].entries = 0
 			if co.Day < purgeBefore {
 				c.next.LastPurged = max(c.next.LastPurged, co.Day)
 			}
@@ -144,12 +144,12 @@ func (c *change) forget(f Forget) error { return c.forgetIn(c.next.contactSegmen
 func (c *change) forgetIn(segments []*segment, f Forget) error {
 	meant := func(contact *Contact) bool { return f.Version == 0 || contact.Version == f.Version }
 	for _, g := range segments {
-		if !slices.ContainsFunc(g.cohorts, func(co cohort) bool { return meant(&co.Contact) }) {
+		if !slices.ContainsFunc(g.groups, func(co entryGroup) bool { return meant(&co.Contact) }) {
 			continue
 		}
 		var holds atomic.Bool
-		err := c.store.lookUp(f.Numbers, []search{{g, func(_, cohort int) {
-			if meant(&g.cohorts[cohort].Contact) {
+		err := c.store.lookUp(f.Numbers, []search{{g, func(_, group int) {
+			if meant(&g.groups[group].Contact) {
 				holds.Store(true)
 			}
 		}}})

@@ -12,16 +12,16 @@ import (
 // A cursor walks ascending numbers, from a segment or from a delta.
 type cursor struct {
 	numbers []uint64 // the next ones
-	cohorts []int32  // their cohorts, or nil if all have the first
-	// firstCohort is where the source's cohorts start among those of all that are walked.
-	firstCohort int32
-	refill      func(*cursor) // nil if numbers is all there is
+	groups  []int32  // their cohorts, or nil if all have the first
+	// firstGroup is where the source's cohorts start among those of all that are walked.
+	firstGroup int32
+	refill     func(*cursor) // nil if numbers is all there is
 }
 
 // A run is entries in ascending order of their numbers. It is valid only during the call that gets it.
 type run struct {
 	numbers []uint64
-	cohorts []int32
+	groups  []int32
 }
 
 const (
@@ -55,20 +55,20 @@ func merge(cursors []*cursor, visit func(run) error) error {
 	for i, c := range cursors {
 		enter(i, c)
 	}
-	numbers, cohorts := make([]uint64, runSize), make([]int32, runSize)
+	numbers, groups := make([]uint64, runSize), make([]int32, runSize)
 	for winners[1] != noKey {
 		size := 0
 		for ; size < runSize && winners[1] != noKey; size++ {
 			i := int(winners[1] & maxCursors)
 			c := cursors[i]
-			numbers[size], cohorts[size] = c.numbers[0], c.firstCohort
+			numbers[size], groups[size] = c.numbers[0], c.firstGroup
 			c.numbers = c.numbers[1:]
-			if c.cohorts != nil {
-				cohorts[size], c.cohorts = c.firstCohort+c.cohorts[0], c.cohorts[1:]
+			if c.groups != nil {
+				groups[size], c.groups = c.firstGroup+c.groups[0], c.groups[1:]
 			}
 			enter(i, c)
 		}
-		if err := visit(run{numbers[:size], cohorts[:size]}); err != nil {
+		if err := visit(run{numbers[:size], groups[:size]}); err != nil {
 			return err
 		}
 	}
@@ -83,10 +83,10 @@ func (c *cursor) hasMore() bool {
 }
 
 // walkSegments is mergeSegments an entry at a time.
-func (s *Store) walkSegments(segments []*segment, visit func(number uint64, cohort int32) error) error {
+func (s *Store) walkSegments(segments []*segment, visit func(number uint64, group int32) error) error {
 	return s.mergeSegments(segments, func(entries run) error {
 		for i, number := range entries.numbers {
-			if err := visit(number, entries.cohorts[i]); err != nil {
+			if err := visit(number, entries.groups[i]); err != nil {
 				return err
 			}
 		}
@@ -95,10 +95,10 @@ func (s *Store) walkSegments(segments []*segment, visit func(number uint64, coho
 }
 
 // mergeSegments is merge over segments. A cohort is an index into all their
-// cohorts in a row. It needs s.mu or s.writing to be held.
+// groups in a row. It needs s.mu or s.writing to be held.
 func (s *Store) mergeSegments(segments []*segment, visit func(run) error) (err error) {
 	var cursors []*cursor
-	var firstCohort int32
+	var firstGroup int32
 	for _, g := range segments {
 		blocks, openErr := s.readTables(g.table, g.table+1)
 		if openErr != nil {
@@ -106,31 +106,31 @@ func (s *Store) mergeSegments(segments []*segment, visit func(run) error) (err e
 		}
 		defer func() { err = errors.Join(err, blocks.Close()) }()
 		blocks.SeekGE(entryKey(g.table, 1))
-		cursors = append(cursors, &cursor{firstCohort: firstCohort, refill: unpacker(blocks, g.cohortBits())})
-		firstCohort += int32(len(g.cohorts))
+		cursors = append(cursors, &cursor{firstGroup: firstGroup, refill: unpacker(blocks, g.groupBits())})
+		firstGroup += int32(len(g.groups))
 	}
 	return merge(cursors, visit)
 }
 
 // unpacker refills a cursor with one block after another.
-func unpacker(blocks *pebble.Iterator, cohortBits uint) func(*cursor) {
+func unpacker(blocks *pebble.Iterator, groupBits uint) func(*cursor) {
 	var numbers []uint64
-	var cohorts []int32
-	var unpacked [groupSize]int32
+	var groups []int32
+	var unpacked [miniblockSize]int32
 	return func(c *cursor) {
 		if !blocks.Valid() {
 			return
 		}
-		numbers, cohorts = numbers[:0], cohorts[:0]
-		for g := group(blocks.Value()); g.exists(); g = g.next(cohortBits) {
-			number := g.first()
-			for _, step := range g.steps(&unpacked) {
+		numbers, groups = numbers[:0], groups[:0]
+		for m := miniblock(blocks.Value()); m.exists(); m = m.next(groupBits) {
+			number := m.first()
+			for _, step := range m.steps(&unpacked) {
 				number += uint64(step)
 				numbers = append(numbers, number)
 			}
-			cohorts = append(cohorts, unpack(unpacked[:g.size()], g.packedCohorts(), cohortBits)...)
+			groups = append(groups, unpack(unpacked[:m.size()], m.packedGroups(), groupBits)...)
 		}
-		c.numbers, c.cohorts = numbers, cohorts
+		c.numbers, c.groups = numbers, groups
 		blocks.Next()
 	}
 }

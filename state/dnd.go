@@ -69,7 +69,7 @@ func (s *Store) dndUntil(numbers []uint64) ([]arrow.Date32, error) {
 	// found holds indexes into changes, of which the greatest is the latest, until they become days.
 	segments, changes := s.catalog.dndSegments(), []Contact{{Day: NotListed}}
 	for _, g := range segments {
-		for _, c := range g.cohorts {
+		for _, c := range g.groups {
 			changes = append(changes, c.Contact)
 		}
 	}
@@ -79,12 +79,12 @@ func (s *Store) dndUntil(numbers []uint64) ([]arrow.Date32, error) {
 	clear(found) // fresh memory that is read before it is written faults twice
 	var searches []search
 	for _, g := range segments {
-		ranks := make([]arrow.Date32, len(g.cohorts))
-		for i, c := range g.cohorts {
+		ranks := make([]arrow.Date32, len(g.groups))
+		for i, c := range g.groups {
 			rank, _ := slices.BinarySearchFunc(changes, c.Contact, inCommitOrder)
 			ranks[i] = arrow.Date32(rank)
 		}
-		searches = append(searches, search{g, func(position, cohort int) { found[position] = max(found[position], ranks[cohort]) }})
+		searches = append(searches, search{g, func(position, group int) { found[position] = max(found[position], ranks[group]) }})
 	}
 	err := s.lookUp(numbers, searches)
 	for i, rank := range found {
@@ -100,8 +100,8 @@ func (s *Store) DNDHistory(number uint64) ([]DNDEntry, error) {
 	var history []DNDEntry
 	var searches []search
 	for _, g := range s.catalog.dndSegments() {
-		searches = append(searches, search{g, func(_, cohort int) {
-			history = append(history, DNDEntry{Number: number, Until: g.cohorts[cohort].Day, Seq: g.cohorts[cohort].Version})
+		searches = append(searches, search{g, func(_, group int) {
+			history = append(history, DNDEntry{Number: number, Until: g.groups[group].Day, Seq: g.groups[group].Version})
 		}})
 	}
 	err := s.lookUp([]uint64{number}, searches)
@@ -118,9 +118,9 @@ func (s *Store) EachDNDEntry(visit func(DNDEntry) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	segments := s.catalog.dndSegments()
-	var cohorts []cohort
+	var groups []entryGroup
 	for _, g := range segments {
-		cohorts = append(cohorts, g.cohorts...)
+		groups = append(groups, g.groups...)
 	}
 	var latest DNDEntry
 	records := map[uint64]dndRecord{}
@@ -133,12 +133,12 @@ func (s *Store) EachDNDEntry(visit func(DNDEntry) error) error {
 		}
 		return visit(latest)
 	}
-	err := s.walkSegments(segments, func(number uint64, cohort int32) (err error) {
+	err := s.walkSegments(segments, func(number uint64, group int32) (err error) {
 		if number != latest.Number {
 			err = emit()
 			latest = DNDEntry{}
 		}
-		if c := cohorts[cohort]; c.Version > latest.Seq {
+		if c := groups[group]; c.Version > latest.Seq {
 			latest = DNDEntry{Number: number, Until: c.Day, Seq: c.Version}
 		}
 		return err

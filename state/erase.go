@@ -22,7 +22,7 @@ func (c *change) eraseDND(number uint64) error {
 	}
 	others := map[uint64]int{}
 	for _, g := range c.next.dndSegments() {
-		for _, co := range g.cohorts {
+		for _, co := range g.groups {
 			others[co.Version] += co.entries
 		}
 	}
@@ -100,9 +100,9 @@ func (s *Store) hasStaleTables() (bool, error) {
 	return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, ".sst") && !live[name] }), nil
 }
 
-// A shredder deletes Pebble's old files. Pebble writes over an old log, and leaves the rest
+// A deleteOnlyCleaner deletes Pebble's old files. Pebble writes over an old log, and leaves the rest
 // of its records there, unless the cleaner is an archiver. So it has one, beneath the deleter.
-type shredder struct {
+type deleteOnlyCleaner struct {
 	pebble.DeleteCleaner
 	archiver
 }

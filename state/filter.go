@@ -10,13 +10,13 @@ func (f *filter) add(number uint64) { f[number%filterBits/32] |= 1 << (number % 
 // clearAround removes a number and its neighbours.
 func (f *filter) clearAround(number uint64) { f[number%filterBits/32] = 0 }
 
-// sift has a bit for each of a group's numbers that may have been added.
-func (f *filter) sift(first uint64, steps []int32) (hits uint64) {
+// matches has a bit for each of a group's numbers that may have been added.
+func (f *filter) matches(first uint64, steps []int32) (hits uint64) {
 	number := uint32(first)
 	for entry, step := range steps {
 		number += uint32(step)
 		if f[number%filterBits/32]&(1<<(number%32)) != 0 {
-			hits |= 1 << (uint(entry) % groupSize)
+			hits |= 1 << (uint(entry) % miniblockSize)
 		}
 	}
 	return hits

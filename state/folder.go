@@ -40,8 +40,8 @@ func Exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// own takes the lock that the system gives back when the process ends, however it does.
-func own(path string) (io.Closer, error) {
+// lockFolder takes the lock that the system gives back when the process ends, however it does.
+func lockFolder(path string) (io.Closer, error) {
 	if err := os.MkdirAll(path, privateFolder); err != nil {
 		return nil, fmt.Errorf("cannot create the state folder: %w", err)
 	}
@@ -172,12 +172,12 @@ func (f folder) open(path string) (vfs.File, int64, error) {
 	return file, info.Size(), nil
 }
 
-// reserve is the room that a commit needs. Pebble cannot go on after a failed
+// minFreeBytes is the room that a commit needs. Pebble cannot go on after a failed
 // write to its log, so a full disk is better met before.
-const reserve = 4 << 20
+const minFreeBytes = 4 << 20
 
 func (f folder) checkRoom() error {
-	if usage, err := f.fs.GetDiskUsage(f.path); err == nil && usage.AvailBytes < reserve {
+	if usage, err := f.fs.GetDiskUsage(f.path); err == nil && usage.AvailBytes < minFreeBytes {
 		return fmt.Errorf("the state folder %s: %w", f.path, syscall.ENOSPC)
 	}
 	return nil

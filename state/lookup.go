@@ -16,7 +16,7 @@ import (
 // position never overlap.
 type search struct {
 	segment *segment
-	found   func(position, cohort int)
+	found   func(position, group int)
 }
 
 const (
@@ -68,7 +68,7 @@ func (s *Store) lookUp(numbers []uint64, searches []search) error {
 type prober struct {
 	blocks *pebble.Iterator
 	filter filter
-	steps  [groupSize]int32
+	steps  [miniblockSize]int32
 	wanted []uint64
 	at     int // the first of wanted that the segment may yet hold
 }
@@ -93,7 +93,7 @@ func (p *prober) probe(numbers []uint64, start int, searches []search) error {
 }
 
 func (p *prober) probeSegment(s search) error {
-	table, cohortBits := s.segment.table, s.segment.cohortBits()
+	table, groupBits := s.segment.table, s.segment.groupBits()
 	end := tableKey.numbered(table + 1)
 	for nearby := uint64(0); p.at < len(p.wanted); {
 		key := entryKey(table, p.wanted[p.at])
@@ -104,41 +104,41 @@ func (p *prober) probeSegment(s search) error {
 			break
 		}
 		last := entryNumber(p.blocks.Key())
-		if first := group(p.blocks.Value()); first.exists() {
+		if first := miniblock(p.blocks.Value()); first.exists() {
 			nearby = last + (last - first.first()) // about where the next block ends
 		}
-		for g := group(p.blocks.Value()); g.exists() && p.skipTo(g.first()) && p.wanted[p.at] <= last; {
-			next, bound := g.next(cohortBits), last
+		for m := miniblock(p.blocks.Value()); m.exists() && p.skipTo(m.first()) && p.wanted[p.at] <= last; {
+			next, bound := m.next(groupBits), last
 			if next.exists() {
 				bound = next.first()
 			}
 			if p.wanted[p.at] <= bound {
-				p.probeGroup(g, bound, cohortBits, s.found)
+				p.probeMiniblock(m, bound, groupBits, s.found)
 			}
-			g = next
+			m = next
 		}
 		p.skipTo(last + 1)
 	}
 	return p.blocks.Error()
 }
 
-// probeGroup takes a bound that none of the group's numbers is above.
-func (p *prober) probeGroup(g group, bound uint64, cohortBits uint, found func(position, cohort int)) {
-	steps := g.steps(&p.steps)
+// probeMiniblock takes a bound that none of the group's numbers is above.
+func (p *prober) probeMiniblock(m miniblock, bound uint64, groupBits uint, found func(position, group int)) {
+	steps := m.steps(&p.steps)
 	if rest := p.wanted[p.at:]; len(rest) > fewWanted && rest[fewWanted] > bound {
-		p.at += countAbsent(g.first(), &p.steps, rest[:fewWanted], bound)
+		p.at += countAbsent(m.first(), &p.steps, rest[:fewWanted], bound)
 		if p.wanted[p.at] > bound {
 			return
 		}
 	}
-	number, summed := g.first(), 0
-	for hits := p.filter.sift(number, steps); hits != 0; hits &= hits - 1 {
+	number, summed := m.first(), 0
+	for hits := p.filter.matches(number, steps); hits != 0; hits &= hits - 1 {
 		entry := bits.TrailingZeros64(hits)
 		for ; summed <= entry; summed++ {
 			number += uint64(steps[summed])
 		}
 		if p.skipTo(number) && p.wanted[p.at] == number {
-			found(p.at, g.cohort(entry, cohortBits))
+			found(p.at, m.group(entry, groupBits))
 		}
 	}
 }

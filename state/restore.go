@@ -74,7 +74,7 @@ func (b *Backup) Restore(ctx context.Context, path string) error {
 	if err := CheckRestorable(path); err != nil {
 		return err
 	}
-	owner, err := own(path)
+	owner, err := lockFolder(path)
 	if err != nil {
 		return err
 	}

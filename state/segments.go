@@ -15,16 +15,16 @@ const maxNumber = 1<<50 - 1 // above any of 15 digits
 // addSegment writes the entries that source gives it, in ascending order, as a
 // new segment with these cohorts.
 func (c *change) addSegment(in list, contacts []Contact, source func(add func(run) error) error) error {
-	g := &segment{list: in, cohorts: make([]cohort, len(contacts))}
+	g := &segment{list: in, groups: make([]entryGroup, len(contacts))}
 	for i, contact := range contacts {
-		g.cohorts[i].Contact = contact
+		g.groups[i].Contact = contact
 	}
 	var err error
 	g.table, err = c.addTable(func(table uint64, out *sstable.Writer) error {
-		writer := blockWriter{table: table, out: out, cohortBits: g.cohortBits()}
+		writer := blockWriter{table: table, out: out, groupBits: g.groupBits()}
 		err := source(func(entries run) error {
-			for _, cohort := range entries.cohorts {
-				g.cohorts[cohort].entries++
+			for _, group := range entries.groups {
+				g.groups[group].entries++
 			}
 			return writer.add(entries)
 		})
@@ -49,7 +49,7 @@ func (c *change) addReleases(in list, releases []Release) error {
 			}
 		}
 		if len(r.Numbers) > 0 {
-			cursors = append(cursors, &cursor{numbers: r.Numbers, firstCohort: int32(len(contacts))})
+			cursors = append(cursors, &cursor{numbers: r.Numbers, firstGroup: int32(len(contacts))})
 			contacts = append(contacts, r.Contact)
 		}
 	}
@@ -60,9 +60,9 @@ func (c *change) addReleases(in list, releases []Release) error {
 		if len(cursors) > 1 {
 			return merge(cursors, add)
 		}
-		firstCohort := make([]int32, runSize)
+		firstGroup := make([]int32, runSize)
 		for numbers := range slices.Chunk(cursors[0].numbers, runSize) {
-			if err := add(run{numbers, firstCohort[:len(numbers)]}); err != nil {
+			if err := add(run{numbers, firstGroup[:len(numbers)]}); err != nil {
 				return err
 			}
 		}
@@ -76,7 +76,7 @@ func (c *change) rewrite(segments []*segment, omit func(number uint64, contact *
 	var contacts []Contact
 	var renumbered []int32
 	for _, g := range segments {
-		for _, old := range g.cohorts {
+		for _, old := range g.groups {
 			if old.entries == 0 {
 				renumbered = append(renumbered, -1)
 				continue
@@ -91,12 +91,12 @@ func (c *change) rewrite(segments []*segment, omit func(number uint64, contact *
 		return c.store.mergeSegments(segments, func(all run) error {
 			kept := 0
 			for i, number := range all.numbers {
-				if cohort := renumbered[all.cohorts[i]]; cohort >= 0 && (omit == nil || !omit(number, &contacts[cohort])) {
-					all.numbers[kept], all.cohorts[kept] = number, cohort
+				if group := renumbered[all.groups[i]]; group >= 0 && (omit == nil || !omit(number, &contacts[group])) {
+					all.numbers[kept], all.groups[kept] = number, group
 					kept++
 				}
 			}
-			return add(run{all.numbers[:kept], all.cohorts[:kept]})
+			return add(run{all.numbers[:kept], all.groups[:kept]})
 		})
 	})
 }

@@ -46,7 +46,7 @@ func Open(path string, options Options) (_ *Store, err error) {
 	s := &Store{folder: folder{options.FS, path}, owner: io.NopCloser(nil)}
 	if options.FS == nil {
 		s.folder.fs = vfs.Default
-		if s.owner, err = own(path); err != nil {
+		if s.owner, err = lockFolder(path); err != nil {
 			return nil, err
 		}
 	}
@@ -81,7 +81,7 @@ func pebbleOptions(fs vfs.FS, create bool, fatal func(error)) *pebble.Options {
 		// Numbers are ingested as tables, so only short records pass through the log.
 		MemTableSize: 1 << 20,
 		Logger:       pebbleLogger{fatal},
-		Cleaner:      shredder{},
+		Cleaner:      deleteOnlyCleaner{},
 	}
 }
 

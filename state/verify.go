@@ -33,15 +33,15 @@ func (s *Store) verifySegment(g *segment) error {
 	if g == nil {
 		return nil
 	}
-	found := make([]int, 1<<g.cohortBits())
-	err := s.walkSegments([]*segment{g}, func(_ uint64, cohort int32) error {
-		found[cohort]++
+	found := make([]int, 1<<g.groupBits())
+	err := s.walkSegments([]*segment{g}, func(_ uint64, group int32) error {
+		found[group]++
 		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("%w: %w", err, errDamaged)
 	}
-	for i, c := range g.cohorts {
+	for i, c := range g.groups {
 		if c.entries > 0 && found[i] != c.entries {
 			return fmt.Errorf("commit %d has %d numbers, and should have %d: %w", c.Version, found[i], c.entries, errDamaged)
 		}

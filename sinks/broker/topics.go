@@ -47,12 +47,12 @@ func EnsureLog(ctx context.Context, client *kgo.Client, topic string) error {
 	}
 	// Where topics are created on first use, a stray client may have been quicker.
 	if policy, _ := Config(ctx, client, topic, "cleanup.policy"); policy != "compact" && policy != "" {
-		return fmt.Errorf("topic %s would lose its records in time (%w): set its cleanup.policy to compact", topic, errForgetful)
+		return fmt.Errorf("topic %s would lose its records in time (%w): set its cleanup.policy to compact", topic, errNotCompacted)
 	}
 	return nil
 }
 
-var errForgetful = errors.New("it is not compacted")
+var errNotCompacted = errors.New("it is not compacted")
 
 func ensure(ctx context.Context, client *kgo.Client, topic string, partitions int32, configs map[string]*string) (kadm.TopicDetail, error) {
 	for created := false; ; created = true {
@@ -137,7 +137,7 @@ func isAddressed(r *kgo.Record) bool { return r.Context != nil && r.Context.Valu
 // Lasting reports whether an error needs a person, as a wrong login does. Waiting may mend any other.
 func Lasting(err error) bool {
 	for _, lasting := range []error{
-		errForgetful, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState, kerr.TopicAuthorizationFailed,
+		errNotCompacted, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState, kerr.TopicAuthorizationFailed,
 		kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed, kerr.InvalidTopicException,
 		kerr.PolicyViolation, kerr.InvalidRecord, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.UnsupportedVersion,
 	} {

@@ -10,7 +10,7 @@ import (
 	"sluice/bench/internal/result"
 )
 
-var busy = scene{"at 60% of its peak", 0.6, false}
+var busy = scenario{"at 60% of its peak", 0.6, false}
 
 // noLoad takes about as long as a paced one, so that it meets as many of the machine's own stalls.
 func (l *Lab) noLoad() contender {
@@ -27,7 +27,7 @@ func (l *Lab) noLoad() contender {
 func Health(l *Lab) {
 	l.preparePgbench()
 	l.halfLoad = l.contenders()[0].prepare()().Took / 2
-	for _, s := range []scene{busy, {"at 10%", 0.1, false}, {"at 60%, from half-way", 0.6, true}} {
+	for _, s := range []scenario{busy, {"at 10%", 0.1, false}, {"at 60%, from half-way", 0.6, true}} {
 		l.compare(s, s.name+", ", l.Rows, l.contenders())
 	}
 }
@@ -50,21 +50,21 @@ func Latency(l *Lab) {
 }
 
 // compare plays a scene without a load, and beside each contender's in turn. Of each it reports the round with the median p99.
-func (l *Lab) compare(s scene, prefix string, rows int, loads []contender) (traces []result.Trace) {
+func (l *Lab) compare(s scenario, prefix string, rows int, loads []contender) (traces []result.Trace) {
 	loads = append([]contender{l.noLoad()}, loads...)
-	plays := make([][]play, len(loads))
+	trials := make([][]trial, len(loads))
 	for range l.Rounds {
 		for i, c := range loads {
-			plays[i] = append(plays[i], l.play(s, c.prepare()))
+			trials[i] = append(trials[i], l.trial(s, c.prepare()))
 			if i > 0 {
 				l.checkCount(rows)
 			}
 		}
 	}
 	for i, c := range loads {
-		slices.SortFunc(plays[i], func(a, b play) int { return cmp.Compare(a.p99(), b.p99()) })
-		middle, trace := plays[i][l.Rounds/2], result.Trace{Load: c.name}
-		l.Found.AddFigure(prefix+c.name+": p99", middle.p99(), fmt.Sprintf("ms (%.0f to %.0f)", plays[i][0].p99(), plays[i][l.Rounds-1].p99()))
+		slices.SortFunc(trials[i], func(a, b trial) int { return cmp.Compare(a.p99(), b.p99()) })
+		middle, trace := trials[i][l.Rounds/2], result.Trace{Load: c.name}
+		l.Found.AddFigure(prefix+c.name+": p99", middle.p99(), fmt.Sprintf("ms (%.0f to %.0f)", trials[i][0].p99(), trials[i][l.Rounds-1].p99()))
 		if i > 0 {
 			l.Found.AddFigure(prefix+c.name+": rate", float64(rows)/middle.took.Seconds(), "rows/s")
 		}

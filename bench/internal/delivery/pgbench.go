@@ -18,8 +18,8 @@ import (
 
 var pgbenchClients = []string{"--client=8", "--jobs=2"}
 
-// A scene is live traffic, as a share of pgbench's peak, that starts before the load or during it.
-type scene struct {
+// A scenario is live traffic, as a share of pgbench's peak, that starts before the load or during it.
+type scenario struct {
 	name  string
 	share float64
 	late  bool
@@ -30,8 +30,8 @@ func (l *Lab) preparePgbench() {
 	l.Found.AddFigure("pgbench's peak", l.peak(), "transactions/s")
 }
 
-// A play is the latencies, in milliseconds, of the transactions that were due in each second of a load.
-type play struct {
+// A trial is the latencies, in milliseconds, of the transactions that were due in each second of a load.
+type trial struct {
 	bySecond [][]float64
 	took     time.Duration
 }
@@ -40,7 +40,7 @@ func p99(latencies []float64) float64 {
 	return slices.Sorted(slices.Values(latencies))[len(latencies)*99/100]
 }
 
-func (p play) p99() float64 { return p99(slices.Concat(p.bySecond...)) }
+func (p trial) p99() float64 { return p99(slices.Concat(p.bySecond...)) }
 
 // peak is measured anew for each play, as a shared machine's speed can halve within a minute.
 func (l *Lab) peak() float64 {
@@ -48,7 +48,7 @@ func (l *Lab) peak() float64 {
 	return must(strconv.ParseFloat(string(regexp.MustCompile(`tps = ([\d.]+)`).FindSubmatch(output)[1]), 64))
 }
 
-func (l *Lab) play(s scene, load func() process.Sample) play {
+func (l *Lab) trial(s scenario, load func() process.Sample) trial {
 	const warmUp = 3 * time.Second
 	pgbench := exec.Command("pgbench", append([]string{"--no-vacuum", "--time=3600", fmt.Sprintf("--rate=%.0f", s.share*l.peak()), "--log", l.URL}, pgbenchClients...)...)
 	pgbench.Dir = l.Folder
@@ -73,7 +73,7 @@ func (l *Lab) play(s scene, load func() process.Sample) play {
 	if len(latencies) == 0 {
 		check(errors.New("pgbench logged nothing during the load: use more rows"))
 	}
-	return play{latencies, to.Sub(from)}
+	return trial{latencies, to.Sub(from)}
 }
 
 // takeLatencies reads and removes pgbench's logs. With a rate, a latency counts from when the transaction was due.

@@ -91,7 +91,7 @@ func (c *Client) withReading(r request) request {
 	if r.query == nil {
 		r.query = url.Values{}
 	}
-	ofReading(&c.reading).addTo(r.query)
+	readingFields(&c.reading).addTo(r.query)
 	return r
 }
 
@@ -108,7 +108,7 @@ func (c *Client) send(ctx context.Context, r request, out io.Writer) error {
 	}
 	response, err := c.http.Do(message)
 	if err != nil {
-		return lost(errors.Unwrap(err)) // without the URL, which may hold a number
+		return connectionLost(errors.Unwrap(err)) // without the URL, which may hold a number
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
@@ -117,12 +117,12 @@ func (c *Client) send(ctx context.Context, r request, out io.Writer) error {
 		_ = json.Unmarshal([]byte(receipt), r.answer) // a receipt without a status tells the caller
 	}
 	if _, err = io.Copy(out, response.Body); errors.Is(err, io.ErrUnexpectedEOF) {
-		return lost(err)
+		return connectionLost(err)
 	}
 	return err
 }
 
-func lost(cause error) error {
+func connectionLost(cause error) error {
 	return fmt.Errorf("the sluice that owns the state folder did not finish its answer (%w): run the same command again", cause)
 }
 

@@ -35,7 +35,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	c := call{Request: r, service: h.host.Service, remote: h.gate != nil, download: &download{response: w}}
-	if c.remote && !h.gate.admit(w, r, h.route.access) {
+	if c.remote && !h.gate.authorize(w, r, h.route.access) {
 		return
 	}
 	var answer any

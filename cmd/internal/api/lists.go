@@ -93,7 +93,7 @@ func (c *Client) ImportResults(ctx context.Context, list stream.List, o stream.R
 func (c *Client) importList(ctx context.Context, path string, list stream.List, query url.Values) (stream.Tally, error) {
 	query.Set("name", list.Name)
 	in := list.Input
-	ofReading(&stream.Reading{
+	readingFields(&stream.Reading{
 		PhoneColumn: list.PhoneColumn, Format: in.Format, Encoding: in.Encoding, Delimiter: in.Delimiter, LineEnd: in.LineEnd, Escape: in.Escape, Sheet: in.Sheet,
 		DateOrder: in.DateOrder, Columns: strings.Join(in.Columns, ","),
 	}).addTo(query)

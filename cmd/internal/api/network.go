@@ -92,19 +92,19 @@ const (
 // A gate admits callers from the network.
 type gate struct{ Network }
 
-func (g *gate) admit(w http.ResponseWriter, r *http.Request, needed access) bool {
-	status, message := g.judge(r, needed)
+func (g *gate) authorize(w http.ResponseWriter, r *http.Request, needed access) bool {
+	status, message := g.check(r, needed)
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	if message != "" {
 		sendJSON(w, status, stream.Error{Kind: stream.Usage, Message: message})
 	}
-	r.Body = impatient{r.Body, http.NewResponseController(w)}
+	r.Body = timeoutBody{r.Body, http.NewResponseController(w)}
 	return message == ""
 }
 
-func (g *gate) judge(r *http.Request, needed access) (status int, refusal string) {
+func (g *gate) check(r *http.Request, needed access) (status int, refusal string) {
 	given, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	switch {
 	case needed == anyone:
@@ -146,13 +146,13 @@ func matches(given, token string) bool {
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
 }
 
-// An impatient body gives up on an upload that has stalled, which would keep its spool file for ever.
-type impatient struct {
+// An timeoutBody body gives up on an upload that has stalled, which would keep its spool file for ever.
+type timeoutBody struct {
 	io.ReadCloser
 	control *http.ResponseController
 }
 
-func (b impatient) Read(p []byte) (int, error) {
+func (b timeoutBody) Read(p []byte) (int, error) {
 	_ = b.control.SetReadDeadline(time.Now().Add(time.Minute))
 	defer b.control.SetReadDeadline(time.Time{}) //nolint:errcheck // then the read has failed too
 	return b.ReadCloser.Read(p)

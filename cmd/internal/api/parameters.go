@@ -25,14 +25,14 @@ var (
 
 type parameters map[string]*string
 
-func ofReading(r *stream.Reading) parameters {
+func readingFields(r *stream.Reading) parameters {
 	return parameters{
 		"country": &r.Country, "phone_column": &r.PhoneColumn, "format": &r.Format, "encoding": &r.Encoding, "delimiter": &r.Delimiter,
 		"line_end": &r.LineEnd, "escape": &r.Escape, "sheet": &r.Sheet, "columns": &r.Columns, "date_order": &r.DateOrder,
 	}
 }
 
-func ofWriting(w *stream.Writing) parameters {
+func writingFields(w *stream.Writing) parameters {
 	return parameters{"out_format": &w.Format, "out_encoding": &w.Encoding, "out_delimiter": &w.Delimiter, "out_line_end": &w.LineEnd}
 }
 
@@ -51,18 +51,18 @@ func (p parameters) addTo(query url.Values) {
 }
 
 func (c call) reading() (r stream.Reading) {
-	ofReading(&r).read(c.query)
+	readingFields(&r).read(c.query)
 	return r
 }
 
 func (c call) writing() (w stream.Writing) {
-	ofWriting(&w).read(c.query)
+	writingFields(&w).read(c.query)
 	w.Raw = c.isOn("raw")
 	return w
 }
 
 func withWriting(query url.Values, w stream.Writing) url.Values {
-	ofWriting(&w).addTo(query)
+	writingFields(&w).addTo(query)
 	if w.Raw {
 		query.Set("raw", "true")
 	}

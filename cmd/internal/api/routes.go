@@ -13,13 +13,13 @@ type route struct {
 func routes() map[string]route {
 	return map[string]route{
 		"GET /healthz":      {anyone, "", func(call) (any, error) { return health{true}, nil }},
-		"GET /readyz":       {anyone, "", ofService(ready)},
+		"GET /readyz":       {anyone, "", needsService(ready)},
 		"GET /openapi.yaml": {anyone, "", describeAPI},
-		"GET /metrics":      {readers, "", ofService(metrics)},
+		"GET /metrics":      {readers, "", needsService(metrics)},
 		"GET /v1/ping":      {readers, "", ping},
-		"GET /v1/status":    {readers, "", ofService(func(c call) (any, error) { return c.service.Status(), nil })},
+		"GET /v1/status":    {readers, "", needsService(func(c call) (any, error) { return c.service.Status(), nil })},
 
-		"POST /v1/batches":              {operators, submitParameters, ofService(submit)},
+		"POST /v1/batches":              {operators, submitParameters, needsService(submit)},
 		"GET /v1/batches":               {readers, "last", listBatches},
 		"GET /v1/batches/{id}":          {readers, "", func(c call) (any, error) { return c.engine.Receipt(c.PathValue("id")) }},
 		"GET /v1/batches/{id}/wait":     {readers, "for", await},

@@ -13,8 +13,8 @@ import (
 	"sluice/stream/kafka"
 )
 
-// patience is how long a caller that sends nothing may keep the owner from leaving.
-const patience = 10 * time.Second
+// idleTimeout is how long a caller that sends nothing may keep the owner from leaving.
+const idleTimeout = 10 * time.Second
 
 // A Host is what the routes answer from.
 type Host struct {
@@ -74,7 +74,7 @@ func start(listener net.Listener, host Host, g *gate) *Server {
 		sendJSON(w, http.StatusNotFound, stream.Error{Kind: stream.NotFound, Message: "there is no such route: /openapi.yaml lists them, with their methods"})
 	})
 	s := &Server{listener: listener}
-	s.http = http.Server{Handler: mux, ReadHeaderTimeout: patience, IdleTimeout: patience, ConnState: s.count, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelInfo)}
+	s.http = http.Server{Handler: mux, ReadHeaderTimeout: idleTimeout, IdleTimeout: idleTimeout, ConnState: s.count, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelInfo)}
 	s.active.Go(func() { _ = s.http.Serve(listener) }) // its error says that Close was called
 	return s
 }

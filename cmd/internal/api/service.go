@@ -30,7 +30,7 @@ func ping(c call) (any, error) {
 	return owner, nil
 }
 
-func ofService(answer func(call) (any, error)) func(call) (any, error) {
+func needsService(answer func(call) (any, error)) func(call) (any, error) {
 	return func(c call) (any, error) {
 		if c.service == nil {
 			return nil, &stream.Error{Kind: stream.NotFound, Message: "the state folder's owner is a command, and not sluice serve"}

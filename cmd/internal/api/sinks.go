@@ -10,7 +10,7 @@ import (
 )
 
 // A sink is named in the body and never in the path, as it may be a URL with a password.
-type sinkOrder struct {
+type sinkRequest struct {
 	Sink          string `json:"sink"`
 	For           string `json:"for,omitempty"` // of a pause, such as 30m
 	RowsPerSecond *int   `json:"rows_per_second,omitempty"`
@@ -29,7 +29,7 @@ type targetList struct {
 }
 
 // withBody makes a route of a function that takes the decoded body.
-func withBody[Body sinkOrder | stream.TargetChoice | dndRequest | eraseRequest](answer func(call, Body) (any, error)) func(call) (any, error) {
+func withBody[Body sinkRequest | stream.TargetChoice | dndRequest | eraseRequest](answer func(call, Body) (any, error)) func(call) (any, error) {
 	return func(c call) (any, error) {
 		var body Body
 		if err := c.readBody(&body); err != nil {
@@ -45,7 +45,7 @@ func withBody[Body sinkOrder | stream.TargetChoice | dndRequest | eraseRequest](
 // sinkOf returns the sink that a body names, if any.
 func sinkOf(body any) string {
 	switch body := body.(type) {
-	case sinkOrder:
+	case sinkRequest:
 		return body.Sink
 	case stream.TargetChoice:
 		return body.Sink
@@ -53,18 +53,18 @@ func sinkOf(body any) string {
 	return ""
 }
 
-func pauseSink(c call, order sinkOrder) (any, error) {
-	period, err := readDuration("for", order.For)
+func pauseSink(c call, body sinkRequest) (any, error) {
+	period, err := readDuration("for", body.For)
 	if err != nil {
 		return nil, err
 	}
-	return c.engine.PauseSink(order.Sink, period)
+	return c.engine.PauseSink(body.Sink, period)
 }
 
-func resumeSink(c call, order sinkOrder) (any, error) { return c.engine.ResumeSink(order.Sink) }
+func resumeSink(c call, body sinkRequest) (any, error) { return c.engine.ResumeSink(body.Sink) }
 
-func setRate(c call, order sinkOrder) (any, error) {
-	return c.engine.SetRate(order.Sink, order.RowsPerSecond)
+func setRate(c call, body sinkRequest) (any, error) {
+	return c.engine.SetRate(body.Sink, body.RowsPerSecond)
 }
 
 func targetDDL(c call, choice stream.TargetChoice) (any, error) {
@@ -85,17 +85,17 @@ func (c *Client) Sinks(ctx context.Context) ([]stream.SinkStatus, error) {
 
 // PauseSink calls [stream.Engine.PauseSink].
 func (c *Client) PauseSink(ctx context.Context, sink string, period time.Duration) (stream.SinkStatus, error) {
-	return ask[stream.SinkStatus](ctx, c, post("/v1/sinks/pause", sinkOrder{Sink: sink, For: period.String()}))
+	return ask[stream.SinkStatus](ctx, c, post("/v1/sinks/pause", sinkRequest{Sink: sink, For: period.String()}))
 }
 
 // ResumeSink calls [stream.Engine.ResumeSink].
 func (c *Client) ResumeSink(ctx context.Context, sink string) (stream.SinkStatus, error) {
-	return ask[stream.SinkStatus](ctx, c, post("/v1/sinks/resume", sinkOrder{Sink: sink}))
+	return ask[stream.SinkStatus](ctx, c, post("/v1/sinks/resume", sinkRequest{Sink: sink}))
 }
 
 // SetRate calls [stream.Engine.SetRate].
 func (c *Client) SetRate(ctx context.Context, sink string, rowsPerSecond *int) (stream.SinkStatus, error) {
-	return ask[stream.SinkStatus](ctx, c, post("/v1/sinks/rate", sinkOrder{Sink: sink, RowsPerSecond: rowsPerSecond}))
+	return ask[stream.SinkStatus](ctx, c, post("/v1/sinks/rate", sinkRequest{Sink: sink, RowsPerSecond: rowsPerSecond}))
 }
 
 // DDL calls [stream.Engine.DDL].

@@ -14,7 +14,7 @@ import (
 )
 
 // A target that has not moved for so long is left to the service, or to a later command.
-const amendPatience = 5 * time.Second
+const amendStallLimit = 5 * time.Second
 
 // changeList prints a tally, once the targets of the rows that it withdrew have been told.
 func (a *app) changeList(ctx context.Context, print func(stream.Tally), change func(*api.Client) (stream.Tally, error)) error {
@@ -53,16 +53,16 @@ func awaitAmendments(ctx context.Context, client *api.Client, id string, stuck m
 			if d.Waiting == "" || stuck[d.Sink].IsZero() {
 				stuck[d.Sink] = time.Now()
 			}
-			moving = moving || now.Busy && d.Error == "" && !strings.HasPrefix(d.Waiting, "paused") && time.Since(stuck[d.Sink]) < amendPatience
+			moving = moving || now.Busy && d.Error == "" && !strings.HasPrefix(d.Waiting, "paused") && time.Since(stuck[d.Sink]) < amendStallLimit
 		}
 		if !moving {
-			return leaveAmendments(id, left, client.Owner.Serving)
+			return reportPending(id, left, client.Owner.Serving)
 		}
 	}
 }
 
-// leaveAmendments fails unless something will see them through.
-func leaveAmendments(id string, left []stream.Delivery, serving bool) (unfinished error) {
+// reportPending fails unless something will see them through.
+func reportPending(id string, left []stream.Delivery, serving bool) (unfinished error) {
 	for _, d := range left {
 		text := fmt.Sprintf("the change is recorded, and table %s of %s does not have it yet for batch %s (%s)", d.Table, d.Sink, id, printable(cmp.Or(d.Error, d.Waiting)))
 		// A load applies it before its rows come into view.

@@ -56,7 +56,7 @@ func (a *app) demo(ctx context.Context, o demo.Options) (err error) {
 	if err != nil {
 		return usage("the demo needs a new folder: %v", err)
 	}
-	o.Now, o.Audited, o.Sink = a.now, tellAudit, tellLanes
+	o.Now, o.Audited, o.Sink = a.now, logAudit, logLanes
 	o.Step = func(text string) { fmt.Fprintln(os.Stderr, text) }
 	o.Opened, o.Delivered = a.printConsole, remindOfConsole
 	result, err := demo.Run(ctx, o)
@@ -96,16 +96,16 @@ The loaded rows are in the view calls_ready of crm.db, beside that configuration
 
 // printConsole does not wait for the command's end, as someone is waiting to sign in.
 func (a *app) printConsole(c demo.Console) {
-	a.print(c, func() { a.printf("%s", invitation(c)) })
+	a.print(c, func() { a.printf("%s", signInText(c)) })
 	a.flush()
 }
 
 // remindOfConsole is for a terminal on which the invitation has scrolled away.
 func remindOfConsole(c demo.Console) {
-	fmt.Fprintf(os.Stderr, "The lists are through, and the service goes on until Ctrl-C.\n%s", invitation(c))
+	fmt.Fprintf(os.Stderr, "The lists are through, and the service goes on until Ctrl-C.\n%s", signInText(c))
 }
 
-func invitation(c demo.Console) string {
+func signInText(c demo.Console) string {
 	return fmt.Sprintf(`
 Open %s and sign in with a token:
   operator   %s
@@ -115,12 +115,12 @@ There you can approve the held batch %s, look up %s, or drop in %s
 `, c.URL, c.Token, c.ReadToken, c.Held, c.Number, c.List)
 }
 
-func tellAudit(r stream.Receipt, seconds float64) {
+func logAudit(r stream.Receipt, seconds float64) {
 	fmt.Fprintf(os.Stderr, "  audited %-9s %9s rows in %.2f s: %s ok, %s surveyed too recently, %s opted out, %s duplicates\n",
 		r.Batch, count(r.Rows), seconds, count(r.OK), count(r.Tags["recent"]), count(r.Tags["dnd"]), count(r.Tags["duplicate"]))
 }
 
-func tellLanes(s stream.SinkStatus, rate int) {
+func logLanes(s stream.SinkStatus, rate int) {
 	lanes := map[string]string{}
 	for _, d := range s.Deliveries {
 		done, rows := rowsDone(d.Delivery)

@@ -46,7 +46,7 @@ func userName() string {
 	return cmp.Or(name, "user "+strconv.Itoa(os.Getuid()))
 }
 
-func (a *app) own(ctx context.Context, c config.Config) (*owner, error) {
+func (a *app) becomeOwner(ctx context.Context, c config.Config) (*owner, error) {
 	store, err := openState(c.State)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func findService(ctx context.Context, folder string) *api.Client {
 	return client
 }
 
-func (o *owner) leave(ctx context.Context) error {
+func (o *owner) close(ctx context.Context) error {
 	o.server.Close(ctx)
 	o.engine.Close()
 	return o.store.Close()
@@ -83,13 +83,13 @@ func (o *owner) leave(ctx context.Context) error {
 
 // whileBusy repeats try until the folder is not busy. It says so once it has waited for quiet.
 func whileBusy(ctx context.Context, folder string, quiet time.Duration, try func() error) error {
-	for start, told := time.Now(), false; ; {
+	for start, reported := time.Now(), false; ; {
 		if err := try(); !errors.Is(err, state.ErrBusy) {
 			return err
 		}
-		if !told && time.Since(start) >= quiet {
+		if !reported && time.Since(start) >= quiet {
 			notify("waiting for another sluice, which owns the state folder %s", folder)
-			told = true
+			reported = true
 		}
 		if err := stream.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return fmt.Errorf("while waiting for the state folder: %w", err)
@@ -105,7 +105,7 @@ func (a *app) call(ctx context.Context, request func(*api.Client) error) error {
 		return err
 	}
 	return whileBusy(ctx, c.State, 2*time.Second, func() error {
-		self, busy := a.own(ctx, c)
+		self, busy := a.becomeOwner(ctx, c)
 		if busy != nil && !errors.Is(busy, state.ErrBusy) {
 			return busy
 		}
@@ -123,7 +123,7 @@ func (a *app) call(ctx context.Context, request func(*api.Client) error) error {
 			return busy // the owner is just coming or going
 		}
 		if self != nil {
-			err = errors.Join(err, self.leave(ctx))
+			err = errors.Join(err, self.close(ctx))
 		}
 		return err
 	})

@@ -17,7 +17,7 @@ func follow(ctx context.Context, first stream.Receipt, await awaiter) (stream.Re
 	if len(first.Deliveries) == 0 {
 		return first, nil
 	}
-	w := watcher{bar: newDeliveryBar(), told: map[string]time.Time{}}
+	w := watcher{bar: newDeliveryBar(), reported: map[string]time.Time{}}
 	now := stream.Standing{Receipt: first, Busy: true}
 	for stopped := false; now.Busy && !stopped; {
 		w.show(now.Receipt)
@@ -35,10 +35,10 @@ func follow(ctx context.Context, first stream.Receipt, await awaiter) (stream.Re
 	}
 	w.bar.close()
 	now.Receipt.Replayed = first.Replayed
-	return now.Receipt, settled(ctx, now.Receipt)
+	return now.Receipt, deliveryError(ctx, now.Receipt)
 }
 
-func settled(ctx context.Context, r stream.Receipt) error {
+func deliveryError(ctx context.Context, r stream.Receipt) error {
 	if slices.ContainsFunc(r.Deliveries, func(d stream.Delivery) bool { return d.Refused > 0 && d.Status == stream.StatusDone }) {
 		notify("batch %s has rows that a database refused: sluice batch export %[1]s FILE --rows refused gives them, with the reasons", r.Batch)
 	}
@@ -56,15 +56,15 @@ func settled(ctx context.Context, r stream.Receipt) error {
 
 // A watcher shows a bar on a terminal, and says everywhere why a delivery waits.
 type watcher struct {
-	bar  *progress
-	told map[string]time.Time
+	bar      *progress
+	reported map[string]time.Time
 }
 
 func (w watcher) show(r stream.Receipt) {
 	for _, d := range r.Deliveries {
 		// Reasons that differ only further on, as in a port or a count, are one.
-		if key := fmt.Sprintf("%s %.40s", d.Sink, d.Waiting); d.Waiting != "" && time.Since(w.told[key]) > 10*time.Minute {
-			w.told[key] = time.Now()
+		if key := fmt.Sprintf("%s %.40s", d.Sink, d.Waiting); d.Waiting != "" && time.Since(w.reported[key]) > 10*time.Minute {
+			w.reported[key] = time.Now()
 			w.bar.hideFor(func() { notify("batch %s waits for %s: %s", r.Batch, d.Sink, printable(d.Waiting)) })
 		}
 	}

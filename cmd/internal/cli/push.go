@@ -55,7 +55,7 @@ func (a *app) push(ctx context.Context, path string, f pushFlags) error {
 	if receipt.Status != stream.StatusRefused || a.json {
 		a.printReceipt(*receipt)
 	}
-	a.noteHold(*receipt)
+	a.reportHold(*receipt)
 	switch {
 	case receipt.Status == stream.StatusHeld, receipt.Status == stream.StatusDryRun:
 	case receipt.Status == stream.StatusRefused:

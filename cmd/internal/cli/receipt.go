@@ -99,8 +99,8 @@ func describeDelivery(d stream.Delivery) string {
 	return d.Status
 }
 
-// noteHold says what to do about a batch that is held, or would be.
-func (a *app) noteHold(r stream.Receipt) {
+// reportHold says what to do about a batch that is held, or would be.
+func (a *app) reportHold(r stream.Receipt) {
 	switch {
 	case r.Status == stream.StatusHeld:
 		a.status = max(a.status, exitUndecided)

@@ -102,15 +102,15 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	}
 	for _, command := range commands {
 		if command.Args == nil {
-			command.Args = takes
+			command.Args = checkArgs
 		}
 		parent.AddCommand(command)
 	}
 	return parent
 }
 
-// takes checks the number of arguments against a command's Use, such as "export ID FILE" or "add NUMBER...".
-func takes(command *cobra.Command, args []string) error {
+// checkArgs checks the number of arguments against a command's Use, such as "export ID FILE" or "add NUMBER...".
+func checkArgs(command *cobra.Command, args []string) error {
 	wanted := strings.Fields(command.Use)[1:]
 	switch {
 	case len(args) < len(wanted):

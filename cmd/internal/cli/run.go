@@ -81,7 +81,7 @@ func (a *app) runAlone(ctx context.Context, c config.Config, paths []string, opt
 	if err := options.Validate(paths, c.Settings); err != nil {
 		return err
 	}
-	self, err := a.own(ctx, c)
+	self, err := a.becomeOwner(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (a *app) runAlone(ctx context.Context, c config.Config, paths []string, opt
 	if !options.DryRun {
 		self.engine.PurgeIfDue()
 	}
-	return errors.Join(err, self.leave(ctx))
+	return errors.Join(err, self.close(ctx))
 }
 
 // An auditor does what [stream.Engine.Run] does.
@@ -122,7 +122,7 @@ func (a *app) audit(ctx context.Context, paths []string, options stream.RunOptio
 			a.flush()
 			printed = true
 		}
-		a.noteHold(o.receipt)
+		a.reportHold(o.receipt)
 		if o.err != nil {
 			a.report(o.err)
 		} else if o.receipt.Status == stream.StatusHeld && options.Out != "" && options.Rows != stream.RowsFailed {

@@ -80,8 +80,8 @@ func describePace(s stream.SinkStatus) string {
 	return pace
 }
 
-// steer makes a command of an order to the sink that its first argument names.
-func (a *app) steer(order func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error)) func(*cobra.Command, []string) {
+// sinkAction makes a command of an order to the sink that its first argument names.
+func (a *app) sinkAction(order func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error)) func(*cobra.Command, []string) {
 	return a.action(func(ctx context.Context, args []string) error {
 		return show(ctx, a, a.printSink, func(client *api.Client) (stream.SinkStatus, error) {
 			return order(ctx, client, sinks.ResolveURL(".", args[0]))
@@ -95,7 +95,7 @@ func (a *app) sinkPauseCommand() *cobra.Command {
 		Use:     "pause NAME",
 		Short:   "Stop writing to a sink, also after a restart",
 		Example: "  sluice sink pause crm --for 30m",
-		Run: a.steer(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
+		Run: a.sinkAction(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
 			return client.PauseSink(ctx, sink, period)
 		}),
 	}
@@ -107,7 +107,7 @@ func (a *app) sinkResumeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "resume NAME",
 		Short: "End a sink's pause",
-		Run: a.steer(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
+		Run: a.sinkAction(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
 			status, err := client.ResumeSink(ctx, sink)
 			stuck := map[string]time.Time{}
 			for _, d := range status.Deliveries {
@@ -127,7 +127,7 @@ func (a *app) sinkRateCommand() *cobra.Command {
 		Long: `Cap a sink at N rows a second, at once and also after a restart. 0 is no cap.
 The word default goes back to the configured rate and its schedule.`,
 		Example: "  sluice sink rate crm 20000\n  sluice sink rate crm default",
-		Args: cobra.MatchAll(takes, func(_ *cobra.Command, args []string) error {
+		Args: cobra.MatchAll(checkArgs, func(_ *cobra.Command, args []string) error {
 			if args[1] == "default" {
 				return nil
 			}
@@ -138,7 +138,7 @@ The word default goes back to the configured rate and its schedule.`,
 			rate = &rows
 			return nil
 		}),
-		Run: a.steer(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
+		Run: a.sinkAction(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
 			return client.SetRate(ctx, sink, rate)
 		}),
 	}

@@ -91,7 +91,7 @@ func parse(text []byte, folder string) (Config, error) {
 	s.Timezone, s.DateToleranceDays, s.Limits, s.Files, s.Retention = doc.Timezone, doc.DateToleranceDays, doc.Limits, doc.Files, doc.Retention
 	s.HashKey = doc.HashKey
 	c := Default()
-	if err := c.parseWaysIn(doc, folder); err != nil {
+	if err := c.parseSources(doc, folder); err != nil {
 		return Config{}, err
 	}
 	if s.Sinks, err = c.parseSinks(doc.Sinks, folder); err != nil {

@@ -103,7 +103,7 @@ func listItems(node *yaml.Node) []*yaml.Node {
 func eachEntry(node *yaml.Node, path string, visit func(key, value *yaml.Node) error) error {
 	node = cmp.Or(node.Alias, node)
 	if node.Kind != yaml.MappingNode {
-		return mistake(node, path, "must hold settings, written as key: value")
+		return errorAt(node, path, "must hold settings, written as key: value")
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
 		if pair[0].ShortTag() == "!!merge" {
@@ -139,23 +139,23 @@ func decodeField(key, value *yaml.Node, into reflect.Value, path string) error {
 	nearest := slices.MinFunc(known, func(a, b string) int {
 		return levenshtein.ComputeDistance(typed, a) - levenshtein.ComputeDistance(typed, b)
 	})
-	return mistake(key, path, "has no key %q: the nearest is %q (of %s)", key.Value, nearest, strings.Join(known, ", "))
+	return errorAt(key, path, "has no key %q: the nearest is %q (of %s)", key.Value, nearest, strings.Join(known, ", "))
 }
 
 func decodeScalar(node *yaml.Node, into reflect.Value, path string) error {
 	if node.Kind != yaml.ScalarNode {
-		return mistake(node, path, "must be a single value")
+		return errorAt(node, path, "must be a single value")
 	}
 	text, err := expand(node.Value)
 	switch {
 	case err != nil:
-		return mistake(node, path, "%v", err)
+		return errorAt(node, path, "%v", err)
 	case node.ShortTag() == "!!null":
-		return mistake(node, path, "has no value: give it one, or remove the line")
+		return errorAt(node, path, "has no value: give it one, or remove the line")
 	}
 	if duration, ok := into.Addr().Interface().(*time.Duration); ok {
 		if *duration, err = time.ParseDuration(text); err != nil {
-			return mistake(node, path, "is %q: it must be a time with its unit, such as 30s", node.Value)
+			return errorAt(node, path, "is %q: it must be a time with its unit, such as 30s", node.Value)
 		}
 		return nil
 	}
@@ -163,18 +163,18 @@ func decodeScalar(node *yaml.Node, into reflect.Value, path string) error {
 	case reflect.Float64:
 		number, err := strconv.ParseFloat(text, 64)
 		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
-			return mistake(node, path, "is %q: it must be a number", node.Value)
+			return errorAt(node, path, "is %q: it must be a number", node.Value)
 		}
 		into.SetFloat(number)
 	case reflect.Int, reflect.Int64:
 		number, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, into.Type().Bits())
 		if err != nil {
-			return mistake(node, path, "is %q: it must be a whole number", node.Value)
+			return errorAt(node, path, "is %q: it must be a whole number", node.Value)
 		}
 		into.SetInt(number)
 	case reflect.Bool:
 		if text == "" || (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).Decode(into.Addr().Interface()) != nil {
-			return mistake(node, path, "is %q: it must be true or false", node.Value)
+			return errorAt(node, path, "is %q: it must be true or false", node.Value)
 		}
 	default:
 		into.SetString(text)
@@ -205,6 +205,6 @@ func expand(text string) (_ string, err error) {
 
 var errUnclosed = errors.New("has a ${ without its }: close it, or write $${ for the plain characters")
 
-func mistake(node *yaml.Node, path, format string, args ...any) error {
+func errorAt(node *yaml.Node, path, format string, args ...any) error {
 	return fmt.Errorf("line %d: %s %s", node.Line, cmp.Or(path, "the top level"), fmt.Sprintf(format, args...))
 }

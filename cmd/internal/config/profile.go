@@ -121,7 +121,7 @@ func decodeProfilePart(node *yaml.Node, into any, path string) (done bool, err e
 		if node.Value == "ends" {
 			*target = stream.UsualMask()
 		} else if scalar && !target.Hash {
-			return true, mistake(node, path, "is %q: it must be ends, hash, or such as {first: 1, last: 0}", node.Value)
+			return true, errorAt(node, path, "is %q: it must be ends, hash, or such as {first: 1, last: 0}", node.Value)
 		}
 		return scalar, nil
 	case *rules.QuotaSource:

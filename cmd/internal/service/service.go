@@ -47,7 +47,7 @@ type Service struct {
 
 	intake, work         context.Context
 	stopIntake, stopWork func()
-	doors                sync.WaitGroup
+	running              sync.WaitGroup
 	failed               chan error
 }
 
@@ -80,13 +80,13 @@ func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err 
 		return nil, err
 	}
 	engine.Recover(ctx)
-	s.open(s.keepPurging)
+	s.start(s.keepPurging)
 	unneeded := make(chan struct{})
 	close(unneeded)
 	s.claimed = unneeded
 	if s.kafka != nil {
 		s.claimed = s.kafka.Claimed()
-		s.open(s.kafka.Run)
+		s.start(s.kafka.Run)
 		select {
 		case err := <-s.failed:
 			return nil, err
@@ -105,10 +105,10 @@ func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err 
 		s.network = o.Config.HTTP.Serve(s.listener, host)
 	}
 	if s.inbox != nil {
-		s.openOnceClaimed(s.inbox.Run)
+		s.startOnceClaimed(s.inbox.Run)
 	}
 	for _, watcher := range s.staging {
-		s.openOnceClaimed(watcher.Run)
+		s.startOnceClaimed(watcher.Run)
 	}
 	slog.Info("serving", "listen", s.Status().Listen, "state", o.Config.State, "inbox", o.Config.Inbox.Folder)
 	return s, nil
@@ -136,16 +136,16 @@ func (s *Service) prepare(ctx context.Context, o Options) error {
 	return err
 }
 
-func (s *Service) open(run func(intake, work context.Context) error) {
-	s.doors.Go(func() {
+func (s *Service) start(run func(intake, work context.Context) error) {
+	s.running.Go(func() {
 		if err := run(s.intake, s.work); err != nil {
 			s.failed <- err
 		}
 	})
 }
 
-func (s *Service) openOnceClaimed(run func(intake, work context.Context) error) {
-	s.open(func(intake, work context.Context) error {
+func (s *Service) startOnceClaimed(run func(intake, work context.Context) error) {
+	s.start(func(intake, work context.Context) error {
 		select {
 		case <-s.claimed:
 			return run(intake, work)
@@ -262,6 +262,6 @@ func (s *Service) Stop(drain time.Duration) {
 		s.socket.Shutdown(ctx)
 	}
 	s.stopWork()
-	s.doors.Wait()
+	s.running.Wait()
 	s.Engine().Close()
 }

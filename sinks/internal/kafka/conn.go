@@ -19,9 +19,9 @@ import (
 // A conn collects a transaction's records, and sends them only once its work has succeeded.
 type conn struct {
 	target.NoSQL
-	options []kgo.Opt
-	client  *kgo.Client
-	cut     func()
+	options    []kgo.Opt
+	client     *kgo.Client
+	disconnect func()
 	// batchBytes is the most that the topic takes at once.
 	batchBytes atomic.Int32
 
@@ -58,9 +58,9 @@ func (d Dialect) Connect(ctx context.Context, url string, session target.Session
 	if err != nil {
 		return nil, target.Errorf(target.Fatal, "%w", err)
 	}
-	c.cut = sync.OnceFunc(c.client.Close)
+	c.disconnect = sync.OnceFunc(c.client.Close)
 	if err := c.client.Ping(ctx); err != nil {
-		c.cut()
+		c.disconnect()
 		return nil, err
 	}
 	return c, nil
@@ -114,7 +114,7 @@ func (c *conn) Transact(ctx context.Context, work func() error) error {
 	if err := work(); err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, c.cut)() // a record in flight would outwait ctx
+	defer context.AfterFunc(ctx, c.disconnect)() // a record in flight would outwait ctx
 	if err := c.client.BeginTransaction(); err != nil {
 		return err
 	}
@@ -127,11 +127,11 @@ func (c *conn) Transact(ctx context.Context, work func() error) error {
 }
 
 func (c *conn) Close() {
-	defer c.cut()
+	defer c.disconnect()
 	if c.open {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
-		context.AfterFunc(ctx, c.cut)
+		context.AfterFunc(ctx, c.disconnect)
 		_ = c.client.EndTransaction(ctx, kgo.TryAbort) // or else the next try, or the timeout, does
 	}
 }

@@ -59,14 +59,14 @@ func (c *conn) column(row []string) target.Column {
 	bytes, precision, scale := number(2), number(3), number(4)
 	switch declared := row[1]; {
 	case declared == "VARCHAR2", declared == "CHAR", declared == "CLOB": // a CLOB's length is given as 4,000, which a bind can carry
-		column.Kind, column.Check = target.Text, fitting(bytes, c.charset.size, column.Required)
+		column.Kind, column.Check = target.Text, sizeCheck(bytes, c.charset.size, column.Required)
 		if row[6] == "C" {
 			column.MaxChars = number(5)
 		}
 	case declared == "NVARCHAR2", declared == "NCHAR":
-		column.Kind, column.Native, column.Check = target.Text, national, fitting(bytes, nationalSize, column.Required)
+		column.Kind, column.Native, column.Check = target.Text, national, sizeCheck(bytes, nationalSize, column.Required)
 	case declared == "RAW", declared == "BLOB":
-		column.Kind, column.Check = target.Binary, fitting(min(bytes, 2000), binarySize, column.Required)
+		column.Kind, column.Check = target.Binary, sizeCheck(min(bytes, 2000), binarySize, column.Required)
 	case declared == "NUMBER" && row[4] == "", declared == "FLOAT" && precision == 126:
 		column.Kind, column.Check = target.Decimal, checkNumber
 	case declared == "NUMBER" && scale >= 0 && scale <= cmp.Or(precision, 38):

@@ -19,9 +19,9 @@ import (
 // A conn cuts its socket when a call's context ends. go-ora itself would send a
 // break and wait for the answer, which on a silent network is for ever.
 type conn struct {
-	sql   *target.SQLConn
-	alive context.Context
-	cut   func()
+	sql        *target.SQLConn
+	alive      context.Context
+	disconnect func()
 
 	schema  string
 	charset charset
@@ -40,7 +40,7 @@ func (c *conn) DialContext(_ context.Context, network, address string) (net.Conn
 
 // guard returns the context for the driver, and what to call after it has answered.
 func (c *conn) guard(ctx context.Context) (context.Context, func() bool) {
-	return context.WithoutCancel(ctx), context.AfterFunc(ctx, c.cut)
+	return context.WithoutCancel(ctx), context.AfterFunc(ctx, c.disconnect)
 }
 
 // A connector of its own keeps one database's character set from being used for another.
@@ -56,7 +56,7 @@ func (d Dialect) Connect(ctx context.Context, url string, _ target.Session) (_ t
 		d.Connector = newConnector
 	}
 	c := &conn{}
-	c.alive, c.cut = context.WithCancel(context.Background())
+	c.alive, c.disconnect = context.WithCancel(context.Background())
 	login, answered := c.guard(ctx)
 	defer answered()
 	defer func() {
@@ -64,11 +64,11 @@ func (d Dialect) Connect(ctx context.Context, url string, _ target.Session) (_ t
 			err = target.Errorf(target.Fatal, "the driver cannot follow this server's login (%v)", failure)
 		}
 		if err != nil {
-			c.cut()
+			c.disconnect()
 		}
 	}()
 	if c.sql, err = target.OpenSQL(login, sql.OpenDB(d.Connector(withPort(url), c))); err != nil {
-		return nil, settleLogin(err)
+		return nil, classifyLogin(err)
 	}
 	if err := c.setUp(ctx); err != nil {
 		c.Close()
@@ -77,8 +77,8 @@ func (d Dialect) Connect(ctx context.Context, url string, _ target.Session) (_ t
 	return c, nil
 }
 
-// settleLogin finds the errors that have no code and will not pass either, such as a character set that go-ora lacks.
-func settleLogin(err error) error {
+// classifyLogin finds the errors that have no code and will not pass either, such as a character set that go-ora lacks.
+func classifyLogin(err error) error {
 	if codeOf(err) != 0 || errors.As(err, new(net.Error)) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, driver.ErrBadConn) {
 		return err
 	}
@@ -117,7 +117,7 @@ func (c *conn) Transact(ctx context.Context, work func() error) error {
 }
 
 func (c *conn) Close() {
-	defer c.cut()
-	defer time.AfterFunc(time.Second, c.cut).Stop() // logging off waits for an answer too
+	defer c.disconnect()
+	defer time.AfterFunc(time.Second, c.disconnect).Stop() // logging off waits for an answer too
 	c.sql.Close()
 }

@@ -125,8 +125,8 @@ func nationalSize(text string) (size int, _ error) {
 
 func binarySize(value string) (int, error) { return len(value), nil }
 
-// fitting keeps a long value from the driver, which would bind the whole array in another way.
-func fitting(room int, sizeOf func(string) (int, error), required bool) func(target.Cell) error {
+// sizeCheck keeps a long value from the driver, which would bind the whole array in another way.
+func sizeCheck(room int, sizeOf func(string) (int, error), required bool) func(target.Cell) error {
 	return func(c target.Cell) error {
 		size, err := sizeOf(c.Text)
 		switch {

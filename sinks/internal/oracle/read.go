@@ -99,4 +99,4 @@ func (c *conn) Read(ctx context.Context, q source.Query, into *source.Builder) e
 	}), c.asOf))
 }
 
-func (*conn) Loses(err error) bool { return slices.Contains(snapshotCodes, codeOf(err)) }
+func (*conn) LostSnapshot(err error) bool { return slices.Contains(snapshotCodes, codeOf(err)) }

@@ -155,8 +155,8 @@ func addValue(c *source.Column, value []byte) error {
 	return nil
 }
 
-// Loses counts a standby's conflict with recovery, and an old snapshot.
-func (*conn) Loses(err error) bool {
+// LostSnapshot counts a standby's conflict with recovery, and an old snapshot.
+func (*conn) LostSnapshot(err error) bool {
 	server, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && (server.Code == "40001" || server.Code == "72000")
 }

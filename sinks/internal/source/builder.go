@@ -28,7 +28,7 @@ type Builder struct {
 	Pace     func(rows int) error
 	PaceRows int
 
-	rows, bytes, unpaid int
+	rows, bytes, sincePace int
 }
 
 // A Column collects values. Each row needs one call of each column.
@@ -78,9 +78,9 @@ func (c *Column) Word(value uint64) {
 
 // EndRow takes about how many bytes the row had.
 func (b *Builder) EndRow(bytes int) error {
-	b.unpaid++
-	if b.unpaid == b.PaceRows {
-		b.unpaid = 0
+	b.sincePace++
+	if b.sincePace == b.PaceRows {
+		b.sincePace = 0
 		if err := b.Pace(b.PaceRows); err != nil {
 			return err
 		}

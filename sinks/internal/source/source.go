@@ -23,8 +23,8 @@ type Conn interface {
 	Columns(ctx context.Context, q Query) ([]target.Column, error)
 	// Read gives the rows of a query to a builder, whose columns say which to select, and as what.
 	Read(ctx context.Context, q Query, into *Builder) error
-	// Loses reports whether an error means that the moment can no longer be seen.
-	Loses(err error) bool
+	// LostSnapshot reports whether an error means that the moment can no longer be seen.
+	LostSnapshot(err error) bool
 }
 
 // A Query is a table or else a statement, with conditions that may be empty.

@@ -16,13 +16,13 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// turns has a channel of one slot for each file. SQLite lets its writers poll
+// writeLocks has a channel of one slot for each file. SQLite lets its writers poll
 // for the lock, and a long load would win every time over a short one.
-var turns sync.Map
+var writeLocks sync.Map
 
 type conn struct {
 	*target.SQLConn
-	turn chan struct{}
+	writeLock chan struct{}
 }
 
 // Connect implements [target.Dialect].
@@ -53,14 +53,14 @@ func (Dialect) Connect(ctx context.Context, address string, session target.Sessi
 	if err != nil {
 		return nil, err
 	}
-	turn, _ := turns.LoadOrStore(path, make(chan struct{}, 1))
-	return conn{c, turn.(chan struct{})}, nil
+	writeLock, _ := writeLocks.LoadOrStore(path, make(chan struct{}, 1))
+	return conn{c, writeLock.(chan struct{})}, nil
 }
 
 func (c conn) Transact(ctx context.Context, work func() error) error {
 	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
+	case c.writeLock <- struct{}{}:
+		defer func() { <-c.writeLock }()
 		return c.SQLConn.Transact(ctx, work)
 	case <-ctx.Done():
 		return ctx.Err()

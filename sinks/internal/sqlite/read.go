@@ -18,7 +18,7 @@ func (c conn) Tables(ctx context.Context, _ string) (names []target.Name, _ erro
 
 // Freeze takes no write lock. SQLite cannot share a snapshot, but a connection
 // can tell that nothing was committed between a moment before the first one's and its own.
-func (c conn) Freeze(ctx context.Context, _ []target.Table, others []source.Conn) (seeing []source.Conn, err error) {
+func (c conn) Freeze(ctx context.Context, _ []target.Table, others []source.Conn) (inSnapshot []source.Conn, err error) {
 	version := func(c source.Conn, statements ...string) string {
 		var rows [][]string
 		for _, statement := range append(statements, "PRAGMA data_version") {
@@ -40,13 +40,13 @@ func (c conn) Freeze(ctx context.Context, _ []target.Table, others []source.Conn
 	if err != nil {
 		return nil, err
 	}
-	seeing = []source.Conn{c}
+	inSnapshot = []source.Conn{c}
 	for i, other := range others {
 		if version(other, begin...) == before[i] { // one that a waiting writer has kept out is left out too
-			seeing = append(seeing, other)
+			inSnapshot = append(inSnapshot, other)
 		}
 	}
-	return seeing, nil
+	return inSnapshot, nil
 }
 
 // Ranges counts its way through the rowids, which may lie far apart.
@@ -84,4 +84,4 @@ func (c conn) Read(ctx context.Context, q source.Query, into *source.Builder) er
 	return into.ReadSQL(ctx, c.Runner(), q.Select(into.List(func(target.Column) string { return "+%s" }), ""))
 }
 
-func (conn) Loses(error) bool { return false }
+func (conn) LostSnapshot(error) bool { return false }

@@ -176,15 +176,15 @@ const (
 	Refused                // some row is to blame, and nothing was committed
 )
 
-// A Verdict is an error whose class is settled.
-type Verdict struct {
+// A ClassifiedError is an error whose class is settled.
+type ClassifiedError struct {
 	Class Class
 	error
 }
 
-// Errorf returns a [Verdict].
+// Errorf returns a [ClassifiedError].
 func Errorf(class Class, format string, args ...any) error {
-	return Verdict{class, fmt.Errorf(format, args...)}
+	return ClassifiedError{class, fmt.Errorf(format, args...)}
 }
 
-func (v Verdict) Unwrap() error { return v.error }
+func (v ClassifiedError) Unwrap() error { return v.error }

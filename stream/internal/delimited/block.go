@@ -89,7 +89,7 @@ func (p *parser) takeRow(b *block, s *scanner, line int) error {
 		switch {
 		case i >= len(cells):
 			b.builders[i].Append(nil, true)
-		case cells[i].quoted && p.hasSwallowedARow(cells[i].text):
+		case cells[i].quoted && p.containsRow(cells[i].text):
 			return fault.Refusef("line %d opens a quote that takes in later rows with their numbers: close it, or pass --format hive if nothing is quoted", line)
 		default:
 			b.builders[i].Append(cells[i].text, s.isNull(cells[i]))
@@ -98,8 +98,8 @@ func (p *parser) takeRow(b *block, s *scanner, line int) error {
 	return nil
 }
 
-// hasSwallowedARow is stricter in a list, where a lost row is a lost opt-out.
-func (p *parser) hasSwallowedARow(text []byte) bool {
+// containsRow is stricter in a list, where a lost row is a lost opt-out.
+func (p *parser) containsRow(text []byte) bool {
 	_, later, found := bytes.Cut(text, p.lineMark)
 	if !found {
 		return false

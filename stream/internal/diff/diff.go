@@ -95,18 +95,18 @@ func (j Job) Compare(ctx context.Context) (*Changes, error) {
 
 func (j *Job) compare(ctx context.Context) (*Changes, error) {
 	changes, parts := &Changes{columns: len(j.Sides[New].Columns)}, j.newScatterers(min(runtime.GOMAXPROCS(0), maxWorkers))
-	err := share(ctx, parts, len(parts), func(ctx context.Context, _ *scatterer, part int) error { return parts[part].scatter(ctx) })
-	var sent sent
+	err := runTasks(ctx, parts, len(parts), func(ctx context.Context, _ *scatterer, part int) error { return parts[part].scatter(ctx) })
+	var spills scattered
 	for _, p := range parts {
-		sent.rows[Old], sent.rows[New], sent.pairs = append(sent.rows[Old], p.rows[Old]), append(sent.rows[New], p.rows[New]), append(sent.pairs, p.pairs)
+		spills.rows[Old], spills.rows[New], spills.pairs = append(spills.rows[Old], p.rows[Old]), append(spills.rows[New], p.rows[New]), append(spills.pairs, p.pairs)
 		changes.stretches = slices.Concat(changes.stretches, p.encoders[Old].stretches, p.encoders[New].stretches)
 	}
-	defer changes.discard(slices.Concat(sent.rows[Old], sent.rows[New], sent.pairs))
+	defer changes.discard(slices.Concat(spills.rows[Old], spills.rows[New], spills.pairs))
 	if err != nil {
 		return changes, err
 	}
 	slices.Sort(changes.stretches)
-	return changes, j.match(ctx, sent, changes)
+	return changes, j.match(ctx, spills, changes)
 }
 
 // position numbers the new table's rows and then the old one's.
@@ -117,13 +117,13 @@ func (j *Job) position(side, row int) int {
 	return row
 }
 
-func (j *Job) match(ctx context.Context, from sent, into *Changes) error {
+func (j *Job) match(ctx context.Context, from scattered, into *Changes) error {
 	var matchers []*matcher
 	for range from.pairs {
-		m := &matcher{Job: j, sent: from, stretches: into.stretches, changed: newSpill(j.NewScratch, len(into.stretches))}
+		m := &matcher{Job: j, scattered: from, stretches: into.stretches, changed: newSpill(j.NewScratch, len(into.stretches))}
 		matchers, into.spills = append(matchers, m), append(into.spills, m.changed)
 	}
-	err := share(ctx, matchers, j.buckets, func(_ context.Context, m *matcher, bucket int) error { return m.match(bucket) })
+	err := runTasks(ctx, matchers, j.buckets, func(_ context.Context, m *matcher, bucket int) error { return m.match(bucket) })
 	for _, m := range matchers {
 		for change, count := range m.counts {
 			into.Counts[change] += count
@@ -135,8 +135,8 @@ func (j *Job) match(ctx context.Context, from sent, into *Changes) error {
 	return err
 }
 
-// share has the workers take tasks in their order, until one fails.
-func share[W any](ctx context.Context, workers []W, tasks int, work func(ctx context.Context, worker W, task int) error) error {
+// runTasks has the workers take tasks in their order, until one fails.
+func runTasks[W any](ctx context.Context, workers []W, tasks int, work func(ctx context.Context, worker W, task int) error) error {
 	all, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
 	for _, worker := range workers {

@@ -8,8 +8,8 @@ import (
 	"slices"
 )
 
-// sent is what the buckets have, in a spill for each scatterer.
-type sent struct {
+// scattered is what the buckets have, in a spill for each scatterer.
+type scattered struct {
 	rows  [2][]*spill
 	pairs []*spill
 }
@@ -20,7 +20,7 @@ var errSameHash = errors.New("a pair's key has the hash of another")
 // A matcher compares one bucket after another, in memory that it uses again.
 type matcher struct {
 	*Job
-	sent
+	scattered
 	stretches []int
 	changed   *spill
 	counts    [Kinds]int
@@ -48,7 +48,7 @@ func (m *matcher) match(bucket int) (err error) {
 	}
 	for i := 0; i < len(m.entries) && err == nil; i++ {
 		if m.entries[i].newPosition == 0 {
-			err = m.note(Delete, first(m.records[m.entries[i].at:]))
+			err = m.emit(Delete, first(m.records[m.entries[i].at:]))
 		}
 	}
 	if err != nil {
@@ -60,7 +60,7 @@ func (m *matcher) match(bucket int) (err error) {
 func (m *matcher) readPairs(s *spill, b block) (err error) {
 	m.block, err = s.appendBlock(m.block[:0], b)
 	for rest := m.block; err == nil && len(rest) > 0; rest = rest[8:] {
-		if _, found := m.enter(binary.LittleEndian.Uint64(rest), nil, 0); found {
+		if _, found := m.findOrAdd(binary.LittleEndian.Uint64(rest), nil, 0); found {
 			return errSameHash
 		}
 	}
@@ -71,7 +71,7 @@ func (m *matcher) readOld(s *spill, b block) (err error) {
 	at := len(m.records)
 	for m.records, err = s.appendBlock(m.records, b); err == nil && at < len(m.records); {
 		r := first(m.records[at:])
-		if e, found := m.enter(maphash.Bytes(m.seed, r.key()), r.key(), at); found {
+		if e, found := m.findOrAdd(maphash.Bytes(m.seed, r.key()), r.key(), at); found {
 			return m.repeated(Old, record(m.records[e.at:]).number(positionAt), r.number(positionAt))
 		}
 		at += len(r)
@@ -83,16 +83,16 @@ func (m *matcher) readNew(s *spill, b block) (err error) {
 	m.block, err = s.appendBlock(m.block[:0], b)
 	for rest := m.block; err == nil && len(rest) > 0; {
 		r := first(rest)
-		e, found := m.enter(maphash.Bytes(m.seed, r.key()), r.key(), len(m.records))
+		e, found := m.findOrAdd(maphash.Bytes(m.seed, r.key()), r.key(), len(m.records))
 		if e.newPosition != 0 {
 			return m.repeated(New, int(e.newPosition-1), r.number(positionAt))
 		}
 		e.newPosition, rest = uint32(r.number(positionAt)+1), rest[len(r):]
 		if !found {
 			m.records = append(m.records, r[:r.number(keyEndAt)]...)
-			err = m.note(Insert, r)
+			err = m.emit(Insert, r)
 		} else if !bytes.Equal(first(m.records[e.at:])[recordHeader:], r[recordHeader:]) {
-			err = m.note(Update, r)
+			err = m.emit(Update, r)
 		}
 	}
 	return err
@@ -103,8 +103,8 @@ func (m *matcher) repeated(side, position, other int) error {
 	return BadKey{side, []int{min(position, other) - start, max(position, other) - start}}
 }
 
-// note spoils the record's key.
-func (m *matcher) note(change Change, r record) error {
+// emit spoils the record's key.
+func (m *matcher) emit(change Change, r record) error {
 	m.counts[change]++
 	if !m.Wanted[change] {
 		return nil
@@ -114,8 +114,8 @@ func (m *matcher) note(change Change, r record) error {
 	return m.changed.add(next-1, r)
 }
 
-// enter returns the key's entry. If it has none, it gets one for the record at that place. Without a key, the hash decides.
-func (m *matcher) enter(hash uint64, key []byte, at int) (_ *entry, found bool) {
+// findOrAdd returns the key's entry. If it has none, it gets one for the record at that place. Without a key, the hash decides.
+func (m *matcher) findOrAdd(hash uint64, key []byte, at int) (_ *entry, found bool) {
 	if 4*len(m.entries) >= len(m.slots) {
 		m.grow()
 	}

@@ -39,13 +39,13 @@ func decode(text io.Reader, name string) (io.Reader, table.TextCheck) {
 	if from == nil {
 		from, name = encoding.Nop, ""
 	}
-	return filling{transform.NewReader(text, unicode.BOMOverride(from.NewDecoder()))}, table.TextCheck{Encoding: name}
+	return fullReader{transform.NewReader(text, unicode.BOMOverride(from.NewDecoder()))}, table.TextCheck{Encoding: name}
 }
 
-// filling gives as much as is asked for. Parsers start over after each read, so short ones take quadratic time.
-type filling struct{ source io.Reader }
+// fullReader gives as much as is asked for. Parsers start over after each read, so short ones take quadratic time.
+type fullReader struct{ source io.Reader }
 
-func (f filling) Read(p []byte) (int, error) {
+func (f fullReader) Read(p []byte) (int, error) {
 	n, err := io.ReadFull(f.source, p)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = io.EOF
@@ -55,7 +55,7 @@ func (f filling) Read(p []byte) (int, error) {
 
 // unpack goes by the first bytes, with which no text starts.
 func unpack(source io.Reader, size int64, limits table.Limits) (_ io.Reader, packing string, done func()) {
-	raw := &failing{Reader: source}
+	raw := &errorRecorder{Reader: source}
 	buffered := bufio.NewReaderSize(raw, bufferSize)
 	u := &unpacker{raw: raw, size: size, limits: limits}
 	switch start, _ := buffered.Peek(4); {
@@ -70,13 +70,13 @@ func unpack(source io.Reader, size int64, limits table.Limits) (_ io.Reader, pac
 	return buffered, "", func() {}
 }
 
-// failing remembers an error of the disk or the context, which is no fault of the file.
-type failing struct {
+// errorRecorder remembers an error of the disk or the context, which is no fault of the file.
+type errorRecorder struct {
 	io.Reader
 	err error
 }
 
-func (f *failing) Read(p []byte) (n int, err error) {
+func (f *errorRecorder) Read(p []byte) (n int, err error) {
 	if n, err = f.Reader.Read(p); err != nil && !errors.Is(err, io.EOF) {
 		f.err = err
 	}
@@ -85,7 +85,7 @@ func (f *failing) Read(p []byte) (n int, err error) {
 
 type unpacker struct {
 	text           io.Reader
-	raw            *failing
+	raw            *errorRecorder
 	size, unpacked int64
 	limits         table.Limits
 	err            error
@@ -120,7 +120,7 @@ func textWriter(out io.Writer, encodingName, packing string) (_ io.Writer, flush
 	}
 	if to, _ := outputEncoding(encodingName); to != nil {
 		encoder := transform.NewWriter(out, to.NewEncoder())
-		out = strictly{encoder, encodingName}
+		out = strictEncoder{encoder, encodingName}
 		end = slices.Insert(end, 0, encoder.Close)
 	}
 	buffer := bufio.NewWriterSize(out, bufferSize)
@@ -153,12 +153,12 @@ func outputEncoding(name string) (encoding.Encoding, error) {
 	return findEncoding(name)
 }
 
-type strictly struct {
+type strictEncoder struct {
 	io.Writer
 	encoding string
 }
 
-func (s strictly) Write(p []byte) (int, error) {
+func (s strictEncoder) Write(p []byte) (int, error) {
 	n, err := s.Writer.Write(p)
 	if lacking := (interface{ Replacement() byte })(nil); errors.As(err, &lacking) {
 		err = fault.Refusef("it has a character that %s lacks: write it as utf-8 or gb18030", s.encoding)

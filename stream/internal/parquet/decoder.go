@@ -59,7 +59,7 @@ func (d *decoder) read(stored *storedPage) (*page, error) {
 		}
 	}
 	p := &page{size: stored.values, present: stored.values}
-	return p, blame(stored.chunk, func() error {
+	return p, guardDecode(stored.chunk, func() error {
 		unpack := d.unpackV1
 		if stored.header.has(pageV2) {
 			unpack = d.unpackV2
@@ -82,8 +82,8 @@ func (d *decoder) read(stored *storedPage) (*page, error) {
 	})
 }
 
-// blame turns what goes wrong in decoding into a refusal. The libraries' decoders can panic on damage.
-func blame(c *chunk, decode func() error) (err error) {
+// guardDecode turns what goes wrong in decoding into a refusal. The libraries' decoders can panic on damage.
+func guardDecode(c *chunk, decode func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("a page cannot be decoded: %v", cause)
@@ -116,7 +116,7 @@ func (f *File) readDictionary(stored *storedPage) (*dictionary, error) {
 	dict.array = sync.OnceValue(func() arrow.ArrayData {
 		return new(arrayScratch).plain(l, &page{size: dict.values.len(), present: dict.values.len(), values: dict.values})
 	})
-	return dict, blame(stored.chunk, func() error {
+	return dict, guardDecode(stored.chunk, func() error {
 		err := decompress(stored.chunk.codec, d.unpacked, d.packed)
 		if err == nil {
 			dict.values, err = d.decodeValues(l, format.Plain, d.unpacked, stored.values)

@@ -21,11 +21,11 @@ func (f *File) Blank(ctx context.Context, out io.Writer, keep []bool, columns in
 	return f.rewrite(ctx, out, keep, columns)
 }
 
-// A fate is what becomes of a row that is not kept.
-type fate int
+// A rowAction is what becomes of a row that is not kept.
+type rowAction int
 
 const (
-	dropped fate = iota
+	dropped rowAction = iota
 	blanked
 	copied
 )
@@ -66,7 +66,7 @@ func (f *File) rewrite(ctx context.Context, out io.Writer, keep []bool, blankCol
 	return w.Close()
 }
 
-func filterChunk(walker *pageWalker, d *decoder, e *encoder, out *chunkWriter, keep []bool, others fate) error {
+func filterChunk(walker *pageWalker, d *decoder, e *encoder, out *chunkWriter, keep []bool, others rowAction) error {
 	for row := -1; ; {
 		stored, err := walker.next()
 		if err != nil {

@@ -21,35 +21,35 @@ defaults:
   cooldown: {days: 90}
 `
 
-// A workplace is a job, its folder, and what it has found so far.
-type workplace struct {
+// A workspace is a job, its folder, and what it has found so far.
+type workspace struct {
 	*harness
 	job
 	folder string
 	found  *result.Job
 }
 
-func (h *harness) workplace(j job) workplace {
-	return workplace{h, j, filepath.Join(h.root, j.data()), &result.Job{Name: j.name, About: j.about}}
+func (h *harness) workspace(j job) workspace {
+	return workspace{h, j, filepath.Join(h.root, j.data()), &result.Job{Name: j.name, About: j.about}}
 }
 
-func (w workplace) path(names ...string) string {
+func (w workspace) path(names ...string) string {
 	return filepath.Join(append([]string{w.folder}, names...)...)
 }
 
-func (w workplace) day() string { return w.date.Format(time.DateOnly) }
+func (w workspace) day() string { return w.date.Format(time.DateOnly) }
 
 // run runs sluice in the folder.
-func (w workplace) run(args ...string) (process.Sample, error) {
+func (w workspace) run(args ...string) (process.Sample, error) {
 	return process.Run(w.folder, w.sluice, args...)
 }
 
-func (w workplace) checked(format string, args ...any) {
+func (w workspace) checked(format string, args ...any) {
 	w.found.Checked = append(w.found.Checked, fmt.Sprintf(format, args...))
 }
 
 // runJob prepares the folder if the job uses another job's data, and measures.
-func (w workplace) runJob() error {
+func (w workspace) runJob() error {
 	if w.sameData != "" {
 		if err := w.prepare(); err != nil {
 			return err
@@ -59,7 +59,7 @@ func (w workplace) runJob() error {
 }
 
 // prepare writes the batch, and builds sluice's state with its own commands. The files that they import are the peers' state.
-func (w workplace) prepare() error {
+func (w workspace) prepare() error {
 	if _, err := os.Stat(w.path("state")); err == nil { // by a job with the same data
 		return nil
 	}
@@ -89,7 +89,7 @@ func (w workplace) prepare() error {
 }
 
 // resetState makes used-state what state is. It syncs the copy, or a run's own syncs would wait for it.
-func (w workplace) resetState() error {
+func (w workspace) resetState() error {
 	if err := os.RemoveAll(w.path("used-state")); err != nil {
 		return err
 	}

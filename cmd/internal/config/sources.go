@@ -13,8 +13,8 @@ import (
 	"sluice/stream/staging"
 )
 
-// parseWaysIn reads the sections that only the service and push need.
-func (c *Config) parseWaysIn(doc document, folder string) error {
+// parseSources reads the sections that only the service and push need.
+func (c *Config) parseSources(doc document, folder string) error {
 	if err := decodeSection(&doc.HTTP, &c.HTTP, "http"); err != nil {
 		return err
 	}
