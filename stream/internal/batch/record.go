@@ -1,0 +1,198 @@
+package batch
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/rules/cell"
+	"sluice/state"
+	"sluice/stream/internal/fault"
+	"sluice/stream/internal/naming"
+	"sluice/stream/internal/settings"
+)
+
+// BatchOptions are the choices that a sender has, however the batch arrives. Every field is optional.
+type BatchOptions struct {
+	Profile  string
+	Sender   string
+	Batch    string // the id
+	Date     string
+	Replace  bool
+	Contacts string // [ContactsFree] or [ContactsKeep], with Replace
+	DryRun   bool
+}
+
+// Validate checks what can be checked without the settings.
+func (o BatchOptions) Validate() error {
+	if err := naming.CheckBatchID(o.Batch); o.Batch != "" && err != nil {
+		return fault.Usagef("--batch: %v", err)
+	}
+	if err := naming.CheckName(o.Sender); o.Sender != "" && err != nil {
+		return fault.Usagef("--sender: %v", err)
+	}
+	if o.Contacts != "" && !o.Replace {
+		return fault.Usagef("--contacts is about the version that is replaced: add --replace, or leave it out")
+	}
+	return CheckContacts(o.Contacts)
+}
+
+// What an undo or a replacement does with the old version's contacts.
+// Without a choice they are freed, unless an earlier undo kept them.
+const (
+	ContactsFree = "free"
+	ContactsKeep = "keep"
+)
+
+// CheckContacts refuses any choice but free, keep and none.
+func CheckContacts(choice string) error {
+	if choice != "" && choice != ContactsFree && choice != ContactsKeep {
+		return fault.Usagef("--contacts is %q: it must be %s or %s", choice, ContactsFree, ContactsKeep)
+	}
+	return nil
+}
+
+// A Record is what the state keeps about a batch.
+type Record struct {
+	Receipt Receipt           `json:"receipt"`
+	Profile *settings.Profile `json:"profile,omitempty"` // as it was at the audit
+	// Content is equal for two calls that bring the same batch.
+	Content string `json:"content"`
+	// Reading differs if the same content was read in another way.
+	Reading    string           `json:"reading,omitempty"`
+	Token      string           `json:"token,omitempty"` // see [input.Arrival]
+	Deliveries []*DeliveryState `json:"deliveries,omitempty"`
+	Held       *Hold            `json:"held,omitempty"`
+	// Amendments is how many amendments are attached to the batch.
+	Amendments int `json:"amendments,omitempty"`
+
+	// Stored is the state's entry that holds this record. It names the version and the stored file.
+	Stored state.Batch `json:"-"`
+}
+
+// A Hold is what the approval of a held batch needs, beside the profile.
+type Hold struct {
+	Targets   []*DeliveryState `json:"targets,omitempty"`
+	DateGiven bool             `json:"date_given,omitempty"`
+	Contacts  string           `json:"contacts,omitempty"` // the choice for the version that it would replace
+	Typed     bool             `json:"typed,omitempty"`    // the list's format had numbers as well as text
+}
+
+// HeldID returns the id under which a held replacement is stored, while the old version keeps its own. No user's id has an @.
+func HeldID(id string) string { return id + "@held" }
+
+// Decode reads the record in one of the state's entries.
+func Decode(stored state.Batch) (*Record, error) {
+	r := &Record{Stored: stored}
+	return r, json.Unmarshal(stored.Record, r)
+}
+
+// ID returns the id that users know the batch by.
+func (r *Record) ID() string { return r.Receipt.Batch }
+
+// Day returns the batch's date.
+func (r *Record) Day() arrow.Date32 {
+	date, _ := time.Parse(time.DateOnly, r.Receipt.Date) // sluice wrote it
+	return cell.DayOf(date)
+}
+
+// HasFile reports whether the batch's rows are stored.
+func (r *Record) HasFile() bool { return r.Stored.File != 0 }
+
+// CheckReplay refuses a batch that comes under r's id but differs from r.
+func (r *Record) CheckReplay(again *Record, dateGiven bool) error {
+	var difference string
+	switch first := r.Receipt; {
+	case first.Status == StatusUndone:
+		difference = "was undone"
+	case r.Content != again.Content:
+		difference = "was recorded with other content"
+	case first.Profile != again.Receipt.Profile:
+		difference = fmt.Sprintf("was recorded with the profile %q", first.Profile)
+	case r.Reading != again.Reading:
+		difference = "was read with another phone column, encoding or country"
+	case dateGiven && first.Date != again.Receipt.Date:
+		difference = "was recorded with the date " + first.Date
+	default:
+		return nil
+	}
+	return fault.Refusef("batch %s %s: pass --replace to put this in its place, or choose another --batch", r.ID(), difference)
+}
+
+// Freed returns the versions whose contacts are freed when r, which may be nil, is replaced or undone.
+func (r *Record) Freed(choice string) []uint64 {
+	if r == nil || choice == ContactsKeep || choice == "" && r.Receipt.Status == StatusUndone {
+		return nil
+	}
+	return []uint64{r.Stored.Version}
+}
+
+// Inherit copies a held batch's identity to its approved version, so that sending the list again is a replay.
+func (r *Record) Inherit(held *Record) {
+	r.Content, r.Reading, r.Token = held.Content, held.Reading, held.Token
+	r.Receipt.File, r.Receipt.SHA256, r.Receipt.Rejected = held.Receipt.File, held.Receipt.SHA256, held.Receipt.Rejected
+	r.Receipt.Approved = true
+}
+
+// Targets returns the deliveries that r has, or will have once it is approved.
+func (r *Record) Targets() []*DeliveryState {
+	if r.Held != nil {
+		return r.Held.Targets
+	}
+	return r.Deliveries
+}
+
+// TakeBack marks all deliveries of r, which may be nil, for removal. It returns the changes that forget their refused rows.
+func (r *Record) TakeBack() (changes []state.RefusalChange) {
+	if r == nil {
+		return nil
+	}
+	for _, d := range r.Deliveries {
+		d.TakeBack()
+		if d.Begun {
+			changes = append(changes, d.ForgetRefusals())
+		}
+	}
+	return changes
+}
+
+// Supersede marks the deliveries of r, which may be nil, as replaced, and returns those that are still to be removed.
+// Call [Record.TakeBack] first.
+func (r *Record) Supersede() (left []*DeliveryState) {
+	if r == nil {
+		return nil
+	}
+	for _, d := range r.Deliveries {
+		d.Replaced = true
+		if d.Open() {
+			left = append(left, d)
+		}
+	}
+	return left
+}
+
+// HasOpenDelivery reports whether any target has work left.
+func (r *Record) HasOpenDelivery() bool {
+	return slices.ContainsFunc(r.Deliveries, (*DeliveryState).Open)
+}
+
+// HasAmendingDelivery reports whether any target lacks an amendment.
+func (r *Record) HasAmendingDelivery() bool {
+	return slices.ContainsFunc(r.Deliveries, (*DeliveryState).Amending)
+}
+
+// AwaitsRemoval reports whether an earlier version is still in a target.
+func (r *Record) AwaitsRemoval() bool {
+	return slices.ContainsFunc(r.Deliveries, func(d *DeliveryState) bool { return d.Replaced })
+}
+
+// FindDelivery returns the delivery with a [DeliveryState.Key], or nil.
+func (r *Record) FindDelivery(key string) *DeliveryState {
+	if at := slices.IndexFunc(r.Deliveries, func(d *DeliveryState) bool { return d.Key() == key }); at >= 0 {
+		return r.Deliveries[at]
+	}
+	return nil
+}
