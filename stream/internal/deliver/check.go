@@ -1,0 +1,166 @@
+package deliver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/sinks"
+	"sluice/stream/internal/column"
+	"sluice/stream/internal/fault"
+	"sluice/stream/internal/input"
+	"sluice/stream/internal/settings"
+	"sluice/stream/internal/shape"
+)
+
+// Preflight refuses a batch that a target cannot take. columns are from [LoadColumns].
+// It talks to the databases, so the caller must not hold the commit lock.
+func (p *Dispatcher) Preflight(ctx context.Context, routes []settings.Route, id, phoneColumn string, columns []sinks.Column, dryRun bool) error {
+	controls, err := p.Controls()
+	if err != nil {
+		return err
+	}
+	for _, r := range routes {
+		load := p.NewLoad(r, id)
+		if load.Columns, err = p.shapeColumns(ctx, r, phoneColumn, columns); err != nil {
+			return err
+		}
+		create := !dryRun && !controls[r.Sink].PausedAt(p.config.Now())
+		switch err := sinks.Preflight(ctx, r.SinkSettings, load, create); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.As(err, new(sinks.Misfit)):
+			return fault.Refusef("%s: %w", r.Sink, err)
+		case err != nil && !errors.Is(err, sinks.ErrUnreachable): // the load will wait for a sink that is down
+			return fault.Usagef("%v: %v (nothing was recorded, and sluice sink check tests the sink)", r, err)
+		}
+	}
+	return nil
+}
+
+// shapeColumns applies a target's shape to the result of [LoadColumns].
+func (p *Dispatcher) shapeColumns(ctx context.Context, r settings.Route, phoneColumn string, columns []sinks.Column) (shaped []sinks.Column, _ error) {
+	var fields []arrow.Field
+	for _, c := range columns {
+		fields = append(fields, arrow.Field{Name: c.Name, Type: arrow.Null}) // a column that the shape edits comes out as text
+	}
+	h, err := settings.ShapeEnv(p.config.Settings).NewLoadShaper(ctx, r.Shape, phoneColumn, fields)
+	if err == nil && r.Address.IsFolder() {
+		_, err = shape.NewEncoder(r.Files, r.Table, r.Shape, h.Fields)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%v: %w", r, err)
+	}
+	for i, field := range h.Fields {
+		c := sinks.Column{Name: field.Name, Type: columns[h.From[i]].Type}
+		if field.Type != arrow.Null {
+			c = sinks.NewColumn(field.Name, field.Type)
+		}
+		shaped = append(shaped, c)
+	}
+	return shaped, nil
+}
+
+// A TargetChoice picks some of the configured targets, or names another. Every field is optional.
+type TargetChoice struct {
+	Profile string `json:"profile,omitempty"`
+	Sink    string `json:"sink,omitempty"` // a name or a URL
+	Table   string `json:"table,omitempty"`
+	// Columns are from [ReadColumns]. The default is the columns of the profile's last batch.
+	Columns []sinks.Column `json:"columns,omitempty"`
+}
+
+// A TargetReport is the answer of [Dispatcher.DDL] or [Dispatcher.CheckTargets] for one target.
+type TargetReport struct {
+	Sink  string `json:"sink"`
+	Table string `json:"table,omitempty"`
+	// ColumnsKnown is false if only the columns that sluice adds were considered.
+	ColumnsKnown bool            `json:"columns_known"`
+	Statements   []string        `json:"statements,omitempty"`
+	Findings     []sinks.Finding `json:"findings,omitempty"`
+}
+
+// DDL returns what a DBA must create and grant.
+func (p *Dispatcher) DDL(choice TargetChoice) ([]TargetReport, error) {
+	return p.reportOn(choice, func(r settings.Route, load sinks.Load, report *TargetReport) (err error) {
+		if r.Table == "" {
+			return fault.Usagef("no profile delivers to %s: name a table with --table", r.Sink)
+		}
+		if report.Statements, err = sinks.DDL(load); err != nil {
+			return fault.Refusef("%v: %w", r, err)
+		}
+		return nil
+	})
+}
+
+// CheckTargets tests each target's connection, grants, character set and columns.
+func (p *Dispatcher) CheckTargets(ctx context.Context, choice TargetChoice) ([]TargetReport, error) {
+	return p.reportOn(choice, func(r settings.Route, load sinks.Load, report *TargetReport) error {
+		report.Findings = sinks.Check(ctx, r.SinkSettings, load, report.ColumnsKnown)
+		return ctx.Err()
+	})
+}
+
+func (p *Dispatcher) reportOn(choice TargetChoice, fill func(settings.Route, sinks.Load, *TargetReport) error) (reports []TargetReport, err error) {
+	routes, profiles, err := settings.AllRoutes(p.config.Settings, choice.Profile, choice.Sink, choice.Table)
+	if err != nil {
+		return nil, err
+	}
+	for i, r := range routes {
+		load, columns := p.NewLoad(r, "batch"), choice.Columns
+		if columns == nil {
+			columns, err = p.lastColumns(profiles[i])
+		}
+		if err == nil && columns != nil {
+			load.Columns, err = p.shapeColumns(p.tasks.ctx, r, p.config.Profiles[profiles[i]].Phone.Column, columns)
+		}
+		if err != nil {
+			return nil, err
+		}
+		report := TargetReport{Sink: r.Sink, Table: r.Table, ColumnsKnown: columns != nil}
+		if err := fill(r, load, &report); err != nil {
+			return nil, err
+		}
+		reports = append(reports, report)
+	}
+	return reports, nil
+}
+
+// lastColumns returns the columns of a profile's last stored batch, or nil if it has none.
+func (p *Dispatcher) lastColumns(profile string) ([]sinks.Column, error) {
+	tx := p.repo.Begin()
+	defer tx.End()
+	records, err := p.repo.All()
+	for _, r := range slices.Backward(records) {
+		if r.HasFile() && r.Receipt.Profile == profile {
+			fields, err := storedFields(tx, r)
+			return asColumns(fields), err
+		}
+	}
+	return nil, err
+}
+
+// ReadColumns returns the columns that a table would get from a file. It reads only the header.
+func ReadColumns(ctx context.Context, path string, s settings.Settings, profile string) ([]sinks.Column, error) {
+	if profile == "" {
+		profile = s.ProfileNames()[0]
+	}
+	_, p, err := s.Profile(profile)
+	if err != nil {
+		return nil, err
+	}
+	parts, done, err := input.Arrival{Name: path}.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer done() //nolint:errcheck // only the header counts
+	list, err := input.OpenTable(parts, p.From(""), s.Limits, p.Phone.Country, column.Phone(p.Phone.Column))
+	if err != nil {
+		return nil, err
+	}
+	columns, err := list.Columns(ctx)
+	return LoadColumns(columns), err
+}

@@ -1,0 +1,144 @@
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"sync/atomic"
+
+	"sluice/sinks"
+	"sluice/state"
+	"sluice/stream/internal/batch"
+	"sluice/stream/internal/repo"
+	"sluice/stream/internal/settings"
+	"sluice/stream/internal/shape"
+)
+
+// A journal connects a sink's job to one delivery in the state. It implements [sinks.Journal] and [sinks.Amendments].
+// Its methods take the commit lock themselves.
+type journal struct {
+	repo       *repo.Repo
+	env        shape.Env
+	batch, key string
+	route      settings.Route
+	shaped     string // see [batch.DeliveryState]
+	// latest is how many amendments the batch has, and taken how many the job has seen.
+	latest, taken atomic.Int64
+}
+
+// update commits what change does to the delivery, along with any changes to its refused rows.
+func (j *journal) update(change func(*batch.DeliveryState) error, refusals ...state.RefusalChange) error {
+	tx := j.repo.Begin()
+	defer tx.End()
+	r, err := j.repo.Get(j.batch)
+	if err != nil {
+		return err
+	}
+	d := cmp.Or(r.FindDelivery(j.key), &batch.DeliveryState{Status: batch.StatusRemoved})
+	before := *d
+	if err := change(d); err != nil || *d == before && refusals == nil {
+		return err
+	}
+	tx.Refusals = refusals
+	return tx.Save(r)
+}
+
+// current returns the record and the delivery. It fails if the delivery has been taken back.
+func (j *journal) current(*repo.Tx) (*batch.Record, *batch.DeliveryState, error) {
+	r, err := j.repo.Get(j.batch)
+	if err != nil {
+		return nil, nil, err
+	}
+	d := r.FindDelivery(j.key)
+	if d == nil || d.TakenBack() {
+		return nil, nil, context.Canceled
+	}
+	return r, d, nil
+}
+
+// open opens the batch as it is now. An erasure may have replaced its file since the task began.
+func (j *journal) open() (*repo.BatchFile, *batch.DeliveryState, error) {
+	tx := j.repo.Begin()
+	defer tx.End()
+	r, d, err := j.current(tx)
+	if err != nil {
+		return nil, nil, err
+	}
+	b, err := tx.Open(r)
+	return b, d, err
+}
+
+// checkWanted stops a load that has been taken back, in case the cancellation has not reached it yet.
+func checkWanted(d *batch.DeliveryState) error {
+	if d.Status != batch.StatusDelivering {
+		return context.Canceled
+	}
+	return nil
+}
+
+func (j *journal) Begin() error {
+	return j.update(func(d *batch.DeliveryState) error {
+		if !d.Begun {
+			d.Begun, d.Shaped = true, j.shaped
+			d.SetAddress(j.route.Address)
+		}
+		return checkWanted(d)
+	})
+}
+
+func (j *journal) Rewind(after int64) error {
+	found := false
+	if err := j.repo.Store.EachRefusal(j.key, after+1, func(state.Refusal) bool { found = true; return false }); err != nil || !found {
+		return err
+	}
+	return j.update(checkWanted, state.RefusalChange{Delivery: j.key, ForgetFrom: after + 1})
+}
+
+func (j *journal) SetAside(rows []sinks.Refusal) error {
+	tx := j.repo.Begin()
+	defer tx.End()
+	r, _, err := j.current(tx)
+	if err != nil {
+		return err
+	}
+	var overlay batch.Overlay
+	if r.Receipt.Erased > 0 { // a reason may quote a row that was erased after the job read it
+		if overlay, err = j.repo.Overlay(r); err != nil {
+			return err
+		}
+	}
+	change := state.RefusalChange{Delivery: j.key}
+	for _, row := range rows {
+		if overlay.KindOf(row.Row) == batch.Erased {
+			row.Reason = batch.ErasedReason
+		}
+		change.Rows = append(change.Rows, state.Refusal(row))
+	}
+	tx.Refusals = append(tx.Refusals, change)
+	return tx.Save(r)
+}
+
+func (j *journal) Fresh() bool { return j.latest.Load() > j.taken.Load() }
+
+func (j *journal) Take(ctx context.Context) ([]sinks.Amendment, func() error, error) {
+	b, d, err := j.open()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer b.Close()
+	j.taken.Store(int64(b.Amendments))
+	list, err := Amendments(ctx, b, d, d.Amended)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(list) > 0 && !j.route.Address.IsDatabase() { // a database finds each row by its row number
+		asDelivered, err := j.env.PhoneEditor(ctx, d.Target.Shape, b.Profile.Phone.Column, b.Parquet.Names())
+		if err != nil {
+			return nil, nil, err
+		}
+		for i := range list {
+			list[i].Phone = asDelivered(list[i].Phone)
+		}
+	}
+	confirm := func(d *batch.DeliveryState) error { d.Amended = b.Amendments; return nil }
+	return list, func() error { return j.update(confirm) }, nil
+}

@@ -1,0 +1,132 @@
+package repo
+
+import (
+	"bytes"
+	"encoding/gob"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"sluice/rules"
+	"sluice/state"
+	"sluice/stream/internal/batch"
+)
+
+// A Tx holds the commit lock, and collects a change until [Tx.Commit].
+//
+// The lock is held from the first read that a change depends on until its commit.
+// Changes therefore happen one after another, and every verdict is that of a serial order.
+// A function that needs the lock takes a *Tx. One Tx may commit several times, or never.
+type Tx struct {
+	// Delta is the next change. Its Seq and Time are already set.
+	state.Delta
+
+	repo    *Repo
+	records []*batch.Record
+	file    *state.Draft
+}
+
+// Begin waits for the commit lock. The caller must call [Tx.End].
+func (r *Repo) Begin() *Tx {
+	r.commitLock.Lock()
+	tx := &Tx{repo: r}
+	tx.reset()
+	return tx
+}
+
+func (tx *Tx) reset() {
+	r := tx.repo
+	*tx = Tx{repo: r, Delta: state.Delta{Seq: r.Store.Seq() + 1, Time: r.now().Truncate(time.Second)}}
+}
+
+// End releases the lock, and drops what has not been committed.
+func (tx *Tx) End() {
+	tx.repo.commitLock.Unlock()
+	tx.repo = nil // so that a later commit panics, and does not run without the lock
+}
+
+// Commit applies the change, all or nothing. Either way, tx then starts an empty change.
+func (tx *Tx) Commit() (err error) {
+	defer tx.reset()
+	for _, r := range tx.records {
+		if r.Stored.Record, err = json.Marshal(r); err != nil {
+			return err
+		}
+		tx.Batches = append(tx.Batches, r.Stored)
+	}
+	if err := tx.repo.Store.Apply(tx.Delta, tx.file); err != nil {
+		return err
+	}
+	if err := tx.repo.Store.Tidy(); err != nil {
+		slog.Warn("the state could not be tidied, and will be after the next change", "error", err)
+	}
+	return nil
+}
+
+// Put adds a record to the change. It is stored as it is at the commit.
+func (tx *Tx) Put(r *batch.Record) {
+	if !slices.Contains(tx.records, r) {
+		tx.records = append(tx.records, r)
+	}
+}
+
+// Save is [Tx.Put] and [Tx.Commit].
+func (tx *Tx) Save(r *batch.Record) error {
+	tx.Put(r)
+	return tx.Commit()
+}
+
+// HasRecords reports whether the change has any record.
+func (tx *Tx) HasRecords() bool { return len(tx.records) > 0 }
+
+// SetFile makes draft the stored file of r, and adds both to the change.
+func (tx *Tx) SetFile(r *batch.Record, draft *state.Draft) {
+	r.Stored.File, r.Stored.Checksum, tx.file = tx.Seq, draft.Checksum(), draft
+	tx.Put(r)
+}
+
+// FindVersion is [Repo.FindVersion], but sees the records that are in the change.
+func (tx *Tx) FindVersion(id string, version uint64) (*batch.Record, error) {
+	if at := slices.IndexFunc(tx.records, func(r *batch.Record) bool { return r.Stored.Version == version }); at >= 0 {
+		return tx.records[at], nil
+	}
+	return tx.repo.FindVersion(id, version)
+}
+
+// SetNote stores a value as JSON under a key. A nil value removes the note.
+func (tx *Tx) SetNote(key string, value any) (err error) {
+	note := state.Note{Key: key}
+	if value != nil {
+		note.Record, err = json.Marshal(value)
+	}
+	tx.Notes = append(tx.Notes, note)
+	return err
+}
+
+// The names of a batch's attachments.
+const (
+	amendmentPrefix = "amendment "
+	rollupName      = "rollup"
+)
+
+// Amend attaches an amendment to r, and makes it due at each target that may have its rows.
+func (tx *Tx) Amend(r *batch.Record, a batch.Amendment) {
+	a.Seq = tx.Seq
+	data, _ := json.Marshal(a) // plain values cannot fail
+	tx.Attachments = append(tx.Attachments, state.Attachment{Version: r.Stored.Version, Name: fmt.Sprintf("%s%010d", amendmentPrefix, r.Amendments), Data: data})
+	r.AddAmendment(a.Kind)
+	tx.Put(r)
+}
+
+// AttachRollup attaches a roll-up, which may be nil, to r. It uses gob, which reads ten times as fast as JSON here.
+func (tx *Tx) AttachRollup(r *batch.Record, counts *rules.Rollup) error {
+	if counts == nil {
+		return nil
+	}
+	var data bytes.Buffer
+	err := gob.NewEncoder(&data).Encode(counts)
+	tx.Attachments = append(tx.Attachments, state.Attachment{Version: r.Stored.Version, Name: rollupName, Data: data.Bytes()})
+	return err
+}
