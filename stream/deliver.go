@@ -1,65 +1,85 @@
 package stream
 
 import (
-	"slices"
+	"context"
+	"time"
 
-	"sluice/stream/internal/fault"
+	"sluice/sinks"
+	"sluice/stream/internal/batch"
+	"sluice/stream/internal/deliver"
 )
 
-// DeliverOptions may be empty.
-type DeliverOptions struct {
-	// Again removes the batch's rows from its targets, and loads them anew. No verdict and no contact changes.
-	Again bool
-}
+// Deliveries and sinks.
+type (
+	Delivery       = batch.Delivery         // a batch's progress in one target
+	BatchDelivery  = deliver.BatchDelivery  // a delivery with the id of its batch
+	DeliverOptions = deliver.DeliverOptions // the choices for [Engine.Deliver]
+	Standing       = deliver.Standing       // a receipt, and whether this process is still working on the batch
+	SinkStatus     = deliver.SinkStatus     // a sink's pace, and its open deliveries
+	TargetChoice   = deliver.TargetChoice   // some of the configured targets, or another
+	TargetReport   = deliver.TargetReport   // the DDL or the findings for one target
+)
 
-// Deliver starts what is open of a batch's deliveries, those that failed too. It also has
-// the tables marked again, in case one has come back from a backup. It does not wait.
+// The values of a delivery's Status, beside [StatusDelivering], [StatusDone] and [StatusFailed].
+const (
+	StatusAmending = batch.StatusAmending // the rows are loaded, but an opt-out or an erasure has not reached them
+	StatusRemoving = batch.StatusRemoving
+	StatusRemoved  = batch.StatusRemoved
+)
+
+// Deliver starts a batch's open and failed deliveries, and does not wait for them.
+// It also marks the withdrawn rows again, in case a table has been restored from a backup.
 func (e *Engine) Deliver(id string, o DeliverOptions) (Receipt, error) {
-	e.commitLock.Lock()
-	defer e.commitLock.Unlock()
-	r, err := e.record(id)
-	switch {
-	case err != nil:
-		return Receipt{}, err
-	case r.Held != nil:
-		return Receipt{}, fault.Usagef("batch %s is held, so it has nothing to deliver: sluice batch approve %[1]s releases it", id)
-	case o.Again:
-		err = e.renewDeliveries(r)
-	default:
-		err = e.repeatAmendments(r)
-	}
-	if err == nil {
-		err = e.resume(r)
-	}
-	return e.receipt(r), err
+	return e.dispatcher.Deliver(id, o)
 }
 
-func (e *Engine) repeatAmendments(r *record) error {
-	x := e.newEdit()
-	for _, d := range r.Deliveries {
-		if route, err := e.routeOf(d); err == nil && route.address.IsDatabase() && !d.open() && !d.takenBack() && d.Due > 0 && r.stored.File != 0 {
-			d.Amended = 0
-			x.put(r)
-		}
-	}
-	if x.records == nil {
-		return nil
-	}
-	return x.commit(nil)
+// DeliverAll starts all open deliveries, in the order of their commits.
+func (e *Engine) DeliverAll() error { return e.dispatcher.DeliverAll() }
+
+// Await waits until nothing more runs for a batch, or atMost has passed, or ctx has ended.
+// If the wait runs out, the receipt has no roll-up.
+func (e *Engine) Await(ctx context.Context, id string, atMost time.Duration) (Standing, error) {
+	return e.dispatcher.Await(ctx, id, atMost)
 }
 
-func (e *Engine) renewDeliveries(r *record) error {
-	old := slices.DeleteFunc(slices.Clone(r.Deliveries), (*delivery).takenBack)
-	if len(old) == 0 || r.stored.File == 0 {
-		return fault.Usagef("batch %s has no target, or no stored rows any more: run its list again with --replace", r.Receipt.Batch)
-	}
-	routes, err := e.routesOf(old)
-	if err != nil {
-		return err
-	}
-	x := e.newEdit()
-	x.Refusals = r.takeBack()
-	r.Deliveries = append(r.leftovers(), newDeliveries(routes, func(i int) int { return old[i].Rows })...)
-	x.log("deliver again", r.Receipt.Batch, "")
-	return x.put(r).commit(nil)
+// Follow takes the receipt of an audit, and calls report when the batch is held, when a delivery fails,
+// and when no delivery is open any more. After the last of these it returns.
+func (e *Engine) Follow(ctx context.Context, audited Receipt, report func(Receipt) error) error {
+	return e.dispatcher.Follow(ctx, audited, report)
+}
+
+// Sinks returns every sink that is configured, has an open delivery, is paused, or has a rate that an operator set.
+func (e *Engine) Sinks() ([]SinkStatus, error) { return e.dispatcher.Sinks() }
+
+// SinkHistory returns a sample for each of the last seconds in which a sink was working in this process.
+func (e *Engine) SinkHistory(name string) []sinks.Sample { return e.dispatcher.SinkHistory(name) }
+
+// PauseSink stops a sink's loads after their current chunks. If period is zero, the pause lasts until
+// [Engine.ResumeSink]. A pause survives a restart.
+func (e *Engine) PauseSink(name string, period time.Duration) (SinkStatus, error) {
+	return e.dispatcher.PauseSink(name, period)
+}
+
+// ResumeSink ends a pause. It also starts the withdrawals that the pause held up.
+func (e *Engine) ResumeSink(name string) (SinkStatus, error) { return e.dispatcher.ResumeSink(name) }
+
+// SetRate overrides a sink's configured rate and schedule. Zero means no limit, and nil ends the override.
+func (e *Engine) SetRate(name string, rowsPerSecond *int) (SinkStatus, error) {
+	return e.dispatcher.SetRate(name, rowsPerSecond)
+}
+
+// Repace gives the working sinks the rates and schedules of the engine's settings.
+func (e *Engine) Repace() { e.dispatcher.Repace() }
+
+// DDL returns what a DBA must create and grant.
+func (e *Engine) DDL(choice TargetChoice) ([]TargetReport, error) { return e.dispatcher.DDL(choice) }
+
+// CheckTargets tests each target's connection, grants, character set and columns.
+func (e *Engine) CheckTargets(ctx context.Context, choice TargetChoice) ([]TargetReport, error) {
+	return e.dispatcher.CheckTargets(ctx, choice)
+}
+
+// ReadColumns returns the columns that a table would get from a file. It reads only the header.
+func ReadColumns(ctx context.Context, path string, s Settings, profile string) ([]sinks.Column, error) {
+	return deliver.ReadColumns(ctx, path, s, profile)
 }

@@ -1,60 +1,109 @@
-// Package stream takes a batch from its source to its receipt, and carries out every
-// other operation on the state. Each front door calls the same [Engine].
 package stream
 
 import (
-	"runtime"
-	"sync"
+	"context"
 	"time"
 
-	"github.com/apache/arrow/go/v15/arrow"
-
-	"sluice/rules/cell"
 	"sluice/state"
+	"sluice/stream/internal/audit"
+	"sluice/stream/internal/deliver"
+	"sluice/stream/internal/lists"
+	"sluice/stream/internal/query"
+	"sluice/stream/internal/repo"
+	"sluice/stream/internal/settings"
+	"sluice/stream/internal/upkeep"
 )
 
 // An Engine works on one state folder. It is safe for concurrent use.
 type Engine struct {
-	store    *state.Store
-	settings Settings
-	zone     *time.Location
-	now      func() time.Time
-	// turn is held from the first look-up that a change depends on until its
-	// commit, which makes the verdicts those of a serial order.
-	commitLock *sync.Mutex
-	dispatcher *dispatcher
-	slots      chan struct{} // each is a batch in memory
-	observe    func(Receipt, time.Duration)
-	actor      string // for the change log
+	repo       *repo.Repo
+	config     *settings.Config
+	dispatcher *deliver.Dispatcher
+	audit      *audit.Service
+	lists      *lists.Service
+	upkeep     *upkeep.Service
+	query      *query.Service
 }
 
-// NewEngine returns the one engine of a store. now is the clock. [Engine.Close] must come before the store's.
-func NewEngine(store *state.Store, settings Settings, now func() time.Time) (*Engine, error) {
-	e := &Engine{store: store, now: now, commitLock: new(sync.Mutex), actor: "sluice", dispatcher: newDispatcher(), observe: func(Receipt, time.Duration) {}}
-	e.slots = make(chan struct{}, runtime.GOMAXPROCS(0)+1)
-	return e.With(settings)
+// NewEngine returns the engine of a store, which must have only one. now is the clock. Close the engine before the store.
+func NewEngine(store *state.Store, s Settings, now func() time.Time) (*Engine, error) {
+	config, err := settings.NewConfig(s, now)
+	if err != nil {
+		return nil, err
+	}
+	r := repo.New(store, config.Now)
+	d := deliver.New(r, config)
+	return (&Engine{dispatcher: d, audit: audit.New(r, config, d)}).with(r, config), nil
+}
+
+// with returns an engine that shares e's lock, tasks and memory limit.
+func (e *Engine) with(r *repo.Repo, config *settings.Config) *Engine {
+	d := e.dispatcher.With(r, config)
+	return &Engine{
+		repo: r, config: config, dispatcher: d, audit: e.audit.With(r, config, d),
+		lists:  &lists.Service{Repo: r, Config: config, Dispatcher: d},
+		upkeep: &upkeep.Service{Repo: r, Config: config, Dispatcher: d},
+		query:  &query.Service{Repo: r, Config: config, Dispatcher: d},
+	}
 }
 
 // With returns the same engine under other settings.
-func (e *Engine) With(settings Settings) (*Engine, error) {
-	if err := settings.Validate(); err != nil {
+func (e *Engine) With(s Settings) (*Engine, error) {
+	config, err := settings.NewConfig(s, e.config.Clock)
+	if err != nil {
 		return nil, err
 	}
-	other := *e
-	other.settings = settings
-	var err error
-	other.zone, err = settings.location()
-	return &other, err
+	return e.with(e.repo.WithClock(config.Now), config), nil
 }
 
-func (e *Engine) localTime() time.Time { return e.now().In(e.zone) }
-
-func (e *Engine) today() arrow.Date32 { return cell.DayOf(e.localTime()) }
+// As returns the same engine, whose changes are logged under a name.
+func (e *Engine) As(who string) *Engine { return e.with(e.repo.As(who), e.config) }
 
 // Close stops all deliveries, which stay open in the state. It leaves the store open.
-func (e *Engine) Close() {
-	e.commitLock.Lock()
-	e.dispatcher.stop()
-	e.commitLock.Unlock()
-	e.dispatcher.running.Wait()
+func (e *Engine) Close() { e.dispatcher.Close() }
+
+// Drain waits until no batch is being audited and no delivery is making progress, or until ctx ends.
+func (e *Engine) Drain(ctx context.Context) {
+	// The engine must be idle twice in a row, which leaves time for the last receipts to go out.
+	for idle := 0; idle < 2 && Sleep(ctx, 100*time.Millisecond) == nil; {
+		idle++
+		if e.audit.Busy() || e.dispatcher.Moving() {
+			idle = 0
+		}
+	}
+}
+
+// Observe sets a callback that gets each audit's receipt and duration. Call it before any other use of the engine.
+func (e *Engine) Observe(observe func(Receipt, time.Duration)) { e.audit.Observe = observe }
+
+// Settings returns the settings in force. The caller must not change them.
+func (e *Engine) Settings() Settings { return e.config.Settings }
+
+// Store returns the state, for a source to read its checkpoints and keep its partial batches.
+func (e *Engine) Store() *state.Store { return e.repo.Store }
+
+// Remember commits a source's checkpoints as JSON, all or none. A nil value removes its checkpoint.
+func (e *Engine) Remember(notes map[string]any) error { return e.repo.SaveNotes(notes) }
+
+// Now returns the time on the engine's clock.
+func (e *Engine) Now() time.Time { return e.config.Clock() }
+
+// Day returns the date of t in the engine's time zone, or today's if t is zero.
+func (e *Engine) Day(t time.Time) string { return settings.FormatDay(e.config.DayOf(t)) }
+
+// ReadDate reads a date as people type it, and returns it as YYYY-MM-DD.
+func (e *Engine) ReadDate(text string) (date string, ok bool) {
+	day, ok := e.config.ParseDay(text)
+	return settings.FormatDay(day), ok
+}
+
+// Sleep waits for d. If ctx ends first, it returns early with ctx's error.
+func Sleep(ctx context.Context, d time.Duration) error { return deliver.Sleep(ctx, d) }
+
+// A Pending is something that a source has seen, but that is not a batch yet.
+type Pending struct {
+	Via     string `json:"via"` // inbox, kafka or staging
+	Name    string `json:"name"`
+	Bytes   int64  `json:"bytes"`
+	Waiting string `json:"waiting"` // for what
 }

@@ -1,0 +1,315 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"golang.org/x/sync/errgroup"
+
+	"sluice/rules"
+	"sluice/sinks"
+	"sluice/state"
+	"sluice/stream/internal/column"
+	"sluice/stream/internal/deliver"
+	"sluice/stream/internal/fault"
+	"sluice/stream/internal/formats"
+	"sluice/stream/internal/input"
+	"sluice/stream/internal/output"
+	"sluice/stream/internal/parquet"
+	"sluice/stream/internal/settings"
+	"sluice/stream/internal/shape"
+	"sluice/stream/internal/table"
+	"sluice/stream/internal/tee"
+)
+
+// A prepared batch has gone as far as it can without the state.
+// It has been read and checked, and its files are written up to the tags.
+type prepared struct {
+	sha256       string
+	content      string // the same as sha256, unless the file has several tables
+	reading      string // see [batch.Record]
+	rulesVersion string
+	typed        bool // see [batch.Hold]
+	rows         int
+	audit        *rules.Audit
+	columns      []sinks.Column // what a target gets
+	picked       [][]bool       // for each route, the rows that match its when
+
+	draft *state.Draft
+	out   *output.Output // nil if there is no output
+	// mirrored means that out gets the draft's bytes as they are written.
+	mirrored bool
+	buffer   *tee.Writer
+	writer   *parquet.Writer
+	// phones writes audit_phone in the background, on the cores that the audit leaves idle.
+	phones, syncs errgroup.Group
+}
+
+// discard removes the files that have not been committed or published. It may be called twice.
+func (in *prepared) discard() {
+	_, _ = in.phones.Wait(), in.syncs.Wait()
+	if in.buffer != nil {
+		in.buffer.Close()
+	}
+	if in.draft != nil {
+		in.draft.Discard()
+	}
+	if in.out != nil {
+		in.out.Discard()
+	}
+}
+
+// read fills in from the arrival, and checks it against what the sender announced.
+func (r *run) read(ctx context.Context, in *prepared) error {
+	a := r.arrival
+	parts, done, err := a.Open()
+	if err != nil {
+		return err
+	}
+	readErr := r.readParts(ctx, in, parts)
+	switch err := cmp.Or(done(), readErr); { // a file that changed explains any other error
+	case err != nil:
+		return err
+	case a.SHA256 != "" && !strings.EqualFold(a.SHA256, in.sha256):
+		return fault.Refusef("its SHA-256 is %s, and its sender gave %s: have it sent again", in.sha256, a.SHA256)
+	case a.Rows != nil && *a.Rows != in.rows:
+		return fault.Refusef("it has %d rows, and its sender gave %d, which should leave out the header: have it sent again", in.rows, *a.Rows)
+	}
+	return nil
+}
+
+const builtInColumns = 3
+
+// wantedBy returns the built-in columns (phone, province and area code), and then those that the profile's own rules need.
+func wantedBy(p settings.Profile) []column.Wanted {
+	wanted := []column.Wanted{
+		column.Phone(p.Phone.Column),
+		column.Named("province", p.Region.Province, "region.province"),
+		column.Named("area code", p.Region.AreaCode, "region.area_code"),
+	}
+	for _, name := range p.Columns() {
+		wanted = append(wanted, column.Required(name, "the profile's rules, sample or report need it, so fix those, or give its other name under rename"))
+	}
+	return wanted
+}
+
+func (r *run) readParts(ctx context.Context, in *prepared, parts []formats.Part) error {
+	from, limits := r.profile.From(""), r.config.Limits
+	switch {
+	case r.held != nil: // the stored file has been renamed and has passed the limits already
+		from, limits = input.Sender{}, table.Widest()
+	case strings.HasSuffix(parts[0].Name, input.ExtractSuffix):
+		from.Input = formats.Input{}
+	case r.arrival.Records:
+		from.Input.Format, from.Input.Encoding = string(formats.JSONL), ""
+	}
+	list, err := input.OpenTable(parts, from, limits, r.profile.Phone.Country, wantedBy(r.profile)...)
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return err
+	}
+	if err := r.createFiles(in); err != nil {
+		return err
+	}
+	read, sum := r.readOther, sha256.New()
+	if list.IsParquet() {
+		read = r.readParquet
+	}
+	if err := read(ctx, in, list, sum); err != nil {
+		return err
+	}
+	in.sha256 = hex.EncodeToString(sum.Sum(nil))
+	in.content = in.sha256
+	if variant := list.Variant(); variant != "" {
+		in.content = fmt.Sprintf("%x", sha256.Sum256([]byte(in.sha256+variant)))
+	}
+	in.reading = describeReading(in.audit.Numbers(), list)
+	return nil
+}
+
+// describeReading returns a text that differs if the same bytes gave other numbers, or were decoded from another encoding.
+func describeReading(numbers []uint64, list *input.Table) string {
+	var sum uint64
+	for _, number := range numbers {
+		sum += number * number
+	}
+	reading := fmt.Sprintf("%x", sum)
+	if list.Found.Format.IsText() {
+		reading += strings.TrimPrefix(strings.ToLower(list.Input.Encoding), "utf-8")
+	}
+	return reading
+}
+
+func (r *run) createFiles(in *prepared) (err error) {
+	if in.draft, err = r.repo.Store.NewDraft(); err != nil {
+		return err
+	}
+	files := []tee.File{in.draft}
+	if r.Out != "" && r.Preview == nil {
+		out, err := output.Create(r.Out)
+		if err != nil {
+			return err
+		}
+		target, _ := r.export().Target()
+		in.out, in.mirrored = out, target.Format == formats.Parquet && r.export().AllRows()
+	}
+	if in.mirrored {
+		files = []tee.File{output.TeeFile{Output: in.out}, in.draft} // the draft comes last, because it may change the bytes
+	}
+	in.buffer = tee.NewWriter(files...)
+	return nil
+}
+
+// startSyncs has the disk write the bulk of the files while the cores audit.
+func (in *prepared) startSyncs() error {
+	if err := in.buffer.Flush(); err != nil {
+		return err
+	}
+	in.syncs.Go(in.draft.Sync)
+	if in.mirrored {
+		in.syncs.Go(func() error { return output.Sync(in.out) })
+	}
+	return nil
+}
+
+// readParquet copies and hashes the file's bytes in one goroutine, while another audits its pages.
+func (r *run) readParquet(ctx context.Context, in *prepared, list *input.Table, sum io.Writer) error {
+	file, raw, err := list.Parquet()
+	if err != nil {
+		return err
+	}
+	positions, err := list.Find(file.Names())
+	if err := cmp.Or(err, r.checkExportable(file)); err != nil {
+		return err
+	}
+	in.writer, in.buffer.Direct = file.Extend(in.buffer, column.IsAudit), true
+	both, ctx := errgroup.WithContext(ctx)
+	content := table.NewProgressMeter(ctx, sum, r.Progress).Tap(raw)
+	copied := sync.OnceValue(func() error {
+		if _, err := io.CopyN(in.buffer, content, file.DataSize()); err != nil {
+			return err
+		}
+		if _, err := io.Copy(io.Discard, content); err != nil { // the footer is only hashed
+			return err
+		}
+		in.buffer.Direct = false // otherwise audit_phone would wait behind the syncs
+		return in.startSyncs()
+	})
+	both.Go(copied)
+	both.Go(func() error {
+		if err := r.readCells(ctx, in, list, file, positions); err != nil {
+			return err
+		}
+		return in.check(copied)
+	})
+	return both.Wait()
+}
+
+// readOther first converts the file to the stored Parquet, so that one path audits all formats.
+func (r *run) readOther(ctx context.Context, in *prepared, list *input.Table, sum io.Writer) error {
+	list.Tap = table.NewProgressMeter(ctx, sum, r.Progress).Tap
+	writer, header, err := list.Store(ctx, in.buffer, list.CheckHeader)
+	if err != nil {
+		return err
+	}
+	positions, err := list.Find(header)
+	if err != nil {
+		return err
+	}
+	if err := in.startSyncs(); err != nil {
+		return err
+	}
+	file, err := writer.Written(in.draft)
+	if err == nil {
+		err = r.checkExportable(file)
+	}
+	if err != nil {
+		return err
+	}
+	in.writer = file.Extend(in.buffer, column.IsAudit)
+	if err := r.readCells(ctx, in, list, file, positions); err != nil {
+		return err
+	}
+	return in.check(func() error { return nil })
+}
+
+// checkExportable refuses a file early if the output's format could not hold it.
+func (r *run) checkExportable(file *parquet.File) error {
+	target, err := r.export().Target()
+	if err != nil { // there is no output
+		return nil
+	} else if !r.export().AllRows() {
+		return target.Check(file, 0)
+	}
+	return target.Check(file, file.Rows)
+}
+
+// readCells starts the audit, and feeds it the wanted columns. positions has those of [wantedBy].
+func (r *run) readCells(ctx context.Context, in *prepared, list *input.Table, file *parquet.File, positions []int) error {
+	reference, err := r.reference()
+	if err != nil {
+		return err
+	}
+	in.rulesVersion, in.typed = reference.version, list.Found.Format.HasNumbers()
+	if r.held != nil {
+		in.typed = r.held.Held.Typed
+	}
+	in.rows, in.columns = file.Rows, deliver.LoadColumns(file.Columns)
+	reference.Date, reference.Conventions = r.date, r.config.Conventions(r.profile.Input)
+	reference.Conventions.PointToo = in.typed
+	if in.audit, err = rules.NewAudit(r.profile.Profile, reference.Given, in.rows); err != nil {
+		return err
+	}
+	in.picked = make([][]bool, len(r.routes))
+	for i, route := range r.routes {
+		if in.picked[i], err = output.Pick(ctx, route.When, file); err != nil {
+			return err
+		}
+		if err := shape.CheckSplit(ctx, route.Files, route.Shape, file); err != nil {
+			return err
+		}
+	}
+	own := r.profile.Columns()
+	return file.ReadPages(ctx, column.Present(positions), func(at, firstRow int, cells arrow.Array) error {
+		var builtIn [builtInColumns]arrow.Array
+		for i, position := range positions {
+			switch {
+			case position != at:
+			case i < builtInColumns:
+				builtIn[i] = cells
+			default:
+				if err := in.audit.ReadOwn(own[i-builtInColumns], firstRow, cells); err != nil {
+					return blameCells(err)
+				}
+			}
+		}
+		return blameCells(in.audit.Read(firstRow, rules.Columns{Phone: builtIn[0], Province: builtIn[1], AreaCode: builtIn[2]}))
+	})
+}
+
+// check runs the checks that need all cells, and meanwhile writes audit_phone. copied waits until the file's own bytes are written.
+func (in *prepared) check(copied func() error) error {
+	in.phones.Go(func() error {
+		if err := copied(); err != nil {
+			return err
+		}
+		if err := in.writer.AddColumn(column.AuditPhone, in.audit.Phones); err != nil {
+			return err
+		}
+		return in.startSyncs()
+	})
+	return blameCells(in.audit.Check())
+}
+
+func blameCells(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.Refusef("%w", err)
+}

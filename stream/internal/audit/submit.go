@@ -1,0 +1,134 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"sluice/stream/internal/batch"
+	"sluice/stream/internal/deliver"
+	"sluice/stream/internal/fault"
+	"sluice/stream/internal/input"
+	"sluice/stream/internal/settings"
+)
+
+// A Ticket stands for a batch that has been submitted.
+type Ticket struct {
+	done    chan struct{}
+	receipt batch.Receipt
+	err     error
+}
+
+// Wait returns the receipt. The error says why the batch was not recorded, or its output not written.
+func (t *Ticket) Wait() (batch.Receipt, error) {
+	<-t.done
+	return t.receipt, t.err
+}
+
+// await waits for t, which may be nil.
+func (t *Ticket) await() {
+	if t != nil {
+		<-t.done
+	}
+}
+
+// Submit waits for room in memory, and audits a batch in the background. It commits after the batch of after, which may be nil.
+func (s *Service) Submit(ctx context.Context, a input.Arrival, o RunOptions, after *Ticket) *Ticket {
+	r, err := s.startRun(ctx, nil, o)
+	if err != nil {
+		return s.Refuse(a, o.BatchOptions, err, after)
+	}
+	return s.submit(ctx, *r, a, after)
+}
+
+// Refuse returns a ticket for a batch that is refused before its audit.
+func (s *Service) Refuse(a input.Arrival, o batch.BatchOptions, reason error, after *Ticket) *Ticket {
+	t := &Ticket{done: make(chan struct{})}
+	go func() {
+		after.await()
+		s.complete(t, a, blankReceipt(a, o, cmp.Or(o.Date, settings.FormatDay(s.config.DayOf(a.Time)))), reason, 0)
+	}()
+	return t
+}
+
+// Unread returns what [Service.Run] would report for a file that cannot be opened.
+func Unread(path string, o batch.BatchOptions, reason error) (batch.Receipt, error) {
+	err := fmt.Errorf("%s: %w", path, reason)
+	return batch.Failed(blankReceipt(input.Arrival{Name: path}, o, o.Date), err), err
+}
+
+func blankReceipt(a input.Arrival, o batch.BatchOptions, date string) batch.Receipt {
+	return batch.Receipt{Batch: o.Batch, Profile: o.Profile, Sender: o.Sender, Date: date, File: filepath.Base(a.Name), SHA256: a.SHA256, Rejected: a.Rejected}
+}
+
+func (s *Service) complete(t *Ticket, a input.Arrival, receipt batch.Receipt, err error, took time.Duration) {
+	if err != nil {
+		err = fmt.Errorf("%s: %w", a.Name, err)
+		if !receipt.Recorded() {
+			receipt = batch.Failed(receipt, err)
+		}
+		receipt.Error = fault.Message(err)
+	}
+	t.receipt, t.err = receipt, err
+	if s.Observe != nil {
+		s.Observe(receipt, took)
+	}
+	close(t.done)
+}
+
+// submit takes a slot before it returns. Every earlier ticket has therefore had one, and waiting for them cannot deadlock.
+func (s *Service) submit(ctx context.Context, r run, a input.Arrival, after *Ticket) *Ticket {
+	options := r.BatchOptions
+	err := r.setArrival(a)
+	if err == nil {
+		select {
+		case s.slots <- struct{}{}:
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	if err != nil {
+		return s.Refuse(a, options, err, after)
+	}
+	t := &Ticket{done: make(chan struct{})}
+	go func() {
+		defer func() { <-s.slots }()
+		start := time.Now()
+		receipt, err := r.audit(ctx, after)
+		for a.Patient && !receipt.Recorded() && fault.IsDiskFull(err) {
+			slog.Warn("a batch waits", "file", a.Name, "error", fault.Message(err))
+			if err = deliver.Sleep(ctx, 10*time.Second); err == nil {
+				receipt, err = r.audit(ctx, nil)
+			}
+		}
+		s.complete(t, a, receipt, err, time.Since(start))
+	}()
+	return t
+}
+
+// setArrival also finds the batch's date: from the options, or else its path, or else the time of its arrival.
+func (r *run) setArrival(a input.Arrival) (err error) {
+	r.arrival = a
+	flag := "--date"
+	if r.Date == "" && a.Parts == nil {
+		r.Date, flag = input.PathDate(a.Name), "dt="
+	}
+	r.date, err = r.config.FlagDay(flag, r.Date, r.config.DayOf(a.Time))
+	return err
+}
+
+// audit reads the batch while earlier ones may still be under way, and commits it after them.
+func (r *run) audit(ctx context.Context, after *Ticket) (batch.Receipt, error) {
+	receipt := blankReceipt(r.arrival, r.BatchOptions, settings.FormatDay(r.date))
+	in := &prepared{}
+	err := r.read(ctx, in)
+	defer in.discard()
+	after.await()
+	if err != nil {
+		return receipt, err
+	}
+	return r.finish(ctx, in, receipt)
+}

@@ -1,0 +1,120 @@
+package lists
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/rules/cell"
+	"sluice/state"
+	"sluice/stream/internal/batch"
+	"sluice/stream/internal/fault"
+	"sluice/stream/internal/redact"
+)
+
+// A Tally says what became of the entries of a list or a command.
+type Tally struct {
+	New      int `json:"new"`
+	Extended int `json:"extended,omitempty"` // on the DND list already, and now for longer
+	Removed  int `json:"removed,omitempty"`
+	// Contacted and Freed count the contacts that results have changed.
+	Contacted int `json:"contacted,omitempty"`
+	Freed     int `json:"freed,omitempty"`
+	// Withdrawn counts the rows that were ok and no longer are. Batches lists the batches with such rows.
+	// Their targets may not have been changed yet: see [batch.Delivery.Amending].
+	Withdrawn int      `json:"withdrawn,omitempty"`
+	Batches   []string `json:"batches,omitempty"`
+	// Known counts the entries that changed nothing, including repeats.
+	Known    int `json:"known"`
+	Unusable int `json:"unusable"`
+	// Problems lists up to [MaxProblems] entries that were unusable or doubtful.
+	Problems []Problem `json:"problems"`
+	// Undecided means that an entry needs a person's attention.
+	Undecided bool `json:"undecided"`
+	// NeedsDateOrder means that a date could not be read without a date order.
+	NeedsDateOrder bool           `json:"needs_date_order,omitempty"`
+	DryRun         bool           `json:"dry_run,omitempty"`
+	DNDEntries     int            `json:"dnd_entries"`
+	Receipt        *batch.Receipt `json:"receipt,omitempty"` // of a history import
+}
+
+// MaxProblems bounds the answer for a list that is mostly unreadable.
+const MaxProblems = 100_000
+
+// A Problem is an entry that could not be taken as it was.
+type Problem struct {
+	// Row is the line in a text file. In other formats it is the position, from 1.
+	Row   int    `json:"row"`
+	Value string `json:"value"`
+	// Fault is one of the four tags of an unusable number, or one of the Fault constants.
+	Fault string `json:"fault"`
+}
+
+// The faults of an entry whose number is usable.
+const (
+	FaultDate       = "date"         // its date cannot be read, so no contact was recorded
+	FaultUntil      = "until"        // its last day cannot be read, so it is listed with no end
+	FaultOutcome    = "outcome"      // the profile does not know its outcome
+	FaultNotInBatch = "not_in_batch" // the batch did not release it
+)
+
+func newTally() *Tally { return &Tally{Problems: []Problem{}} }
+
+func (t *Tally) report(row int, value, problem string) {
+	if problem != FaultUntil {
+		t.Unusable++
+	}
+	if len(t.Problems) < MaxProblems {
+		t.Problems = append(t.Problems, Problem{row, redact.Shorten(value), problem})
+	}
+}
+
+// readDay reads the day of a call or an opt-out. Programs write 1970-01-01 or earlier to mean no date, so those are not ok.
+func (t *Tally) readDay(c cell.Conventions, text string) (day arrow.Date32, ok bool) {
+	day, err := c.Day([]byte(text))
+	t.NeedsDateOrder = t.NeedsDateOrder || errors.Is(err, cell.ErrDateOrder)
+	return day, err == nil && day > 0
+}
+
+// checkAnyUsable refuses a list with no usable entry, since the wrong column was probably read.
+func (t *Tally) checkAnyUsable(usable int) error {
+	if usable > 0 || t.Unusable == 0 {
+		return nil
+	}
+	first := t.Problems[0]
+	if t.NeedsDateOrder {
+		return fault.Refusef("no entry can be used (of %d; the first is %q), as %v", t.Unusable, redact.Text(first.Value), cell.ErrDateOrder)
+	}
+	return fault.Refusef("no entry can be used (of %d; the first is %q, with the fault %s): check the numbers, the columns and the country",
+		t.Unusable, redact.Text(first.Value), first.Fault)
+}
+
+// countChange compares a number's last day on the DND list with the wanted one, and reports whether the entry changes.
+func (t *Tally) countChange(listed, wanted arrow.Date32) bool {
+	switch {
+	case listed == wanted, wanted != state.NotListed && wanted < listed:
+		return false
+	case wanted == state.NotListed:
+		t.Removed++
+	case listed == state.NotListed:
+		t.New++
+	default:
+		t.Extended++
+	}
+	return true
+}
+
+// describe sums the tally up for the change log.
+func (t *Tally) describe() string {
+	var parts []string
+	counts := []int{t.Contacted, t.Freed, t.New, t.Extended, t.Removed, t.Withdrawn}
+	for i, what := range []string{"contacted", "freed", "listed", "extended", "removed", "withdrawn from batches"} {
+		if counts[i] > 0 {
+			parts = append(parts, fmt.Sprint(counts[i], " ", what))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "withdrawn from targets")
+}

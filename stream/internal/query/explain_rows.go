@@ -1,0 +1,136 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sluice/rules"
+	"sluice/state"
+	"sluice/stream/internal/batch"
+	"sluice/stream/internal/fault"
+	"sluice/stream/internal/repo"
+	"sluice/stream/internal/settings"
+)
+
+// An ExplainedRow is a stored row, with its verdict as it is now.
+type ExplainedRow struct {
+	Batch        string   `json:"batch"`
+	Profile      string   `json:"profile"`
+	Date         string   `json:"date"`
+	Status       string   `json:"status"` // of the batch. A held batch has released no row
+	Row          int64    `json:"row"`
+	OK           bool     `json:"ok"`
+	Tags         []string `json:"tags"`
+	RulesVersion string   `json:"rules_version"`
+	Causes       []Cause  `json:"causes"`
+}
+
+// A Cause is a reason for a tag. One tag may have several.
+type Cause struct {
+	Tag  string `json:"tag"`
+	Text string `json:"text"`
+	// Batch and Date name an earlier contact, Row is the first row with the number, and DND is the entry.
+	Batch string    `json:"batch,omitempty"`
+	Date  string    `json:"date,omitempty"`
+	Row   int64     `json:"row,omitempty"`
+	DND   *DNDEntry `json:"dnd,omitempty"`
+}
+
+func (s *Service) addRows(ctx context.Context, x *Explanation, h numberHistory, quick bool) error {
+	versions, err := h.versionsToRead(quick)
+	if err != nil {
+		return err
+	}
+	found, failures := make([][]ExplainedRow, len(versions)), make([]error, len(versions))
+	err = s.Repo.OpenEach(ctx, versions, func(i int, b *repo.BatchFile, err error) error {
+		var rows []repo.FoundRow
+		if err == nil {
+			rows, err = b.FindRows(ctx, h.number)
+		}
+		for _, row := range rows {
+			found[i] = append(found[i], h.explainRow(b, s.Dispatcher.BriefReceipt(b.Record), row, rows[0].Row))
+		}
+		failures[i] = err
+		return ctx.Err()
+	})
+	for i, failure := range failures {
+		if failure != nil {
+			x.Unread = append(x.Unread, fmt.Sprintf("batch %s: %s", versions[i].ID, fault.Message(failure)))
+		}
+	}
+	x.Rows, x.Complete = append([]ExplainedRow{}, slices.Concat(found...)...), !quick && x.Unread == nil
+	return err
+}
+
+func (h numberHistory) versionsToRead(quick bool) (versions []state.Batch, _ error) {
+	if !quick {
+		all, err := h.repo.Store.Batches()
+		return slices.DeleteFunc(all, func(b state.Batch) bool { return b.File == 0 }), err
+	}
+	for _, c := range h.contacts {
+		versions = append(versions, state.Batch{ID: c.Batch, Version: c.Version})
+	}
+	slices.SortFunc(versions, func(a, b state.Batch) int { return cmp.Compare(a.Version, b.Version) })
+	return slices.CompactFunc(versions, func(a, b state.Batch) bool { return a.Version == b.Version }), nil
+}
+
+func (h numberHistory) explainRow(b *repo.BatchFile, receipt batch.Receipt, found repo.FoundRow, firstRow int64) ExplainedRow {
+	tags, ok := b.Overlay.Verdict(found.Row, found.Tags, found.OK)
+	row := ExplainedRow{
+		Batch: receipt.Batch, Profile: receipt.Profile, Date: receipt.Date, Status: receipt.Status, RulesVersion: receipt.RulesVersion,
+		Row: found.Row, OK: ok, Tags: strings.FieldsFunc(tags, func(r rune) bool { return r == ',' }), Causes: []Cause{},
+	}
+	for _, tag := range row.Tags {
+		switch tag {
+		case rules.TagRecent:
+			row.Causes = append(row.Causes, h.recentCauses(b.Record)...)
+		case rules.TagDND:
+			row.Causes = append(row.Causes, h.dndCause(b, found.Row))
+		case rules.TagDuplicate:
+			row.Causes = append(row.Causes, Cause{Tag: tag, Text: fmt.Sprintf("row %d has the same number", firstRow), Row: firstRow})
+		default:
+			row.Causes = append(row.Causes, Cause{Tag: tag, Text: b.Profile.Describe(tag)})
+		}
+	}
+	return row
+}
+
+// recentCauses returns the earlier contacts that counted in a batch's cool-downs.
+func (h numberHistory) recentCauses(r *batch.Record) (causes []Cause) {
+	planned := rules.Contact{Profile: r.Receipt.Profile, Day: r.Day()}
+	for _, c := range h.contacts {
+		counts := func(cooldown rules.Cooldown) bool {
+			return cooldown.Counts(rules.Contact{Profile: c.Profile, Day: c.Day}, planned)
+		}
+		if c.Version >= r.Stored.Version || !slices.ContainsFunc(r.Profile.Cooldowns, counts) {
+			continue
+		}
+		text := fmt.Sprintf("batch %s has a contact on %s", c.Batch, settings.FormatDay(c.Day))
+		if c.Outcome == state.Unreached {
+			text += ", which results have freed"
+		}
+		causes = append(causes, Cause{Tag: rules.TagRecent, Text: text, Batch: c.Batch, Date: settings.FormatDay(c.Day)})
+	}
+	if causes == nil {
+		return []Cause{{Tag: rules.TagRecent, Text: "a contact that has since been taken back, moved or purged"}}
+	}
+	return causes
+}
+
+// dndCause names the entry that was in force when the row was audited, or withdrawn.
+func (h numberHistory) dndCause(b *repo.BatchFile, row int64) Cause {
+	seq, text := b.Stored.Version, "it was put on the DND list"
+	if a := b.Overlay.Of(row); a != nil {
+		seq, text = a.Seq, "the row was ok, and was withdrawn: it was put on the DND list"
+	}
+	for _, change := range slices.Backward(h.changes) {
+		if change.Seq <= seq {
+			return Cause{Tag: rules.TagDND, Text: text + " on " + change.Time.Format(time.DateOnly), DND: new(h.dndEntry(change))}
+		}
+	}
+	return Cause{Tag: rules.TagDND, Text: text + " by an entry that has since been erased"}
+}

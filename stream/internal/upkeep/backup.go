@@ -1,0 +1,77 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"sluice/state"
+	"sluice/stream/internal/fault"
+	"sluice/stream/internal/input"
+	"sluice/stream/internal/repo"
+	"sluice/stream/internal/settings"
+	"sluice/stream/internal/table"
+)
+
+// Backup writes the state as it is now, as one zip file.
+func (s *Service) Backup(out io.Writer) error {
+	return table.Buffered(out, func(out io.Writer) error { return s.Repo.Store.Backup(out, s.Config.Now().Truncate(time.Second)) })
+}
+
+// A Backup is a backup file that is open for restoring. It must be closed.
+type Backup struct {
+	state.Manifest
+	io.Closer
+	content *state.Backup
+	folder  string
+}
+
+// OpenBackup opens a backup, and checks that it could be restored into a folder.
+func OpenBackup(path, folder string) (*Backup, error) {
+	file, info, err := input.OpenFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	b := &Backup{Closer: file, folder: folder}
+	if b.content, err = state.OpenBackup(file, info.Size()); err == nil {
+		b.Manifest, err = b.content.Manifest, state.CheckRestorable(folder)
+	}
+	if err != nil {
+		return nil, errors.Join(b.explain(err), file.Close())
+	}
+	return b, nil
+}
+
+func (b *Backup) explain(err error) error {
+	switch {
+	case errors.Is(err, state.ErrBadBackup):
+		return fault.Refusef("the file cannot be restored, as %w: take another that sluice backup wrote", err)
+	case errors.Is(err, state.ErrNotEmpty), errors.Is(err, state.ErrBusy):
+		return fault.Usagef("the state folder %s is in use, and a restore overwrites nothing: move it aside, or name an empty one with --state", b.folder)
+	}
+	return err
+}
+
+const restoredNote = "restored"
+
+// Restore fills the folder from the backup, and logs that under the name who.
+func (b *Backup) Restore(ctx context.Context, who string, s settings.Settings, now func() time.Time) error {
+	config, err := settings.NewConfig(s, now)
+	if err != nil {
+		return err
+	}
+	if err := b.content.Restore(ctx, b.folder); err != nil {
+		return b.explain(err)
+	}
+	store, err := state.Open(b.folder, state.Options{})
+	if err != nil {
+		return err
+	}
+	tx := repo.New(store, config.Now).As(who).Begin()
+	defer tx.End()
+	tx.LogChange("restore", "", "from the backup of "+b.Time.Format(time.RFC3339))
+	tx.Notes = []state.Note{{Key: restoredNote, Record: []byte("true")}}
+	return errors.Join(tx.Commit(), store.Close())
+}

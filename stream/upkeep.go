@@ -1,0 +1,52 @@
+package stream
+
+import (
+	"context"
+	"io"
+
+	"sluice/stream/internal/upkeep"
+)
+
+// The results of maintenance.
+type (
+	Erasure      = upkeep.Erasure      // what [Engine.Erase] has done
+	Purge        = upkeep.Purge        // what has reached the end of its retention
+	Backup       = upkeep.Backup       // a backup file that is open for restoring
+	Verification = upkeep.Verification // what [Engine.Verify] has found
+	Finding      = upkeep.Finding      // something that is wrong, or that was not checked
+)
+
+// The values of a finding's Result.
+const (
+	FindingFailed  = upkeep.FindingFailed
+	FindingWarning = upkeep.FindingWarning
+	FindingSkipped = upkeep.FindingSkipped
+)
+
+// Erase removes a person from the state, and keeps only a DND entry.
+// It starts to delete their rows from the targets, and does not wait for that.
+func (e *Engine) Erase(ctx context.Context, text string) (*Erasure, error) {
+	return e.upkeep.Erase(ctx, text)
+}
+
+// Recover finishes what a crash cut short, and logs a failure. Call it before any other use of the engine.
+func (e *Engine) Recover(ctx context.Context) { e.upkeep.Recover(ctx) }
+
+// Purge removes the stored files and the contacts that are older than their retention.
+// Receipts, roll-ups, the DND list and delivered rows stay. So does the file of a batch that is held or not yet delivered.
+func (e *Engine) Purge(dryRun bool) (*Purge, error) { return e.upkeep.Purge(dryRun) }
+
+// PurgeIfDue purges unless that has been done today, and logs a failure. It is cheap to call often.
+func (e *Engine) PurgeIfDue() { e.As("retention").upkeep.PurgeIfDue() }
+
+// Backup writes the state as it is now, as one zip file. Other work goes on meanwhile.
+func (e *Engine) Backup(out io.Writer) error { return e.upkeep.Backup(out) }
+
+// OpenBackup opens a backup, and checks that it could be restored into a folder.
+func OpenBackup(path, folder string) (*Backup, error) { return upkeep.OpenBackup(path, folder) }
+
+// Verify checks that the state, the stored files and, if asked, the targets agree with each other.
+// It changes nothing, and other work goes on meanwhile.
+func (e *Engine) Verify(ctx context.Context, targets bool) (*Verification, error) {
+	return e.upkeep.Verify(ctx, targets)
+}
