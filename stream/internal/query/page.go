@@ -90,7 +90,7 @@ func (s *Service) Page(ctx context.Context, id string, o PageOptions) (*Page, er
 
 // chooseMasks returns the function that shows each column's text. Any column, and even its name, may hold a phone number.
 func (p *Page) chooseMasks(phoneColumn string) (masks []func(string) string) {
-	phones := slices.Concat(column.Matches(p.Columns, phoneColumn), column.Matches(p.Columns, column.Phone("", column.AuditPhone.Name).Names...))
+	phones := slices.Concat(column.Matches(p.Columns, column.Phone(phoneColumn).Names...), column.Matches(p.Columns, column.Phone("", column.AuditPhone.Name).Names...))
 	for i, name := range p.Columns {
 		mask := func(text string) string { return text }
 		if p.Masked && slices.Contains(phones, i) {

@@ -202,8 +202,8 @@ func (s *fileSeries) writeSome(columns []arrow.Array, keep []bool, rows int) err
 }
 
 func sliceColumns(columns []arrow.Array, from, to int) (parts []arrow.Array) {
-	for _, col := range columns {
-		parts = append(parts, array.NewSlice(col, int64(from), int64(to)))
+	for _, values := range columns {
+		parts = append(parts, array.NewSlice(values, int64(from), int64(to)))
 	}
 	return parts
 }
