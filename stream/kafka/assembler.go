@@ -20,8 +20,7 @@ type assembler struct {
 	engine   engine
 	progress *progress
 	open     map[string]*spooledBatch
-	// isQueued reports whether a whole parcel of that batch awaits its audit.
-	isQueued func(batch string) bool
+	auditor  *auditor
 	cache    recordCache
 
 	// Since the last commit:
@@ -30,17 +29,13 @@ type assembler struct {
 	written         map[uint64]bool
 	closed          []*spooledBatch
 	rejected        []*kgo.Record
+	writeErr        error // the first failure to write a spool file; it prevents the commit
 }
 
 const maxOpenBatches = 1000
 
-// A diskFault is no fault of the record at hand.
-type diskFault struct{ error }
-
-func (f diskFault) Unwrap() error { return f.error }
-
-// addRecord fails only if the disk does.
-func (s *assembler) addRecord(r *kgo.Record) error {
+// addRecord adds a record to its batch, or rejects it.
+func (s *assembler) addRecord(r *kgo.Record) {
 	e, err := s.cache.envelope(r.Headers)
 	if err == nil {
 		switch e.kind {
@@ -56,13 +51,9 @@ func (s *assembler) addRecord(r *kgo.Record) error {
 			err = fmt.Errorf("its kind is %q: it must be %s, %s, %s or %s", e.kind, kindChunk, kindNotice, kindRow, kindEnd)
 		}
 	}
-	if err == nil {
-		return nil
-	} else if fault, is := errors.AsType[diskFault](err); is {
-		return fault.error
+	if err != nil {
+		s.rejected = append(s.rejected, s.settings.rejection(r, err.Error()))
 	}
-	s.rejected = append(s.rejected, s.settings.rejection(r, err.Error()))
-	return nil
 }
 
 // findOrOpen finds or opens one, and notes that the record is part of it.
@@ -115,20 +106,19 @@ func (s *assembler) close(b *spooledBatch, refusal error) {
 }
 
 func (s *assembler) queue(b *spooledBatch) {
-	b.Order, s.changed[b], s.closed = s.progress.next(), true, append(s.closed, b)
+	b.Order = s.progress.next()
+	s.changed[b] = true
+	s.closed = append(s.closed, b)
 }
 
-func (s *assembler) write(b *spooledBatch, data []byte, offset int64) error {
+func (s *assembler) write(b *spooledBatch, data []byte, offset int64) {
 	file, err := s.engine.Store().OpenParcel(b.Number)
 	if err == nil {
 		_, err = file.WriteAt(data, offset)
 		err = errors.Join(err, file.Close())
 	}
 	s.written[b.Number] = true
-	if err != nil {
-		return diskFault{err}
-	}
-	return nil
+	s.writeErr = cmp.Or(s.writeErr, err)
 }
 
 // openBatches returns them in the order of their numbers.
@@ -174,9 +164,11 @@ func (s *assembler) commit() (closed []*spooledBatch, err error) {
 	for b, stays := range s.changed {
 		checkpoints[b.checkpointKey()] = nil
 		if stays {
-			checkpoints[b.checkpointKey()], err = b, cmp.Or(err, s.flush(b))
+			s.flush(b)
+			checkpoints[b.checkpointKey()] = b
 		}
 	}
+	err = s.writeErr
 	if err == nil && len(s.written) > 0 {
 		err = store.SyncParcels(slices.Collect(maps.Keys(s.written)))
 	}

@@ -31,14 +31,19 @@ type engine interface {
 
 // A Consumer reads batches from topics.
 type Consumer struct {
-	settings Settings
-	engine   func() engine
-	options  []kgo.Opt
-	process  string
-	takeOver bool
-	auditor  *auditor
-	tried    chan struct{}
-	claimed  chan struct{}
+	settings    Settings
+	engine      func() engine
+	options     []kgo.Opt
+	process     string
+	takeOver    bool
+	auditor     *auditor
+	tried       chan struct{}
+	claimed     chan struct{}
+	markClaimed func()
+
+	// Tests replace these.
+	checkInterval time.Duration
+	since         func(time.Time) time.Duration
 
 	mu     sync.Mutex
 	status Status
@@ -60,7 +65,11 @@ type Status struct {
 // NewConsumer does not connect yet. engine returns the one with the settings in force.
 // With takeOver, it claims the topics even if they belong to another state folder.
 func NewConsumer(settings Settings, current func() *stream.Engine, takeOver bool) (c *Consumer, err error) {
-	c = &Consumer{settings: settings, engine: func() engine { return current() }, process: rand.Text(), takeOver: takeOver, tried: make(chan struct{}), claimed: make(chan struct{})}
+	c = &Consumer{
+		settings: settings, engine: func() engine { return current() }, process: rand.Text(), takeOver: takeOver,
+		tried: make(chan struct{}), claimed: make(chan struct{}), checkInterval: time.Second, since: time.Since,
+	}
+	c.markClaimed = sync.OnceFunc(func() { close(c.claimed) })
 	if c.options, err = settings.Cluster().Options(); err != nil {
 		return nil, fault.Usagef("kafka: %v", err)
 	}
@@ -68,7 +77,7 @@ func NewConsumer(settings Settings, current func() *stream.Engine, takeOver bool
 	if err != nil {
 		return nil, err
 	} else if !slices.ContainsFunc(settings.Topics, func(topic string) bool { return known.at(topic, 0) == nil }) {
-		close(c.claimed)
+		c.markClaimed()
 	}
 	c.auditor, err = newAuditor(settings, c.engine)
 	return c, err
@@ -106,11 +115,7 @@ func (c *Consumer) Run(intake, work context.Context) error {
 	defer stop()
 	tried := sync.OnceFunc(func() { close(c.tried) })
 	onConnected := sync.OnceFunc(func() {
-		select {
-		case <-c.claimed:
-		default:
-			close(c.claimed)
-		}
+		c.markClaimed()
 		c.takeOver = false
 		auditing.Go(func() { c.auditor.run(intake, work, c.options) })
 		tried()
@@ -119,12 +124,12 @@ func (c *Consumer) Run(intake, work context.Context) error {
 		err := c.consume(intake, onConnected)
 		switch {
 		case intake.Err() != nil:
-		case errors.As(err, new(notOwnerError)):
+		case errors.Is(err, errNotOwner):
 			return err
 		case first && broker.Lasting(err) && !c.Status().Connected:
 			return fault.Usagef("kafka: %v %s", err, checkLogin)
 		default:
-			message := stream.Classify(err).Message
+			message := fault.Message(err)
 			if before := c.setStatus(Status{Error: message, Pending: c.auditor.pending()}); before.Error != message {
 				slog.Warn("kafka is not being read, and will be tried again", "error", message)
 			}
@@ -162,9 +167,9 @@ func (c *Consumer) consume(ctx context.Context, onConnected func()) error {
 			_ = stream.Sleep(ctx, 10*time.Millisecond)
 		} else {
 			err = s.step(ctx, elapsed)
-			elapsed = time.Since(start)
+			elapsed = c.since(start)
 		}
-		if err == nil && time.Since(checked) > checkInterval {
+		if err == nil && time.Since(checked) > c.checkInterval {
 			err, checked = s.withTimeout(ctx, s.check), time.Now()
 		}
 	}

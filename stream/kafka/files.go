@@ -24,7 +24,8 @@ func (s *assembler) addChunk(r *kgo.Record, e envelope) error {
 	}
 	offset, offsetErr := readCount("offset", e.offset)
 	size, sizeErr := readCount("size", e.size)
-	if err := cmp.Or(offsetErr, sizeErr, checkSHA256(e.sha256), e.useKeyAsBatchID(r)); err != nil {
+	keyErr := e.useKeyAsBatchID(r)
+	if err := cmp.Or(offsetErr, sizeErr, checkSHA256(e.sha256), keyErr); err != nil {
 		return err
 	} else if offset+length > size {
 		return fmt.Errorf("it ends at byte %d of a file of %d: give the whole file's size", offset+length, size)
@@ -47,7 +48,7 @@ func (s *assembler) addChunk(r *kgo.Record, e envelope) error {
 	before := b.Received.bytes()
 	b.Received = b.Received.with(offset, offset+length)
 	if b.Received.bytes() > before && b.Refusal == "" {
-		err = s.write(b, r.Value, offset)
+		s.write(b, r.Value, offset)
 	}
 	switch {
 	case b.Received.bytes() < size:
@@ -56,7 +57,7 @@ func (s *assembler) addChunk(r *kgo.Record, e envelope) error {
 	default:
 		s.close(b, nil)
 	}
-	return err
+	return nil
 }
 
 // useKeyAsBatchID lets a file's key be its batch id.

@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -97,23 +98,15 @@ type envelope struct {
 
 const maxHeaderBytes = 512
 
+var envelopeNames = [...]string{"kind", "offset", "size", "sha256", "rows"}
+
+// field returns nil for an unknown header.
 func (e *envelope) field(key string) *string {
-	switch key {
-	case "kind":
-		return &e.kind
-	case "offset":
-		return &e.offset
-	case "size":
-		return &e.size
-	case "sha256":
-		return &e.sha256
-	case "rows":
-		return &e.rows
+	if i := slices.Index(envelopeNames[:], key); i >= 0 {
+		return [...]*string{&e.kind, &e.offset, &e.size, &e.sha256, &e.rows}[i]
 	}
-	for i, name := range labelNames {
-		if name == key {
-			return e.fields()[i]
-		}
+	if i := slices.Index(labelNames[:], key); i >= 0 {
+		return e.fields()[i]
 	}
 	return nil
 }

@@ -29,16 +29,9 @@ type claim struct {
 
 func (c claim) key() []byte { return []byte(c.Topic + " " + c.State) }
 
-// A notOwnerError is that of a service that must not audit.
-type notOwnerError struct{ error }
-
-func (n notOwnerError) Unwrap() error { return n.error }
-
-func notOwner(format string, args ...any) error {
-	return notOwnerError{fault.Usagef(format+
-		". This service would miss those contacts, and call people twice, so it audits nothing. Use the other state folder or other topics."+
-		" If that folder is lost, import its DND list and contacts here, and start once with --take-over", args...)}
-}
+// errNotOwner is wrapped by each error after which the service must stop.
+var errNotOwner = fault.Usagef("this service would miss the other one's contacts and call people twice, so it audits nothing." +
+	" Use the other state folder or other topics. If that folder is lost, import its DND list and contacts here, and start once with --take-over")
 
 // readClaims returns them by key.
 func (s *session) readClaims(ctx context.Context) (claims map[string]claim, err error) {
@@ -47,7 +40,7 @@ func (s *session) readClaims(ctx context.Context) (claims map[string]claim, err 
 		return nil, fmt.Errorf("topic %s: %w", barrier.Topic, err)
 	}
 	claims = map[string]claim{}
-	err = broker.ReadLog(ctx, s.options, barrier, func(r *kgo.Record) {
+	err = broker.ReadLog(ctx, s.consumer.options, barrier, func(r *kgo.Record) {
 		var c claim
 		if json.Unmarshal(r.Value, &c) != nil {
 			delete(claims, string(r.Key))
@@ -72,11 +65,12 @@ func (s *session) olderClaims(claims map[string]claim) (older []claim) {
 	return older
 }
 
-func checkUnclaimed(olderClaims []claim) error {
-	if len(olderClaims) == 0 {
-		return nil
+// checkOwner fails if another state folder has an older claim on one of our topics.
+func (s *session) checkOwner(claims map[string]claim) error {
+	if older := s.olderClaims(claims); len(older) > 0 {
+		return fmt.Errorf("the topic %s belongs to another state folder, last seen on the host %s: %w", older[0].Topic, older[0].Host, errNotOwner)
 	}
-	return notOwner("the topic %s belongs to another state folder, last seen on the host %s", olderClaims[0].Topic, olderClaims[0].Host)
+	return nil
 }
 
 func (s *session) checkClaims(ctx context.Context) (map[string]claim, error) {
@@ -84,8 +78,8 @@ func (s *session) checkClaims(ctx context.Context) (map[string]claim, error) {
 		return nil, err
 	}
 	claims, err := s.readClaims(ctx)
-	if err == nil && !s.takeOver {
-		err = checkUnclaimed(s.olderClaims(claims))
+	if err == nil && !s.consumer.takeOver {
+		err = s.checkOwner(claims)
 	}
 	return claims, err
 }
@@ -98,7 +92,7 @@ func (s *session) claim(ctx context.Context, claims map[string]claim) (int64, er
 	}
 	host, _ := os.Hostname()
 	for _, topic := range s.settings.Topics {
-		own := claim{Topic: topic, State: s.progress.State, Host: host, Process: s.process}
+		own := claim{Topic: topic, State: s.progress.State, Host: host, Process: s.consumer.process}
 		own.Since = claims[string(own.key())].Since
 		value, _ := json.Marshal(own) // it has only text and a number
 		records = append(records, &kgo.Record{Topic: s.settings.Owners, Key: own.key(), Value: value})
@@ -107,16 +101,16 @@ func (s *session) claim(ctx context.Context, claims map[string]claim) (int64, er
 		return 0, err
 	}
 	claims, err := s.readClaims(ctx) // another may have been claiming too
-	return records[len(records)-1].Offset + 1, cmp.Or(err, checkUnclaimed(s.olderClaims(claims)))
+	return records[len(records)-1].Offset + 1, cmp.Or(err, s.checkOwner(claims))
 }
 
-// watchClaim fails if a record of the owners' topic has taken a topic from this process.
-func (s *session) watchClaim(r *kgo.Record) error {
+// checkTakeOver fails if a record of the owners' topic has taken a topic from this process.
+func (s *session) checkTakeOver(r *kgo.Record) error {
 	var other claim
 	_ = json.Unmarshal(r.Value, &other) // a tombstone leaves it empty
 	for _, topic := range s.settings.Topics {
-		if string(r.Key) == string(claim{Topic: topic, State: s.progress.State}.key()) && other.Process != s.process {
-			return notOwner("another service has taken over the topic %s", topic)
+		if string(r.Key) == string(claim{Topic: topic, State: s.progress.State}.key()) && other.Process != s.consumer.process {
+			return fmt.Errorf("another service has taken over the topic %s: %w", topic, errNotOwner)
 		}
 	}
 	return nil

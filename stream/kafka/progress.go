@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -13,6 +12,7 @@ import (
 
 	"sluice/sinks/broker"
 	"sluice/state"
+	"sluice/stream/internal/source"
 )
 
 // progress is the note that says how far the topics have been read. The group's
@@ -34,12 +34,11 @@ type position struct {
 }
 
 func loadProgress(store *state.Store) (*progress, error) {
-	p := &progress{State: rand.Text()}
-	notes, err := store.Notes(progressKey)
-	if note := notes[progressKey]; note != nil {
-		err = json.Unmarshal(note, p)
+	saved, err := source.Checkpoints[progress](store, progressKey)
+	if len(saved) == 0 {
+		return &progress{State: rand.Text()}, err
 	}
-	return p, err
+	return saved[0], nil
 }
 
 func (p *progress) next() uint64 {
@@ -109,7 +108,8 @@ func (s *session) startPosition(start location, end int64, topicID string, commi
 		if committed.At > end { // of an earlier topic of that name
 			committed.At = 0
 		}
-		at.Offset, s.progress.Positions = max(start.Offset, committed.At), append(s.progress.Positions, at)
+		at.Offset = max(start.Offset, committed.At)
+		s.progress.Positions = append(s.progress.Positions, at)
 	case at.TopicID != topicID:
 		s.reportLoss(at.location, "the topic has been created again, and is read from its start")
 		at.TopicID, at.Offset, at.Generation = topicID, start.Offset, at.Generation+1
@@ -117,8 +117,8 @@ func (s *session) startPosition(start location, end int64, topicID string, commi
 		s.reportLoss(at.location, fmt.Sprintf("the partition has been cut back to offset %d, and is read from there", end))
 		at.Offset, at.Generation = end, at.Generation+1
 	case committed.At > at.Offset && committed.At <= end && committed.Metadata != "":
-		if !s.takeOver {
-			return nil, notOwner("%s has been audited further than this state folder knows, as if it were an old copy", at.Topic)
+		if !s.consumer.takeOver {
+			return nil, fmt.Errorf("%s has been audited further than this state folder knows, so the folder may be an old copy: %w", at.Topic, errNotOwner)
 		}
 		at.Offset = committed.At
 	}

@@ -63,7 +63,8 @@ func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*
 	go func() { checked <- checkTopics(ctx, client, settings, o.Wait) }()
 	hash := sha256.New()
 	_, err = io.CopyBuffer(hash, io.NewSectionReader(file, 0, info.Size()), make([]byte, chunkBytes))
-	if err := cmp.Or(<-checked, err); err != nil {
+	topicsErr := <-checked
+	if err := cmp.Or(topicsErr, err); err != nil {
 		return nil, err
 	}
 	pushed := Pushed{o.Batch, filepath.Base(path), settings.Topics[0], info.Size(), fmt.Sprintf("%x", hash.Sum(nil))}
@@ -109,7 +110,7 @@ func checkTopics(ctx context.Context, client *kgo.Client, settings Settings, wai
 	case broker.Lasting(err):
 		return fault.Usagef("%v %s", err, checkLogin)
 	case err != nil:
-		return &stream.Error{Kind: stream.Failed, Message: fmt.Sprintf("the brokers cannot be reached (%v): check their addresses, and tls and sasl", err)}
+		return fault.New(fault.Failed, "the brokers cannot be reached (%v): check their addresses, and tls and sasl", err)
 	}
 	return nil
 }
@@ -143,7 +144,8 @@ func sendChunks(ctx context.Context, client *kgo.Client, file io.ReaderAt, pushe
 			}
 		})
 	}
-	return cmp.Or(context.Cause(ctx), client.Flush(context.WithoutCancel(ctx)), context.Cause(ctx))
+	err := client.Flush(context.WithoutCancel(ctx))
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 func awaitReceipt(ctx context.Context, client *kgo.Client, topic, transfer string) (*stream.Receipt, error) {
@@ -156,7 +158,7 @@ func awaitReceipt(ctx context.Context, client *kgo.Client, topic, transfer strin
 			}
 		}
 		if err := cmp.Or(ctx.Err(), fetches.Err()); err != nil {
-			return nil, &stream.Error{Kind: stream.Failed, Message: fmt.Sprintf("the file is in Kafka, and no receipt has come to %s yet (%v): see that sluice serve is running", topic, err)}
+			return nil, fault.New(fault.Failed, "the file is in Kafka, and no receipt has come to %s yet (%v): see that sluice serve is running", topic, err)
 		}
 	}
 }

@@ -43,7 +43,7 @@ func (s *assembler) newChecker(l labels) *jsonl.Checker {
 
 func (s *assembler) addRow(r *kgo.Record, e *envelope) (err error) {
 	last := &s.cache
-	if last.batch == nil || last.batch.Order != 0 || last.partition != r.Partition || last.topic != r.Topic {
+	if last.batch == nil || !last.batch.isOpen() || last.partition != r.Partition || last.topic != r.Topic {
 		find := s.namedBatchFor
 		if e.Batch == "" {
 			find = s.autoBatchFor
@@ -80,9 +80,9 @@ func (s *assembler) addRow(r *kgo.Record, e *envelope) (err error) {
 		s.close(b, nil)
 	}
 	if len(b.unwritten) >= 1<<20 {
-		err = s.flush(b)
+		s.flush(b)
 	}
-	return err
+	return nil
 }
 
 // append makes a row one line. In valid JSON, a line break can only be white space.
@@ -94,20 +94,18 @@ func (b *spooledBatch) append(row []byte) {
 	b.Rows, b.Size = b.Rows+1, b.Size+int64(len(row))+1
 }
 
-func (s *assembler) flush(b *spooledBatch) error {
-	rows := b.unwritten
-	b.unwritten = rows[:0]
-	if len(rows) == 0 {
-		return nil
+func (s *assembler) flush(b *spooledBatch) {
+	if len(b.unwritten) > 0 {
+		s.write(b, b.unwritten, b.Size-int64(len(b.unwritten)))
+		b.unwritten = b.unwritten[:0]
 	}
-	return s.write(b, rows, b.Size-int64(len(rows)))
 }
 
 // namedBatchFor refuses a late record: one of a batch that has ended and was not refused.
 func (s *assembler) namedBatchFor(r *kgo.Record, e *envelope) (*spooledBatch, error) {
 	key := kindRow + "\x00" + e.Batch + "\x00" + e.transferKey()
 	if s.open[key] == nil && !e.replaces() {
-		ended := s.isQueued(e.Batch) || slices.ContainsFunc(s.closed, func(b *spooledBatch) bool { return b.mayRecord(e.Batch) })
+		ended := s.auditor.isQueued(e.Batch) || slices.ContainsFunc(s.closed, func(b *spooledBatch) bool { return b.mayRecord(e.Batch) })
 		if _, err := s.engine.Receipt(e.Batch); ended || err == nil {
 			return nil, fmt.Errorf("it is late, as batch %s has ended: send it in another batch, or send all again with replace", e.Batch)
 		}

@@ -19,37 +19,35 @@ import (
 // It joins no group, so a restart has no dead member to wait out.
 type session struct {
 	*assembler
-	auditor    *auditor
-	options    []kgo.Opt
+	consumer   *Consumer
 	client     *kgo.Client
 	disconnect func() // the client, which must not be closed twice at once
-	process    string
-	takeOver   bool
 	reading    []*position
 }
 
 const (
 	pollWait       = 100 * time.Millisecond
-	checkInterval  = time.Second
 	requestTimeout = 15 * time.Second
 
 	maxDecompressedBytes = 64 << 20 // of the records that a producer has compressed together
 )
 
 func (c *Consumer) newSession() (*session, error) {
-	s := &session{auditor: c.auditor, options: c.options, process: c.process, takeOver: c.takeOver, assembler: &assembler{
-		settings: c.settings, engine: c.engine(), isQueued: c.auditor.isQueued,
+	s := &session{consumer: c, assembler: &assembler{
+		settings: c.settings, engine: c.engine(), auditor: c.auditor,
 		open: map[string]*spooledBatch{}, changed: map[*spooledBatch]bool{}, written: map[uint64]bool{}, progressChanged: true,
 	}}
-	batches, batchesErr := loadBatches(s.engine.Store())
+	batches, err := loadBatches(s.engine.Store())
+	if err != nil {
+		return nil, err
+	}
 	for _, b := range batches {
 		if b.isOpen() {
 			s.open[b.Key] = b
 		}
 	}
-	var err error
-	if s.progress, err = loadProgress(s.engine.Store()); cmp.Or(err, batchesErr) != nil {
-		return nil, cmp.Or(err, batchesErr)
+	if s.progress, err = loadProgress(s.engine.Store()); err != nil {
+		return nil, err
 	}
 	if _, err := s.commit(); err != nil { // the state's id, before anyone hears of it
 		return nil, err
@@ -95,11 +93,13 @@ func (s *session) begin(ctx context.Context) error {
 		return err
 	}
 	watchFrom, err := s.claim(ctx, claims)
-	offsets[s.settings.Owners], s.progressChanged = map[int32]kgo.Offset{0: kgo.NewOffset().At(watchFrom)}, true
-	if err == nil {
-		s.client.AddConsumePartitions(offsets)
+	if err != nil {
+		return err
 	}
-	return err
+	offsets[s.settings.Owners] = map[int32]kgo.Offset{0: kgo.NewOffset().At(watchFrom)}
+	s.progressChanged = true
+	s.client.AddConsumePartitions(offsets)
+	return nil
 }
 
 func (s *session) reportLoss(at location, what string) {
@@ -124,11 +124,14 @@ func (s *session) step(ctx context.Context, elapsed time.Duration) error {
 	var err error
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		if p.Topic == s.settings.Owners {
-			p.EachRecord(func(r *kgo.Record) { err = cmp.Or(err, s.watchClaim(r)) })
+			p.EachRecord(func(r *kgo.Record) { err = cmp.Or(err, s.checkTakeOver(r)) })
 		} else if len(p.Records) > 0 {
 			partitions = append(partitions, p)
 		}
 	})
+	if err != nil {
+		return err
+	}
 	// Of those that have waited in several partitions, the older should mostly come first.
 	slices.SortStableFunc(partitions, func(a, b kgo.FetchTopicPartition) int { return a.Records[0].Timestamp.Compare(b.Records[0].Timestamp) })
 	s.cache = recordCache{}
@@ -136,8 +139,8 @@ func (s *session) step(ctx context.Context, elapsed time.Duration) error {
 	for _, p := range partitions {
 		at := s.progress.at(p.Topic, p.Partition)
 		for _, r := range p.Records {
-			if err == nil && !r.Attrs.IsControl() {
-				err = s.addRecord(r)
+			if s.writeErr == nil && !r.Attrs.IsControl() {
+				s.addRecord(r)
 			}
 		}
 		at.Offset, at.end, s.progressChanged = p.Records[len(p.Records)-1].Offset+1, p.LastStableOffset, true
@@ -146,8 +149,8 @@ func (s *session) step(ctx context.Context, elapsed time.Duration) error {
 	for _, batch := range oversized {
 		s.skip(batch)
 	}
-	if err != nil {
-		return err
+	if s.writeErr != nil {
+		return s.writeErr
 	} else if !behind {
 		s.age(elapsed)
 	}
