@@ -19,21 +19,21 @@ import (
 // A candidate is a file, or a folder of part files, that may become a batch.
 type candidate struct {
 	profile, sender string
-	name, marker    string // from the sender's folder; marker is empty if there is none
+	name, marker    string // relative to the sender's folder; marker is empty if there is none
 	staleMarker     bool
 	isFolder        bool
-	waitReason      string // why it cannot be taken as it is
+	waitReason      string // why it cannot be claimed yet, if the scan found a reason
 
 	size        int64
 	changed     time.Time
-	fingerprint string // changes with it and with its marker
+	fingerprint string // changes when the file or its marker changes
 }
 
 func (c candidate) path() string { return filepath.Join(c.profile, c.sender, c.name) }
 
 const markerSuffix = ".done"
 
-// isTemporary knows the names that uploads, Hadoop and office programs use.
+// isTemporary recognizes the temporary names of upload tools, Hadoop and office programs.
 func isTemporary(name string) bool {
 	return strings.ContainsAny(name[:1], "._~") || slices.ContainsFunc([]string{".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".swp", "._copying_", "~"},
 		func(suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) })
@@ -65,7 +65,7 @@ func scan(inbox string, settings stream.Settings) []candidate {
 	return s.found
 }
 
-// walk visits a folder, which is a batch if it has part files.
+// walk scans a folder. A folder of part files is one candidate.
 func (s *scanner) walk(folder candidate) {
 	entries, err := os.ReadDir(filepath.Join(s.inbox, folder.path()))
 	whole := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == formats.SuccessMarker })
@@ -125,7 +125,7 @@ func (s *scanner) visit(folder candidate, entries []fs.DirEntry) {
 	}
 }
 
-// setMarker passes over a marker that is older than the file: one that an earlier upload left would pass half a file as whole.
+// setMarker ignores a marker that is older than the file. An earlier upload left it, so the file may be incomplete.
 func (c *candidate) setMarker(marker fs.DirEntry, folder string) {
 	info, err := marker.Info()
 	c.staleMarker = err == nil && info.ModTime().Before(c.changed)

@@ -14,7 +14,7 @@ import (
 	"sluice/stream"
 )
 
-// A assembler puts records into parcels. What it does counts only after [sorter.commit], so after an error it is thrown away.
+// An assembler puts records into batches. Nothing is durable until [assembler.commit], so discard it after an error.
 type assembler struct {
 	settings Settings
 	engine   engine
@@ -25,7 +25,7 @@ type assembler struct {
 
 	// Since the last commit:
 	progressChanged bool
-	changed         map[*spooledBatch]bool // false for one that is gone
+	changed         map[*spooledBatch]bool // false if the batch is to be deleted
 	written         map[uint64]bool
 	closed          []*spooledBatch
 	rejected        []*kgo.Record
@@ -56,11 +56,11 @@ func (s *assembler) addRecord(r *kgo.Record) {
 	}
 }
 
-// findOrOpen finds or opens one, and notes that the record is part of it.
+// findOrOpen returns the open batch for a key, or a new one, and counts the record as part of it.
 func (s *assembler) findOrOpen(r *kgo.Record, kind, key string, l labels) (*spooledBatch, error) {
 	b := s.open[key]
 	if b == nil && len(s.open) >= maxOpenBatches {
-		return nil, fmt.Errorf("%d batches are unfinished already: send it again once some have ended", maxOpenBatches)
+		return nil, fmt.Errorf("%d batches are already unfinished: send this record again when some have ended", maxOpenBatches)
 	} else if b == nil {
 		b = &spooledBatch{Number: s.progress.next(), Kind: kind, Key: key, labels: l}
 		s.open[key] = b
@@ -80,7 +80,7 @@ func (s *assembler) findOrOpen(r *kgo.Record, kind, key string, l labels) (*spoo
 	return b, nil
 }
 
-// refuseEarly, given a reason, answers at once, and leaves the parcel open for the records that will still come.
+// refuseEarly queues a refusal now, if reason is not nil. The batch stays open to absorb its remaining records.
 func (s *assembler) refuseEarly(b *spooledBatch, reason error) {
 	if reason == nil || b.Refusal != "" {
 		return
@@ -92,7 +92,7 @@ func (s *assembler) refuseEarly(b *spooledBatch, reason error) {
 	s.queue(&answer)
 }
 
-// close ends an open parcel. With a fault, it is refused.
+// close queues an open batch for its audit, or for its refusal. If it was refused early, it is only deleted.
 func (s *assembler) close(b *spooledBatch, refusal error) {
 	delete(s.open, b.Key)
 	if b.Refusal != "" {
@@ -121,12 +121,12 @@ func (s *assembler) write(b *spooledBatch, data []byte, offset int64) {
 	s.writeErr = cmp.Or(s.writeErr, err)
 }
 
-// openBatches returns them in the order of their numbers.
+// openBatches returns the open batches, oldest first.
 func (s *assembler) openBatches() []*spooledBatch {
-	return slices.SortedFunc(maps.Values(s.open), func(a, b *spooledBatch) int { return cmp.Compare(a.Number, b.Number) })
+	return slices.SortedFunc(maps.Values(s.open), func(x, y *spooledBatch) int { return cmp.Compare(x.Number, y.Number) })
 }
 
-// age lets time pass, and closes what has waited long enough.
+// age adds to the age of each open batch, and closes those that have waited long enough.
 func (s *assembler) age(elapsed time.Duration) {
 	for _, b := range s.openBatches() {
 		b.age += elapsed
@@ -138,7 +138,7 @@ func (s *assembler) age(elapsed time.Duration) {
 			s.close(b, fmt.Errorf("%d rows came, and then no end record for %v: send the batch again", b.Rows+b.Rejected, s.settings.AbandonAfter))
 		default:
 			if s.isRecorded(b) {
-				slog.Info("chunks of a batch that is recorded came again, and are dropped", "batch", b.displayName())
+				slog.Info("repeated chunks of a recorded batch are dropped", "batch", b.displayName())
 				b.Refusal = "a repeat"
 			}
 			s.close(b, fmt.Errorf("%d of its %d bytes came, and then nothing for %v: send the file again", b.Received.bytes(), b.Size, s.settings.AbandonAfter))
@@ -146,7 +146,7 @@ func (s *assembler) age(elapsed time.Duration) {
 	}
 }
 
-// isRecorded tells the stray repeat of a chunk from an abandoned file.
+// isRecorded reports whether an incomplete file is already recorded. If so, its chunks are repeats, and it was not abandoned.
 func (s *assembler) isRecorded(b *spooledBatch) bool {
 	receipts, _ := s.engine.Receipts()
 	return slices.ContainsFunc(receipts, func(r stream.Receipt) bool {
@@ -155,7 +155,7 @@ func (s *assembler) isRecorded(b *spooledBatch) bool {
 	})
 }
 
-// commit makes the bytes durable, and then the parcels and the offsets in one write. It returns the parcels that are whole.
+// commit syncs the spool files, and then checkpoints the batches and the offsets in one write. It returns the newly closed batches.
 func (s *assembler) commit() (closed []*spooledBatch, err error) {
 	if !s.progressChanged && len(s.changed) == 0 {
 		return nil, nil
@@ -180,7 +180,7 @@ func (s *assembler) commit() (closed []*spooledBatch, err error) {
 	}
 	for b, stays := range s.changed {
 		if !stays {
-			_ = store.RemoveParcel(b.Number) // or else the next start does
+			_ = store.RemoveParcel(b.Number) // if this fails, the next start removes it
 		}
 	}
 	closed, s.closed, s.progressChanged = s.closed, nil, false

@@ -12,42 +12,43 @@ import (
 	"sluice/stream/internal/source"
 )
 
-// A location is a record's.
+// A location identifies a record.
 type location struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
 	Offset    int64  `json:"offset"`
 }
 
-// kindAuto is that of a parcel of rows that name no batch.
+// kindAuto marks an automatic batch, which collects rows that have no batch header.
 const kindAuto = "cut"
 
-// A spooledBatch is a batch from its first record until its last receipt. It is a note in the state, and a file beside it.
+// A spooledBatch is a batch from its first record until its last receipt. It is stored as a
+// checkpoint and a spool file. It is open while it accepts records, and closed after that.
 type spooledBatch struct {
 	Number uint64 `json:"number"`
 	Kind   string `json:"kind"`
-	Key    string `json:"key"` // by which its records find it
+	Key    string `json:"key"` // identifies it among the open batches
 	labels
-	// FirstRecords has its first record in each partition, and Time the timestamp of the very first.
+	// FirstRecords has its first record in each partition. Time is the timestamp of the record that opened it.
 	FirstRecords []location `json:"firsts"`
 	Time         time.Time  `json:"time"`
 
-	Size     int64  `json:"size"` // a file's when it is whole, and that of rows so far
+	Size     int64  `json:"size"` // of the whole file, or of the rows so far
 	SHA256   string `json:"sha256,omitempty"`
 	Received spans  `json:"have,omitempty"`
 	Rows     int    `json:"rows,omitempty"`
 	Rejected int    `json:"rejected,omitempty"`
 	Notice   notice `json:"notice,omitzero"`
 
-	// Refusal is why it is refused. While it is open, that has been said, and it only swallows the rest of its records.
+	// Refusal says why it is refused. If it is still open, the refusal is already queued, and further records are dropped.
 	Refusal string `json:"fault,omitempty"`
-	// Order is zero while it is open, and then orders the commits.
+	// Order is its position in the order of commits, or zero while it is open.
 	Order   uint64          `json:"turn,omitempty"`
-	Receipt *stream.Receipt `json:"receipt,omitempty"` // once it is audited
+	Receipt *stream.Receipt `json:"receipt,omitempty"` // nil until it is audited
 
-	checker   *jsonl.Checker // which has seen its keys
-	unwritten []byte         // the last of its rows
-	// age is the time since its last record or, for a cut, its first. It passes only while the consumer keeps up.
+	checker   *jsonl.Checker // knows the JSON keys of its rows so far
+	unwritten []byte         // rows that are not yet in the spool file
+	// age is the time since its last record, or since the first for an automatic batch. It does not grow while the consumer lags.
 	age time.Duration
 }
 
@@ -82,7 +83,7 @@ func loadBatches(store *state.Store) ([]*spooledBatch, error) {
 	return batches, err
 }
 
-// spans are ranges of bytes, each from its start to before its end, in order and apart.
+// spans are half-open byte ranges, sorted and disjoint.
 type spans [][2]int64
 
 func (s spans) with(start, end int64) spans {

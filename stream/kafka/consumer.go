@@ -49,10 +49,10 @@ type Consumer struct {
 	status Status
 }
 
-// A Status is how a [Consumer] is doing.
+// A Status describes the condition of a [Consumer].
 type Status struct {
 	Connected bool   `json:"connected"`
-	Error     string `json:"error,omitempty"` // why not
+	Error     string `json:"error,omitempty"` // why it is not connected
 	// Paused means that the spool is full.
 	Paused     bool  `json:"paused"`
 	SpoolBytes int64 `json:"spool_bytes"`
@@ -62,7 +62,7 @@ type Status struct {
 	Pending []stream.Pending `json:"-"`
 }
 
-// NewConsumer does not connect yet. engine returns the one with the settings in force.
+// NewConsumer does not connect yet. current returns the engine with the current settings.
 // With takeOver, it claims the topics even if they belong to another state folder.
 func NewConsumer(settings Settings, current func() *stream.Engine, takeOver bool) (c *Consumer, err error) {
 	c = &Consumer{
@@ -83,13 +83,13 @@ func NewConsumer(settings Settings, current func() *stream.Engine, takeOver bool
 	return c, err
 }
 
-// Claimed is closed once the topics are known to be this state folder's. Until then, no way in may audit.
+// Claimed is closed when the topics are known to belong to this state folder. Until then, no source may audit.
 func (c *Consumer) Claimed() <-chan struct{} { return c.claimed }
 
-// Tried is closed once the first try at the brokers has ended in anything that waiting may mend, or in success.
+// Tried is closed when the first attempt to connect has succeeded, or has failed in a way that will be retried.
 func (c *Consumer) Tried() <-chan struct{} { return c.tried }
 
-// Status can be asked at any time.
+// Status may be called at any time, from any goroutine.
 func (c *Consumer) Status() Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -105,9 +105,9 @@ func (c *Consumer) setStatus(status Status) (before Status) {
 	return before
 }
 
-// Run takes records until intake ends, and goes on with audits and receipts until work does. It
-// waits out any fault, but for topics that are another state folder's, and for a wrong login or a
-// missing right at the start. Those are [stream.Usage] errors.
+// Run reads records until intake ends, and continues their audits and receipts until work ends.
+// It returns a [stream.Usage] error if the topics belong to another state folder, or if the first
+// attempt finds a wrong login or a missing permission. It retries after any other failure.
 func (c *Consumer) Run(intake, work context.Context) error {
 	work, stop := context.WithCancel(work)
 	var auditing sync.WaitGroup
@@ -156,11 +156,11 @@ func (c *Consumer) consume(ctx context.Context, onConnected func()) error {
 	slog.Info("consuming", "topics", c.settings.Topics)
 	c.setStatus(s.status())
 	onConnected()
-	// Only the time of polls counts as passed, and an outage ends the session, so neither abandons a file.
+	// Only time spent polling adds to a batch's age, so neither a pause nor an outage abandons a file.
 	for checked, elapsed := time.Now(), time.Duration(0); ctx.Err() == nil && err == nil; {
 		status, start := s.status(), time.Now()
 		if before := c.setStatus(status); status.Paused && !before.Paused {
-			slog.Info("the spool is full, so kafka is not read until audits have made room", "bytes", status.SpoolBytes)
+			slog.Info("the spool is full, so kafka is not read until audits free some space", "bytes", status.SpoolBytes)
 		}
 		s.engine = c.engine()
 		if status.Paused {

@@ -30,7 +30,7 @@ func (s *assembler) addChunk(r *kgo.Record, e envelope) error {
 	} else if offset+length > size {
 		return fmt.Errorf("it ends at byte %d of a file of %d: give the whole file's size", offset+length, size)
 	}
-	// Without an id, the same bytes under other labels are another batch.
+	// Without a batch id, the same file with another profile, sender or date is another batch.
 	key := []string{kindChunk, e.Batch, e.sha256, e.size, e.transferKey()}
 	if e.Batch == "" {
 		key = append(key, e.Profile, e.Sender, e.Date)
@@ -60,7 +60,7 @@ func (s *assembler) addChunk(r *kgo.Record, e envelope) error {
 	return nil
 }
 
-// useKeyAsBatchID lets a file's key be its batch id.
+// useKeyAsBatchID uses the record's key as the batch id, if there is no batch header.
 func (e *envelope) useKeyAsBatchID(r *kgo.Record) error {
 	if e.Batch == "" && len(r.Key) > maxHeaderBytes {
 		return errors.New("its key is too long for a batch id")
@@ -81,7 +81,7 @@ func (s *assembler) addNotice(r *kgo.Record, e envelope) error {
 	decoder := json.NewDecoder(bytes.NewReader(r.Value))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&n); err != nil || n.Path == "" || len(n.Path) > 4096 {
-		return errors.New(`a notice must be JSON such as {"path": "/data/june.parquet", "rows": 1000, "sha256": "…"}, of which path is enough`)
+		return errors.New(`a notice must be JSON such as {"path": "/data/june.parquet", "rows": 1000, "sha256": "…"}, in which only path is required`)
 	}
 	_, _, err := s.settings.locate(n.Path)
 	if n.SHA256 != "" {
@@ -99,7 +99,7 @@ func (s *assembler) addNotice(r *kgo.Record, e envelope) error {
 	return nil
 }
 
-// locate returns the root that a path is under, and the rest of it. A relative path starts from the first root.
+// locate splits a path into one of the file roots and the rest. A relative path starts from the first root.
 func (s Settings) locate(path string) (root, rest string, err error) {
 	for _, root := range s.FileRoots {
 		rest = path

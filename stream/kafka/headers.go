@@ -21,7 +21,7 @@ const (
 	kindEnd    = "end"
 )
 
-// labels are the headers that describe a batch. Each may be on any of its records, but see [labels.sending].
+// labels are the headers that describe a batch. Any one record may carry a label, except those in [labels.transferKey].
 type labels struct {
 	Batch    string `json:"batch,omitempty"`
 	Profile  string `json:"profile,omitempty"`
@@ -31,7 +31,7 @@ type labels struct {
 	Replace  string `json:"replace,omitempty"`
 	Contacts string `json:"contacts,omitempty"`
 	DryRun   string `json:"dry_run,omitempty"`
-	// Transfer tells one sending of a batch from another, and comes back on the receipt.
+	// Transfer distinguishes one upload of a batch from another. The receipt repeats it.
 	Transfer string `json:"transfer,omitempty"`
 }
 
@@ -53,7 +53,7 @@ func flagHeader(set bool) string {
 	return ""
 }
 
-// merge fills in what l lacks.
+// merge fills l's empty labels from other. It fails if a label has two different values.
 func (l *labels) merge(other labels) error {
 	if *l == other {
 		return nil
@@ -62,13 +62,13 @@ func (l *labels) merge(other labels) error {
 	for i, own := range l.fields() {
 		*own = cmp.Or(*own, *theirs[i])
 		if *theirs[i] != "" && *own != *theirs[i] {
-			return fmt.Errorf("its records give the %s as %q and as %q: send it again, with one", labelNames[i], *own, *theirs[i])
+			return fmt.Errorf("its records give the %s as %q and as %q: send the batch again, with one value", labelNames[i], *own, *theirs[i])
 		}
 	}
 	return nil
 }
 
-// transferKey is what all records of one sending must have alike. With other values they are another.
+// transferKey joins the labels that must be equal on all records of one upload. Other values mean another upload.
 func (l labels) transferKey() string {
 	return fmt.Sprintf("%q %q %t %t", l.Transfer, l.Contacts, l.replaces(), l.isDryRun())
 }
@@ -90,7 +90,7 @@ func header(key string, value any) kgo.RecordHeader {
 	return kgo.RecordHeader{Key: key, Value: fmt.Append(nil, value)}
 }
 
-// An envelope is all the headers that sluice knows. Others, such as those of tracing, are passed over.
+// An envelope has all the headers that sluice knows. Other headers, such as those for tracing, are ignored.
 type envelope struct {
 	labels
 	kind, offset, size, sha256, rows string

@@ -13,17 +13,18 @@ import (
 	"sluice/stream/internal/fault"
 )
 
-// Two state folders on one topic would each miss the other's contacts, even if
-// they never ran at the same time. A consumer group cannot prevent that, as it
-// forgets. So each topic belongs for good to the state that first claimed it, in
-// a compacted topic. A claim is keyed by topic and state, and the oldest holds.
+// A claim assigns a topic to a state folder.
+//
+// Two state folders on one topic would each miss the other's contacts, even if they never ran at
+// the same time. A consumer group cannot prevent that, because it forgets its members. So claims
+// are kept in a compacted topic, keyed by topic and state, and the oldest claim wins.
 type claim struct {
 	Topic string `json:"topic"`
 	State string `json:"state"`
 	Host  string `json:"host"`
-	// Process tells a copy of the state folder from the original.
+	// Process distinguishes a copy of the state folder from the original.
 	Process string `json:"process"`
-	// Since is the offset of the state's first claim, or nil in that one.
+	// Since is the offset of the state's first claim. In that first claim it is nil.
 	Since *int64 `json:"since,omitempty"`
 }
 
@@ -33,7 +34,7 @@ func (c claim) key() []byte { return []byte(c.Topic + " " + c.State) }
 var errNotOwner = fault.Usagef("this service would miss the other one's contacts and call people twice, so it audits nothing." +
 	" Use the other state folder or other topics. If that folder is lost, import its DND list and contacts here, and start once with --take-over")
 
-// readClaims returns them by key.
+// readClaims returns all claims, by key.
 func (s *session) readClaims(ctx context.Context) (claims map[string]claim, err error) {
 	barrier := &kgo.Record{Topic: s.settings.Owners, Key: []byte("barrier")}
 	if err := s.client.ProduceSync(ctx, barrier).FirstErr(); err != nil {
@@ -94,17 +95,17 @@ func (s *session) claim(ctx context.Context, claims map[string]claim) (int64, er
 	for _, topic := range s.settings.Topics {
 		own := claim{Topic: topic, State: s.progress.State, Host: host, Process: s.consumer.process}
 		own.Since = claims[string(own.key())].Since
-		value, _ := json.Marshal(own) // it has only text and a number
+		value, _ := json.Marshal(own) // cannot fail: it has only plain values
 		records = append(records, &kgo.Record{Topic: s.settings.Owners, Key: own.key(), Value: value})
 	}
 	if err := s.client.ProduceSync(ctx, records...).FirstErr(); err != nil {
 		return 0, err
 	}
-	claims, err := s.readClaims(ctx) // another may have been claiming too
+	claims, err := s.readClaims(ctx) // another service may have claimed at the same time
 	return records[len(records)-1].Offset + 1, cmp.Or(err, s.checkOwner(claims))
 }
 
-// checkTakeOver fails if a record of the owners' topic has taken a topic from this process.
+// checkTakeOver fails if a record of the owners topic shows that another process took over one of our topics.
 func (s *session) checkTakeOver(r *kgo.Record) error {
 	var other claim
 	_ = json.Unmarshal(r.Value, &other) // a tombstone leaves it empty

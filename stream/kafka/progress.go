@@ -15,20 +15,20 @@ import (
 	"sluice/stream/internal/source"
 )
 
-// progress is the note that says how far the topics have been read. The group's
-// offsets are only for those who watch the lag, and for a service that takes over.
+// progress is the checkpoint of how far the topics have been read. The group's
+// offsets are used only to monitor the lag, and by a service that takes over.
 type progress struct {
-	// State tells this state folder from others.
+	// State is the id of this state folder.
 	State     string      `json:"state"`
 	Counter   uint64      `json:"counter"`
 	Positions []*position `json:"positions"`
 }
 
-// A position's offset is the next to be read.
+// A position is the location of the next record to read in a partition.
 type position struct {
 	location
 	TopicID string `json:"topic_id"`
-	// Generation counts how often offsets have started anew, as when the topic is created again.
+	// Generation counts how often the offsets have restarted, for example because the topic was created again.
 	Generation int `json:"generation,omitempty"`
 	end        int64
 }
@@ -56,7 +56,7 @@ func (p *progress) at(topic string, partition int32) *position {
 	return nil
 }
 
-// startOffsets finds where to read each partition of a topic. It says so if records are gone.
+// startOffsets returns where to read each partition of a topic, and reports any lost records.
 func (s *session) startOffsets(ctx context.Context, topic string) (map[int32]kgo.Offset, error) {
 	detail, err := broker.Ensure(ctx, s.client, topic)
 	if err != nil {
@@ -105,7 +105,7 @@ func (s *session) startPosition(start location, end int64, topicID string, commi
 	switch {
 	case at == nil:
 		at = &position{location: start, TopicID: topicID}
-		if committed.At > end { // of an earlier topic of that name
+		if committed.At > end { // the offset belongs to an earlier topic with this name
 			committed.At = 0
 		}
 		at.Offset = max(start.Offset, committed.At)
@@ -114,7 +114,7 @@ func (s *session) startPosition(start location, end int64, topicID string, commi
 		s.reportLoss(at.location, "the topic has been created again, and is read from its start")
 		at.TopicID, at.Offset, at.Generation = topicID, start.Offset, at.Generation+1
 	case at.Offset > end:
-		s.reportLoss(at.location, fmt.Sprintf("the partition has been cut back to offset %d, and is read from there", end))
+		s.reportLoss(at.location, fmt.Sprintf("the partition has been truncated to offset %d, and is read from there", end))
 		at.Offset, at.Generation = end, at.Generation+1
 	case committed.At > at.Offset && committed.At <= end && committed.Metadata != "":
 		if !s.consumer.takeOver {
@@ -130,7 +130,7 @@ func (s *session) startPosition(start location, end int64, topicID string, commi
 	return at, nil
 }
 
-// commitGroup gives the group the first offset of the oldest batch that is not yet audited.
+// commitGroup commits, for each partition, the first offset of the oldest batch that is not yet audited.
 func (s *session) commitGroup(ctx context.Context) error {
 	var offsets kadm.Offsets
 	var unaudited []location

@@ -25,17 +25,17 @@ import (
 
 const chunkBytes = 512 << 10
 
-// PushOptions say what a file is, and what to do about it.
+// PushOptions describe the batch, and how [Push] reports on it.
 type PushOptions struct {
 	stream.BatchOptions
 	Wait bool // for the receipt
-	// Progress, which may be nil, is told of bytes that the brokers have taken.
+	// Progress, if not nil, is called with the size of each chunk that the brokers acknowledge.
 	Progress func(bytes int)
-	// Sent, which may be nil, is called once they have taken all.
+	// Sent, if not nil, is called when they have acknowledged all chunks.
 	Sent func(Pushed)
 }
 
-// Pushed is what has been sent.
+// Pushed describes a file that has been sent.
 type Pushed struct {
 	Batch  string `json:"batch,omitempty"`
 	File   string `json:"file"`
@@ -71,7 +71,7 @@ func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*
 	l := labels{Batch: o.Batch, Profile: o.Profile, Sender: o.Sender, Date: cmp.Or(o.Date, stream.PathDate(path)), Name: pushed.File, Contacts: o.Contacts, Transfer: rand.Text()}
 	l.Replace, l.DryRun = flagHeader(o.Replace), flagHeader(o.DryRun)
 	if err := sendChunks(ctx, client, file, pushed, l, o.Progress); err != nil {
-		return nil, fmt.Errorf("%s was not sent whole (%w): push it again", path, cmp.Or(ctx.Err(), err))
+		return nil, fmt.Errorf("%s was not sent completely (%w): push it again", path, cmp.Or(ctx.Err(), err))
 	}
 	if o.Sent != nil {
 		o.Sent(pushed)
@@ -89,7 +89,7 @@ func compressionFor(path string) kgo.CompressionCodec {
 	return kgo.SnappyCompression()
 }
 
-// checkTopics creates no topic, as a mistyped one would swallow the file. With wait, it starts to read the receipts.
+// checkTopics creates no topic, because a file sent to a mistyped one would be lost. With wait, it subscribes to the receipts.
 func checkTopics(ctx context.Context, client *kgo.Client, settings Settings, wait bool) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -158,7 +158,7 @@ func awaitReceipt(ctx context.Context, client *kgo.Client, topic, transfer strin
 			}
 		}
 		if err := cmp.Or(ctx.Err(), fetches.Err()); err != nil {
-			return nil, fault.New(fault.Failed, "the file is in Kafka, and no receipt has come to %s yet (%v): see that sluice serve is running", topic, err)
+			return nil, fault.New(fault.Failed, "the file is in Kafka, and no receipt has come to %s yet (%v): check that sluice serve is running", topic, err)
 		}
 	}
 }

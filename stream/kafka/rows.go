@@ -14,7 +14,7 @@ import (
 	"sluice/stream/internal/naming"
 )
 
-// A recordCache remembers the last record, as the next is mostly of the same batch.
+// A recordCache remembers the last record, because the next one usually has the same headers and batch.
 type recordCache struct {
 	known   bool
 	headers []kgo.RecordHeader
@@ -36,7 +36,7 @@ func (s *recordCache) envelope(headers []kgo.RecordHeader) (*envelope, error) {
 
 func (s *assembler) newChecker(l labels) *jsonl.Checker {
 	settings := s.engine.Settings()
-	_, p, _ := settings.Profile(l.Profile)                     // a later record may name it
+	_, p, _ := settings.Profile(l.Profile)                     // an error is ignored: a later record may name the profile
 	types, _ := jsonl.ParseTypes(p.From(l.Sender).Input.Types) // the engine has checked them
 	return jsonl.NewChecker(types, settings.Limits)
 }
@@ -62,7 +62,7 @@ func (s *assembler) addRow(r *kgo.Record, e *envelope) (err error) {
 	}
 	switch err := b.checker.Check(r.Value); {
 	case err == nil:
-	case b.Kind == kindAuto && b.Rows == 0: // no cut is empty
+	case b.Kind == kindAuto && b.Rows == 0: // an automatic batch must not be empty
 		delete(s.open, b.Key)
 		s.changed[b], last.batch = false, nil
 		return err
@@ -85,7 +85,7 @@ func (s *assembler) addRow(r *kgo.Record, e *envelope) (err error) {
 	return nil
 }
 
-// append makes a row one line. In valid JSON, a line break can only be white space.
+// append adds a row as one line. In valid JSON, a line break can only be white space.
 func (b *spooledBatch) append(row []byte) {
 	if bytes.IndexByte(row, '\n') >= 0 {
 		row = bytes.ReplaceAll(row, []byte("\n"), []byte(" "))
@@ -101,19 +101,19 @@ func (s *assembler) flush(b *spooledBatch) {
 	}
 }
 
-// namedBatchFor refuses a late record: one of a batch that has ended and was not refused.
+// namedBatchFor returns the batch that a record names. If that batch has ended and was not refused, the record is late.
 func (s *assembler) namedBatchFor(r *kgo.Record, e *envelope) (*spooledBatch, error) {
 	key := kindRow + "\x00" + e.Batch + "\x00" + e.transferKey()
 	if s.open[key] == nil && !e.replaces() {
 		ended := s.auditor.isQueued(e.Batch) || slices.ContainsFunc(s.closed, func(b *spooledBatch) bool { return b.mayRecord(e.Batch) })
 		if _, err := s.engine.Receipt(e.Batch); ended || err == nil {
-			return nil, fmt.Errorf("it is late, as batch %s has ended: send it in another batch, or send all again with replace", e.Batch)
+			return nil, fmt.Errorf("it is late, because batch %s has ended: send it in another batch, or send the whole batch again with replace", e.Batch)
 		}
 	}
 	return s.findOrOpen(r, kindRow, key, e.labels)
 }
 
-// autoBatchFor names a cut for its first record, so that the name is the same however often that is read.
+// autoBatchFor names a new batch after its first record's location, so that a second read gives the same name.
 func (s *assembler) autoBatchFor(r *kgo.Record, e *envelope) (*spooledBatch, error) {
 	profile, p, err := s.engine.Settings().Profile(e.Profile)
 	switch {
@@ -148,7 +148,7 @@ func (s *assembler) addEnd(r *kgo.Record, e *envelope) error {
 	if came := int64(b.Rows + b.Rejected); countErr == nil && came != sent {
 		countErr = fmt.Errorf("%d rows came, and its end record says %d: send the batch again, with one key on all its records", came, sent)
 	}
-	if countErr != nil { // even after an early refusal, as the batch may have been sent again meanwhile
+	if countErr != nil { // refuse even after an early refusal, because the batch may have been sent again since
 		b.Refusal = ""
 	}
 	s.close(b, countErr)

@@ -15,13 +15,13 @@ import (
 	"sluice/sinks/broker"
 )
 
-// A session is one try at consuming. It starts from what the state has, and any fault ends it.
-// It joins no group, so a restart has no dead member to wait out.
+// A session is one attempt to consume. It starts from the checkpoints, and any error ends it.
+// It does not join the consumer group, so a restart need not wait for a dead member to time out.
 type session struct {
 	*assembler
 	consumer   *Consumer
 	client     *kgo.Client
-	disconnect func() // the client, which must not be closed twice at once
+	disconnect func() // closes the client once, because concurrent calls of Close are unsafe
 	reading    []*position
 }
 
@@ -29,7 +29,7 @@ const (
 	pollWait       = 100 * time.Millisecond
 	requestTimeout = 15 * time.Second
 
-	maxDecompressedBytes = 64 << 20 // of the records that a producer has compressed together
+	maxDecompressedBytes = 64 << 20 // for the records that a producer compressed together
 )
 
 func (c *Consumer) newSession() (*session, error) {
@@ -49,7 +49,7 @@ func (c *Consumer) newSession() (*session, error) {
 	if s.progress, err = loadProgress(s.engine.Store()); err != nil {
 		return nil, err
 	}
-	if _, err := s.commit(); err != nil { // the state's id, before anyone hears of it
+	if _, err := s.commit(); err != nil { // save the state's id before any broker sees it
 		return nil, err
 	}
 	s.client, err = kgo.NewClient(append(slices.Clip(c.options), broker.FirstPartition(c.settings.Owners),
@@ -60,7 +60,7 @@ func (c *Consumer) newSession() (*session, error) {
 	return s, err
 }
 
-// withTimeout closes the client if need be, as a record in flight would outwait ctx.
+// withTimeout closes the client if ctx ends or the time runs out, because a record in flight ignores ctx.
 func (s *session) withTimeout(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -76,7 +76,7 @@ func (s *session) begin(ctx context.Context) error {
 	if err := s.client.Ping(ctx); err != nil {
 		return err
 	}
-	// The claim comes last, so that a service that must not audit unseats no other.
+	// Claim last, so that a service that fails these checks does not displace another.
 	offsets := map[string]map[int32]kgo.Offset{}
 	claims, err := s.checkClaims(ctx)
 	for _, topic := range []string{s.settings.Receipts, s.settings.Rejected} {
@@ -107,7 +107,7 @@ func (s *session) reportLoss(at location, what string) {
 	s.rejected = append(s.rejected, s.settings.rejection(&kgo.Record{Topic: at.Topic, Partition: at.Partition, Offset: at.Offset}, what))
 }
 
-// step polls once, and makes that durable. passed is the time since the last.
+// step polls once and checkpoints the result. elapsed is the time that the last step took.
 func (s *session) step(ctx context.Context, elapsed time.Duration) error {
 	poll, cancel := context.WithTimeout(ctx, pollWait)
 	fetches := s.client.PollFetches(poll)
@@ -132,7 +132,7 @@ func (s *session) step(ctx context.Context, elapsed time.Duration) error {
 	if err != nil {
 		return err
 	}
-	// Of those that have waited in several partitions, the older should mostly come first.
+	// If records have waited in several partitions, start with the partition that has the oldest.
 	slices.SortStableFunc(partitions, func(a, b kgo.FetchTopicPartition) int { return a.Records[0].Timestamp.Compare(b.Records[0].Timestamp) })
 	s.cache = recordCache{}
 	behind := false
@@ -176,7 +176,7 @@ func (s *session) save(ctx context.Context) error {
 	return err
 }
 
-// check commits to the group, and fails if the brokers are gone or a topic is no longer the same.
+// check commits the group's offsets. It fails if the brokers are unreachable or a topic has changed.
 func (s *session) check(ctx context.Context) error {
 	for _, topic := range s.settings.Topics {
 		detail, err := broker.Describe(ctx, s.client, topic)
@@ -193,7 +193,7 @@ func (s *session) check(ctx context.Context) error {
 	return nil
 }
 
-// status pauses only while audits will make room. If all parcels are unfinished, only reading on can.
+// status sets Paused only if audits will free space. If all batches are still open, only more records can do that.
 func (s *session) status() Status {
 	queued, status := s.auditor.pending(), Status{Connected: true}
 	for _, b := range s.openBatches() {

@@ -16,21 +16,21 @@ type Settings struct {
 	TLS     *broker.TLS  `yaml:"tls"`
 	SASL    *broker.SASL `yaml:"sasl"`
 
-	Topics   []string `yaml:"topics"` // without any, nothing is consumed
+	Topics   []string `yaml:"topics"` // if empty, nothing is consumed
 	Receipts string   `yaml:"receipts"`
 	Rejected string   `yaml:"rejected"`
 	Owners   string   `yaml:"owners"`
 	Group    string   `yaml:"group"`
 
 	FileRoots []string `yaml:"file_roots"`
-	// MaxRows and MaxWait cut the rows that name no batch.
+	// MaxRows and MaxWait say when an automatic batch is closed.
 	MaxRows      int           `yaml:"max_rows"`
 	MaxWait      time.Duration `yaml:"max_wait"`
 	AbandonAfter time.Duration `yaml:"abandon_after"`
 	SpoolBytes   int64         `yaml:"spool_bytes"`
 }
 
-// DefaultSettings have no brokers.
+// DefaultSettings returns the defaults, which name no brokers.
 func DefaultSettings() Settings {
 	return Settings{
 		Topics: []string{"sluice.in"}, Receipts: "sluice.receipts", Rejected: "sluice.rejected", Owners: "sluice.owners", Group: "sluice",
@@ -38,12 +38,12 @@ func DefaultSettings() Settings {
 	}
 }
 
-// Cluster returns the part that a sink shares.
+// Cluster returns the connection settings, which a Kafka sink also uses.
 func (s Settings) Cluster() broker.Settings {
 	return broker.Settings{Brokers: s.Brokers, TLS: s.TLS, SASL: s.SASL}
 }
 
-// Consumes reports whether there is anything to take batches from.
+// Consumes reports whether brokers and topics are configured.
 func (s Settings) Consumes() bool { return len(s.Brokers) > 0 && len(s.Topics) > 0 }
 
 // Validate reports the first setting that is wrong. It reads no certificate.
@@ -52,7 +52,7 @@ func (s Settings) Validate() (err error) {
 	for i, topic := range all {
 		err = cmp.Or(err, broker.CheckTopic(topic))
 		if slices.Contains(all[:i], topic) {
-			return fmt.Errorf("the topic %s is named twice: give each use its own", topic)
+			return fmt.Errorf("the topic %s is named twice: use a separate topic for each purpose", topic)
 		}
 	}
 	switch {
