@@ -13,6 +13,7 @@ import (
 	"sluice/stream"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/naming"
+	"sluice/stream/internal/output"
 	"sluice/stream/internal/source"
 )
 
@@ -129,9 +130,7 @@ func (f *claimedFile) moveToTaken() error {
 		}
 	}
 	for _, name := range []string{filepath.Join(takenFolder, f.Stamp), takenFolder, filepath.Dir(f.From)} {
-		if folder, err := root.Open(name); err == nil {
-			_, _ = folder.Sync(), folder.Close() // not every system can
-		}
+		_ = output.SyncFolder(root.Open, name) // not every file system supports it
 	}
 	return nil
 }
