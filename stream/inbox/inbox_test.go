@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"sluice/rules"
@@ -28,7 +28,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// A fixture is an inbox that the test sweeps itself, on 30 June.
+// A fixture is an inbox that the test polls itself. The engine's date is 30 June.
 type fixture struct {
 	*testing.T
 	*Inbox
@@ -73,7 +73,8 @@ func (d fixture) wantBatches(want ...string) {
 	for _, r := range must(d.engine.Receipts()) {
 		got = append(got, fmt.Sprint(r.Batch, ":", r.Rows))
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		d.Errorf("the batches are %q, want %q", got, want)
 	}
 }
@@ -84,7 +85,8 @@ func (d fixture) wantWaiting(want ...string) {
 	for _, p := range d.Pending() {
 		got = append(got, filepath.ToSlash(p.Name)+" "+p.Waiting)
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		d.Errorf("%q wait, want %q", got, want)
 	}
 }
@@ -92,6 +94,7 @@ func (d fixture) wantWaiting(want ...string) {
 const list = "phone\n13800138001\n138\n"
 
 func TestAFileIsTakenOnItsMarkerAndACorrectionIsRefused(t *testing.T) {
+	t.Parallel()
 	d := newFixture(t, 0)
 	d.drop("nps/gd/june.csv", list, "nps/gd/.june.csv.x7", list, "nps/gd/b.csv.part", list, "nps/gd/b.csv.part.done", "", "npz/a.csv", list)
 	d.pollTwice()
@@ -102,8 +105,8 @@ func TestAFileIsTakenOnItsMarkerAndACorrectionIsRefused(t *testing.T) {
 	d.pollTwice()
 	d.wantOut("nps/gd/nps-gd-20260630-june.receipt.json", `"sender":"gd","date":"2026-06-30","status":"done"`)
 	d.wantOut("nps/gd/nps-gd-20260630-june.failed.csv", "audit_ok\n138,,length,false\n")
-	if aside := must(filepath.Glob(filepath.Join(d.settings.Folder, "nps/gd/_taken/*/june.csv*"))); len(aside) != 2 {
-		t.Errorf("%q are aside", aside)
+	if taken := must(filepath.Glob(filepath.Join(d.settings.Folder, "nps/gd/_taken/*/june.csv*"))); len(taken) != 2 {
+		t.Errorf("the files in _taken are %q", taken)
 	}
 
 	d.drop("nps/gd/june.txt", list+"13800138002\n", "nps/gd/june.DONE", "")
@@ -117,6 +120,11 @@ func TestAFileIsTakenOnItsMarkerAndACorrectionIsRefused(t *testing.T) {
 }
 
 func TestAHeldFileHasItsFailedRowsAndLaterItsFinalReceipt(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, testHeldFile)
+}
+
+func testHeldFile(t *testing.T) {
 	d := newFixture(t, 0)
 	profile := d.engine.Settings().Profiles["nps"]
 	profile.HoldAbove = new(0.1)
@@ -124,10 +132,7 @@ func TestAHeldFileHasItsFailedRowsAndLaterItsFinalReceipt(t *testing.T) {
 	d.drop("nps/a.csv", list, "nps/a.csv.done", "")
 	d.poll(d.Context(), d.Context())
 	d.poll(d.Context(), d.Context())
-	receipt := filepath.Join(d.settings.Outbox, "nps/nps-20260630-a.receipt.json")
-	for _, err := os.Stat(receipt); err != nil; _, err = os.Stat(receipt) {
-		time.Sleep(10 * time.Millisecond)
-	}
+	synctest.Wait()
 	d.wantOut("nps/nps-20260630-a.receipt.json", `"status":"held"`)
 	d.wantOut("nps/nps-20260630-a.failed.csv", "138,,length,false")
 	must(d.engine.Approve(d.Context(), "nps-20260630-a", stream.ApproveOptions{}))
@@ -136,6 +141,7 @@ func TestAHeldFileHasItsFailedRowsAndLaterItsFinalReceipt(t *testing.T) {
 }
 
 func TestFailedRowsFollowAnySpellingOfTheSendersFormat(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ format, content, failed string }{
 		{"CSV", list, "failed.csv"}, {"txt", list, "failed.csv"}, {"ndjson", `{"phone": "138"}`, "failed.jsonl"},
 	} {
@@ -150,6 +156,7 @@ func TestFailedRowsFollowAnySpellingOfTheSendersFormat(t *testing.T) {
 }
 
 func TestMarkers(t *testing.T) {
+	t.Parallel()
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(list)))
 	for marker, refusal := range map[string]string{
 		"2\r\n":                                "",
@@ -162,7 +169,8 @@ func TestMarkers(t *testing.T) {
 	} {
 		d := newFixture(t, 0)
 		d.drop("nps/a.csv", list, "nps/a.csv.done", marker)
-		if d.pollTwice(); refusal == "" {
+		d.pollTwice()
+		if refusal == "" {
 			d.wantBatches("nps-20260630-a:2")
 		} else {
 			d.wantOut("nps/nps-20260630-a.refused.json", refusal)
@@ -171,6 +179,7 @@ func TestMarkers(t *testing.T) {
 }
 
 func TestAnOldMarkerAndNamesLikeThoseOfParts(t *testing.T) {
+	t.Parallel()
 	d := newFixture(t, 0)
 	d.drop("nps/a.csv", list, "nps/a.done", "", "nps/000000_0", list, "nps/gd/202606_1.csv", list, "nps/sh/000001_1.csv", list, "nps/sh/000001_1.done", "")
 	check(os.Chtimes(filepath.Join(d.settings.Folder, "nps/a.done"), time.Time{}, time.Now().Add(-time.Minute)))
@@ -181,6 +190,7 @@ func TestAnOldMarkerAndNamesLikeThoseOfParts(t *testing.T) {
 }
 
 func TestAFileSettles(t *testing.T) {
+	t.Parallel()
 	d := newFixture(t, time.Hour)
 	age := func() {
 		d.seen[filepath.Join("nps", "a.csv")] = observation{fingerprint: d.seen[filepath.Join("nps", "a.csv")].fingerprint}
@@ -198,6 +208,7 @@ func TestAFileSettles(t *testing.T) {
 }
 
 func TestFoldersDatesAndOddNames(t *testing.T) {
+	t.Parallel()
 	d := newFixture(t, 0)
 	d.drop("nps/gd/dt=20260701/000000_0", list, "nps/gd/dt=20260701/000001_0", list, "nps/gd/dt=20260701/_SUCCESS", "",
 		"nps/dt=2026-07-02/六月 (2).csv", list, "nps/dt=2026-07-02/六月 (2).csv.done", "",
@@ -210,10 +221,11 @@ func TestFoldersDatesAndOddNames(t *testing.T) {
 }
 
 func TestACrashAtEachStepOfAClaim(t *testing.T) {
+	t.Parallel()
 	for step := range 4 {
 		d := newFixture(t, 0)
 		d.drop("nps/a.csv", list, "nps/a.done", "2")
-		// It was chosen before midnight.
+		// It was claimed before midnight.
 		taken := claimedFile{inbox: d.Inbox, Stamp: "1", Profile: "nps", From: "a.csv", Marker: "a.done", Batch: "nps-20260629-a", Time: d.engine.Now().AddDate(0, 0, -1)}
 		check(taken.save())
 		check(os.MkdirAll(filepath.Join(taken.senderFolder(), takenFolder, "1"), 0o777))
@@ -225,9 +237,7 @@ func TestACrashAtEachStepOfAClaim(t *testing.T) {
 		}
 		intake, stop := context.WithCancel(t.Context())
 		stop()
-		var running sync.WaitGroup
-		running.Go(func() { check(d.Inbox.Run(intake, t.Context())) })
-		running.Wait()
+		check(d.Inbox.Run(intake, t.Context()))
 		d.pollTwice()
 		d.wantBatches("nps-20260629-a:2")
 		d.wantOut("nps/nps-20260629-a.receipt.json", `"date":"2026-06-29","status":"done"`)

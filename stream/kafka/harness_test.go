@@ -40,7 +40,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// A fixture is topics of a test's own, and a client.
+// A fixture has topics that only one test uses, and a client.
 type fixture struct {
 	*testing.T
 	settings kafka.Settings
@@ -89,12 +89,14 @@ type service struct {
 	*kafka.Consumer
 	ended chan error
 	stop  func()
+	age   func(time.Duration) // see [kafka.Consumer.Accelerate]
 }
 
 func (b *fixture) start(folder string, takeOver bool) *service {
 	store := must(state.Open(folder, state.Options{}))
 	s := &service{Engine: must(stream.NewEngine(store, b.engine, time.Now)), ended: make(chan error, 1)}
 	s.Consumer = must(kafka.NewConsumer(b.settings, func() *stream.Engine { return s.Engine }, takeOver))
+	s.age = s.Accelerate()
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { s.ended <- s.Consumer.Run(ctx, ctx) })
@@ -141,7 +143,7 @@ func (b *fixture) chunks(partition int32, headers, content string, size int) (re
 	return records
 }
 
-// list is a CSV file of the numbers from one index to before another.
+// list returns a CSV file of the numbers with an index in [from, to).
 func list(from, to int) string {
 	text := []byte("phone\n")
 	for i := from; i < to; i++ {
@@ -166,7 +168,7 @@ func (b *fixture) next(topic string) *kgo.Record {
 	return b.unread[topic][0]
 }
 
-// receipt waits for the next one, whose JSON must have each of some texts.
+// receipt waits for the next receipt. Its JSON must contain each wanted text.
 func (b *fixture) receipt(want ...string) (r stream.Receipt) {
 	b.Helper()
 	record := b.next(b.settings.Receipts)
@@ -179,7 +181,7 @@ func (b *fixture) receipt(want ...string) (r stream.Receipt) {
 	return r
 }
 
-// rejection waits for the next one, whose headers and value must have each of some texts.
+// rejection waits for the next rejected record. Its value and headers must contain each wanted text.
 func (b *fixture) rejection(want ...string) {
 	b.Helper()
 	record := b.next(b.settings.Rejected)
@@ -203,6 +205,18 @@ func (b *fixture) until(what string, reached func() bool) {
 	}
 }
 
+// abandon waits until the batch is pending, and then lets time pass until no batch is.
+func (b *fixture) abandon(s *service, batch string) {
+	b.Helper()
+	b.until("spooled", func() bool {
+		return slices.ContainsFunc(s.Status().Pending, func(p stream.Pending) bool { return p.Name == batch })
+	})
+	b.until("abandoned", func() bool {
+		s.age(b.settings.AbandonAfter)
+		return len(s.Status().Pending) == 0
+	})
+}
+
 func (b *fixture) committed() int64 {
 	offsets, _ := b.admin().FetchOffsets(b.Context(), b.settings.Group)
 	offset, _ := offsets.Lookup(b.settings.Topics[0], 0)
@@ -215,7 +229,7 @@ func (s *service) rows(batch string) string {
 	return text.String()
 }
 
-// holdAudits fills the engine with batches that cannot be read until release.
+// holdAudits fills the engine with batches whose reads block until release is called.
 func (b *fixture) holdAudits(s *service) (release func()) {
 	slow := make(slowFile)
 	for range runtime.GOMAXPROCS(0) + 1 {

@@ -12,7 +12,7 @@ import (
 	"sluice/stream"
 )
 
-func TestARestartGoesOnFromTheSpool(t *testing.T) {
+func TestARestartContinuesFromTheSpool(t *testing.T) {
 	onEachBroker(t, func(b *fixture) {
 		folder, chunks := b.TempDir(), b.chunks(0, "batch=file", list(0, 100), 500)
 		s := b.start(folder, false)
@@ -33,7 +33,7 @@ func TestARestartGoesOnFromTheSpool(t *testing.T) {
 		b.send("batch=rows kind=end rows=1", "")
 		b.receipt(`"batch":"rows"`, `"rows":1,"ok":1`)
 		b.until("committed", func() bool { return b.committed() == 6 })
-		b.until("tidy", func() bool {
+		b.until("cleaned up", func() bool {
 			return len(must(s.Store().Notes("kafka/parcel"))) == 0 && len(must(os.ReadDir(folder+"/parcels"))) == 0
 		})
 	})
@@ -71,7 +71,8 @@ func TestAbortedRecordsAreNotAudited(t *testing.T) {
 			check(producer.ProduceSync(b.Context(), b.record(0, "kind=chunk name=a.csv", list(0, rows+1))).FirstErr())
 			check(producer.EndTransaction(b.Context(), end))
 		}
-		if b.receipt(`"rows":2,"ok":2`); len(must(s.Receipts())) != 1 {
+		b.receipt(`"rows":2,"ok":2`)
+		if len(must(s.Receipts())) != 1 {
 			b.Error("the aborted file was audited")
 		}
 	})
@@ -115,11 +116,12 @@ func TestATopicHasOneStateFolder(t *testing.T) {
 		s.stop()
 		b.send("kind=chunk name=a.csv", list(0, 5))
 
-		// Neither another group nor the first one's absence lets a second in.
+		// A second state folder is refused, even with another group and with the first service stopped.
 		group := b.settings.Group
 		b.settings.Group += "2"
 		other := b.start(second, false)
-		if b.wantNotOwner(other, "belongs to another state folder"); len(must(other.Receipts())) > 0 {
+		b.wantNotOwner(other, "belongs to another state folder")
+		if len(must(other.Receipts())) > 0 {
 			b.Error("it has audited")
 		}
 		other.stop()

@@ -18,7 +18,6 @@ import (
 
 func TestChunksInterleavedShuffledAndRepeated(t *testing.T) {
 	onEachBroker(t, func(b *fixture) {
-		b.settings.AbandonAfter = 2 * time.Second
 		var records []*kgo.Record
 		for i := range 3 {
 			chunks := b.chunks(0, fmt.Sprintf("batch=b%d", i), list(100*i, 100*i+150), 200)
@@ -34,10 +33,9 @@ func TestChunksInterleavedShuffledAndRepeated(t *testing.T) {
 		if ok != 350 || !strings.HasSuffix(s.rows("b2"), ",+8613800000349,,true\n") {
 			b.Errorf("%d rows are ok", ok)
 		}
-		// A stray repeat gets no receipt, and a whole file again gets its first.
+		// A repeated chunk gets no receipt. A repeated file gets its first receipt again.
 		b.produce(b.chunks(0, "batch=b0", list(0, 150), 200)[1])
-		b.until("spooled", func() bool { return len(s.Status().Pending) > 0 })
-		b.until("dropped", func() bool { return len(s.Status().Pending) == 0 })
+		b.abandon(s, "b0")
 		b.produce(b.chunks(1, "batch=b0", list(0, 150), 999)...)
 		b.receipt(`"batch":"b0"`, `"replayed":true`)
 	})
@@ -45,14 +43,13 @@ func TestChunksInterleavedShuffledAndRepeated(t *testing.T) {
 
 func TestFilesThatAreRefused(t *testing.T) {
 	onEachBroker(t, func(b *fixture) {
-		b.settings.AbandonAfter, b.engine.Limits.Bytes = time.Second, 5000
+		b.engine.Limits.Bytes = 5000
 		s := b.serve()
 		damaged, disagreeing := b.chunks(0, "batch=damaged", list(0, 50), 400), b.chunks(0, "batch=two sender=a", list(0, 50), 400)
 		damaged[1].Value[5], disagreeing[1] = '9', b.chunks(0, "batch=two sender=b", list(0, 50), 400)[1]
 		for want, records := range map[string][]*kgo.Record{
 			"its SHA-256 is":                      damaged,
 			`give the sender as \"a\" and as \"b`: disagreeing,
-			"400 of its 606 bytes came":           b.chunks(0, "batch=abandoned", list(0, 50), 400)[:1],
 			"raise limits.bytes":                  b.chunks(0, "batch=large", list(0, 500), 2000),
 			`there is no profile \"npz\"`:         b.chunks(0, "profile=npz", list(0, 5), 400),
 			"has no name header":                  {b.record(0, "kind=chunk", list(0, 5))},
@@ -62,8 +59,13 @@ func TestFilesThatAreRefused(t *testing.T) {
 			b.receipt(`"status":"refused"`, want)
 			b.rejection("source_offset=", "reason=")
 		}
+		b.produce(b.chunks(0, "batch=abandoned", list(0, 50), 400)[0])
+		b.abandon(s, "abandoned")
+		b.receipt(`"status":"refused"`, "400 of its 606 bytes came")
+		b.rejection("source_offset=", "reason=")
 		b.produce(b.record(0, "kind=chunk name=a.csv", list(0, 50)))
-		if b.receipt(`"status":"done"`, `"ok":50`); len(must(s.Receipts())) != 1 {
+		b.receipt(`"status":"done"`, `"ok":50`)
+		if len(must(s.Receipts())) != 1 {
 			b.Error("a refused batch was recorded")
 		}
 	})
@@ -100,7 +102,6 @@ func TestWhatCannotBeUsedIsRejectedAndBlocksNothing(t *testing.T) {
 
 func TestRowsAndTheirEnd(t *testing.T) {
 	onEachBroker(t, func(b *fixture) {
-		b.settings.AbandonAfter = 2 * time.Second
 		s := b.serve()
 		b.send("batch=a", `{"phone": 13800000001, "big": 12345678901234567890.10}`)
 		b.send("batch=b kind=row", row(1), row(2))
@@ -121,11 +122,12 @@ func TestRowsAndTheirEnd(t *testing.T) {
 		b.receipt(`"batch":"b"`, `"rows":2,"ok":1`)
 
 		b.send("batch=c", row(5))
+		b.abandon(s, "c")
 		b.receipt(`"batch":"c"`, `"refused"`, "no end record")
 	})
 }
 
-func TestOneSendingDoesNotSpoilTheNext(t *testing.T) {
+func TestOneUploadDoesNotAffectTheNext(t *testing.T) {
 	onEachBroker(t, func(b *fixture) {
 		b.engine.Limits.Columns, b.settings.MaxWait = 2, 100*time.Millisecond
 		tried := b.chunks(0, "batch=file dry_run=true", list(0, 50), 400)
@@ -149,9 +151,9 @@ func TestOneSendingDoesNotSpoilTheNext(t *testing.T) {
 	})
 }
 
-func TestRowsWithoutABatchAreCut(t *testing.T) {
+func TestRowsWithoutABatchGoIntoAutomaticBatches(t *testing.T) {
 	onEachBroker(t, func(b *fixture) {
-		b.settings.MaxRows, b.settings.MaxWait = 3, time.Second
+		b.settings.MaxRows, b.settings.MaxWait = 3, 100*time.Millisecond
 		yesterday := b.record(0, "", row(0))
 		yesterday.Timestamp = time.Now().AddDate(0, 0, -1)
 		b.produce(yesterday)
@@ -164,7 +166,7 @@ func TestRowsWithoutABatchAreCut(t *testing.T) {
 		if topic := b.settings.Topics[0]; first.Batch != topic+"-0-0" || first.OK != 3 || first.Date != yesterday.Timestamp.Format(time.DateOnly) || second.Batch != topic+"-0-3" || second.OK != 1 {
 			b.Errorf("%+v\n%+v", first, second)
 		}
-		// No sender could send a refused cut again, so its rows come back.
+		// No sender could send a refused automatic batch again, so each of its rows is rejected.
 		b.send("", `{"name": "Wang"}`)
 		b.receipt(`"refused"`)
 		b.rejection(`{"name": "Wang"}`, "no phone column")
@@ -207,7 +209,7 @@ func TestPushReplacesOnceAndFindsItsOwnReceipt(t *testing.T) {
 			b.Errorf("%+v", r)
 		}
 		_, _ = b.receipt(), b.receipt()
-		// A producer's retry has the same timestamp, and a second replacement another.
+		// A producer's retry has the same timestamp. A second replacement has a different one.
 		replacement := b.record(0, "kind=chunk name=a.csv batch=b replace=true contacts=keep", list(100_000, 100_003))
 		start := time.Now()
 		for i, want := range []string{`"replayed":false,"rows":3,"ok":3`, `"replayed":true,"rows":3,"ok":3`, `"replayed":false,"rows":3,"ok":0`} {

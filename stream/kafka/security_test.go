@@ -35,8 +35,10 @@ func selfSigned(t *testing.T) (broker.TLS, *tls.Config) {
 }
 
 func TestTLSAndSASLInAndOut(t *testing.T) {
+	t.Parallel()
 	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"} {
 		t.Run(mechanism, func(t *testing.T) {
+			t.Parallel()
 			files, server := selfSigned(t)
 			cluster := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.TLS(server), kfake.EnableSASL(), kfake.Superuser(mechanism, "me", "s3cret/@")))
 			t.Cleanup(cluster.Close)
