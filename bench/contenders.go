@@ -8,15 +8,15 @@ import (
 	"sluice/bench/internal/process"
 )
 
-// A contender does a workplace's job, and leaves NAME.parquet there. Each run starts from the same state.
+// A contender does a workspace's job, and writes NAME.parquet there. Each run starts from the same state.
 type contender struct {
 	name string
 	run  func() (process.Sample, error)
-	// otherWork means that it has other verdicts, or none.
+	// otherWork means that its verdicts are not compared, because they differ or it gives none.
 	otherWork bool
 }
 
-// audit is the standard job's command.
+// audit returns the contender that runs the standard job's command.
 func (w workspace) audit(file string, flags ...string) contender {
 	return contender{name: "sluice", run: func() (process.Sample, error) {
 		if err := errors.Join(os.RemoveAll(w.path("sluice.parquet")), w.resetState()); err != nil {
@@ -26,12 +26,12 @@ func (w workspace) audit(file string, flags ...string) contender {
 	}}
 }
 
-// command is any other, which must leave the state as it was.
+// command returns a contender that runs any other command. The command must not change the state.
 func (w workspace) command(name, program string, args ...string) contender {
 	return contender{name: name, otherWork: true, run: func() (process.Sample, error) { return process.Run(w.folder, program, args...) }}
 }
 
-// raceOf returns a job that is a race.
+// raceOf returns a job that races the contenders.
 func raceOf(contenders func(workspace) ([]contender, error)) func(workspace) error {
 	return func(w workspace) error {
 		all, err := contenders(w)
@@ -42,7 +42,7 @@ func raceOf(contenders func(workspace) ([]contender, error)) func(workspace) err
 	}
 }
 
-// race has contenders take turns, so that noise falls on all alike. A first round, not counted, gives the verdicts.
+// race runs the contenders in turn, so that noise affects all equally. The first round is not timed, and is used to compare verdicts.
 func (w workspace) race(contenders []contender) error {
 	samples := make([][]process.Sample, len(contenders))
 	for round := range w.rounds + 1 {

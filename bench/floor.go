@@ -18,8 +18,8 @@ import (
 
 const floorName = "floor"
 
-// floor is what no program can do without: it decompresses the three columns that the
-// audit needs, and meanwhile copies the file and syncs the copy. It starts no process.
+// floor is the least work that any program must do: decompress the three columns that the audit needs,
+// and meanwhile copy the file and sync the copy. It starts no process.
 func (w workspace) floor() contender {
 	return contender{name: floorName, otherWork: true, run: func() (process.Sample, error) {
 		content, err := os.ReadFile(w.path("batch.parquet"))

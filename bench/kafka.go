@@ -18,7 +18,7 @@ import (
 	"sluice/bench/internal/process"
 )
 
-// measureKafka holds a push against its parts, which are one run and the bytes' way through the broker, and JSON rows against DuckDB.
+// measureKafka compares a push with the sum of its parts (one run, and the transfer through the broker), and JSON rows with DuckDB.
 func measureKafka(w workspace) error {
 	err := writeFile(w.path("batch.jsonl"), func(out io.Writer) error {
 		buffer := bufio.NewWriter(out)
@@ -40,7 +40,7 @@ func measureKafka(w workspace) error {
 	return err
 }
 
-// withTopic gives a try a topic of its own, a client that reads another, and a service to start.
+// withTopic creates a new topic and the service's configuration, and calls try with a client that reads the topic plus readSuffix.
 func (w workspace) withTopic(readSuffix string, try func(client *kgo.Client) error) error {
 	ctx, topic := context.Background(), "bench"+rand.Text()[:8]
 	client, err := kgo.NewClient(kgo.SeedBrokers(w.kafka), kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()),
@@ -78,7 +78,7 @@ func (w workspace) push() (s process.Sample, err error) {
 	return s, err
 }
 
-// roundTrip produces the file's bytes, and consumes them meanwhile. It has connected before, and keeps nothing.
+// roundTrip produces the file's bytes, and consumes them concurrently. Connecting is not timed, and the bytes are discarded.
 func (w workspace) roundTrip() (s process.Sample, err error) {
 	content, err := os.ReadFile(w.path("batch.parquet"))
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	_ "modernc.org/sqlite"
 )
 
-// measureKills holds a load that was killed many times against a run that was left alone.
+// measureKills compares a load that was killed many times with an uninterrupted run.
 func measureKills(w workspace) error {
 	alone, err := w.audit("batch.parquet").run()
 	if err != nil {

@@ -30,7 +30,7 @@ func (h *harness) findPeers() error {
 	return nil
 }
 
-// installed returns those of the peers that are.
+// installed returns those of the named peers that are installed.
 func (h *harness) installed(names ...string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return h.versions[name] == "" })
 }
@@ -67,7 +67,7 @@ func (w workspace) peer(name, format string) contender {
 	}}
 }
 
-// script takes a peer's own word for its time, which leaves out the interpreter's start.
+// script runs a peer. It uses the time that the peer prints, which excludes the interpreter's start.
 func (w workspace) script(name string, args ...string) (process.Sample, error) {
 	s, err := process.Run(w.folder, w.python, append([]string{filepath.Join(w.scripts, name)}, args...)...)
 	if err == nil {

@@ -14,7 +14,7 @@ import (
 
 // This file has the jobs that ask about batches which have been audited.
 
-// metrics returns six for each channel.
+// metrics returns six metrics for each channel.
 func metrics() (all []string) {
 	for _, channel := range []string{"cati", "ivr", "web"} {
 		for i, kind := range []string{"count: rows", "count: name", "sum: amount", "mean: amount", "ratio: [ok, rows]", "ratio: [amount, ok]"} {
@@ -61,7 +61,7 @@ func inTurn(name string, parts []contender) contender {
 	}}
 }
 
-// checkMetrics wants the same figures from each way, whose commands print reports or receipts.
+// checkMetrics checks that each way gives the same figures. The commands print reports or receipts.
 func checkMetrics(w workspace, ways ...[]contender) error {
 	var first map[string]float64
 	for _, way := range ways {

@@ -63,7 +63,7 @@ func diffContenders(w workspace) ([]contender, error) {
 	return []contender{own, peer}, errors.Join(err, checkSame(w, "sluice.parquet", "duckdb.parquet"))
 }
 
-// checkSame wants two files to have the same rows, and some.
+// checkSame checks that two files have the same rows, and are not empty.
 func checkSame(w workspace, first, second string) error {
 	s, err := w.run("diff", first, second, "--key", "id", "--change-column", "difference", "--out", "difference.parquet", "--json")
 	var found struct{ Rows, Unchanged int }

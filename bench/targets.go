@@ -10,7 +10,7 @@ const stateFigure = "the state folder"
 
 var targetJobs = []string{"standard", "10m-rows", "100m-contacts", "small-batches", "3000-batches"}
 
-// A target is how many times quicker sluice must be than the quicker peer is on some job.
+// A target says how many times quicker sluice must be than the quickest peer on a job.
 type target struct {
 	job, peersJob string
 	lead          float64
@@ -27,7 +27,7 @@ var targets = []target{
 
 const maxStateBytes = 4
 
-// judge passes over a target whose jobs were not run.
+// judge evaluates the targets whose jobs were run.
 func judge(found []result.Job) (judged []result.Target) {
 	byName := map[string]result.Job{}
 	for _, j := range found {

@@ -15,7 +15,7 @@ import (
 	"sluice/bench/internal/process"
 )
 
-// This file has the jobs in which sluice is held against itself.
+// This file has the jobs that compare variants of sluice's own work.
 
 const tenRules = `  rules:
     - {tag: a, column: id, required: true}

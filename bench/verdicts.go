@@ -19,8 +19,8 @@ type verdict struct {
 	OK    bool   `parquet:"audit_ok,optional"`
 }
 
-// verdictsIn goes through a file, or the parts in a folder of Spark's, and ends with any error. It holds
-// few rows at once: memory that the harness has once had would count towards each later child's peak.
+// verdictsIn yields the verdicts of a file, or of a folder of Spark's part files, and then any error. It holds
+// few rows at once, because the harness's peak memory would count towards that of each later child process.
 func verdictsIn(path string) iter.Seq2[verdict, error] {
 	return func(yield func(verdict, error) bool) {
 		parts, _ := filepath.Glob(filepath.Join(path, "part-*")) // the pattern is valid
@@ -52,7 +52,7 @@ func verdictsIn(path string) iter.Seq2[verdict, error] {
 	}
 }
 
-// checkVerdicts compares the contenders' outputs row by row. A time means nothing for other work.
+// checkVerdicts compares the contenders' outputs row by row. Times are comparable only for the same result.
 func checkVerdicts(w workspace, contenders []contender) error {
 	var names []string
 	for _, c := range contenders {

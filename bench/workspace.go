@@ -88,7 +88,7 @@ func (w workspace) prepare() error {
 	return err
 }
 
-// resetState makes used-state what state is. It syncs the copy, or a run's own syncs would wait for it.
+// resetState copies state to used-state. It syncs the copy, or a run's own syncs would wait for it.
 func (w workspace) resetState() error {
 	if err := os.RemoveAll(w.path("used-state")); err != nil {
 		return err

@@ -1,9 +1,8 @@
 // Package rules judges the rows of a batch: Arrow columns and look-up results
 // go in, and verdicts come out. It touches no file, network, clock or database.
 //
-// An audit has three steps. [Audit.Read] and [Audit.ReadOwn] take the columns, [Audit.Check] runs
-// what needs no state, and [Audit.Judge] adds what the state knows. Only the
-// last depends on other batches.
+// An audit has three steps. [Audit.Read] and [Audit.ReadOwn] take the columns, [Audit.Check] runs the checks that
+// need no state, and [Audit.Judge] adds the results of the look-ups. Only the last step depends on other batches.
 package rules
 
 import (
@@ -19,7 +18,7 @@ import (
 	"sluice/rules/cell"
 )
 
-// An Audit holds one batch on its way to a verdict.
+// An Audit holds one batch while it is being checked.
 type Audit struct {
 	profile Profile
 	country country
@@ -40,17 +39,17 @@ type Audit struct {
 	tagged []rowSet // for each of tags
 }
 
-// Given is what an audit needs beside its profile.
+// Given is the reference data that an audit needs besides its profile.
 type Given struct {
 	Places  *Places         // if the profile checks regions
 	Masters map[int]*Master // for each rule with a lookup, by its position
-	Quotas  []Quota         // which [Profile.CheckQuotas] has passed
-	// Date is the batch's, from which a bound may count.
+	Quotas  []Quota         // must have passed [Profile.CheckQuotas]
+	// Date is the batch's date. A rule's min or max may be relative to it.
 	Date        arrow.Date32
 	Conventions cell.Conventions
 }
 
-// NewAudit starts the audit of so many rows.
+// NewAudit starts the audit of a batch with this many rows.
 func NewAudit(profile Profile, given Given, rows int) (*Audit, error) {
 	if err := profile.Validate(); err != nil {
 		return nil, err
@@ -94,9 +93,8 @@ type Columns struct {
 	Phone, Province, AreaCode arrow.Array
 }
 
-// Read takes the rows from firstRow on. Calls may come in any order and at the
-// same time, and must give each cell of the profile's columns once. It keeps
-// nothing of a column but its dictionary.
+// Read takes the rows from firstRow on. Calls may be concurrent and in any order. Together they must give each
+// cell of the profile's columns exactly once. Read keeps no reference to a column, except to its dictionary.
 func (a *Audit) Read(firstRow int, columns Columns) error {
 	if err := a.phones.fill(a.numbers, firstRow, columns.Phone); err != nil {
 		return fmt.Errorf("the phone column cannot be read, as %w", err)
@@ -156,6 +154,6 @@ func (a *Audit) checkDuplicates() {
 	}
 }
 
-// Numbers returns the distinct usable numbers, ascending, after [Audit.Check].
-// They are what must be looked up for [Audit.Judge], and must not be changed.
+// Numbers returns the distinct usable numbers in ascending order, after [Audit.Check]. The caller
+// looks them up for [Audit.Judge], and must not change them.
 func (a *Audit) Numbers() []uint64 { return a.order.numbers }

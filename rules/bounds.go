@@ -68,7 +68,7 @@ func (b *bounds) containsText(text []byte) (bool, error) {
 	return err == nil && b.min <= number && number <= b.max, err
 }
 
-// judgeValues spares typed columns the way through text. It returns false for the others. With nil bounds, every value passes.
+// judgeValues checks a typed column without converting it to text. It returns false for other columns. If b is nil, every value passes.
 func (b *bounds) judgeValues(column arrow.Array, out []outcome) bool {
 	low, high, numbers, dates := math.Inf(-1), math.Inf(1), true, true
 	if b != nil {

@@ -18,23 +18,23 @@ import (
 // the zero value, and a numeric cell's text is its whole digits.
 type cellKernel[T any] struct {
 	judge func(cell []byte) T
-	// fewValues is set where cells repeat and judge is slow or allocates.
+	// fewValues caches judge's results. Set it if cells repeat, and judge is slow or allocates.
 	fewValues bool
 	// exact gives judge a numeric cell's full text.
 	exact bool
-	// direct, which may be nil, judges a column without its text, if it can.
+	// direct judges a typed column without converting it to text, and reports whether it could. It may be nil.
 	direct func(column arrow.Array, out []T) bool
 
-	// The pieces of a column share a dictionary, which is judged for the first.
+	// The pieces of a column share a dictionary, which is judged only once.
 	mu         sync.Mutex
 	dictionary arrow.ArrayData
 	judged     []T
 }
 
-// maxMemoized bounds the memory spent on a column that was meant to have few values.
+// maxMemoized bounds the cache, in case a column has more distinct values than expected.
 const maxMemoized = 1 << 14
 
-// fill runs a piece of a column into its place among all rows, if both exist.
+// fill judges a piece of a column into byRow, from firstRow on. It does nothing if either is nil.
 func (k *cellKernel[T]) fill(byRow []T, firstRow int, piece arrow.Array) error {
 	if byRow == nil || piece == nil {
 		return nil
@@ -159,7 +159,7 @@ func (m nullMask) has(i int) bool {
 	return m.bits == nil || m.bits[uint(m.offset+i)/8]>>(uint(m.offset+i)%8)&1 != 0
 }
 
-// exactText leaves NaN empty, as pandas means it.
+// exactText treats NaN as empty, which is what it means in pandas.
 func exactText(column arrow.Array) cell.Formatter {
 	format := cell.Format(column)
 	if !arrow.IsFloating(column.DataType().ID()) {
@@ -189,7 +189,7 @@ func cellText(column arrow.Array) (cell.Formatter, error) {
 	case *array.Decimal128:
 		return decimalText(c), nil
 	}
-	// A 32-bit float is not among them: it turns a number into somebody else's.
+	// A 32-bit float is refused, because its rounding turns a number into somebody else's.
 	return nil, fmt.Errorf("it holds %s values: export it as text, whole numbers or decimals", column.DataType())
 }
 

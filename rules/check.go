@@ -14,7 +14,7 @@ import (
 	"sluice/rules/cell"
 )
 
-// An outcome is what a rule finds of one cell.
+// An outcome is a rule's result for one cell.
 type outcome = byte
 
 const (
@@ -71,7 +71,7 @@ func (c *cellCheck) judge(text []byte) outcome {
 	return passes
 }
 
-// countCharacters counts the bytes that start one.
+// countCharacters counts the bytes that start a UTF-8 character.
 func countCharacters(text []byte) (count int) {
 	for ; len(text) >= 8; text = text[8:] {
 		word := binary.LittleEndian.Uint64(text)
@@ -85,7 +85,7 @@ func countCharacters(text []byte) (count int) {
 	return count
 }
 
-// An AmbiguousCell is one that a rule cannot judge without a setting.
+// An AmbiguousCell is the error for a cell that a rule cannot judge without a setting, such as the date order.
 type AmbiguousCell struct {
 	Row    int // from 1
 	Column string
@@ -108,7 +108,7 @@ func (c *cellCheck) kernel() *cellKernel[outcome] {
 	return kernel
 }
 
-// forNumbers is the check for a column that is not text, and so has no decimal comma.
+// forNumbers returns the check for a column that is not text, and so has no decimal comma.
 func (c *cellCheck) forNumbers() *cellCheck {
 	other := *c
 	if c.bounds != nil {
@@ -125,7 +125,8 @@ func isText(kind arrow.DataType) bool {
 	return arrow.IsBaseBinary(kind.ID())
 }
 
-// reader returns what adds the rows that fail to a rule's. It fails on an ambiguous cell, unless the rule may not be for its row.
+// reader returns a reader that adds failing rows to r. An ambiguous cell is an error. If the rule has
+// a when, that error waits until it is known whether the rule applies to the row.
 func (c *cellCheck) reader(column string, r *runningRule) columnReader {
 	kernels, marks := map[bool]*cellKernel[outcome]{true: c.kernel(), false: c.forNumbers().kernel()}, [4]uint64{fails: 1}
 	if c.Required {

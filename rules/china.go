@@ -14,8 +14,7 @@ const (
 	chinaLong  = 86e11
 )
 
-// plainChineseMobile reads the cell that nine rows in ten have, eleven bare
-// digits from 13 to 19, eight digits at a time.
+// plainChineseMobile is the fast path for nine rows in ten: eleven bare digits that start with 13 to 19. It reads eight digits at a time.
 func plainChineseMobile(cell []byte) (uint64, bool) {
 	if len(cell) != 11 {
 		return 0, false
@@ -52,7 +51,7 @@ func (d dialled) outsideChina() bool {
 	return d.international && !bytes.HasPrefix(d.digits, []byte(chinaCode))
 }
 
-// chineseNumber judges digits that are not outsideChina.
+// chineseNumber returns the number, or its fault. d must not be outsideChina.
 func chineseNumber(d dialled) uint64 {
 	national := d.digits
 	if d.international || len(national) > 11 {

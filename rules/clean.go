@@ -10,8 +10,7 @@ const maxExtensionDigits = 6
 
 var extensionMarks = [...]string{"转", "分机", "ext", "x", "#"}
 
-// clean strips from a cell all that is only a way of writing a number. It
-// builds the result in scratch, so that short cells cost no allocation.
+// clean removes a number's formatting. It builds the result in scratch, so short cells need no allocation.
 func clean(scratch, cell []byte) []byte {
 	if text, ok := cleanPlain(scratch[:0], cell); ok {
 		return text
@@ -25,7 +24,7 @@ func clean(scratch, cell []byte) []byte {
 	return cutExtension(dropPunctuation(text))
 }
 
-// cleanPlain is a short cut for digits, a plus, spaces, dashes and parentheses.
+// cleanPlain is the fast path for cells with only digits, a plus, spaces, dashes and parentheses.
 func cleanPlain(text, cell []byte) ([]byte, bool) {
 	for _, c := range cell {
 		if c-'0' <= 9 || c == '+' {
@@ -70,8 +69,8 @@ func dropPunctuation(text []byte) []byte {
 	return kept
 }
 
-// cutExtension wants a digit after the mark: 0755-8612345x is a masked number,
-// and what precedes the x is somebody else's.
+// cutExtension removes an extension. The mark must be followed by a digit: 0755-8612345x is a masked
+// number, and without the x it would be somebody else's.
 func cutExtension(text []byte) []byte {
 	end := len(text)
 	for end > 0 && text[end-1]-'0' <= 9 {
@@ -92,10 +91,10 @@ func cutExtension(text []byte) []byte {
 type dialled struct {
 	digits        []byte
 	international bool   // digits start with a country code
-	zeros         []byte // all of it, if that came after 00
+	zeros         []byte // all digits, including the leading 00, if the cell starts with 00
 }
 
-// readDialled returns false if anything but digits is left of the cell.
+// readDialled cleans a cell. It returns false if anything but digits remains.
 func readDialled(scratch, cell []byte) (dialled, bool) {
 	text := clean(scratch, cell)
 	var d dialled

@@ -11,7 +11,7 @@ import (
 // The scopes of a [Cooldown].
 const (
 	ScopeAll     = "all"     // contacts of every profile count
-	ScopeProfile = "profile" // only the profile's own count, and history without a profile
+	ScopeProfile = "profile" // only the profile's own contacts count, and history without a profile
 )
 
 const maxCooldownDays = 36500
@@ -47,15 +47,14 @@ type Contact struct {
 	Day     arrow.Date32
 }
 
-// Counts reports whether an earlier contact weighs against a planned one.
+// Counts reports whether an earlier contact counts towards the cool-down of a planned one.
 func (c Cooldown) Counts(earlier, planned Contact) bool {
 	apart := int(planned.Day) - int(earlier.Day)
 	inScope := c.Scope == ScopeAll || earlier.Profile == "" || earlier.Profile == planned.Profile
 	return inScope && max(apart, -apart) < c.Days
 }
 
-// FreeDay returns the first day, from planned's on, on which none of the
-// cool-downs blocks a number with these contacts.
+// FreeDay returns the first day, on or after planned.Day, on which no cool-down blocks a number with these contacts.
 func FreeDay(cooldowns []Cooldown, contacts []Contact, planned Contact) arrow.Date32 {
 	blocks := func(c Cooldown) bool {
 		count := 0

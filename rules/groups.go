@@ -12,17 +12,17 @@ import (
 	"sluice/rules/cell"
 )
 
-// maxValues bounds the values of a column that rows are grouped by.
+// maxValues limits the distinct values of a column that rows are grouped by.
 const maxValues = MaxStrata
 
-// A dimension numbers a column's values. Zero is the blank one.
+// A dimension gives each distinct value of a column an id. The blank value has id zero.
 type dimension struct {
 	key   func(text []byte) string
 	byRow []uint16
 
 	mu    sync.Mutex
 	ids   map[string]uint16
-	names []string // the last of each one's spellings in the alphabet, so that the order of the rows does not matter
+	names []string // by id, the spelling that sorts last, so that row order does not matter
 }
 
 // groupKey lets all spellings of a province or an area code be one group.
@@ -39,7 +39,7 @@ func groupKey(p Profile, column string) func(text []byte) string {
 	return func(text []byte) string { return string(cell.Key(nil, text)) }
 }
 
-// startDimension has the audit fail with crowded, which may be nil, once the column has too many values.
+// startDimension starts to read a column. If the column has too many values, the audit fails with errTooMany, unless that is nil.
 func (a *Audit) startDimension(column string, errTooMany error) *dimension {
 	d := &dimension{key: groupKey(a.profile, column), byRow: make([]uint16, len(a.numbers)), ids: map[string]uint16{"": 0}, names: []string{""}}
 	kernel := &cellKernel[uint16]{exact: true, fewValues: true, judge: d.intern}
@@ -61,7 +61,7 @@ func (d *dimension) hasTooMany() bool {
 	return len(d.names) > maxValues+1
 }
 
-// intern leaves room for as many values again, which quotas may bring.
+// intern returns a value's id. It allows twice maxValues, because quotas may add values.
 func (d *dimension) intern(text []byte) uint16 {
 	key, name := d.key(text), string(bytes.TrimSpace(text))
 	d.mu.Lock()
@@ -78,7 +78,7 @@ func (d *dimension) intern(text []byte) uint16 {
 
 func (d *dimension) name(id uint16) string { return fmt.Sprintf("%.60s", d.names[id]) }
 
-// A grouping numbers the combinations of some dimensions' values.
+// A grouping gives an id to each combination of some dimensions' values.
 type grouping struct {
 	byRow  []uint16
 	values [][]uint16 // of each group, in each dimension
@@ -86,7 +86,7 @@ type grouping struct {
 
 func oneGroup(rows int) grouping { return grouping{make([]uint16, rows), [][]uint16{nil}} }
 
-// split uses up a dimension. It fails if that would make more than so many groups.
+// split refines the groups by d, and takes over d's memory. It fails if there would be more than most groups.
 func (g grouping) split(d *dimension, most int) (finer grouping, ok bool) {
 	finer.byRow, d.byRow = d.byRow, nil
 	next, byRow, before := make([][]uint16, len(g.values)), finer.byRow, g.byRow

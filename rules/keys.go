@@ -10,8 +10,8 @@ import (
 	"sluice/rules/cell"
 )
 
-// A fingerprint stands for the keys of a row's cells, and is zero if all are blank. It is the sum of
-// the cells' own, so columns can come in any order. With 128 bits, two in 50 million rows are alike by chance once in 10²³ batches.
+// A fingerprint is a hash of a row's cells, or zero if all are blank. It is the sum of the cells' hashes, so
+// columns can arrive in any order. With 128 bits, a batch of 50 million rows has a collision once in 10²³ batches.
 type fingerprint [2]uint64
 
 // A fingerprinter takes the fingerprints of some columns.
@@ -20,7 +20,7 @@ type fingerprinter struct {
 	mu      sync.Mutex
 }
 
-// seeds has two for each column. Rows and master data must share them.
+// seeds has two hash seeds for each column. Rows and master data must use the same seeds.
 type seeds [][2]maphash.Seed
 
 func newSeeds(columns int) seeds {
@@ -70,7 +70,7 @@ func newFingerprintIndex(fingerprints []fingerprint) fingerprintIndex {
 	return fingerprintIndex{fingerprints, make([]uint32, 2*len(fingerprints)+1)}
 }
 
-// slot returns the one that has f, or the empty one that would.
+// slot returns the slot that holds f, or the empty slot where f belongs.
 func (x fingerprintIndex) slot(f fingerprint) *uint32 {
 	for at, _ := bits.Mul64(f[0], uint64(len(x.slots))); ; at++ {
 		if at == uint64(len(x.slots)) {
@@ -82,7 +82,7 @@ func (x fingerprintIndex) slot(f fingerprint) *uint32 {
 	}
 }
 
-// insert reports whether an earlier position has the same.
+// insert adds a position, and reports whether an earlier position has the same fingerprint.
 func (x fingerprintIndex) insert(position int) (repeated bool) {
 	slot := x.slot(x.fingerprints[position])
 	repeated = *slot != 0
@@ -102,7 +102,7 @@ type Master struct {
 	index         func() fingerprintIndex
 }
 
-// NewMaster returns one without rows, for a rule of a profile.
+// NewMaster returns empty master data for a rule of a profile.
 func NewMaster(profile Profile, r Rule) (m *Master, err error) {
 	m = &Master{columns: r.AllColumns(), seeds: newSeeds(len(r.AllColumns()))}
 	m.fingerprinter, m.index = m.seeds.fingerprinter(), sync.OnceValue(func() fingerprintIndex {
@@ -116,7 +116,7 @@ func NewMaster(profile Profile, r Rule) (m *Master, err error) {
 	return m, err
 }
 
-// Add takes rows, with an array for each of [Rule.MasterColumns]. It comes before any audit.
+// Add adds rows, with an array for each of [Rule.MasterColumns]. Call it before any audit uses m.
 func (m *Master) Add(columns []arrow.Array) error {
 	start := len(m.fingerprints)
 	m.fingerprints = append(m.fingerprints, make([]fingerprint, columns[0].Len())...)
@@ -133,5 +133,5 @@ func (m *Master) Add(columns []arrow.Array) error {
 	return nil
 }
 
-// Rows returns how many it has.
+// Rows returns the number of rows added.
 func (m *Master) Rows() int { return len(m.fingerprints) }

@@ -6,9 +6,8 @@ import (
 	"strconv"
 )
 
-// A phone number is the uint64 of its E.164 digits. No number is anywhere near
-// zero, so the smallest values say why a cell holds none: they are the first
-// four tags.
+// A phone number is the uint64 of its E.164 digits. No real number is near zero, so the smallest
+// values say why a cell holds no number. They are equal to the first four tags.
 const (
 	noNumber  = uint64(tagMissing)
 	badDigits = uint64(tagDigits)
@@ -16,7 +15,7 @@ const (
 	badPrefix = uint64(tagPrefix)
 )
 
-// The most that an E.164 number has, country code included.
+// maxDigits is the longest E.164 number, including the country code.
 const maxDigits = 15
 
 var pow10 = [maxDigits + 1]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}

@@ -22,7 +22,7 @@ type repeat struct {
 	position, row uint32
 }
 
-// repeatsOf returns those of the positions from start up to end.
+// repeatsOf returns the repeats whose position is from start up to end.
 func (o *order) repeatsOf(start, end int) []repeat {
 	first := func(position int) int {
 		return sort.Search(len(o.repeats), func(i int) bool { return int(o.repeats[i].position) >= position })
@@ -30,7 +30,7 @@ func (o *order) repeatsOf(start, end int) []repeat {
 	return o.repeats[first(start):first(end)]
 }
 
-// markFrom adds to set each row whose number has at least this value at its position.
+// markFrom adds a row to set if the value at its number's position is not below least.
 func markFrom[T uint8 | arrow.Date32](o *order, set rowSet, values []T, least T) {
 	for position, value := range values {
 		if value >= least {
@@ -44,7 +44,7 @@ func markFrom[T uint8 | arrow.Date32](o *order, set rowSet, values []T, least T)
 	}
 }
 
-// inParallel has all cores take the tasks from 0 up to count. start is called once by each, for its own scratch.
+// inParallel runs the tasks from 0 up to count on all cores. Each worker calls start once, to allocate its own scratch space.
 func inParallel(count int, start func() func(task int)) {
 	var workers sync.WaitGroup
 	var taken atomic.Int64

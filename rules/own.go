@@ -10,12 +10,12 @@ import (
 // A columnReader takes a piece of a column. It is safe for concurrent use.
 type columnReader func(firstRow int, cells arrow.Array) error
 
-// A runningRule is a rule at work on one batch.
+// A runningRule is the state of one rule during one audit.
 type runningRule struct {
 	Rule
 	failed rowSet
 	picked rowSet // nil without a when
-	// unclear has the rows with an ambiguous cell, which matter only if they are picked.
+	// unclear has the rows with an ambiguous cell. They are an error only if the rule's when picks them.
 	unclear   rowSet
 	ambiguity atomic.Pointer[AmbiguousCell]
 
@@ -81,7 +81,7 @@ func pickInto(set rowSet, pick func(arrow.Array, []bool)) columnReader {
 	}
 }
 
-// ReadOwn takes a piece of one of [Profile.Columns], as [Audit.Read] does of the others. Its error may be an [AmbiguousCell].
+// ReadOwn is [Audit.Read] for a piece of one of [Profile.Columns]. Its error may be an [AmbiguousCell].
 func (a *Audit) ReadOwn(column string, firstRow int, cells arrow.Array) error {
 	for _, read := range a.readers[column] {
 		if err := read(firstRow, cells); err != nil {
@@ -112,7 +112,7 @@ func (r *runningRule) checkAmbiguous() error {
 	return nil
 }
 
-// finish needs all rows.
+// finish runs the unique and lookup checks, once all rows are read.
 func (r *runningRule) finish() {
 	var seen, known fingerprintIndex
 	if r.Unique {

@@ -6,10 +6,10 @@ import (
 	"slices"
 )
 
-// libphonenumber describes numbers with regular expressions, which take microseconds.
-// Over digits alone, they can be run in nanoseconds.
+// libphonenumber describes numbers with regular expressions, which take microseconds in package
+// regexp. The matchers here handle only digits, and take nanoseconds.
 
-// A pattern matches the start of some digits, with Perl's preferences.
+// A pattern matches a prefix of some digits, with Perl's leftmost-first semantics.
 type pattern struct {
 	steps []step
 	start uint32
@@ -17,14 +17,14 @@ type pattern struct {
 
 type step struct {
 	op       syntax.InstOp
-	digits   uint16 // a bit for each that it takes
+	digits   uint16 // a bit for each digit that the step accepts
 	out, arg uint32
 }
 
 // groups has where each group of a match starts and ends. The first is the whole.
 type groups [16][2]int8
 
-// compilePattern panics on a mistake, as the expressions are the library's own.
+// compilePattern panics on a bad expression, because all expressions come from the library.
 func compilePattern(expression string) pattern {
 	parsed, err := syntax.Parse(expression, syntax.Perl)
 	if err != nil {
@@ -47,7 +47,7 @@ func compilePattern(expression string) pattern {
 	return p
 }
 
-// match takes fewer than 128 digits. A group that took no part ends at zero.
+// match needs fewer than 128 digits. A group that did not match ends at zero.
 func (p *pattern) match(digits []byte, found *groups) bool {
 	*found = groups{}
 	return p.run(p.start, digits, 0, found)
@@ -86,7 +86,7 @@ func (p *pattern) run(at uint32, digits []byte, position int, found *groups) boo
 	}
 }
 
-// wantsMore reports whether what follows some digits could change how they match.
+// wantsMore reports whether more digits after these could change the match.
 func (p *pattern) wantsMore(at uint32, digits []byte) bool {
 	switch s := p.steps[at]; s.op {
 	case syntax.InstRune:
@@ -113,7 +113,7 @@ func (g *groups) expand(text []byte, template string, digits []byte) []byte {
 	return text
 }
 
-// An automaton tells in one pass which of up to 16 patterns match all of some digits.
+// An automaton finds in one pass which of up to 16 patterns match a whole string of digits.
 type automaton struct {
 	next    [][10]uint16 // state zero matches nothing more, and one is the start
 	matches []uint16

@@ -10,13 +10,13 @@ import (
 	"github.com/nyaruka/phonenumbers"
 )
 
-// scratchSize holds any usual way of writing a number.
+// scratchSize is enough for any usual way of writing a number.
 const scratchSize = 64
 
 // ErrNoCountry means that a number cannot be read without knowing its country.
 var ErrNoCountry = errors.New("no country is set: pass --country CN, or set phone.country in the configuration")
 
-// A country has a plan, unless it is China, whose rules are sluice's own.
+// A country has a numbering plan. China has none, because sluice has its own rules for it.
 type country struct{ *plan }
 
 func checkCountry(name string) error {
@@ -43,7 +43,7 @@ func (c country) callingCode() string {
 	return c.code
 }
 
-// batchReader returns what reads a cell of a batch, where a foreign number is a fault.
+// batchReader returns the function that reads a batch's cells. In a batch, a foreign number is a fault.
 func (c country) batchReader() func(cell []byte) uint64 {
 	if c.plan == nil {
 		return readChinese
@@ -60,7 +60,7 @@ func (c country) batchReader() func(cell []byte) uint64 {
 	}
 }
 
-// readEntry reads one of a list, which may be any country's. It gives what a batch of that country would.
+// readEntry reads a cell of a list, which may hold any country's number. The result is the same as in a batch of that country.
 func (c country) readEntry(cell []byte) uint64 {
 	if number, ok := plainChineseMobile(cell); ok && c.plan == nil {
 		return number
@@ -123,7 +123,8 @@ func (r *ListReader) Read(column arrow.Array) ([]uint64, error) {
 	return numbers, r.kernel.run(column, numbers)
 }
 
-// GuessCountry returns the one that most of some numbers show: by their country code, or by being Chinese mobiles. Else it returns "".
+// GuessCountry returns the country of most of the numbers, judged by country code or by the form of a
+// Chinese mobile. If no country has a majority, it returns "".
 func GuessCountry(texts []string) string {
 	votes, filled := map[string]int{}, 0
 	for _, text := range texts {

@@ -13,8 +13,8 @@ import (
 
 // Places is a compiled region table: it tells where a number belongs.
 //
-// Nested prefixes are flattened into ranges, so the longest prefix has won
-// before any number is looked up, and a sorted batch walks the ranges in step.
+// Nested prefixes are flattened into ranges, so the longest match is resolved before any look-up. A
+// sorted batch then walks through the ranges once.
 type Places struct {
 	starts []uint64 // ascending range keys, from zero
 	places []uint32 // for each range, the province's id above the area code's
@@ -48,8 +48,7 @@ func (ids regionIDs) intern(key string) uint16 {
 	return ids.find(key)
 }
 
-// rangeKey orders digit strings as text is ordered: padded to one length, then
-// the shorter first.
+// rangeKey returns a key that sorts digit strings as text: first by the digits padded to one length, then by length.
 func rangeKey(value uint64, digits int) uint64 {
 	return value*pow10[maxDigits-digits]<<4 | uint64(digits)
 }
@@ -73,7 +72,7 @@ func (p *Places) locate(found []uint32, numbers []uint64) {
 	}
 }
 
-// seek returns the range that holds key, which is not before the one at from.
+// seek returns the range that holds key. It searches forwards from the range at from.
 func (p *Places) seek(from int, key uint64) int {
 	for _, stride := range [...]int{1024, 32, 1} {
 		for from+stride < len(p.starts) && p.starts[from+stride] <= key {
@@ -83,8 +82,7 @@ func (p *Places) seek(from int, key uint64) int {
 	return from
 }
 
-// MarshalBinary returns the table in a form that loads without parsing. It is
-// meant for a cache: only [PlacesFormat]'s own version reads it.
+// MarshalBinary returns the table in a form that loads without parsing. It is for a cache: only the same [PlacesFormat] can read it.
 func (p *Places) MarshalBinary() ([]byte, error) {
 	names, err := json.Marshal(p.names)
 	count := binary.NativeEndian.AppendUint64(nil, uint64(len(p.starts)))
@@ -94,7 +92,7 @@ func (p *Places) MarshalBinary() ([]byte, error) {
 // PlacesFormat changes whenever the same table would compile to other bytes.
 func PlacesFormat() string { return "places-1" }
 
-// LoadPlaces reverses [Places.MarshalBinary]. The result keeps data.
+// LoadPlaces reverses [Places.MarshalBinary]. The result refers to data.
 func LoadPlaces(data []byte) (*Places, error) {
 	if len(data) < 8 || binary.NativeEndian.Uint64(data) > uint64(len(data)-8)/12 {
 		return nil, errors.New("the compiled region table is cut off")

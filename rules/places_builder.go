@@ -92,7 +92,7 @@ func (b *PlacesBuilder) Build() (*Places, error) {
 	slices.SortStableFunc(b.prefixes, func(x, y prefixRange) int { return cmp.Compare(x.start, y.start) })
 	p := &Places{starts: []uint64{0}, places: []uint32{0}, names: b.names}
 	open := []prefixRange{{end: math.MaxUint64}} // the prefixes of the current one, shortest first
-	var shortest uint64                          // that a number is known to be
+	var shortest uint64                          // the fewest digits that a number can have, if known
 	if b.country.plan == nil {
 		shortest = uint64(len(chinaCode) + 10)
 	}
@@ -114,7 +114,7 @@ func (b *PlacesBuilder) Build() (*Places, error) {
 	return p, nil
 }
 
-// begin starts a range, in place of the last one if no number can fall between them.
+// begin starts a range. It replaces the previous range if no number can fall between their starts.
 func (p *Places) begin(start uint64, place uint32, shortest uint64) {
 	if start&15 <= shortest {
 		start &^= 15

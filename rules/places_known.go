@@ -7,8 +7,8 @@ import (
 	"github.com/nyaruka/phonenumbers"
 )
 
-// cityCodes has the area codes that libphonenumber's landline data lacks, shares
-// out unclearly or has as they once were. A city with several has none.
+// cityCodes has the area codes that are missing, ambiguous or out of date in libphonenumber's landline
+// data. A city with several codes is listed without one.
 const cityCodes = `天津22 重庆23 沈阳24 铁岭24 抚顺24 本溪24 武汉27 成都28 眉山28 资阳28 西安29 咸阳29 秦皇岛335 朔州349 太原351 开封371
 延边433 通化435 合肥551 亳州558 舟山580 鹰潭701 襄樊710 神农架719 潜江728 长沙731 株洲731 湘潭731 汕头754 佛山757 崇左771 来宾772
 贺州774 贵港775 内江832 贵阳851 遵义851 安顺851 日喀则892 那曲896 阿里897 金昌935 嘉峪关937 巢湖 莱芜 海西 伊犁`
@@ -55,7 +55,7 @@ func (b *PlacesBuilder) addKnown(prefix int, place uint32) {
 	b.prefixes = append(b.prefixes, r)
 }
 
-// provinceOf goes by the start alone, as there is a 海南 in Qinghai.
+// provinceOf matches only the start of the name, because Qinghai has a place called 海南.
 func provinceOf(place string) string {
 	for line := range strings.Lines(provinces) {
 		if code, names, _ := strings.Cut(line, " "); strings.HasPrefix(place, names[:strings.IndexByte(names, ' ')]) {

@@ -18,13 +18,13 @@ type plan struct {
 	main      *plan // of the countries that share the code
 
 	exit, trunk pattern // what is dialled before a country code, and before a national number
-	transform   string  // what stands for the trunk prefix, if its last group is there
+	transform   string  // replaces the trunk prefix, if the prefix's last group matched
 	lastGroup   int
 	keepsZero   bool
 	plainStarts [1000]int8
 
 	kinds     automaton
-	byLength  [maxDialled + 1]uint16 // the kinds that a length can be
+	byLength  [maxDialled + 1]uint16 // for each length, the kinds of number that can have it
 	localOnly [maxDialled + 1]bool
 	longest   int
 	mobiles   uint16
@@ -46,7 +46,7 @@ type dialFormat struct {
 	template    string
 }
 
-// plans compiles each on its first use.
+// plans returns each country's plan, which is compiled on first use.
 var plans = sync.OnceValue(func() map[string]func() *plan {
 	all := map[string]func() *plan{}
 	collection, _ := phonenumbers.MetadataCollection() // the package has loaded it, or panicked
@@ -65,7 +65,7 @@ var plans = sync.OnceValue(func() map[string]func() *plan {
 	return all
 })
 
-// countriesOf returns those whose code the digits start with, the main one first.
+// countriesOf returns the countries whose calling code starts the digits, the main one first.
 func countriesOf(international []byte) []string {
 	for length := 1; length <= min(3, len(international)) && international[0] != '0'; length++ {
 		if names := phonenumbers.GetRegionCodesForCountryCode(int(digitsValue(international[:length]))); len(names) > 0 && plans()[names[0]] != nil {
@@ -121,7 +121,7 @@ func compileFormats(m *phonenumbers.PhoneMetadata) (formats []dialFormat) {
 	return formats
 }
 
-// readPlain is a short cut for bare digits that are a valid national number, after the usual trunk prefix or without it.
+// readPlain is the fast path for bare digits that are a valid national number, with or without the usual trunk prefix.
 func (p *plan) readPlain(cell []byte) (uint64, bool) {
 	if len(cell) < plainLead || len(cell) > maxDigits-len(p.code) {
 		return 0, false
@@ -153,7 +153,7 @@ func (p *plan) readPlain(cell []byte) (uint64, bool) {
 
 const plainLead = 3
 
-// findPlainStarts tells, for each three digits that settle it, how many are the trunk prefix.
+// findPlainStarts records the length of the trunk prefix for each first three digits, or -1 if three digits do not decide it.
 func (p *plan) findPlainStarts() {
 	for lead := range p.plainStarts {
 		digits := fmt.Appendf(nil, "%03d", lead)
@@ -169,7 +169,7 @@ func (p *plan) findPlainStarts() {
 	}
 }
 
-// read returns the number or its fault. A list is lenient: it takes a range that is not in use, or is a neighbour's.
+// read returns the number or its fault. Lists are read leniently: a range may be unused, or belong to a country with the same code.
 func (p *plan) read(d dialled, lenient bool) uint64 {
 	switch {
 	case len(d.digits) > maxDialled-8:
@@ -181,7 +181,7 @@ func (p *plan) read(d dialled, lenient bool) uint64 {
 	case p.hasCode(p.afterExitCode(d.zeros)):
 		return p.readAsDialled(d.zeros, lenient)
 	}
-	// Where 00 is not the way out, or only starts it, people write it all the same.
+	// People write 00 even in countries whose exit code is different or longer.
 	if number := p.readAsDialled(d.zeros, false); usable(number) {
 		return number
 	}
@@ -200,7 +200,7 @@ func (p *plan) readInternational(digits []byte, lenient bool) uint64 {
 	return p.judge(p.main.national(scratch[:0], digits[len(p.code):]), lenient)
 }
 
-// afterExitCode returns what follows the country's way out, or nil.
+// afterExitCode returns the digits after the country's exit code, or nil.
 func (p *plan) afterExitCode(digits []byte) []byte {
 	var found groups
 	if len(digits) <= maxDialled && p.exit.match(digits, &found) && int(found[0][1]) < len(digits) && digits[found[0][1]] != '0' {
@@ -227,7 +227,7 @@ func (p *plan) readAsDialled(digits []byte, lenient bool) uint64 {
 
 func (p *plan) fits(national []byte) bool { return p.kinds.match(national)&kindAny != 0 }
 
-// withoutTrunk leaves a number alone that only fits with it.
+// withoutTrunk removes the trunk prefix, unless the number is valid only with it.
 func (p *plan) withoutTrunk(scratch, digits []byte) []byte {
 	var found groups
 	if !p.trunk.match(digits, &found) || found[0][1] == 0 {
@@ -259,7 +259,7 @@ func (p *plan) judge(national []byte, lenient bool) uint64 {
 	return p.codeValue*pow10[len(national)] + digitsValue(national)
 }
 
-// isMobile includes the numbers that may be either, as in North America.
+// isMobile is also true for numbers that may be mobile or fixed, as in North America.
 func (p *plan) isMobile(number uint64) bool {
 	var scratch [maxDialled]byte
 	national := appendDigits(scratch[:0], number)[len(p.code):]

@@ -33,16 +33,14 @@ type Phone struct {
 	Format     string `json:"format,omitempty"      yaml:"format"`
 }
 
-// Region names the columns that are checked against a region table, and the
-// table, without which they are [KnownPlaces]. The zero value checks nothing.
+// Region names the columns that are checked against a region table. Without Table, [KnownPlaces] is used. The zero value checks nothing.
 type Region struct {
 	Province string `json:"province,omitempty"  yaml:"province"`
 	AreaCode string `json:"area_code,omitempty" yaml:"area_code"`
 	Table    string `json:"table,omitempty"     yaml:"table"`
 }
 
-// Validate reports the first setting that an audit cannot work with. A missing
-// country, which a caller may yet supply, is reported last.
+// Validate reports the first setting that an audit cannot work with. A missing country is reported last, as the caller may still set it.
 func (p Profile) Validate() error {
 	if format := p.Phone.Format; format != "" && format != FormatE164 && format != FormatNational {
 		return fmt.Errorf("phone.format is %q: it must be %s or %s", format, FormatE164, FormatNational)
@@ -81,7 +79,7 @@ func (p Profile) warnableTags() (names []string) {
 	return names
 }
 
-// tags returns the built-in ones, and then those of its own rules.
+// tags returns the built-in tags, and then those of the profile's own rules.
 func (p Profile) tags() []string {
 	names := Tags()
 	for _, r := range p.Rules {
@@ -92,7 +90,7 @@ func (p Profile) tags() []string {
 	return names
 }
 
-// LongestCooldown returns its days.
+// LongestCooldown returns the days of the profile's longest cool-down.
 func (p Profile) LongestCooldown() (days int) {
 	for _, c := range p.Cooldowns {
 		days = max(days, c.Days)
@@ -104,7 +102,7 @@ func (p Profile) blocks(name string) bool {
 	return name != tagRegionUnknown.String() && !slices.Contains(p.Warn, name)
 }
 
-// Describe says why a row with a usable number has a tag that needs no other row or batch.
+// Describe says why a row with a usable number has a tag. It is for the tags that depend on no other row or batch.
 func (p Profile) Describe(name string) string {
 	switch name {
 	case tagLandline.String():

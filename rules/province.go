@@ -56,8 +56,7 @@ func foldRegion(cell []byte) []byte {
 	return dropPunctuation(bytes.TrimSuffix(text, []byte(".0")))
 }
 
-// provinceKey is the same for all spellings of a province. A name that is not
-// a province's stands for itself, since an operator may have regions of her own.
+// provinceKey is the same for all spellings of a province. Any other name is its own key, because an operator may define other regions.
 func provinceKey(cell []byte) string {
 	name := string(foldRegion(cell))
 	if code, ok := provinceCodes()[strings.TrimSuffix(name, "province")]; ok {

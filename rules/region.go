@@ -1,6 +1,6 @@
 package rules
 
-// A regionColumn is one region column: what each row says about itself.
+// A regionColumn holds the province or the area code that each row states.
 type regionColumn struct {
 	kernel cellKernel[uint16]
 	byRow  []uint16 // nil if the profile has no such column
@@ -12,7 +12,7 @@ func (c *regionColumn) expect(rows int, ids regionIDs, key func([]byte) string) 
 	c.byRow = make([]uint16, rows)
 }
 
-// An agreement is how a claim compares with the table. Of two, the greater counts.
+// An agreement is the result of comparing a row's region with the table. Of two results, the greater one counts.
 type agreement uint8
 
 const (
@@ -37,8 +37,7 @@ func (c *regionColumn) matches(claimed, want uint16) bool {
 	return claimed == want && want != noRegion || c.byRow == nil
 }
 
-// gather puts what the rows claim beside each other. Kept apart from any
-// branch on them, these reads from all over the batch wait for memory together.
+// gather copies the rows' regions into claimed. These reads are scattered, and in a loop without branches their cache misses overlap.
 func (c *regionColumn) gather(claimed []uint16, rows []uint32) {
 	if c.byRow != nil {
 		for i, row := range rows {

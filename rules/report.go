@@ -10,7 +10,7 @@ import (
 
 // A Report says how a batch is rolled up.
 type Report struct {
-	// By is the region columns if it is nil.
+	// By lists the columns to group by. If it is nil, the region columns are used.
 	By      []string `json:"by"                yaml:"by"`
 	Metrics []Metric `json:"metrics,omitempty" yaml:"metrics"`
 }
@@ -18,11 +18,11 @@ type Report struct {
 // A Metric is one figure of a roll-up, over the rows that When picks. It has one of Count, Sum, Mean and Ratio.
 type Metric struct {
 	Name string `json:"name" yaml:"name"`
-	// Count is "rows", or a column whose cells count unless they are blank.
+	// Count is "rows", or a column whose non-blank cells are counted.
 	Count string `json:"count,omitempty" yaml:"count"`
 	Sum   string `json:"sum,omitempty"   yaml:"sum"`
 	Mean  string `json:"mean,omitempty"  yaml:"mean"`
-	// Ratio divides one by another. Each is "rows", "ok", an earlier count or sum, or a column to be summed.
+	// Ratio is a dividend and a divisor. Each is "rows", "ok", an earlier count or sum, or a column to be summed.
 	Ratio []string `json:"ratio,omitempty" yaml:"ratio"`
 	When  *When    `json:"when,omitempty"  yaml:"when"`
 }
@@ -31,12 +31,12 @@ const (
 	maxReportColumns = 4
 	maxMetrics       = 50
 
-	// The words and columns of a metric that are not the input's.
+	// The names in a metric that are not columns of the input.
 	allRows, okRows      = "rows", "ok"
 	okColumn, tagsColumn = "audit_ok", "audit_tags"
 )
 
-// A term is a count or a sum, which can be added up over groups and batches. A mean or a ratio is two.
+// A term is a count or a sum, which can be added up over groups and batches. A mean or a ratio needs two terms.
 type term struct {
 	kind   termKind
 	column string
@@ -59,7 +59,7 @@ func (t term) under(w *When) term {
 	return t
 }
 
-// terms returns one, or a dividend and its divisor.
+// terms returns the metric's one term, or its dividend and divisor.
 func (m Metric) terms(earlier []Metric) (terms []term) {
 	switch {
 	case m.Count == allRows:
@@ -99,10 +99,10 @@ func (p Profile) reportBy() []string {
 	return slices.DeleteFunc([]string{p.Region.Province, p.Region.AreaCode}, func(name string) bool { return name == "" })
 }
 
-// RollsUp reports whether a roll-up would say more than a batch's own counts.
+// RollsUp reports whether the profile's roll-up holds more than the batch's own counts.
 func (p Profile) RollsUp() bool { return len(p.reportBy())+len(p.Report.Metrics) > 0 }
 
-// reportColumns are those of the input, and may repeat.
+// reportColumns returns the input columns that the report reads. A column may be repeated.
 func (p Profile) reportColumns() (names []string) {
 	for i, m := range p.Report.Metrics {
 		for _, t := range m.terms(p.Report.Metrics[:i]) {

@@ -15,25 +15,25 @@ type Rollup struct {
 	Tags    []string // those that occur
 	Metrics []string
 
-	// These have so many for each group in turn.
+	// These slices hold one group after another. The comments give the items for each group.
 	Values []int32   // one for each of By, an index into its names
 	Counts []int64   // rows, ok, and one for each of Tags
 	Terms  []float64 // two for each of Metrics
-	// Divided says of each metric whether it is its first term divided by its second, or else just the first.
+	// Divided says for each metric whether its value is the first term divided by the second. Otherwise it is the first term.
 	Divided []bool
 }
 
-// A RollupColumn has the values of one column. Those with one key are spellings of one value.
+// A RollupColumn has the values of one column. Names with the same key are spellings of one value.
 type RollupColumn struct {
 	Name        string
 	Names, Keys []string
 }
 
-// Other is the value under which the groups are merged that a [Rollup] has no room for.
+// Other is the value of the merged groups, if a [Rollup] has too many.
 const Other = "(other)"
 
 const (
-	// maxGroups keeps a receipt small enough for one Kafka record. A metric counts as a tenth more.
+	// maxGroups keeps a receipt small enough for one Kafka record. Each metric makes a group count as a fifth larger.
 	maxGroups     = 2000
 	maxWorkGroups = 20_000
 )
@@ -48,7 +48,7 @@ type Group struct {
 // Len returns how many groups there are.
 func (r *Rollup) Len() int { return len(r.Counts) / (2 + len(r.Tags)) }
 
-// Group returns one by its position.
+// Group returns the group at position i.
 func (r *Rollup) Group(i int) Group {
 	values, counts, terms := len(r.By), 2+len(r.Tags), 2*len(r.Metrics)
 	return Group{r.Values[i*values:][:values], r.Counts[i*counts:][:counts], r.Terms[i*terms:][:terms]}
@@ -77,7 +77,7 @@ func (a *Audit) startRollup(conventions cell.Conventions) *rollupBuilder {
 	return r
 }
 
-// combine never fails: no batch is refused for the sake of its report.
+// combine never fails, so no batch is refused because of its report. A column with too many values is merged.
 func (r *rollupBuilder) combine(rows int) {
 	r.groups = oneGroup(rows)
 	for _, d := range r.dimensions {
@@ -92,7 +92,7 @@ func (r *rollupBuilder) combine(rows int) {
 	}
 }
 
-// Rollup sums the batch up.
+// Rollup returns the batch's counts and metrics by group.
 func (v *Verdicts) Rollup() *Rollup {
 	a, out := v.audit, &Rollup{}
 	groups, sets := a.rollupBuilder.groups, []rowSet{nil, v.ok}
@@ -119,14 +119,14 @@ func (v *Verdicts) Rollup() *Rollup {
 	return out.trimmed(10 * maxGroups / (10 + 2*len(out.Metrics)))
 }
 
-// spread makes column the one at this place in each group of all.
+// spread copies column into all, at the offset at within each group.
 func spread[T any](all []T, at int, column []T) {
 	for group, value := range column {
 		all[group*(len(all)/len(column))+at] = value
 	}
 }
 
-// count takes nil for all rows.
+// count counts rows by group. If rows is nil, it counts all rows.
 func (g grouping) count(rows rowSet) []int64 {
 	counts := make([]int64, len(g.values))
 	if rows == nil {
@@ -160,8 +160,8 @@ func (r *rollupBuilder) label(out *Rollup, names []string) {
 	}
 }
 
-// trimmed returns at most so many groups, in the order of their names. The smallest give up
-// their last column first, so that the totals of the first stay right for as long as they can.
+// trimmed returns the roll-up with a limited number of groups, sorted by name. It merges the smallest groups,
+// starting with their last column, so that the totals by the first column stay exact as long as possible.
 func (r *Rollup) trimmed(most int) *Rollup {
 	byName := func(a, b Group) (order int) {
 		for i := 0; order == 0 && i < len(r.By); i++ {
@@ -211,7 +211,7 @@ func mergeAlike(groups []Group) (merged []Group) {
 	return merged
 }
 
-// onlyOf drops the values that no group has, and renumbers the groups' in the column at this position.
+// onlyOf drops the values that no group uses, and renumbers the groups' values in the column at position at.
 func (c RollupColumn) onlyOf(groups []Group, at int) RollupColumn {
 	kept, ids := RollupColumn{Name: c.Name}, map[int32]int32{}
 	for _, g := range groups {

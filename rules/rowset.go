@@ -16,10 +16,10 @@ func (s rowSet) add(row uint32)        { s[row/64] |= 1 << (row % 64) }
 func (s rowSet) has(row uint32) bool   { return s.bit(row) != 0 }
 func (s rowSet) bit(row uint32) uint64 { return s[row/64] >> (row % 64) & 1 }
 
-// addShared is add for a set that others add to at the same time.
+// addShared is add for a set that other goroutines add to concurrently.
 func (s rowSet) addShared(row uint32) { atomic.OrUint64(&s[row/64], 1<<(row%64)) }
 
-// addEach adds the bits that word gives for each stretch of so many rows from firstRow on. It is safe for concurrent use.
+// addEach adds rows from firstRow on, up to 64 at a time. word returns the bits for each stretch. It is safe for concurrent use.
 func (s rowSet) addEach(firstRow, rows int, word func(start, end int) uint64) {
 	for start, end := 0, 0; start < rows; start = end {
 		row := firstRow + start
@@ -61,7 +61,7 @@ func (s rowSet) all() iter.Seq[int] {
 	}
 }
 
-// complement returns the rows that s lacks, of so many in all.
+// complement returns the rows that s lacks. rows is the size of the batch.
 func (s rowSet) complement(rows int) rowSet {
 	others := make(rowSet, len(s))
 	for i, word := range s {

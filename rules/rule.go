@@ -9,15 +9,14 @@ import (
 	"unicode/utf8"
 )
 
-// A Rule is one of a profile's own. It tags each row that fails any of its checks.
-// A blank cell fails only Required.
+// A Rule is a user-defined check in a profile. It tags each row that fails any of its checks. A blank cell fails only Required.
 type Rule struct {
 	Tag     string   `json:"tag"               yaml:"tag"`
 	Column  string   `json:"column,omitempty"  yaml:"column"`
 	Columns []string `json:"columns,omitempty" yaml:"columns"`
 	When    *When    `json:"when,omitempty"    yaml:"when"`
 
-	// These judge each of the columns on its own.
+	// These check each column separately.
 	Required bool     `json:"required,omitempty" yaml:"required"`
 	In       []string `json:"in,omitempty"       yaml:"in"`
 	NotIn    []string `json:"not_in,omitempty"   yaml:"not_in"`
@@ -26,24 +25,24 @@ type Rule struct {
 	Max      string   `json:"max,omitempty"      yaml:"max"`
 	Regex    string   `json:"regex,omitempty"    yaml:"regex"`
 
-	// These judge them together.
+	// These check the columns together.
 	Unique bool    `json:"unique,omitempty" yaml:"unique"`
 	Lookup *Lookup `json:"lookup,omitempty" yaml:"lookup"`
 }
 
-// A Length is in characters. A Max of zero is none.
+// A Length is in characters. A Max of zero means no limit.
 type Length struct {
 	Min int `json:"min,omitempty" yaml:"min"`
 	Max int `json:"max,omitempty" yaml:"max"`
 }
 
-// A Lookup names a master-data file, and its columns if they are not named as the rule's are.
+// A Lookup names a master-data file. Columns is needed only if the file's names differ from the rule's.
 type Lookup struct {
 	File    string   `json:"file"              yaml:"file"`
 	Columns []string `json:"columns,omitempty" yaml:"columns"`
 }
 
-// PhoneColumn stands in a rule for the cleaned number, in E.164.
+// PhoneColumn is the name by which a rule refers to the cleaned number, in E.164.
 const PhoneColumn = "audit_phone"
 
 // AllColumns returns Column or Columns, whichever is set.
@@ -54,7 +53,7 @@ func (r Rule) AllColumns() []string {
 	return r.Columns
 }
 
-// MasterColumns returns those of the Lookup's file.
+// MasterColumns returns the columns to read from the Lookup's file.
 func (r Rule) MasterColumns() []string {
 	if r.Lookup.Columns != nil {
 		return r.Lookup.Columns
@@ -94,7 +93,7 @@ func (r Rule) validate() error {
 	return errors.Join(err, r.When.Validate())
 }
 
-// Columns returns those that the profile's own rules, its sample and its report read, each once, without [PhoneColumn].
+// Columns returns the distinct columns that the profile's rules, sample and report read, except [PhoneColumn].
 func (p Profile) Columns() []string {
 	names := p.reportColumns()
 	for _, r := range p.Rules {

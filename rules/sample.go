@@ -8,15 +8,15 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 )
 
-// TagUnsampled is that of a row which is otherwise ok, and was not drawn. It is always the last of a row's tags.
+// TagUnsampled marks a row that is otherwise ok, but was not drawn. It is always a row's last tag.
 const TagUnsampled = "unsampled"
 
-// A Sample draws from the rows that are ok, in each stratum on its own.
+// A Sample draws from the rows that are ok, separately in each stratum.
 type Sample struct {
 	By       []string `json:"by,omitempty"       yaml:"by"`
 	Size     int      `json:"size,omitempty"     yaml:"size"`
 	Fraction float64  `json:"fraction,omitempty" yaml:"fraction"`
-	// Quotas come before Size and Fraction. With neither, a stratum that they lack gets none.
+	// Quotas override Size and Fraction. If neither of those is set, a stratum without a quota gets no rows.
 	Quotas QuotaSource `json:"quotas,omitzero" yaml:"quotas"`
 	Seed   int64       `json:"seed,omitempty"  yaml:"seed"`
 }
@@ -42,7 +42,7 @@ func (s *Sample) validate() error {
 	return nil
 }
 
-// A Stratum is what a sample found and drew in one.
+// A Stratum is a sample's result for one stratum.
 type Stratum struct {
 	Values    map[string]string `json:"stratum"` // by column
 	Eligible  int               `json:"eligible"`
@@ -62,7 +62,7 @@ func (s *Sample) salt(date arrow.Date32) uint64 {
 	return mix(mix(uint64(s.Seed)) ^ uint64(year*1e4+int(month)*100+day))
 }
 
-// draw returns the rows of ok that it leaves out.
+// draw draws the sample from ok, and returns the rows that were not drawn.
 func (s *strata) draw(ok rowSet, numbers []uint64, date arrow.Date32) (unsampled rowSet, found []Stratum) {
 	salt, lots := s.sample.salt(date), make([][]uint64, len(s.all))
 	for row := range ok.all() {
@@ -74,7 +74,7 @@ func (s *strata) draw(ok rowSet, numbers []uint64, date arrow.Date32) (unsampled
 	for row := range ok.all() {
 		lots[s.byRow[row]] = append(lots[s.byRow[row]], mix(salt^numbers[row]))
 	}
-	// Lots are equal only where duplicates are ok. Of those that tie for last, the earlier rows are drawn.
+	// Lots are equal only for duplicates that are ok. In a tie for the last place, the earlier rows are drawn.
 	last, ties := make([]uint64, len(s.all)), make([]int, len(s.all))
 	for i, stratum := range s.all {
 		wanted := stratum.quota
@@ -98,7 +98,7 @@ func (s *strata) draw(ok rowSet, numbers []uint64, date arrow.Date32) (unsampled
 	return unsampled, s.report()
 }
 
-// lowest returns the highest of the n lowest lots, and how many of those equal it. It overwrites lots.
+// lowest returns the nth lowest lot, and how many of the n lowest are equal to it. It overwrites lots.
 func lowest(lots []uint64, n int) (last uint64, ties int) {
 	for shift := 56; shift >= 0 && len(lots) > 64; shift -= 8 {
 		var counts [256]int

@@ -9,8 +9,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/memory"
 )
 
-// Phones returns audit_phone for the rows from start up to end, once they are
-// read. To release the array lets a later call use its memory.
+// Phones returns audit_phone for the rows from start up to end, once they are read. Releasing the array lets a later call reuse its memory.
 func (a *Audit) Phones(start, end int) arrow.Array {
 	return spellNumbers(a.numbers[start:end], a.profile.Phone.speller(a.country), &a.spelled)
 }
@@ -25,7 +24,7 @@ func (p Phone) speller(c country) func(text []byte, number uint64) []byte {
 	return c.appendNational
 }
 
-// Speller returns what gives a number's audit_phone, or "" for another country's, which no row has.
+// Speller returns a function that formats a number as audit_phone. In the national format, it returns "" for another country's number.
 func (p Phone) Speller() (func(number uint64) string, error) {
 	c, err := findCountry(p.Country)
 	if err != nil {

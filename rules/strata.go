@@ -17,7 +17,7 @@ type Quota struct {
 	Size   int
 }
 
-// strata sorts a batch's rows for its sample.
+// strata assigns a batch's rows to the strata of its sample.
 type strata struct {
 	sample  *Sample
 	columns []*dimension
@@ -33,7 +33,7 @@ type stratum struct {
 	quota  int      // negative without one
 }
 
-// CheckQuotas refuses two for one stratum, and a negative size.
+// CheckQuotas refuses two quotas for one stratum, a negative size, and too many strata.
 func (p Profile) CheckQuotas(quotas []Quota) error {
 	seen := map[string]bool{}
 	for _, q := range quotas {
@@ -60,7 +60,7 @@ func (a *Audit) startStrata(quotas []Quota) *strata {
 	return s
 }
 
-// combine numbers the strata. The quotas count as further rows.
+// combine gives each stratum an id. Each quota is treated as an extra row, so its stratum exists even without rows.
 func (s *strata) combine(rows int) error {
 	groups := oneGroup(rows + len(s.quotas))
 	for i, c := range s.columns {

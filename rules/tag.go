@@ -35,7 +35,7 @@ func (t tag) mayWarn() bool { return t > tagPrefix && t != tagDND }
 // Tags returns the names of the built-in tags in the order they are reported.
 func Tags() []string { return slices.Clone(tagNames[:]) }
 
-// Some tags by name. No audit gives TagErased: it is that of a row which has been blanked since.
+// The names of some tags. TagErased marks a row that was erased later, so no audit gives it.
 const (
 	TagDuplicate = "duplicate"
 	TagDND       = "dnd"
@@ -43,7 +43,7 @@ const (
 	TagErased    = "erased"
 )
 
-// WithDND returns a row's audit_tags with dnd in its place among them.
+// WithDND returns a row's audit_tags with dnd added, in the usual order.
 func WithDND(tags string) string {
 	names := strings.FieldsFunc(tags, func(r rune) bool { return r == ',' })
 	at := 0

@@ -11,7 +11,7 @@ import (
 	"sluice/rules/cell"
 )
 
-// termInputs are the columns of a batch as its metrics need them. Each is read once, however many use it.
+// termInputs holds the columns that a batch's metrics need. Each column is read once, however many metrics use it.
 type termInputs struct {
 	conventions cell.Conventions
 	picked      map[*When]rowSet
@@ -48,7 +48,7 @@ func (in *termInputs) expect(a *Audit, t term) {
 	}
 }
 
-// A numberCell is what a cell holds of a number.
+// A numberCell is the result of reading a cell as a number.
 type numberCell struct {
 	value float64
 	outcome
@@ -66,7 +66,7 @@ func numberKernel(conventions cell.Conventions) *cellKernel[numberCell] {
 	}}
 }
 
-// readNumbers spares the usual typed columns the way through text.
+// readNumbers reads the usual typed columns without converting them to text.
 func readNumbers(column arrow.Array, out []numberCell) bool {
 	switch c := column.(type) {
 	case *array.Float64:
@@ -89,7 +89,7 @@ func copyNumbers[T int32 | int64 | float64](column arrow.Array, values []T, out 
 	return true
 }
 
-// reader passes over what is no number. It fails on one with the other decimal mark, which would make a sum wrong unseen.
+// reader skips cells that are not numbers. It fails on a number with the other decimal mark, which would silently make a sum wrong.
 func (c *numberColumn) reader(column string, conventions cell.Conventions) columnReader {
 	kernels := map[bool]*cellKernel[numberCell]{true: numberKernel(conventions), false: numberKernel(cell.Conventions{})}
 	return func(firstRow int, cells arrow.Array) (err error) {
@@ -110,7 +110,7 @@ func (c *numberColumn) reader(column string, conventions cell.Conventions) colum
 	}
 }
 
-// total returns a term for each group.
+// total returns the term's value for each group.
 func (in *termInputs) total(t term, v *Verdicts, groups grouping) []float64 {
 	rows := newRowSet(len(groups.byRow)).complement(len(groups.byRow))
 	for _, w := range t.whens {
@@ -132,7 +132,7 @@ func (in *termInputs) total(t term, v *Verdicts, groups grouping) []float64 {
 		}
 		return totals
 	}
-	// Kahan's sum, or a million amounts would be off by a visible fraction.
+	// Kahan summation. A plain sum of a million amounts would have a visible rounding error.
 	values, lost := in.numbers[t.column].values, make([]float64, len(totals))
 	for row := range rows.all() {
 		group := groups.byRow[row]
@@ -143,7 +143,7 @@ func (in *termInputs) total(t term, v *Verdicts, groups grouping) []float64 {
 	return totals
 }
 
-// pick is for a when on audit_ok, or on audit_tags, where a row needs only one of the tags.
+// pick returns the rows that match a when on audit_ok or audit_tags. For audit_tags, one matching tag is enough.
 func (v *Verdicts) pick(w *When) rowSet {
 	rows := len(v.audit.numbers)
 	listed := newRowSet(rows)

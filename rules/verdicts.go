@@ -105,7 +105,7 @@ func (v *Verdicts) Row(row int) (ok, failed bool) {
 	return v.ok.has(uint32(row)), v.failed.has(uint32(row))
 }
 
-// Strata returns those of the sample, or nil.
+// Strata returns the sample's strata, or nil without a sample.
 func (v *Verdicts) Strata() []Stratum { return v.strata }
 
 // Counts returns how many rows are ok, and how many have each tag that occurs.

@@ -8,14 +8,14 @@ import (
 	"sluice/rules/cell"
 )
 
-// When picks rows by a column, as [cell.Key] compares. A null is "".
+// When picks rows by a column's value, compared by [cell.Key]. A null counts as "".
 type When struct {
 	Column string   `json:"column"           yaml:"column"`
 	In     []string `json:"in,omitempty"     yaml:"in"`
 	NotIn  []string `json:"not_in,omitempty" yaml:"not_in"`
 }
 
-// Validate takes nil, which picks every row.
+// Validate reports a wrong setting. A nil When is valid, and picks every row.
 func (w *When) Validate() error {
 	if w != nil && (w.Column == "" || (len(w.In) == 0) == (len(w.NotIn) == 0)) {
 		return errors.New("when needs a column, and either in or not_in, as in {column: channel, in: [ivr]}")
@@ -23,13 +23,13 @@ func (w *When) Validate() error {
 	return nil
 }
 
-// Picker returns what fills picked, which is as long as the cells. It is safe for concurrent use.
+// Picker returns a function that sets picked[i] if cell i matches. The function is safe for concurrent use.
 func (w *When) Picker() func(cells arrow.Array, picked []bool) {
 	listed, wanted := newKeySet(w.NotIn), len(w.In) > 0
 	if wanted {
 		listed = newKeySet(w.In)
 	}
-	// A null's value is false, so the kernel tells which cells differ from an empty one.
+	// The kernel gives false for a null. So it computes whether a cell's result differs from that of an empty cell.
 	blank := listed.has(nil) == wanted
 	kernel := &cellKernel[bool]{exact: true, judge: func(text []byte) bool { return (listed.has(text) == wanted) != blank }}
 	return func(cells arrow.Array, picked []bool) {

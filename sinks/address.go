@@ -21,7 +21,7 @@ type Address struct {
 	url, public, database, user string
 }
 
-// splitLocal returns the scheme and the path of a URL that names a file or a folder. The path of any other is empty.
+// splitLocal returns the scheme and path of a URL that names a file or folder. For any other URL, both are empty.
 func splitLocal(text string) (scheme, path string) {
 	for _, scheme := range []string{sqlite.Scheme, folder.Scheme} {
 		if path, found := strings.CutPrefix(text, scheme); found {
@@ -31,7 +31,7 @@ func splitLocal(text string) (scheme, path string) {
 	return "", ""
 }
 
-// ResolveURL makes the path of a sqlite: or file: URL absolute, from a folder. It leaves any other as it is.
+// ResolveURL makes the path of a sqlite: or file: URL absolute, relative to the folder from. Other URLs are unchanged.
 func ResolveURL(from, text string) string {
 	scheme, path := splitLocal(text)
 	if path == "" {
@@ -46,7 +46,7 @@ func ResolveURL(from, text string) string {
 	return scheme + path
 }
 
-// ParseAddress checks a URL. Its error never quotes it.
+// ParseAddress checks a URL. Its error never quotes the URL, which may hold a password.
 func ParseAddress(text string) (a Address, err error) {
 	switch scheme, _, _ := strings.Cut(text, ":"); scheme {
 	case "sqlite":
@@ -105,25 +105,25 @@ func (a *Address) hidePasswords() error {
 // String returns the URL without its passwords.
 func (a Address) String() string { return a.public }
 
-// IsKafka reports whether its tables are topics.
+// IsKafka reports whether the address is a Kafka cluster, whose tables are topics.
 func (a Address) IsKafka() bool { return a.dialect.Traits().Log }
 
-// IsFolder reports whether its tables are folders of files.
+// IsFolder reports whether the address is a folder, whose tables are subfolders of files.
 func (a Address) IsFolder() bool { return !a.IsKafka() && !a.IsDatabase() }
 
-// File returns the path that it names on this machine, or "".
+// File returns the local path that the address names, or "" if it is not local.
 func (a Address) File() string {
 	_, path := splitLocal(a.url)
 	return path
 }
 
-// IsDatabase reports whether it answers SQL.
+// IsDatabase reports whether the address is a SQL database.
 func (a Address) IsDatabase() bool { return a.dialect.Traits().Bind != "" }
 
-// HasPassword reports whether [Address.String] leaves something out.
+// HasPassword reports whether the URL has a password, which [Address.String] leaves out.
 func (a Address) HasPassword() bool { return a.public != a.url }
 
-// Database is equal for two URLs of one host, port and database, whatever their users and options.
+// Database returns the same text for all URLs of one host, port and database, whatever their users and options.
 func (a Address) Database() string {
 	return strings.Replace(a.database, "://127.0.0.1:", "://localhost:", 1)
 }

@@ -14,16 +14,16 @@ import (
 // An Amendment is a change to one row of a load, which may have been loaded already.
 type Amendment struct {
 	Row int64
-	// Erased has the row deleted. Otherwise it is marked not ok, and gets these tags.
+	// Erased means that the row is deleted. Otherwise it is marked as not ok, and gets Tags.
 	Erased      bool
 	Tags, Phone string
 }
 
-// Amendments are a load's. Its [Source] must show all that have been taken. One may be applied twice.
+// Amendments gives a load's amendments. The load's [Source] must reflect all that were taken. One may be applied twice.
 type Amendments interface {
-	// Fresh is asked before each chunk, and reports whether any have come since the last Take.
+	// Fresh reports whether there are new amendments since the last Take. It is called before each chunk.
 	Fresh() bool
-	// Take returns those that are not known to be applied, and what to call once they are.
+	// Take returns the amendments that may not be applied yet, and a function to call once they are.
 	Take(ctx context.Context) (_ []Amendment, applied func() error, _ error)
 }
 
@@ -38,7 +38,7 @@ func (c *connection) acquireUnamended(ctx context.Context, rows int) (int, error
 	return rows, err
 }
 
-// amendOnly creates nothing: a table that has been dropped has no row to amend.
+// amendOnly applies amendments and creates nothing: a dropped table has no row to amend.
 func (c *connection) amendOnly(ctx context.Context) (err error) {
 	switch {
 	case c.job.load.Address.IsFolder():
@@ -54,7 +54,8 @@ func (c *connection) amendOnly(ctx context.Context) (err error) {
 	return c.amend(ctx)
 }
 
-// amend leaves the rows that are yet to be loaded to the source. It first ends a publishing, during which they are in neither table for sure.
+// amend applies the amendments of rows that are already loaded. The source covers the other rows. If the
+// load is being published, amend finishes that first, because until then the rows may be in either table.
 func (c *connection) amend(ctx context.Context) error {
 	if c.at.phase == phasePublishing {
 		if err := c.alter(ctx, target.Partitioner.Publish); err != nil {
@@ -72,7 +73,7 @@ func (c *connection) amend(ctx context.Context) error {
 	if c.at.loaded == 0 || c.at.phase == phaseWithdrawn || c.log == nil && !c.hasOwnColumns() {
 		all = nil
 	}
-	// Those that one statement can serve come together.
+	// Sort amendments of one kind together, so that one statement serves many.
 	kind := func(a Amendment) string { return fmt.Sprint(a.Erased, a.Tags) }
 	slices.SortStableFunc(all, func(a, b Amendment) int { return strings.Compare(kind(a), kind(b)) })
 	for len(all) > 0 {
@@ -99,7 +100,7 @@ func (p *plan) hasOwnColumns() bool {
 	return findColumn(p.table.Columns, nil, target.LoadColumn) >= 0 && findColumn(p.table.Columns, nil, target.OKColumn) >= 0
 }
 
-// whereRows needs the load's id as its parameter.
+// whereRows returns a WHERE clause that selects the rows. The load's id is its parameter.
 func (p *plan) whereRows(rows []Amendment) (format string, names []any) {
 	numbers := make([]string, len(rows))
 	for i, a := range rows {
@@ -143,7 +144,7 @@ func (c *connection) amendRows(ctx context.Context, alike []Amendment) error {
 	return err
 }
 
-// markRows takes the position of audit_tags, or -1 to leave them.
+// markRows marks rows as not ok. tags is the position of audit_tags, or -1 to leave that column alone.
 func (c *connection) markRows(ctx context.Context, table target.Name, alike []Amendment, tags int) error {
 	ok, _, no := c.okColumn(c.table.Columns)
 	update, names, args := "UPDATE %s SET %s = "+no, []any{table.SQL(), ok}, []any{}
@@ -157,7 +158,7 @@ func (c *connection) markRows(ctx context.Context, table target.Name, alike []Am
 	})
 }
 
-// eraseRows counts first, as the ledger is written before the rows and must go on agreeing with them.
+// eraseRows deletes rows. It counts them first, because the ledger is updated before the delete and must match it.
 func (c *connection) eraseRows(ctx context.Context, table target.Name, alike []Amendment) error {
 	from := c.fromRows(table, alike)
 	found, err := c.count(ctx, from)
@@ -171,7 +172,7 @@ func (c *connection) eraseRows(ctx context.Context, table target.Name, alike []A
 		return err
 	})
 	if scrub := c.dialect().Traits().Scrub; err == nil && scrub != "" {
-		_, _ = c.conn.Query(ctx, scrub) // if a reader is in the way, the last connection to close does it
+		_, _ = c.conn.Query(ctx, scrub) // if a reader blocks this, the last connection to close does it
 	}
 	return err
 }

@@ -7,13 +7,13 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// A Census is what a database has of one load.
+// A Census is what a database holds of one load.
 type Census struct {
-	// Phase is the ledger's: loading, publishing, ready or withdrawn, or "" if that lacks the load.
+	// Phase is the load's phase in the ledger: loading, publishing, ready or withdrawn. It is "" if the ledger lacks the load.
 	Phase string
-	// Ready means that the view shows it, and Withdrawn that it has been taken back.
+	// Ready means that the view shows the load, and Withdrawn that the load was undone.
 	Ready, Withdrawn bool
-	// Loaded is the ledger's count, and Rows the table's.
+	// Loaded is the number of rows according to the ledger, and Rows the number found in the table.
 	Loaded, Rows int
 	// Unamended counts the rows that are still ok, or still there, though an amendment says otherwise.
 	Unamended int
@@ -21,13 +21,13 @@ type Census struct {
 	Others map[string]Stranger
 }
 
-// A Stranger is a load of which only the ledger tells.
+// A Stranger is another load in the table's ledger, which the caller may not know.
 type Stranger struct {
 	Batch     string
 	Withdrawn bool
 }
 
-// TakeCensus changes nothing. It is not for a topic. With others, it fills [Census.Others].
+// TakeCensus counts a load's rows, and changes nothing. It does not work on a topic. If others is true, it fills [Census.Others].
 func TakeCensus(ctx context.Context, s Settings, l Load, amended []Amendment, others bool) (found Census, _ error) {
 	err := withConnFor(ctx, longestCall, s, l.Address, true, func(ctx context.Context, conn target.Conn) error {
 		p, err := describeTables(ctx, conn, &l)

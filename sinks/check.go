@@ -10,10 +10,10 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// ErrUnreachable means that the database is down, full or locked, which a job would wait out.
+// ErrUnreachable means that the database is down, full or locked. A job would wait and retry.
 var ErrUnreachable = errors.New("the database cannot be used now")
 
-// Nobody should wait long to hear that their batch will wait.
+// preflightTimeout is short, because a caller is waiting to hear whether the database is up.
 const preflightTimeout = 10 * time.Second
 
 func withConn(ctx context.Context, s Settings, a Address, lookOnly bool, work func(context.Context, target.Conn) error) error {
@@ -38,9 +38,8 @@ func withConnFor(ctx context.Context, atMost time.Duration, s Settings, a Addres
 	return redactedError{err}
 }
 
-// Preflight finds out, before a batch is recorded, whether its load can work.
-// With create, it makes the table, so that the next batch is held against that.
-// It returns a [Misfit], [ErrUnreachable], or an error of the settings or the grants.
+// Preflight checks that a load can work, before its batch is recorded. If create is true, it creates the table, so that the
+// next batch is checked against it. It returns a [Misfit], [ErrUnreachable], or an error about the settings or the grants.
 func Preflight(ctx context.Context, s Settings, l Load, create bool) error {
 	if err := l.checkTypes(); err != nil {
 		return err
@@ -61,8 +60,8 @@ func Preflight(ctx context.Context, s Settings, l Load, create bool) error {
 // A Finding is the result of one check: ok, warning or failed.
 type Finding = target.Finding
 
-// Check tests the connection and the health probe, and then the table if the
-// load names one. Unless columnsKnown, the load has only the audit's. It changes nothing.
+// Check tests the connection, the health probe and, if the load names one, the table. It changes
+// nothing. If columnsKnown is false, the load has only the audit's columns.
 func Check(ctx context.Context, s Settings, l Load, columnsKnown bool) []Finding {
 	c := checker{}
 	err := withConn(ctx, s, l.Address, true, func(ctx context.Context, conn target.Conn) error {
@@ -144,7 +143,7 @@ func (c *checker) checkTable(ctx context.Context, l *Load, columnsKnown bool) er
 func (c *checker) checkColumns(p *plan, known bool) {
 	if !known {
 		for i := range p.table.Columns {
-			p.table.Columns[i].Filled = true // a batch may well have it
+			p.table.Columns[i].Filled = true // a batch may have this column
 		}
 	}
 	switch err := p.fit(); {

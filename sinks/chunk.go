@@ -2,9 +2,9 @@ package sinks
 
 import "time"
 
-// Chunks are sized by time, as a live query that is behind one waits that long.
+// Chunks are sized by time, because a live query may have to wait for a whole chunk.
 const (
-	shortChunk = 10 * time.Millisecond // while the database suffers
+	shortChunk = 10 * time.Millisecond // while the database is under stress
 	longChunk  = 50 * time.Millisecond
 	chunkBytes = 8 << 20
 )
@@ -15,11 +15,11 @@ func newChunkSize() chunkSize { return chunkSize{least: 50, current: 500} }
 
 func (s chunkSize) rows() int { return max(s.least, s.current) }
 
-// resize learns from what a chunk took. A distant database gets longer ones, or round trips would be all there is.
+// resize adapts the chunk size to the time that a chunk took. A distant database gets longer chunks, to save round trips.
 func (c *connection) resize(size *chunkSize, rows int, took time.Duration) {
 	share := c.job.sink.Share()
 	aim := max(shortChunk+time.Duration(share*share*float64(longChunk-shortChunk)), min(4*c.roundTrip, time.Second))
-	// A chunk that the cap or a hunt kept small says nothing of a larger one, unless it was slow.
+	// A chunk that the rate cap or the bisector kept small says nothing about a larger one, unless it was slow.
 	if fitting := int(float64(rows) * aim.Seconds() / max(took.Seconds(), 1e-6)); took > aim {
 		size.current = min(size.current, max(fitting, size.current/2))
 	} else {
@@ -27,12 +27,11 @@ func (c *connection) resize(size *chunkSize, rows int, took time.Duration) {
 	}
 }
 
-// A bisector finds the rows that a database refuses, by halving. A row is only
-// ever blamed for a failure that it had alone.
+// A bisector finds the rows that a database refuses, by halving the chunk. A row counts as refused only if it failed alone.
 type bisector struct {
-	suspects int // at the front, of which one is bad
-	stride   int // bounds a chunk after a find, as more may follow; zero before the first
-	clean    int // rows since the last find
+	suspects int // the first pending rows, of which one is bad
+	stride   int // limits chunks after a bad row, as more may follow; zero before the first
+	clean    int // good rows since the last bad one
 }
 
 func (h *bisector) limit(rows int) int {
@@ -52,7 +51,7 @@ func (h *bisector) passed(rows int) {
 	h.suspects, h.clean = max(h.suspects-rows, 0), h.clean+rows
 }
 
-// failed reports whether the first row is now known to be bad.
+// failed records a failed chunk, and reports whether its first row is now known to be bad.
 func (h *bisector) failed(rows int) bool {
 	h.suspects = rows
 	if rows > 1 {

@@ -11,18 +11,18 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// A connection is one try at a job. It knows nothing but what it has read from the database.
+// A connection is one attempt at a job. It knows only what it has read from the database.
 type connection struct {
 	*plan
 	job  *Job
 	conn target.Conn
 	log  target.Log // nil for a database
 	at   position
-	// roundTrip is the time of the quickest transaction, which no smaller chunk could save.
+	// roundTrip is the time of the quickest transaction so far. Smaller chunks cannot reduce it.
 	roundTrip time.Duration
 }
 
-// ownName is a name that only this load of this table has.
+// ownName returns a name that is unique to this load of this table.
 func ownName(id, table string) string {
 	return fmt.Sprintf("sluice_%s_%.3x", id, sha256.Sum256([]byte(table)))
 }
@@ -75,7 +75,7 @@ func (c *connection) transact(ctx context.Context, work func(context.Context) er
 	return nil
 }
 
-// markProgress shows the position, after a step that has ended any trouble.
+// markProgress reports the position after a successful step, and resets the back-off, the timeout and the reason for waiting.
 func (c *connection) markProgress() {
 	c.job.backoff.Reset()
 	c.job.timeout = c.job.sink.settings.Timeout
@@ -83,7 +83,7 @@ func (c *connection) markProgress() {
 	c.job.update(func(p *Progress) { p.Waiting = "" })
 }
 
-// reportCounts leaves a fault in view, as a claim that succeeds does not prove that it has passed.
+// reportCounts keeps the reason for waiting: a successful claim does not prove that the fault is over.
 func (c *connection) reportCounts() {
 	c.job.update(func(p *Progress) {
 		p.Known, p.Loaded, p.Refused, p.Skipped = true, int(c.at.loaded), int(c.at.refused), int(c.at.skipped)
@@ -97,7 +97,7 @@ func (c *connection) partition() target.Partition {
 	}
 }
 
-// alter runs a step of a [target.Partitioner] to its end, once the sink allows it.
+// alter repeats a step of a [target.Partitioner] until it is done. Before each try it waits for the sink.
 func (c *connection) alter(ctx context.Context, step func(target.Partitioner, context.Context, target.Partition) error) error {
 	waits := newBackoff(pollInterval, time.Second)
 	for {
@@ -115,7 +115,7 @@ func (c *connection) alter(ctx context.Context, step func(target.Partitioner, co
 	}
 }
 
-// load takes the load from wherever it stands to the view.
+// load continues a load from its position in the ledger, until the view shows it.
 func (c *connection) load(ctx context.Context) error {
 	if c.job.load.Address.IsFolder() {
 		return c.loadFiles(ctx)
@@ -134,7 +134,7 @@ func (c *connection) load(ctx context.Context) error {
 
 var errWithdrawnLater = target.Errorf(target.Fatal, "the ledger says that this load is withdrawn, as a later state must have done: undo the batch here too, or run sluice batch deliver --again")
 
-// proceed amends what is loaded first, so that the view never gains a row that has been withdrawn.
+// proceed first amends the rows that are already loaded, so that the view never gains a withdrawn row.
 func (c *connection) proceed(ctx context.Context) (err error) {
 	if err := c.amend(ctx); err != nil {
 		return err
@@ -209,7 +209,7 @@ func (c *connection) fill(ctx context.Context) error {
 	return c.confirm(ctx, into, next)
 }
 
-// confirm enters a phase if a table has just the rows that the ledger says.
+// confirm moves the load to phase, if the table has exactly as many rows as the ledger says.
 func (c *connection) confirm(ctx context.Context, table target.Name, phase string) error {
 	if _, err := c.acquireUnamended(ctx, 0); err != nil {
 		return err

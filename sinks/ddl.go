@@ -10,8 +10,7 @@ import (
 
 const viewSuffix = "_ready"
 
-// An object is something that a load needs in its database. One statement
-// creates it, so that no crash leaves half of one.
+// An object is a table or view that a load needs. One statement creates it, so a crash cannot leave half of it.
 type object struct {
 	*target.Table
 	create func() string
@@ -42,7 +41,7 @@ func createTable(name target.Name, lines []string) string {
 	return "CREATE TABLE " + name.SQL() + " (\n  " + strings.Join(lines, ",\n  ") + "\n)"
 }
 
-// okColumn returns the quoted name of the column audit_ok, and how it spells true and false.
+// okColumn returns the quoted name of the column audit_ok, and its SQL values for true and false.
 func (p *plan) okColumn(among []target.Column) (name, yes, no string) {
 	ok := among[findColumn(among, nil, target.OKColumn)]
 	name = target.Quote(ok.Name)
@@ -62,7 +61,7 @@ func (p *plan) createView() string {
 		p.view.SQL(), p.table.SQL(), ok, yes, p.column(loadAt), p.ledger.SQL(), d.Literal(p.table.Table), phaseReady)
 }
 
-// DDL returns the statements that give a load all it needs, for a DBA. It does not connect.
+// DDL returns the statements that a DBA must run to prepare for a load. It does not connect.
 func DDL(l Load) (statements []string, err error) {
 	d, name := l.dialect(), l.Table.name(l.dialect())
 	if !l.Address.IsDatabase() {
@@ -70,7 +69,7 @@ func DDL(l Load) (statements []string, err error) {
 	}
 	spelt := func(table string) target.Table {
 		schema, _ := d.Spell(name.Schema)
-		table, _ = d.Spell(table) // Table.Validate has passed them
+		table, _ = d.Spell(table) // Table.Validate has checked both names
 		return target.Table{Name: target.Name{Schema: schema, Table: table}}
 	}
 	p := &plan{Load: &l, table: spelt(name.Table), ledger: spelt(ledgerName), view: spelt(name.Table + viewSuffix)}

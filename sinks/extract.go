@@ -24,15 +24,15 @@ type Selection struct {
 	Columns []string // all if it is empty
 	// Where and Query are SQL.
 	Where, Query string
-	// Only, if it is not nil, takes the place of Where. Its rows are read by one statement, which can use an index.
+	// Only replaces Where, if it is not nil. One statement reads its rows, so it can use an index.
 	Only *Match
-	// ShardColumn, unless it is empty, is added to name each row's shard.
+	// ShardColumn is the name of an added column that names each row's shard. If it is empty, none is added.
 	ShardColumn string
-	// Both are for each database. A rate of zero is no cap.
+	// Both apply to each database. A rate of zero means no cap.
 	Workers, RowsPerSecond int
 }
 
-// A Match is the rows in which a column has a value.
+// A Match selects the rows in which Column has Value.
 type Match struct{ Column, Value string }
 
 // An Origin is a database to extract from.
@@ -41,7 +41,7 @@ type Origin struct {
 	Address Address
 }
 
-// An Extraction holds each of its databases at one moment, until Close.
+// An Extraction holds a snapshot of each of its databases, until Close.
 type Extraction struct {
 	Fields []arrow.Field
 	// Warnings are for the user.
@@ -55,7 +55,7 @@ type Extraction struct {
 type database struct {
 	Origin
 	conns  []source.Conn
-	idle   chan source.Conn // those that see the moment
+	idle   chan source.Conn // the connections that share the snapshot
 	bucket *rate.Limiter
 }
 
@@ -68,15 +68,15 @@ type shard struct {
 	ranges  []string
 }
 
-// The kinds of an extraction's errors. Any other may pass.
+// The kinds of an extraction's errors. Any other error may be temporary.
 var (
-	// ErrBadSelection blames the call: a table, a column, the SQL or the login.
+	// ErrBadSelection means that the call is wrong: a table, a column, the SQL or the login.
 	ErrBadSelection = errors.New("the selection is wrong")
-	// ErrBadValue blames what a table holds.
+	// ErrBadValue means that a table holds a value that cannot be written exactly.
 	ErrBadValue = errors.New("a value cannot be written")
 )
 
-// A kindError error is of one of those kinds, and does not say so in its text.
+// A kindError matches one of those kinds in [errors.Is], and keeps its own text.
 type kindError struct {
 	error
 	kind error
@@ -88,7 +88,7 @@ func badSelection(format string, args ...any) error {
 	return kindError{fmt.Errorf(format, args...), ErrBadSelection}
 }
 
-// wrapError never lets a failure be tried again in part, which would mix two moments.
+// wrapError tells the user what to do. No failure is retried, because that would mix two snapshots.
 func (d *database) wrapError(ctx context.Context, err error) error {
 	switch {
 	case err == nil || ctx.Err() != nil:
@@ -107,7 +107,7 @@ func (d *database) wrapError(ctx context.Context, err error) error {
 	return fmt.Errorf("%s has lost the snapshot (%w): extract again", d.Name, redactedError{err})
 }
 
-// Close lets the moments go.
+// Close releases the snapshots.
 func (x *Extraction) Close() {
 	for _, d := range x.databases {
 		for _, conn := range d.conns {
@@ -116,11 +116,11 @@ func (x *Extraction) Close() {
 	}
 }
 
-// Read gives visit all rows, a run at a time: shard after shard, and each in the order in which it
-// is stored. The runs do not depend on the number of workers. A run is valid only during its visit.
+// Read passes all rows to visit, one run at a time: shard after shard, and each shard in storage order.
+// The runs do not depend on the number of workers. A run is valid only during the call of visit.
 //
-// Each worker reads a range into its own run, and then waits for the range before it.
-// So ranges are read side by side, and no more than a run for each worker is in memory.
+// Each worker reads a range into its own run, and then waits for the previous range. So ranges are
+// read in parallel, and memory holds at most one run for each worker.
 func (x *Extraction) Read(ctx context.Context, visit func(columns []arrow.Array) error) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(x.selection.Workers)
@@ -130,7 +130,7 @@ func (x *Extraction) Read(ctx context.Context, visit func(columns []arrow.Array)
 		builders := sync.Pool{New: func() any { return s.newBuilder(ctx) }}
 		for _, condition := range s.ranges {
 			var conn source.Conn
-			select { // in the order of the ranges, or a later one could hold the connection that an earlier one needs
+			select { // in range order, or a later range could hold the connection that an earlier one needs
 			case conn = <-s.idle:
 			case <-ctx.Done():
 				return cmp.Or(workers.Wait(), ctx.Err())
@@ -169,7 +169,7 @@ func (x *Extraction) readRange(ctx context.Context, s *shard, conn source.Conn, 
 			return ctx.Err()
 		}
 	}
-	var visitErr error // which is no fault of the database's
+	var visitErr error // not the database's fault
 	builder.Full = func(columns []arrow.Array) error {
 		if visitErr = awaitTurn(); visitErr != nil {
 			return visitErr

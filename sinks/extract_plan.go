@@ -40,7 +40,7 @@ func (s Selection) validate(origins []Origin) error {
 
 func (s Selection) isPattern() bool { return strings.ContainsAny(s.Table, "*?[") }
 
-// Extract connects to each database, holds it at one moment, and finds the columns. It reads no row, and writes nothing.
+// Extract connects to each database, takes a snapshot, and finds the columns. It reads no rows, and writes nothing.
 func Extract(ctx context.Context, origins []Origin, s Selection) (*Extraction, error) {
 	if err := s.validate(origins); err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (d *database) open(ctx context.Context, s Selection, oneOfSeveral bool) (sh
 		return nil, err
 	}
 	frozen := tables
-	if s.Only != nil { // one statement has one moment anyway, and needs no grant for it
+	if s.Only != nil { // one statement is consistent by itself, and needs no grant for a snapshot
 		frozen = nil
 	}
 	inSnapshot, err := first.Freeze(ctx, frozen, d.conns[1:])
@@ -165,7 +165,7 @@ func (d *database) findTables(ctx context.Context, s Selection) (tables []target
 	return tables, nil
 }
 
-// choose leaves a shard the columns with these names, in their order.
+// choose keeps only the shard's columns with these names, in this order.
 func (s *shard) choose(names []string) error {
 	var chosen []target.Column
 	for _, name := range names {
@@ -190,7 +190,7 @@ func (s *shard) title() string {
 	return "table " + s.query.Table.Table + " of " + s.Name
 }
 
-// matchColumns goes by name. Without a choice, a shard with more columns than the first would lose one unseen.
+// matchColumns matches the shards' columns by name. By default it takes those of the widest shard, so that none is silently lost.
 func (x *Extraction) matchColumns() error {
 	names := slices.Clone(x.selection.Columns)
 	if len(names) == 0 {
@@ -217,7 +217,7 @@ func (x *Extraction) matchColumns() error {
 	return nil
 }
 
-// unifyType widens integers, and makes text of a column whose types differ in any other way.
+// unifyType gives a column one type in all shards. Integers are widened, and any other difference makes it text.
 func (x *Extraction) unifyType(column int) {
 	first := x.shards[0]
 	common, warned := first.columns[column].Type, false

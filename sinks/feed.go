@@ -17,11 +17,11 @@ type feed struct {
 	err    error // set before blocks is closed
 }
 
-// A block is some rows that are fit to be written, and those between them that are not.
+// A block holds converted rows, and the refusals of the rows between them that could not be converted.
 type block struct {
 	rows    []target.Row
 	refused []Refusal
-	end     target.Row // the last of any kind, without its cells
+	end     target.Row // the last row, converted or not, without its cells
 }
 
 const (
@@ -35,7 +35,7 @@ func (c *connection) startFeed(ctx context.Context) *feed {
 	blocks := make(chan block, blocksAhead)
 	f := &feed{blocks: blocks, stop: func() {
 		cancel()
-		for range blocks { // until the source is let go
+		for range blocks { // wait until the source has returned
 		}
 	}}
 	b := &blockBuilder{plan: c.plan, out: blocks, after: c.at.lastRow}
@@ -56,8 +56,8 @@ type blockBuilder struct {
 	out   chan<- block
 	after int64
 	bytes int
-	cells []target.Cell   // what is left of the block's
-	text  strings.Builder // a run's own text is gone after its visit
+	cells []target.Cell   // unused cells of the current allocation
+	text  strings.Builder // a copy, as a run's text is valid only during its visit
 }
 
 func (b *blockBuilder) addRun(ctx context.Context, run Run) error {

@@ -19,16 +19,15 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// A load into a [target.Folder] shares the lanes, the bucket and the retries. No transaction
-// holds its files and its position together, so it writes them all out of sight, records that
-// it will publish them, and renames their folder. If it then finds that intent and nothing
-// staged, the rename has happened, even if a reader has taken the folder since. Any other
-// try starts from the first row.
+// A load into a [target.Folder] uses the same lanes, rate limit and retries as any other. No transaction
+// covers both its files and its position. So it writes all files to a staging folder, records that it will
+// publish them, and renames the folder. If a later attempt finds that record and no staging folder, the rename
+// has happened, even if a reader has since moved the folder away. Any other attempt starts from the first row.
 
 // An Encoder writes a load's rows into files, and closes them. It may go through the rows several times.
 type Encoder func(ctx context.Context, rows Rows, create func(path string) (io.WriteCloser, error)) error
 
-// Rows visits runs of a load's columns, followed by [LoadFields]. Only the rows that keep has true for count.
+// Rows visits runs of a load's columns, followed by [LoadFields]. Only rows for which keep is true belong to the load.
 type Rows func(visit func(columns []arrow.Array, keep []bool) error) error
 
 // LoadFields are the columns that a load adds.
@@ -39,16 +38,16 @@ func LoadFields() (fields []arrow.Field) {
 	return fields
 }
 
-// A folderLoad is one try at a load into a folder.
+// A folderLoad is one attempt at a load into a folder.
 type folderLoad struct {
 	*connection
 	folder target.Folder
 	entry  logEntry
-	// paid counts the rows that the bucket has admitted, which a further pass does not pay for again.
+	// paid counts the rows already charged to the rate limit. A second pass over them is not charged again.
 	paid int64
 }
 
-// claimFolder settles where the load stands. One that is new is in this phase.
+// claimFolder locks the load and reads its position. A new load starts in the given phase.
 func (c *connection) claimFolder(ctx context.Context, phase string, beforeWrite func() error) (*folderLoad, error) {
 	c.plan = &plan{Load: &c.job.load}
 	f := &folderLoad{connection: c, folder: c.conn.(target.Folder), entry: logEntry{Batch: c.Batch, Phase: phase}}
@@ -115,7 +114,7 @@ func (c *connection) loadFiles(ctx context.Context) error {
 	return f.amend(ctx)
 }
 
-// write publishes no row that has been withdrawn meanwhile.
+// write stages and publishes all rows. If an amendment has arrived meanwhile, it returns errAmended and publishes nothing.
 func (f *folderLoad) write(ctx context.Context) (err error) {
 	if err := f.folder.Unstage(ctx); err != nil {
 		return err
@@ -190,7 +189,7 @@ func sliceAll(columns []arrow.Array, from, to int) (parts []arrow.Array) {
 	return parts
 }
 
-// amend leaves published files as they are: a reader who saw them change could take them twice. It lists their withdrawn rows.
+// amend adds the withdrawn rows to a separate list. It never changes published files, or a reader could take them twice.
 func (f *folderLoad) amend(ctx context.Context) error {
 	if f.Amendments == nil {
 		return nil
@@ -210,7 +209,7 @@ func (f *folderLoad) amend(ctx context.Context) error {
 	return asFatal(applied())
 }
 
-// listWithdrawn adds rows to a CSV file. An erased one loses its number.
+// listWithdrawn adds rows to a CSV file. An erased row is listed without its phone number.
 func listWithdrawn(old []byte, amendments []Amendment) []byte {
 	phones := map[int64]string{}
 	for line := range strings.Lines(string(old)) {

@@ -10,11 +10,11 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// A gauge is one way to ask a database how it is.
+// A gauge is one way to measure a database's health.
 type gauge interface {
 	query() string
 	interval() time.Duration
-	// evaluate returns the next share, or why nothing may be written.
+	// evaluate returns the next share, or the reason why nothing may be written.
 	evaluate(a answer, share float64) (next float64, stop string, err error)
 }
 
@@ -26,7 +26,7 @@ type answer struct {
 	atRest bool
 }
 
-// newGauge returns nil if there is nothing to watch.
+// newGauge returns the gauge for these settings, or nil if health is not watched.
 func newGauge(h Health, traits target.Traits) gauge {
 	switch {
 	case h.Query != "":
@@ -37,7 +37,7 @@ func newGauge(h Health, traits target.Traits) gauge {
 	return &latencyGauge{probe: traits.Probe}
 }
 
-// tryGauge returns why a gauge would stop a load now, if it would.
+// tryGauge probes once, and returns the reason why a load would have to wait now, if any.
 func tryGauge(ctx context.Context, conn target.Conn, g gauge) (stop string, err error) {
 	rows, err := conn.Query(ctx, g.query())
 	if err == nil {
@@ -46,7 +46,7 @@ func tryGauge(ctx context.Context, conn target.Conn, g gauge) (stop string, err 
 	return stop, err
 }
 
-// A queryGauge is the operator's own.
+// A queryGauge runs the operator's own health query.
 type queryGauge Health
 
 func (g queryGauge) query() string         { return strings.TrimRight(g.Query, "; \n") }

@@ -10,19 +10,19 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// health decides what share of the time a sink's jobs may keep its database
-// busy. Time, and not rows, needs no knowledge of the machine or the table.
+// health decides what share of the time a sink's jobs may keep its database busy. It limits time
+// rather than rows, so it needs to know nothing about the machine or the table.
 type health struct {
 	settings        Settings
 	trace           *trace
-	calls, inFlight atomic.Int64 // of the jobs, to the database
+	calls, inFlight atomic.Int64 // the jobs' database calls
 
 	mu          sync.Mutex
 	jobs        int
-	stop        func() // of the probe, which runs while there are jobs
+	stop        func() // stops the probe, which runs while there are jobs
 	share       float64
 	restEnd     time.Time
-	answered    time.Time // when the probe last did
+	answered    time.Time // the probe's last answer
 	problem     string
 	fatal       error
 	slowCommits int // in a row
@@ -33,7 +33,7 @@ const (
 	firstShare = gentleShare
 )
 
-// watch counts a job in, and returns what counts it out.
+// watch registers a job, and returns the function that unregisters it. The first job starts the probe.
 func (h *health) watch(a Address) (leave func()) {
 	g := newGauge(h.settings.Health, a.dialect.Traits())
 	if g == nil {
@@ -110,7 +110,7 @@ func (h *health) ask(ctx context.Context, conn target.Conn, g gauge) error {
 	return err
 }
 
-// record drops the word of a probe that has been stopped, as the next may have begun.
+// record applies a probe's result. It ignores a stopped probe, because the next probe may have started.
 func (h *health) record(ctx context.Context, change func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -119,7 +119,7 @@ func (h *health) record(ctx context.Context, change func()) {
 	}
 }
 
-// waitReason returns why nothing may be written now.
+// waitReason returns the reason why nothing may be written now, or "".
 func (h *health) waitReason() (string, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -138,7 +138,7 @@ func (h *health) waitReason() (string, error) {
 	return "", nil
 }
 
-// waitingForProbe is too brief to be shown, and would hide the fault that a job is trying again after.
+// waitingForProbe is never shown. It lasts only a moment, and would hide the error that a job is retrying after.
 const waitingForProbe = "starting"
 
 func (h *health) currentShare() float64 {
@@ -161,10 +161,10 @@ func (h *health) use(call func() error) error {
 	return err
 }
 
-// A commit is slow if it takes this much longer than three of the quickest transactions.
+// A commit is slow if it takes this much longer than three times the quickest transaction.
 const slowCommit = 25 * time.Millisecond
 
-// committed watches the disk, which the probe never touches. Live commits wait as long as ours do.
+// committed lowers the share after slow commits. The probe never touches the disk, and live commits wait as long as ours do.
 func (h *health) committed(took, quickest time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -177,8 +177,8 @@ func (h *health) committed(took, quickest time.Duration) {
 	}
 }
 
-// spend has all jobs rest after one has kept the database busy. At a share of
-// one they never do. At a small share they are, together, as gentle as one job.
+// spend makes all jobs rest after one has kept the database busy. At a share of 1 they never rest. At
+// a small share, all jobs together put as much load on the database as a single job.
 func (h *health) spend(busy time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -20,18 +20,18 @@ type Job struct {
 	done     chan struct{}
 	err      error
 
-	// timeout grows while the database is too slow for it, so that a long count gets its time.
+	// timeout doubles each time that a call exceeds it, so that a long count can finish.
 	timeout time.Duration
 	backoff backoff.BackOff
 
 	mu       sync.Mutex
 	progress Progress
-	marks    [2]mark // the rate is measured from the older
+	marks    [2]mark // the rate is measured from the older mark
 }
 
 // Progress is how far a job has come.
 type Progress struct {
-	// Known means that the counts are the ledger's. Until then they are zero.
+	// Known means that the counts have been read from the ledger. Until then they are zero.
 	Known                             bool
 	Loaded, Refused, Skipped, Removed int
 	RowsPerSecond                     int
@@ -43,15 +43,15 @@ type mark struct {
 	rows int
 }
 
-// Load starts to load, or goes on where the ledger says. Jobs enter their lane in the order of the calls.
+// Load starts a load, or resumes it from its position in the ledger. Jobs join their lane in the order of the calls.
 func (s *Sink) Load(ctx context.Context, l Load) *Job {
 	return s.start(l, s.settings.Lane(l.Rows), func(j *Job) error {
 		return j.inLane(ctx, func(c *connection) error { return c.load(ctx) })
 	})
 }
 
-// Remove takes a load out of the view at once, even during a pause, and then
-// removes its rows in its turn. The load's own job must have ended.
+// Remove takes a load out of the view at once, even during a pause. It then waits in the lane, and
+// deletes the rows. The job that loads them must have ended.
 func (s *Sink) Remove(ctx context.Context, l Load) *Job {
 	return s.start(l, s.settings.Lane(l.Rows), func(j *Job) error {
 		if err := j.retry(ctx, nil, func(c *connection) error { return c.withdraw(ctx) }); err != nil || !l.Address.IsDatabase() {
@@ -61,7 +61,7 @@ func (s *Sink) Remove(ctx context.Context, l Load) *Job {
 	})
 }
 
-// Amend applies a load's amendments, and loads nothing. It waits behind no load. A load's own job does this too.
+// Amend applies a load's amendments, and loads nothing. It never queues behind a load. [Sink.Load] applies amendments too.
 func (s *Sink) Amend(ctx context.Context, l Load) *Job {
 	return s.start(l, laneOfAmendments, func(j *Job) error {
 		return j.inLane(ctx, func(c *connection) error { return c.amendOnly(ctx) })
@@ -80,16 +80,16 @@ func (s *Sink) start(l Load, lane string, run func(*Job) error) *Job {
 	return j
 }
 
-// Done is closed once the job has ended: done, failed for good, or stopped by its context.
+// Done returns a channel that is closed when the job has finished, has failed permanently, or was stopped by its context.
 func (j *Job) Done() <-chan struct{} { return j.done }
 
-// Wait returns nil if the job did all of its work.
+// Wait waits for the job to end, and returns nil if it did all of its work.
 func (j *Job) Wait() error {
 	<-j.done
 	return j.err
 }
 
-// Progress can be asked at any time.
+// Progress returns how far the job has come. It can be called at any time.
 func (j *Job) Progress() Progress {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -129,7 +129,7 @@ func (j *Job) inLane(ctx context.Context, work func(*connection) error) error {
 		return ctx.Err()
 	}
 	return j.retry(ctx, j.pause, func(c *connection) error {
-		// Only now is the login known to be good, and worth a second connection.
+		// Start the probe only now that the login is known to work.
 		defer j.sink.health.watch(j.load.Address)()
 		return work(c)
 	})
@@ -137,8 +137,8 @@ func (j *Job) inLane(ctx context.Context, work func(*connection) error) error {
 
 const longestCall = time.Hour
 
-// retry runs work on a new connection until it succeeds, or fails in a way
-// that waiting will not mend. Before each try it waits out an obstacle, which may be nil.
+// retry runs work on a new connection until it succeeds or fails permanently. If waitReason is not
+// nil, retry waits before each attempt until it returns "".
 func (j *Job) retry(ctx context.Context, waitReason func() (string, error), work func(*connection) error) error {
 	j.backoff.Reset()
 	for {
@@ -170,7 +170,7 @@ func classify(d target.Dialect, err error) target.Class {
 	return d.Classify(err)
 }
 
-// asFatal marks an error that does not come from the database, such as the stored file's.
+// asFatal marks an error that does not come from the database, such as one from reading the stored file. It is not retried.
 func asFatal(err error) error {
 	if err == nil {
 		return nil
@@ -178,7 +178,7 @@ func asFatal(err error) error {
 	return target.Errorf(target.Fatal, "%w", err)
 }
 
-// withTimeout gives a call to the database its time.
+// withTimeout runs a database call. If the call times out, the error is transient.
 func withTimeout(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

@@ -5,8 +5,7 @@ import (
 	"sync"
 )
 
-// A lane lets the first so many of its jobs run, in the order that they joined.
-// Thousands may queue while a database is down, so none of them polls.
+// A lane runs up to width jobs at once, in the order in which they joined. Thousands may queue while a database is down, so none polls.
 type lane struct {
 	width int
 	mu    sync.Mutex

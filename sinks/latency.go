@@ -5,22 +5,20 @@ import (
 	"time"
 )
 
-// A latencyGauge times the smallest query there is, and counts how often it has
-// to queue. Even a busy database lets many through at once, so the lower quartile
-// is a fair baseline whenever the load starts. The quickest answer is not: on a
-// virtual machine, the usual one of an idle database can take five times as long.
+// A latencyGauge times a trivial query, and counts how often that query has to queue. The baseline is the
+// lower quartile, since even a busy database answers many probes at once. The minimum would be a bad baseline:
+// on a virtual machine, an idle database's usual answer can take five times as long as its quickest.
 //
-// It reads two things. Probes that queue while the jobs rest show how busy
-// others keep the database, and that sets a ceiling well short of saturation.
-// If many of all probes queue, it is saturated, and the share is halved at once.
-// The second alone would find the edge only by crossing it, again and again.
+// The gauge uses two signals. Probes that queue while our jobs rest show the load from other users, which sets a
+// ceiling well below saturation. If many of all probes queue, the database is saturated, and the share is halved at
+// once. With only the second signal, the gauge would have to saturate the database again and again to find its limit.
 type latencyGauge struct {
 	probe string
 
 	round   []answer
 	history []time.Duration
 
-	othersUse float64 // the recent part of the probes at rest that queued
+	othersUse float64 // the recent fraction of at-rest probes that queued
 	rested    int
 	cautious  bool
 }
@@ -28,7 +26,7 @@ type latencyGauge struct {
 const (
 	probeInterval  = 5 * time.Millisecond
 	probesPerRound = 32
-	historyLength  = 256 * probesPerRound // about a minute, in which a longer route to the database is learnt
+	historyLength  = 256 * probesPerRound // about a minute, after which a slower network route becomes the baseline
 	queuedAbove    = 2.5                  // times the baseline
 
 	saturated = 0.45 // of a round's probes
@@ -36,7 +34,7 @@ const (
 	quiet, busy = 0.12, 0.22
 	gentleShare = 0.4
 	restMemory  = 150 // probes
-	// The share rises by so much a round: at first, and once the database has been seen to be busy.
+	// The share rises by firstRise each round, and by slowRise once the database has been seen to be busy.
 	firstRise, slowRise = 0.6, 0.03
 )
 

@@ -9,18 +9,15 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// The ledger is what makes each row arrive once. It is a table beside the
-// target, with a row for each load that says how far the load has come.
+// The ledger makes each row arrive exactly once. It is a table beside the target, with one row for
+// each load, which holds the load's position.
 //
-// Every transaction of a load first updates that row, on the condition that its
-// step is the one that the loader last saw. So rows and progress commit together,
-// and a loader that is behind changes nothing.
+// Every transaction of a load first updates that row, on the condition that its step is the one that
+// the loader last saw. So rows and progress commit together, and an out-of-date loader changes nothing.
 //
-// After any doubt, such as a commit without an answer, the loader connects again
-// and claims the row: it raises the step, and reads where the load stands. If the
-// old session still has a transaction open, that holds the row's lock, so the claim
-// waits until it has committed or died. After the claim, nothing that an old
-// session sends can match the step. The loader's own memory is never trusted.
+// When an outcome is unknown, as after a commit without an answer, the loader reconnects and claims the row: it increments the step,
+// and reads the position. If the old session still has an open transaction, that holds the row's lock, so the claim waits until it
+// commits or dies. After the claim, no statement of an old session can match the step. The loader never trusts its own memory.
 const ledgerName = "sluice_ledger"
 
 // The phases of a load. Only those that are ready are in the view.
@@ -28,7 +25,7 @@ const (
 	phaseLoading    = "loading"
 	phasePublishing = "publishing" // all rows are staged
 	phaseReady      = "ready"
-	phaseWithdrawn  = "withdrawn" // for good, while its rows are removed and after
+	phaseWithdrawn  = "withdrawn" // final, during and after the removal of its rows
 )
 
 // A position is a load's row in the ledger.
@@ -39,7 +36,7 @@ type position struct {
 	skipped         int64 // never loaded, or deleted since
 }
 
-// upTo is the position after a row, with so many more loaded.
+// upTo returns the position after the row last, when loaded more rows have been written.
 func (at position) upTo(last target.Row, loaded int) position {
 	to := position{phase: phaseLoading, lastRow: last.Number, loaded: at.loaded + int64(loaded), skipped: last.Skipped}
 	to.refused = last.Seen - to.loaded - to.skipped
@@ -60,7 +57,7 @@ func (p *plan) createLedger() string {
 	})
 }
 
-// statement numbers the parameters of format, each a ?, and only then puts in names, which may hold one too.
+// statement numbers each ? in format as a parameter. It inserts the names afterwards, because a name may contain a ?.
 func (p *plan) statement(format string, names ...any) string {
 	parts := strings.Split(format, "?")
 	for n := 1; n < len(parts); n++ {
@@ -73,7 +70,7 @@ const ownLedgerRow = " WHERE audit_load = ? AND table_name = ?"
 
 var errUnknownHere = target.Errorf(target.Fatal, "this database does not know the load, which began in another: give the sink its old URL")
 
-// claim settles where the load stands. It gives one that is new a row in this phase.
+// claim fences off the load's earlier sessions, and reads its position. A new load gets a ledger row in the given phase.
 func (c *connection) claim(ctx context.Context, phase string) error {
 	return c.transact(ctx, func(ctx context.Context) error {
 		ledger, key := c.ledger.SQL(), []any{c.ID, c.table.Table}
@@ -118,7 +115,7 @@ func parseNumbers(texts []string, into ...*int64) (err error) {
 	return nil
 }
 
-// advance commits a new position, along with what work, which may be nil, does.
+// advance commits a new position in one transaction with work, which may be nil.
 func (c *connection) advance(ctx context.Context, to position, work func(context.Context) error) error {
 	to.step = c.at.step + 1
 	err := c.transact(ctx, func(ctx context.Context) error {

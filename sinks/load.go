@@ -17,25 +17,25 @@ type Load struct {
 	Address Address
 	Table   Table
 	Batch   string
-	// ID is from [NewLoadID]. The ledger, the partition and every delete go by it.
+	// ID comes from [NewLoadID]. It identifies the load in the ledger, in its partition's name and in every delete.
 	ID string
-	// Columns are the batch's, with audit_ok among them, and without those that [IsLoadColumn] names.
+	// Columns are the batch's columns. They include audit_ok, but none for which [IsLoadColumn] is true.
 	Columns []Column
-	// Zone, if not nil, is the one meant where only one of a time and its column has a zone.
+	// Zone converts between a time with a zone and a column without one, and the reverse. It may be nil.
 	Zone *time.Location
-	// Rows is how many Source gives.
+	// Rows is the number of rows that Source gives.
 	Rows    int
 	Source  Source
 	Journal Journal
-	// Encoder is for a folder.
+	// Encoder is needed only for a load into a folder.
 	Encoder Encoder
 	// Amendments may be nil.
 	Amendments Amendments
-	// Moved means that the load began under another address. It goes on only if this one has its ledger row.
+	// Moved means that the load began at another address. It continues only if the ledger at this address has the load.
 	Moved bool
 }
 
-// NewLoadID returns an id that no other load has, of this installation or any other.
+// NewLoadID returns a random id, which is unique across installations.
 func NewLoadID() string {
 	id := make([]byte, loadIDSize/2)
 	_, _ = rand.Read(id) // it never fails
@@ -44,35 +44,35 @@ func NewLoadID() string {
 
 const loadIDSize = 16
 
-// A Column is one of a batch's.
+// A Column is a column of a batch.
 type Column struct {
 	Name string      `json:"name"`
 	Type target.Type `json:"type"`
 }
 
-// NewColumn takes a nil kind for a nested column, which no table fits.
+// NewColumn describes an Arrow column. kind is nil for a nested column, which fits no table.
 func NewColumn(name string, kind arrow.DataType) Column { return Column{name, cells.TypeOf(kind)} }
 
-// A Source visits the batch's rows in their order, and may leave out those up to the number after.
+// A Source visits the batch's rows in order. It may skip the rows whose number is at most after.
 type Source func(ctx context.Context, after int64, visit func(Run) error) error
 
 // A Run is some adjacent rows of a batch. It is valid only during its visit.
 type Run struct {
-	First   int64 // the number of the first, from 1
+	First   int64 // the first row's number, from 1
 	Columns []arrow.Array
-	// Wanted says which belong to the load. It is nil for all.
+	// Wanted reports whether a row belongs to the load. If it is nil, all rows do.
 	Wanted func(row int) bool
-	// Skipped, which may be nil, says which of those are left out after all.
+	// Skipped reports whether a wanted row is counted but not loaded. It may be nil.
 	Skipped func(row int) bool
 }
 
 // A Journal keeps what a load must remember outside its database. Each call is durable when it returns.
 type Journal interface {
-	// Begin comes before the load's first write, on each connection.
+	// Begin is called on each connection, before the load's first write.
 	Begin() error
-	// Rewind forgets the refused rows after a number, which are about to be tried again.
+	// Rewind forgets the refusals of rows after the given number. Those rows are about to be tried again.
 	Rewind(after int64) error
-	// SetAside comes before the commit that passes over these rows.
+	// SetAside records refused rows. It is called before the commit that moves past them.
 	SetAside(rows []Refusal) error
 }
 

@@ -9,8 +9,8 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// A load into a [target.Log] shares the lanes, the bucket, the chunks and the hunt. Only its
-// ledger differs, and that nothing can be counted or deleted there.
+// A load into a [target.Log] uses the same lanes, rate limit, chunks and bisector as a load into a
+// table. Its ledger differs, and its rows cannot be counted or deleted.
 
 // A logEntry is a position, as a log or a folder keeps it.
 type logEntry struct {
@@ -47,7 +47,7 @@ func openLog(ctx context.Context, log target.Opener, l *Load, create bool) error
 	return nil
 }
 
-// claimLog settles where the load stands. One that is new is in this phase.
+// claimLog fences off the load's earlier sessions, and reads its position. A new load starts in the given phase.
 func (c *connection) claimLog(ctx context.Context, phase string, beforeWrite func() error) (err error) {
 	if c.plan, err = planLog(&c.job.load); err != nil {
 		return err

@@ -39,11 +39,11 @@ func IsLoadColumn(name string) bool {
 	return slices.ContainsFunc(loadColumns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
 }
 
-// A plan is a load as the database's catalogue has it.
+// A plan is a load, matched with the tables in the database's catalogue.
 type plan struct {
 	*Load
 	table, ledger, view target.Table
-	// columns are the table's for loadColumns and then the batch's. converters make a cell fit each.
+	// columns are the table's columns for loadColumns, and then for the batch's columns. converters has one for each.
 	columns    []target.Column
 	converters []cells.Converter
 }
@@ -68,7 +68,7 @@ func describeTables(ctx context.Context, conn target.Conn, l *Load) (p *plan, er
 	return p, err
 }
 
-// prepare finds the table and checks that the load fits. With create, it makes what is absent and may be made.
+// prepare finds the table and checks that the load fits. If create is true, it creates missing objects where that is allowed.
 func prepare(ctx context.Context, conn target.Conn, l *Load, create bool) (*plan, error) {
 	p, err := describeTables(ctx, conn, l)
 	if err != nil {
@@ -112,7 +112,7 @@ func ensure(ctx context.Context, conn target.Conn, o object) (err error) {
 	return nil
 }
 
-// fit matches the load's columns with the table's or, if it is absent, with those that it would get.
+// fit matches the load's columns with the table's. If the table is absent, it uses the columns that a new table would get.
 func (p *plan) fit() error {
 	if err := p.checkTypes(); err != nil {
 		return err
@@ -154,7 +154,8 @@ func (l *Load) checkTypes() error {
 	return nil
 }
 
-// findColumn prefers the exact name, and leaves a column to the one that has its exact name.
+// findColumn returns a column's position, or -1. It prefers the exact name. Otherwise it ignores case,
+// but skips a column whose exact name is in wanted.
 func findColumn(columns []target.Column, wanted []Column, name string) int {
 	if at := slices.IndexFunc(columns, func(c target.Column) bool { return c.Name == name }); at >= 0 {
 		return at
@@ -173,7 +174,7 @@ func (p *plan) addColumn(from Column, to target.Column) error {
 		return err
 	}
 	p.columns, p.converters = append(p.columns, to), append(p.converters, convert)
-	// What every row has must fit, or every row would be refused.
+	// Every row has these values. If one does not fit, every row would be refused.
 	switch from.Name {
 	case target.BatchColumn:
 		return convert(&target.Cell{Text: p.Batch})

@@ -7,7 +7,7 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// withdraw takes the load out of the view, and shuts out any session that would still add to it.
+// withdraw takes the load out of the view, and fences off any session that is still adding rows.
 func (c *connection) withdraw(ctx context.Context) error {
 	if c.log != nil {
 		return c.retract(ctx)
@@ -20,7 +20,7 @@ func (c *connection) withdraw(ctx context.Context) error {
 	return c.setPhase(ctx, phaseWithdrawn)
 }
 
-// claimIfThere is claim for a database that may have lost its ledger.
+// claimIfThere is claim, but does nothing if the ledger table is gone.
 func (c *connection) claimIfThere(ctx context.Context, phase string) error {
 	err := c.call(ctx, func(ctx context.Context) (err error) {
 		c.plan, err = describeTables(ctx, c.conn, &c.job.load)
@@ -40,7 +40,7 @@ func (c *connection) claimIfThere(ctx context.Context, phase string) error {
 	return err
 }
 
-// remove also deletes after a drop, in case a DBA has moved the rows to another partition.
+// remove drops the load's partition, if any. It then deletes its rows too, in case a DBA has moved them to another partition.
 func (c *connection) remove(ctx context.Context) error {
 	if err := c.withdraw(ctx); err != nil {
 		return err
@@ -59,11 +59,11 @@ func (c *connection) remove(ctx context.Context) error {
 // Without an index each chunk reads the whole table, and a smaller one would save nothing.
 const unindexedChunk = 50_000
 
-// A range of numbers is at most so many times the rows that it should hold, as they may lie close together.
+// A range of row numbers is at most maxSpread times as wide as its chunk, because the rows in it may be dense.
 const maxSpread = 20
 
-// deleteRows goes by ranges of audit_row, which every planner takes to the
-// index. It needs no progress in the ledger, as a second try finds only what is left.
+// deleteRows deletes by ranges of audit_row, so that every planner uses the index. It records no
+// progress in the ledger, because a second attempt finds only the remaining rows.
 func (c *connection) deleteRows(ctx context.Context) error {
 	names := []any{c.table.SQL(), c.column(loadAt), c.column(rowAt)}
 	var left, first, last int64
@@ -89,7 +89,7 @@ func (c *connection) deleteRows(ctx context.Context) error {
 		rows, err := c.job.acquire(ctx, size.rows())
 		if err != nil {
 			return err
-		} else if owed >= rows { // the last range held more than was paid for
+		} else if owed >= rows { // the last range deleted more rows than it was charged for
 			owed -= rows
 			continue
 		}

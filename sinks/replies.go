@@ -8,10 +8,10 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// A Mailbox is where senders announce their batches in one table, and read the answers in another.
+// A Mailbox is a pair of tables. Senders announce their batches in one, and read the answers in the other.
 type Mailbox struct {
 	Address Address
-	// Ends has a row for each batch that is whole. Replies is created if it is absent.
+	// Ends is the table with a row for each complete batch. Replies is the table of answers, and is created if it is absent.
 	Ends, Replies string
 	// BatchColumn names the batch in the senders' tables.
 	BatchColumn string
@@ -22,19 +22,19 @@ type Mailbox struct {
 // An Announcement is a row of the table of ends.
 type Announcement struct {
 	Batch string
-	// Status is that of its reply so far, or "".
+	// Status is the status of the batch's latest reply, or "".
 	Status string
-	// Cells has those of the columns that were asked for and are there, with "" for a null.
+	// Cells has the values of the requested columns that the table has, with "" for a null.
 	Cells map[string]string
 }
 
-// A Reply is a row of the table of replies. That of a whole batch has no Tag.
+// A Reply is a row of the table of replies. The row for the batch as a whole has no Tag.
 type Reply struct {
 	Tag, Status, Message, Receipt string
 	Rows, OK                      int
 }
 
-// A mailboxTables is a mailbox as the catalogue has it.
+// mailboxTables are a mailbox's tables, as found in the catalogue.
 type mailboxTables struct {
 	*plan         // for its statements
 	conn          target.Conn
@@ -72,7 +72,7 @@ func (r mailboxTables) createReplies() string {
 	})
 }
 
-// Announcements returns those without a final reply, in the order of their ids.
+// Announcements returns the announced batches that have no final reply, ordered by id.
 func (m Mailbox) Announcements(ctx context.Context, columns ...string) (all []Announcement, _ error) {
 	err := m.withTables(ctx, func(ctx context.Context, r mailboxTables) error {
 		d := r.dialect()
@@ -110,7 +110,7 @@ func (m Mailbox) Announcements(ctx context.Context, columns ...string) (all []An
 // maxReplyBytes is what a text column takes in Oracle.
 const maxReplyBytes = 4000
 
-// Reply puts rows in place of a batch's earlier ones, all at once. A receipt that is too long is left out.
+// Reply replaces a batch's replies in one transaction. A receipt that is too long is left out.
 func (m Mailbox) Reply(ctx context.Context, batch string, replies []Reply) error {
 	return m.withTables(ctx, func(ctx context.Context, r mailboxTables) error {
 		return r.conn.Transact(ctx, func() error {

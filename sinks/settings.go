@@ -19,7 +19,7 @@ type Settings struct {
 	URL           string   `json:"url"                yaml:"url"`
 	RowsPerSecond int      `json:"rows_per_second"    yaml:"rows_per_second"` // no cap if zero
 	Schedule      []Window `json:"schedule,omitempty" yaml:"schedule"`
-	// A load of more than SerialAbove rows joins the serial lane. Of the others, Workers run at once.
+	// A load of more than SerialAbove rows joins the serial lane. Up to Workers smaller loads run at once.
 	SerialAbove int    `json:"serial_above" yaml:"serial_above"`
 	Workers     int    `json:"workers"      yaml:"workers"`
 	Health      Health `json:"health"       yaml:"health"`
@@ -27,14 +27,14 @@ type Settings struct {
 	Timeout time.Duration `json:"timeout" yaml:"timeout"`
 }
 
-// A Window has a cap of its own each day, from one time (HH:MM) until another, which may be on the next day.
+// A Window is a daily period with its own rate cap. From and To are HH:MM, and To may be on the next day.
 type Window struct {
 	From          string `json:"from"            yaml:"from"`
 	To            string `json:"to"              yaml:"to"`
 	RowsPerSecond *int   `json:"rows_per_second" yaml:"rows_per_second"`
 }
 
-// Health says how a sink sees that its database suffers. The zero value watches the latency of a small probe.
+// Health says how a sink detects that its database is overloaded. The zero value watches the latency of a small probe.
 type Health struct {
 	Off bool `json:"off,omitempty" yaml:"-"`
 	// Query returns one number. While that is above Max, nothing is loaded.
@@ -42,7 +42,7 @@ type Health struct {
 	Max   *float64 `json:"max,omitempty"   yaml:"max"`
 }
 
-// DefaultSettings have no URL.
+// DefaultSettings returns the defaults, without a URL.
 func DefaultSettings() Settings {
 	return Settings{SerialAbove: 500_000, Workers: 4, Timeout: 30 * time.Second}
 }
@@ -80,7 +80,7 @@ func minuteOf(clock string) (int, error) {
 	return 60*t.Hour() + t.Minute(), err
 }
 
-// rateAt takes the first window that holds the time.
+// rateAt returns the cap of the first window that contains now, or else the general cap.
 func (s Settings) rateAt(now time.Time) int {
 	minute := 60*now.Hour() + now.Minute()
 	for _, w := range s.Schedule {
@@ -102,13 +102,13 @@ type Table struct {
 	Publish     Publish `json:"publish,omitzero"`
 }
 
-// Publish has Oracle move staged rows by a direct-path insert, unless it is zero.
+// Publish makes Oracle move staged rows by a direct-path insert. The zero value exchanges the partition instead.
 type Publish struct {
 	Parallel  int  `json:"parallel,omitempty"  yaml:"parallel"`
 	NoLogging bool `json:"nologging,omitempty" yaml:"nologging"`
 }
 
-// Validate reports what a kind of database cannot do.
+// Validate reports the first setting that the target at a does not support.
 func (t Table) Validate(a Address) error {
 	traits, name := a.dialect.Traits(), t.name(a.dialect)
 	switch {

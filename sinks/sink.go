@@ -1,10 +1,7 @@
-// Package sinks loads batches into databases: each row once, and no faster
-// than the database can bear.
+// Package sinks loads batches into databases: each row exactly once, and no faster than the database can handle.
 //
-// A [Sink] is one database, with one token bucket, two lanes and a watch on its
-// health. A [Job] takes one [Load] through them, and tries again until it is
-// done. ledger.go says why no row arrives twice. An [Extraction] reads tables
-// through the same connections and types.
+// A [Sink] is one database, with one token bucket, two lanes and a health monitor. A [Job] runs one [Load] under those limits, and retries
+// until it is done. ledger.go explains why no row arrives twice. An [Extraction] reads tables with the same connections and types.
 package sinks
 
 import (
@@ -23,7 +20,7 @@ const (
 	laneOfAmendments = "amendments"
 )
 
-// Lane returns that of a load of so many rows.
+// Lane returns the lane for a load with this many rows.
 func (s Settings) Lane(rows int) string {
 	if rows > s.SerialAbove {
 		return LaneSerial
@@ -31,15 +28,15 @@ func (s Settings) Lane(rows int) string {
 	return LaneParallel
 }
 
-// Controls are what an operator has said since the configuration was written.
+// Controls are an operator's overrides of the configuration: a pause and a rate.
 type Controls struct {
 	Paused bool      `json:"paused,omitempty"`
 	Until  time.Time `json:"until,omitzero"` // a pause's end, if it has one
-	// RowsPerSecond, if not nil, comes before the settings and their schedule.
+	// RowsPerSecond overrides the settings and their schedule, if it is not nil.
 	RowsPerSecond *int `json:"rows_per_second,omitempty"`
 }
 
-// PausedAt reports whether a pause holds at a time.
+// PausedAt reports whether the sink is paused at the given time.
 func (c Controls) PausedAt(now time.Time) bool {
 	return c.Paused && (c.Until.IsZero() || now.Before(c.Until))
 }
@@ -63,7 +60,7 @@ type Sink struct {
 
 	mu       sync.Mutex
 	controls Controls
-	pace     Settings // of which only the rate and the schedule count
+	pace     Settings // only its rate and its schedule are used
 }
 
 // New returns a sink that has not yet connected. now gives the local time, for the schedule and a pause's end.
@@ -75,7 +72,7 @@ func New(settings Settings, controls Controls, now func() time.Time) *Sink {
 	}
 }
 
-// Settings returns those in force.
+// Settings returns the current settings.
 func (s *Sink) Settings() Settings {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -84,21 +81,21 @@ func (s *Sink) Settings() Settings {
 	return settings
 }
 
-// Repace takes the rate and the schedule of other settings, with each job's next chunk.
+// Repace adopts the rate and the schedule of new settings. They apply from each job's next chunk.
 func (s *Sink) Repace(settings Settings) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pace = settings
 }
 
-// Control takes effect with each job's next chunk.
+// Control sets the operator's overrides. They apply from each job's next chunk.
 func (s *Sink) Control(c Controls) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.controls = c
 }
 
-// Share returns how much of its full speed health now allows, up to 1.
+// Share returns the fraction of full speed that the database's health now allows, up to 1.
 func (s *Sink) Share() float64 { return s.health.currentShare() }
 
 func (s *Sink) pauseAndRate() (pause string, rowsPerSecond int) {
@@ -116,13 +113,13 @@ func (s *Sink) pauseAndRate() (pause string, rowsPerSecond int) {
 }
 
 const (
-	// A capped chunk is this part of a second's rows, so that the rate is even. The bucket holds two.
+	// Under a cap, each second's rows are split into this many chunks, which keeps the rate even. The bucket holds two chunks.
 	chunksPerSecond = 20
 	pollInterval    = 20 * time.Millisecond
 )
 
-// acquire waits until up to so many rows may be written, charges them, and returns how many.
-// It is called outside any transaction.
+// acquire waits until the job may write. It takes up to rows tokens from the bucket, and returns how
+// many it took. Call it outside any transaction.
 func (j *Job) acquire(ctx context.Context, rows int) (int, error) {
 	for s := j.sink; ; {
 		if err := j.await(ctx, j.waitReason); err != nil {
@@ -169,7 +166,7 @@ func (j *Job) waitReason() (string, error) {
 	return j.sink.health.waitReason()
 }
 
-// await shows each reason to wait, until there is none.
+// await waits until waitReason returns "". Meanwhile it shows each reason in the job's progress.
 func (j *Job) await(ctx context.Context, waitReason func() (string, error)) error {
 	for shown := ""; ; {
 		reason, err := waitReason()

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// A Sample is one second in which a sink was at work.
+// A Sample describes one second in which a sink was working.
 type Sample struct {
 	Time time.Time `json:"time"`
 	Rows int       `json:"rows"` // loaded or removed
@@ -16,7 +16,7 @@ type Sample struct {
 
 const maxSamples = 15 * 60
 
-// A trace keeps a sink's last seconds of work, for people to look at.
+// A trace keeps the statistics of a sink's latest seconds of work, for display.
 type trace struct {
 	mu      sync.Mutex
 	seconds []secondStats
@@ -46,7 +46,7 @@ func (t *trace) add(change func(*secondStats)) {
 	change(&t.seconds[len(t.seconds)-1])
 }
 
-// History returns up to a quarter of an hour of work, from the oldest second to the last whole one.
+// History returns up to 15 minutes of samples, oldest first. The current, incomplete second is left out.
 func (s *Sink) History() []Sample {
 	s.trace.mu.Lock()
 	defer s.trace.mu.Unlock()
@@ -59,5 +59,5 @@ func (s *Sink) History() []Sample {
 	return samples
 }
 
-// Succeed takes over the history of a sink that has no more jobs. It comes before any other use.
+// Succeed takes over the history of old, which must have no more jobs. Call it before any other use of s.
 func (s *Sink) Succeed(old *Sink) { s.trace, s.health.trace = old.trace, old.trace }

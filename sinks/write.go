@@ -8,12 +8,12 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// A writer takes a load's rows from its feed to a table, a chunk and a commit at a time.
+// A writer moves a load's rows from its feed to a table, with one commit for each chunk.
 type writer struct {
 	*connection
 	into target.Name
 	feed *feed
-	last block // that the feed has given
+	last block // the feed's latest
 
 	pending  []target.Row
 	bytes    int       // of pending
@@ -22,7 +22,7 @@ type writer struct {
 	bisector bisector
 }
 
-// So many refused rows are kept in memory at most.
+// maxUnsaved is the most refused rows that are kept in memory.
 const maxUnsaved = 5000
 
 func (c *connection) writeRows(ctx context.Context, into target.Name) error {
@@ -87,7 +87,7 @@ func (w *writer) save() error {
 	return asFatal(err)
 }
 
-// skipTo commits a position with no rows, as all up to the last were refused or skipped.
+// skipTo commits a position without writing rows, because all rows up to last were refused or skipped.
 func (w *writer) skipTo(ctx context.Context, last target.Row) error {
 	if err := w.save(); err != nil {
 		return err
@@ -105,7 +105,7 @@ func (w *writer) skipTo(ctx context.Context, last target.Row) error {
 var errTrial = target.Errorf(target.Refused, "it was only a trial")
 
 func (w *writer) writeChunk(ctx context.Context, rows int) error {
-	// In a stretch of refused rows, saving each before the next is tried would cost a sync a row.
+	// In a run of refused rows, saving each refusal would cost one sync a row. So the next chunk is only a trial, which never commits.
 	trial := w.bisector.inStretch() && len(w.unsaved) > 0
 	if !trial {
 		if err := w.save(); err != nil {

@@ -4,8 +4,8 @@ package state
 
 import "golang.org/x/sys/cpu"
 
-// countAbsent returns how many of the wanted numbers, from the first on, are below
-// bound and surely not in a group. It compares only their low 32 bits.
+// countAbsent returns how many of the leading wanted numbers are below bound and certainly not in a
+// miniblock. It compares only their low 32 bits.
 func countAbsent(first uint64, steps *[miniblockSize]int32, wanted []uint64, bound uint64) int {
 	if !cpu.X86.HasAVX2 {
 		return 0

@@ -2,5 +2,5 @@
 
 package state
 
-// countAbsent pays only with vector instructions. Without them, every group is sifted.
+// countAbsent is worthwhile only with vector instructions. Without them, every miniblock goes through the filter.
 func countAbsent(uint64, *[miniblockSize]int32, []uint64, uint64) int { return 0 }

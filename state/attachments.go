@@ -4,15 +4,15 @@ import (
 	"math"
 )
 
-// An Attachment is what a version of a batch has that is too large for its
-// record, which is read and written often. It goes with that version.
+// An Attachment is data of a batch's version that is too large for the batch's record, which is read
+// and written often. It is removed with that version.
 type Attachment struct {
 	Version uint64 `json:"version"`
 	Name    string `json:"name"`
 	Data    []byte `json:"data"`
 }
 
-// EachAttachment visits the data of those whose names start with a prefix, by name. It is valid only during the call.
+// EachAttachment visits a version's attachments whose names start with prefix, in name order. data is valid only during the call.
 func (s *Store) EachAttachment(version uint64, prefix string, visit func(data []byte) error) error {
 	first := append(attachmentKey.numbered(version), prefix...)
 	return scanKeys(s.db, first, append(first[:len(first):len(first)], math.MaxUint8), func(_, data []byte) error { return visit(data) })

@@ -30,7 +30,7 @@ type Manifest struct {
 	DNDEntries int       `json:"dnd_entries"`
 }
 
-// Backup writes the state as it is now. Commits wait only while its files are linked.
+// Backup writes a consistent copy of the state. It blocks commits only while it links the files.
 func (s *Store) Backup(out io.Writer, now time.Time) error {
 	frozen := folder{s.folder.fs, s.spoolPath()}
 	defer frozen.fs.RemoveAll(frozen.path) //nolint:errcheck // or else the next Open does
@@ -83,7 +83,7 @@ func (s *Store) linkFiles(into folder) (Manifest, error) {
 		err = into.create(filesFolder, parcelsFolder)
 	}
 	for _, name := range parcels {
-		if failure := link(parcelsFolder, name); !errors.Is(failure, fs.ErrNotExist) { // it has just been audited
+		if failure := link(parcelsFolder, name); !errors.Is(failure, fs.ErrNotExist) { // its batch has just been audited
 			err = cmp.Or(err, failure)
 		}
 	}
@@ -91,7 +91,7 @@ func (s *Store) linkFiles(into folder) (Manifest, error) {
 		if b.File == 0 {
 			continue
 		}
-		// The rest of the state is all the more worth saving.
+		// A missing file must not prevent a backup of the rest.
 		if failure := link(filesFolder, storedName(b.File)); errors.Is(failure, fs.ErrNotExist) {
 			slog.Warn("the backup lacks a stored file, which is gone from the state folder", "batch", b.ID)
 		} else {

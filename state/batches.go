@@ -14,8 +14,8 @@ type Batch struct {
 	Version uint64 `json:"version"`
 	// File is the Seq of the delta that brought its stored file, or zero if it has none.
 	File     uint64 `json:"file,omitempty"`
-	Checksum uint32 `json:"checksum,omitempty"` // of that file, from [Draft.Checksum]
-	// Record is the caller's own account of the batch.
+	Checksum uint32 `json:"checksum,omitempty"` // of the stored file, from [Draft.Checksum]
+	// Record is the caller's data about the batch. The store does not read it.
 	Record json.RawMessage `json:"record"`
 }
 
@@ -44,7 +44,7 @@ func (c *change) removeBatch(id string) error {
 	return errors.Join(c.dropReplaced(Batch{ID: id}), c.write.Delete(batchKey.named(id), nil))
 }
 
-// dropReplaced drops what the batch with next's id has, and next has not.
+// dropReplaced drops the file and the attachments of the batch with next's id, unless next still uses them.
 func (c *change) dropReplaced(next Batch) error {
 	old, found, err := c.store.Batch(next.ID)
 	if err != nil || !found {

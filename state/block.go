@@ -9,17 +9,15 @@ import (
 	"github.com/parquet-go/bitpack"
 )
 
-// A segment's table maps the last number of each block to the block, and all
-// entries of one number are in one block. A block is a row of groups, then
-// padding. A group is
+// A segment's table maps the last number of each block to the block. All entries of one number are in
+// one block. A block is a sequence of miniblocks, followed by padding. A miniblock is
 //
 //	8 bytes  its first number, little-endian, with its size in the top byte
 //	1 byte   the width of a step
 //	         each entry's step up from the one before, bit-packed
-//	         each entry's cohort, bit-packed
+//	         each entry's group index, bit-packed
 //
-// A look-up hops from header to header, and unpacks only the groups that can
-// hold one of its numbers.
+// A look-up jumps from header to header, and unpacks only the miniblocks that may hold one of its numbers.
 const (
 	miniblockSize   = 64
 	miniblockHeader = 9
@@ -99,7 +97,7 @@ func (w *blockWriter) finish() error {
 	return w.endBlock()
 }
 
-// A miniblock is what is left of a block, from the header of one of its groups on.
+// A miniblock is the rest of a block, starting at a miniblock's header.
 type miniblock []byte
 
 func (m miniblock) exists() bool   { return len(m) > blockPadding }

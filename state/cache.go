@@ -10,7 +10,7 @@ import (
 // maxCached is more than the region tables that an operator has in use at once.
 const maxCached = 32
 
-// Cached returns what [Store.Cache] saved under a name, if it is still there and whole.
+// Cached returns what [Store.Cache] saved under a name, if it is still there and undamaged.
 func (s *Store) Cached(name string) ([]byte, bool) {
 	file, err := s.folder.readFile(cacheFolder, name)
 	if err != nil || len(file) < crc32.Size {
@@ -20,8 +20,7 @@ func (s *Store) Cached(name string) ([]byte, bool) {
 	return data, crc32.ChecksumIEEE(data) == binary.LittleEndian.Uint32(sum)
 }
 
-// Cache saves what can be computed again, under a name that is safe for a file.
-// It is no part of the state, and may vanish.
+// Cache saves data that can be computed again. name must be a safe file name. The data is not part of the state, and may vanish.
 func (s *Store) Cache(name string, data []byte) error {
 	fs := s.folder.fs
 	if names, err := fs.List(s.folder.join(cacheFolder)); err == nil && len(names) >= maxCached {

@@ -9,7 +9,7 @@ import (
 	"github.com/cockroachdb/pebble"
 )
 
-// The head says how far the state has come.
+// The head holds the state's counters.
 type head struct {
 	Seq        uint64 `json:"seq"`
 	NextTable  uint64 `json:"next_table"`
@@ -18,8 +18,7 @@ type head struct {
 	LastPurged arrow.Date32 `json:"last_purged,omitempty"`
 }
 
-// The catalog is the part of the state that is kept in memory. Neither it nor
-// its segments change: a commit puts a new one in its place.
+// The catalog is the part of the state that is kept in memory. It and its segments are immutable: a commit replaces it.
 type catalog struct {
 	head
 	segments map[uint64]*segment
@@ -37,15 +36,15 @@ const (
 
 func contactList(day arrow.Date32) list { return list(day >> periodBits) }
 
-// A segment is a table of numbers in ascending order, each with its cohort.
+// A segment is a table of numbers in ascending order, each with the index of its entry group.
 type segment struct {
 	table  uint64
 	list   list
 	groups []entryGroup
 }
 
-// An entryGroup is what the entries of one release have in common. In the DND list
-// it is a group of one change: Version is the change's Seq, and Day its Until.
+// An entryGroup is what the entries of one release have in common. In the DND list it is one
+// [DNDGroup] of a change: Version is the change's Seq, and Day is the group's Until.
 type entryGroup struct {
 	Contact
 	entries int // zero once they are taken back, though they stay in the table until a merge
@@ -58,10 +57,10 @@ func (g *segment) entries() (n int) {
 	return n
 }
 
-// groupBits is the width of a cohort's index in the segment's blocks.
+// groupBits is the width of an entry group's index in the segment's blocks.
 func (g *segment) groupBits() uint { return uint(bits.Len(uint(len(g.groups) - 1))) }
 
-// marshal avoids JSON because every start reads the cohorts of all batches.
+// marshal avoids JSON, because every start reads the entry groups of all batches.
 func (g *segment) marshal() []byte {
 	data := binary.AppendVarint(nil, int64(g.list))
 	for _, c := range g.groups {

@@ -11,16 +11,14 @@ import (
 	"github.com/cockroachdb/pebble"
 )
 
-// A change is a commit in the making.
+// A change is a commit that is being prepared.
 //
-// What is large is written first, where nothing refers to it: the stored file
-// under the next Seq, and new tables under ids from the head's NextTable on.
-// Then one synced write of records moves the head, and with it all of that
-// becomes part of the state. So a crash before that write leaves only things
-// beyond the head, and sweep needs no list to find them.
+// Large data is written first, where nothing refers to it: the stored file under the next Seq, and new tables under
+// ids from the head's NextTable on. Then one synced write of records advances the head, which makes all of that part
+// of the state. So a crash before that write leaves only data beyond the head, and sweep can find it without a list.
 //
-// What a commit makes useless is listed as trash in the same write, and removed
-// after it. A crash in between leaves the list, which sweep finishes.
+// The same write lists the data that the commit makes obsolete as trash, which is removed afterwards.
+// After a crash in between, sweep finishes that list.
 type change struct {
 	store  *Store
 	next   catalog
@@ -28,7 +26,7 @@ type change struct {
 	tables []string // in the spool, to be ingested
 }
 
-// newChange needs s.writing to be held.
+// newChange starts a change. The caller must hold s.writing.
 func (s *Store) newChange() *change {
 	next := s.catalog
 	next.segments = maps.Clone(next.segments)
@@ -74,7 +72,7 @@ func (s *Store) sweep() error {
 	return errors.Join(s.removeStored(s.catalog.Seq+1), s.dropUncommittedTables())
 }
 
-// emptyTrash only warns of a failure: the commit stands, and the list stays for the next try.
+// emptyTrash only logs a failure: the commit has succeeded, and the list stays for the next attempt.
 func (s *Store) emptyTrash() {
 	if err := s.removeTrash(); err != nil {
 		slog.Warn("old data in the state folder could not be removed yet", "error", err)

@@ -11,9 +11,8 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 )
 
-// CountContacts returns, for each filter, how many contacts of each of the
-// ascending numbers pass it, up to 255. A filter is asked once for each
-// release, and segments in which none passes are not read. [Unreached] ones never count.
+// CountContacts returns, for each filter and each of the ascending numbers, how many contacts pass the filter, up to 255. A
+// filter is called once for each release. Segments in which no release passes are not read. [Unreached] contacts never count.
 func (s *Store) CountContacts(numbers []uint64, filters ...func(Contact) bool) ([][]uint8, error) {
 	counts := make([][]uint8, len(filters))
 	for i := range counts {
@@ -45,8 +44,8 @@ func (s *Store) CountContacts(numbers []uint64, filters ...func(Contact) bool) (
 	return counts, err
 }
 
-// EachContact visits the contacts of the ascending numbers, one at a time and in no order.
-// Only those that wanted passes are read. visit must not use the store.
+// EachContact visits the contacts of the ascending numbers, one at a time and in any order. It reads
+// only those for which wanted is true. visit must not use the store.
 func (s *Store) EachContact(numbers []uint64, wanted func(Contact) bool, visit func(position int, c Contact)) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -77,7 +76,7 @@ func (s *Store) Contacts(number uint64) (contacts []Contact, _ error) {
 	return contacts, err
 }
 
-// Cohorts returns how many numbers have each contact.
+// Cohorts returns each distinct contact, with the count of phone numbers that have it.
 func (s *Store) Cohorts() map[Contact]int {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -92,7 +91,7 @@ func (s *Store) Cohorts() map[Contact]int {
 	return sizes
 }
 
-// LastPurged returns the latest day of any contact that [Delta.PurgeBefore] has taken, or zero.
+// LastPurged returns the latest day of any contact that [Delta.PurgeBefore] has removed, or zero.
 func (s *Store) LastPurged() arrow.Date32 {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -112,7 +111,7 @@ func (c *change) release(releases []Release) error {
 	return nil
 }
 
-// free touches no table: it only empties cohorts.
+// free removes contacts without rewriting a table. It only sets their entry groups' counts to zero.
 func (c *change) free(versions []uint64, purgeBefore arrow.Date32) error {
 	freed := func(co entryGroup) bool {
 		return co.entries > 0 && (co.Day < purgeBefore || slices.Contains(versions, co.Version))

@@ -12,13 +12,13 @@ import (
 // A cursor walks ascending numbers, from a segment or from a delta.
 type cursor struct {
 	numbers []uint64 // the next ones
-	groups  []int32  // their cohorts, or nil if all have the first
-	// firstGroup is where the source's cohorts start among those of all that are walked.
+	groups  []int32  // their entry groups, or nil if all are in the first
+	// firstGroup is the offset of this cursor's entry groups among those of all cursors.
 	firstGroup int32
 	refill     func(*cursor) // nil if numbers is all there is
 }
 
-// A run is entries in ascending order of their numbers. It is valid only during the call that gets it.
+// A run is some entries, in ascending order of their numbers. It is valid only during the call that receives it.
 type run struct {
 	numbers []uint64
 	groups  []int32
@@ -27,14 +27,14 @@ type run struct {
 const (
 	runSize = 1 << 10
 
-	// A key is a cursor's next number above the cursor's index.
+	// A key has a cursor's next number in its high bits, and the cursor's index in its low bits.
 	cursorBits = 14
 	maxCursors = 1<<cursorBits - 1
 	noKey      = math.MaxUint64
 )
 
-// merge visits the entries of all cursors in order. They meet in a tournament of
-// keys, which needs no branch where a heap would mispredict at each level.
+// merge visits the entries of all cursors in order. It uses a tournament tree, which needs no
+// branches. A heap would mispredict at each level.
 func merge(cursors []*cursor, visit func(run) error) error {
 	if len(cursors) > maxCursors {
 		return fmt.Errorf("%d segments are too many to merge", len(cursors))
@@ -82,7 +82,7 @@ func (c *cursor) hasMore() bool {
 	return len(c.numbers) > 0
 }
 
-// walkSegments is mergeSegments an entry at a time.
+// walkSegments is mergeSegments for one entry at a time.
 func (s *Store) walkSegments(segments []*segment, visit func(number uint64, group int32) error) error {
 	return s.mergeSegments(segments, func(entries run) error {
 		for i, number := range entries.numbers {
@@ -94,8 +94,7 @@ func (s *Store) walkSegments(segments []*segment, visit func(number uint64, grou
 	})
 }
 
-// mergeSegments is merge over segments. A cohort is an index into all their
-// groups in a row. It needs s.mu or s.writing to be held.
+// mergeSegments is merge over segments. A run's groups index the segments' entry groups, concatenated. Hold s.mu or s.writing.
 func (s *Store) mergeSegments(segments []*segment, visit func(run) error) (err error) {
 	var cursors []*cursor
 	var firstGroup int32

@@ -26,7 +26,7 @@ type Delta struct {
 	// Forget takes back single contacts. With a Release, it moves them.
 	Forget   *Forget   `json:"forget,omitempty"`
 	Releases []Release `json:"releases,omitempty"`
-	// Each of Batches is added, or takes the place of the one with its id.
+	// Each of Batches is added, or replaces the batch with the same id.
 	Batches     []Batch      `json:"batches,omitempty"`
 	Remove      []string     `json:"remove,omitempty"` // the ids of batches
 	Attachments []Attachment `json:"attachments,omitempty"`
@@ -35,7 +35,7 @@ type Delta struct {
 	Refusals []RefusalChange `json:"refusals,omitempty"`
 	Sink     *Sink           `json:"sink,omitempty"`
 	Notes    []Note          `json:"notes,omitempty"`
-	// Log is the caller's own account of the delta, for [Store.EachLog].
+	// Log is the caller's description of the delta, for [Store.EachLog].
 	Log json.RawMessage `json:"log,omitempty"`
 }
 
@@ -48,14 +48,14 @@ type Contact struct {
 	Outcome Outcome      `json:"outcome,omitempty"`
 }
 
-// An Outcome is what the call centre has said of a contact.
+// An Outcome is what the call centre has reported for a contact.
 type Outcome uint8
 
 // The outcomes.
 const (
 	Unreported Outcome = iota
 	Reached
-	Unreached // it no longer counts, and only says that the batch released the number
+	Unreached // no longer counts; it only records that the batch released the number
 )
 
 // A Release records one contact for each of its numbers.
@@ -71,8 +71,8 @@ type Forget struct {
 	Version uint64 `json:"version,omitempty"`
 }
 
-// Apply commits a delta. file is the stored file of the batch whose File is the
-// delta's Seq, and nil if there is none. After an error nothing has changed.
+// Apply commits a delta. If a batch's File is the delta's Seq, file is that batch's stored file.
+// Otherwise file must be nil. If Apply fails, nothing has changed.
 func (s *Store) Apply(delta Delta, file *Draft) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
@@ -86,7 +86,7 @@ func (s *Store) Apply(delta Delta, file *Draft) error {
 	defer c.close()
 	c.next.Seq = delta.Seq
 
-	// The file's sync waits for the disk while the tables keep a core busy.
+	// Sync the file concurrently: it waits for the disk, while building the tables needs the CPU.
 	stored := make(chan error, 1)
 	go func() {
 		if file == nil {

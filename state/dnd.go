@@ -18,15 +18,14 @@ const (
 	Forever   arrow.Date32 = math.MaxInt32
 )
 
-// A DNDChange sets the entries of numbers. Every change is kept, and a number's
-// latest is its entry.
+// A DNDChange sets the DND entries of numbers. Every change is kept, and a number's latest change is its current entry.
 type DNDChange struct {
 	// Groups have no number in common.
 	Groups []DNDGroup `json:"groups"`
 	// Reason is for the numbers that have none in Reasons.
 	Reason  string            `json:"reason,omitempty"`
 	Reasons map[uint64]string `json:"reasons,omitempty"`
-	// Erase, unless it is zero, is a number of Groups whose earlier changes go, with their reasons.
+	// Erase is a number in Groups whose earlier changes and reasons are deleted, or zero for none.
 	Erase uint64 `json:"erase,omitempty"`
 }
 
@@ -66,7 +65,7 @@ func (s *Store) DNDUntil(numbers []uint64) ([]arrow.Date32, error) {
 }
 
 func (s *Store) dndUntil(numbers []uint64) ([]arrow.Date32, error) {
-	// found holds indexes into changes, of which the greatest is the latest, until they become days.
+	// found first holds indexes into changes, where a greater index is a later change. At the end they are replaced by days.
 	segments, changes := s.catalog.dndSegments(), []Contact{{Day: NotListed}}
 	for _, g := range segments {
 		for _, c := range g.groups {
@@ -113,7 +112,7 @@ func (s *Store) DNDHistory(number uint64) ([]DNDEntry, error) {
 	return history, err
 }
 
-// EachDNDEntry visits the list in the order of its numbers. Commits wait for it.
+// EachDNDEntry visits the list in the order of its numbers. It blocks commits until it returns.
 func (s *Store) EachDNDEntry(visit func(DNDEntry) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
@@ -149,7 +148,7 @@ func (s *Store) EachDNDEntry(visit func(DNDEntry) error) error {
 	return emit()
 }
 
-// describe adds an entry's time and reason. records remembers the changes that it has read.
+// describe adds an entry's time and reason. records caches the changes that were already read.
 func (s *Store) describe(entry *DNDEntry, records map[uint64]dndRecord) error {
 	record, known := records[entry.Seq]
 	if !known {

@@ -11,7 +11,7 @@ import (
 	"github.com/cockroachdb/pebble"
 )
 
-// eraseDND drops a number's changes, and the reasons that were given for it alone.
+// eraseDND drops a number's changes, and any reason that no other number shares.
 func (c *change) eraseDND(number uint64) error {
 	history, err := c.store.DNDHistory(number)
 	if err == nil {
@@ -55,12 +55,12 @@ func (c *change) eraseReason(entry DNDEntry, shared bool) error {
 	return setJSON(c.write, key, record)
 }
 
-// Scrub returns once no file of the folder has anything that has been removed or overwritten.
+// Scrub returns once no file in the folder holds removed or overwritten data.
 func (s *Store) Scrub(ctx context.Context) error {
 	if err := s.compactRecords(); err != nil {
 		return err
 	}
-	// A reader keeps the files that it began with.
+	// An open reader keeps its files from being deleted, so wait for them.
 	for start := time.Now(); ; time.Sleep(5 * time.Millisecond) {
 		s.db.TestOnlyWaitForCleaning() // Pebble has no other way to wait for its deletions
 		switch stale, err := s.hasStaleTables(); {
@@ -86,7 +86,7 @@ func (s *Store) compactRecords() error {
 	return untilError(s.removeTrash, s.db.Flush, func() error { return s.db.Compact([]byte{0}, []byte{byte(tableKey)}, false) })
 }
 
-// hasStaleTables looks at the folder, as Pebble's own count of obsolete tables can go wrong.
+// hasStaleTables lists the folder, because Pebble's own count of obsolete tables can be wrong.
 func (s *Store) hasStaleTables() (bool, error) {
 	names, listErr := s.folder.fs.List(s.folder.join(dbFolder))
 	levels, err := s.db.SSTables()
@@ -100,8 +100,8 @@ func (s *Store) hasStaleTables() (bool, error) {
 	return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, ".sst") && !live[name] }), nil
 }
 
-// A deleteOnlyCleaner deletes Pebble's old files. Pebble writes over an old log, and leaves the rest
-// of its records there, unless the cleaner is an archiver. So it has one, beneath the deleter.
+// A deleteOnlyCleaner deletes Pebble's old files, and stops Pebble from recycling logs, which would leave old records in them. Pebble
+// turns recycling off only for an archiving cleaner. So one is embedded a level deeper, where DeleteCleaner hides its Clean method.
 type deleteOnlyCleaner struct {
 	pebble.DeleteCleaner
 	archiver

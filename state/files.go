@@ -12,8 +12,7 @@ import (
 
 func castagnoli() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) }
 
-// A Draft is a file in the spool. It becomes a batch's stored file by
-// [Store.Apply], and is gone after [Draft.Discard] or a crash.
+// A Draft is a temporary file in the spool. [Store.Apply] makes it a batch's stored file. [Draft.Discard] or a crash removes it.
 type Draft struct {
 	fs   vfs.FS
 	path string
@@ -56,7 +55,7 @@ func (d *Draft) Size() int64 { return d.size }
 // Checksum returns the CRC-32C of what has been written.
 func (d *Draft) Checksum() uint32 { return d.sum }
 
-// Sync makes durable what has been written, which leaves less for the commit to wait for.
+// Sync makes the written data durable, so that the commit has less to wait for.
 func (d *Draft) Sync() error { return d.file.SyncData() }
 
 // Discard removes the file, unless it has been stored.
@@ -94,7 +93,7 @@ type File struct {
 	io.Closer
 }
 
-// OpenFile opens the stored file of a batch that has one.
+// OpenFile opens a batch's stored file. The batch must have one.
 func (s *Store) OpenFile(batch Batch) (File, error) {
 	file, size, err := s.folder.open(s.folder.storedPath(batch.File))
 	if err != nil {

@@ -34,18 +34,18 @@ const (
 // ErrBusy means that another process owns the state folder.
 var ErrBusy = errors.New("another process owns the state folder")
 
-// Exists reports whether a folder has a state, which [Open] would not create anew.
+// Exists reports whether a folder already holds a state.
 func Exists(path string) bool {
 	_, err := os.Stat(filepath.Join(path, formatFile))
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// lockFolder takes the lock that the system gives back when the process ends, however it does.
+// lockFolder takes a lock that the system releases when the process ends, even after a crash.
 func lockFolder(path string) (io.Closer, error) {
 	if err := os.MkdirAll(path, privateFolder); err != nil {
 		return nil, fmt.Errorf("cannot create the state folder: %w", err)
 	}
-	// A folder that holds other things is not ours to close to others.
+	// Restrict access only to an empty folder. One with other files may be shared.
 	if entries, err := os.ReadDir(path); err == nil && len(entries) == 0 {
 		_ = os.Chmod(path, privateFolder) // the folders inside are private in any case
 	}
@@ -109,7 +109,7 @@ func (f folder) checkFormat() (isNew bool, err error) {
 	return false, nil
 }
 
-// checkUnused guards the folders that sluice cleans, in case they are somebody else's.
+// checkUnused refuses a new state folder if the subfolders that sluice cleans hold files, which may be somebody else's.
 func (f folder) checkUnused() error {
 	for _, name := range []string{filesFolder, cacheFolder, parcelsFolder, spoolFolder} {
 		entries, _ := f.fs.List(f.join(name))
@@ -121,7 +121,7 @@ func (f folder) checkUnused() error {
 	return nil
 }
 
-// writeFormat comes last in creating a state: from then on, a missing database is an error.
+// writeFormat is the last step of creating a state. After it, a missing database is an error.
 func (f folder) writeFormat(line string) error {
 	if err := errors.Join(f.syncFolder(f.path), f.syncFolder(f.fs.PathDir(f.path))); err != nil {
 		return err
@@ -172,8 +172,7 @@ func (f folder) open(path string) (vfs.File, int64, error) {
 	return file, info.Size(), nil
 }
 
-// minFreeBytes is the room that a commit needs. Pebble cannot go on after a failed
-// write to its log, so a full disk is better met before.
+// minFreeBytes is the disk space that a commit needs. It is checked first, because Pebble cannot continue after a failed write to its log.
 const minFreeBytes = 4 << 20
 
 func (f folder) checkRoom() error {

@@ -27,7 +27,7 @@ func (k keyKind) numbered(n uint64) []byte {
 	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 17), byte(k)), n)
 }
 
-// entryKey is where a table keeps what it has for numbers up to this one.
+// entryKey returns the key of a table's value for the numbers up to and including number.
 func entryKey(table, number uint64) []byte {
 	return binary.BigEndian.AppendUint64(tableKey.numbered(table), number)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/cockroachdb/pebble"
 )
 
-// EachLog visits the [Delta.Log] of each delta that had one, from the latest back, until visit returns false.
+// EachLog visits the [Delta.Log] of each delta that has one, newest first, until visit returns false.
 func (s *Store) EachLog(visit func(seq uint64, log json.RawMessage) bool) error {
 	logs, err := s.db.NewIter(&pebble.IterOptions{LowerBound: logKey.numbered(0), UpperBound: logKey.numbered(math.MaxUint64)})
 	if err != nil {
@@ -21,7 +21,7 @@ func (s *Store) EachLog(visit func(seq uint64, log json.RawMessage) bool) error 
 	return errors.Join(logs.Error(), logs.Close())
 }
 
-// Log returns one delta's, or nil.
+// Log returns the [Delta.Log] of one delta, or nil.
 func (s *Store) Log(seq uint64) (log json.RawMessage, err error) {
 	_, err = getJSON(s.db, logKey.numbered(seq), &log)
 	return log, err

@@ -11,9 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A search names a segment and takes what is found in it. found gets the
-// position of a number and the index of an entry's cohort. Calls for one
-// position never overlap.
+// A search is a segment to search, and a callback for its matches. found gets the number's position
+// and the index of the entry's group. Calls for the same position are never concurrent.
 type search struct {
 	segment *segment
 	found   func(position, group int)
@@ -24,7 +23,7 @@ const (
 	maxSpan = 1 << 14
 	minSpan = 1 << 7
 
-	// Up to so many wanted numbers are quicker compared with a whole group than the group is sifted.
+	// With up to fewWanted numbers, comparing them with a whole miniblock is quicker than using the filter.
 	fewWanted = 16
 )
 
@@ -53,7 +52,7 @@ func (s *Store) lookUp(numbers []uint64, searches []search) error {
 				err = p.probe(numbers[:min(start+span, len(numbers))], start, searches)
 			}
 			p.blocks, p.wanted = nil, nil
-			if err == nil { // or else its filter is not clear
+			if err == nil { // after an error, its filter may not be clear
 				probers.Put(p)
 			}
 			return errors.Join(err, blocks.Close())
@@ -122,7 +121,7 @@ func (p *prober) probeSegment(s search) error {
 	return p.blocks.Error()
 }
 
-// probeMiniblock takes a bound that none of the group's numbers is above.
+// probeMiniblock searches one miniblock. None of its numbers may be above bound.
 func (p *prober) probeMiniblock(m miniblock, bound uint64, groupBits uint, found func(position, group int)) {
 	steps := m.steps(&p.steps)
 	if rest := p.wanted[p.at:]; len(rest) > fewWanted && rest[fewWanted] > bound {

@@ -2,14 +2,14 @@ package state
 
 import "encoding/json"
 
-// A Note is what a way in remembers of things that are not yet batches, such as its offsets.
+// A Note is a source's checkpoint: what it must remember about input that is not yet a batch, such as Kafka offsets.
 type Note struct {
 	Key string `json:"key"`
-	// Record is the caller's own account. Without one, the note is removed.
+	// Record is the caller's data. If it is nil, the note is removed.
 	Record json.RawMessage `json:"record,omitempty"`
 }
 
-// Notes returns those whose keys start with a prefix, by key.
+// Notes returns the records of the notes whose keys start with prefix, by key.
 func (s *Store) Notes(prefix string) (map[string]json.RawMessage, error) {
 	return readRecords(s.db, noteKey, prefix)
 }

@@ -8,8 +8,8 @@ import (
 	"strconv"
 )
 
-// A Parcel is a file that arrives in pieces. Unlike a [Draft] it outlives a
-// crash, and a [Note] must say which of its bytes count.
+// A Parcel is the file of a partial batch, which arrives in pieces. Unlike a [Draft], it survives a
+// crash, so a [Note] must record which of its bytes are valid.
 type Parcel interface {
 	io.ReaderAt
 	io.WriterAt
@@ -25,7 +25,7 @@ func (s *Store) OpenParcel(number uint64) (Parcel, error) {
 	return s.folder.fs.OpenReadWrite(s.parcelPath(number))
 }
 
-// SyncParcels makes durable all that has been written to these.
+// SyncParcels makes everything written to these parcels durable.
 func (s *Store) SyncParcels(numbers []uint64) error {
 	for _, number := range numbers {
 		file, err := s.folder.fs.OpenReadWrite(s.parcelPath(number))
@@ -39,7 +39,7 @@ func (s *Store) SyncParcels(numbers []uint64) error {
 	return errors.Join(s.folder.syncFolder(s.folder.join(parcelsFolder)), s.folder.syncFolder(s.folder.path))
 }
 
-// RemoveParcel lets one be absent.
+// RemoveParcel removes a parcel. It is not an error if the parcel is absent.
 func (s *Store) RemoveParcel(number uint64) error {
 	if err := s.folder.fs.Remove(s.parcelPath(number)); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -47,7 +47,7 @@ func (s *Store) RemoveParcel(number uint64) error {
 	return nil
 }
 
-// KeepParcels removes all others.
+// KeepParcels removes all parcels except these.
 func (s *Store) KeepParcels(numbers []uint64) error {
 	names, err := s.folder.fs.List(s.folder.join(parcelsFolder))
 	for _, name := range names {

@@ -8,16 +8,16 @@ import (
 	"github.com/cockroachdb/pebble"
 )
 
-// A RefusalChange concerns the rows that a database would not take from one delivery.
+// A RefusalChange updates the list of rows that a database refused in one delivery.
 type RefusalChange struct {
 	Delivery string `json:"delivery"`
-	// ForgetFrom, unless it is zero, first takes back the rows from this number on.
+	// ForgetFrom first removes the refusals from this row number on. Zero removes none.
 	ForgetFrom int64 `json:"forget_from,omitempty"`
-	// Rows are added, or take the place of those with their numbers.
+	// Rows are added, or replace the refusals with the same row numbers.
 	Rows []Refusal `json:"rows,omitempty"`
 }
 
-// A Refusal is a row of a batch, by its number from 1.
+// A Refusal is a refused row of a batch, numbered from 1, and the reason.
 type Refusal struct {
 	Row    int64  `json:"row"`
 	Reason string `json:"reason"`

@@ -16,13 +16,13 @@ import (
 	"github.com/cockroachdb/pebble/vfs"
 )
 
-// The errors of a restore that trying again will not mend.
+// The errors of a restore that a retry will not fix.
 var (
 	ErrBadBackup = errors.New("it is not a whole backup")
 	ErrNotEmpty  = errors.New("the state folder is not empty")
 )
 
-// A Backup is one that is open for reading.
+// A Backup is a backup file that is open for reading.
 type Backup struct {
 	Manifest
 	files []*zip.File
@@ -53,7 +53,7 @@ func OpenBackup(file io.ReaderAt, size int64) (*Backup, error) {
 	return b, nil
 }
 
-// CheckRestorable passes a folder that is absent, is empty, or has only a restore that was cut short.
+// CheckRestorable returns nil if the folder is absent, is empty, or holds only an interrupted restore.
 func CheckRestorable(path string) error {
 	entries, err := os.ReadDir(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

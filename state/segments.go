@@ -12,8 +12,7 @@ import (
 
 const maxNumber = 1<<50 - 1 // above any of 15 digits
 
-// addSegment writes the entries that source gives it, in ascending order, as a
-// new segment with these cohorts.
+// addSegment writes a new segment with an entry group for each of contacts. source must give the entries in ascending order.
 func (c *change) addSegment(in list, contacts []Contact, source func(add func(run) error) error) error {
 	g := &segment{list: in, groups: make([]entryGroup, len(contacts))}
 	for i, contact := range contacts {
@@ -70,8 +69,7 @@ func (c *change) addReleases(in list, releases []Release) error {
 	})
 }
 
-// rewrite replaces segments of one list with a single one. It leaves out what
-// was taken back, and what omit, if not nil, says to.
+// rewrite replaces segments of one list with a single segment. It leaves out removed entries and, if omit is not nil, those it is true for.
 func (c *change) rewrite(segments []*segment, omit func(number uint64, contact *Contact) bool) error {
 	var contacts []Contact
 	var renumbered []int32
@@ -111,8 +109,7 @@ const (
 	fullSize   = 1 << 24 // a merge of larger ones would hold up commits for too long
 )
 
-// Tidy merges small segments, which keeps look-ups quick. It changes no answer.
-// Call it after [Store.Apply]; as a rule it has nothing to do.
+// Tidy merges small segments, which keeps look-ups quick. It changes no answer. Call it after [Store.Apply]. It usually has nothing to do.
 func (s *Store) Tidy() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()

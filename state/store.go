@@ -19,10 +19,10 @@ import (
 
 // Options adjust [Open]. The zero value is a state folder on disk.
 type Options struct {
-	// FS replaces the disk. The caller then sees to it that the folder has one owner.
+	// FS replaces the disk. The caller must then ensure that the folder has only one owner.
 	FS vfs.FS
-	// Fatal is called when a commit can be neither finished nor taken back, and
-	// must end the process. The next Open settles it. The default is to panic.
+	// Fatal is called when a commit can be neither finished nor rolled back. It must end the process, and
+	// the next Open recovers. The default is to panic.
 	Fatal func(error)
 }
 
@@ -107,7 +107,7 @@ func (s *Store) Seq() uint64 {
 	return s.catalog.Seq
 }
 
-// Close gives up the folder. No other call may be under way.
+// Close releases the folder. No other call may be in progress.
 func (s *Store) Close() error {
 	var err error
 	if s.db != nil {

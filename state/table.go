@@ -36,7 +36,7 @@ func (c *change) addTable(fill func(table uint64, writer *sstable.Writer) error)
 	table := c.next.NextTable
 	c.next.NextTable++
 	path, err := c.store.writeTable(func(writer *sstable.Writer) error {
-		// Pebble's manifest keeps a file's first and last key for long, so those name no number.
+		// Pebble's manifest keeps a file's first and last key for a long time, so those keys must not be phone numbers.
 		return untilError(
 			func() error { return writer.Set(entryKey(table, 0), nil) },
 			func() error { return fill(table, writer) },
@@ -51,8 +51,8 @@ func (s *Store) readTables(from, to uint64) (*pebble.Iterator, error) {
 	return s.db.NewIter(&pebble.IterOptions{LowerBound: tableKey.numbered(from), UpperBound: tableKey.numbered(to)})
 }
 
-// dropTables ingests its tombstone. One that went through the log would be
-// flushed beside the records, in a file that overlaps every older table.
+// dropTables ingests its range tombstone. If it went through the log, it would be flushed together
+// with the records, into a file that overlaps every older table.
 func (s *Store) dropTables(from, to uint64) error {
 	entries, err := s.readTables(from, to)
 	if err != nil {

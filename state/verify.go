@@ -6,7 +6,7 @@ import (
 	"io"
 )
 
-// Verify reads every contact and DND change, and holds them against the counts that the state keeps of them.
+// Verify reads every contact and DND change, and compares them with the state's stored counts.
 func (s *Store) Verify() error {
 	s.mu.RLock()
 	segments := s.catalog.inOrder()
@@ -25,7 +25,7 @@ func (s *Store) Verify() error {
 	return err
 }
 
-// verifySegment lets commits in between segments. One that they have merged away is passed over.
+// verifySegment locks for one segment only, so commits can run in between. It skips a segment that has been merged since.
 func (s *Store) verifySegment(g *segment) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -49,7 +49,7 @@ func (s *Store) verifySegment(g *segment) error {
 	return nil
 }
 
-// VerifyFile holds a batch's stored file against its checksum.
+// VerifyFile checks a batch's stored file against its checksum.
 func VerifyFile(batch Batch, file File) error {
 	sum := crc32.New(castagnoli())
 	if _, err := io.CopyBuffer(sum, io.NewSectionReader(file, 0, file.Size()), make([]byte, 256<<10)); err != nil {

@@ -53,7 +53,7 @@ func (j Job) Batch() iter.Seq[Row] {
 	}
 }
 
-// nextPerson's shares are a little high, as landlines and unusable cells take the place of some.
+// nextPerson picks the next row's person. Its shares are a little high, as landlines and unusable cells replace some numbers.
 func (j Job) nextPerson(random *rand.Rand, before []int) int {
 	switch share := random.IntN(1000); {
 	case share < 32 && len(before) > 0:

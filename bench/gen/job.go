@@ -39,7 +39,7 @@ func (j Job) EarlierNumbers(batch int) []uint64 {
 	return j.numbers(j.firstContact(batch), j.firstContact(batch+1))
 }
 
-// People are counted from 0: first those on the DND list, then the earlier batches', then strangers.
+// People are numbered from 0: first those on the DND list, then those of the earlier batches, then new people.
 func (j Job) firstContact(batch int) int { return j.DND + batch*j.Contacts/j.EarlierBatches }
 
 func (j Job) numbers(from, to int) []uint64 {

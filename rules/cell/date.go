@@ -16,7 +16,7 @@ func DayOf(t time.Time) arrow.Date32 {
 	return arrow.Date32((seconds - (seconds%day+day)%day) / day)
 }
 
-// Excel counts days from 30 December 1899. Only those of 2000 to 2099 are taken, as any number could be another.
+// Excel counts days from 30 December 1899. Only the serials of 2000 to 2099 are accepted, as other numbers may not be dates.
 const excelEpoch, firstSerial, lastSerial = -25569, 36526, 73050
 
 // Day reads a date as people and their programs write it, with or without a time.

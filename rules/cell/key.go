@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 )
 
-// changesInFolding has the bytes that start a character which folding may change. Chinese has none.
+// changesInFolding marks the first bytes of the characters that folding may change. No Chinese character starts with one.
 var changesInFolding = func() (table [256]bool) {
 	for b := range table {
 		table[b] = b >= 'A' && b <= 'Z' || b >= 0xc0 && (b <= 0xe3 || b >= 0xef)

@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// Conventions settle what a cell's text leaves open. The zero value settles only the decimal point.
+// Conventions say how to read ambiguous cells. The zero value assumes only a decimal point.
 type Conventions struct {
 	DateOrder string // dmy, mdy or ymd
 	Decimal   string // "." or ","
-	// PointToo means that a number without a comma has a point, whatever Decimal says.
+	// PointToo means that a number without a comma is read with a decimal point, whatever Decimal says.
 	PointToo bool
-	// Zone is the one in which a time with an offset has its day. Nil is UTC.
+	// Zone is the time zone that decides the day of a time with an offset. Nil means UTC.
 	Zone *time.Location
 }
 
@@ -29,7 +29,7 @@ func (c Conventions) Validate() error {
 	return nil
 }
 
-// Why a cell is no number or no date. All but the first mean that it may be one, and say how to settle that.
+// The reasons why a cell cannot be read as a number or a date. All but the first mean that it is ambiguous, and say what to do.
 var (
 	ErrUnreadable  = errors.New("it cannot be read")
 	ErrDateOrder   = errors.New("day and month are never guessed: write the year first, or set --date-order or input.date_order to dmy or mdy")
@@ -37,7 +37,7 @@ var (
 	ErrDecimalMark = errors.New(`it has the other decimal mark: set input.decimal to "," or ".", as the file has it`)
 )
 
-// Number reads one with or without marks between its thousands and a currency sign.
+// Number reads a number, with or without thousands separators and a currency sign.
 func (c Conventions) Number(text []byte) (float64, error) {
 	var scratch [64]byte
 	point, thousands := byte('.'), byte(',')

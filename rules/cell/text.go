@@ -13,7 +13,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 )
 
-// A Formatter appends the text of one of a column's cells. A null has none.
+// A Formatter appends the text of one row's cell. For a null it appends nothing.
 type Formatter func(text []byte, row int) []byte
 
 // Format returns the formatter of a flat column. Its text loses nothing of a value.
@@ -62,7 +62,7 @@ func formatValues(column arrow.Array) Formatter {
 	return func(text []byte, row int) []byte { return append(text, column.ValueStr(row)...) }
 }
 
-// appendBinary keeps text as it is, since Hive and Impala have stored theirs as binary.
+// appendBinary keeps valid UTF-8 as it is, because Hive and Impala store text as binary. Other bytes become hex.
 func appendBinary(text, value []byte) []byte {
 	if utf8.Valid(value) {
 		return append(text, value...)
@@ -70,7 +70,8 @@ func appendBinary(text, value []byte) []byte {
 	return hex.AppendEncode(append(text, `\x`...), value)
 }
 
-// appendFloat gives a phone number in a float column no exponent, unless 32 bits have made it somebody else's.
+// appendFloat writes a phone number in a float column without an exponent. A large 32-bit float keeps
+// its exponent, because rounding has turned it into somebody else's number.
 func appendFloat(text []byte, value float64, bits int) []byte {
 	if size := math.Abs(value); size >= 1e21 || size < 1e-6 || bits == 32 && size >= 1<<24 {
 		return strconv.AppendFloat(text, value, 'g', -1, bits)

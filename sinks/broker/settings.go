@@ -1,4 +1,4 @@
-// Package broker reaches a Kafka cluster, for the sink and for the way in alike.
+// Package broker connects to a Kafka cluster. The Kafka sink and the Kafka source both use it.
 package broker
 
 import (
@@ -39,7 +39,7 @@ type SASL struct {
 	Password  string `yaml:"password"`
 }
 
-// Options returns what every client of the cluster needs. It reads the certificates.
+// Options returns the options that every client of the cluster needs. It reads the certificate files.
 func (s Settings) Options() ([]kgo.Opt, error) {
 	if len(s.Brokers) == 0 || slices.ContainsFunc(s.Brokers, func(b string) bool { return b == "" || strings.ContainsAny(b, "/@, ") }) {
 		return nil, errors.New("the brokers must be a list of HOST:PORT")
@@ -129,7 +129,7 @@ func (s Settings) URL() string {
 	return u.String()
 }
 
-// ParseURL undoes [Settings.URL]. Its error does not quote the text.
+// ParseURL is the reverse of [Settings.URL]. Its error does not quote the text.
 func ParseURL(text string) (s Settings, _ error) {
 	errForm := errors.New("write it as kafka: for the brokers of the kafka section, or as kafka://USER:PASSWORD@HOST:9092 with any of broker, tls=true, ca, cert, key and sasl as options")
 	u, err := url.Parse(text)

@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// CheckTopic refuses a name that Kafka would.
+// CheckTopic returns an error for a name that Kafka would refuse.
 func CheckTopic(name string) error {
 	if len(name) > 249 || !regexp.MustCompile(`^[a-zA-Z0-9._-]+$`).MatchString(name) || name == "." || name == ".." {
 		return fmt.Errorf("the topic %q cannot be used: choose up to 249 ASCII letters, digits and ._-", name)
@@ -22,7 +22,7 @@ func CheckTopic(name string) error {
 	return nil
 }
 
-// Describe returns a topic's partitions. An absent one gives [kerr.UnknownTopicOrPartition].
+// Describe returns a topic's partitions. If the topic is absent, it returns [kerr.UnknownTopicOrPartition].
 func Describe(ctx context.Context, client *kgo.Client, topic string) (kadm.TopicDetail, error) {
 	all, err := kadm.NewClient(client).Metadata(ctx, topic)
 	if err == nil {
@@ -34,18 +34,18 @@ func Describe(ctx context.Context, client *kgo.Client, topic string) (kadm.Topic
 	return all.Topics[topic], nil
 }
 
-// Ensure creates a topic that is absent, with the cluster's defaults.
+// Ensure creates a topic with the cluster's defaults, unless it exists.
 func Ensure(ctx context.Context, client *kgo.Client, topic string) (kadm.TopicDetail, error) {
 	return ensure(ctx, client, topic, -1, nil)
 }
 
-// EnsureLog does so for a topic of one partition that keeps each key's last record for good.
+// EnsureLog is [Ensure] for a compacted topic with one partition, which keeps each key's last record forever.
 func EnsureLog(ctx context.Context, client *kgo.Client, topic string) error {
 	_, err := ensure(ctx, client, topic, 1, map[string]*string{"cleanup.policy": new("compact"), "segment.ms": new("3600000")})
 	if err != nil {
 		return err
 	}
-	// Where topics are created on first use, a stray client may have been quicker.
+	// If the cluster creates topics on first use, another client may have created this one without compaction.
 	if policy, _ := Config(ctx, client, topic, "cleanup.policy"); policy != "compact" && policy != "" {
 		return fmt.Errorf("topic %s would lose its records in time (%w): set its cleanup.policy to compact", topic, errNotCompacted)
 	}
@@ -60,7 +60,7 @@ func ensure(ctx context.Context, client *kgo.Client, topic string, partitions in
 		if !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return found, err
 		} else if created {
-			time.Sleep(50 * time.Millisecond) // until the brokers have heard of it
+			time.Sleep(50 * time.Millisecond) // until the brokers know the new topic
 		} else if _, err := kadm.NewClient(client).CreateTopic(ctx, partitions, -1, configs, topic); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 			return found, fmt.Errorf("topic %s is absent, and cannot be created: %w", topic, err)
 		}
@@ -78,7 +78,7 @@ func Config(ctx context.Context, client *kgo.Client, topic, key string) (string,
 	return "", err
 }
 
-// ReadLog visits the committed records of a topic's first partition, up to one that is known to be there.
+// ReadLog visits the committed records of a topic's first partition that come before last, which must exist.
 func ReadLog(ctx context.Context, options []kgo.Opt, last *kgo.Record, visit func(*kgo.Record)) error {
 	client, err := kgo.NewClient(append(slices.Clip(options), kgo.FetchMaxWait(100*time.Millisecond),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{last.Topic: {0: kgo.NewOffset().AtStart()}}))...)
@@ -100,7 +100,7 @@ func ReadLog(ctx context.Context, options []kgo.Opt, last *kgo.Record, visit fun
 	}
 }
 
-// FirstPartition sends the records of one topic to its first partition, and others by their keys, as Java's client does.
+// FirstPartition sends all records of topic to its first partition. Other records are partitioned by key, as in Java's client.
 func FirstPartition(topic string) kgo.Opt { return kgo.RecordPartitioner(partitioner{topic}) }
 
 type partitioner struct{ log string }
@@ -112,7 +112,7 @@ func (p partitioner) ForTopic(topic string) kgo.TopicPartitioner {
 	return keyed{kgo.StickyKeyPartitioner(nil).ForTopic(topic)}
 }
 
-// ToPartition has a record go to the partition that it names, under [FirstPartition].
+// ToPartition sends a record to the given partition. The client must use [FirstPartition].
 func ToPartition(record *kgo.Record, partition int32) {
 	record.Partition, record.Context = partition, context.WithValue(context.Background(), keyed{}, true)
 }
@@ -134,7 +134,7 @@ func (k keyed) OnNewBatch() { k.TopicPartitioner.(kgo.TopicPartitionerOnNewBatch
 
 func isAddressed(r *kgo.Record) bool { return r.Context != nil && r.Context.Value(keyed{}) != nil }
 
-// Lasting reports whether an error needs a person, as a wrong login does. Waiting may mend any other.
+// Lasting reports whether an error is permanent until a person fixes it, like a wrong login. Any other error may be retried.
 func Lasting(err error) bool {
 	for _, lasting := range []error{
 		errNotCompacted, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState, kerr.TopicAuthorizationFailed,

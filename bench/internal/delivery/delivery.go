@@ -18,7 +18,7 @@ type Lab struct {
 	halfLoad time.Duration // on an idle database
 }
 
-// A failure ends a benchmark, from however deep in its steps.
+// A failure is the panic value that ends a benchmark.
 type failure struct{ error }
 
 func check(err error) {
@@ -32,7 +32,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// Run takes one of this package's benchmarks.
+// Run runs one of this package's benchmarks.
 func (l *Lab) Run(measure func(*Lab)) (err error) {
 	defer func() {
 		switch f := recover().(type) {

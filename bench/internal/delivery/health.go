@@ -12,7 +12,7 @@ import (
 
 var busy = scenario{"at 60% of its peak", 0.6, false}
 
-// noLoad takes about as long as a paced one, so that it meets as many of the machine's own stalls.
+// noLoad waits about as long as a paced load, so that it sees as many of the machine's own stalls.
 func (l *Lab) noLoad() contender {
 	return contender{"no load", func() func() process.Sample {
 		l.configure("")
@@ -23,7 +23,7 @@ func (l *Lab) noLoad() contender {
 	}}
 }
 
-// Health holds a load with the default health setting against psql's, under light, heavy and sudden traffic.
+// Health compares a load at the default health setting with psql's, under light, heavy and sudden traffic.
 func Health(l *Lab) {
 	l.preparePgbench()
 	l.halfLoad = l.contenders()[0].prepare()().Took / 2
@@ -49,7 +49,7 @@ func Latency(l *Lab) {
 	})
 }
 
-// compare plays a scene without a load, and beside each contender's in turn. Of each it reports the round with the median p99.
+// compare runs a scenario without a load, and then with each contender's load. For each, it reports the round with the median p99.
 func (l *Lab) compare(s scenario, prefix string, rows int, loads []contender) (traces []result.Trace) {
 	loads = append([]contender{l.noLoad()}, loads...)
 	trials := make([][]trial, len(loads))

@@ -23,7 +23,7 @@ func (l *Lab) sluice(args ...string) process.Sample {
 	return must(process.Run(l.Folder, l.Sluice, args...))
 }
 
-// PsqlArgs has psql run commands until one fails, and print bare values.
+// PsqlArgs returns the arguments that make psql run commands until one fails, and print bare values.
 func PsqlArgs(url string, commands ...string) []string {
 	args := []string{"--no-psqlrc", "--quiet", "--tuples-only", "--no-align", "--set=ON_ERROR_STOP=1", url}
 	for _, command := range commands {
@@ -50,7 +50,7 @@ func (l *Lab) writeBatch(name string, seed uint64, rows int) string {
 	return name
 }
 
-// prepare has sluice create the table, and takes psql's rows from what it loaded.
+// prepare lets sluice create and load the table, and exports the loaded rows for psql.
 func (l *Lab) prepare() {
 	check(os.Setenv("BENCH_URL", l.URL))
 	l.sql("DROP SCHEMA IF EXISTS sluice_bench CASCADE", "CREATE SCHEMA sluice_bench")
@@ -74,7 +74,7 @@ defaults:
 	}
 }
 
-// paused returns a run that has audited its files and waits for the sink, and the rest of what it says.
+// paused starts a run, and returns it once it has audited its files and waits for the sink. The reader has the rest of its stderr.
 func (l *Lab) paused(sinkSettings string, args ...string) (*exec.Cmd, io.Reader) {
 	l.configure(sinkSettings)
 	l.sluice("sink", "pause", "db")
@@ -89,7 +89,7 @@ func (l *Lab) paused(sinkSettings string, args ...string) (*exec.Cmd, io.Reader)
 	return run, notices
 }
 
-// audited returns what loads a batch that has been audited, which is psql's part too.
+// audited audits a batch, and returns a function that only loads it, as psql does.
 func (l *Lab) audited(file string) (load func() process.Sample) {
 	run, _ := l.paused("", file, "--batch", "b")
 	check(run.Process.Kill())
@@ -111,7 +111,7 @@ func (l *Lab) queued(sinkSettings string, files []string) (load func() process.S
 	}
 }
 
-// A contender gets ready, and returns its load of the lab's batch.
+// A contender prepares, and returns the function that loads the lab's batch.
 type contender struct {
 	name    string
 	prepare func() (load func() process.Sample)

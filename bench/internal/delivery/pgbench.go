@@ -42,7 +42,7 @@ func p99(latencies []float64) float64 {
 
 func (p trial) p99() float64 { return p99(slices.Concat(p.bySecond...)) }
 
-// peak is measured anew for each play, as a shared machine's speed can halve within a minute.
+// peak is measured again for each trial, because a shared machine's speed can halve within a minute.
 func (l *Lab) peak() float64 {
 	output := must(process.Run(l.Folder, "pgbench", append([]string{"--time=3", l.URL}, pgbenchClients...)...)).Output
 	return must(strconv.ParseFloat(string(regexp.MustCompile(`tps = ([\d.]+)`).FindSubmatch(output)[1]), 64))

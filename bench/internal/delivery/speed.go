@@ -44,7 +44,7 @@ func Copy(l *Lab) {
 	}
 }
 
-// Memory shows that a load's does not grow with its batch.
+// Memory shows that a load's memory does not grow with its batch.
 func Memory(l *Lab) {
 	for _, rows := range []int{l.Rows, 10 * l.Rows} {
 		peak := l.audited(l.writeBatch("sized.parquet", 1, rows))().PeakBytes

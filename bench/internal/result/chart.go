@@ -18,7 +18,7 @@ import (
 
 const chartWidth = 8 * vg.Inch
 
-// These stay apart for the colour-blind.
+// Colour-blind readers can tell these colours apart.
 var grey, orange, purple, blue = color.Gray{0xa8}, color.RGBA{0xd5, 0x5e, 0x00, 0xff}, color.RGBA{0xcc, 0x79, 0xa7, 0xff}, color.RGBA{0x00, 0x72, 0xb2, 0xff}
 
 func init() {

@@ -25,7 +25,7 @@ type Run struct {
 type Job struct {
 	Name  string `json:"name"`
 	About string `json:"about"`
-	// Checked says what was found to be right before any time counted.
+	// Checked lists the correctness checks that passed before any timing counted.
 	Checked []string `json:"checked,omitempty"`
 	Timings []Timing `json:"timings,omitempty"`
 	Figures []Figure `json:"figures,omitempty"`
@@ -55,7 +55,7 @@ type Trace struct {
 	P99 []float64 `json:"p99_ms"`
 }
 
-// A Target is a figure that sluice has set itself.
+// A Target is a performance goal, with the measured figure.
 type Target struct {
 	Figure
 	Limit   float64 `json:"limit"`
@@ -63,7 +63,7 @@ type Target struct {
 	Met     bool    `json:"met"`
 }
 
-// NewTarget judges a figure.
+// NewTarget compares a figure with its limit.
 func NewTarget(figure Figure, atLeast bool, limit float64) Target {
 	return Target{figure, limit, atLeast, figure.Value == limit || figure.Value > limit == atLeast}
 }
@@ -81,7 +81,7 @@ func (j *Job) AddTiming(contender string, samples []process.Sample) {
 	j.Timings = append(j.Timings, t)
 }
 
-// AddFigure appends one.
+// AddFigure appends a figure.
 func (j *Job) AddFigure(name string, value float64, unit string) {
 	j.Figures = append(j.Figures, Figure{name, value, unit})
 }

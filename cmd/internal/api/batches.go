@@ -95,7 +95,7 @@ func (c *Client) Export(ctx context.Context, id, name, rows string, writing stre
 	return c.send(ctx, request{method: http.MethodGet, path: batchPath(id) + "/rows", query: withWriting(url.Values{"name": {name}, "rows": {rows}}, writing)}, out)
 }
 
-// batchPath escapes dots too, or an id of ".." would name another route.
+// batchPath also escapes dots, because an id of ".." would otherwise name another route.
 func batchPath(id string) string {
 	return "/v1/batches/" + strings.ReplaceAll(url.PathEscape(id), ".", "%2E")
 }

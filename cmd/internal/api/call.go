@@ -13,7 +13,7 @@ import (
 
 const maxJSONBody = 16 << 20
 
-// A call is one request, and the engine under its caller's settings.
+// A call is one request, with an engine that uses the caller's settings.
 type call struct {
 	*http.Request
 	engine   *stream.Engine
@@ -24,10 +24,10 @@ type call struct {
 	download *download
 }
 
-// fileName only says the format.
+// fileName returns the name whose extension chooses a download's format.
 func (c call) fileName() string { return cmp.Or(c.query.Get("name"), "rows.csv") }
 
-// checkSink keeps a caller on the network from naming a file, or a host for the server to reach.
+// checkSink stops a network caller from naming a file, or a host for the server to connect to.
 func (c call) checkSink(sink string) error {
 	if c.remote && stream.IsURL(sink) {
 		return badRequest("over the network, a sink is given by its name in the configuration, and never as a URL")
@@ -42,8 +42,7 @@ func (c call) readBody(into any) error {
 	return nil
 }
 
-// decodeStrictly refuses unknown fields: one that is misspelt, or that a newer
-// sluice sends, must not be ignored.
+// decodeStrictly refuses unknown fields, so that a misspelt field, or one from a newer sluice, is never ignored.
 func decodeStrictly(text io.Reader, into any) error {
 	decoder := json.NewDecoder(text)
 	decoder.DisallowUnknownFields()
@@ -54,7 +53,7 @@ func badRequest(format string, args ...any) error {
 	return &stream.Error{Kind: stream.Usage, Message: fmt.Sprintf(format, args...)}
 }
 
-// A download is a file as the body of a response.
+// A download writes a file as the body of a response.
 type download struct {
 	response http.ResponseWriter
 	started  bool

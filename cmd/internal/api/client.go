@@ -24,7 +24,7 @@ type Client struct {
 	reading stream.Reading
 }
 
-// Connect fails if no owner answers. After it, the owner stays until [Client.Close].
+// Connect connects to the folder's owner, and fails if none answers. The owner keeps running until [Client.Close].
 func Connect(ctx context.Context, folder string) (c *Client, err error) {
 	c = &Client{header: http.Header{}, http: http.Client{Transport: &http.Transport{
 		DialContext:           func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, folder) },
@@ -39,22 +39,22 @@ func Connect(ctx context.Context, folder string) (c *Client, err error) {
 	return c, nil
 }
 
-// UseSettings has the owner answer under the caller's settings.
+// UseSettings makes the owner answer with the caller's settings.
 func (c *Client) UseSettings(settings stream.Settings) {
 	encoded, _ := json.Marshal(settings) // they have only plain values
 	c.header.Set(settingsHeader, url.QueryEscape(string(encoded)))
 }
 
-// UseService has the owner answer under its own, but for the caller's flags.
+// UseService makes the owner answer with its own settings, overridden by the caller's flags.
 func (c *Client) UseService(reading stream.Reading, login string) {
 	c.reading = reading
 	c.header.Set(loginHeader, url.QueryEscape(login))
 }
 
-// ActAs gives the name under which changes are logged.
+// ActAs sets the name under which changes are logged.
 func (c *Client) ActAs(name string) { c.header.Set(actorHeader, url.QueryEscape(name)) }
 
-// Close lets the owner go.
+// Close disconnects, which lets the owner exit.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 type request struct {
@@ -114,7 +114,7 @@ func (c *Client) send(ctx context.Context, r request, out io.Writer) error {
 	if response.StatusCode != http.StatusOK {
 		return readProblem(response, r.answer)
 	} else if receipt, _ := url.QueryUnescape(response.Header.Get(receiptHeader)); receipt != "" {
-		_ = json.Unmarshal([]byte(receipt), r.answer) // a receipt without a status tells the caller
+		_ = json.Unmarshal([]byte(receipt), r.answer) // if this fails, the caller sees a receipt without a status
 	}
 	if _, err = io.Copy(out, response.Body); errors.Is(err, io.ErrUnexpectedEOF) {
 		return connectionLost(err)

@@ -16,8 +16,7 @@ import (
 
 // The headers of a request, each percent-encoded.
 const (
-	// settingsHeader carries the caller's configuration, so that a command does
-	// the same whichever process happens to own the folder.
+	// settingsHeader carries the caller's configuration, so that a command does the same whichever process owns the folder.
 	settingsHeader = "Sluice-Settings"
 	// loginHeader carries [stream.Settings.Login] for a caller that brings no settings.
 	loginHeader = "Sluice-Login"
@@ -49,7 +48,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	switch receipt, hasReceipt := answer.(stream.Receipt); {
 	case err != nil && c.download.started:
-		// The status has been sent, so only a broken connection can say that the file is not whole.
+		// The status has been sent, so only a broken connection can tell the caller that the file is incomplete.
 		slog.Warn("an export was cut short", "error", err)
 		panic(http.ErrAbortHandler)
 	case err != nil && hasReceipt && receipt.Error != "":
@@ -63,13 +62,13 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// A refusal is a receipt that can be read as an error too.
+// A refusal is a receipt that a client can also decode as an error.
 type refusal struct {
 	stream.Receipt
 	Kind stream.Kind `json:"kind"`
 }
 
-// readQuery refuses what it does not know: a mistyped dry_run must not record a batch.
+// readQuery refuses unknown parameters and bad values: a mistyped dry_run must not record a batch.
 func (h handler) readQuery(r *http.Request) (url.Values, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
@@ -112,7 +111,7 @@ func (h handler) engineFor(c call) (*stream.Engine, error) {
 	return engine.With(settings.WithReading(reading))
 }
 
-// caller is for the change log. A token is shared, so the name that comes with it is only its holder's word.
+// caller returns the name for the change log. The token is shared, so the name in the header is unverified.
 func (h handler) caller(c call) string {
 	name, _ := url.QueryUnescape(c.Header.Get(actorHeader))
 	if !c.remote {

@@ -28,7 +28,7 @@ type Network struct {
 	} `yaml:"tls"`
 }
 
-// The usual value of [Network.Listen], and the one that opens no port.
+// The default of [Network.Listen], and the value that opens no port.
 const (
 	DefaultListen = "127.0.0.1:8080"
 	NoListen      = "none"
@@ -36,7 +36,7 @@ const (
 
 const leastTokenLength = 16
 
-// Validate reports the first setting that is wrong. It lets the address need a token, as a flag may give another.
+// Validate reports the first setting that is wrong. [Network.Open] checks whether the address needs a token, as a flag may change it.
 func (n Network) Validate() error {
 	switch {
 	case n.ReadToken != "" && (n.Token == "" || n.Token == n.ReadToken):
@@ -49,7 +49,7 @@ func (n Network) Validate() error {
 	return nil
 }
 
-// Open opens the port. Callers wait until [Network.Serve].
+// Open opens the port. Connections wait until [Network.Serve] is called.
 func (n Network) Open() (net.Listener, error) {
 	address, err := net.ResolveTCPAddr("tcp", n.Listen)
 	switch {
@@ -75,21 +75,21 @@ func (n Network) Open() (net.Listener, error) {
 	return listener, nil
 }
 
-// Serve starts to answer on what [Network.Open] returned.
+// Serve starts to answer on the listener from [Network.Open].
 func (n Network) Serve(listener net.Listener, host Host) *Server {
 	return start(listener, host, &gate{n})
 }
 
-// An access is who may call a route on the network.
+// An access says who may call a route over the network.
 type access int
 
 const (
 	operators access = iota // with the token
-	readers                 // with either token. No such route shows a whole phone number to the read-only one
+	readers                 // with either token; the read-only token never sees a whole phone number
 	anyone
 )
 
-// A gate admits callers from the network.
+// A gate authorizes callers from the network.
 type gate struct{ Network }
 
 func (g *gate) authorize(w http.ResponseWriter, r *http.Request, needed access) bool {
@@ -110,7 +110,7 @@ func (g *gate) check(r *http.Request, needed access) (status int, refusal string
 	case needed == anyone:
 	case isForeign(r):
 		return http.StatusForbidden, "a page of another site may not call sluice"
-	case g.Token == "" && !isLoopback(r.Host): // a site's own name can be made to point here
+	case g.Token == "" && !isLoopback(r.Host): // guards against DNS rebinding
 		return http.StatusForbidden, "without a token, sluice answers only to localhost and loopback addresses: set http.token to put a proxy in front"
 	case g.Token == "", matches(given, g.Token):
 	case g.ReadToken == "" || !matches(given, g.ReadToken):
@@ -121,12 +121,12 @@ func (g *gate) check(r *http.Request, needed access) (status int, refusal string
 	return http.StatusOK, ""
 }
 
-// isReadOnly is for a caller that has been admitted.
+// isReadOnly reports whether an authorized caller has the read-only token.
 func (g *gate) isReadOnly(r *http.Request) bool {
 	return g.Token != "" && !matches(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), g.Token)
 }
 
-// isForeign goes by what browsers add, and pages cannot change. It counts reading too.
+// isForeign reports whether a page of another site sent the request, even a GET. It uses headers that a page cannot change.
 func isForeign(r *http.Request) bool {
 	if site := r.Header.Get("Sec-Fetch-Site"); site != "" {
 		return site != "same-origin" && site != "none"
@@ -146,7 +146,7 @@ func matches(given, token string) bool {
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
 }
 
-// An timeoutBody body gives up on an upload that has stalled, which would keep its spool file for ever.
+// A timeoutBody fails an upload that has stalled, which would otherwise keep its spool file forever.
 type timeoutBody struct {
 	io.ReadCloser
 	control *http.ResponseController

@@ -11,7 +11,7 @@ import (
 	"sluice/stream"
 )
 
-// The query parameters that stand for the flags on reading and on writing files.
+// The query parameters that correspond to the flags for reading and writing files.
 const (
 	readingParameters = "country phone_column format encoding delimiter line_end escape sheet columns date_order"
 	writingParameters = "out_format out_encoding out_delimiter out_line_end raw"
@@ -92,7 +92,7 @@ func (c call) count(name string) int {
 	return count
 }
 
-// readNames takes a list with commas.
+// readNames returns the items of a comma-separated parameter.
 func (c call) readNames(name string) (names []string) {
 	for item := range strings.SplitSeq(c.query.Get(name), ",") {
 		item = strings.TrimSpace(item)

@@ -2,10 +2,10 @@
 // socket that they are served on, and the client that commands use.
 package api
 
-// A route's answer is what is sent as JSON, or nil if it has written another.
+// A route is one endpoint. Its answer function returns a value to send as JSON, or nil if it has written the response itself.
 type route struct {
 	access     access
-	parameters string // of its query, with spaces
+	parameters string // the allowed query parameters, separated by spaces
 	answer     func(call) (any, error)
 }
 

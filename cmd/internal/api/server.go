@@ -13,23 +13,23 @@ import (
 	"sluice/stream/kafka"
 )
 
-// idleTimeout is how long a caller that sends nothing may keep the owner from leaving.
+// idleTimeout is how long an idle caller may keep the owner from exiting.
 const idleTimeout = 10 * time.Second
 
-// A Host is what the routes answer from.
+// A Host is the engine and the service behind the routes.
 type Host struct {
-	// Engine returns the one with the settings in force.
+	// Engine returns the engine with the current settings.
 	Engine func() *stream.Engine
 	// Service is nil unless the owner is sluice serve.
 	Service Service
 }
 
-// A Service is what only a long-running owner has.
+// A Service is the part of the API that only sluice serve provides.
 type Service interface {
 	// ConfigPath is absolute, or empty if there is no file.
 	ConfigPath() string
 	Status() Status
-	// Admit fails while it takes no batch.
+	// Admit returns an error while the service accepts no batches.
 	Admit() error
 	Metrics() http.Handler
 }
@@ -37,7 +37,7 @@ type Service interface {
 // A Status is how a service is doing.
 type Status struct {
 	Ready bool `json:"ready"`
-	// Problem is why it is not ready.
+	// Problem says why the service is not ready.
 	Problem string           `json:"problem,omitempty"`
 	Listen  string           `json:"listen,omitempty"`
 	Kafka   *kafka.Status    `json:"kafka,omitempty"`
@@ -61,7 +61,7 @@ func Serve(folder string, host Host) (*Server, error) {
 	return start(listener, host, nil), nil
 }
 
-// start takes a nil gate for the socket, whose callers may do all that the owner may.
+// start serves the routes. g is nil for the socket, whose callers may do everything that the owner may.
 func start(listener net.Listener, host Host, g *gate) *Server {
 	mux := http.NewServeMux()
 	for pattern, route := range routes() {
@@ -89,8 +89,8 @@ func (s *Server) count(_ net.Conn, state http.ConnState) {
 	}
 }
 
-// Close takes no more callers, and waits for those that are connected, idle or
-// not: one whose ping was answered counts on being served. Once ctx ends, they are cut off.
+// Close stops accepting connections, and waits for the open ones, even idle ones: a caller whose ping
+// was answered expects to be served. When ctx ends, they are closed.
 func (s *Server) Close(ctx context.Context) {
 	_ = s.listener.Close()
 	defer context.AfterFunc(ctx, func() { _ = s.http.Close() })()

@@ -11,13 +11,13 @@ import (
 //go:embed openapi.yaml
 var openAPI []byte
 
-// An Owner says who answers.
+// An Owner describes the process that owns the state folder.
 type Owner struct {
 	Serving bool `json:"serving"`
 	// ReadOnly means that the caller has the read-only token.
 	ReadOnly bool     `json:"read_only"`
 	Profiles []string `json:"profiles"`
-	// The rest is for commands on the server.
+	// The fields below are sent only to commands on the same machine.
 	Config   string `json:"config,omitempty"`
 	HasSinks bool   `json:"has_sinks,omitempty"`
 }
@@ -43,7 +43,7 @@ type health struct {
 	OK bool `json:"ok"`
 }
 
-// ready gives no reason, as anyone may ask.
+// ready gives no reason for a 503, because the route needs no token.
 func ready(c call) (any, error) {
 	if !c.service.Status().Ready {
 		sendJSON(c.download.response, http.StatusServiceUnavailable, health{false})

@@ -18,7 +18,7 @@ const (
 
 func listen(folder string) (net.Listener, error) {
 	path := filepath.Join(folder, socketName)
-	_ = os.Remove(path) // a crash leaves one, and the folder's lock says that it is dead
+	_ = os.Remove(path) // left by a crash; we hold the folder's lock, so nobody is using it
 	var listener *net.UnixListener
 	err := withAddress(folder, func(address string) (err error) {
 		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address, Net: "unix"})
@@ -55,7 +55,7 @@ func dial(ctx context.Context, folder string) (conn net.Conn, err error) {
 	return conn, err
 }
 
-// withAddress lends use a path to the folder's socket that is short enough for an address.
+// withAddress calls use with a path to the folder's socket that is short enough for a socket address.
 func withAddress(folder string, use func(address string) error) error {
 	folder, err := filepath.Abs(folder) // an address that starts with @ would be open to every user
 	if err != nil {

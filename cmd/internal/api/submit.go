@@ -17,12 +17,12 @@ import (
 	"sluice/stream"
 )
 
-// receiptHeader carries the receipt, percent-encoded, where the body is a dry run's rows.
+// receiptHeader carries the percent-encoded receipt when the body holds a dry run's rows.
 const receiptHeader = "Sluice-Receipt"
 
 const submitParameters = "name profile sender batch date replace contacts dry_run sink table rows out expect_rows sha256 " + readingParameters + " " + writingParameters
 
-// submit answers once the batch is recorded. Its deliveries go on.
+// submit answers once the batch is recorded. Its deliveries continue in the background.
 func submit(c call) (any, error) {
 	q := c.query
 	options := stream.RunOptions{BatchOptions: c.batchOptions(), Sink: q.Get("sink"), Table: q.Get("table"), Rows: q.Get("rows"), Writing: c.writing()}
@@ -38,7 +38,7 @@ func submit(c call) (any, error) {
 	options.Out = baseName(q.Get("out"))
 	if options.Out != "" {
 		options.Preview = func(r stream.Receipt) io.Writer {
-			if c.remote && r.Report != nil { // browsers and proxies take no long header
+			if c.remote && r.Report != nil { // browsers and proxies refuse long headers
 				r.Report.Groups = []stream.Group{}
 			}
 			encoded, _ := json.Marshal(r) // it has only plain values
@@ -71,7 +71,7 @@ func submit(c call) (any, error) {
 	return c.engine.Submit(c.Context(), arrival, options, nil).Wait()
 }
 
-// baseName keeps what a name says of the format. Nothing is ever opened by it.
+// baseName strips a name's folders. The name only gives the format, and is never opened.
 func baseName(name string) string {
 	if name == "" {
 		return ""
@@ -79,7 +79,7 @@ func baseName(name string) string {
 	return path.Base(strings.ReplaceAll(name, `\`, "/"))
 }
 
-// eachFile visits the body or, if that is a form, its files, which are the parts of one batch.
+// eachFile visits the body. If the body is a form, it visits each file, and those are the parts of one batch.
 func (c call) eachFile(name string, visit func(name string, content io.Reader) error) error {
 	form, err := c.MultipartReader()
 	if errors.Is(err, http.ErrNotMultipart) {
@@ -106,8 +106,8 @@ func (c call) eachFile(name string, visit func(name string, content io.Reader) e
 	return badRequest("the form cannot be read (%v): send at least one file", err)
 }
 
-// Submit streams a batch to the service. With preview, which needs a dry run, it writes the rows that o.Out would get.
-// A batch that is refused has a receipt as well as an error.
+// Submit streams a batch to the service. In a dry run, preview may be set, and gets the rows that
+// o.Out would get. For a refused batch, Submit returns both a receipt and an error.
 func (c *Client) Submit(ctx context.Context, name string, parts []stream.Part, o stream.RunOptions, preview io.Writer) (receipt stream.Receipt, err error) {
 	query := batchQuery(o.BatchOptions)
 	for key, value := range map[string]string{"name": name, "sink": o.Sink, "table": o.Table} {
@@ -119,7 +119,7 @@ func (c *Client) Submit(ctx context.Context, name string, parts []stream.Part, o
 	if preview != nil || cmp.Or(o.Sink, o.Table) != "" {
 		query.Set("rows", o.Rows)
 	}
-	// The form's own bytes go between the files', so nothing is copied.
+	// The form's headers and boundaries are put between the files' readers, so no file is copied.
 	var between bytes.Buffer
 	var body []io.Reader
 	r, form := c.withReading(request{method: http.MethodPost, path: "/v1/batches", query: query}), multipart.NewWriter(&between)

@@ -13,10 +13,10 @@ import (
 	"sluice/stream"
 )
 
-// A target that has not moved for so long is left to the service, or to a later command.
+// If a target makes no progress for this long, the service or a later command finishes its amendments.
 const amendStallLimit = 5 * time.Second
 
-// changeList prints a tally, once the targets of the rows that it withdrew have been told.
+// changeList runs a change to a list, waits until the targets have its withdrawals, and prints the tally.
 func (a *app) changeList(ctx context.Context, print func(stream.Tally), change func(*api.Client) (stream.Tally, error)) error {
 	return showAmended(ctx, a, print, func(client *api.Client) (stream.Tally, []string, error) {
 		tally, err := change(client)
@@ -32,7 +32,7 @@ func showAmended[Answer any](ctx context.Context, a *app, print func(Answer), re
 	var unfinished error
 	err := show(ctx, a, print, func(client *api.Client) (Answer, error) {
 		answer, batches, err := request(client)
-		stuck := map[string]time.Time{} // since when each sink has been
+		stuck := map[string]time.Time{} // when each sink last made progress
 		for _, id := range batches {
 			unfinished = errors.Join(unfinished, awaitAmendments(ctx, client, id, stuck))
 		}
@@ -61,11 +61,11 @@ func awaitAmendments(ctx context.Context, client *api.Client, id string, stuck m
 	}
 }
 
-// reportPending fails unless something will see them through.
+// reportPending reports the amendments that are not applied yet. It fails unless the service or a load will apply them.
 func reportPending(id string, left []stream.Delivery, serving bool) (unfinished error) {
 	for _, d := range left {
 		text := fmt.Sprintf("the change is recorded, and table %s of %s does not have it yet for batch %s (%s)", d.Table, d.Sink, id, printable(cmp.Or(d.Error, d.Waiting)))
-		// A load applies it before its rows come into view.
+		// An unfinished load applies the change before its rows appear in the view.
 		if d.Error == "" && (serving || d.Status == stream.StatusDelivering) {
 			notify("%s: it follows when the sink goes on", text)
 		} else {

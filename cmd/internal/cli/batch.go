@@ -73,7 +73,7 @@ func (a *app) batchShowCommand() *cobra.Command {
 	}
 }
 
-// printBatch takes the roll-up by its first column, or nil.
+// printBatch prints a receipt and its summary. summary is the roll-up by its first column, or nil.
 func (a *app) printBatch(r stream.Receipt, summary *stream.Report) {
 	a.printReceipt(r)
 	if a.json {

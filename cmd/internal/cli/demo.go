@@ -94,13 +94,13 @@ The loaded rows are in the view calls_ready of crm.db, beside that configuration
 	return nil
 }
 
-// printConsole does not wait for the command's end, as someone is waiting to sign in.
+// printConsole flushes at once, because the user is waiting to sign in.
 func (a *app) printConsole(c demo.Console) {
 	a.print(c, func() { a.printf("%s", signInText(c)) })
 	a.flush()
 }
 
-// remindOfConsole is for a terminal on which the invitation has scrolled away.
+// remindOfConsole repeats the sign-in text, which may have scrolled away.
 func remindOfConsole(c demo.Console) {
 	fmt.Fprintf(os.Stderr, "The lists are through, and the service goes on until Ctrl-C.\n%s", signInText(c))
 }

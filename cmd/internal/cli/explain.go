@@ -30,7 +30,7 @@ that has it, with what is behind each tag. The batches that released it come fir
 	return command
 }
 
-// explain prints the quick answer while the rest is sought, as a customer may be waiting on the line.
+// explain prints the quick answer before it searches the other batches, because a customer may be waiting on the phone.
 func (a *app) explain(ctx context.Context, number string, options stream.ExplainOptions) error {
 	var shown stream.Explanation
 	ask := func(quick bool, print func(stream.Explanation)) error {

@@ -15,7 +15,7 @@ import (
 // The command itself reads and writes the files that its user names: the
 // folder's owner may have another working directory, and other rights.
 
-// arrivals reads standard input if a path stands for it. That comes first, so that a slow pipe holds no state folder.
+// arrivals returns the inputs for paths. If one is -, it spools standard input now, so that a slow pipe never holds the state folder.
 func arrivals(ctx context.Context, paths []string, limits stream.Limits) (all []stream.Arrival, discard func(), err error) {
 	at := slices.Index(paths, stream.StandardInput)
 	for _, path := range paths {

@@ -10,7 +10,7 @@ func (a *app) addCountryFlag(command *cobra.Command) {
 	command.Flags().StringVar(&a.reading.Country, "country", "", "the country of numbers that name none, as a `CODE` such as CN")
 }
 
-// addReadingFlags adds those that override the configuration on how numbers and files are read.
+// addReadingFlags adds the flags that override how numbers and files are read.
 func (a *app) addReadingFlags(command *cobra.Command) {
 	a.addCountryFlag(command)
 	flags, r := command.Flags(), &a.reading
@@ -38,7 +38,7 @@ func addWritingFlags(command *cobra.Command, w *stream.Writing) {
 	flags.BoolVar(&w.Raw, "raw", false, "write CSV for machines, in which cells that look like formulas are not escaped")
 }
 
-// addAuditFlags adds those of a list that is to be audited, here or by the service.
+// addAuditFlags adds the flags for auditing a list, whether in this process or in the service.
 func addAuditFlags(command *cobra.Command, options *stream.BatchOptions) {
 	flags := command.Flags()
 	flags.StringVar(&options.Profile, "profile", "", "the `NAME` of the survey's profile (default: the only one)")

@@ -17,7 +17,7 @@ import (
 	"sluice/stream"
 )
 
-// An owner holds a state folder, and answers other commands meanwhile.
+// An owner holds a state folder's lock, and answers other commands while it does.
 type owner struct {
 	store  *state.Store
 	engine *stream.Engine
@@ -37,7 +37,7 @@ func openState(folder string) (*state.Store, error) {
 	return store, err
 }
 
-// userName is for the change log. Behind sudo, it is the person's own.
+// userName returns the name for the change log. Under sudo, it is the name of the user who ran sudo.
 func userName() string {
 	name := cmp.Or(os.Getenv("SLUICE_USER"), os.Getenv("SUDO_USER"))
 	if current, err := user.Current(); name == "" && err == nil {
@@ -81,7 +81,7 @@ func (o *owner) close(ctx context.Context) error {
 	return o.store.Close()
 }
 
-// whileBusy repeats try until the folder is not busy. It says so once it has waited for quiet.
+// whileBusy repeats try until the folder is not busy. After waiting for quiet, it tells the user once.
 func whileBusy(ctx context.Context, folder string, quiet time.Duration, try func() error) error {
 	for start, reported := time.Now(), false; ; {
 		if err := try(); !errors.Is(err, state.ErrBusy) {
@@ -97,8 +97,8 @@ func whileBusy(ctx context.Context, folder string, quiet time.Duration, try func
 	}
 }
 
-// call makes one request of the state folder's owner. If it has none, this
-// process owns it for the time, so every command takes the same way in.
+// call sends one request to the state folder's owner. If there is no owner, this process becomes the
+// owner during the request. So every command goes through the same API.
 func (a *app) call(ctx context.Context, request func(*api.Client) error) error {
 	c, err := a.configure()
 	if err != nil {
@@ -120,7 +120,7 @@ func (a *app) call(ctx context.Context, request func(*api.Client) error) error {
 			err = request(client)
 			client.Close()
 		} else if self == nil {
-			return busy // the owner is just coming or going
+			return busy // the owner is starting or stopping
 		}
 		if self != nil {
 			err = errors.Join(err, self.close(ctx))
@@ -129,7 +129,7 @@ func (a *app) call(ctx context.Context, request func(*api.Client) error) error {
 	})
 }
 
-// show prints the answer to a request. It does so after the folder is let go, so a pager holds nobody up.
+// show prints the answer to a request. It releases the folder first, so that a pager blocks no other command.
 func show[Answer any](ctx context.Context, a *app, print func(Answer), request func(*api.Client) (Answer, error)) error {
 	var answer Answer
 	err := a.call(ctx, func(client *api.Client) (err error) {
@@ -142,7 +142,7 @@ func show[Answer any](ctx context.Context, a *app, print func(Answer), request f
 	return err
 }
 
-// needState keeps a mistyped folder from giving an empty backup, or a clean bill of health.
+// needState fails if the folder has no state. Otherwise a mistyped folder would give an empty backup, or pass verification.
 func (a *app) needState() error {
 	c, err := a.configure()
 	if err == nil && !state.Exists(c.State) {

@@ -54,7 +54,7 @@ func deliveryError(ctx context.Context, r stream.Receipt) error {
 	return fmt.Errorf("the delivery was stopped: %s", next)
 }
 
-// A watcher shows a bar on a terminal, and says everywhere why a delivery waits.
+// A watcher shows a progress bar on a terminal. With or without a terminal, it reports why a delivery waits.
 type watcher struct {
 	bar      *progress
 	reported map[string]time.Time
@@ -62,7 +62,7 @@ type watcher struct {
 
 func (w watcher) show(r stream.Receipt) {
 	for _, d := range r.Deliveries {
-		// Reasons that differ only further on, as in a port or a count, are one.
+		// Reasons that differ only near the end, as in a port or a count, are reported once.
 		if key := fmt.Sprintf("%s %.40s", d.Sink, d.Waiting); d.Waiting != "" && time.Since(w.reported[key]) > 10*time.Minute {
 			w.reported[key] = time.Now()
 			w.bar.hideFor(func() { notify("batch %s waits for %s: %s", r.Batch, d.Sink, printable(d.Waiting)) })

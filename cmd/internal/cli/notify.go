@@ -12,7 +12,7 @@ func notify(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, "sluice:", fmt.Sprintf(format, args...))
 }
 
-// plainLog shows the library's warnings as the command's own.
+// plainLog prints logged warnings and errors as ordinary messages of the command.
 type plainLog struct{}
 
 func (plainLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }

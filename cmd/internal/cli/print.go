@@ -13,9 +13,9 @@ import (
 
 const momentLayout = time.DateTime + " Z07:00"
 
-// Errors in writing stay with a.out, and Main reports them.
+// a.out keeps the first write error, and Main reports it.
 
-// print writes a result as a line of JSON, or else calls asText.
+// print writes result as a line of JSON if --json is set. Otherwise it calls asText.
 func (a *app) print(result any, asText func()) {
 	if !a.json {
 		asText()
@@ -56,7 +56,7 @@ func (a *app) printTable(align string, rows [][]string) {
 	}
 }
 
-// printable quotes a user's text if a terminal would act on it or hide some of it.
+// printable quotes text that is empty or has characters that a terminal would interpret or hide.
 func printable(text string) string {
 	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) || r == unicode.ReplacementChar }) {
 		return strconv.Quote(text)

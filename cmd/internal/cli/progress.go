@@ -65,7 +65,7 @@ func (p *progress) add(bytes int) {
 	}
 }
 
-// hideFor keeps the bar out of what print writes.
+// hideFor clears the bar while print runs.
 func (p *progress) hideFor(print func()) {
 	if p.bar != nil {
 		p.mu.Lock()

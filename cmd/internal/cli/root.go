@@ -20,7 +20,7 @@ import (
 	"sluice/stream"
 )
 
-// The exit statuses. Of several, the highest counts.
+// The exit statuses. If several apply, the highest is used.
 const (
 	exitFailed    = 1
 	exitUsage     = 2
@@ -87,7 +87,7 @@ Exit status: 0 done, 1 failed (try again), 2 wrong call or configuration,
 	return root
 }
 
-// group returns a command that only holds others. Left alone, cobra would take a mistyped one for success.
+// group returns a command that only holds subcommands. By default, cobra would report success for a mistyped subcommand.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{Use: name + " COMMAND", Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2, DisableFlagsInUseLine: true}
 	parent.FParseErrWhitelist.UnknownFlags = true // they belong to the command that was meant
@@ -121,7 +121,7 @@ func checkArgs(command *cobra.Command, args []string) error {
 	return nil
 }
 
-// refuseEmpty catches a script's unset variable, which would else choose a default unseen.
+// refuseEmpty refuses empty values. A script's unset variable would otherwise silently select a default.
 func refuseEmpty(flags *pflag.FlagSet, args []string) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
 		if flag.Value.String() == "" && flag.Name != "reason" {
@@ -144,7 +144,7 @@ func readEnvironment(flags *pflag.FlagSet) error {
 	return nil
 }
 
-// action reports run's error itself, so that what reaches cobra is only ever a wrong call.
+// action applies --timeout, and reports run's error itself. So the only errors that reach cobra are usage errors.
 func (a *app) action(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) {
 	return func(command *cobra.Command, args []string) {
 		ctx := command.Context()

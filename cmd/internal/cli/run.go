@@ -49,7 +49,7 @@ deliveries, so a run that was cut short can always be repeated.`,
 	return command
 }
 
-// defaultToOwnDatabase gives a user who names a table, and has no database, one in the state folder.
+// defaultToOwnDatabase selects a SQLite file in the state folder if the user names a table but has no sink.
 func defaultToOwnDatabase(options *stream.RunOptions, folder string, hasSinks bool) {
 	if options.Table != "" && options.Sink == "" && !hasSinks {
 		options.Sink = sinks.ResolveURL(folder, "sqlite:delivered.db")

@@ -10,7 +10,7 @@ import (
 	"sluice/stream"
 )
 
-// runInputs takes a run's batch out of databases, if its arguments name some. It then stands in the place of standard input.
+// runInputs prepares a run's inputs. If the arguments name databases, it extracts the batch, and passes it on as standard input.
 func (a *app) runInputs(ctx context.Context, c config.Config, paths []string, from sinks.Selection, options *stream.RunOptions) (_ []string, discard func(), err error) {
 	if from.Table+from.Query == "" && !slices.ContainsFunc(paths, isDatabaseURL) {
 		if from.Where+from.ShardColumn != "" || from.RowsPerSecond != 0 {

@@ -63,7 +63,7 @@ func submit(ctx context.Context, client *api.Client, path string, options stream
 		}
 	}
 	receipt, err = client.Submit(ctx, path, parts, options, preview)
-	if problem, is := errors.AsType[*stream.Error](err); is && receipt.Error != "" { // the service knows no folders
+	if problem, is := errors.AsType[*stream.Error](err); is && receipt.Error != "" { // the service knows only the file's base name
 		problem.Message = path + strings.TrimPrefix(problem.Message, filepath.Base(path))
 		receipt.Error = problem.Message
 	}

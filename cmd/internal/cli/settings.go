@@ -23,7 +23,7 @@ func (a *app) readConfig() (c config.Config, err error) {
 	return c, nil
 }
 
-// configure returns the configuration as the flags amend it, with a state folder.
+// configure returns the configuration with the flags applied, and with a state folder.
 func (a *app) configure() (c config.Config, err error) {
 	if c, err = a.readConfig(); err != nil {
 		return c, err
@@ -39,7 +39,7 @@ func (a *app) configure() (c config.Config, err error) {
 	return c, c.Settings.Validate()
 }
 
-// defaultState never depends on the working directory, where a stray cron job would find an empty DND list.
+// defaultState never depends on the working directory. Otherwise a cron job in another folder would find an empty DND list.
 func defaultState() (string, error) {
 	data, err := os.Getenv("XDG_DATA_HOME"), error(nil)
 	switch {

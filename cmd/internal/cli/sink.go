@@ -80,7 +80,7 @@ func describePace(s stream.SinkStatus) string {
 	return pace
 }
 
-// sinkAction makes a command of an order to the sink that its first argument names.
+// sinkAction returns a command's Run function, which sends order to the sink named by the first argument.
 func (a *app) sinkAction(order func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error)) func(*cobra.Command, []string) {
 	return a.action(func(ctx context.Context, args []string) error {
 		return show(ctx, a, a.printSink, func(client *api.Client) (stream.SinkStatus, error) {

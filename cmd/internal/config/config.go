@@ -33,12 +33,12 @@ type Config struct {
 	Staging  map[string]staging.Settings
 }
 
-// Default is the configuration of a user who has none.
+// Default returns the configuration that applies without a file.
 func Default() Config {
 	return Config{Settings: stream.DefaultSettings(), HTTP: api.Network{Listen: api.DefaultListen}, Kafka: kafka.DefaultSettings()}
 }
 
-// ResolveSink makes a file absolute, from a folder, and has kafka: mean the cluster of the kafka section.
+// ResolveSink makes a sink's path absolute, relative to folder. It expands a bare kafka: to the cluster of the kafka section.
 func (c Config) ResolveSink(folder, sink string) string {
 	if sink == "kafka:" {
 		return c.Kafka.Cluster().URL()

@@ -91,7 +91,7 @@ func isFalse(node *yaml.Node) bool {
 	return node.ShortTag() == "!!bool" && strings.EqualFold(node.Value, "false")
 }
 
-// listItems takes a lone value for a list of one.
+// listItems returns a list's items. A single value counts as a list of one.
 func listItems(node *yaml.Node) []*yaml.Node {
 	if node.Kind == yaml.SequenceNode {
 		return node.Content
@@ -99,7 +99,7 @@ func listItems(node *yaml.Node) []*yaml.Node {
 	return []*yaml.Node{node}
 }
 
-// eachEntry visits the entries that << merges in before the mapping's own.
+// eachEntry visits a mapping's entries. Those merged in with << come first.
 func eachEntry(node *yaml.Node, path string, visit func(key, value *yaml.Node) error) error {
 	node = cmp.Or(node.Alias, node)
 	if node.Kind != yaml.MappingNode {

@@ -77,7 +77,7 @@ func (doc *document) parseProfile(name, folder string) (stream.Profile, error) {
 	}, nil
 }
 
-// decodeProfilePart knows the short forms of a profile's keys, and how they inherit.
+// decodeProfilePart decodes the profile keys that have a short form or special inheritance. done is false for all other values.
 func decodeProfilePart(node *yaml.Node, into any, path string) (done bool, err error) {
 	scalar := node.Kind == yaml.ScalarNode
 	switch target := into.(type) {
@@ -133,7 +133,7 @@ func decodeProfilePart(node *yaml.Node, into any, path string) (done bool, err e
 	return false, nil
 }
 
-// decodeCooldowns lets one cool-down amend an inherited one. A list takes the place of what is inherited.
+// decodeCooldowns decodes cooldown. A single cool-down changes fields of the inherited one. A list replaces what is inherited.
 func decodeCooldowns(node *yaml.Node, into *[]rules.Cooldown, path string) error {
 	base := rules.DefaultCooldown()
 	if node.Kind != yaml.SequenceNode && len(*into) == 1 {
@@ -150,7 +150,7 @@ func decodeCooldowns(node *yaml.Node, into *[]rules.Cooldown, path string) error
 	return nil
 }
 
-// decodeRules adds to those that are inherited, as to drop one unseen would release rows. It replaces those with its tags.
+// decodeRules adds to the inherited rules, because silently dropping one would release rows. It replaces inherited rules with the same tag.
 func decodeRules(node *yaml.Node, into *[]rules.Rule, path string) error {
 	if isFalse(node) {
 		*into = nil
@@ -168,7 +168,7 @@ func decodeRules(node *yaml.Node, into *[]rules.Rule, path string) error {
 	return nil
 }
 
-// spellOutUnique takes unique: [a, b] for columns: [a, b], unique: true.
+// spellOutUnique expands unique: [a, b] to columns: [a, b], unique: true.
 func spellOutUnique(rule *yaml.Node) *yaml.Node {
 	for at := 0; rule.Kind == yaml.MappingNode && at < len(rule.Content); at += 2 {
 		if key, value := rule.Content[at], rule.Content[at+1]; key.Value == "unique" && (value.Kind == yaml.SequenceNode || value.ShortTag() == "!!str") {

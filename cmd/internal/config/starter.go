@@ -14,7 +14,7 @@ import (
 //go:embed starter.yaml.tmpl
 var starter string
 
-// WriteStarter writes a commented configuration for lists like one that has been read with these settings.
+// WriteStarter writes a commented configuration for lists like found, which was read with the settings in.
 func WriteStarter(out io.Writer, found stream.Inspection, in stream.Input) error {
 	if found.Headerless {
 		for _, c := range found.Columns {
@@ -47,7 +47,7 @@ func WriteStarter(out io.Writer, found stream.Inspection, in stream.Input) error
 	}{found, input, other})
 }
 
-// scalar writes any text so that YAML, and the expansion of variables, leave it as it is.
+// scalar quotes text where needed, so that neither YAML nor variable expansion changes it.
 func scalar(text string) string {
 	if regexp.MustCompile(`^\pL[\pL\d_-]*$`).MatchString(text) && !strings.EqualFold(text, "null") {
 		return text

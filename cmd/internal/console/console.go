@@ -21,7 +21,7 @@ var static embed.FS
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-// The system's own table may call a script plain text, which a browser will not run.
+// The system's MIME table may list .js as plain text, which a browser will not run.
 var contentTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
 	".css":  "text/css; charset=utf-8",
@@ -50,7 +50,7 @@ func serve(name string) http.HandlerFunc {
 		header.Set("Content-Security-Policy", policy)
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "no-referrer")
-		// A browser asks each time, so it never mixes the files of two versions.
+		// The browser revalidates each time, so it never mixes the files of two versions.
 		header.Set("Cache-Control", "no-cache")
 		header.Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
 		http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))

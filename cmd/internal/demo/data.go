@@ -40,12 +40,12 @@ type list struct {
 	job         gen.Job
 }
 
-// The generator's strangers come after its earlier contacts, so more of those shift them.
+// job returns a list's generator. New people are numbered after the earlier contacts, so shift selects other people.
 func job(rows, shift int) gen.Job {
 	return gen.Job{Seed: 1, Rows: rows, DND: 50_000, Prefixes: 20_000, Contacts: 1_000_000 + shift, EarlierBatches: 1, Days: 10}
 }
 
-// lists starts with the two large ones, which share a third of their people.
+// lists returns the demo's lists. The first two are large, and share a third of their people.
 func lists(rows int) []list {
 	all := []list{{"june-a", "june-a.parquet", job(rows, 0)}, {"june-b", "june-b.parquet", job(rows, 2*rows/3)}}
 	for i, name := range []string{"urgent-1", "urgent-2", "urgent-3"} {

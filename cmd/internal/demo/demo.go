@@ -20,9 +20,9 @@ import (
 	"sluice/stream/kafka"
 )
 
-// Options say how large the demo is, and who is told of it.
+// Options set the demo's size, and the callbacks that report its progress.
 type Options struct {
-	Folder string // empty so far
+	Folder string // must be empty
 	Rows   int
 	Now    func() time.Time
 	// Listen, if it is not empty, is the console's address.
@@ -31,11 +31,11 @@ type Options struct {
 	Step    func(text string)
 	Audited func(r stream.Receipt, seconds float64)
 	Sink    func(s stream.SinkStatus, rowsPerSecond int) // each second, while it has work
-	// With Listen, Opened is told once the console answers, and Delivered once the lists are through.
+	// With Listen, Opened is called once the console answers, and Delivered once the lists are delivered.
 	Opened, Delivered func(Console)
 }
 
-// A Console says how to get in, and what to try there.
+// A Console says how to sign in to the web console, and what to try there.
 type Console struct {
 	URL       string `json:"url"`
 	Token     string `json:"token"`
@@ -45,14 +45,14 @@ type Console struct {
 	List      string `json:"list"`   // a file that has not been submitted
 }
 
-// A Result is what is left to look at.
+// A Result is what the demo leaves for the user to look at.
 type Result struct {
-	Receipts []stream.Receipt // the two large batches' come first
+	Receipts []stream.Receipt // the two large batches come first
 	Config   string
 	Number   string // one that has opted out
 }
 
-// Run returns once all is delivered or, with a console, once ctx ends.
+// Run runs the demo. It returns once everything is delivered or, with a console, once ctx ends.
 func Run(ctx context.Context, o Options) (result Result, err error) {
 	o.Step("Making up two large lists that overlap, three small ones, and 50,000 opt-outs")
 	if err := o.writeData(); err != nil {

@@ -19,12 +19,12 @@ const (
 	spareList   = "new-list.csv"
 )
 
-// A region's list was sent some days before the demo's own, to give the console a past.
+// A region is a list that was sent some days before the demo, so that the console has a history to show.
 type region struct {
 	batch, profile, provinces string
 	daysAgo                   int
-	people                    int     // lists with the same one overlap
-	masked                    float64 // the greatest share of a province's numbers that its office has starred out
+	people                    int     // lists with the same value overlap
+	masked                    float64 // the largest share of a province's numbers that are masked with *
 }
 
 func regions() []region {
@@ -39,7 +39,7 @@ func regions() []region {
 	}
 }
 
-// rows takes the region's share of a national list, a fifth as long as a large one. Its provinces differ in care.
+// rows returns the region's part of a national list, which is a fifth of a large list. Data quality differs by province.
 func (r region) rows(large int) iter.Seq[gen.Row] {
 	return func(yield func(gen.Row) bool) {
 		provinces, random := strings.Fields(r.provinces), rand.New(rand.NewPCG(1, 0))
@@ -58,7 +58,7 @@ func (r region) rows(large int) iter.Seq[gen.Row] {
 	}
 }
 
-// playPast returns the number of someone who was released, and has opted out since.
+// playPast submits the earlier batches. It returns the number of someone who was released, and has opted out since.
 func (o Options) playPast(ctx context.Context, engine *stream.Engine) (number string, err error) {
 	engine = engine.As("demo")
 	for _, r := range regions() {

@@ -40,7 +40,7 @@ func newMetrics(s *Service) *metrics {
 
 func (m *metrics) observe(r stream.Receipt, took time.Duration) {
 	if _, known := m.service.Engine().Settings().Profiles[r.Profile]; !known {
-		r.Profile = "" // a sender's typo must not make a series
+		r.Profile = "" // a sender's typo must not create a time series
 	}
 	switch {
 	case r.Replayed:
@@ -58,7 +58,7 @@ func (m *metrics) observe(r stream.Receipt, took time.Duration) {
 	}
 }
 
-// Describe names none, as sinks come and go.
+// Describe sends no descriptors, because the set of sinks can change.
 func (*metrics) Describe(chan<- *prometheus.Desc) {}
 
 // Collect gives the gauges, which are read from the state at each scrape.

@@ -1,4 +1,4 @@
-// Package service wires an engine to its ways in, and keeps them running.
+// Package service connects an engine to its sources (Kafka, the inbox, staging tables and HTTP), and keeps them running.
 package service
 
 import (
@@ -28,7 +28,7 @@ type Options struct {
 	Config   config.Config
 	TakeOver bool // see [kafka.NewConsumer]
 	Now      func() time.Time
-	// Observe, which may be nil, is told of each audit.
+	// Observe is called with each audit's receipt and duration. It may be nil.
 	Observe func(stream.Receipt, time.Duration)
 }
 
@@ -51,7 +51,7 @@ type Service struct {
 	failed               chan error
 }
 
-// The brokers get this long to say that the topics are another's, before the other ways in open.
+// firstTry is how long Start waits to learn whether another state folder owns the Kafka topics.
 const firstTry = 3 * time.Second
 
 // Start returns once the service answers. ctx bounds only the start.
@@ -114,7 +114,7 @@ func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err 
 	return s, nil
 }
 
-// prepare finds what is wrong with the configuration before anything is taken.
+// prepare checks the configuration and creates the sources, before any input is read.
 func (s *Service) prepare(ctx context.Context, o Options) error {
 	c := o.Config
 	err := s.Engine().CheckProfiles(ctx)
@@ -163,10 +163,10 @@ func (s *Service) keepPurging(intake, _ context.Context) error {
 	return nil
 }
 
-// Engine returns the one with the settings in force.
+// Engine returns the engine with the current settings.
 func (s *Service) Engine() *stream.Engine { return s.engine.Load() }
 
-// Failed gives the error after which the service must stop.
+// Failed returns a channel that delivers an error after which the service must stop.
 func (s *Service) Failed() <-chan error { return s.failed }
 
 // ConfigPath implements [api.Service].
@@ -223,7 +223,7 @@ func (s *Service) observe(r stream.Receipt, took time.Duration) {
 	slog.Info("batch", "batch", r.Batch, "status", r.Status, "replayed", r.Replayed, "rows", r.Rows, "ok", r.OK, "took", took.Round(time.Millisecond))
 }
 
-// Reload puts other profiles and sinks in force for batches that come from now on. After an error the old ones stay.
+// Reload applies new profiles and sinks to later batches. If it fails, the old ones stay.
 func (s *Service) Reload(ctx context.Context, c config.Config) error {
 	engine, err := s.Engine().With(c.Settings)
 	if err == nil {
@@ -241,13 +241,13 @@ func (s *Service) Reload(ctx context.Context, c config.Config) error {
 		slog.Warn("changes to state, http, kafka, inbox and staging need a restart")
 	}
 	slog.Info("reloaded", "profiles", len(c.Settings.Profiles))
-	if err := engine.DeliverAll(); err != nil { // a password may have been mended
+	if err := engine.DeliverAll(); err != nil { // a password may have been fixed
 		slog.Warn("open deliveries could not be tried again", "error", err)
 	}
 	return nil
 }
 
-// Stop takes nothing new, and gives what is under way so long to end. What is cut off goes on after the next start.
+// Stop accepts no new input, and waits up to drain for work in progress. Interrupted work resumes after the next start.
 func (s *Service) Stop(drain time.Duration) {
 	ctx, cancel := context.WithTimeout(context.Background(), drain)
 	defer cancel()

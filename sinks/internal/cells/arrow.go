@@ -1,4 +1,4 @@
-// Package cells turns Arrow values into those of a table's columns, and back: exactly, or not at all.
+// Package cells converts Arrow values to those of a table's columns, and back. A conversion is exact, or it fails.
 package cells
 
 import (
@@ -13,7 +13,7 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// TypeOf returns the type of a column that holds every value of kind, which is nil for a nested one.
+// TypeOf returns a column type that holds every value of kind. kind is nil for a nested column.
 func TypeOf(kind arrow.DataType) target.Type {
 	switch k := kind.(type) {
 	case *arrow.StringType, *arrow.Time32Type, *arrow.Time64Type:
@@ -120,7 +120,7 @@ func withPoint(unscaled string, scale int) string {
 	return sign + digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
 }
 
-// Readable returns the type in which a column's values go into a file. Whatever has no exact one there is text.
+// Readable returns the type that a column gets in a file. A type without an exact Arrow equivalent becomes text.
 func Readable(t target.Type) target.Type {
 	switch {
 	case t.Kind <= target.Text, t.Kind == target.Decimal && (t.Precision == 0 || t.Precision > 38):
@@ -153,7 +153,7 @@ func ArrowOf(t target.Type) arrow.DataType {
 	}[t.Kind]
 }
 
-// Repeat returns a column that has one text in each row.
+// Repeat returns a column with the same text in every row.
 func Repeat(text string, rows int) arrow.Array {
 	ends := make([]int32, rows+1)
 	for row := range ends {

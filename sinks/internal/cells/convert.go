@@ -15,8 +15,8 @@ const secondsPerDay = 24 * 60 * 60
 // A Converter makes a cell fit its column, or says why the column cannot hold that value.
 type Converter func(*target.Cell) error
 
-// Convert returns the converter from one type to a column, or why none of its values could fit.
-// zone, which may be nil, is that of a time without one.
+// Convert returns the converter from a type to a column, or an error if no value could fit. zone is
+// the time zone of times that have none, and may be nil.
 func Convert(from target.Type, to target.Column, zone *time.Location) (Converter, error) {
 	change, err := changeKind(from, to.Type, zone)
 	if err != nil {
@@ -46,7 +46,7 @@ func isTime(k target.Kind) bool   { return k >= target.Date }
 
 var errNoZone = errors.New("only one of them has a time zone: set timezone to say which is meant")
 
-// changeKind returns nil if a cell can stay as it is. Else it goes through its text, which loses nothing.
+// changeKind returns nil if cells need no change. Otherwise the returned function converts through text, which loses nothing.
 func changeKind(from, to target.Type, zone *time.Location) (func(target.Cell) (target.Cell, error), error) {
 	switch {
 	case to.Kind == target.Unsupported:
@@ -68,7 +68,7 @@ func changeKind(from, to target.Type, zone *time.Location) (func(target.Cell) (t
 	return func(c target.Cell) (target.Cell, error) { return parse(Format(c, from), to, zone) }, nil
 }
 
-// checkBounds refuses what a database would round or cut, in silence or not.
+// checkBounds refuses a value that the database would round or truncate, with or without an error.
 func checkBounds(c *target.Cell, t *target.Type) error {
 	switch t.Kind {
 	case target.Text:

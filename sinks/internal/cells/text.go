@@ -32,13 +32,13 @@ func Format(c target.Cell, t target.Type) string {
 	return c.Text
 }
 
-// Digits returns those of a decimal before and after its point, without the zeros that pad it.
+// Digits returns a decimal's digits before and after the point, without leading and trailing zeros.
 func Digits(decimal string) (whole, fraction string) {
 	whole, fraction, _ = strings.Cut(decimal, ".")
 	return strings.TrimLeft(whole, "+-0"), strings.TrimRight(fraction, "0")
 }
 
-// Parse returns the cell that some text spells, if the type can hold it exactly.
+// Parse converts text to a cell. It fails unless the type holds the value exactly.
 func Parse(text string, t target.Type) (target.Cell, error) {
 	c, err := parse(text, t, nil)
 	if err != nil || c.Null {
@@ -92,7 +92,7 @@ func parseDecimal(text string) (string, error) {
 	return strings.TrimSuffix(sign+cmp.Or(whole, "0")+"."+fraction, "."), nil
 }
 
-// parseFloat wants every digit of the text to come back from the float.
+// parseFloat fails unless the float keeps every digit of the text.
 func parseFloat(text string, bits int) (target.Cell, error) {
 	significant := func(text string) string {
 		mantissa, _, _ := strings.Cut(strings.ToLower(text), "e")
@@ -109,7 +109,7 @@ func parseFloat(text string, bits int) (target.Cell, error) {
 	return target.FloatCell(value), nil
 }
 
-// The year comes first, as nothing tells a day from a month in 03/04/2026.
+// The year must come first, because day and month are ambiguous in 03/04/2026.
 var (
 	dateLayouts = []string{"2006-1-2", "2006/1/2", "20060102", "2006年1月2日", "2006.1.2"}
 	timeLayouts = []string{" 15:04:05", "", " 15:04", " 15:04:05Z07:00", " 15:04:05Z07", " 15:04:05Z0700"}

@@ -15,13 +15,13 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// Hive and Spark pass over what starts with an underscore.
+// Hive and Spark ignore names that start with an underscore.
 const (
 	// Own has each load's position, lock and staged files.
 	Own = "_sluice"
 	// Withdrawn has a file for each published folder from which rows have been withdrawn.
 	Withdrawn = "_withdrawn"
-	// ownerFile says whose a published folder is.
+	// ownerFile holds the id of the load that published the folder.
 	ownerFile   = "_LOAD"
 	successFile = "_SUCCESS"
 )
@@ -48,7 +48,7 @@ func (c *conn) change(ctx context.Context, act func() error) error {
 	return errors.Join(act(), c.fault(ctx))
 }
 
-// Open creates no folder above the sink's own, as one that is absent may be a mount that has failed.
+// Open never creates the parent of the sink's folder, because a missing parent may be a failed mount.
 func (c *conn) Open(ctx context.Context, table string, create bool) error {
 	c.table = table
 	if _, err := os.Stat(filepath.Dir(c.root)); err != nil {
@@ -94,7 +94,7 @@ func (c *conn) Record(ctx context.Context, position []byte) error {
 	return c.replace(ctx, c.staging()+".json", position)
 }
 
-// replace is durable, and all or nothing.
+// replace writes a file atomically and durably.
 func (c *conn) replace(ctx context.Context, path string, content []byte) error {
 	draft := c.staging() + ".new"
 	if err := c.write(ctx, draft, content); err != nil {
@@ -175,7 +175,7 @@ func (c *conn) create(ctx context.Context, path string) (io.WriteCloser, error) 
 	return durableFile{file}, nil
 }
 
-// Seal leaves the batch's own name to a load of another installation that has it.
+// Seal adds the load's id to the folder's name if the name is taken, as by another installation's load.
 func (c *conn) Seal(ctx context.Context, batch string) (name string, _ error) {
 	name = batch
 	if strings.ContainsAny(name[:1], "._") {

@@ -16,7 +16,7 @@ const Scheme = "file:"
 
 // Dialect implements [target.Dialect].
 type Dialect struct {
-	// Fault, if it is not nil, is asked before and after each change on disk, so that a test can fail it.
+	// Fault is called before and after each change on disk, so that a test can inject a failure. It may be nil.
 	Fault func(context.Context) error
 }
 
@@ -36,7 +36,7 @@ func (d Dialect) Connect(_ context.Context, url string, _ target.Session) (targe
 	return &conn{root: strings.TrimPrefix(url, Scheme), fault: d.Fault}, nil
 }
 
-// Classify waits for a disk that is full, and a network folder that is away.
+// Classify treats a full disk and an unreachable network folder as transient.
 func (Dialect) Classify(err error) target.Class {
 	passing := []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.ESTALE, syscall.ETIMEDOUT, syscall.EHOSTDOWN, syscall.EMFILE, syscall.EEXIST, syscall.ENOTEMPTY}
 	if code, _ := errors.AsType[syscall.Errno](err); slices.Contains(passing, code) {
@@ -45,7 +45,7 @@ func (Dialect) Classify(err error) target.Class {
 	return target.Fatal
 }
 
-// Spell is for a table, which is a subfolder.
+// Spell checks a table's name, which becomes the name of a subfolder.
 func (Dialect) Spell(name string) (string, error) {
 	if name == "" || len(name) > 200 || strings.ContainsAny(name, `/\:*?"<>|`) || strings.ContainsAny(name[:1], "._") {
 		return "", errors.New(`its table is the name of a subfolder, so it cannot start with . or _, nor have any of /\:*?"<>|`)

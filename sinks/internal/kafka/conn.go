@@ -22,17 +22,17 @@ type conn struct {
 	options    []kgo.Opt
 	client     *kgo.Client
 	disconnect func()
-	// batchBytes is the most that the topic takes at once.
+	// batchBytes is the largest record batch that the topic accepts.
 	batchBytes atomic.Int32
 
 	topic      string
 	partitions int
 	key        []byte // in the ledger
 	pending    []*kgo.Record
-	open       bool // a transaction
+	open       bool // whether a transaction is open
 }
 
-// A dead loader's transaction holds up the topics' readers for this long.
+// If a loader dies, its open transaction blocks the topics' readers for this long.
 const transactionTimeout = 20 * time.Second
 
 const usualBatchBytes = 1_000_012
@@ -81,7 +81,7 @@ func (c *conn) Open(ctx context.Context, topic string, create bool) error {
 		return err
 	}
 	c.topic, c.partitions = topic, len(detail.Partitions)
-	// A user who may not ask keeps to the usual.
+	// If the user may not read the topic's settings, the default size stays.
 	text, _ := broker.Config(ctx, c.client, topic, "max.message.bytes")
 	if most, err := strconv.ParseInt(text, 10, 32); err == nil {
 		c.batchBytes.Store(int32(min(max(most, 512), 8<<20)))
@@ -89,7 +89,7 @@ func (c *conn) Open(ctx context.Context, topic string, create bool) error {
 	return broker.EnsureLog(ctx, c.client, LedgerTopic)
 }
 
-// Claim commits a tombstone, and reads up to it. The topic's end offset would not do, as a
+// Claim commits a tombstone, and reads the ledger up to it. The topic's end offset is not enough: a
 // transaction that the fencing has just ended may not have its marker yet.
 func (c *conn) Claim(ctx context.Context, key string) (position []byte, err error) {
 	c.key = []byte(key)
@@ -114,7 +114,7 @@ func (c *conn) Transact(ctx context.Context, work func() error) error {
 	if err := work(); err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, c.disconnect)() // a record in flight would outwait ctx
+	defer context.AfterFunc(ctx, c.disconnect)() // otherwise a record in flight would outlast ctx
 	if err := c.client.BeginTransaction(); err != nil {
 		return err
 	}
@@ -132,6 +132,6 @@ func (c *conn) Close() {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		context.AfterFunc(ctx, c.disconnect)
-		_ = c.client.EndTransaction(ctx, kgo.TryAbort) // or else the next try, or the timeout, does
+		_ = c.client.EndTransaction(ctx, kgo.TryAbort) // if this fails, the next attempt or the timeout aborts it
 	}
 }

@@ -15,7 +15,7 @@ const LedgerTopic = "sluice.ledger"
 
 // Dialect implements [target.Dialect].
 type Dialect struct {
-	// Dial takes the place of the client's own, if it is not nil.
+	// Dial replaces the client's dialer, if it is not nil.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
@@ -31,7 +31,7 @@ func (Dialect) Identify(url string) (string, error) {
 	return "kafka://" + strings.ToLower(settings.Brokers[0]), nil
 }
 
-// Classify takes a fenced producer for a passing fault: the next try asks the ledger.
+// Classify treats a fenced producer as transient: the next attempt reads the ledger.
 func (Dialect) Classify(err error) target.Class {
 	if broker.Lasting(err) {
 		return target.Fatal
@@ -39,7 +39,7 @@ func (Dialect) Classify(err error) target.Class {
 	return target.Transient
 }
 
-// Spell is for topics only, as a key of JSON can be anything.
+// Spell checks a topic's name. Columns need no check, because a JSON key can be any text.
 func (Dialect) Spell(name string) (string, error) { return name, broker.CheckTopic(name) }
 
 // Declare implements [target.Dialect].

@@ -15,7 +15,7 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// recordOverhead is more than a batch's header, and a record's key and headers, can take.
+// recordOverhead is an upper bound on the size of a batch's header plus a record's key and headers.
 const recordOverhead = 512
 
 func (c *conn) Insert(_ context.Context, _ target.Name, columns []target.Column, rows []target.Row) (int64, error) {
@@ -55,7 +55,7 @@ func addRowHeader(record *kgo.Record, row int64) {
 	record.Headers = append(record.Headers, kgo.RecordHeader{Key: "row", Value: strconv.AppendInt(nil, row, 10)})
 }
 
-// Withdraw follows the row into its partition. Without the number it cannot know which that is, and tells them all.
+// Withdraw writes to the row's partition. Without the phone number that partition is unknown, so it writes to all of them.
 func (c *conn) Withdraw(batch, load string, row int64, phone string) {
 	var e jx.Encoder
 	e.Obj(func(e *jx.Encoder) {
@@ -79,7 +79,7 @@ func (c *conn) Withdraw(batch, load string, row int64, phone string) {
 	}
 }
 
-// Retract tells every partition, as each may have its own reader.
+// Retract writes to every partition, because each may have its own reader.
 func (c *conn) Retract(batch, load string) {
 	var e jx.Encoder
 	e.Obj(func(e *jx.Encoder) {

@@ -9,7 +9,7 @@ import (
 	"github.com/sijms/go-ora/v2/network"
 )
 
-// A wrong password (1017) is in none of these: trying it again would lock the account.
+// A wrong password (1017) is in none of these lists, because retrying it would lock the account.
 var (
 	lostCodes = []int{
 		28, 1001, 1012, 1013, 1033, 1034, 1089, 1090, 1092, 1109, 2396, 2399, 3113, 3114, 3135,
@@ -23,7 +23,7 @@ var (
 	snapshotCodes = []int{1410, 1466, 1555, 8103, 8180, 8181}
 	// existsCodes say that a table, partition, index or constraint is there already.
 	existsCodes = []int{955, 1408, 2260, 2261, 2264, 14013, 14312}
-	// wrapperCodes come before the cause: a parallel worker's error, recursive SQL, a failed commit.
+	// wrapperCodes are reported before the code of the real cause: a parallel worker's error, recursive SQL, a failed commit.
 	wrapperCodes = []int{12801, 604, 2091}
 )
 

@@ -16,8 +16,8 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// A conn cuts its socket when a call's context ends. go-ora itself would send a
-// break and wait for the answer, which on a silent network is for ever.
+// A conn closes its socket when a call's context ends. go-ora would send a break and wait for the
+// answer, which never comes if the network drops packets.
 type conn struct {
 	sql        *target.SQLConn
 	alive      context.Context
@@ -38,12 +38,12 @@ func (c *conn) DialContext(_ context.Context, network, address string) (net.Conn
 	return socket, err
 }
 
-// guard returns the context for the driver, and what to call after it has answered.
+// guard closes the socket if ctx ends. It returns the context for the driver, and a function to call once the driver has answered.
 func (c *conn) guard(ctx context.Context) (context.Context, func() bool) {
 	return context.WithoutCancel(ctx), context.AfterFunc(ctx, c.disconnect)
 }
 
-// A connector of its own keeps one database's character set from being used for another.
+// newConnector gives each connection its own connector. A shared one would use one database's character set for another.
 func newConnector(url string, dialer configurations.DialerContext) driver.Connector {
 	connector := goora.NewConnector(url).(*goora.OracleConnector)
 	connector.Dialer(dialer)
@@ -77,7 +77,7 @@ func (d Dialect) Connect(ctx context.Context, url string, _ target.Session) (_ t
 	return c, nil
 }
 
-// classifyLogin finds the errors that have no code and will not pass either, such as a character set that go-ora lacks.
+// classifyLogin marks permanent errors that have no ORA code as fatal, such as a character set that go-ora lacks.
 func classifyLogin(err error) error {
 	if codeOf(err) != 0 || errors.As(err, new(net.Error)) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, driver.ErrBadConn) {
 		return err

@@ -19,7 +19,7 @@ import (
 
 // Dialect implements [target.Dialect].
 type Dialect struct {
-	// Connector takes the place of go-ora's, if it is not nil.
+	// Connector replaces go-ora's connector, if it is not nil.
 	Connector func(url string, dialer configurations.DialerContext) driver.Connector
 }
 
@@ -27,7 +27,7 @@ type Dialect struct {
 func (Dialect) Traits() target.Traits {
 	return target.Traits{
 		Name: "Oracle", Bind: ":%d", True: "1", False: "0", Probe: "SELECT 1 FROM dual", DayText: "TO_CHAR(%s, 'YYYY-MM-DD')", DirectPath: true,
-		// Oracle never lets the last partition go, so an empty one stays.
+		// Oracle cannot drop a table's last partition, so the table keeps an empty one.
 		KeyOptions: " USING INDEX LOCAL", PartitionBy: " PARTITION BY LIST (%s) (PARTITION sluice_seed VALUES ('seed'))",
 	}
 }
@@ -108,12 +108,12 @@ func (Dialect) Grants(user string, table, ledger target.Name, layout target.Layo
 
 var partitionPrivileges = []string{"CREATE SESSION", "CREATE TABLE", "CREATE JOB"}
 
-// Classify goes by the ORA code. An error without one comes from the network.
+// Classify uses the ORA code. An error without one comes from the network.
 func (Dialect) Classify(err error) target.Class {
 	switch code := codeOf(err); {
 	case code == 0, slices.Contains(lostCodes, code), slices.Contains(busyCodes, code), slices.Contains(fullCodes, code):
 		return target.Transient
-	case slices.Contains(rowCodes, code), code >= 20000 && code <= 20999: // a trigger's objection
+	case slices.Contains(rowCodes, code), code >= 20000 && code <= 20999: // raised by a trigger
 		return target.Refused
 	}
 	return target.Fatal

@@ -39,7 +39,7 @@ func (c *conn) Insert(ctx context.Context, into target.Name, columns []target.Co
 	return c.Exec(ctx, "INSERT INTO "+into.SQL()+" ("+target.ColumnList(columns)+") VALUES ("+strings.Join(values, ", ")+")", args...)
 }
 
-// gather leaves the zero value for a null, which is how go-ora takes one in each of these types.
+// gather returns one column's values. A null gets the zero value, which go-ora treats as null in each of these types.
 func gather[T any](rows []target.Row, column int, value func(target.Cell) T) []T {
 	values := make([]T, len(rows))
 	for i := range rows {
@@ -85,7 +85,7 @@ func format(c target.Cell, t target.Type) string {
 	return c.Text
 }
 
-// A charset is the database's. go-ora converts to it on the client, and replaces what it lacks in silence.
+// A charset is the database's character set. go-ora converts on the client, and silently replaces characters that the set lacks.
 type charset struct {
 	name      string
 	converter converters.IStringConverter // nil for all of Unicode
@@ -125,7 +125,7 @@ func nationalSize(text string) (size int, _ error) {
 
 func binarySize(value string) (int, error) { return len(value), nil }
 
-// sizeCheck keeps a long value from the driver, which would bind the whole array in another way.
+// sizeCheck refuses a value that is too long. Given one, the driver would bind the whole array in a different way.
 func sizeCheck(room int, sizeOf func(string) (int, error), required bool) func(target.Cell) error {
 	return func(c target.Cell) error {
 		size, err := sizeOf(c.Text)

@@ -15,7 +15,7 @@ const createJob = `BEGIN DBMS_SCHEDULER.CREATE_JOB(job_name => :1, job_type => '
 
 const maxJobAction = 4000
 
-// jobAction returns a block that runs statements, unless a query, which may be empty, counts anything.
+// jobAction returns a PL/SQL block that runs statements. If the query unless is given and counts any rows, the block does nothing.
 func jobAction(unless string, statements ...string) string {
 	var block strings.Builder
 	block.WriteString("DECLARE n NUMBER := 0; BEGIN\nEXECUTE IMMEDIATE 'ALTER SESSION SET DDL_LOCK_TIMEOUT = 1';\n")
@@ -28,9 +28,8 @@ func jobAction(unless string, statements ...string) string {
 	return block.String() + "END;"
 }
 
-// runJob has the scheduler do a long statement, which then outlives any
-// connection. It returns [target.ErrPending] until the job has gone and done
-// says that its work is there: a job drops itself after a failure too.
+// runJob runs a long statement as a scheduler job, so that it survives a lost connection. It returns
+// [target.ErrPending] until the job is gone and done confirms the result. A job also drops itself after a failure.
 func (c *conn) runJob(ctx context.Context, name, action string, done func() (bool, error)) error {
 	job, err := c.Query(ctx, "SELECT state FROM user_scheduler_jobs WHERE job_name = :1", name)
 	if err != nil {

@@ -58,7 +58,7 @@ func (c *conn) Publish(ctx context.Context, p target.Partition) error {
 	return c.dropStaging(ctx, p)
 }
 
-// publishAction checks once more inside the job, as a second exchange would swap the rows back.
+// publishAction checks again inside the job, because a second exchange would swap the rows back.
 func publishAction(p target.Partition) string {
 	alter := "ALTER TABLE " + p.Table.SQL()
 	steps := []string{alter + " EXCHANGE PARTITION " + partitionOf(p) + " WITH TABLE " + p.Staging.SQL() + " INCLUDING INDEXES WITHOUT VALIDATION UPDATE GLOBAL INDEXES"}
@@ -97,7 +97,7 @@ func unlessGone(err error) error {
 	return err
 }
 
-// count reports whether a query counts anything.
+// count reports whether a counting query returns more than zero.
 func (c *conn) count(ctx context.Context, query string, args ...any) (bool, error) {
 	rows, err := c.Query(ctx, query, args...)
 	return err == nil && rows[0][0] != "0", err

@@ -20,7 +20,7 @@ func (c *conn) Tables(ctx context.Context, schema string) (names []target.Name, 
 	return names, err
 }
 
-// Freeze only chooses an SCN, so it writes nothing. A query of the user's is one statement, which needs none.
+// Freeze only chooses an SCN, so it writes nothing. A user's query is a single statement, and needs no SCN.
 func (c *conn) Freeze(ctx context.Context, tables []target.Table, others []source.Conn) ([]source.Conn, error) {
 	all := append([]source.Conn{c}, others...)
 	if len(tables) == 0 {
@@ -38,8 +38,8 @@ func (c *conn) Freeze(ctx context.Context, tables []target.Table, others []sourc
 	return all, nil
 }
 
-// Ranges takes its bounds from one block in a thousand. Unlike DBA_EXTENTS that needs
-// no grant, and unlike DBMS_PARALLEL_EXECUTE it works on a standby.
+// Ranges samples one block in a thousand for its bounds. Unlike DBA_EXTENTS, that needs no grant.
+// Unlike DBMS_PARALLEL_EXECUTE, it works on a standby.
 func (c *conn) Ranges(ctx context.Context, table target.Name) ([]string, error) {
 	heap, err := c.Query(ctx, "SELECT table_name FROM all_tables WHERE owner = :1 AND table_name = :2 AND iot_type IS NULL AND external = 'NO'", table.Schema, table.Table)
 	if err != nil || len(heap) == 0 {
@@ -55,7 +55,7 @@ func (c *conn) Ranges(ctx context.Context, table target.Name) ([]string, error) 
 	return source.Between("ROWID", bounds), err
 }
 
-// declaredAs has the catalogue's names for go-ora's. It does not tell a timestamp's scale.
+// declaredAs maps go-ora's type names to the catalogue's. go-ora does not report a timestamp's scale.
 var declaredAs = map[string]string{
 	"NUMBER": "NUMBER", "DATE": "DATE", "IBFloat": "BINARY_FLOAT", "IBDouble": "BINARY_DOUBLE",
 	"RAW": "RAW", "LongRaw": "RAW", "LongVarRaw": "RAW", "OCIBlobLocator": "BLOB",
@@ -87,7 +87,7 @@ func (c *conn) Columns(ctx context.Context, q source.Query) (columns []target.Co
 	return columns, err
 }
 
-// Read has the server take a time to UTC, as go-ora labels zones wrongly.
+// Read lets the server convert times to UTC, because go-ora labels zones wrongly.
 func (c *conn) Read(ctx context.Context, q source.Query, into *source.Builder) error {
 	ctx, answered := c.guard(ctx)
 	defer answered()

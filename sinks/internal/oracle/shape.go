@@ -9,7 +9,7 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// A shape is what a staging table must share with a table to be exchanged for its partition.
+// A shape is the indexes and constraints that a staging table must share with its table for a partition exchange.
 type shape struct {
 	indexes     []*index
 	constraints []string
@@ -78,7 +78,7 @@ func (s *shape) addConstraint(kind, indexName, condition string) {
 	}
 }
 
-// statements give the shape to a staging table. Their names are fixed, so that a second try finds them taken.
+// statements returns the DDL that gives a staging table the shape. The names are fixed, so a retry creates no duplicates.
 func (s shape) statements(staging target.Name) (all []string) {
 	nextName := func() target.Name { return staging.Beside(fmt.Sprint(staging.Table, "_", len(all)+1)) }
 	for _, i := range s.indexes {

@@ -69,7 +69,7 @@ func refuseNUL(c target.Cell) error {
 	return nil
 }
 
-// typeOf takes a modifier of -1 for no bound.
+// typeOf maps a PostgreSQL type. A modifier of -1 means no bound.
 func typeOf(oid uint32, modifier int, textual bool) target.Type {
 	const header = 4
 	switch oid {

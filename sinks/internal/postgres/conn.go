@@ -37,14 +37,14 @@ func (Dialect) Connect(ctx context.Context, url string, session target.Session) 
 	}
 	c := &conn{pg: pg, types: pgtype.NewMap()}
 	if session.Load != "" {
-		// If this is not allowed, the load waits for the server to notice.
+		// End the load's earlier sessions. If that is not allowed, the load waits until the server notices that they are dead.
 		_, _ = c.Query(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 			WHERE application_name = $1 AND usename = session_user AND pid <> pg_backend_pid() AND xact_start IS NOT NULL`, label)
 	}
 	return c, nil
 }
 
-// needsTLS is false for the default, where a refusal is only the first line of some other error.
+// needsTLS reports whether TLS is required. With the default sslmode, "server refused TLS" is only the first line of another error.
 func needsTLS(c *pgconn.Config) bool {
 	return c.TLSConfig != nil && !slices.ContainsFunc(c.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.TLSConfig == nil })
 }
@@ -73,9 +73,9 @@ func (c *conn) Query(ctx context.Context, statement string, args ...any) ([][]st
 	return rows, result.Err
 }
 
-// Live queries queue behind one that waits for a lock, so ours give up soon.
-// Left to itself, the server's kernel would write half a minute of rows at once,
-// and stall every commit. And what a receipt calls done must be on disk.
+// Live queries queue behind a statement that waits for a lock, so lock_timeout is short. Without
+// backend_flush_after, the server's kernel would write half a minute of rows at once, and stall every
+// commit. Commits are synchronous, because rows that a receipt reports as done must be on disk.
 const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '1s'; SET LOCAL backend_flush_after = '256kB';
 	SELECT set_config('synchronous_commit', 'local', true) WHERE current_setting('synchronous_commit') = 'off'`
 

@@ -33,7 +33,7 @@ func (Dialect) Identify(url string) (string, error) {
 	return "postgres://" + net.JoinHostPort(strings.ToLower(c.Host), strconv.Itoa(int(c.Port))) + "/" + cmp.Or(c.Database, c.User), nil
 }
 
-// Classify goes by the SQLSTATE. An error without one comes from the network.
+// Classify uses the SQLSTATE. An error without one comes from the network.
 func (Dialect) Classify(err error) target.Class {
 	var server *pgconn.PgError
 	if !errors.As(err, &server) {
@@ -78,7 +78,7 @@ func (Dialect) Declare(t target.Type) string {
 	}[t.Kind]
 }
 
-// Literal means the same under any standard_conforming_strings.
+// Literal quotes text so that its meaning does not depend on standard_conforming_strings.
 func (Dialect) Literal(text string) string {
 	if strings.Contains(text, `\`) {
 		return "E" + target.Literal(strings.ReplaceAll(text, `\`, `\\`))

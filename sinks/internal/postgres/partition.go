@@ -7,7 +7,7 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// Stage adds a constraint that spares Publish a scan of the rows.
+// Stage adds a CHECK constraint, so that Publish need not scan the rows.
 func (c *conn) Stage(ctx context.Context, p target.Partition) error {
 	return c.alter(ctx, "CREATE TABLE IF NOT EXISTS %s (LIKE %s INCLUDING ALL, CHECK (%[3]s IS NOT NULL AND %[3]s = %s))",
 		p.Staging.SQL(), p.Table.SQL(), p.Key, target.Literal(p.Load))

@@ -25,17 +25,17 @@ func (c *conn) Tables(ctx context.Context, schema string) (names []target.Name, 
 	return names, err
 }
 
-// A reader that queued behind a waiting ALTER TABLE would wait for ever, as that waits for
-// another reader. The next three keep the order of the rows, and the rest their text, the same each time.
+// lock_timeout prevents a deadlock: a reader may queue behind an ALTER TABLE that waits for another of
+// our readers. The second line keeps the order of the rows the same each time, and the third their text.
 const beginReading = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL lock_timeout = '30s'; SET LOCAL idle_in_transaction_session_timeout = 0;
 	SET LOCAL synchronize_seqscans = off; SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL jit = off;
 	SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601; SET LOCAL extra_float_digits = 3;`
 
-// Freeze locks the tables before the snapshot, which would not keep their rows through a TRUNCATE or a rewrite.
+// Freeze locks the tables before it takes the snapshot. A snapshot alone would lose rows to a TRUNCATE or a rewrite.
 func (c *conn) Freeze(ctx context.Context, tables []target.Table, others []source.Conn) ([]source.Conn, error) {
 	locks := ""
 	for _, t := range tables {
-		// LOCK takes no snapshot, but serves neither every kind of table nor a user who may read only some columns.
+		// LOCK takes no snapshot. It fails on some kinds of table, and for a user who may read only some columns.
 		kind, err := c.Query(ctx, "SELECT relkind IN ('r', 'p', 'v') AND has_table_privilege(oid, 'SELECT') FROM pg_class WHERE oid = $1::text::regclass", t.SQL())
 		if err != nil {
 			return nil, err
@@ -87,7 +87,7 @@ func (c *conn) Columns(ctx context.Context, q source.Query) (columns []target.Co
 	return columns, nil
 }
 
-// Read has the server spell what becomes text or a decimal, and takes the rest in binary.
+// Read asks for text and decimal columns in text format, and for all others in binary.
 func (c *conn) Read(ctx context.Context, q source.Query, into *source.Builder) error {
 	formats := make([]int16, len(into.Columns))
 	for i, column := range into.Columns {
@@ -95,7 +95,7 @@ func (c *conn) Read(ctx context.Context, q source.Query, into *source.Builder) e
 			formats[i] = pgtype.BinaryFormatCode
 		}
 	}
-	// After an error the connection is closed, which is quicker than to read the rest.
+	// After an error the connection is closed, which is quicker than reading the remaining rows.
 	rows := c.pg.ExecParams(ctx, q.Select(into.List(func(target.Column) string { return "%s" }), ""), nil, nil, nil, formats)
 	for rows.NextRow() {
 		bytes := 0
@@ -155,7 +155,7 @@ func addValue(c *source.Column, value []byte) error {
 	return nil
 }
 
-// LostSnapshot counts a standby's conflict with recovery, and an old snapshot.
+// LostSnapshot recognises a standby's conflict with recovery, and a snapshot that is too old.
 func (*conn) LostSnapshot(err error) bool {
 	server, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && (server.Code == "40001" || server.Code == "72000")

@@ -13,25 +13,25 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// The most that a run has.
+// The largest size of a run.
 const (
 	runRows  = 1 << 17
 	runBytes = 16 << 20
 )
 
-// A Builder collects rows into runs of Arrow columns, in memory that it uses again.
+// A Builder collects rows into runs of Arrow columns, and reuses its memory.
 type Builder struct {
 	Columns []Column
 	// Full gets each run, which is valid only during the call.
 	Full func(columns []arrow.Array) error
-	// Pace is called after so many rows, if that is not zero.
+	// Pace is called after every PaceRows rows, unless PaceRows is zero.
 	Pace     func(rows int) error
 	PaceRows int
 
 	rows, bytes, sincePace int
 }
 
-// A Column collects values. Each row needs one call of each column.
+// A Column collects one column's values. Add exactly one value to each column for each row.
 type Column struct {
 	target.Column
 	kind  arrow.DataType
@@ -41,7 +41,7 @@ type Column struct {
 	nulls []int32 // their rows
 }
 
-// NewBuilder takes columns whose types have been through [cells.Readable].
+// NewBuilder returns a builder for columns whose types come from [cells.Readable].
 func NewBuilder(columns []target.Column) *Builder {
 	b := &Builder{}
 	for _, c := range columns {
@@ -54,7 +54,7 @@ func NewBuilder(columns []target.Column) *Builder {
 	return b
 }
 
-// Null adds one.
+// Null adds a null.
 func (c *Column) Null() {
 	if c.width == 0 {
 		c.nulls = append(c.nulls, int32(len(c.ends)-1))
@@ -71,12 +71,12 @@ func (c *Column) Bytes(value []byte) {
 	c.ends = append(c.ends, int32(len(c.data)))
 }
 
-// Word adds a value of up to 64 bits, as Arrow has it.
+// Word adds a value of up to 64 bits, in Arrow's layout.
 func (c *Column) Word(value uint64) {
 	c.data = binary.LittleEndian.AppendUint64(c.data, value)[:len(c.data)+c.width]
 }
 
-// EndRow takes about how many bytes the row had.
+// EndRow completes a row. bytes is its approximate size.
 func (b *Builder) EndRow(bytes int) error {
 	b.sincePace++
 	if b.sincePace == b.PaceRows {
@@ -92,7 +92,7 @@ func (b *Builder) EndRow(bytes int) error {
 	return b.Flush()
 }
 
-// Flush hands on the rows that are left. More may follow.
+// Flush passes the remaining rows to Full. More rows may be added afterwards.
 func (b *Builder) Flush() error {
 	if b.rows == 0 {
 		return nil

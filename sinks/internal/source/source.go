@@ -11,19 +11,19 @@ import (
 // A Conn is the connection of a database whose tables can be read.
 type Conn interface {
 	target.Conn
-	// Tables returns those of a schema, or of the user's own, without views and partitions.
+	// Tables returns the tables of a schema, or of the user's default schema, without views and partitions.
 	Tables(ctx context.Context, schema string) ([]target.Name, error)
-	// Freeze has this connection, and as many of the others as it can, see the tables as they are
-	// at one moment, until they are closed. It returns those that do, and comes before all below.
+	// Freeze takes a snapshot of the tables, and shares it with as many of the others as it can, until
+	// they are closed. It returns the connections that see the snapshot. Call it before the methods below.
 	Freeze(ctx context.Context, tables []target.Table, others []Conn) ([]Conn, error)
-	// Ranges returns conditions of which each row of a table meets exactly one, in the order in which
-	// the rows are stored. Each should hold a few megabytes. It returns nil if it knows no cheap ones.
+	// Ranges returns conditions that split a table into parts of a few megabytes, in storage order. Each
+	// row meets exactly one. It returns nil if there is no cheap way to split the table.
 	Ranges(ctx context.Context, table target.Name) ([]string, error)
-	// Columns returns those of a query's result, and reads no row.
+	// Columns returns the columns of a query's result, and reads no rows.
 	Columns(ctx context.Context, q Query) ([]target.Column, error)
-	// Read gives the rows of a query to a builder, whose columns say which to select, and as what.
+	// Read adds a query's rows to a builder. The builder's columns say what to select, and in which types.
 	Read(ctx context.Context, q Query, into *Builder) error
-	// LostSnapshot reports whether an error means that the moment can no longer be seen.
+	// LostSnapshot reports whether an error means that the snapshot can no longer be read.
 	LostSnapshot(err error) bool
 }
 
@@ -34,7 +34,7 @@ type Query struct {
 	Where, Range string
 }
 
-// Select returns the query's SQL. asOf follows a table's name. A line ends after the user's text, in case that ends in a comment.
+// Select returns the query's SQL, with asOf after the table's name. A newline follows the user's SQL, which may end in a comment.
 func (q Query) Select(list, asOf string) string {
 	from := q.Table.SQL() + asOf
 	if q.Statement != "" {
@@ -53,8 +53,8 @@ func (q Query) Select(list, asOf string) string {
 	return "SELECT " + list + " FROM " + from + " WHERE " + strings.Join(conditions, " AND ")
 }
 
-// Between returns the ranges that some ascending bounds cut a column into.
-// The outer two are open, so no row depends on the bounds being well chosen.
+// Between returns the conditions that split a column at the ascending bounds. The first and last
+// ranges are open-ended, so every row is covered whatever the bounds are.
 func Between(column string, bounds []string) (ranges []string) {
 	if len(bounds) == 0 {
 		return nil

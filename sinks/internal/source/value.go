@@ -21,7 +21,7 @@ import (
 // An Inexact error says that a value does not fit the type of its column in a file.
 type Inexact struct{ error }
 
-// Inexact blames one of the column's values.
+// Inexact returns the error for a value of this column that cannot be written exactly.
 func (c *Column) Inexact(reason error) error {
 	return Inexact{fmt.Errorf("a value of column %q cannot be written exactly as %s (%w): mend it, leave the column out, or cast it to text in --query", c.Name, c.kind, reason)}
 }
@@ -78,7 +78,7 @@ func (c *Column) addDecimal(text string) {
 	c.data = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(c.data, unscaled.LowBits()), uint64(unscaled.HighBits()))
 }
 
-// addValue takes what a driver of database/sql gives, and returns about its size.
+// addValue adds a value from a database/sql driver, and returns its approximate size.
 func (c *Column) addValue(value any) (int, error) {
 	switch v := value.(type) {
 	case nil:
@@ -143,7 +143,7 @@ func (b *Builder) ReadSQL(ctx context.Context, runner target.Runner, statement s
 	return rows.Err()
 }
 
-// List returns what to select: for each column, a format around its quoted name.
+// List returns the select list. format gives each column's expression, with %s for its quoted name.
 func (b *Builder) List(format func(target.Column) string) string {
 	var list []string
 	for _, c := range b.Columns {

@@ -16,8 +16,8 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// writeLocks has a channel of one slot for each file. SQLite lets its writers poll
-// for the lock, and a long load would win every time over a short one.
+// writeLocks has a one-slot channel for each file, so that writers queue fairly. With SQLite's own
+// polling for the lock, a long load would always win over a short one.
 var writeLocks sync.Map
 
 type conn struct {
@@ -67,7 +67,7 @@ func (c conn) Transact(ctx context.Context, work func() error) error {
 	}
 }
 
-// Insert says ABORT, or a table's own ON CONFLICT REPLACE could overwrite what others wrote.
+// Insert uses OR ABORT. Otherwise a table's ON CONFLICT REPLACE could overwrite rows that others wrote.
 func (c conn) Insert(ctx context.Context, into target.Name, columns []target.Column, rows []target.Row) (arrived int64, err error) {
 	insert, err := c.Runner().PrepareContext(ctx,
 		"INSERT OR ABORT INTO "+into.SQL()+" ("+target.ColumnList(columns)+") VALUES (?"+strings.Repeat(", ?", len(columns)-1)+")")

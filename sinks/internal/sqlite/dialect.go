@@ -33,7 +33,7 @@ func (Dialect) Identify(url string) (string, error) {
 	return Scheme + Path(url), nil
 }
 
-// Classify goes by the primary result code.
+// Classify uses the primary result code.
 func (Dialect) Classify(err error) target.Class {
 	var failure *sqlite.Error
 	if !errors.As(err, &failure) {
@@ -59,7 +59,7 @@ func (Dialect) Declare(t target.Type) string {
 	}[t.Kind]
 }
 
-// typeOf follows SQLite's rules of affinity, after the names that say more.
+// typeOf first looks for names of booleans and times, and then follows SQLite's rules of affinity.
 func typeOf(declared string) target.Type {
 	has := func(part string) bool { return strings.Contains(strings.ToUpper(declared), part) }
 	switch {
@@ -86,5 +86,5 @@ func typeOf(declared string) target.Type {
 // Literal implements [target.Dialect].
 func (Dialect) Literal(text string) string { return target.Literal(text) }
 
-// Grants returns none, as the file's permissions are all there is.
+// Grants returns nothing, because SQLite has only the file's permissions.
 func (Dialect) Grants(string, target.Name, target.Name, target.Layout) []string { return nil }

@@ -16,8 +16,8 @@ func (c conn) Tables(ctx context.Context, _ string) (names []target.Name, _ erro
 	return names, err
 }
 
-// Freeze takes no write lock. SQLite cannot share a snapshot, but a connection
-// can tell that nothing was committed between a moment before the first one's and its own.
+// Freeze takes no write lock. SQLite cannot share a snapshot. But data_version tells each other
+// connection whether anything was committed between the first connection's BEGIN and its own.
 func (c conn) Freeze(ctx context.Context, _ []target.Table, others []source.Conn) (inSnapshot []source.Conn, err error) {
 	version := func(c source.Conn, statements ...string) string {
 		var rows [][]string
@@ -42,14 +42,14 @@ func (c conn) Freeze(ctx context.Context, _ []target.Table, others []source.Conn
 	}
 	inSnapshot = []source.Conn{c}
 	for i, other := range others {
-		if version(other, begin...) == before[i] { // one that a waiting writer has kept out is left out too
+		if version(other, begin...) == before[i] { // also skips a connection that a waiting writer has blocked
 			inSnapshot = append(inSnapshot, other)
 		}
 	}
 	return inSnapshot, nil
 }
 
-// Ranges counts its way through the rowids, which may lie far apart.
+// Ranges takes every 50,000th rowid as a bound, because rowids may have large gaps.
 func (c conn) Ranges(ctx context.Context, table target.Name) ([]string, error) {
 	plain, err := c.Query(ctx, `SELECT 1 FROM pragma_table_list(?1) WHERE type = 'table' AND NOT wr
 		AND NOT EXISTS (SELECT 1 FROM pragma_table_xinfo(?1) WHERE lower(name) = '_rowid_')`, table.Table)
@@ -65,7 +65,7 @@ func (c conn) Ranges(ctx context.Context, table target.Name) ([]string, error) {
 	return source.Between("_rowid_", bounds), err
 }
 
-// Columns takes times to the microsecond, as a finer unit would not reach the year 9999.
+// Columns reads times as microseconds, because a finer unit cannot reach the year 9999.
 func (c conn) Columns(ctx context.Context, q source.Query) (columns []target.Column, _ error) {
 	described, err := c.ColumnTypes(ctx, q.Select("*", "")+" LIMIT 0")
 	for _, d := range described {
@@ -79,7 +79,7 @@ func (c conn) Columns(ctx context.Context, q source.Query) (columns []target.Col
 	return columns, err
 }
 
-// Read hides each declared type behind a plus, or the driver would guess at times.
+// Read selects +column, which hides the declared type. Otherwise the driver would try to parse times.
 func (c conn) Read(ctx context.Context, q source.Query, into *source.Builder) error {
 	return into.ReadSQL(ctx, c.Runner(), q.Select(into.List(func(target.Column) string { return "+%s" }), ""))
 }

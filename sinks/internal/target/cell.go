@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// A Kind says what a column holds, and so which fields of a [Cell] count.
+// A Kind says what a column holds, and so which fields of a [Cell] are used.
 type Kind uint8
 
 // The kinds of column.
@@ -23,11 +23,11 @@ const (
 	Instant          // Cell.Time, in UTC
 )
 
-// A Type is a kind and its bounds. A bound of zero is none, except for a time's Scale.
+// A Type is a kind and its bounds. A bound of zero means no bound, except for a time's Scale.
 type Type struct {
 	Kind Kind `json:"kind"`
 	Bits int  `json:"bits,omitempty"` // of an Integer or a Float
-	// Precision counts a Decimal's digits, and Scale those after its point, or those of a second.
+	// Precision is a Decimal's number of digits. Scale is the number of digits after the point, of a Decimal or of a time's seconds.
 	Precision int `json:"precision,omitempty"`
 	Scale     int `json:"scale,omitempty"`
 	MaxChars  int `json:"max_chars,omitempty"` // of a Text
@@ -57,7 +57,7 @@ func (c Cell) Time() time.Time { return time.Unix(c.Int, int64(c.Nanos)).UTC() }
 type Row struct {
 	Cells   []Cell
 	Number  int64 // in the batch, from 1
-	Seen    int64 // how many rows of the load it makes, with those before it, loaded or not
+	Seen    int64 // the load's rows up to and including this one, loaded or not
 	Skipped int64 // how many of those were skipped
 	Bytes   int   // of memory
 }

@@ -2,7 +2,7 @@ package target
 
 import "context"
 
-// NoSQL is the part of a [Conn] that an [Opener] has no use for.
+// NoSQL implements the methods of [Conn] that an [Opener] does not need.
 type NoSQL struct{}
 
 var errNoSQL = Errorf(Fatal, "the sink answers no SQL")

@@ -7,8 +7,8 @@ import (
 	"errors"
 )
 
-// A SQLConn is the part of a [Conn] that database/sql can supply. It never goes
-// through the pool, which may run a statement twice and hands out broken connections again.
+// A SQLConn is the part of a [Conn] that database/sql can supply. It holds one connection and bypasses
+// the pool, because the pool may run a statement twice, and reuses broken connections.
 type SQLConn struct {
 	pool *sql.DB
 	conn *sql.Conn
@@ -31,7 +31,7 @@ func OpenSQL(ctx context.Context, pool *sql.DB) (*SQLConn, error) {
 	return &SQLConn{pool: pool, conn: conn}, nil
 }
 
-// Runner returns what statements go through now.
+// Runner returns the open transaction, or else the connection.
 func (c *SQLConn) Runner() Runner {
 	if c.tx != nil {
 		return c.tx
@@ -76,7 +76,7 @@ func (c *SQLConn) Query(ctx context.Context, statement string, args ...any) (all
 	return all, rows.Err()
 }
 
-// ColumnTypes returns those of a query that has no rows.
+// ColumnTypes returns the column types of a query. The query should return no rows.
 func (c *SQLConn) ColumnTypes(ctx context.Context, statement string) ([]*sql.ColumnType, error) {
 	rows, err := c.Runner().QueryContext(ctx, statement)
 	if err != nil {

@@ -12,7 +12,7 @@ const (
 	PhoneColumn = "audit_phone"
 )
 
-// A Name is that of a table or a view. Schema is empty for the user's own.
+// A Name names a table or a view. Schema is empty for the user's default schema.
 type Name struct{ Schema, Table string }
 
 // Quote makes any text an identifier, in every dialect.
@@ -32,20 +32,20 @@ func (n Name) SQL() string {
 // Beside returns another name in the same schema.
 func (n Name) Beside(table string) Name { return Name{n.Schema, table} }
 
-// A Table is what the catalogue says.
+// A Table is a table as the catalogue describes it.
 type Table struct {
 	Name
 	Columns []Column
-	// Partitioned means by a list of [LoadColumn], and Indexed that an index starts with that column.
+	// Partitioned means list-partitioned by [LoadColumn]. Indexed means that an index starts with that column.
 	Partitioned, Indexed bool
-	// Unstageable names what a staging table could not share with it, if anything.
+	// Unstageable names a feature of the table that a staging table cannot have, or is empty.
 	Unstageable string
 }
 
 // Exists reports whether the catalogue has the table.
 func (t Table) Exists() bool { return len(t.Columns) > 0 }
 
-// A Column is one of a table's.
+// A Column is a column of a table.
 type Column struct {
 	Name string
 	Type
@@ -53,7 +53,7 @@ type Column struct {
 	Native   uint32 // for the dialect's own use
 	// Required means NOT NULL, and Filled that it has a default or is generated.
 	Required, Filled bool
-	// Check, if not nil, refuses a value that the database or its driver would change or choke on.
+	// Check refuses a value that the database or its driver would change or fail on. It may be nil.
 	Check func(Cell) error
 }
 

@@ -1,6 +1,5 @@
-// Package target is the contract between the loader and a database's dialect.
-// The loader owns pacing, retry, the ledger and the hunt for refused rows. A
-// dialect only spells statements, moves rows, and says what an error means.
+// Package target is the contract between the loader and a database's dialect. The loader owns pacing, retry, the
+// ledger and the search for refused rows. A dialect only writes statements, moves rows, and classifies errors.
 package target
 
 import (
@@ -10,7 +9,7 @@ import (
 	"io"
 )
 
-// A Dialect is one kind of database. Only Connect touches it.
+// A Dialect is one kind of database. Only Connect contacts the database.
 type Dialect interface {
 	Traits() Traits
 	// Identify checks a URL, and returns a name that all URLs of its database share.
@@ -34,36 +33,35 @@ type Traits struct {
 	Name        string
 	Bind        string // the format of the nth parameter, or empty without SQL
 	True, False string
-	Probe       string // the smallest query, if its latency says anything
-	Scrub       string // drops the old copies of deleted rows, if a statement can
+	Probe       string // a trivial query, or empty if its latency says nothing about health
+	Scrub       string // a statement that removes old copies of deleted rows, or empty
 	DayText     string // the format that spells a time's day as YYYY-MM-DD
 	KeyOptions  string // follows the primary key of a partitioned table
 	// PartitionBy is the format of the clause that partitions by a column, or empty if there are no partitions.
 	PartitionBy string
-	// Embedded means that it runs in this process, so it has no schemas.
+	// Embedded means that the database runs in this process, and has no schemas.
 	Embedded bool
 	// CaseBlind means that two columns cannot differ by letter case alone.
 	CaseBlind bool
-	// DirectPath means that it knows [Layout.Parallel] and [Layout.NoLogging].
+	// DirectPath means that the database supports [Layout.Parallel] and [Layout.NoLogging].
 	DirectPath bool
-	// Log means that its connections are each a [Log].
+	// Log means that each connection is a [Log].
 	Log bool
 }
 
 // A Session says what a connection is for.
 type Session struct {
-	// Load is the same for each connection of one load, and else empty. A dialect
-	// may end that load's earlier sessions, whose locks outlive a silent network.
+	// Load is the same for all connections of one load, and empty for other connections. A dialect may end
+	// that load's earlier sessions, which keep their locks after a network failure.
 	Load string
 	// LookOnly keeps an embedded database from being created.
 	LookOnly bool
-	// ReadOnly has an embedded database opened for reading, and fail if it is absent.
+	// ReadOnly opens an embedded database for reading only, and fails if it is absent.
 	ReadOnly bool
 }
 
-// A Conn is one connection. It never reconnects or repeats a statement by
-// itself, and a call returns once its context ends, even on a silent network.
-// After an error that is not of the class [Refused], it is only closed.
+// A Conn is one connection. It never reconnects or repeats a statement by itself. A call returns once its context
+// ends, even if the network drops packets. After an error of any class but [Refused], only Close is called.
 type Conn interface {
 	// Exec returns the number of rows that were changed. Arguments are strings and int64s.
 	Exec(ctx context.Context, statement string, args ...any) (int64, error)
@@ -74,10 +72,10 @@ type Conn interface {
 	Transact(ctx context.Context, work func() error) error
 	// Insert is called inside Transact with at least one row, and returns how many arrived.
 	Insert(ctx context.Context, into Name, columns []Column, rows []Row) (int64, error)
-	// Describe finds a table or view by its exact name, or else in any letter case.
-	// For one that is not there it returns no columns, and the schema that it would be in.
+	// Describe finds a table or view by its exact name, or else in any letter case. If there is none, it
+	// returns no columns, and the schema in which the table would be created.
 	Describe(ctx context.Context, name Name) (Table, error)
-	// Inspect reports the character set, and the rights that no trial statement can show.
+	// Inspect reports the character set, and the privileges that a trial statement cannot test.
 	Inspect(ctx context.Context, table Table, layout Layout, create bool) ([]Finding, error)
 	Close()
 }
@@ -87,7 +85,7 @@ type Conn interface {
 type Partitioner interface {
 	// Stage creates the staging table, with the table's indexes and constraints.
 	Stage(ctx context.Context, p Partition) error
-	// Publish makes the staged rows the table's, all at once, and leaves its indexes usable.
+	// Publish adds all staged rows to the table atomically, and leaves its indexes usable.
 	Publish(ctx context.Context, p Partition) error
 	// Drop removes the partition and the staging table, whichever are there.
 	Drop(ctx context.Context, p Partition) error
@@ -95,7 +93,7 @@ type Partitioner interface {
 
 // An Opener is the [Conn] of a target without SQL. It keeps the ledger itself.
 type Opener interface {
-	// Open comes first. Without create it may return [ErrAbsent].
+	// Open must be called first. If create is false, it may return [ErrAbsent].
 	Open(ctx context.Context, name string, create bool) error
 }
 
@@ -109,9 +107,9 @@ type Folder interface {
 	Create(ctx context.Context, path string) (io.WriteCloser, error)
 	Staged() (bool, error)
 	Unstage(ctx context.Context) error
-	// Seal marks the staged files as whole, and returns a free name for their folder.
+	// Seal marks the staged files as complete, and returns an unused name for their folder.
 	Seal(ctx context.Context, batch string) (name string, _ error)
-	// Publish gives them that name, all at once, so that none is staged any more.
+	// Publish renames the staging folder to name, atomically.
 	Publish(ctx context.Context, name string) error
 	// Retract removes the load's files, published or staged.
 	Retract(ctx context.Context, name string) error
@@ -119,14 +117,14 @@ type Folder interface {
 	Withdraw(ctx context.Context, name string, edit func(list []byte) []byte) error
 }
 
-// A Log is an [Opener] that only ever grows.
+// A Log is an append-only [Opener].
 type Log interface {
 	Opener
-	// Claim shuts out the load's earlier sessions, and returns the position that was last committed under a key, or nil.
+	// Claim fences off the load's earlier sessions, and returns the position that was last committed under key, or nil.
 	Claim(ctx context.Context, key string) ([]byte, error)
-	// The rest is called inside Transact.
+	// The methods below are called inside Transact.
 	Record(position []byte)
-	// Retract tells the readers that a load is taken back, and Withdraw that one row is. The phone of one that was erased is "".
+	// Retract tells the readers that a load is undone, and Withdraw that one row is withdrawn. For an erased row, phone is "".
 	Retract(batch, load string)
 	Withdraw(batch, load string, row int64, phone string)
 }
@@ -134,7 +132,7 @@ type Log interface {
 // ErrAbsent means that an [Opener] or its ledger has yet to be created.
 var ErrAbsent = errors.New("is absent")
 
-// ErrPending means that the database is at work on a long statement.
+// ErrPending means that the database is still running a long statement.
 var ErrPending = errors.New("the database is running a job")
 
 // A Layout says how a table takes a batch.
@@ -169,14 +167,14 @@ const (
 // A Class says what to do about an error.
 type Class int
 
-// The classes of errors. One that is not known is Fatal.
+// The classes of errors. An unknown error is Fatal.
 const (
 	Fatal     Class = iota // a person must act
 	Transient              // down, full or locked: connect again, ask the ledger, and go on
 	Refused                // some row is to blame, and nothing was committed
 )
 
-// A ClassifiedError is an error whose class is settled.
+// A ClassifiedError is an error whose class is already known.
 type ClassifiedError struct {
 	Class Class
 	error

@@ -21,7 +21,7 @@ const FileMagic = "ARROW1"
 // maxBatchBytes bounds a record batch, which the library holds whole.
 const maxBatchBytes = 1 << 30
 
-// A budget ends a reader that asks for too much. An allocator has no other way than to panic.
+// A budget is an allocator that stops a reader which asks for too much memory. It panics, because an allocator cannot return an error.
 type budget struct {
 	limits        table.Limits
 	batch, wholly int64

@@ -40,10 +40,10 @@ func (b *block) take() (columns []arrow.Array) {
 type parser struct {
 	Options
 	layout
-	lineMark []byte // by which lines are counted
+	lineMark []byte // the line end that is used to count lines
 }
 
-// parse returns the size of the whole records.
+// parse parses the complete records in text, and returns their size.
 func (p *parser) parse(b *block, text []byte, final bool) (offset int) {
 	defer close(b.done)
 	if b.builders == nil {
@@ -98,7 +98,7 @@ func (p *parser) takeRow(b *block, s *scanner, line int) error {
 	return nil
 }
 
-// containsRow is stricter in a list, where a lost row is a lost opt-out.
+// containsRow reports whether a quoted cell seems to contain later rows. It is stricter for a DND list, where a lost row is a lost opt-out.
 func (p *parser) containsRow(text []byte) bool {
 	_, later, found := bytes.Cut(text, p.lineMark)
 	if !found {

@@ -40,7 +40,7 @@ func findLayout(sample []byte, final bool, o Options) (layout, error) {
 		guesses = append(guesses, try(d, sample, final, o))
 	}
 	best := slices.MaxFunc(guesses, func(a, b layout) int { return slices.Compare(a.rank(), b.rank()) })
-	if best.Fit == table.Guessed && len(best.Names) == 1 { // perhaps only because the right delimiter has found a fault
+	if best.Fit == table.Guessed && len(best.Names) == 1 { // the right delimiter may have lost only because it found a fault
 		for _, other := range guesses {
 			best.fault = cmp.Or(best.fault, other.fault)
 		}
@@ -88,7 +88,7 @@ func try(d dialect, sample []byte, final bool, o Options) layout {
 	if l.Skip > 0 {
 		l.offset = ends[l.Skip-1]
 	}
-	if l.Fit == table.Guessed && d.hive && string(d.delimiter) == hiveDelimiter { // Hive writes none
+	if l.Fit == table.Guessed && d.hive && string(d.delimiter) == hiveDelimiter { // Hive writes no header
 		l.Fit = table.Headerless
 	}
 	data := rows[l.Skip:]

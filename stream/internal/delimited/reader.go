@@ -1,4 +1,4 @@
-// Package delimited reads and writes CSV and its kin. Every cell is text.
+// Package delimited reads and writes CSV and similar formats. Every cell is text.
 package delimited
 
 import (
@@ -20,7 +20,7 @@ import (
 
 const hiveDelimiter = "\x01"
 
-// ErrEmpty is the refusal of a file without a line.
+// ErrEmpty refuses a file that has no lines.
 var ErrEmpty = fault.Refusef("it is empty, without even a header: have it written or sent again")
 
 // Options say how to read a file.
@@ -32,9 +32,9 @@ type Options struct {
 	Header    table.Header
 	Text      table.TextCheck
 	Limits    table.Limits
-	// Ragged pads short rows, and leaves the surplus of a long one in its last cell.
+	// Ragged pads short rows, and joins the extra cells of a long row into its last cell.
 	Ragged bool
-	// Found, which may be nil, is told the delimiter and the line of the header, or zero.
+	// Found is called with the delimiter and the header's line number, or zero if there is no header. It may be nil.
 	Found func(delimiter string, headerLine int)
 
 	firstSize, blockSize int // for tests
@@ -113,7 +113,7 @@ func Scan(ctx context.Context, text io.Reader, o Options, visit table.Visit) err
 	return both.Wait()
 }
 
-// split parses a block itself if it has quotes, as only that tells where its last record ends.
+// split cuts the text into blocks. It parses a block with quotes itself, because only parsing shows where the last record ends.
 func (p *parser) split(ctx context.Context, text io.Reader, line int, free <-chan *block, parsing chan<- *block) (err error) {
 	var rest []byte
 	for final := false; !final; {
@@ -146,7 +146,7 @@ func (p *parser) split(ctx context.Context, text io.Reader, line int, free <-cha
 func (b *block) fill(start []byte, source io.Reader, size int) (final bool, err error) {
 	size = max(cmp.Or(size, usualBlockSize), 2*len(start))
 	b.text = append(b.text[:0], start...)
-	for _, step := range []int{min(size, smallFile), size} { // a small file is spared a whole block
+	for _, step := range []int{min(size, smallFile), size} { // a small file does not allocate a whole block
 		kept := len(b.text)
 		b.text = slices.Grow(b.text, max(step-kept, 0))[:max(step, kept)]
 		n, err := io.ReadFull(source, b.text[kept:])

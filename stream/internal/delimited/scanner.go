@@ -18,9 +18,8 @@ type dialect struct {
 	hive      bool   // nothing is quoted, and an empty cell is no null
 }
 
-// A scanner splits text into records. encoding/csv will not do: it cannot tell
-// an empty cell from "", takes a delimiter of one character only, turns CRLF
-// inside a cell into LF, and has no bound on a cell.
+// A scanner splits text into records. encoding/csv is not enough: it cannot tell an empty cell from "",
+// allows only a one-character delimiter, turns CRLF inside a cell into LF, and does not limit a cell's size.
 type scanner struct {
 	dialect
 	limits table.Limits
@@ -89,7 +88,7 @@ func (s *scanner) next(text []byte, final bool) (size int, err error) {
 	}
 }
 
-// splitPlain returns zero for a line that needs more care.
+// splitPlain is the fast path for simple lines. It returns zero for any other line.
 func (s *scanner) splitPlain(text []byte) (size int) {
 	end := bytes.IndexByte(text[:min(len(text), int(s.limits.CellBytes), 4096)], '\n')
 	if end <= 0 {
@@ -114,7 +113,7 @@ func (s *scanner) splitPlain(text []byte) (size int) {
 	return end + 1
 }
 
-// endOfLine returns the size of the one that text starts with, or zero.
+// endOfLine returns the size of the line end that text starts with, or zero.
 func (s *scanner) endOfLine(text []byte) int {
 	switch {
 	case len(text) == 0 || s.lineEnd != nil && !bytes.HasPrefix(text, s.lineEnd):
@@ -138,7 +137,7 @@ func (s *scanner) bareCell(text []byte) (field, []byte) {
 	return field{text: text}, nil
 }
 
-// quotedCell takes what follows the opening quote.
+// quotedCell reads a cell from the text after its opening quote.
 func quotedCell(text []byte) (field, []byte, error) {
 	for end := 0; ; end += 2 {
 		quote := bytes.IndexByte(text[end:], '"')
@@ -177,12 +176,12 @@ func backslashedCell(text []byte) (field, []byte, error) {
 	}
 }
 
-// isEmpty spares "" alone on its line, which is how a row of one empty cell is written.
+// isEmpty reports whether the record is blank. A lone "" is not blank: it is a row with one empty cell.
 func (s *scanner) isEmpty() bool {
 	return allBlank(s.cells) && (len(s.cells) > 1 || !s.cells[0].quoted)
 }
 
-// allBlank counts the mark with which DOS programs end a file.
+// allBlank also treats DOS's end-of-file mark as blank.
 func allBlank(cells []field) bool {
 	return !slices.ContainsFunc(cells, func(c field) bool { return len(bytes.TrimSpace(c.text)) > 0 && string(c.text) != "\x1a" })
 }

@@ -125,7 +125,7 @@ func mayRun(text []byte) bool {
 	if len(text) == 0 || !startsFormula[text[0]] {
 		return false
 	}
-	text = bytes.TrimLeft(text, " \t\r\n") // which an import may do
+	text = bytes.TrimLeft(text, " \t\r\n") // as a spreadsheet may do on import
 	rest := bytes.TrimLeft(text, "+-＋－")
 	if len(rest) == len(text) {
 		return len(bytes.TrimLeft(text, "=@＝＠")) < len(text)

@@ -25,7 +25,7 @@ func (s Side) typeOf(column int) arrow.DataType { return s.File.Columns[s.Column
 // cells has one column's values as bytes, which are equal only if the values are.
 type cells struct {
 	asText bool
-	trim   bool // a decimal's text loses the zeros that its scale adds
+	trim   bool // drop a decimal's trailing zeros
 
 	column     arrow.Array
 	dictionary arrow.ArrayData // nil without one, as indices is
@@ -92,7 +92,7 @@ func (c *cells) setValues(column arrow.Array) {
 	}
 }
 
-// Programs differ in which NaN they write.
+// unifyNaNs gives every NaN the same bits, because programs differ in which NaN they write.
 func unifyNaNs[T uint16 | uint32 | uint64](c *cells, bitsOf func([]byte) []T, infinity T) {
 	var unified []T
 	for i, bits := range bitsOf(c.data) {
@@ -106,7 +106,7 @@ func unifyNaNs[T uint16 | uint32 | uint64](c *cells, bitsOf func([]byte) []T, in
 	}
 }
 
-// locate fills spans for so many rows.
+// locate fills spans for the given number of rows, starting at from.
 func (c *cells) locate(from, rows int) {
 	c.spans = slices.Grow(c.spans[:0], rows)[:rows]
 	spans, ends, width := c.spans, c.ends, c.width

@@ -47,7 +47,7 @@ func (c *Changes) Each(ctx context.Context, visit func(change Change, cells [][]
 	return ctx.Err()
 }
 
-// discard does not wait, as the system takes a while to free gigabytes.
+// discard deletes in the background, because the system takes a while to free gigabytes.
 func (c *Changes) discard(spills []*spill) {
 	for _, s := range spills {
 		if s.file != nil {

@@ -5,8 +5,8 @@
 // one bucket, which fits the processor's cache. There the records are compared. Those that
 // differ go to disk once more, by their position, and so come back in the tables' own order.
 //
-// Most snapshots have most rows unchanged and in nearly the same order. So both are read side
-// by side, and two identical rows that meet in a window are a pair, of which only a hash is kept.
+// In most snapshots, most rows are unchanged and in nearly the same order. So both tables are read side by
+// side. Two identical rows that meet in a sliding window form a pair, and only the hash of its key is kept.
 package diff
 
 import (
@@ -45,7 +45,7 @@ const (
 	Kinds // how many there are
 )
 
-// A BadKey is one that is null, or is in two rows.
+// A BadKey is the error for a key that is null, or is in two rows.
 type BadKey struct {
 	Side int
 	Rows []int // from 0. A null key has one
@@ -56,7 +56,7 @@ func (BadKey) Error() string { return "a key is null or repeated" }
 // A Job is two tables to compare.
 type Job struct {
 	Sides  [2]Side
-	Keys   int // how many of the columns
+	Keys   int // how many of the leading columns are the key
 	Wanted [Kinds]bool
 	// NewScratch is called a few times for each core. The files together get both tables and the wanted changes, unpacked.
 	NewScratch func() (Scratch, error)
@@ -66,7 +66,7 @@ type Job struct {
 	pairing bool
 }
 
-// A bucket should have about so many rows and bytes of each side.
+// The intended rows and bytes of each side in a bucket, and other limits.
 const (
 	bucketRows  = 1 << 13
 	bucketBytes = 4 << 20
@@ -74,7 +74,7 @@ const (
 	maxWorkers  = 8
 )
 
-// Compare may fail with a [BadKey].
+// Compare compares the tables. Its error may be a [BadKey].
 func (j Job) Compare(ctx context.Context) (*Changes, error) {
 	for _, s := range j.Sides {
 		j.buckets = max(j.buckets, min(max(s.Rows/bucketRows, int(s.UnpackedSize()/bucketBytes))+1, maxBuckets))

@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	// An encoder builds so many records at a time, a column after another. They stay in the fastest cache.
+	// An encoder builds this many records at a time, column by column. They fit in the L1 cache.
 	stripRows = 128
-	// A cell of up to so many bytes is copied with what follows it, which is quicker than to stop at its end.
+	// A cell of up to this many bytes is copied with a fixed size, which is quicker than an exact copy.
 	shortCell = 32
-	// A stretch of rows has about so many bytes, if all of them have changed.
+	// A stretch of rows has about this many bytes, if all of them have changed.
 	stretchBytes = 16 << 20
 )
 
@@ -115,7 +115,7 @@ func (e *encoder) build(from int) {
 	}
 }
 
-// addCells writes each cell at its record's end, and moves that on.
+// addCells appends each cell to its record, and advances the record's end.
 func addCells(records []byte, ends []int, spans []span, data []byte) {
 	for row, s := range spans[:len(ends)] {
 		start, size, end := int(s.start), max(int(s.mark)-1, 0), ends[row]

@@ -8,16 +8,16 @@ import (
 	"slices"
 )
 
-// scattered is what the buckets have, in a spill for each scatterer.
+// scattered holds the buckets' contents, with one spill for each scatterer.
 type scattered struct {
 	rows  [2][]*spill
 	pairs []*spill
 }
 
-// errSameHash means that a key is most likely repeated. Only a comparison without pairs can tell, and in which rows.
+// errSameHash means that a key is probably repeated. Only a comparison without pairing can confirm that, and find the rows.
 var errSameHash = errors.New("a pair's key has the hash of another")
 
-// A matcher compares one bucket after another, in memory that it uses again.
+// A matcher compares one bucket after another, and reuses its memory.
 type matcher struct {
 	*Job
 	scattered
@@ -35,11 +35,11 @@ type matcher struct {
 type entry struct {
 	at   int // of the first record with it
 	hash uint64
-	// newPosition is that of the new table's row with the key, plus one.
+	// newPosition is the position of the new table's row with this key, plus one.
 	newPosition uint32
 }
 
-// match reads a block at a time, so that a key in a million rows is found before they are all in memory.
+// match reads one block at a time, so a key that is repeated in a million rows is found before they are all in memory.
 func (m *matcher) match(bucket int) (err error) {
 	m.records, m.entries = m.records[:0], m.entries[:0]
 	clear(m.slots)
@@ -103,7 +103,7 @@ func (m *matcher) repeated(side, position, other int) error {
 	return BadKey{side, []int{min(position, other) - start, max(position, other) - start}}
 }
 
-// emit spoils the record's key.
+// emit counts a change, and spills it if it is wanted. It overwrites the end of the record's key.
 func (m *matcher) emit(change Change, r record) error {
 	m.counts[change]++
 	if !m.Wanted[change] {
@@ -114,7 +114,7 @@ func (m *matcher) emit(change Change, r record) error {
 	return m.changed.add(next-1, r)
 }
 
-// findOrAdd returns the key's entry. If it has none, it gets one for the record at that place. Without a key, the hash decides.
+// findOrAdd returns the key's entry, or adds one for the record at offset at. If key is nil, only the hash is compared.
 func (m *matcher) findOrAdd(hash uint64, key []byte, at int) (_ *entry, found bool) {
 	if 4*len(m.entries) >= len(m.slots) {
 		m.grow()

@@ -18,11 +18,11 @@ func (r record) number(at int) int  { return int(binary.LittleEndian.Uint32(r[at
 func (r record) set(at, number int) { binary.LittleEndian.PutUint32(r[at:], uint32(number)) }
 func (r record) key() []byte        { return r[recordHeader:r.number(keyEndAt)] }
 
-// A record that is one of a pair has no key any more.
+// A paired record has its key's end set to zero.
 func (r record) isPaired() bool { return r.number(keyEndAt) == 0 }
 func (r record) setPaired()     { r.set(keyEndAt, 0) }
 
-// first returns the record that some start with.
+// first returns the first record in records.
 func first(records []byte) record { return records[:record(records).number(sizeAt)] }
 
 // split gives each cell its bytes, or nil for a null.

@@ -18,15 +18,15 @@ type scatterer struct {
 	pairs    *spill // the hash of each pair's key, by which a repeated key is still noticed
 
 	window   *window // nil if rows are not paired
-	reach    int     // how many rows half of it holds
-	drift    int     // how much further on the old table has a new row
+	reach    int     // the rows in half of the window
+	drift    int     // how far a new row's old copy is ahead of it
 	unpaired int     // new rows since a strip had many pairs
 
 	readOld func() (struct{}, bool)
 	oldErr  error
 }
 
-// newScatterers cuts the new table into even parts, and the old one as near to the same rows as its pieces allow.
+// newScatterers splits the new table into equal parts, and the old table at the nearest boundaries of its pieces.
 func (j *Job) newScatterers(count int) []*scatterer {
 	all := make([]*scatterer, count)
 	for i := range all {
@@ -68,7 +68,7 @@ func (s *scatterer) scatter(ctx context.Context) error {
 	return s.pairs.flush()
 }
 
-// After so many new rows with few pairs, the tables' orders have little in common, and the window only costs time.
+// After this many new rows with few pairs, the tables' orders are probably unrelated, and the window only costs time.
 const lostAfter = 2 * windowRows
 
 func (s *scatterer) takeNew() error {
@@ -78,7 +78,7 @@ func (s *scatterer) takeNew() error {
 		if err := s.slide(middle); err != nil {
 			return err
 		}
-		// The window hurries or waits, to keep half of the pairs on each side of its middle.
+		// Adjust the drift, to keep half of the pairs on each side of the window's middle.
 		all, beyond := s.window.pair(strip, s.position(Old, middle))
 		s.drift += 2*beyond - all
 		s.unpaired += strip.rows
@@ -131,7 +131,7 @@ func (s *scatterer) evict(r record) error {
 	return s.rows[Old].add(s.bucket(maphash.Bytes(s.seed, r.key())), r)
 }
 
-// send takes the side's latest strip.
+// send spills the side's latest strip.
 func (s *scatterer) send(side int) (err error) {
 	var room [8]byte
 	for strip, row := &s.encoders[side].strip, 0; row < strip.rows && err == nil; row++ {

@@ -78,7 +78,7 @@ func (s *spill) writeStaged(size int) error {
 	return err
 }
 
-// flush also lets the memory go.
+// flush writes all pending blocks, and frees their memory.
 func (s *spill) flush() error {
 	for bucket, pending := range s.pending {
 		if err := s.write(bucket, pending); err != nil {
@@ -89,7 +89,7 @@ func (s *spill) flush() error {
 	return s.writeStaged(len(s.staged))
 }
 
-// appendBlock reads one back.
+// appendBlock reads a block back, and appends it to records.
 func (s *spill) appendBlock(records []byte, b block) ([]byte, error) {
 	records = slices.Grow(records, b.size)[:len(records)+b.size]
 	_, err := s.file.ReadAt(records[len(records)-b.size:], b.offset)

@@ -14,9 +14,9 @@ const (
 type window struct {
 	// A record that starts near the end of the ring runs on into the spare room.
 	ring       [windowBytes + windowRecord]byte
-	head, tail uint64 // they count on beyond windowBytes
+	head, tail uint64 // they keep growing, and are taken modulo windowBytes
 	rows       int
-	// index has, by the hash of a key, the latest places in a line of the cache.
+	// index maps a key's hash to the latest places, which fill one cache line.
 	index   [windowRows / 4][8]place
 	touched byte
 }
@@ -37,10 +37,10 @@ func (w *window) touchLines(s *strip) {
 	}
 }
 
-// reach is how many records like its own fill half of it.
+// reach returns how many records of the current average size fill half of the window.
 func (w *window) reach() int { return min(windowRows, w.rows*windowBytes/int(w.head-w.tail+1)) / 2 }
 
-// add gives evict the unpaired records that must make room.
+// add adds a strip's records, and passes the unpaired records that it displaces to evict.
 func (w *window) add(s *strip, evict func(record) error) error {
 	w.touchLines(s)
 	for row, hash := range s.hashes[:s.rows] {
@@ -74,7 +74,8 @@ func (w *window) shrink(bytes, rows int, evict func(record) error) error {
 	return nil
 }
 
-// pair marks each new record that has an identical old one, and that one. It counts them, and those whose old one is beyond a position.
+// pair marks each new record that has an identical old one, and marks that too. It returns the number
+// of pairs, and how many of them have their old record after middle.
 func (w *window) pair(s *strip, middle int) (all, beyond int) {
 	w.touchLines(s)
 	var starts [stripRows]uint64

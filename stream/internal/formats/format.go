@@ -16,7 +16,7 @@ import (
 // A Format is a name that a user can give.
 type Format string
 
-// The formats. A reader makes no difference between CSV and TSV, JSON and JSONL, or Arrow's two.
+// The formats. One reader handles CSV and TSV, one JSON and JSONL, and one both Arrow formats.
 const (
 	Parquet     Format = "parquet"
 	CSV         Format = "csv"
@@ -36,7 +36,7 @@ var extensions = map[string]Format{
 	"xlsx": XLSX, "xlsm": XLSX, "json": JSON, "jsonl": JSONL, "ndjson": JSONL, "arrow": Arrow, "feather": Arrow, "ipc": Arrow, "arrows": ArrowStream,
 }
 
-// The ways to pack text.
+// The compressions for text.
 const (
 	gzipped = "gzip"
 	zstded  = "zstd"
@@ -44,10 +44,10 @@ const (
 
 var packings = map[string]string{"gz": gzipped, "gzip": gzipped, "zst": zstded, "zstd": zstded}
 
-// IsText reports whether it has an encoding, and can be packed.
+// IsText reports whether the format has an encoding, and can be compressed.
 func (f Format) IsText() bool { return slices.Contains([]Format{CSV, TSV, Hive, JSON, JSONL}, f) }
 
-// HasNumbers reports whether its text columns may hold what were numbers, with their decimal point.
+// HasNumbers reports whether the format's text columns may come from numbers, which always have a decimal point.
 func (f Format) HasNumbers() bool { return f == XLSX || f.family() == JSON }
 
 // family is the same for formats that one reader reads.
@@ -64,7 +64,7 @@ func (f Format) family() Format {
 	}
 }
 
-// SplitName returns a name without the extensions of its format and its packing, and those, which are empty if it has none that is known.
+// SplitName splits a file name into its stem, its format and its compression. An unknown format or compression is empty.
 func SplitName(name string) (stem string, format Format, packing string) {
 	cut := func() string { return strings.ToLower(strings.TrimPrefix(filepath.Ext(name), ".")) }
 	packing = packings[cut()]
@@ -87,7 +87,7 @@ func namedFormat(setting string) (Format, string, error) {
 
 const oleMagic = "\xd0\xcf\x11\xe0"
 
-// binaryFormat returns "" for anything else.
+// binaryFormat recognises a binary format by its first bytes, or returns "".
 func binaryFormat(start []byte) Format {
 	switch text := string(start); {
 	case strings.HasPrefix(text, "PAR1"):
@@ -100,7 +100,7 @@ func binaryFormat(start []byte) Format {
 	return ""
 }
 
-// formatOf goes by the setting, then by the extension, and by the content for a name without one, as Hive's are.
+// formatOf uses the setting, or else the extension. For a name without an extension, as Hive writes, it looks at the content.
 func formatOf(p Part, in Input, limits table.Limits) (Format, error) {
 	start := make([]byte, 8)
 	n, _ := p.ReadAt(start, 0)

@@ -23,10 +23,10 @@ type Part struct {
 	*io.SectionReader
 }
 
-// SuccessMarker is the file that Hive and Spark put in a folder once it is whole.
+// SuccessMarker is the file that Hive and Spark put in a folder once it is complete.
 const SuccessMarker = "_SUCCESS"
 
-// Input says how a file is read. All of it may be empty.
+// Input says how a file is read. Every field is optional.
 type Input struct {
 	Format    string `json:"format,omitempty"    yaml:"format"`
 	Encoding  string `json:"encoding,omitempty"  yaml:"encoding"`
@@ -35,15 +35,15 @@ type Input struct {
 	// Escape is what stands before a quote inside quotes: another quote, or a backslash.
 	Escape string `json:"escape,omitempty" yaml:"escape"`
 	Sheet  string `json:"sheet,omitempty"     yaml:"sheet"`
-	// Columns name those of a file that has no header.
+	// Columns names the columns of a file that has no header.
 	Columns []string `json:"columns,omitempty" yaml:"columns"`
-	// Types has those of the columns of JSON rows that are not text.
+	// Types gives the types of JSON columns that are not text.
 	Types     map[string]string `json:"types,omitempty"      yaml:"types"`
 	DateOrder string            `json:"date_order,omitempty" yaml:"date_order"`
 	Decimal   string            `json:"decimal,omitempty"    yaml:"decimal"`
 }
 
-// Over returns the settings, with those of base where it has none.
+// Over returns the settings, with each unset field taken from base.
 func (in Input) Over(base Input) Input {
 	in.Format, in.Encoding, in.Sheet = cmp.Or(in.Format, base.Format), cmp.Or(in.Encoding, base.Encoding), cmp.Or(in.Sheet, base.Sheet)
 	in.Delimiter, in.LineEnd, in.Escape = cmp.Or(in.Delimiter, base.Delimiter), cmp.Or(in.LineEnd, base.LineEnd), cmp.Or(in.Escape, base.Escape)
@@ -57,7 +57,7 @@ func (in Input) Over(base Input) Input {
 	return in
 }
 
-// Conventions has no zone.
+// Conventions returns how ambiguous cells are read. It leaves the zone unset.
 func (in Input) Conventions() cell.Conventions {
 	return cell.Conventions{DateOrder: strings.ToLower(in.DateOrder), Decimal: in.Decimal}
 }
@@ -78,7 +78,7 @@ func (in Input) Validate() error {
 	return nil
 }
 
-// unescape reads a mark as it is typed: tab, \t or \001. In double quotes, YAML has made a zero and 01 of the last.
+// unescape decodes a mark such as tab, \t or \001. In double quotes, YAML turns \001 into a NUL followed by 01, which is undone here.
 func unescape(mark string) string {
 	if rest, found := strings.CutPrefix(mark, "\x00"); found && len(rest) == 2 {
 		mark = `\0` + rest
@@ -102,10 +102,10 @@ func FoldName(name string) string {
 	}, name)
 }
 
-// A Rename has the new names of columns by their old ones. A file need not have them.
+// A Rename maps columns' old names to new ones. A file need not have those columns.
 type Rename map[string]string
 
-// Validate refuses what could be applied in two ways.
+// Validate refuses an empty new name, and two different names for one column.
 func (r Rename) Validate() error {
 	seen := map[string]string{}
 	for old, name := range r {
@@ -142,7 +142,7 @@ func (r Rename) applyStrictly(names []string) ([]string, error) {
 	return renamed, nil
 }
 
-// DistinctNames mends blank and repeated names, which Parquet's readers refuse.
+// DistinctNames replaces blank and repeated names, which Parquet readers refuse.
 func DistinctNames(header []string) []string {
 	taken, names := map[string]bool{}, make([]string, len(header))
 	for i, name := range header {

@@ -27,17 +27,17 @@ type Source struct {
 	Input  Input
 	Rename Rename
 	Limits table.Limits
-	// Header knows names as they are after Rename.
+	// Header matches names after Rename has been applied.
 	Header table.Header
-	// Ragged is for lists: it pads short rows, and leaves the surplus of a long one in its last cell.
+	// Ragged is for DND and history files. It pads short rows, and joins the extra cells of a long row into its last cell.
 	Ragged bool
-	// Tap, which may be nil, has each part's bytes read through it once, unless they are Parquet.
+	// Tap wraps the reader of each part, and sees its bytes once. It is not used for Parquet, and may be nil.
 	Tap func(io.Reader) io.Reader
 
 	Found Found
 }
 
-// Found is what reading has shown.
+// Found is what was detected while reading.
 type Found struct {
 	Format    Format `json:"format"`
 	Packing   string `json:"compression,omitempty"`
@@ -48,7 +48,7 @@ type Found struct {
 	HeaderLine  int  `json:"header_line,omitempty"`
 }
 
-// eachPart names the part in an error, if there are several. It passes over the empty ones that idle tasks leave.
+// eachPart visits the parts, and names the part in an error if there are several. It skips the empty parts that idle tasks write.
 func (s *Source) eachPart(visit func(Part) error) error {
 	if len(s.Parts) == 1 {
 		return visit(s.Parts[0])
@@ -64,7 +64,7 @@ func (s *Source) eachPart(visit func(Part) error) error {
 	return nil
 }
 
-// Open finds the format. It comes before all else.
+// Open finds the format. Call it first.
 func (s *Source) Open() error {
 	if err := s.Input.Validate(); err != nil {
 		return err
@@ -116,7 +116,7 @@ func (s *Source) Scan(ctx context.Context, visit func(header []string, run table
 	var header []string
 	var rows int64
 	take := func(run table.Run) (err error) {
-		// Only the first part may have columns that come late, so that no part is taken for another.
+		// Only the first part may add columns later, so that a part with another header is detected.
 		known := min(len(run.Fields), len(fields))
 		if !slices.EqualFunc(run.Fields[:known], fields[:known], arrow.Field.Equal) || known < len(fields) || fields != nil && run.Columns == nil && known < len(run.Fields) {
 			return fault.Refusef("its header is not that of the first part: have the folder written again, by one job")
@@ -182,7 +182,7 @@ func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, vi
 	return err
 }
 
-// Store writes any format but Parquet as that, and leaves the writer open. check is given the header as soon as it is known.
+// Store converts any other format to Parquet, and leaves the writer open. check is called as soon as the header is known.
 func (s *Source) Store(ctx context.Context, out io.Writer, check func(header []string) error) (w *parquet.Writer, header []string, err error) {
 	w = parquet.NewWriter(out, nil)
 	var stored []string

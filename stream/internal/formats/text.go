@@ -22,7 +22,7 @@ import (
 
 const bufferSize = 256 << 10
 
-// findEncoding returns nil for UTF-8, which is checked and never mended.
+// findEncoding returns nil for UTF-8, which is validated and never repaired.
 func findEncoding(name string) (encoding.Encoding, error) {
 	found, err := htmlindex.Get(cmp.Or(name, "utf-8"))
 	if err != nil {
@@ -33,7 +33,7 @@ func findEncoding(name string) (encoding.Encoding, error) {
 	return found, nil
 }
 
-// decode lets a byte order mark overrule the encoding, which [Input.Validate] has passed.
+// decode converts text to UTF-8. A byte order mark overrides the encoding, which must have passed [Input.Validate].
 func decode(text io.Reader, name string) (io.Reader, table.TextCheck) {
 	from, _ := findEncoding(name)
 	if from == nil {
@@ -42,7 +42,7 @@ func decode(text io.Reader, name string) (io.Reader, table.TextCheck) {
 	return fullReader{transform.NewReader(text, unicode.BOMOverride(from.NewDecoder()))}, table.TextCheck{Encoding: name}
 }
 
-// fullReader gives as much as is asked for. Parsers start over after each read, so short ones take quadratic time.
+// fullReader fills the whole buffer on each read. Parsers restart after each read, so short reads would take quadratic time.
 type fullReader struct{ source io.Reader }
 
 func (f fullReader) Read(p []byte) (int, error) {
@@ -53,7 +53,7 @@ func (f fullReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// unpack goes by the first bytes, with which no text starts.
+// unpack detects gzip and zstd by their first bytes, which no text starts with.
 func unpack(source io.Reader, size int64, limits table.Limits) (_ io.Reader, packing string, done func()) {
 	raw := &errorRecorder{Reader: source}
 	buffered := bufio.NewReaderSize(raw, bufferSize)
@@ -70,7 +70,7 @@ func unpack(source io.Reader, size int64, limits table.Limits) (_ io.Reader, pac
 	return buffered, "", func() {}
 }
 
-// errorRecorder remembers an error of the disk or the context, which is no fault of the file.
+// errorRecorder remembers an error from the disk or the context, so that it is not blamed on the file.
 type errorRecorder struct {
 	io.Reader
 	err error
@@ -102,7 +102,7 @@ func (u *unpacker) Read(p []byte) (n int, _ error) {
 	return n, cmp.Or(u.raw.err, fault.Refusef("it cannot be unpacked (%v): have a damaged or cut-off file sent again", u.err))
 }
 
-// textWriter returns what takes UTF-8, and what ends it.
+// textWriter returns a writer that takes UTF-8, and the steps that flush it and close it.
 func textWriter(out io.Writer, encodingName, packing string) (_ io.Writer, flush, end steps) {
 	var packer interface {
 		io.WriteCloser
@@ -140,7 +140,7 @@ func (s steps) run() error {
 	return nil
 }
 
-// outputEncoding gives UTF-16 its mark, and UTF-8 too if it is asked for, as Excel needs it.
+// outputEncoding adds a byte order mark to UTF-16, and on request to UTF-8, where Excel needs it.
 func outputEncoding(name string) (encoding.Encoding, error) {
 	switch strings.ToLower(name) {
 	case "utf-8-bom", "utf-8-sig":

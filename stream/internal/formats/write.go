@@ -18,15 +18,15 @@ import (
 	"sluice/stream/internal/xlsx"
 )
 
-// Writing says how a file is written. All of it may be empty.
+// Writing says how a file is written. Every field is optional.
 type Writing struct {
-	// Format comes before the extension of the file's name, and may be such as csv.gz.
+	// Format overrides the file's extension. It may include a compression, as in csv.gz.
 	Format, Encoding, Delimiter, LineEnd string
 	// Raw leaves cells of CSV as they are, even those that a spreadsheet would run.
 	Raw bool
 }
 
-// A Target is a way of writing that has been checked.
+// A Target is a validated [Writing] for one file.
 type Target struct {
 	Format  Format
 	packing string
@@ -54,7 +54,7 @@ func (w Writing) For(name string) (Target, error) {
 	return t, nil
 }
 
-// Check refuses a file of which the target could not hold so many rows.
+// Check refuses a file whose columns, or this many rows, the target cannot hold.
 func (t Target) Check(file *parquet.File, rows int) error {
 	if t.Format == Parquet {
 		return nil
@@ -64,7 +64,7 @@ func (t Target) Check(file *parquet.File, rows int) error {
 	return t.CheckRows(rows)
 }
 
-// CheckRows refuses more than the target holds.
+// CheckRows refuses more rows than the target can hold.
 func (t Target) CheckRows(rows int) error {
 	if t.Format == XLSX {
 		return xlsx.CheckRows(rows)
@@ -77,7 +77,7 @@ func (t Target) Extension() string {
 	return "." + string(t.Format) + map[string]string{gzipped: ".gz", zstded: ".zst"}[t.packing]
 }
 
-// Export writes the rows that keep has true for, or all if it is nil.
+// Export writes the rows for which keep is true, or all rows if keep is nil.
 func (t Target) Export(ctx context.Context, out io.Writer, file *parquet.File, keep []bool) error {
 	rows := file.Rows
 	for _, kept := range keep {
@@ -125,7 +125,7 @@ func (t Target) Write(out io.Writer, fields []arrow.Field, fill func(table.Write
 	return w.Close()
 }
 
-// An OpenWriter is a file in the making. Discard must follow, whether it has been closed or not.
+// An OpenWriter is a file that is being written. Always call Discard afterwards, even after Close.
 type OpenWriter struct {
 	table.Writer
 	flush, end steps
@@ -161,7 +161,7 @@ func (t Target) Open(out io.Writer, fields []arrow.Field) (_ *OpenWriter, err er
 	return w, err
 }
 
-// Flush hands on all rows so far, so that their size is known. A workbook has none until it is closed.
+// Flush writes out all rows so far, so that their size is known. A workbook writes nothing until it is closed.
 func (w *OpenWriter) Flush() error {
 	if gatherer, ok := w.Writer.(interface{ Flush() error }); ok {
 		return steps{gatherer.Flush, w.flush.run}.run()

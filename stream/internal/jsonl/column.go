@@ -16,7 +16,7 @@ import (
 	"sluice/stream/internal/table"
 )
 
-// Types has those of the columns that are not text.
+// Types has the types of the columns that are not text.
 type Types map[string]columnType
 
 type columnType struct {
@@ -24,7 +24,7 @@ type columnType struct {
 	kind arrow.DataType // nil for text
 }
 
-// ParseTypes takes each column's type by its name.
+// ParseTypes parses type names, given by column.
 func ParseTypes(names map[string]string) (Types, error) {
 	types := Types{}
 	for column, name := range names {
@@ -135,7 +135,7 @@ func appendTyped(column array.Builder, text string) error {
 	return column.AppendValueFromString(text)
 }
 
-// parseDecimal goes through whole digits, as Arrow's own parser rounds.
+// parseDecimal works digit by digit, because Arrow's own parser rounds.
 func parseDecimal(text string, kind *arrow.Decimal128Type) (value decimal128.Num, _ error) {
 	unsigned, negative := strings.CutPrefix(text, "-")
 	whole, fraction, _ := strings.Cut(unsigned, ".")

@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// Nearly every row has the keys of the one before, in their order, and values without
-// escapes. Those are split here, at half a parser's cost. Any other row is left to the parser.
+// Nearly every row has the same keys as the row before, in the same order, and values without escapes.
+// This file splits those rows at half the cost of a parser. Any other row goes to the parser.
 
 // splitPlain appends the row's values, with nil for null.
 func splitPlain(row []byte, columns []*column, values [][]byte) (_ [][]byte, ok bool) {
@@ -33,7 +33,7 @@ func splitPlain(row []byte, columns []*column, values [][]byte) (_ [][]byte, ok 
 	return values, len(columns) > 0 && string(row) == "}"
 }
 
-// after passes a mark and one space. Like the cuts, it leaves nil if the text is not as expected.
+// after skips a mark and one optional space. Like cutString and cutNumber, it returns nil for unexpected text.
 func after(text []byte, mark byte) []byte {
 	switch {
 	case len(text) < 2 || text[0] != mark:
@@ -67,7 +67,7 @@ func cutString(text []byte) (value, rest []byte) {
 	return text[:end], text[end+1:]
 }
 
-// cutNumber knows neither a sign nor an exponent.
+// cutNumber accepts neither a sign nor an exponent.
 func cutNumber(text []byte) (value, rest []byte) {
 	end := skipDigits(text, 0)
 	if end == 0 || end > 1 && text[0] == '0' {

@@ -31,7 +31,7 @@ func NewReader(types Types, text table.TextCheck, limits table.Limits, visit tab
 
 func (r *Reader) maxRowBytes() int { return int(max(table.RunBytes, 8*r.columns.limits.CellBytes)) }
 
-// Read takes one file, or one part of it. [Reader.Close] comes after the last.
+// Read reads one file, or one part file. Call [Reader.Close] after the last.
 func (r *Reader) Read(source io.Reader) error {
 	buffered := bufio.NewReaderSize(source, 1<<20)
 	start, err := buffered.Peek(buffered.Size())

@@ -16,7 +16,7 @@ import (
 // A Checker tells, row by row, what a [Reader] would refuse.
 type Checker struct{ columns columns }
 
-// NewChecker returns one for a single goroutine.
+// NewChecker returns a Checker, which is not safe for concurrent use.
 func NewChecker(types Types, limits table.Limits) *Checker {
 	return &Checker{columns{types: types, limits: limits}}
 }
@@ -24,7 +24,7 @@ func NewChecker(types Types, limits table.Limits) *Checker {
 // ErrTooManyKeys means that a row's keys and those of earlier rows are more than the limit.
 var ErrTooManyKeys = errors.New("it would give its batch too many columns: leave some keys out, or raise limits.columns")
 
-// Check keeps nothing of a row that it refuses.
+// Check returns why a [Reader] would refuse the row. A refused row adds no columns.
 func (c *Checker) Check(row []byte) error {
 	all := &c.columns
 	known := len(all.all)
@@ -130,7 +130,7 @@ func (c *columns) find(key []byte, position int) (*column, error) {
 
 func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
-// depth takes valid JSON.
+// depth returns the nesting depth of a value, which must be valid JSON.
 func depth(value []byte) (deepest int) {
 	for at, level, inString := 0, 0, false; at < len(value); at++ {
 		switch b := value[at]; {

@@ -25,7 +25,7 @@ func NewWriter(out io.Writer, names []string, inArray bool) *Writer {
 	return &Writer{out: out, names: names, inArray: inArray}
 }
 
-// WriteRows writes decimals as strings, which no reader will round, times in RFC 3339 and binary as text does.
+// WriteRows writes decimals as strings, so that no reader rounds them. Times are in RFC 3339, and binary is written as in text formats.
 func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 	formats, kinds := table.Formatters(columns), make([]arrow.Type, len(columns))
 	for i, column := range columns {

@@ -32,7 +32,7 @@ func check(name string, most int) error {
 	return nil
 }
 
-// SafeID makes a batch id of any text. Texts that differ get ids that differ.
+// SafeID turns any text into a batch id. Different texts get different ids.
 func SafeID(text string) string {
 	id := []rune(strings.Map(func(r rune) rune {
 		if isNameRune(r) {

@@ -11,7 +11,7 @@ import (
 	"sluice/stream/internal/table"
 )
 
-// arrayScratch turns the pages of flat columns into Arrow arrays, which share memory with it and with them.
+// arrayScratch turns the pages of flat columns into Arrow arrays. The arrays share memory with the scratch and the pages.
 type arrayScratch struct {
 	converted, spread []byte
 	offsets           []int32

@@ -21,9 +21,8 @@ const (
 	continuation                       = "\xff\xff\xff\xff"
 )
 
-// extendArrowSchema drops, renames and adds fields in the schema that Arrow's writers
-// store, which alone knows a column's time zone. The old message is embedded
-// whole and its fields are pointed at, so types that are newer than sluice survive.
+// extendArrowSchema drops, renames and adds fields in the schema that Arrow's writers store, which is the only place for a
+// column's time zone. The new message embeds the old one and points to its fields, so types that sluice does not know survive.
 func extendArrowSchema(encoded string, kept []bool, names []string, added []arrow.Field) (extended string, ok bool) {
 	defer func() { ok = recover() == nil && ok }() // flatbuffers leaves bounds to the runtime
 	framed, err := base64.StdEncoding.DecodeString(encoded)

@@ -74,7 +74,7 @@ func readExactly(reader io.Reader, out []byte) error {
 	return sized(nil, int(extra), err)
 }
 
-// decompressHadoopLZ4 reports false for the bare block that other writers put under the same name.
+// decompressHadoopLZ4 returns false for a bare LZ4 block, which other writers store under the same codec.
 func decompressHadoopLZ4(out, packed []byte) bool {
 	for len(packed) >= 8 {
 		unpackedSize, packedSize := int(binary.BigEndian.Uint32(packed)), int(binary.BigEndian.Uint32(packed[4:]))

@@ -10,7 +10,7 @@ import (
 	"sluice/stream/internal/table"
 )
 
-// Copy decodes all pages first, or it would pass on damage unseen.
+// Copy writes the file unchanged. It decodes all pages first, so that it never passes on damage.
 func (f *File) Copy(ctx context.Context, out io.Writer) error {
 	if err := f.ReadPages(ctx, nil, nil); err != nil {
 		return err
@@ -44,7 +44,7 @@ type tableWriter struct {
 	file *Writer
 }
 
-// NewTableWriter returns one that takes runs of any size, with or without dictionaries.
+// NewTableWriter returns a writer that takes runs of any size, with or without dictionaries.
 func NewTableWriter(out io.Writer, fields []arrow.Field) (table.Writer, error) {
 	w := NewWriter(out, nil)
 	for _, field := range fields {
@@ -55,7 +55,7 @@ func NewTableWriter(out io.Writer, fields []arrow.Field) (table.Writer, error) {
 	return &tableWriter{table.Gatherer{Fields: fields, Limits: table.Widest(), Full: w.WriteRows}, w}, nil
 }
 
-// WriteRows makes a row group of a run that is fit to be one, without a copy.
+// WriteRows writes a run of a suitable size and type as a row group, without a copy. Other runs are gathered first.
 func (w *tableWriter) WriteRows(columns []arrow.Array, keep []bool) error {
 	fit := keep == nil && columns[0].Len() >= table.RunRows/4 && columns[0].Len() <= table.RunRows
 	for i, column := range columns {

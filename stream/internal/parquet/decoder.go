@@ -82,7 +82,7 @@ func (d *decoder) read(stored *storedPage) (*page, error) {
 	})
 }
 
-// guardDecode turns what goes wrong in decoding into a refusal. The libraries' decoders can panic on damage.
+// guardDecode turns a decoding error or panic into a refusal. The libraries' decoders can panic on a damaged file.
 func guardDecode(c *chunk, decode func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -168,7 +168,7 @@ func (d *decoder) unpackV2(stored *storedPage, p *page) (format.Encoding, []byte
 	return format.Encoding(header.int(v2Encoding)), data, d.decodeLevels(stored.chunk.leaf, p, d.packed[:repetitions], d.packed[repetitions:levels])
 }
 
-// cutSized splits off what a four-byte length precedes.
+// cutSized splits off a value that is prefixed with its four-byte length.
 func cutSized(data []byte) (sized, rest []byte, whole bool) {
 	if len(data) < 4 || uint64(binary.LittleEndian.Uint32(data)) > uint64(len(data)-4) {
 		return nil, nil, false

@@ -14,7 +14,7 @@ var physicalTypes = map[arrow.Type]format.Type{
 	arrow.STRING: format.ByteArray, arrow.BINARY: format.ByteArray,
 }
 
-// describe takes the types that a [Column] can have.
+// describe returns a field's schema element and leaf. The field's type must be one that a [Column] can have.
 func describe(field arrow.Field) (*node, *leaf) {
 	l, repetition := &leaf{path: []string{field.Name}, physical: physicalTypes[field.Type.ID()]}, format.Required
 	if field.Nullable {
@@ -49,7 +49,7 @@ func describe(field arrow.Field) (*node, *leaf) {
 	return element, l
 }
 
-// timeType counts on Arrow and Parquet numbering the units alike, from milliseconds on.
+// timeType relies on Arrow and Parquet using the same numbers for milliseconds, microseconds and nanoseconds.
 func timeType(logical int16, unit arrow.TimeUnit, hasZone bool) *node {
 	isUTC := &node{id: timeIsUTC, kind: kindFalse}
 	if hasZone {

@@ -6,8 +6,8 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 )
 
-// A shortDictionary numbers a column's values if they are few and short, as regions and
-// channels are. That is quicker than to compress them, and an audit then judges each once.
+// A shortDictionary dictionary-encodes a column with few, short values, such as regions or channels.
+// That is quicker than compressing them, and lets an audit judge each value once.
 type shortDictionary struct {
 	slots  *[dictionarySlots]dictionarySlot // nil until it is tried
 	failed bool                             // and is not tried again

@@ -52,7 +52,7 @@ func (e *encoder) unpackBits(out []int32, bits []byte, offset int) {
 	bitpack.Unpack(out, e.body[:len(e.body)+bitpack.PaddingInt32], 1)
 }
 
-// sealChunk makes one page of a whole column, after one of its dictionary if that pays.
+// sealChunk makes one data page of a whole column, preceded by a dictionary page if that is worthwhile.
 func (e *encoder) sealChunk(column arrow.Array) (pages []sealedPage) {
 	if text, ok := column.(*array.String); ok && column.Len() > maxDictionaryValues {
 		e.addLevels(column)

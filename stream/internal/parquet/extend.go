@@ -8,9 +8,8 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 )
 
-// Extend returns a writer that adds columns to a copy of f. out must already
-// have f's first [File.DataSize] bytes, which stay where they are, so that all
-// the footer says about them stays true. Columns whose names match are left out.
+// Extend returns a writer that adds columns to a copy of f. out must already hold f's first [File.DataSize] bytes.
+// Those keep their offsets, so the footer's entries for them stay valid. Columns for which drop is true are left out.
 func (f *File) Extend(out io.Writer, drop func(name string) bool) *Writer {
 	w := &Writer{out: out, offset: f.dataSize}
 	w.footer, _, _ = parseStruct(f.footer)
@@ -53,8 +52,8 @@ func (f *File) Extend(out io.Writer, drop func(name string) bool) *Writer {
 	return w
 }
 
-// updateSchemas deals with the copies of the schema that writers keep in the footer. Their readers
-// trust these over the file, and would miss a new column or a new name. names may be nil.
+// updateSchemas updates or drops the copies of the schema that writers keep in the footer. Their
+// readers trust those copies over the file, and would miss a new column or name. names may be nil.
 func updateSchemas(footer *node, kept []bool, names []string, added []arrow.Field) {
 	if len(added)+len(names) == 0 || !footer.has(fileMetadata) {
 		return
@@ -74,8 +73,7 @@ func updateSchemas(footer *node, kept []bool, names []string, added []arrow.Fiel
 	})...))
 }
 
-// WithColumns returns f with other columns, which add gives to the writer, in place of those that drop names.
-// It keeps only the new ones in memory.
+// WithColumns returns f without the columns for which drop is true, and with those that add writes. Only the new ones are in memory.
 func (f *File) WithColumns(drop func(name string) bool, add func(*Writer) error) (*File, error) {
 	var tail bytes.Buffer
 	w := f.Extend(&tail, drop)

@@ -1,9 +1,8 @@
 // Package parquet reads Parquet files page by page, and adds columns to them
 // without rewriting the ones they have.
 //
-// It walks the pages itself so that the pages of one column decode on all
-// cores, into memory that is used again, and so that every size in a damaged
-// file is checked before it is believed.
+// It walks the pages itself, for three reasons: the pages of one column decode on all cores, their
+// memory is reused, and every size in a damaged file is checked before use.
 package parquet
 
 import (
@@ -161,10 +160,10 @@ func (f *File) addGroup(described *node) error {
 	return nil
 }
 
-// Positions returns those of all columns.
+// Positions returns the positions of all columns.
 func (f *File) Positions() []int { return table.Positions(nil, -1, len(f.Columns)) }
 
-// Names returns those of all columns.
+// Names returns the names of all columns.
 func (f *File) Names() (names []string) {
 	for _, c := range f.Columns {
 		names = append(names, c.Name)
@@ -172,7 +171,7 @@ func (f *File) Names() (names []string) {
 	return names
 }
 
-// Fields is for a file whose columns are all flat.
+// Fields returns the columns as Arrow fields. All columns must be flat.
 func (f *File) Fields() (fields []arrow.Field) {
 	for _, c := range f.Columns {
 		fields = append(fields, arrow.Field{Name: c.Name, Type: c.Type, Nullable: true})
@@ -183,16 +182,16 @@ func (f *File) Fields() (fields []arrow.Field) {
 // DataSize returns how many bytes come before the footer.
 func (f *File) DataSize() int64 { return f.dataSize }
 
-// UnpackedSize returns what the footer says of all pages.
+// UnpackedSize returns the uncompressed size of all pages, according to the footer.
 func (f *File) UnpackedSize() int64 { return f.unpacked }
 
-// A Piece is one row group, as a file that can only be scanned. Several can be at once.
+// A Piece is one row group, as a file that can only be scanned. Several pieces can be scanned concurrently.
 type Piece struct {
 	*File
 	First int // its first row, from 0
 }
 
-// Pieces returns them in their order.
+// Pieces returns the file's row groups, in order.
 func (f *File) Pieces() (pieces []Piece) {
 	for i, g := range f.groups {
 		piece := *f

@@ -15,13 +15,13 @@ func (f *File) Filter(ctx context.Context, out io.Writer, keep []bool) error {
 	return f.rewrite(ctx, out, keep, 0)
 }
 
-// Blank is [File.Filter], but the other rows stay in their places. In the first so many
-// columns they are null or, where the schema allows none, zero or empty.
+// Blank is like [File.Filter], but the other rows stay in place. In the leading columns, up to the
+// given count, they become null. Where the schema allows no null, they become zero or empty.
 func (f *File) Blank(ctx context.Context, out io.Writer, keep []bool, columns int) error {
 	return f.rewrite(ctx, out, keep, columns)
 }
 
-// A rowAction is what becomes of a row that is not kept.
+// A rowAction says what happens to a row that is not kept.
 type rowAction int
 
 const (

@@ -19,11 +19,11 @@ var (
 	errOutOfRange = errors.New("a page has a level or an index that is out of range")
 )
 
-// resize returns so many items, whose values are left over from earlier use.
+// resize returns a slice of size items. Their values are left over from earlier use.
 func resize[T any](buffer []T, size int) []T { return slices.Grow(buffer[:0], size+padding)[:size] }
 
-// move is copy into a buffer from resize, and may overwrite what follows. For
-// a short value, a move of a fixed size is far quicker.
+// move is copy, for a buffer from resize. It may overwrite the bytes that follow, because a fixed-size
+// move is far quicker for a short value.
 func move(into, value []byte) {
 	if len(value) <= 16 && cap(value) >= 16 {
 		*(*[16]byte)(into[:16]) = [16]byte(value[:16])
@@ -98,7 +98,7 @@ func fill(out []int32, value int32) {
 	}
 }
 
-// isOneRun reports whether data is count times value, which spares most pages the decoding of their levels.
+// isOneRun reports whether data is count times value. Most pages' levels are, and need no decoding.
 func isOneRun(data []byte, count int, value int32) bool {
 	header, size := binary.Uvarint(data)
 	return size > 0 && header&1 == 0 && header>>1 >= uint64(count) && len(data) == size+1 && int32(data[size]) == value

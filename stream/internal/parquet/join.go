@@ -10,7 +10,7 @@ import (
 	"sluice/stream/internal/fault"
 )
 
-// A Joint is part files as one: their pages one after another, and a footer for all. It copies nothing.
+// A Joint presents part files as one file: their pages in sequence, and one combined footer. It copies no pages.
 type Joint struct {
 	pieces []io.ReaderAt
 	ends   []int64
@@ -56,7 +56,7 @@ func (j *Joint) size() int64 {
 	return j.ends[len(j.ends)-1]
 }
 
-// File returns the whole. No part may be added after it.
+// File returns the combined file. No part may be added afterwards.
 func (j *Joint) File() *io.SectionReader {
 	end := withTrailer(j.footer.appendTo(nil))
 	j.pieces, j.ends = append(j.pieces, bytes.NewReader(end)), append(j.ends, j.size()+int64(len(end)))
@@ -67,7 +67,7 @@ func withTrailer(footer []byte) []byte {
 	return slices.Concat(footer, binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), []byte(magic))
 }
 
-// ReadAt is for [Joint.File], which keeps within the bounds.
+// ReadAt does not check bounds. Use it only through [Joint.File].
 func (j *Joint) ReadAt(p []byte, offset int64) (read int, _ error) {
 	for i := sort.Search(len(j.ends), func(i int) bool { return j.ends[i] > offset }); read < len(p); i++ {
 		var start int64

@@ -38,7 +38,7 @@ func (f *File) ReadPages(ctx context.Context, chosen []int, visit func(column, f
 		defer close(pages)
 		return f.listPages(ctx, wanted, pages)
 	})
-	rowsRead := make([]atomic.Int64, len(f.leaves)) // the footer cannot vouch for those of a nested column
+	rowsRead := make([]atomic.Int64, len(f.leaves)) // the footer does not prove a nested column's row count
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() error {
 			d := &decoder{file: f}

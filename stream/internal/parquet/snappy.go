@@ -7,7 +7,7 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-// packSnappy only frames a large page if its middle hardly shrinks. Random ids cost the most, and gain the least.
+// packSnappy stores a large page as one literal if a sample from its middle hardly shrinks. Random ids cost the most, and gain the least.
 func packSnappy(buffer, body []byte) []byte {
 	const tried = 16 << 10
 	buffer = resize(buffer, s2.MaxEncodedLen(len(body))+16)
@@ -31,10 +31,8 @@ const (
 	minCopy         = 4 // the least size of a near copy
 )
 
-// packAlike is packSnappy for a page of levels and then plain text, whose values
-// start alike. It looks for a match only at the start of the value before. For
-// phone numbers that is nearly all there is to find, and the general search for
-// it would be the costliest step of writing a batch.
+// packAlike is packSnappy for a page of levels and plain text whose values have similar prefixes. It looks for a match only at the start of
+// the previous value. For phone numbers that finds nearly every match, and a general search would be the costliest step of writing a batch.
 func packAlike(buffer, levels []byte, present, offsets []int32, data []byte) (packed []byte, unpackedSize int) {
 	unpackedSize = len(levels)
 	for row, level := range present {
@@ -61,7 +59,7 @@ func packAlike(buffer, levels []byte, present, offsets []int32, data []byte) (pa
 	return out, unpackedSize
 }
 
-// appendLiteral needs out to have the room.
+// appendLiteral needs enough spare capacity in out.
 func appendLiteral(out, literal []byte) []byte {
 	switch size := len(literal); {
 	case size == 0:

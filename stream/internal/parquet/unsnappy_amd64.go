@@ -54,8 +54,8 @@ func unpackSnappy(out, packed []byte) error {
 	return sized(out, written, nil)
 }
 
-// unpackShortElements treats literals and copies alike, as one move of a fixed
-// size. It stops at an element for which that will not do, the last at the latest.
+// unpackShortElements handles literals and copies in the same way, as one fixed-size move. It stops at
+// the first element that needs more, and always before the last.
 //
 //go:noescape
 func unpackShortElements(out, packed []byte, read, written int) (nextRead, nextWritten int)

@@ -15,7 +15,7 @@ import (
 type values struct {
 	data    []byte
 	width   int
-	offsets []int32 // from zero, if width is
+	offsets []int32 // only if width is zero; the first is 0
 }
 
 func (v values) len() int {
@@ -103,7 +103,7 @@ func (d *decoder) decodePlainArrays(l *leaf, data []byte, count int) (values, er
 	return v, d.checkCell(l, longest)
 }
 
-// walkArrays reports whether data holds so many byte arrays, each after its length.
+// walkArrays reports whether data holds count byte arrays, each prefixed with its length.
 func walkArrays(data []byte, count int) (longest int, whole bool) {
 	at := 0
 	for ; count > 0 && at+4 <= len(data); count-- {

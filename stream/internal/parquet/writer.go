@@ -93,7 +93,7 @@ func addChunk(g, chunk *node) {
 		i64(groupUnpacked, g.int(groupUnpacked)+chunk.field(chunkMeta).int(metaUnpacked)))
 }
 
-// Written returns the file so far, whose bytes source must hold.
+// Written returns the file written so far. source must hold its bytes.
 func (w *Writer) Written(source io.ReaderAt) (*File, error) {
 	file, err := newFile(source, w.offset, w.footer.appendTo(nil), table.Widest())
 	if err == nil {
@@ -102,9 +102,8 @@ func (w *Writer) Written(source io.ReaderAt) (*File, error) {
 	return file, err
 }
 
-// AddColumn appends a column. cells is called for many runs of rows at once, and its arrays are released.
-// If they have a dictionary, it must be the same for all. Other text is
-// compressed in a way that suits phone numbers.
+// AddColumn appends a column. cells is called concurrently for runs of rows, and the writer releases its arrays.
+// If they have a dictionary, all must share it. Other text is compressed in a way that suits phone numbers.
 func (w *Writer) AddColumn(field arrow.Field, cells func(start, end int) arrow.Array) error {
 	element, l := describe(field)
 	start := 0

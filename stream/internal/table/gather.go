@@ -76,7 +76,7 @@ func (g *Gatherer) WriteRows(columns []arrow.Array, keep []bool) error {
 	return nil
 }
 
-// AddRow takes each value's bytes as its field's type has them, with one for a boolean, or nil for a null.
+// AddRow adds one row. Each value is the bytes of its field's type, with one byte for a boolean, or nil for a null.
 func (g *Gatherer) AddRow(values [][]byte) error {
 	if g.builders == nil {
 		g.builders = make([]TextBuilder, len(g.Fields))
@@ -96,7 +96,7 @@ func (g *Gatherer) endRow() error {
 	return nil
 }
 
-// Flush hands on the rows that are left. More may follow.
+// Flush passes the remaining rows to Full. More rows may be added afterwards.
 func (g *Gatherer) Flush() error {
 	if g.rows == 0 {
 		return nil
@@ -109,7 +109,7 @@ func (g *Gatherer) Flush() error {
 	return g.Full(columns)
 }
 
-// retype takes each value's bytes, with none for a null.
+// retype converts a column of raw bytes, which are empty for a null, to kind.
 func retype(values *array.String, kind arrow.DataType) arrow.Array {
 	rows, data := values.Len(), values.ValueBytes()
 	fixed, isFixed := kind.(arrow.FixedWidthDataType)

@@ -7,18 +7,18 @@ import (
 	"sluice/stream/internal/fault"
 )
 
-// SampleRows is how many rows [Header.Find] wants. The header must be in their first half.
+// SampleRows is how many rows [Header.Find] needs. The header must be in the first half of them.
 const SampleRows = 42
 
-// A Header says how to know one in text or in a sheet, so that a title above it can be passed over.
+// A Header says how to recognise the header row in text or in a sheet, so that a title above it can be skipped.
 type Header struct {
 	Matches func(names []string) bool
 	// IsData recognises a cell that cannot be part of a title or a header.
 	IsData func(cell string) bool
-	// Columns name those of a file that turns out to have no header, and LoneColumn that of a bare list.
+	// Columns names the columns of a file that has no header. LoneColumn names the only column of a bare list.
 	Columns    []string
 	LoneColumn string
-	// Optional means that the table need not have a column that Matches.
+	// Optional means that the table need not have a column for which Matches is true.
 	Optional bool
 }
 
@@ -27,15 +27,15 @@ type Start struct {
 	Names []string
 	Skip  int // rows, the header among them
 	Fit   Fit
-	// HasData means that one of the rows has a cell that [Header.IsData] knows.
+	// HasData means that [Header.IsData] is true for some cell of the rows.
 	HasData bool
 	rivals  bool // two rows could be the header
 }
 
-// A Fit is how sure a [Start] is.
+// A Fit says how certain a [Start] is.
 type Fit int
 
-// From the least to the most.
+// The fits, from least to most certain.
 const (
 	Guessed Fit = iota
 	Lone
@@ -44,7 +44,7 @@ const (
 	Recognised
 )
 
-// Find takes the first rows that are not empty, of which there must be one. It never passes over one with data.
+// Find finds the table's start in the first non-empty rows. rows must not be empty. A row with data is never skipped.
 func (h Header) Find(rows [][]string) Start {
 	firstData := slices.IndexFunc(rows, func(row []string) bool { return slices.ContainsFunc(row, h.IsData) })
 	above := min(len(rows), SampleRows/2)
@@ -69,8 +69,8 @@ func (h Header) Find(rows [][]string) Start {
 	return start
 }
 
-// recognise returns -1 if no row is known for the header. A title or a row of data may have a word such
-// as "mobile" too, so the one counts that has it above the numbers.
+// recognise returns the header's row, or -1. A title or a data row may also contain a word such as
+// "mobile", so it prefers the row that has the word above the numbers.
 func (h Header) recognise(rows [][]string, above int, hasData bool) (best int, rivals bool) {
 	best = -1
 	for at, row := range rows[:above] {
@@ -98,7 +98,7 @@ func (h Header) position(row []string) int {
 	return slices.IndexFunc(row, func(name string) bool { return h.Matches([]string{name}) })
 }
 
-// extent is how far a row's cells are filled.
+// extent returns a row's length without its trailing empty cells.
 func extent(row []string) int {
 	for len(row) > 0 && row[len(row)-1] == "" {
 		row = row[:len(row)-1]
@@ -106,7 +106,7 @@ func extent(row []string) int {
 	return len(row)
 }
 
-// A NoHeader is the cause of a file's refusal.
+// A NoHeader is the error for a file that has no header.
 type NoHeader struct{ Columns int }
 
 func (n NoHeader) Error() string {

@@ -6,7 +6,7 @@ import (
 	"sluice/stream/internal/fault"
 )
 
-// Limits bound one input file. Each reader refuses a file as soon as it meets one.
+// Limits bound one input file. Each reader refuses a file as soon as it exceeds a limit.
 type Limits struct {
 	Rows      int64 `json:"rows"       yaml:"rows"`
 	Bytes     int64 `json:"bytes"      yaml:"bytes"` // unpacked
@@ -15,19 +15,19 @@ type Limits struct {
 	Nesting   int64 `json:"nesting"    yaml:"nesting"`
 }
 
-// Widest is the most that each limit can be raised to.
+// Widest returns the highest value that each limit can have.
 func Widest() Limits {
 	return Limits{Rows: 1<<31 - 1, Bytes: 1 << 50, Columns: 1 << 20, CellBytes: 1 << 28, Nesting: 1000}
 }
 
-// CheckSize refuses a file that has been found to have so many rows and unpacked bytes.
+// CheckSize refuses a file with too many rows or unpacked bytes.
 func (l Limits) CheckSize(rows, bytes int64) error {
 	return cmp.Or(
 		check(rows, l.Rows, "it has more than %d rows: split it, or raise limits.rows"),
 		check(bytes, l.Bytes, "it unpacks to more than %d bytes: split it, or raise limits.bytes"))
 }
 
-// CheckUnpacked also refuses what no list is packed as tightly as, long before it would reach the limit.
+// CheckUnpacked is CheckSize for a compressed file. It also refuses a decompression bomb, long before that reaches the limit.
 func (l Limits) CheckUnpacked(packed, unpacked int64) error {
 	const mostTimes, above = 200, 256 << 20
 	if unpacked > above && unpacked/mostTimes > packed {

@@ -12,15 +12,15 @@ import (
 type Run struct {
 	// Fields are named as in the file. A later run may have more at the end.
 	Fields  []arrow.Field
-	Columns []arrow.Array // nil in a run that only tells the fields
+	Columns []arrow.Array // nil in a run that only announces the fields
 	// Lines has each row's line in a text file, its row in a sheet, and else its position from 1.
 	Lines []int
 }
 
-// A Visit is given a file's runs in their order, and at least one.
+// A Visit is called with a file's runs in order, and at least once.
 type Visit func(Run) error
 
-// The most that a run should have.
+// The largest size of a run.
 const (
 	RunRows  = 1 << 17
 	RunBytes = 16 << 20
@@ -35,7 +35,7 @@ func TextFields(names []string) (fields []arrow.Field) {
 	return fields
 }
 
-// Positions overwrites lines with so many numbers, which follow after.
+// Positions overwrites lines with a consecutive number for each row, starting at after+1.
 func Positions(lines []int, after, rows int) []int {
 	for lines = lines[:0]; len(lines) < rows; {
 		lines = append(lines, after+len(lines)+1)
@@ -43,7 +43,7 @@ func Positions(lines []int, after, rows int) []int {
 	return lines
 }
 
-// A Writer writes the rows that keep has true for, or all if it is nil. Close ends the file.
+// A Writer writes the rows for which keep is true, or all rows if keep is nil. Close ends the file.
 type Writer interface {
 	WriteRows(columns []arrow.Array, keep []bool) error
 	Close() error
@@ -57,7 +57,7 @@ func ValueType(column arrow.Array) arrow.Type {
 	return column.DataType().ID()
 }
 
-// Formatters returns one for each column, and nil for a column that is nil.
+// Formatters returns a formatter for each column, and nil for a nil column.
 func Formatters(columns []arrow.Array) []cell.Formatter {
 	formatters := make([]cell.Formatter, len(columns))
 	for i, column := range columns {

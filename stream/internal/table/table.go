@@ -44,8 +44,7 @@ func (b *TextBuilder) Append(cell []byte, null bool) {
 	b.ends = append(b.ends, int32(len(b.text)))
 }
 
-// Take returns the cells so far, of which there must be some, and starts anew.
-// They are valid until the next Append.
+// Take returns the cells so far, and resets the builder, which must not be empty. The array is valid until the next Append.
 func (b *TextBuilder) Take() arrow.Array {
 	data := NewData(arrow.BinaryTypes.String, len(b.ends)-1, b.nulls, b.valid, arrow.Int32Traits.CastToBytes(b.ends), b.text)
 	*b = TextBuilder{valid: b.valid[:0], text: b.text[:0], ends: b.ends[:0]}

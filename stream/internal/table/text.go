@@ -13,11 +13,11 @@ import (
 
 // A TextCheck finds the bytes that were not valid in a file's encoding.
 type TextCheck struct {
-	// Encoding is the one that it has been decoded from, in which case they are U+FFFD. It is empty for UTF-8.
+	// Encoding is the encoding that the text was decoded from, which turned invalid bytes into U+FFFD. It is empty for UTF-8.
 	Encoding string
 }
 
-// Check takes text whose first line has that number. Unless it is final, it may end inside a character.
+// Check refuses invalid text. line is the number of its first line. Unless final is true, the text may end inside a character.
 func (c TextCheck) Check(text []byte, final bool, lineMark []byte, line int) error {
 	for back := 1; !final && back < utf8.UTFMax && back <= len(text); back++ {
 		if tail := text[len(text)-back:]; utf8.RuneStart(tail[0]) && !utf8.FullRune(tail) {
@@ -36,7 +36,7 @@ func (c TextCheck) Check(text []byte, final bool, lineMark []byte, line int) err
 		line+bytes.Count(text[:at], lineMark), cmp.Or(c.Encoding, "UTF-8"))
 }
 
-// CheckStart is for the start of a file.
+// CheckStart is Check for the start of a file. It also detects UTF-16 without a byte order mark.
 func (c TextCheck) CheckStart(text []byte, final bool, lineMark []byte) error {
 	if len(text) > 3 && (text[0] == 0) != (text[1] == 0) && (text[2] == 0) == (text[0] == 0) && (text[3] == 0) == (text[1] == 0) {
 		return fault.Refusef("line 1 has a zero in every other byte, as UTF-16 without its mark does: pass --encoding utf-16le or utf-16be")

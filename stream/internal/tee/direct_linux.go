@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// newRing lies in huge pages if it can get them, which lets the disk take a block in one request.
+// newRing asks for huge pages, which let the disk take a block in one request.
 func newRing() *[ringSize]byte {
 	const hugePage = 2 << 20
 	memory := make([]byte, ringSize+hugePage)

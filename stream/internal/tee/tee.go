@@ -23,8 +23,8 @@ type File interface {
 
 // A Writer passes each block from one file to the next, so only the last may change its bytes.
 type Writer struct {
-	// Direct has whole blocks bypass the page cache where the system allows it. To fill the
-	// cache can take a fifth of an audit's processor time, and pays only if the file is read at once.
+	// Direct makes whole blocks bypass the page cache, where the system allows it. Filling the cache can
+	// take a fifth of an audit's CPU time, and helps only if the file is read soon afterwards.
 	Direct bool
 
 	ring               *[ringSize]byte // holds each byte at its offset in the files, so both are aligned alike
@@ -79,7 +79,7 @@ func (w *Writer) Write(p []byte) (written int, _ error) {
 	return written, w.err
 }
 
-// ReadFrom spares [io.Copy] a buffer of its own.
+// ReadFrom lets [io.Copy] work without a buffer of its own.
 func (w *Writer) ReadFrom(source io.Reader) (written int64, _ error) {
 	for w.err == nil {
 		room := w.room()

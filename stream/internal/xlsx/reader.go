@@ -15,7 +15,7 @@ type Options struct {
 	Sheet  string // if empty, the one that has a table
 	Header table.Header
 	Limits table.Limits
-	// Found is told the sheet, whether there are others, and the row of the header, or zero.
+	// Found is called with the sheet's name, whether there are other sheets, and the header's row, or zero.
 	Found func(sheet string, amongOthers bool, headerRow int)
 }
 
@@ -98,7 +98,7 @@ func (r *runs) flush() error {
 	return r.visit(run)
 }
 
-// chooseSheet never takes one of several that look alike, which would lose the others' rows unseen.
+// chooseSheet fails if several sheets have a table, because picking one would silently lose the others' rows.
 func (w *workbook) chooseSheet(o Options) (chosen sheetEntry, best table.Start, _ error) {
 	var all, alike []string
 	named := slices.IndexFunc(w.sheets, func(s sheetEntry) bool {

@@ -89,7 +89,7 @@ func columnNumber(reference string) (number int) {
 	return number
 }
 
-// readCell gives the value, and not what its format would show, but for a date.
+// readCell returns the cell's value, not its formatted text. Only dates are formatted.
 func (s *sheet) readCell(start *xml.StartElement) (_ []byte, err error) {
 	before, hasFormula := len(s.text), false
 	if s.text, hasFormula, err = s.tokens.appendText(s.text, "c"); err != nil {

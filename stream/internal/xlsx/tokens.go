@@ -38,7 +38,7 @@ func (t *tokens) next() (xml.Token, error) {
 	return token, err
 }
 
-// nextStart returns nil at the end of the element around.
+// nextStart returns the next start tag, or nil at the end of the enclosing element.
 func (t *tokens) nextStart(around string) (*xml.StartElement, error) {
 	for {
 		token, err := t.next()
@@ -56,7 +56,7 @@ func (t *tokens) drain() error {
 	return err
 }
 
-// appendText reads a cell or a shared string, without the hints at how it is pronounced.
+// appendText reads a cell or a shared string, without its phonetic hints.
 func (t *tokens) appendText(text []byte, element string) (_ []byte, hasFormula bool, _ error) {
 	start, inText, inHint := len(text), false, false
 	for {

@@ -1,7 +1,7 @@
 // Package xlsx reads and writes Excel's workbooks.
 //
-// It writes with excelize, and reads the XML itself: that library's streaming reader
-// does not tell a date from a number, passes over damage, and has no bound on a cell.
+// It writes with excelize, but reads the XML itself: that library's streaming reader cannot tell a
+// date from a number, ignores damage, and does not limit a cell's size.
 package xlsx
 
 import (
@@ -123,7 +123,7 @@ func (w *workbook) readStyles(part string) error {
 		Cells []format `xml:"cellXfs>xf"`
 	}
 	err := w.decode(part, &styles)
-	// Neither text in quotes nor a colour says anything, and [h] is a duration.
+	// Quoted text and colours in a format do not make it a date, and [h] is a duration.
 	literal, duration := regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]`), regexp.MustCompile(`\[(h+|m+|s+)\]`)
 	own := map[int]bool{}
 	for _, f := range styles.Own {
@@ -137,7 +137,7 @@ func (w *workbook) readStyles(part string) error {
 	return err
 }
 
-// sharedStrings are those that cells refer to by their position.
+// sharedStrings are the strings that cells refer to by position.
 type sharedStrings struct {
 	text []byte
 	ends []int32

@@ -18,7 +18,7 @@ import (
 	"sluice/stream/internal/table"
 )
 
-// MaxRows is how many a sheet holds under its header.
+// MaxRows is how many rows a sheet holds below its header.
 const MaxRows = excelize.TotalRows - 1
 
 // CheckRows refuses more than [MaxRows].
@@ -31,7 +31,7 @@ func CheckRows(rows int) error {
 
 // The styles of cells.
 const (
-	styleText = iota // in which Excel does not even take a cell that is edited for a formula
+	styleText = iota // Excel never treats this style as a formula, even after an edit
 	styleWhole
 	styleDate
 	styleTime
@@ -50,7 +50,7 @@ type Writer struct {
 	text   []byte
 }
 
-// NewWriter writes the header. Nothing reaches out before Close, and [Writer.Discard] must follow.
+// NewWriter writes the header. Nothing is written to out before Close. Always call [Writer.Discard] afterwards.
 func NewWriter(out io.Writer, fields []arrow.Field) (w *Writer, err error) {
 	w = &Writer{out: out, book: excelize.NewFile(), fields: fields, cells: make([]any, len(fields))}
 	for i, style := range [styleCount]*excelize.Style{{NumFmt: 49}, {NumFmt: 1}, {CustomNumFmt: new("yyyy-mm-dd")}, {CustomNumFmt: new("yyyy-mm-dd hh:mm:ss")}} {
@@ -100,7 +100,7 @@ func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 
 func (w *Writer) cellOf(text string, kind arrow.Type) any {
 	switch {
-	case kind == arrow.FLOAT32 && strings.Contains(text, "e+"): // its last digits are made up
+	case kind == arrow.FLOAT32 && strings.Contains(text, "e+"): // its last digits are not real
 	case kind == arrow.BOOL:
 		return text == "true"
 	case arrow.IsInteger(kind), arrow.IsFloating(kind), arrow.IsDecimal(kind):
