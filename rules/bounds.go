@@ -54,7 +54,7 @@ func readBound(text string, date arrow.Date32, value *float64, isDate *bool) err
 	} else if day, err := (cell.Conventions{}).Day([]byte(text)); err == nil {
 		*value, *isDate = float64(day), true
 	} else {
-		return fmt.Errorf("%q is no bound: write a number, a date as YYYY-MM-DD, or days from the batch's date, as in date-30", text)
+		return fmt.Errorf("%q is not a valid min or max: write a number, a date as YYYY-MM-DD, or days from the batch's date, as in date-30", text)
 	}
 	return nil
 }

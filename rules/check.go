@@ -36,7 +36,7 @@ func newCellCheck(r Rule, given Given) (c *cellCheck, err error) {
 	c = &cellCheck{Rule: r, in: newKeySet(r.In), notIn: newKeySet(r.NotIn)}
 	if r.Regex != "" {
 		if _, err := regexp.Compile(r.Regex); err != nil {
-			return nil, fmt.Errorf("%w: mend it, in the syntax of RE2", err)
+			return nil, fmt.Errorf("%w: fix it, using RE2 syntax", err)
 		}
 		if c.regex, err = regexp.Compile(`^(?:` + r.Regex + `)$`); err != nil {
 			return nil, err

@@ -52,7 +52,7 @@ func (p Profile) Validate() error {
 		return errors.New("region names no column to check: set region.province, region.area_code or both")
 	}
 	if len(p.Cooldowns) == 0 {
-		return errors.New("cooldown is an empty list: to do without one, write cooldown: {days: 0}")
+		return errors.New("cooldown is an empty list: to turn it off, write cooldown: {days: 0}")
 	}
 	for _, cooldown := range p.Cooldowns {
 		if err := cooldown.Validate(); err != nil {

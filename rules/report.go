@@ -151,7 +151,7 @@ func (p Profile) validateMetric(m Metric, taken []string) error {
 	case len(kinds) != 1 || m.Ratio != nil && (len(m.Ratio) != 2 || slices.Contains(m.Ratio, "")):
 		return errors.New("it needs one of count: rows, count: COLUMN, sum: COLUMN, mean: COLUMN and ratio: [A, B]")
 	case slices.ContainsFunc(m.terms(nil), func(t term) bool { return t.column == okColumn || t.column == tagsColumn }):
-		return errors.New("the verdicts go in when, as in {count: rows, when: {column: audit_ok, in: [true]}}")
+		return errors.New("audit_ok and audit_tags can only be used in when, as in {count: rows, when: {column: audit_ok, in: [true]}}")
 	case slices.ContainsFunc(m.terms(nil), func(t term) bool { return t.kind == sumNumbers && p.isPhone(t.column) }):
 		return errors.New("a sum of phones would show a number to whoever reads a report: count them")
 	case m.When == nil:

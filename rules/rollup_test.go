@@ -82,7 +82,7 @@ func TestWrongReports(t *testing.T) {
 		"of that name already": {Metrics: []Metric{{Name: "dnd", Count: "rows"}}},
 		"it needs one of":      {Metrics: []Metric{{Name: "m", Sum: "a", Mean: "a"}}},
 		"a sum of phones":      {Metrics: []Metric{{Name: "m", Mean: "Phone"}}},
-		"go in when":           {Metrics: []Metric{{Name: "m", Sum: "audit_ok"}}},
+		"can only be used in when":           {Metrics: []Metric{{Name: "m", Sum: "audit_ok"}}},
 		`is never "dns"`:       {Metrics: []Metric{{Name: "m", Count: "rows", When: &When{Column: "audit_tags", In: []string{"dns"}}}}},
 	} {
 		profile := plainProfile()

@@ -35,9 +35,9 @@ func (s *Sample) validate() error {
 	case s.Size < 0 || s.Fraction < 0 || s.Fraction > 1:
 		return errors.New("sample: size cannot be negative, and fraction must be from 0 to 1")
 	case s.Size > 0 && s.Fraction > 0, s.Size == 0 && s.Fraction == 0 && !hasQuotas:
-		return errors.New("sample needs a size, a fraction or quotas, and not both of the first two")
+		return errors.New("sample needs a size, a fraction or quotas, and cannot have both a size and a fraction")
 	case hasQuotas && len(s.By) == 0, len(s.Quotas.Sizes) > 0 && len(s.By) > 1:
-		return errors.New("sample: quotas need by and, for more than one column, a file")
+		return errors.New("sample: quotas need by. If by has several columns, they must be in a file")
 	}
 	return nil
 }

@@ -152,7 +152,7 @@ func (c *checker) checkColumns(p *plan, known bool) {
 	case known:
 		c.add("columns", target.Passed, "all %d fit", len(p.columns))
 	default:
-		c.add("columns", target.Passed, "sluice's own fit: add --like FILE to check those of a list")
+		c.add("columns", target.Passed, "sluice's own columns fit: add --like FILE to check a list's columns too")
 	}
 	if p.table.Exists() && !p.table.Indexed && !p.table.Partitioned {
 		c.add("index", target.Warning, "counts and deletes will read the whole table: index it on (%s, %s)", target.LoadColumn, target.RowColumn)

@@ -132,7 +132,7 @@ func (c *connection) load(ctx context.Context) error {
 	}
 }
 
-var errWithdrawnLater = target.Errorf(target.Fatal, "the ledger says that this load is withdrawn, as a later state must have done: undo the batch here too, or run sluice batch deliver --again")
+var errWithdrawnLater = target.Errorf(target.Fatal, "the ledger says that this load is withdrawn, probably by a newer copy of the state folder: undo the batch here too, or run sluice batch deliver --again")
 
 // proceed first amends the rows that are already loaded, so that the view never gains a withdrawn row.
 func (c *connection) proceed(ctx context.Context) (err error) {

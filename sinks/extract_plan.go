@@ -32,7 +32,7 @@ func (s Selection) validate(origins []Origin) error {
 		if !o.Address.IsDatabase() {
 			return badSelection("%s is not a database: give a URL that starts with oracle://, postgres:// or sqlite:", o.Name)
 		} else if slices.ContainsFunc(origins[:i], func(other Origin) bool { return other.Address.String() == o.Address.String() }) {
-			return badSelection("%s is given twice, and so would its rows be: leave one out", o.Name)
+			return badSelection("%s is given twice, so its rows would be read twice: leave one out", o.Name)
 		}
 	}
 	return nil
@@ -108,7 +108,7 @@ func (d *database) open(ctx context.Context, s Selection, oneOfSeveral bool) (sh
 		if s.Only != nil {
 			at := findColumn(table.Columns, nil, s.Only.Column)
 			if at < 0 {
-				return nil, badSelection("table %s has no column %q: mend batch_column", table.Table, s.Only.Column)
+				return nil, badSelection("table %s has no column %q: fix batch_column", table.Table, s.Only.Column)
 			}
 			sh.query.Where = target.Quote(table.Columns[at].Name) + " = " + d.Address.dialect.Literal(s.Only.Value)
 		}

@@ -109,7 +109,7 @@ func (at *position) parse(rows [][]string) error {
 func parseNumbers(texts []string, into ...*int64) (err error) {
 	for i, number := range into {
 		if *number, err = strconv.ParseInt(texts[i], 10, 64); err != nil {
-			return target.Errorf(target.Fatal, "the database has something else where sluice wrote a whole number: %w", err)
+			return target.Errorf(target.Fatal, "the database returned another value where sluice wrote a whole number: %w", err)
 		}
 	}
 	return nil

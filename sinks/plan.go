@@ -144,7 +144,7 @@ func (p *plan) fit() error {
 	} else if len(faults) > 8 {
 		faults = append(faults[:8], fmt.Sprintf("and %d more", len(faults)-8))
 	}
-	return misfit("the batch does not fit the table %s: %s. Mend the file, or alter the table: sluice sink ddl --like FILE prints one that fits", p.table.Table, strings.Join(faults, "; "))
+	return misfit("the batch does not fit the table %s: %s. Fix the file, or alter the table: sluice sink ddl --like FILE prints one that fits", p.table.Table, strings.Join(faults, "; "))
 }
 
 func (l *Load) checkTypes() error {
@@ -200,7 +200,7 @@ func (p *plan) layoutFaults() []string {
 	case !layout.Partitioned && p.table.Partitioned:
 		return []string{"it is partitioned by " + target.LoadColumn + ", so the target needs partitioned: true"}
 	case layout.Partitioned && layout.Parallel == 0 && p.table.Unstageable != "":
-		return []string{"a staging table cannot share with it " + p.table.Unstageable}
+		return []string{"a staging table cannot copy one of its features, namely " + p.table.Unstageable}
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func (m Mailbox) withTables(ctx context.Context, work func(context.Context, mail
 		if r.ends, err = conn.Describe(ctx, Table{Name: m.Ends}.name(d)); err != nil {
 			return err
 		} else if findColumn(r.ends.Columns, nil, m.BatchColumn) < 0 {
-			return target.Errorf(target.Fatal, "there is no table %q with a column %q: mend end_table or batch_column", m.Ends, m.BatchColumn)
+			return target.Errorf(target.Fatal, "there is no table %q with a column %q: fix end_table or batch_column", m.Ends, m.BatchColumn)
 		}
 		if r.replies, err = conn.Describe(ctx, Table{Name: m.Replies}.name(d)); err == nil && !r.replies.Exists() {
 			r.replies.Table, err = spell(d, r.replies.Table)

@@ -70,7 +70,7 @@ func (s Settings) Validate() error {
 	}
 	a, err := ParseAddress(s.URL)
 	if err == nil && !a.IsDatabase() && s.Health.Query != "" {
-		return errors.New("only a database answers a query: leave out health, and set rows_per_second")
+		return errors.New("health.query works only with a database: leave out health, and set rows_per_second")
 	}
 	return err
 }

@@ -149,7 +149,7 @@ func (w *writer) commit(ctx context.Context, chunk []target.Row, trial bool) err
 		case err != nil:
 			return err
 		case arrived != int64(len(chunk)):
-			return target.Errorf(target.Refused, "the database left it out without an error, as a trigger can")
+			return target.Errorf(target.Refused, "the database dropped the row without an error, perhaps in a trigger")
 		case trial:
 			return errTrial
 		}

@@ -90,7 +90,7 @@ type pebbleLogger struct{ fatal func(error) }
 func (pebbleLogger) Infof(format string, args ...any) { slog.Debug(fmt.Sprintf(format, args...)) }
 
 func (l pebbleLogger) Fatalf(format string, args ...any) {
-	err := fmt.Errorf("the state cannot be written (%s): see that its disk has room, and try again", fmt.Sprintf(format, args...))
+	err := fmt.Errorf("the state cannot be written (%s): check that its disk has free space, and try again", fmt.Sprintf(format, args...))
 	if l.fatal != nil {
 		l.fatal(err)
 	}

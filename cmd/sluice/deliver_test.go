@@ -193,7 +193,7 @@ func TestAnOptOutAndAnErasureOvertakeARunningLoad(t *testing.T) {
 	w.sluice("erase", "13800004999")
 	w.sluice("sink", "pause", "crm")
 	w.until(func(d stream.Delivery) bool { return strings.HasPrefix(d.Waiting, "paused") })
-	w.wantIn(w.fails(0, "erase", "13800000001"), "it follows when the sink goes on")
+	w.wantIn(w.fails(0, "erase", "13800000001"), "it will be applied when the sink continues")
 	_, _ = run.Process.Kill(), run.Wait()
 	w.sluice("sink", "resume", "crm")
 	w.sluice("sink", "rate", "crm", "0")

@@ -92,7 +92,7 @@ func TestRunStreamsToTheServiceAndGivesTheSame(t *testing.T) {
 	}
 	served.wantIn(served.fails(2, "run", "absent.csv", "dt=20260701/part-1.csv"), "file      part-1.csv")
 	served.write("other.yaml", "")
-	served.wantIn(served.fails(2, "run", "odd.csv", "--config", "other.yaml"), "its configuration rules")
+	served.wantIn(served.fails(2, "run", "odd.csv", "--config", "other.yaml"), "uses the configuration of")
 	served.wantIn(served.fails(2, "serve", "--country", "CN"), "another sluice serve")
 	served.wantIn(served.sluice("explain", "13800000001"), "2026-07-01")
 	served.wantIn(alone.fails(1, "status"), "no service runs")

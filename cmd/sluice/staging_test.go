@@ -42,7 +42,7 @@ sinks: {crm: {url: "sqlite:crm.db"}}
 defaults: {phone: {country: CN}, hold_above: 0.9, deliver: {sink: crm, table: calls}}
 profiles: {nps: {}, other: {}}`, url, prefix))
 	s := w.serve()
-	w.eventually("shown", func() bool { return strings.Contains(w.sluice("status"), "mend end_table") })
+	w.eventually("shown", func() bool { return strings.Contains(w.sluice("status"), "fix end_table") })
 
 	// A batch without its end is left alone, and one with another count is refused until its reply is deleted.
 	do("CREATE TABLE @ends (batch_id integer, row_count integer, batch_date date, profile text)", "INSERT INTO @ends VALUES (1, 3, '2026-07-01', NULL), (2, 2, NULL, 'other'), (3, 1, NULL, NULL)")

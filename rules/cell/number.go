@@ -33,7 +33,7 @@ func (c Conventions) Validate() error {
 var (
 	ErrUnreadable  = errors.New("it cannot be read")
 	ErrDateOrder   = errors.New("day and month are never guessed: write the year first, or set --date-order or input.date_order to dmy or mdy")
-	errEpoch       = errors.New(`milliseconds since 1970 do not tell their zone: export dates as text, in pandas with date_format="iso"`)
+	errEpoch       = errors.New(`milliseconds since 1970 have no time zone: export dates as text, in pandas with date_format="iso"`)
 	ErrDecimalMark = errors.New(`it has the other decimal mark: set input.decimal to "," or ".", as the file has it`)
 )
 

@@ -47,7 +47,7 @@ func EnsureLog(ctx context.Context, client *kgo.Client, topic string) error {
 	}
 	// If the cluster creates topics on first use, another client may have created this one without compaction.
 	if policy, _ := Config(ctx, client, topic, "cleanup.policy"); policy != "compact" && policy != "" {
-		return fmt.Errorf("topic %s would lose its records in time (%w): set its cleanup.policy to compact", topic, errNotCompacted)
+		return fmt.Errorf("topic %s would eventually lose its records (%w): set its cleanup.policy to compact", topic, errNotCompacted)
 	}
 	return nil
 }

@@ -93,7 +93,7 @@ func (h handler) engineFor(c call) (*stream.Engine, error) {
 	reading := c.reading()
 	switch {
 	case c.remote && own+login != "":
-		return nil, badRequest("settings can name files, so only a command on the server may bring its own")
+		return nil, badRequest("settings can name files, so only a command on the server may send its own")
 	case own != "":
 		text, err := url.QueryUnescape(own)
 		settings = stream.Settings{}

@@ -40,7 +40,7 @@ const leastTokenLength = 16
 func (n Network) Validate() error {
 	switch {
 	case n.ReadToken != "" && (n.Token == "" || n.Token == n.ReadToken):
-		return errors.New("read_token needs a token beside it, and another one")
+		return errors.New("read_token needs token to be set too, and the two must differ")
 	case n.Token != "" && len(n.Token) < leastTokenLength, n.ReadToken != "" && len(n.ReadToken) < leastTokenLength:
 		return fmt.Errorf("a token has at least %d characters: make one with openssl rand -hex 16", leastTokenLength)
 	case (n.TLS.Cert == "") != (n.TLS.Key == ""):
@@ -109,7 +109,7 @@ func (g *gate) check(r *http.Request, needed access) (status int, refusal string
 	switch {
 	case needed == anyone:
 	case isForeign(r):
-		return http.StatusForbidden, "a page of another site may not call sluice"
+		return http.StatusForbidden, "a page from another site may not call sluice"
 	case g.Token == "" && !isLoopback(r.Host): // guards against DNS rebinding
 		return http.StatusForbidden, "without a token, sluice answers only to localhost and loopback addresses: set http.token to put a proxy in front"
 	case g.Token == "", matches(given, g.Token):

@@ -14,7 +14,7 @@ paths:
       responses: {"200": {$ref: "#/components/responses/Health"}}
   /readyz:
     get:
-      summary: Whether it takes batches from all its ways in
+      summary: Whether the service accepts batches from all of its sources
       security: []
       responses: {"200": {$ref: "#/components/responses/Health"}, "503": {$ref: "#/components/responses/Health"}}
   /openapi.yaml:
@@ -45,7 +45,7 @@ paths:
     get:
       summary: sluice batch list
       security: *readers
-      parameters: [&last {name: last, in: query, description: "Only the latest so many", schema: &count {type: integer}}]
+      parameters: [&last {name: last, in: query, description: "Return only this many of the latest", schema: &count {type: integer}}]
       responses:
         "200":
           description: In the order of their commits, and without their roll-ups
@@ -53,12 +53,12 @@ paths:
         default: *problem
     post:
       summary: sluice run
-      description: Answers once the batch is recorded, and delivers it in the background. The same batch again is a replay.
+      description: Answers once the batch is recorded, and delivers it in the background. Sending the same batch again returns its first receipt.
       parameters:
-        - &name {name: name, in: query, description: "A file name, whose extension says the format. Nothing is opened by it", schema: &text {type: string}}
-        - &profile {name: profile, in: query, description: "Needed if there are several", schema: *text}
+        - &name {name: name, in: query, description: "A file name, whose extension sets the format. The server opens no file with this name", schema: &text {type: string}}
+        - &profile {name: profile, in: query, description: "Required if several profiles are configured", schema: *text}
         - &sender {name: sender, in: query, schema: *text}
-        - &batch {name: batch, in: query, description: "The id. The default is made from the content", schema: *text}
+        - &batch {name: batch, in: query, description: "The batch's id. The default is derived from the content", schema: *text}
         - &date {name: date, in: query, schema: &day {type: string, format: date}}
         - &replace {name: replace, in: query, schema: &flag {type: boolean}}
         - &contacts {name: contacts, in: query, description: "What becomes of the old version's contacts", schema: {type: string, enum: [free, keep]}}
@@ -67,23 +67,23 @@ paths:
         - {name: table, in: query, schema: *text}
         - {name: rows, in: query, description: "Which rows the sink or out gets", schema: {type: string, enum: [all, ok, failed]}}
         - {name: out, in: query, description: "With dry_run, a file name. The answer is then the tagged rows in that format", schema: *text}
-        - {name: expect_rows, in: query, description: "The batch is refused if it has another number", schema: *count}
-        - {name: sha256, in: query, description: "The batch is refused if the file has another", schema: *text}
+        - {name: expect_rows, in: query, description: "The batch is refused unless it has this many rows", schema: *count}
+        - {name: sha256, in: query, description: "The batch is refused unless the file has this SHA-256", schema: *text}
         - &country {name: country, in: query, schema: *text}
         - &phoneColumn {name: phone_column, in: query, schema: *text}
         - &encoding {name: encoding, in: query, schema: *text}
         - &delimiter {name: delimiter, in: query, schema: *text}
-        - &format {name: format, in: query, description: "In place of the name's extension", schema: *text}
+        - &format {name: format, in: query, description: "Overrides the extension of name", schema: *text}
         - &lineEnd {name: line_end, in: query, schema: *text}
         - &escape {name: escape, in: query, schema: *text}
         - &sheet {name: sheet, in: query, schema: *text}
-        - &columns {name: columns, in: query, description: "The names, with commas, for a file without a header", schema: *text}
+        - &columns {name: columns, in: query, description: "Comma-separated column names, for a file without a header", schema: *text}
         - &dateOrder {name: date_order, in: query, schema: {type: string, enum: [dmy, mdy, ymd]}}
-        - &outFormat {name: out_format, in: query, description: "In place of the output's extension", schema: *text}
+        - &outFormat {name: out_format, in: query, description: "Overrides the extension of the output's name", schema: *text}
         - &outEncoding {name: out_encoding, in: query, schema: *text}
         - &outDelimiter {name: out_delimiter, in: query, schema: *text}
         - &outLineEnd {name: out_line_end, in: query, schema: *text}
-        - &raw {name: raw, in: query, description: "Escape no formula in CSV", schema: *flag}
+        - &raw {name: raw, in: query, description: "Do not escape formulas in CSV", schema: *flag}
       requestBody:
         required: true
         description: The file, or a form whose files are the parts of one batch
@@ -106,11 +106,11 @@ paths:
         default: *problem
   /v1/batches/{id}/wait:
     get:
-      summary: The receipt, once nothing more runs for the batch or the time has passed
+      summary: Wait until the batch has no running work or the time has passed, and return its receipt
       security: *readers
-      parameters: [*id, {name: for, in: query, description: "Such as 30s", schema: *text}]
+      parameters: [*id, {name: for, in: query, description: "The longest time to wait, such as 30s", schema: *text}]
       responses:
-        "200": {description: How it stands, content: {application/json: {schema: {$ref: "#/components/schemas/Standing"}}}}
+        "200": {description: The receipt and whether work is still running, content: {application/json: {schema: {$ref: "#/components/schemas/Standing"}}}}
         default: *problem
   /v1/batches/{id}/rows:
     get:
@@ -126,7 +126,7 @@ paths:
       parameters:
         - *id
         - {name: rows, in: query, schema: {type: string, enum: [failed, ok, all], default: failed}}
-        - {name: after, in: query, description: "The number of the last row of the page before", schema: *count}
+        - {name: after, in: query, description: "The number of the last row of the previous page", schema: *count}
         - {name: limit, in: query, schema: {type: integer, default: 50, maximum: 500}}
       responses:
         "200": {description: The page, content: {application/json: {schema: {$ref: "#/components/schemas/Page"}}}}
@@ -145,14 +145,14 @@ paths:
   /v1/batches/{id}/undo:
     post: {summary: sluice batch undo, parameters: [*id, *contacts], responses: *receiptAnswer}
   /v1/batches/{id}/deliver:
-    post: {summary: sluice batch deliver, parameters: [*id, {name: again, in: query, description: Remove its rows from the targets and load them anew, schema: {type: boolean}}], responses: *receiptAnswer}
+    post: {summary: sluice batch deliver, parameters: [*id, {name: again, in: query, description: Remove its rows from the targets and load them again, schema: {type: boolean}}], responses: *receiptAnswer}
   /v1/sinks:
     get:
       summary: sluice sink list
       security: *readers
       responses:
         "200":
-          description: By name
+          description: The sinks, sorted by name
           content: {application/json: {schema: {type: object, properties: {sinks: {type: array, items: &sink {$ref: "#/components/schemas/SinkStatus"}}}}}}
         default: *problem
   /v1/sinks/history:
@@ -162,7 +162,7 @@ paths:
       parameters: [{name: sink, in: query, required: true, schema: *text}]
       responses:
         "200":
-          description: From the oldest on
+          description: The samples, oldest first
           content: {application/json: {schema: {type: object, properties: {samples: {type: array, items: {$ref: "#/components/schemas/Sample"}}}}}}
         default: *problem
   /v1/sinks/pause:
@@ -175,14 +175,14 @@ paths:
   /v1/sinks/resume:
     post: {summary: sluice sink resume, requestBody: *order, responses: *sinkAnswer}
   /v1/sinks/rate:
-    post: {summary: "sluice sink rate. Without rows_per_second, the configured one", requestBody: *order, responses: *sinkAnswer}
+    post: {summary: "sluice sink rate. Without rows_per_second, the configured rate applies again", requestBody: *order, responses: *sinkAnswer}
   /v1/sinks/ddl:
     post:
       summary: sluice sink ddl
       requestBody: &choice {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TargetChoice"}}}}
       responses: &targetAnswer
         "200":
-          description: One for each target
+          description: One report for each target
           content: {application/json: {schema: {type: object, properties: {targets: {type: array, items: {$ref: "#/components/schemas/TargetReport"}}}}}}
         default: *problem
   /v1/sinks/check:
@@ -230,12 +230,12 @@ paths:
         [{name: number, in: query, required: true, schema: *text}, *profile, {name: quick, in: query, description: "Read only the batches that released it", schema: *flag},
          *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
       responses:
-        "200": {description: All that is known of it, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        "200": {description: All that is known about the number, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
         default: *problem
   /v1/erase:
     post:
       summary: sluice erase
-      description: Answers once the state folder has no trace. The targets of its batches follow in the background.
+      description: Answers once the person's data is gone from the state folder. The targets are updated in the background.
       parameters: *reading
       requestBody: {required: true, content: {application/json: {schema: {type: object, required: [number], properties: {number: *text}}}}}
       responses:
@@ -246,11 +246,11 @@ paths:
       summary: sluice report
       security: *readers
       parameters:
-        - {name: by, in: query, description: "With commas: batch, profile, sender, date, month, and the columns of report.by", schema: {type: string, default: profile}}
+        - {name: by, in: query, description: "Comma-separated. Any of batch, profile, sender, date, month, and the columns of report.by", schema: {type: string, default: profile}}
         - {name: from, in: query, schema: *day}
         - {name: to, in: query, schema: *day}
-        - {name: profile, in: query, description: "Names, with commas", schema: *text}
-        - {name: batch, in: query, description: "Ids, with commas", schema: *text}
+        - {name: profile, in: query, description: "Comma-separated profile names", schema: *text}
+        - {name: batch, in: query, description: "Comma-separated batch ids", schema: *text}
         - {name: name, in: query, description: "A file name. The answer is then a table in that format", schema: *text}
         - *outFormat
         - *outEncoding
@@ -263,12 +263,12 @@ paths:
   /v1/log:
     get:
       summary: sluice log
-      description: A change is logged under the caller's address, after any name in the header Sluice-Actor.
+      description: A change is logged under the name in the Sluice-Actor header, if there is one, followed by the caller's address.
       security: *readers
       parameters: [*last]
       responses:
         "200":
-          description: From the latest back
+          description: The changes, newest first
           content: {application/json: {schema: {type: object, properties: {changes: {type: array, items: {$ref: "#/components/schemas/Change"}}}}}}
         default: *problem
   /v1/backup:
@@ -287,7 +287,7 @@ paths:
       summary: sluice purge
       parameters: [*dryRun]
       responses:
-        "200": {description: What went, content: {application/json: {schema: {$ref: "#/components/schemas/Purge"}}}}
+        "200": {description: What was removed, content: {application/json: {schema: {$ref: "#/components/schemas/Purge"}}}}
         default: *problem
 components:
   securitySchemes:
@@ -298,7 +298,7 @@ components:
     Problem:
       description: >-
         400 a wrong call, 401 and 403 not allowed, 404 no such thing, 422 input refused and nothing recorded, 500 try again.
-        A batch that was read has the fields of its receipt too.
+        If the batch was read, the error also has the fields of its receipt.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   schemas:
     Error:
@@ -379,7 +379,7 @@ components:
         table: *text
         columns:
           type: array
-          description: Those of sluice sink ddl --like. Without them, those of the profile's last batch
+          description: The columns, as from sluice sink ddl --like. The default is the columns of the profile's last batch
           items:
             type: object
             properties:
@@ -442,7 +442,7 @@ components:
         masked: *flag
     Report:
       type: object
-      description: A receipt has one only if its profile groups by a column, or has a metric
+      description: A receipt has a report only if its profile groups by a column, or has a metric
       properties:
         by: *texts
         tags: *texts

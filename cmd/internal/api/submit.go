@@ -84,7 +84,7 @@ func (c call) eachFile(name string, visit func(name string, content io.Reader) e
 	form, err := c.MultipartReader()
 	if errors.Is(err, http.ErrNotMultipart) {
 		if name == "" {
-			return badRequest("name is missing: give the file's, whose extension says its format, as in ?name=june.csv")
+			return badRequest("name is missing: give the file's name, whose extension sets the format, as in ?name=june.csv")
 		}
 		return visit(name, c.Body)
 	}

@@ -67,9 +67,9 @@ func reportPending(id string, left []stream.Delivery, serving bool) (unfinished 
 		text := fmt.Sprintf("the change is recorded, and table %s of %s does not have it yet for batch %s (%s)", d.Table, d.Sink, id, printable(cmp.Or(d.Error, d.Waiting)))
 		// An unfinished load applies the change before its rows appear in the view.
 		if d.Error == "" && (serving || d.Status == stream.StatusDelivering) {
-			notify("%s: it follows when the sink goes on", text)
+			notify("%s: it will be applied when the sink continues", text)
 		} else {
-			unfinished = errors.Join(unfinished, fmt.Errorf("%s: once that is mended, run the same command again", text))
+			unfinished = errors.Join(unfinished, fmt.Errorf("%s: once that is fixed, run the same command again", text))
 		}
 	}
 	return unfinished

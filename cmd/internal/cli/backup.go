@@ -14,8 +14,8 @@ func (a *app) backupCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write the whole state to one file, also while the service runs",
-		Long: `Write the DND list, the contacts, the batches and their rows as of one moment, as a zip
-file that only you can read. It has no configuration and no password.`,
+		Long: `Write a consistent copy of the DND list, the contacts, the batches and their rows to a zip
+file that only you can read. The file holds no configuration and no passwords.`,
 		Example: "  sluice backup /mnt/backups/sluice-$(date +%F).zip",
 		Run: a.action(func(ctx context.Context, args []string) error {
 			if err := a.needState(); err != nil {
@@ -33,12 +33,12 @@ func (a *app) restoreCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Fill an empty state folder from a backup",
-		Long: `Fill an empty state folder from a backup. It lacks the opt-outs and the contacts that came
-later, so without --confirm it only says so, and exits with 4.`,
+		Long: `Fill an empty state folder from a backup. A backup lacks all later opt-outs and contacts.
+So without --confirm, the command only prints a warning and exits with 4.`,
 		Example: "  sluice restore sluice-2026-06-30.zip --state /var/lib/sluice --confirm",
 		Run:     a.action(func(ctx context.Context, args []string) error { return a.restore(ctx, args[0], confirm) }),
 	}
-	command.Flags().BoolVar(&confirm, "confirm", false, "go on, though later opt-outs and contacts are missing")
+	command.Flags().BoolVar(&confirm, "confirm", false, "restore, although later opt-outs and contacts are missing")
 	return command
 }
 
@@ -54,7 +54,7 @@ func (a *app) restore(ctx context.Context, path string, confirm bool) error {
 	defer backup.Close()
 	taken := backup.Time.Format(momentLayout)
 	notify(`this backup is of %s. All later opt-outs and contacts are missing from it, and people who were erased since are back.
-Before the next batch, bring those in again with dnd import, history import and erase, or they could be called. sluice verify lists the later loads`, taken)
+Before the next batch, repeat those changes with dnd import, history import and erase, or those people could be called. sluice verify lists the later loads`, taken)
 	if !confirm {
 		a.status = exitUndecided
 		notify("nothing was restored: pass --confirm to go on")

@@ -92,7 +92,7 @@ func (a *app) printBatch(r stream.Receipt, summary *stream.Report) {
 func (a *app) batchRulesCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "rules ID",
-		Short: "Print the profile that a batch was audited by, as it was then",
+		Short: "Print a batch's profile, as it was at the time of the audit",
 		Run: a.action(func(ctx context.Context, args []string) error {
 			return show(ctx, a, func(r stream.BatchRules) {
 				a.print(r, func() {
@@ -109,11 +109,11 @@ func (a *app) batchApproveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "approve ID",
 		Short: "Release a batch that is held",
-		Long: `Audit a held batch again, against the DND list and the contacts of this moment and by
-the rules that it was run with. Then record its contacts, and deliver it.`,
+		Long: `Audit a held batch again, with its original rules and the current DND list and
+contacts. Then record its contacts, and deliver it.`,
 		Example: "  sluice batch approve gd-0630",
 	}
-	command.Flags().StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default: the one that it was given, else today)")
+	command.Flags().StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default: the batch's own date if it was given one, else today)")
 	command.Flags().StringVar(&options.Contacts, "contacts", "", "for a replacement, `WHAT` becomes of the old version's contacts: free or keep")
 	a.deliverWith(command, func(client *api.Client, ctx context.Context, id string) (stream.Receipt, error) {
 		return client.Approve(ctx, id, options)
@@ -143,10 +143,10 @@ func (a *app) batchDeliverCommand() *cobra.Command {
 	var options stream.DeliverOptions
 	command := &cobra.Command{
 		Use:     "deliver ID",
-		Short:   "Go on with a batch's deliveries, after a stop or a failure",
+		Short:   "Resume a batch's deliveries after a stop or a failure",
 		Example: "  sluice batch deliver gd-0630",
 	}
-	command.Flags().BoolVar(&options.Again, "again", false, "remove its rows from the targets and load them anew, as after a database has lost some. The dialler sees them as new")
+	command.Flags().BoolVar(&options.Again, "again", false, "remove the batch's rows from the targets and load them again, for example after a database has lost some. The dialler sees them as new")
 	a.deliverWith(command, func(client *api.Client, ctx context.Context, id string) (stream.Receipt, error) {
 		return client.Deliver(ctx, id, options)
 	})
@@ -162,7 +162,7 @@ func (a *app) batchUndoCommand() *cobra.Command {
 free again. Once rows have gone to a sink, people may have been called, so say
 --contacts keep or --contacts free. Other batches keep their tags.
 
-A held batch is discarded. If a replacement is held, only that is.`,
+A held batch is discarded. If a replacement is held, only the replacement is discarded.`,
 		Example: "  sluice batch undo gd-0630 --contacts keep",
 	}
 	command.Flags().StringVar(&contacts, "contacts", "", "`WHAT` becomes of its contacts: free (the default, if nothing was delivered) or keep")

@@ -30,8 +30,8 @@ audited, and no state folder is needed.`,
 			return a.convert(ctx, args[:len(args)-1], args[len(args)-1], f)
 		}),
 	}
-	command.Flags().StringVar(&f.profile, "profile", "", "read with the input and rename of the profile of this `NAME`")
-	command.Flags().StringVar(&f.sender, "sender", "", "and with those of the sender of this `NAME`")
+	command.Flags().StringVar(&f.profile, "profile", "", "use the input and rename settings of the profile with this `NAME`")
+	command.Flags().StringVar(&f.sender, "sender", "", "use the input and rename settings of the sender with this `NAME`")
 	a.addReadingFlags(command)
 	f.shape.add(command)
 	addWritingFlags(command, &f.writing)

@@ -22,7 +22,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch made-up lists go through Kafka, the audit and a paced load, with nothing installed",
 		Long: `Start the service on a built-in broker and SQLite, and push two large batches that
-overlap and some small ones. It uses a folder of its own, and leaves that for you to look at.
+overlap and some small ones. The demo uses its own folder, and keeps it for you to look at.
 With --serve it adds three weeks of earlier batches, and keeps the web console open until you stop it.`,
 		Example: "  sluice demo\n  sluice demo --serve",
 		Run: a.action(func(ctx context.Context, _ []string) error {
@@ -37,7 +37,7 @@ With --serve it adds three weeks of earlier batches, and keeps the web console o
 			return a.demo(ctx, o)
 		}),
 	}
-	command.Flags().BoolVar(&serve, "serve", false, "open the web console, and go on until Ctrl-C")
+	command.Flags().BoolVar(&serve, "serve", false, "open the web console, and keep running until Ctrl-C")
 	command.Flags().StringVar(&o.Listen, "listen", "", "the console's `ADDR` (default "+api.DefaultListen+")")
 	command.Flags().IntVar(&o.Rows, "rows", 1_000_000, "`N` rows in each large batch")
 	command.Flags().StringVar(&o.Folder, "folder", "", "a new `FOLDER` for its files (default: a temporary one)")
@@ -102,7 +102,7 @@ func (a *app) printConsole(c demo.Console) {
 
 // remindOfConsole repeats the sign-in text, which may have scrolled away.
 func remindOfConsole(c demo.Console) {
-	fmt.Fprintf(os.Stderr, "The lists are through, and the service goes on until Ctrl-C.\n%s", signInText(c))
+	fmt.Fprintf(os.Stderr, "The lists are delivered, and the service keeps running until Ctrl-C.\n%s", signInText(c))
 }
 
 func signInText(c demo.Console) string {

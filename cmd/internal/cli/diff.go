@@ -16,14 +16,14 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:   "diff OLD NEW",
 		Short: "Write the rows that were inserted, updated and deleted between two snapshots",
 		Long: `Compare two files of any format value by value, in any order of rows and columns. The
-result has their columns and a column change. It may need room for both files, unpacked,
-in the folder of --out.`,
+result has the same columns, plus one named change. The folder of --out may need enough
+free space for both files, uncompressed.`,
 		Example: `  sluice diff may.parquet june.parquet --key id --out changes.csv
   sluice diff may.parquet june.parquet --key shop,order --only insert,update --out list.parquet`,
 		Run: a.action(func(ctx context.Context, paths []string) error { return a.diff(ctx, paths, out, options, writing) }),
 	}
 	flags := command.Flags()
-	flags.StringSliceVar(&options.Key, "key", nil, "the `COLUMNS` that tell one row from another")
+	flags.StringSliceVar(&options.Key, "key", nil, "the `COLUMNS` that identify a row")
 	flags.StringVar(&out, "out", "", "the `FILE` to write, whose extension names the format")
 	flags.StringSliceVar(&options.Only, "only", nil, "write only these `CHANGES`: insert, update, delete (default: all three)")
 	flags.StringVar(&options.ChangeColumn, "change-column", "", "the `NAME` of the column that is added (default change)")

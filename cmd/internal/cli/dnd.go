@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) dndCommand() *cobra.Command {
-	return group("dnd", "Keep the do-not-disturb list", a.dndAddCommand(), a.dndRemoveCommand(), a.dndImportCommand(), a.dndExportCommand())
+	return group("dnd", "Manage the do-not-disturb list", a.dndAddCommand(), a.dndRemoveCommand(), a.dndImportCommand(), a.dndExportCommand())
 }
 
 func addDNDFlags(command *cobra.Command, options *stream.DNDOptions) {
@@ -20,7 +20,7 @@ func addDNDFlags(command *cobra.Command, options *stream.DNDOptions) {
 }
 
 func addUntilFlag(command *cobra.Command, options *stream.DNDOptions) {
-	command.Flags().StringVar(&options.Until, "until", "", "the last day that is blocked, as `YYYY-MM-DD` (default: for good)")
+	command.Flags().StringVar(&options.Until, "until", "", "the last day that is blocked, as `YYYY-MM-DD` (default: forever)")
 }
 
 func (a *app) dndAddCommand() *cobra.Command {
@@ -62,8 +62,8 @@ func (a *app) dndImportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Put the numbers of a file on the list",
-		Long: `Put the numbers of a file on the list. Its columns reason and until, if it has
-them, come before the flags. Entries that cannot be read are shown, the rest
+		Long: `Put the numbers of a file on the list. If the file has a reason or until column,
+its values override the flags. Entries that cannot be read are shown, the rest
 are added, and the exit status is 4.`,
 		Example: `  sluice dnd import opt-outs.csv --reason "hotline, June"`,
 		Run: a.action(func(ctx context.Context, args []string) error {
@@ -83,7 +83,7 @@ func (a *app) dndExportCommand() *cobra.Command {
 	var writing stream.Writing
 	command := &cobra.Command{
 		Use:     "export FILE",
-		Short:   "Write the list to a file, which import reads back",
+		Short:   "Write the list to a file that dnd import can read",
 		Example: "  sluice dnd export dnd.csv",
 		Run: a.action(func(ctx context.Context, args []string) error {
 			return a.exportFile(ctx, args[0], func(client *api.Client, out io.Writer) error { return client.ExportDND(ctx, args[0], writing, out) })

@@ -17,8 +17,8 @@ func (a *app) eraseCommand() *cobra.Command {
 		Use:   "erase NUMBER",
 		Short: "Remove a person from the state and the databases, and keep only a DND entry",
 		Long: `Blank a person's rows in all stored batches, delete them from the databases, and forget
-their contacts. Only a DND entry stays, so that they are never called. It cannot be
-taken back. It ends with the places that sluice cannot reach.`,
+their contacts. Only a DND entry stays, so that they are never called. This cannot
+be undone. The output ends with the places that sluice cannot erase from.`,
 		Example: "  sluice erase 13800138000",
 		Run: a.action(func(ctx context.Context, args []string) error {
 			return showAmended(ctx, a, a.printErasure, func(client *api.Client) (stream.Erasure, []string, error) {

@@ -20,11 +20,11 @@ func (a *app) explainCommand() *cobra.Command {
 		Use:   "explain NUMBER",
 		Short: "Show why a number was called or not, and the day it is free again",
 		Long: `Show a number's DND entry, its contacts, the day it is free again, and each stored row
-that has it, with what is behind each tag. The batches that released it come first.`,
+that has it, with the reason for each tag. The batches that released it come first.`,
 		Example: `  sluice explain "138 0013 8000"`,
 		Run:     a.action(func(ctx context.Context, args []string) error { return a.explain(ctx, args[0], options) }),
 	}
-	command.Flags().StringVar(&options.Profile, "profile", "", "give the free day for the profile of this `NAME` only")
+	command.Flags().StringVar(&options.Profile, "profile", "", "show the day it is free again only for the profile with this `NAME`")
 	command.Flags().BoolVar(&options.Quick, "quick", false, "read only the batches that released it")
 	a.addCountryFlag(command)
 	return command

@@ -19,8 +19,8 @@ func (a *app) extractCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "extract URL...",
 		Short: "Write a table or a query of some databases into one file",
-		Long: `Read a table in parallel, as it is at one moment, with exact types. Several URLs, or a
-pattern of tables, give one result. A sink's name can stand for its URL. Nothing is
+		Long: `Read a consistent snapshot of a table in parallel, with exact types. Several URLs, or a
+pattern of tables, give one result. You can give a sink's name in place of a URL. Nothing is
 written to the databases, and no state folder is needed.`,
 		Example: `  sluice extract "$CRM_URL" --table customers --out customers.parquet
   sluice extract "$GD" "$SH" --table 'orders_*' --where "paid = 1" --shard-column shard --out orders.csv.gz
@@ -45,7 +45,7 @@ written to the databases, and no state folder is needed.`,
 
 func addSelectionFlags(command *cobra.Command, s *sinks.Selection) {
 	flags := command.Flags()
-	flags.StringVar(&s.Where, "where", "", "of a database, read only the rows that meet this `SQL` condition")
+	flags.StringVar(&s.Where, "where", "", "from a database, read only the rows that meet this `SQL` condition")
 	flags.StringVar(&s.Query, "query", "", "read the result of this `SELECT` in place of a table, on one connection")
 	flags.StringVar(&s.ShardColumn, "shard-column", "", "add a `COLUMN` that names each row's database or table")
 	flags.IntVar(&s.Workers, "workers", defaultWorkers, "read each database on `N` connections")

@@ -7,7 +7,7 @@ import (
 )
 
 func (a *app) addCountryFlag(command *cobra.Command) {
-	command.Flags().StringVar(&a.reading.Country, "country", "", "the country of numbers that name none, as a `CODE` such as CN")
+	command.Flags().StringVar(&a.reading.Country, "country", "", "the country of numbers without a country code, as a `CODE` such as CN")
 }
 
 // addReadingFlags adds the flags that override how numbers and files are read.
@@ -42,7 +42,7 @@ func addWritingFlags(command *cobra.Command, w *stream.Writing) {
 func addAuditFlags(command *cobra.Command, options *stream.BatchOptions) {
 	flags := command.Flags()
 	flags.StringVar(&options.Profile, "profile", "", "the `NAME` of the survey's profile (default: the only one)")
-	flags.StringVar(&options.Sender, "sender", "", "the `NAME` of who sent the list, for the receipt and for their settings under senders")
+	flags.StringVar(&options.Sender, "sender", "", "the `NAME` of the list's sender. It is shown in the receipt, and selects the settings under senders")
 	flags.StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default: a dt= in the path, else today)")
 	addBatchFlags(command, options)
 }
@@ -50,7 +50,7 @@ func addAuditFlags(command *cobra.Command, options *stream.BatchOptions) {
 func addBatchFlags(command *cobra.Command, options *stream.BatchOptions) {
 	flags := command.Flags()
 	flags.StringVar(&options.Batch, "batch", "", "the batch's `ID` (default: made from its content)")
-	flags.BoolVar(&options.Replace, "replace", false, "take the place of the batch with this id")
+	flags.BoolVar(&options.Replace, "replace", false, "replace the batch with this id")
 	flags.StringVar(&options.Contacts, "contacts", "", "with --replace, `WHAT` becomes of the old version's contacts: free (the default, if nothing was delivered) or keep")
 	addDryRunFlag(command, &options.DryRun)
 }
@@ -60,11 +60,11 @@ func addDryRunFlag(command *cobra.Command, dryRun *bool) {
 }
 
 func (a *app) addLoginFlag(command *cobra.Command) {
-	command.Flags().StringVar(&a.login, "sink", "", "the `URL` that a batch was run with, for its password")
+	command.Flags().StringVar(&a.login, "sink", "", "the sink `URL` that a batch was run with. It supplies the password, which is not stored")
 }
 
 func (a *app) addWithdrawFlags(command *cobra.Command, noWithdraw *bool) {
-	command.Flags().BoolVar(noWithdraw, "no-withdraw", false, "leave alone the rows that have been delivered")
+	command.Flags().BoolVar(noWithdraw, "no-withdraw", false, "do not withdraw rows that have already been delivered")
 	a.addLoginFlag(command)
 }
 

@@ -45,7 +45,7 @@ func deliveryError(ctx context.Context, r stream.Receipt) error {
 	next := "sluice batch deliver " + r.Batch + " goes on from here"
 	switch {
 	case r.Error != "":
-		return fmt.Errorf("batch %s: %s\nOnce that is mended, %s", r.Batch, r.Error, next)
+		return fmt.Errorf("batch %s: %s\nOnce that is fixed, %s", r.Batch, r.Error, next)
 	case !slices.ContainsFunc(r.Deliveries, stream.Delivery.Open):
 		return nil
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):

@@ -14,7 +14,7 @@ func (a *app) historyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Record earlier contacts from a file",
-		Long: `Record calls that were made without sluice, so that their cool-down holds.
+		Long: `Record calls that were made without sluice, so that their cool-down applies.
 The import is a batch: sluice batch undo takes it back.`,
 		Example: `  sluice history import june.csv --date 2026-06-30
   sluice history import calls.parquet --date-column called_at --profile nps`,
@@ -30,5 +30,5 @@ The import is a batch: sluice batch undo takes it back.`,
 	flags.StringVar(&options.Profile, "profile", "", "the `NAME` of the survey that made the calls (default: they count for every survey)")
 	addBatchFlags(command, &options.BatchOptions)
 	a.addReadingFlags(command)
-	return group("history", "Bring in contacts from before sluice", command)
+	return group("history", "Import contacts that were made without sluice", command)
 }

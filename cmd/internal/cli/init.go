@@ -22,7 +22,7 @@ func (a *app) initCommand() *cobra.Command {
 		Example: "  sluice init june.xlsx\n  sluice init june.csv --encoding gb18030 --country CN",
 		Run:     a.action(func(ctx context.Context, args []string) error { return a.initialise(ctx, args[0], force) }),
 	}
-	command.Flags().BoolVar(&force, "force", false, "overwrite a configuration that is there")
+	command.Flags().BoolVar(&force, "force", false, "overwrite an existing configuration")
 	a.addReadingFlags(command)
 	return command
 }

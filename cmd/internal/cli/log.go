@@ -16,7 +16,7 @@ func (a *app) logCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "log",
 		Short: "List who changed what: opt-outs, undo, approve, pause, erase and more",
-		Long:  "List the changes that people have made, in their order. Yours are logged under $SLUICE_USER, or else your login.",
+		Long:  "List the changes that people have made, oldest first. Yours are logged under $SLUICE_USER, or else under your login name.",
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, a.printChanges, func(client *api.Client) ([]stream.Change, error) { return client.Changes(ctx, last) })
 		}),

@@ -20,7 +20,7 @@ func (a *app) pushCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "push FILE",
 		Short: "Send a file to the service through Kafka",
-		Long: `Send a file in chunks. The brokers, the topics, TLS and SASL are those of the
+		Long: `Send a file in chunks. The brokers, the topics, TLS and SASL come from the
 configuration's kafka section, if there is one. It needs no state folder.`,
 		Example: "  sluice push june.parquet --brokers kafka:9092 --profile nps --batch gd-0630 --wait",
 		Run:     a.action(func(ctx context.Context, args []string) error { return a.push(ctx, args[0], f) }),

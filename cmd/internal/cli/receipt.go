@@ -107,7 +107,7 @@ func (a *app) reportHold(r stream.Receipt) {
 		a.flush()
 		notify("batch %s is held: %s\nLook at them with sluice batch export %[1]s FILE --rows failed. Then sluice batch approve %[1]s releases it, and sluice batch undo %[1]s discards it", r.Batch, r.Error)
 		if r.Replacement {
-			notify("the earlier version stays in force, and its people can be called. To stop that, undo twice: first the replacement goes, and then that version")
+			notify("the earlier version stays in force, and its people can be called. To stop that, undo twice: the first undo discards the replacement, and the second takes back the earlier version")
 		}
 	case r.Status == stream.StatusDryRun && r.Error != "" && !r.Replayed:
 		notify("batch %s would be held: %s", r.Batch, r.Error)

@@ -44,7 +44,7 @@ undone batches are left out, unless --batch names them.`,
 	flags.StringSliceVar(&options.By, "by", nil, "the `COLUMNS` to group by: batch, profile (the default), sender, date, month, or those of report.by")
 	flags.StringVar(&options.From, "from", "", "the first batch date, as `YYYY-MM-DD`")
 	flags.StringVar(&options.To, "to", "", "the last batch date, as `YYYY-MM-DD`")
-	flags.StringSliceVar(&options.Profiles, "profile", nil, "only the profiles of these `NAMES`")
+	flags.StringSliceVar(&options.Profiles, "profile", nil, "only the profiles with these `NAMES`")
 	flags.StringSliceVar(&options.Batches, "batch", nil, "only the batches with these `IDS`")
 	flags.StringVar(&path, "out", "", "write it to this `FILE`, whose extension names the format. With --out-format alone, it goes to standard output")
 	addWritingFlags(command, &writing)
@@ -58,7 +58,7 @@ func (a *app) writeReport(report *stream.Report, path string, writing stream.Wri
 	case writing != stream.Writing{}:
 		return report.Write("report.csv", writing, a.out)
 	case len(report.Groups) == 0 && !a.json:
-		notify("no batch with rows fits that choice")
+		notify("no batch with rows matches these filters")
 	default:
 		a.print(report, func() { a.printReport(report) })
 	}

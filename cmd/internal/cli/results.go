@@ -14,7 +14,7 @@ func (a *app) resultsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Apply the call centre's outcomes for a batch",
-		Long: `Apply what became of a batch's calls. The profile's outcomes gives each value a meaning:
+		Long: `Apply the outcomes of a batch's calls. The profile's outcomes setting maps each value to one of these:
 
   contacted  the contact moves to the day of the call, and still counts once
   free       the person was never reached, so the contact no longer counts
@@ -36,7 +36,7 @@ Entries that cannot be used are shown, the rest are applied, and the exit status
 	addDryRunFlag(command, &options.DryRun)
 	a.addWithdrawFlags(command, &options.NoWithdraw)
 	a.addReadingFlags(command)
-	return group("results", "Bring in what became of the calls", command)
+	return group("results", "Import the outcomes of calls", command)
 }
 
 func (a *app) printResults(t stream.Tally) {

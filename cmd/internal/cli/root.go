@@ -68,7 +68,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.Long = `sluice tags every row of a contact list (a well-formed number, the right
 region, a duplicate, on the do-not-disturb list, surveyed too recently), and
 remembers who was released so that nobody is called twice. It loads the rows
-into Oracle, PostgreSQL or SQLite, each once and at a pace that the database bears.
+into Oracle, PostgreSQL or SQLite, each once and at a pace that the database can handle.
 
 Exit status: 0 done, 1 failed (try again), 2 wrong call or configuration,
 3 input refused and nothing recorded, 4 needs a decision.`

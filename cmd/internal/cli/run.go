@@ -22,9 +22,9 @@ The files are read side by side, and commit in the order given. Then wait until
 the rows are in the profile's targets, or in --table of --sink. If sluice serve
 is running, it does the work.
 
-A file is Parquet, CSV, Hive text, xlsx, JSON or Arrow, and text may be packed with
+A file is Parquet, CSV, Hive text, xlsx, JSON or Arrow, and text may be compressed with
 gzip or zstd. - is standard input. A Hive or Spark folder with _SUCCESS is one batch.
-So are the URLs of databases, with a table or a --query, as sluice extract reads them.
+Database URLs with a table or a --query are also one batch, read as by sluice extract.
 
 Running the same batch again returns its first receipt and finishes its
 deliveries, so a run that was cut short can always be repeated.`,
@@ -38,9 +38,9 @@ deliveries, so a run that was cut short can always be repeated.`,
 	flags := command.Flags()
 	flags.StringVar(&options.Out, "out", "", "write the tagged rows to this `FILE`, whose extension names the format")
 	flags.StringVar(&options.Sink, "sink", "", "deliver to this `SINK`, a configured name or a URL, in place of the profile's targets")
-	flags.StringVar(&options.Table, "table", "", "the sink's `TABLE`, which is created if absent (with no sink at all: in SQLite, in the state folder)")
+	flags.StringVar(&options.Table, "table", "", "the sink's `TABLE`, which is created if absent (without any sink, it goes into a SQLite file in the state folder)")
 	flags.StringVar(&options.Rows, "rows", "", "`WHICH` rows --out and --sink get: all, ok or failed (default: all for --out, ok for --sink)")
-	flags.StringVar(&from.Table, "source-table", "", "the `TABLE` to read, if FILE is a database. Without --sink, --table says that too")
+	flags.StringVar(&from.Table, "source-table", "", "the `TABLE` to read, if FILE is a database. Without --sink, you can use --table for this")
 	addSelectionFlags(command, &from)
 	a.addTimeoutFlag(command)
 	addAuditFlags(command, &options.BatchOptions)

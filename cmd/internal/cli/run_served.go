@@ -19,14 +19,14 @@ import (
 func (a *app) runServed(ctx context.Context, client *api.Client, c config.Config, paths []string, options stream.RunOptions) error {
 	own, _ := os.Stat(c.Path)
 	if served, _ := os.Stat(client.Owner.Config); c.Path != "" && !os.SameFile(own, served) {
-		return usage("sluice serve owns the state folder, and its configuration rules, which is %s and not %s: pass that one, or none",
+		return usage("sluice serve owns the state folder, and uses the configuration of %s, not %s: pass the same one, or none",
 			cmp.Or(client.Owner.Config, "its flags"), c.Path)
 	}
 	if err := options.ValidateFiles(paths); err != nil {
 		return err
 	}
 	if options.DryRun && len(paths) > 1 {
-		notify("the service tries each file on its own, so numbers that they share are not tagged")
+		notify("the service audits each file of a dry run on its own, so numbers that they share are not tagged")
 	}
 	client.UseService(a.reading, "")
 	client.ActAs(userName())

@@ -29,14 +29,14 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Take batches from Kafka, an inbox and HTTP, and deliver them in the background",
 		Long: `Run as a service. Other commands go through it meanwhile, sluice run too.
-SIGTERM drains it. SIGHUP reloads the profiles, or keeps the old ones if the new are wrong.`,
+SIGTERM drains it. SIGHUP reloads the profiles, and keeps the old ones if the new ones are invalid.`,
 		Example: "  sluice serve --config /etc/sluice.yaml\n  sluice serve --country CN --listen 127.0.0.1:9000",
 		Run:     a.action(func(ctx context.Context, _ []string) error { return a.serve(ctx, f) }),
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.listen, "listen", "", "the API's `ADDR`, or none (default: http.listen, else 127.0.0.1:8080)")
-	flags.BoolVar(&f.takeOver, "take-over", false, "claim the Kafka topics from another state folder, which is lost")
-	flags.DurationVar(&f.drain, "drain", 20*time.Second, "the `TIME` that audits and loads get to end after SIGTERM")
+	flags.BoolVar(&f.takeOver, "take-over", false, "take over the Kafka topics from a state folder that has been lost")
+	flags.DurationVar(&f.drain, "drain", 20*time.Second, "the `TIME` that audits and loads get to finish after SIGTERM")
 	a.addReadingFlags(command)
 	return command
 }

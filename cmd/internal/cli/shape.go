@@ -17,10 +17,10 @@ func (f *shapeFlags) add(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringSliceVar(&f.selected, "select", nil, "write only these `COLUMNS`, in this order")
 	flags.StringSliceVar(&f.dropped, "drop", nil, "leave out these `COLUMNS`")
-	flags.StringSliceVar(&f.renamed, "rename", nil, "give columns other names, as `OLD=NEW`. The other flags take the old ones")
-	flags.StringArrayVar(&f.decoded, "decode", nil, "put texts in place of codes, as `COLUMN=FILE`. The file's first two columns are the code and its text")
+	flags.StringSliceVar(&f.renamed, "rename", nil, "give columns other names, as `OLD=NEW`. The other flags use the old names")
+	flags.StringArrayVar(&f.decoded, "decode", nil, "replace codes with texts, as `COLUMN=FILE`. The file's first two columns are the code and its text")
 	flags.StringArrayVar(&f.masked, "mask", nil, "keep only the ends of a `COLUMN`, as in 138****8000. COLUMN=1:0 keeps one character at the start and none at the end")
-	flags.StringSliceVar(&f.hashed, "hash", nil, "put a keyed hash in place of the values of these `COLUMNS` [the key: $SLUICE_HASH_KEY]")
+	flags.StringSliceVar(&f.hashed, "hash", nil, "replace the values of these `COLUMNS` with a keyed hash [the key: $SLUICE_HASH_KEY]")
 }
 
 func (f *shapeFlags) shape() (*stream.Shape, error) {

@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) sinkCommand() *cobra.Command {
-	return group("sink", "Watch, steer, set up and test the databases",
+	return group("sink", "Watch, control, set up and test the databases",
 		a.sinkListCommand(), a.sinkPauseCommand(), a.sinkResumeCommand(), a.sinkRateCommand(), a.sinkDDLCommand(), a.sinkCheckCommand())
 }
 
@@ -93,7 +93,7 @@ func (a *app) sinkPauseCommand() *cobra.Command {
 	var period time.Duration
 	command := &cobra.Command{
 		Use:     "pause NAME",
-		Short:   "Stop writing to a sink, also after a restart",
+		Short:   "Stop writing to a sink. The pause survives a restart",
 		Example: "  sluice sink pause crm --for 30m",
 		Run: a.sinkAction(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
 			return client.PauseSink(ctx, sink, period)
@@ -124,7 +124,7 @@ func (a *app) sinkRateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "rate NAME N",
 		Short: "Cap a sink at N rows a second",
-		Long: `Cap a sink at N rows a second, at once and also after a restart. 0 is no cap.
+		Long: `Cap a sink at N rows a second, starting now. The cap survives a restart. 0 means no cap.
 The word default goes back to the configured rate and its schedule.`,
 		Example: "  sluice sink rate crm 20000\n  sluice sink rate crm default",
 		Args: cobra.MatchAll(checkArgs, func(_ *cobra.Command, args []string) error {

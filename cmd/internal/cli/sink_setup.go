@@ -29,8 +29,8 @@ func (a *app) sinkCheckCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check [NAME]",
 		Short: "Test each target's connection, grants, character set and columns",
-		Long: `Test each target, and change nothing. The columns are those of --like, or else
-of the profile's last batch. If a check fails, the exit status is 1.`,
+		Long: `Test each target, and change nothing. The columns come from --like, or else
+from the profile's last batch. If a check fails, the exit status is 1.`,
 		Example: "  sluice sink check crm --like june.parquet",
 	}
 	a.reportWith(command, (*api.Client).CheckTargets, a.printFindings)
@@ -45,7 +45,7 @@ func (a *app) reportWith(command *cobra.Command, ask targetReporter, print func(
 	flags := command.Flags()
 	flags.StringVar(&choice.Sink, "sink", "", "only this `SINK`, a configured name or a URL")
 	flags.StringVar(&choice.Table, "table", "", "only this `TABLE`, configured or not")
-	flags.StringVar(&choice.Profile, "profile", "", "only the targets of the profile of this `NAME`")
+	flags.StringVar(&choice.Profile, "profile", "", "only the targets of the profile with this `NAME`")
 	flags.StringVar(&like, "like", "", "a `FILE` with the columns that batches will have")
 	a.addReadingFlags(command)
 	command.Args = cobra.MaximumNArgs(1)

@@ -39,7 +39,7 @@ func (a *app) printCounts(t stream.Tally, counts [][]string) {
 	if t.Undecided {
 		a.status = max(a.status, exitUndecided)
 		a.flush()
-		notify("some entries could not be read: mend them, and bring them in again")
+		notify("some entries could not be read: fix them, and import them again")
 		if t.NeedsDateOrder {
 			notify("%v", cell.ErrDateOrder)
 		}

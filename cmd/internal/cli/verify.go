@@ -24,7 +24,7 @@ nothing. If something is wrong, the exit status is 1.`,
 			return show(ctx, a, a.printVerification, func(client *api.Client) (stream.Verification, error) { return client.Verify(ctx, !noTargets) })
 		}),
 	}
-	command.Flags().BoolVar(&noTargets, "no-targets", false, "ask no database")
+	command.Flags().BoolVar(&noTargets, "no-targets", false, "do not check the databases")
 	a.addLoginFlag(command)
 	return command
 }

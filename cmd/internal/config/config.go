@@ -137,7 +137,7 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 		return nil, fmt.Errorf("it is not valid YAML: %s", strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " "))
 	}
 	if err := documents.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
-		return nil, errors.New("it goes on after a line of ---: remove that line, so that no setting is overlooked")
+		return nil, errors.New("it continues after a line of ---: remove that line, so that no setting is overlooked")
 	}
 	return root.Content[0], nil
 }

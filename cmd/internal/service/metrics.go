@@ -26,12 +26,12 @@ func newMetrics(s *Service) *metrics {
 	}
 	m := &metrics{
 		service: s, handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
-		batches: counter("sluice_batches_total", "Batches that came, by what became of them.", "profile", "result"),
+		batches: counter("sluice_batches_total", "Batches received, by result.", "profile", "result"),
 		rows:    counter("sluice_rows_total", "Rows of recorded batches.", "profile"),
-		ok:      counter("sluice_rows_ok_total", "Those that are ok.", "profile"),
-		tagged:  counter("sluice_rows_tagged_total", "Those that have a tag.", "profile", "tag"),
+		ok:      counter("sluice_rows_ok_total", "Rows of recorded batches that are ok.", "profile"),
+		tagged:  counter("sluice_rows_tagged_total", "Rows of recorded batches that have a tag.", "profile", "tag"),
 		seconds: promauto.With(registry).NewHistogram(prometheus.HistogramOpts{
-			Name: "sluice_audit_seconds", Help: "From the first read of a batch to its commit.", Buckets: prometheus.ExponentialBuckets(0.01, 3, 9),
+			Name: "sluice_audit_seconds", Help: "Time from the first read of a batch to its commit.", Buckets: prometheus.ExponentialBuckets(0.01, 3, 9),
 		}),
 	}
 	registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -67,9 +67,9 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, number(value))
 	}
 	status, engine := m.service.Status(), m.service.Engine()
-	gauge("sluice_ready", "1 if /readyz says so.", status.Ready, nil)
+	gauge("sluice_ready", "1 if /readyz reports that the service is ready.", status.Ready, nil)
 	gauge("sluice_dnd_entries", "Numbers on the DND list.", engine.Store().DNDEntries(), nil)
-	gauge("sluice_pending", "Files and batches on their way in.", len(status.Pending), nil)
+	gauge("sluice_pending", "Files and batches that have arrived and are not yet audited.", len(status.Pending), nil)
 	if k := status.Kafka; k != nil {
 		gauge("sluice_kafka_lag_records", "Records not yet read, as of the last fetch.", k.Lag, nil)
 		gauge("sluice_kafka_spool_bytes", "Bytes that are read and not yet audited.", k.SpoolBytes, nil)
@@ -90,10 +90,10 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		}
 		sink := prometheus.Labels{"sink": s.Name}
 		gauge("sluice_sink_open_deliveries", "Loads and removals that are not done.", len(s.Deliveries), sink)
-		gauge("sluice_sink_failed_deliveries", "Those that need a person.", failed, sink)
+		gauge("sluice_sink_failed_deliveries", "Deliveries that have failed, and need an operator.", failed, sink)
 		gauge("sluice_sink_rows_left", "Rows still to be loaded.", left, sink)
-		gauge("sluice_sink_rows_per_second", "The rate now.", rate, sink)
-		gauge("sluice_sink_health", "The share of full speed that health allows.", s.Health, sink)
+		gauge("sluice_sink_rows_per_second", "The current load rate.", rate, sink)
+		gauge("sluice_sink_health", "The fraction of full speed that the database's health allows.", s.Health, sink)
 		gauge("sluice_sink_paused", "1 during a pause.", s.Paused, sink)
 	}
 }

@@ -181,7 +181,7 @@ func (s *Service) Admit() error {
 	case <-s.claimed:
 		return nil
 	default:
-		return errors.New("the service audits nothing until Kafka has said that its topics belong to no other state folder: see sluice status, and try again")
+		return errors.New("the service audits nothing until it has confirmed that no other state folder owns its Kafka topics: see sluice status, and try again")
 	}
 }
 

@@ -100,7 +100,7 @@ func checkTime(c *target.Cell, t *target.Type) error {
 	case t.Kind == target.Date && c.Int%secondsPerDay != 0:
 		return errors.New("it has a time of day, and the column holds dates")
 	case c.Nanos != 0 && c.Nanos%int32(math.Pow10(9-t.Scale)) != 0:
-		return fmt.Errorf("it is finer than the column, which holds %d digits of a second", t.Scale)
+		return fmt.Errorf("it is more precise than the column, which holds %d digits of a second", t.Scale)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func TestAValueFitsExactlyOrIsRefused(t *testing.T) {
 		{date, stamp, nil, "2026年6月30日", "2026-06-30 00:00:00"},
 		{date, long, nil, "20260630", "!not the same kind"},
 		{stamp, date, nil, "2026-06-30 09:00", "!time of day"},
-		{stamp, stamp, nil, "2026-06-30 09:00:00.0000001", "!finer"},
+		{stamp, stamp, nil, "2026-06-30 09:00:00.0000001", "!more precise"},
 		{stamp, instant, nil, "2026-06-30 09:00", "!set timezone"},
 		{text, instant, nil, "2026-06-30 09:00", "!set timezone"},
 		{text, instant, nil, "2026-06-30T09:00:00+08:00", "2026-06-30 01:00:00Z"},

@@ -134,7 +134,7 @@ func inZone(t time.Time, hasZone, needsZone bool, zone *time.Location) (target.C
 	switch {
 	case hasZone == needsZone:
 	case zone == nil:
-		return target.Cell{}, errors.New("it or the column has a time zone, and not both: set timezone to say which is meant")
+		return target.Cell{}, errors.New("either the value or the column has a time zone, but not both: set timezone to say which is meant")
 	case needsZone:
 		t = relabel(t, zone)
 	default:

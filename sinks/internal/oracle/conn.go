@@ -61,7 +61,7 @@ func (d Dialect) Connect(ctx context.Context, url string, _ target.Session) (_ t
 	defer answered()
 	defer func() {
 		if failure := recover(); failure != nil {
-			err = target.Errorf(target.Fatal, "the driver cannot follow this server's login (%v)", failure)
+			err = target.Errorf(target.Fatal, "the driver does not support this server's login (%v)", failure)
 		}
 		if err != nil {
 			c.disconnect()

@@ -60,7 +60,7 @@ func (Dialect) Spell(name string) (string, error) {
 	case strings.Contains(name, `"`):
 		return "", errors.New("Oracle allows no double quote in a name") //nolint:staticcheck // a proper name
 	case name == "ROWID":
-		return "", errors.New("it is Oracle's own, even in quotes")
+		return "", errors.New("it is reserved in Oracle, even in quotes")
 	}
 	return name, nil
 }

@@ -43,7 +43,7 @@ func (c *conn) runJob(ctx context.Context, name, action string, done func() (boo
 	case c.lastJob == action:
 		return c.jobFailure(ctx, name)
 	case len(action) > maxJobAction:
-		return target.Errorf(target.Fatal, "the column names are too many for a job of %d bytes: leave out publish", maxJobAction)
+		return target.Errorf(target.Fatal, "the column names are too long for a job of %d bytes: leave out publish", maxJobAction)
 	}
 	if _, err := c.Exec(ctx, createJob, name, action); err != nil && codeOf(err) != jobExists {
 		return err
@@ -57,7 +57,7 @@ func (c *conn) jobFailure(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	} else if len(runs) == 0 || runs[0][0] == "0" {
-		return target.Errorf(target.Fatal, "the job %s ended without its work, and the scheduler's log does not say why", name)
+		return target.Errorf(target.Fatal, "the job %s ended without doing its work, and the scheduler's log does not say why", name)
 	}
 	code, _ := strconv.Atoi(runs[0][0])
 	return fmt.Errorf("the job %s failed: %w", name, &network.OracleError{ErrCode: code, ErrMsg: runs[0][1]})

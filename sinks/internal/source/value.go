@@ -23,7 +23,7 @@ type Inexact struct{ error }
 
 // Inexact returns the error for a value of this column that cannot be written exactly.
 func (c *Column) Inexact(reason error) error {
-	return Inexact{fmt.Errorf("a value of column %q cannot be written exactly as %s (%w): mend it, leave the column out, or cast it to text in --query", c.Name, c.kind, reason)}
+	return Inexact{fmt.Errorf("a value of column %q cannot be written exactly as %s (%w): fix it, leave the column out, or cast it to text in --query", c.Name, c.kind, reason)}
 }
 
 // Parse adds a value from its text.

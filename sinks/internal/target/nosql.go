@@ -5,7 +5,7 @@ import "context"
 // NoSQL implements the methods of [Conn] that an [Opener] does not need.
 type NoSQL struct{}
 
-var errNoSQL = Errorf(Fatal, "the sink answers no SQL")
+var errNoSQL = Errorf(Fatal, "the sink does not support SQL")
 
 // Exec implements [Conn].
 func (NoSQL) Exec(context.Context, string, ...any) (int64, error) { return 0, errNoSQL }

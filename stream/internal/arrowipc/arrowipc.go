@@ -97,7 +97,7 @@ func isRefusal(cause any) bool {
 }
 
 func damaged(cause any) error {
-	return fault.Refusef("it is damaged, or no Arrow IPC that sluice can read (%.200v): have it sent again, or as Parquet", cause)
+	return fault.Refusef("it is damaged, or is not Arrow IPC that sluice can read (%.200v): have it sent again, or as Parquet", cause)
 }
 
 func open(file *io.SectionReader, allocator memory.Allocator) (*arrow.Schema, func() (arrow.Record, error), error) {

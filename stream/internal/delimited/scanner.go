@@ -156,7 +156,7 @@ func quotedCell(text []byte) (field, []byte, error) {
 	}
 }
 
-var errUnclosed = fault.Refusef("a quote is opened and never closed: mend the line, have a cut-off file sent again, or pass --format hive if nothing is quoted")
+var errUnclosed = fault.Refusef("a quote is opened and never closed: fix the line, have a cut-off file sent again, or pass --format hive if nothing is quoted")
 
 func backslashedCell(text []byte) (field, []byte, error) {
 	c := field{quoted: true}

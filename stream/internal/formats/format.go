@@ -123,7 +123,7 @@ func formatOf(p Part, in Input, limits table.Limits) (Format, error) {
 		return sniffText(p, limits), nil
 	}
 	if shown != "" && shown != format.family() && start[0] != 0xff {
-		return "", fault.Refusef("it is no %s file, and looks like %s: give it that extension, or pass --format %[2]s", format, shown)
+		return "", fault.Refusef("it is not a %s file, and looks like %s: give it that extension, or pass --format %[2]s", format, shown)
 	}
 	return format, nil
 }

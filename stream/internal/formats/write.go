@@ -47,7 +47,7 @@ func (w Writing) For(name string) (Target, error) {
 	case t.Format == "":
 		return t, fault.Usagef("the extension of %s names no format that sluice writes: use %s, or pass --out-format", name, formatNames)
 	case !t.Format.IsText() && t.packing+w.Encoding != "":
-		return t, fault.Usagef("%s is not text, so it takes neither packing nor an encoding: leave that out", t.Format)
+		return t, fault.Usagef("%s is not text, so it takes neither compression nor an encoding: leave that out", t.Format)
 	case t.Format.family() != CSV && w.Delimiter+w.LineEnd != "":
 		return t, fault.Usagef("%s has neither a delimiter nor a line end: leave that out", t.Format)
 	}

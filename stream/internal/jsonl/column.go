@@ -78,7 +78,7 @@ func (c *column) set(row int, value []byte, null, keep bool) error {
 	if text := strings.TrimSpace(string(value)); null || text == "" {
 		c.typed.AppendNull()
 	} else if appendTyped(c.typed, text) != nil {
-		return fmt.Errorf("its %.60q cannot be held exactly as %s: mend it, or change input.types", c.field.Name, c.typeName)
+		return fmt.Errorf("its %.60q cannot be held exactly as %s: fix it, or change input.types", c.field.Name, c.typeName)
 	}
 	if !keep && c.typed.Len() >= 1<<12 {
 		c.typed.NewArray()

@@ -84,7 +84,7 @@ func (r *Reader) readValues(source io.Reader, inArray bool) (err error) {
 	}
 	if err == nil {
 		if _, err = decoder.Token(); err == nil {
-			return fault.Refusef("it goes on after the end of its array: put all rows in one")
+			return fault.Refusef("it continues after the end of its array: put all rows in one")
 		}
 	}
 	switch {
@@ -93,7 +93,7 @@ func (r *Reader) readValues(source io.Reader, inArray bool) (err error) {
 	case errors.Is(err, io.EOF):
 		return nil
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, new(*json.SyntaxError)):
-		return fault.Refusef("it is not valid JSON at row %d (%v): mend it, or have a cut-off file sent again", max(number, 1), err)
+		return fault.Refusef("it is not valid JSON at row %d (%v): fix it, or have a cut-off file sent again", max(number, 1), err)
 	}
 	return err
 }

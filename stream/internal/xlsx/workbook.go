@@ -42,7 +42,7 @@ func damaged(cause error) error {
 	if cause == nil || fault.IsRefusal(cause) {
 		return cause
 	}
-	return fault.Refusef("it is damaged, or no xlsx workbook (%v): have it saved or sent again", cause)
+	return fault.Refusef("it is damaged, or is not an xlsx workbook (%v): have it saved or sent again", cause)
 }
 
 func openWorkbook(file *io.SectionReader, limits table.Limits) (*workbook, error) {

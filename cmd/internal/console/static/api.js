@@ -3,7 +3,7 @@
 const tokenKey = "sluice.token";
 const nameKey = "sluice.name";
 
-/** Who the service says that we are. */
+/** The caller's rights, as the service reports them. */
 export const session = {
   hasToken: () => sessionStorage.getItem(tokenKey) !== null,
   /** @param {string} token @param {string} name for the change log */
@@ -54,7 +54,7 @@ async function call(path, query, request, form) {
     throw new Problem(0, String(error));
   }
   const answer = await response.json().catch(() => ({}));
-  // An answer without our error is a proxy's.
+  // An answer without our error field comes from a proxy.
   throw new Problem(answer.error ? response.status : 0, answer.error ?? response.statusText);
 }
 

@@ -9,7 +9,7 @@ import { refresh } from "../updates.js";
 
 /** @param {Fields} fields */
 function signIn({ token, name }) {
-  // A header is bytes, and the service compares those of UTF-8.
+  // A header holds bytes, and the service expects UTF-8.
   session.open(String.fromCharCode(...new TextEncoder().encode(token)), name);
   refresh();
 }

@@ -7,7 +7,7 @@ import { needsPush } from "./delivery.js";
 import { ask } from "./dialog.js";
 import { button, choice, input, select } from "./forms.js";
 
-/** Neither is chosen beforehand, as the wrong one has people called twice. */
+/** There is no default, because the wrong choice gets people called twice. */
 export function contactsChoice() {
   const option = (/** @type {"keep" | "free"} */ value) =>
     choice(t(`contacts.${value}`), { type: "radio", name: "contacts", value, required: true }, t(`contacts.${value}.more`));

@@ -45,7 +45,7 @@ export function choice(label, props, hint) {
 }
 
 /**
- * One that is off keeps the focus, which a disabled button would lose.
+ * A button that is off keeps the focus, which a disabled button would lose.
  * @param {string} label @param {string} id @param {() => unknown} act @param {{kind?: string, off?: boolean}} [options]
  */
 export function button(label, id, act, { kind = "plain", off = false } = {}) {
