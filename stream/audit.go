@@ -8,13 +8,17 @@ import (
 	"sluice/stream/internal/batch"
 )
 
-// Batches and their audits.
 type (
-	Receipt        = batch.Receipt        // what became of a batch
-	BatchOptions   = batch.BatchOptions   // the choices that a sender has, however the batch arrives
-	RunOptions     = audit.RunOptions     // those, with the output and the targets
-	ApproveOptions = audit.ApproveOptions // overrides for what a held batch was run with
-	Ticket         = audit.Ticket         // a batch that has been submitted
+	// Receipt says what became of a batch.
+	Receipt = batch.Receipt
+	// BatchOptions have the choices that a sender has, however the batch arrives.
+	BatchOptions = batch.BatchOptions
+	// RunOptions add the output and the targets to [BatchOptions].
+	RunOptions = audit.RunOptions
+	// ApproveOptions have overrides for what a held batch was run with.
+	ApproveOptions = audit.ApproveOptions
+	// Ticket stands for a batch that has been submitted.
+	Ticket = audit.Ticket
 )
 
 // The values of a receipt's Status.

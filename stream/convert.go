@@ -7,14 +7,19 @@ import (
 	"sluice/stream/internal/input"
 )
 
-// The options and results of the commands that need no state.
 type (
-	ConvertOptions = convert.ConvertOptions // how to read the files, and how to shape their rows
-	DiffOptions    = convert.DiffOptions    // the key, and which changes to write
-	Difference     = convert.Difference     // how many rows changed in each way
-	ExtractOptions = convert.ExtractOptions // which rows to take from which databases
-	Inspection     = convert.Inspection     // what a file seems to be
-	ColumnSummary  = convert.ColumnSummary  // one of its columns
+	// ConvertOptions say how to read the files, and how to shape their rows.
+	ConvertOptions = convert.ConvertOptions
+	// DiffOptions have the key, and which changes to write.
+	DiffOptions = convert.DiffOptions
+	// Difference says how many rows changed in each way.
+	Difference = convert.Difference
+	// ExtractOptions say which rows to take from which databases.
+	ExtractOptions = convert.ExtractOptions
+	// Inspection says what a file seems to be.
+	Inspection = convert.Inspection
+	// ColumnSummary describes one column in an [Inspection].
+	ColumnSummary = convert.ColumnSummary
 )
 
 // Convert writes the rows of some files into one. They must have the same columns, in any order.

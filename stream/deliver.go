@@ -9,15 +9,21 @@ import (
 	"sluice/stream/internal/deliver"
 )
 
-// Deliveries and sinks.
 type (
-	Delivery       = batch.Delivery         // a batch's progress in one target
-	BatchDelivery  = deliver.BatchDelivery  // a delivery with the id of its batch
-	DeliverOptions = deliver.DeliverOptions // the choices for [Engine.Deliver]
-	Standing       = deliver.Standing       // a receipt, and whether this process is still working on the batch
-	SinkStatus     = deliver.SinkStatus     // a sink's pace, and its open deliveries
-	TargetChoice   = deliver.TargetChoice   // some of the configured targets, or another
-	TargetReport   = deliver.TargetReport   // the DDL or the findings for one target
+	// Delivery is a batch's progress in one target.
+	Delivery = batch.Delivery
+	// BatchDelivery is a delivery with the id of its batch.
+	BatchDelivery = deliver.BatchDelivery
+	// DeliverOptions have the choices for [Engine.Deliver].
+	DeliverOptions = deliver.DeliverOptions
+	// Standing has a receipt, and whether this process is still working on the batch.
+	Standing = deliver.Standing
+	// SinkStatus has a sink's pace, and its open deliveries.
+	SinkStatus = deliver.SinkStatus
+	// TargetChoice picks some of the configured targets, or names another.
+	TargetChoice = deliver.TargetChoice
+	// TargetReport has the DDL or the findings for one target.
+	TargetReport = deliver.TargetReport
 )
 
 // The values of a delivery's Status, beside [StatusDelivering], [StatusDone] and [StatusFailed].

@@ -11,18 +11,27 @@ import (
 	"sluice/stream/internal/table"
 )
 
-// How files are read and written.
 type (
-	Input       = formats.Input     // how a file is read; the zero value goes by the extension, assumes UTF-8, and finds the delimiter
-	Writing     = formats.Writing   // how a file is written; the zero value goes by the extension
-	Sender      = input.Sender      // how one sender's files are read, where that differs from the profile
-	Limits      = table.Limits      // bounds on each input file: rows, unpacked bytes, columns, bytes in a cell, and nesting
-	Arrival     = input.Arrival     // a batch's bytes, and what its sender says about them
-	Part        = formats.Part      // a batch's file, or one of its part files
-	FileOptions = input.FileOptions // how to read files outside an audit
-	FileSummary = input.FileSummary // a file that has been read
-	Found       = formats.Found     // what reading a file has shown about its format
-	Output      = output.Output     // a file that appears whole or not at all
+	// Input says how a file is read. The zero value goes by the extension, assumes UTF-8, and finds the delimiter.
+	Input = formats.Input
+	// Writing says how a file is written. The zero value goes by the extension.
+	Writing = formats.Writing
+	// Sender says how one sender's files are read, where that differs from the profile.
+	Sender = input.Sender
+	// Limits bound each input file: rows, unpacked bytes, columns, bytes in a cell, and nesting.
+	Limits = table.Limits
+	// Arrival is a batch's bytes, and what its sender says about them.
+	Arrival = input.Arrival
+	// Part is a batch's file, or one of its part files.
+	Part = formats.Part
+	// FileOptions say how to read files outside an audit.
+	FileOptions = input.FileOptions
+	// FileSummary describes a file that has been read.
+	FileSummary = input.FileSummary
+	// Found says what reading a file has shown about its format.
+	Found = formats.Found
+	// Output is a file that appears whole or not at all.
+	Output = output.Output
 )
 
 const (

@@ -8,14 +8,19 @@ import (
 	"sluice/stream/internal/output"
 )
 
-// Opt-outs, earlier contacts and results.
 type (
-	List           = lists.List           // a file of numbers
-	DNDOptions     = lists.DNDOptions     // the reason and the last day of new entries
-	HistoryOptions = lists.HistoryOptions // when earlier calls were made, and for which profile
-	ResultsOptions = lists.ResultsOptions // whose results a list has, and in which columns
-	Tally          = lists.Tally          // what became of the entries
-	Problem        = lists.Problem        // an entry that could not be taken as it was
+	// List is a file of numbers.
+	List = lists.List
+	// DNDOptions have the reason and the last day of new entries.
+	DNDOptions = lists.DNDOptions
+	// HistoryOptions say when earlier calls were made, and for which profile.
+	HistoryOptions = lists.HistoryOptions
+	// ResultsOptions say whose results a list has, and in which columns.
+	ResultsOptions = lists.ResultsOptions
+	// Tally says what became of the entries of a list.
+	Tally = lists.Tally
+	// Problem is an entry that could not be taken as it was.
+	Problem = lists.Problem
 )
 
 // MaxProblems bounds the problems in a [Tally].

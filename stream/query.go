@@ -10,23 +10,37 @@ import (
 	"sluice/stream/internal/rollup"
 )
 
-// Questions and their answers.
 type (
-	BatchRules     = query.BatchRules     // the rules that a batch was audited by
-	PageOptions    = query.PageOptions    // which rows to show
-	Page           = query.Page           // some rows of a batch, as text
-	PageRow        = query.PageRow        // one of those rows
-	ReportOptions  = query.ReportOptions  // which batches to add up, and how to group them
-	Report         = rollup.Report        // the counts of some batches, as they were at their audits
-	Group          = rollup.Group         // one line of a report
-	ExplainOptions = query.ExplainOptions // how much to look up
-	Explanation    = query.Explanation    // all that the state knows about one number
-	DNDEntry       = query.DNDEntry       // one change to the number's entry on the DND list
-	Contact        = query.Contact        // a batch that released the number
-	FreeDay        = query.FreeDay        // the first day on which a profile may call the number
-	ExplainedRow   = query.ExplainedRow   // a stored row with the number, and its verdict now
-	Cause          = query.Cause          // a reason for one of that row's tags
-	Change         = repo.Change          // a line of the change log
+	// BatchRules have the rules that a batch was audited by.
+	BatchRules = query.BatchRules
+	// PageOptions say which rows to show.
+	PageOptions = query.PageOptions
+	// Page is some rows of a batch, as text.
+	Page = query.Page
+	// PageRow is one row of a [Page].
+	PageRow = query.PageRow
+	// ReportOptions say which batches to add up, and how to group them.
+	ReportOptions = query.ReportOptions
+	// Report has the counts of some batches, as they were at their audits.
+	Report = rollup.Report
+	// Group is one line of a report.
+	Group = rollup.Group
+	// ExplainOptions say how much to look up.
+	ExplainOptions = query.ExplainOptions
+	// Explanation is all that the state knows about one number.
+	Explanation = query.Explanation
+	// DNDEntry is one change to a number's entry on the DND list.
+	DNDEntry = query.DNDEntry
+	// Contact is a batch that released a number.
+	Contact = query.Contact
+	// FreeDay is the first day on which a profile may call a number.
+	FreeDay = query.FreeDay
+	// ExplainedRow is a stored row with a number, and its verdict now.
+	ExplainedRow = query.ExplainedRow
+	// Cause is a reason for a tag of an [ExplainedRow].
+	Cause = query.Cause
+	// Change is a line of the change log.
+	Change = repo.Change
 )
 
 // Receipts returns the receipts of all batches, in the order of their commits, without their roll-ups.

@@ -7,17 +7,25 @@ import (
 	"sluice/stream/internal/shape"
 )
 
-// The configuration.
 type (
-	Settings   = settings.Settings  // what an [Engine] is configured with
-	Profile    = settings.Profile   // one survey's rules, how its files are read, and where its rows go
-	Reading    = settings.Reading   // a caller's overrides for how numbers and files are read
-	Retention  = settings.Retention // how long files and contacts are kept
-	Target     = settings.Target    // a table, a topic or a folder that gets a profile's batches
-	FileLayout = shape.FileLayout   // how a folder target is written
-	Shape      = shape.Shape        // how rows are changed on their way out
-	Codes      = shape.Codes        // the text for each code in a column
-	Mask       = shape.Mask         // stars or a hash in place of a value
+	// Settings say what an [Engine] is configured with.
+	Settings = settings.Settings
+	// Profile has one survey's rules, how its files are read, and where its rows go.
+	Profile = settings.Profile
+	// Reading has a caller's overrides for how numbers and files are read.
+	Reading = settings.Reading
+	// Retention says how long files and contacts are kept.
+	Retention = settings.Retention
+	// Target is a table, a topic or a folder that gets a profile's batches.
+	Target = settings.Target
+	// FileLayout says how a folder target is written.
+	FileLayout = shape.FileLayout
+	// Shape says how rows are changed on their way out.
+	Shape = shape.Shape
+	// Codes have the text for each code in a column.
+	Codes = shape.Codes
+	// Mask replaces a value with stars or a hash.
+	Mask = shape.Mask
 )
 
 // DefaultProfile is the name of the only profile when none is configured.

@@ -7,13 +7,17 @@ import (
 	"sluice/stream/internal/upkeep"
 )
 
-// The results of maintenance.
 type (
-	Erasure      = upkeep.Erasure      // what [Engine.Erase] has done
-	Purge        = upkeep.Purge        // what has reached the end of its retention
-	Backup       = upkeep.Backup       // a backup file that is open for restoring
-	Verification = upkeep.Verification // what [Engine.Verify] has found
-	Finding      = upkeep.Finding      // something that is wrong, or that was not checked
+	// Erasure says what [Engine.Erase] has done.
+	Erasure = upkeep.Erasure
+	// Purge says what has reached the end of its retention.
+	Purge = upkeep.Purge
+	// Backup is a backup file that is open for restoring.
+	Backup = upkeep.Backup
+	// Verification says what [Engine.Verify] has found.
+	Verification = upkeep.Verification
+	// Finding is something that is wrong, or that was not checked.
+	Finding = upkeep.Finding
 )
 
 // The values of a finding's Result.

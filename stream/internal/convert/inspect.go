@@ -55,7 +55,7 @@ func Inspect(ctx context.Context, a input.Arrival, o input.FileOptions) (found I
 	if err != nil {
 		return found, err
 	}
-	defer f.Close() // if the file is changing, the run will notice
+	defer f.Close() //nolint:errcheck // if the file is changing, the run will notice
 	found.FileSummary = f.Summary
 	if err = found.readColumns(ctx, f); err == nil {
 		err = found.guess(f.Names(), o)

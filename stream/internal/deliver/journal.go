@@ -139,6 +139,7 @@ func (j *journal) Take(ctx context.Context) ([]sinks.Amendment, func() error, er
 			list[i].Phone = asDelivered(list[i].Phone)
 		}
 	}
-	confirm := func(d *batch.DeliveryState) error { d.Amended = b.Amendments; return nil }
-	return list, func() error { return j.update(confirm) }, nil
+	return list, func() error {
+		return j.update(func(d *batch.DeliveryState) error { d.Amended = b.Amendments; return nil })
+	}, nil
 }

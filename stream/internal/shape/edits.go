@@ -38,7 +38,7 @@ func (e Env) loadCodes(ctx context.Context, codes Codes) (map[string]string, err
 	if err != nil {
 		return nil, input.BlameConfig(ctx, "the codes", codes.File, err)
 	}
-	defer f.Close() // if the file is changing, the next load sees another version
+	defer f.Close() //nolint:errcheck // if the file is changing, the next load sees another version
 	if len(f.Columns) < 2 || f.Rows == 0 {
 		return nil, fault.Usagef("the codes in %s need a header, and under it each code and its text", codes.File)
 	}
