@@ -19,7 +19,8 @@ start_postgres() {
     as_owner="runuser -u postgres --"
   fi
   (cd "$postgres_home" && $as_owner "$bin/initdb" --username postgres --auth trust --encoding UTF8 --no-locale --no-sync data >/dev/null)
-  printf "listen_addresses = '127.0.0.1'\nport = %d\nunix_socket_directories = ''\n" "$port" >>"$postgres_home/data/postgresql.conf"
+  # The tests kill the server and never the machine, so its writes need not reach the disk.
+  printf "fsync = off\nlisten_addresses = '127.0.0.1'\nport = %d\nunix_socket_directories = ''\n" "$port" >>"$postgres_home/data/postgresql.conf"
   pg_ctl="cd $postgres_home && $as_owner $bin/pg_ctl --silent --pgdata data --log log --mode immediate"
   sh -c "$pg_ctl start"
   export PATH="$bin:$PATH" SLUICE_TEST_POSTGRES_URL="postgres://postgres@127.0.0.1:$port/postgres" SLUICE_TEST_POSTGRES_RESTART="$pg_ctl restart"

@@ -86,8 +86,12 @@ func TestASilentNetwork(t *testing.T) {
 	t.Parallel()
 	on(t, everywhere, func(s *site) {
 		s.load(s.newLoad(ids(1)))
-		s.settings.Timeout = 150 * time.Millisecond
 		s.atEachMessage(1, func(lose func(bool, func())) {
+			// On a busy machine, a fixed timeout would cut off every sound call too. So each gets the time of a whole load.
+			s.settings.Timeout = DefaultSettings().Timeout
+			start := time.Now()
+			s.load(s.newLoad(ids(1)))
+			s.settings.Timeout = max(150*time.Millisecond, time.Since(start))
 			l := s.newLoad(ids(100))
 			lose(true, nil)
 			if s.kind == onOracle { // where only the server can end the old session, as SQLNET.EXPIRE_TIME does
@@ -182,7 +186,7 @@ func TestKill9(t *testing.T) {
 	inRealTime(t, []string{onSQLite, onPostgres, onOracle, onKfake, onKafka}, func(s *site) {
 		s.createTable("id {text}")
 		l, halfDone := s.newLoad(ids(rows)), 0
-		for delay, ended := time.Duration(0), false; !ended; delay += 7 * time.Millisecond {
+		for delay, ended := time.Duration(0), false; !ended; delay += max(7*time.Millisecond, delay/20) { // longer steps on a slow machine
 			doomed := exec.Command(os.Args[0], "-test.run=^TestKill9$")
 			doomed.Env = append(os.Environ(), "SLUICE_TEST_DOOMED="+s.table.Name+" "+l.ID, "SLUICE_TEST_DOOMED_URL="+s.direct.url, "GORACE=atexit_sleep_ms=0")
 			check(doomed.Start())

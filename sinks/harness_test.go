@@ -2,7 +2,6 @@ package sinks
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"maps"
 	"net/url"
@@ -24,11 +23,6 @@ import (
 	"sluice/sinks/internal/oracle"
 	"sluice/sinks/internal/target"
 )
-
-func TestMain(m *testing.M) {
-	check(flag.Set("test.parallel", "6")) // the tests mostly wait. The command line is parsed later, and wins
-	os.Exit(m.Run())
-}
 
 func check(err error) {
 	if err != nil {

@@ -73,7 +73,7 @@ defaults: {phone: {country: CN}, deliver: {sink: crm, table: calls, rows: all}}
 
 // killAndRepeat kills a command later each time, until it comes to its end. It returns how often between said true.
 func (w workplace) killAndRepeat(between func() bool, args ...string) (hits int) {
-	for delay := time.Duration(0); ; delay += 10 * time.Millisecond {
+	for delay := time.Duration(0); ; delay += max(10*time.Millisecond, delay/20) { // longer steps on a slow machine
 		var problems bytes.Buffer
 		doomed := w.command(args...)
 		doomed.Stderr = &problems

@@ -72,11 +72,13 @@ type flow struct {
 	rows   int
 }
 
+const firstPeople = 20_000 // the rows before a number repeats
+
 func (f *flow) nextRows(count int, format string) (rows []string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for ; count > 0; count, f.rows = count-1, f.rows+1 {
-		rows = append(rows, fmt.Sprintf(format, f.rows, 13800000000+(f.rows*7919)%(20_000*(1+f.rows/60_000))))
+		rows = append(rows, fmt.Sprintf(format, f.rows, 13800000000+(f.rows*7919)%(firstPeople*(1+f.rows/60_000))))
 	}
 	return rows
 }
@@ -155,6 +157,11 @@ profiles: {nps: {deliver: {sink: crm, table: TOPIC, rows: all}}}`, p.database))
 			restart()
 		}
 	}
+	w.eventually("sent a number twice", func() bool { // a slow machine has not yet
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		return f.rows > firstPeople
+	})
 	stop()
 	senders.Wait()
 

@@ -19,7 +19,7 @@ import (
 
 // TestMain puts this binary on the path as sluice, with a clock that stands still.
 func TestMain(m *testing.M) {
-	check(flag.Set("test.parallel", "6")) // the tests mostly wait. The command line is parsed later, and wins
+	check(flag.Set("test.parallel", "4")) // the tests mostly wait. The command line is parsed later, and wins
 	testscript.Main(m, map[string]func(){"kfake": kfakeMain, "sluice": func() {
 		now := time.Date(2026, time.June, 30, 4, 0, 0, 0, time.UTC)
 		if day := os.Getenv("TODAY"); day == "real" {
