@@ -107,11 +107,11 @@ func TestAMissingRowKeepsABatchOutOfTheView(t *testing.T) {
 func TestALoadThatMovedNeedsItsLedgerRow(t *testing.T) {
 	t.Parallel()
 	on(t, everywhere, func(s *site) {
-		known, stranger := s.newLoad(ids(1000)), s.newLoad(ids(10))
+		known, unknown := s.newLoad(ids(1000)), s.newLoad(ids(10))
 		s.stopHalfWay(known)
-		known.Moved, stranger.Moved = true, true
+		known.Moved, unknown.Moved = true, true
 		s.load(known)
-		if err := s.sink().Load(s.Context(), stranger).Wait(); !errors.Is(err, errUnknownHere) {
+		if err := s.sink().Load(s.Context(), unknown).Wait(); !errors.Is(err, errUnknownHere) {
 			s.Errorf("got %v", err)
 		}
 		s.want("SELECT COUNT(*) FROM {t}", 1000)

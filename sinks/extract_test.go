@@ -114,10 +114,10 @@ func TestAnExtractDuringTransfersKeepsTheirSum(t *testing.T) {
 		s.openAccounts()
 		random, conn := rand.New(rand.NewPCG(1, 2)), s.connect()
 		defer conn.Close()
-		var turn sync.Mutex
+		var mu sync.Mutex
 		transfer := func() {
-			turn.Lock()
-			defer turn.Unlock()
+			mu.Lock()
+			defer mu.Unlock()
 			must(conn.Exec(context.Background(), s.expand(fmt.Sprintf("UPDATE {t} SET balance = balance + CASE id WHEN %d THEN 7 ELSE -7 END WHERE id IN (%[1]d, %d)",
 				1+random.IntN(accounts/4), accounts-random.IntN(accounts/4)))))
 		}

@@ -58,7 +58,7 @@ func TestACutConnectionAtEachMessage(t *testing.T) {
 	})
 }
 
-func TestAStopAtEachMessageOfAHunt(t *testing.T) {
+func TestAStopAtEachMessageOfABisection(t *testing.T) {
 	t.Parallel()
 	on(t, databases, func(s *site) {
 		notes := textColumn("note", 12, func(row int) string {

@@ -198,7 +198,7 @@ func TestRefusedDeltasChangeNothing(t *testing.T) {
 	s := must(Open("state", Options{FS: vfs.NewMem()}))
 	defer s.Close()
 	for name, delta := range map[string]Delta{
-		"out of turn":  {Seq: 2},
+		"out of order": {Seq: 2},
 		"unsorted":     {Seq: 1, Releases: []Release{{Numbers: []uint64{8613800138001, 8613800138000}}}},
 		"without file": {Seq: 1, Batches: []Batch{{ID: "b", Version: 1, File: 1}}},
 	} {

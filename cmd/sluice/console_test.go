@@ -50,7 +50,7 @@ func TestConsole(t *testing.T) {
 	s := w.serve()
 	b := w.browse(s.address)
 	for _, part := range []func(*browser, *server){
-		signsIn, speaksBothLanguages, triesAndSubmits, pacesASink, readsABatch, decidesOnHeldBatches, answersAComplaint, sumsUp, undoes, mendsADelivery, losesTheService, onlyReads,
+		signsIn, speaksBothLanguages, triesAndSubmits, pacesASink, readsABatch, decidesOnHeldBatches, answersAComplaint, sumsUp, undoes, fixesADelivery, losesTheService, onlyReads,
 	} {
 		part(b, s)
 	}
@@ -302,7 +302,7 @@ func undoes(b *browser, _ *server) {
 	b.miss("td [lang=en]") // which would be a sentence of the service's that has no translation
 }
 
-func mendsADelivery(b *browser, s *server) {
+func fixesADelivery(b *browser, s *server) {
 	query(b.path("crm.db"), `CREATE TABLE picky (phone TEXT, channel TEXT CHECK (channel <> 'web'),
 		audit_batch TEXT, audit_load TEXT, audit_row INTEGER, audit_phone TEXT, audit_tags TEXT, audit_ok INTEGER)`)
 	s.want(200, "", "POST /v1/sinks/pause", `{"sink": "crm"}`, asOperator)
