@@ -47,7 +47,7 @@ func (e *Engine) Run(ctx context.Context, paths []string, options RunOptions, re
 }
 
 // Submit waits until the engine has room for another batch, and audits it in the background.
-// The batch commits after that of the ticket after, which may be nil.
+// If after is not nil, that batch commits first.
 func (e *Engine) Submit(ctx context.Context, a Arrival, options RunOptions, after *Ticket) *Ticket {
 	return e.audit.Submit(ctx, a, options, after)
 }

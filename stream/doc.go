@@ -11,4 +11,6 @@
 //  4. repo holds the commit lock and the stored files.
 //  5. deliver keeps the targets in line with the records.
 //  6. audit, lists, upkeep, query and convert carry out the operations. They never import each other.
+//
+// Above this package, internal/source holds the life cycle that kafka, inbox and staging share.
 package stream

@@ -22,12 +22,12 @@ import (
 	"sluice/stream/internal/settings"
 )
 
-// finish commits a prepared batch, and then publishes its output.
+// commitAndPublish commits a prepared batch, and then publishes its output.
 //
 // The order of the writes keeps two promises. The output is durable before the commit, so a full disk records nothing.
 // The output gets its name only after the commit, so no file releases a number that the state does not know about.
 // After a crash between the two, running the batch again is a replay, which writes the output from the stored file.
-func (r *run) finish(ctx context.Context, in *prepared, receipt batch.Receipt) (batch.Receipt, error) {
+func (r *run) commitAndPublish(ctx context.Context, in *prepared, receipt batch.Receipt) (batch.Receipt, error) {
 	receipt.SHA256 = in.sha256
 	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.content))
 	record := &batch.Record{Receipt: receipt, Profile: &r.profile, Content: in.content, Reading: in.reading, Token: r.arrival.Token}
@@ -74,7 +74,7 @@ func (r *run) preflight(ctx context.Context, in *prepared, record *batch.Record)
 }
 
 // findEarlier returns the version that already has the record's id, or nil, and whether the record is a replay of it.
-// It refuses a record that is neither a replay nor allowed to be committed.
+// It refuses a record that is neither a replay nor allowed to be committed. The answer holds only while the Tx does.
 func (r *run) findEarlier(_ *repo.Tx, record *batch.Record) (old *batch.Record, replay bool, err error) {
 	old, err = r.repo.Find(record.ID())
 	held, heldErr := r.repo.Find(batch.HeldID(record.ID()))
@@ -143,7 +143,7 @@ func (r *run) commit(ctx context.Context, in *prepared, record *batch.Record) (b
 		return r.dispatcher.Replay(old, r.DryRun), err
 	}
 
-	tx.Free = old.Freed(r.Contacts)
+	tx.Free = old.VersionsToFree(r.Contacts)
 	verdicts, err := r.judge(tx, in, record.ID())
 	if err != nil {
 		return unrecorded, err

@@ -17,13 +17,13 @@ import (
 
 // judge looks the batch's numbers up in the state, and returns the verdicts. It ignores the contacts that tx frees.
 func (r *run) judge(tx *repo.Tx, in *prepared, id string) (*rules.Verdicts, error) {
-	var counts, stored []func(state.Contact) bool // for each cool-down
+	var windows, filters []func(state.Contact) bool // for each cool-down
 	for _, cooldown := range r.profile.Cooldowns {
 		inWindow := func(c state.Contact) bool {
 			return cooldown.Counts(rules.Contact{Profile: c.Profile, Day: c.Day}, rules.Contact{Profile: r.Profile, Day: r.date})
 		}
-		counts = append(counts, inWindow)
-		stored = append(stored, func(c state.Contact) bool { return inWindow(c) && !slices.Contains(tx.Free, c.Version) })
+		windows = append(windows, inWindow)
+		filters = append(filters, func(c state.Contact) bool { return inWindow(c) && !slices.Contains(tx.Free, c.Version) })
 	}
 	found, numbers := rules.Lookups{Today: r.config.Today(), Date: r.date}, in.audit.Numbers()
 	var lookups errgroup.Group
@@ -32,12 +32,12 @@ func (r *run) judge(tx *repo.Tx, in *prepared, id string) (*rules.Verdicts, erro
 		return err
 	})
 	var err error
-	found.Contacts, err = r.repo.Store.CountContacts(numbers, stored...)
+	found.Contacts, err = r.repo.Store.CountContacts(numbers, filters...)
 	if err := errors.Join(err, lookups.Wait()); err != nil {
 		return nil, err
 	}
 	for _, earlier := range r.dry.releases {
-		for i, inWindow := range counts {
+		for i, inWindow := range windows {
 			if earlier.Batch != id && inWindow(earlier.Contact) {
 				countShared(found.Contacts[i], numbers, earlier.Numbers)
 			}

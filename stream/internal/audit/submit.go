@@ -35,7 +35,7 @@ func (t *Ticket) await() {
 	}
 }
 
-// Submit waits for room in memory, and audits a batch in the background. It commits after the batch of after, which may be nil.
+// Submit waits for room in memory, and audits a batch in the background. If after is not nil, that batch commits first.
 func (s *Service) Submit(ctx context.Context, a input.Arrival, o RunOptions, after *Ticket) *Ticket {
 	r, err := s.startRun(ctx, nil, o)
 	if err != nil {
@@ -124,11 +124,12 @@ func (r *run) setArrival(a input.Arrival) (err error) {
 func (r *run) audit(ctx context.Context, after *Ticket) (batch.Receipt, error) {
 	receipt := blankReceipt(r.arrival, r.BatchOptions, settings.FormatDay(r.date))
 	in := &prepared{}
-	err := r.read(ctx, in)
-	defer in.discard()
-	after.await()
-	if err != nil {
+	if err := r.read(ctx, in); err != nil {
+		in.discard() // at once, since an earlier batch may be waiting for the disk space
+		after.await()
 		return receipt, err
 	}
-	return r.finish(ctx, in, receipt)
+	defer in.discard()
+	after.await()
+	return r.commitAndPublish(ctx, in, receipt)
 }

@@ -21,7 +21,7 @@ func (s *Service) Undo(id, contacts string) (batch.Receipt, error) {
 	if r.Receipt.Replacement {
 		return s.discardReplacement(tx, r, contacts)
 	}
-	undone, freed := r.Receipt.Status == batch.StatusUndone, r.Freed(contacts)
+	undone, freed := r.Receipt.Status == batch.StatusUndone, r.VersionsToFree(contacts)
 	if contacts == batch.ContactsKeep && undone && r.Receipt.Contacts == 0 && r.Receipt.OK > 0 {
 		return batch.Receipt{}, fault.Refusef("the contacts of batch %s were freed already: run it again with --replace to bring them back", id)
 	}

@@ -37,11 +37,11 @@ type Amendment struct {
 	Seq  uint64        `json:"seq"`
 	Kind AmendmentKind `json:"kind"`
 	Rows []int64       `json:"rows"` // ascending, from 1
-	// Picked has, for each target, the erased rows that matched its when. Their blank cells no longer show that.
+	// Picked has, for each target, the erased rows that matched its "when" condition. Their blank cells no longer show that.
 	Picked map[string][]int64 `json:"picked,omitempty"`
 }
 
-// SavePicked records which of the amendment's rows match a delivery's when. picked must be from before they are blanked.
+// SavePicked records which of the amendment's rows match a delivery's "when" condition. picked must be from before they are blanked.
 func (a *Amendment) SavePicked(d *DeliveryState, picked []bool) {
 	for _, row := range a.Rows {
 		if picked != nil && picked[row-1] {

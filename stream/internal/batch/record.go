@@ -122,8 +122,8 @@ func (r *Record) CheckReplay(again *Record, dateGiven bool) error {
 	return fault.Refusef("batch %s %s: pass --replace to put this in its place, or choose another --batch", r.ID(), difference)
 }
 
-// Freed returns the versions whose contacts are freed when r, which may be nil, is replaced or undone.
-func (r *Record) Freed(choice string) []uint64 {
+// VersionsToFree returns the versions whose contacts must be freed when r, which may be nil, is replaced or undone.
+func (r *Record) VersionsToFree(choice string) []uint64 {
 	if r == nil || choice == ContactsKeep || choice == "" && r.Receipt.Status == StatusUndone {
 		return nil
 	}

@@ -103,11 +103,16 @@ func (p *Dispatcher) PauseSink(name string, period time.Duration) (SinkStatus, e
 	if period < 0 {
 		return SinkStatus{}, fault.Usagef("--for is negative: give a time such as 30m")
 	}
-	detail, until := "until it is resumed", time.Time{}
+	detail := "until it is resumed"
 	if period > 0 {
-		detail, until = "for "+period.String(), p.config.Now().Add(period)
+		detail = "for " + period.String()
 	}
-	return p.control(name, "pause", detail, func(c *sinks.Controls) { c.Paused, c.Until = true, until })
+	return p.control(name, "pause", detail, func(c *sinks.Controls) {
+		c.Paused, c.Until = true, time.Time{}
+		if period > 0 {
+			c.Until = p.config.Now().Add(period)
+		}
+	})
 }
 
 // ResumeSink ends a pause. It also starts the amendments that the pause held up, even if no load is running.

@@ -42,7 +42,7 @@ func (j *journal) update(change func(*batch.DeliveryState) error, refusals ...st
 	return tx.Save(r)
 }
 
-// current returns the record and the delivery. It fails if the delivery has been taken back.
+// current returns the record and the delivery, which stay current while the Tx lasts. It fails if the delivery has been taken back.
 func (j *journal) current(*repo.Tx) (*batch.Record, *batch.DeliveryState, error) {
 	r, err := j.repo.Get(j.batch)
 	if err != nil {

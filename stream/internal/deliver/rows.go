@@ -114,10 +114,10 @@ func (j *journal) scanRows(ctx context.Context, h *shape.Shaper, visit func(sink
 	})
 }
 
-// Amendments returns the rows that a delivery's target must change, if it has applied the batch's first amendments up to after.
-func Amendments(ctx context.Context, b *repo.BatchFile, d *batch.DeliveryState, after int) (list []sinks.Amendment, _ error) {
+// Amendments returns the rows that a delivery's target must change. applied is how many of the batch's amendments it already has.
+func Amendments(ctx context.Context, b *repo.BatchFile, d *batch.DeliveryState, applied int) (list []sinks.Amendment, _ error) {
 	var due []int64
-	for _, a := range b.Overlay.List[after:] {
+	for _, a := range b.Overlay.List[applied:] {
 		if a.Kind != batch.WithdrawnQuietly {
 			due = append(due, a.Rows...)
 		}

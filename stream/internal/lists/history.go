@@ -96,7 +96,7 @@ func (s *Service) commitHistory(record *batch.Record, releases []state.Release, 
 	}
 	receipt.Status, receipt.Committed = batch.StatusDone, tx.Time
 	record.Stored = state.Batch{ID: record.ID(), Version: tx.Seq}
-	tx.Free, tx.Releases, tx.Remove = old.Freed(o.Contacts), releases, []string{batch.HeldID(record.ID())}
+	tx.Free, tx.Releases, tx.Remove = old.VersionsToFree(o.Contacts), releases, []string{batch.HeldID(record.ID())}
 	tx.LogChange("history import", record.ID(), repo.Plural(receipt.Contacts, "contact"))
 	return *receipt, tx.Save(record)
 }

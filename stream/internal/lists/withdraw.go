@@ -36,7 +36,7 @@ type release struct {
 
 // findRows fills w.found. It ignores errors, because addTo meets them again.
 func (w *withdrawal) findRows(ctx context.Context) {
-	releases, _ := w.callable(w.repo.FindVersion)
+	releases, _ := w.activeReleases(w.repo.FindVersion)
 	versions := make([]state.Batch, len(releases))
 	for i, r := range releases {
 		versions[i] = r.Stored
@@ -66,8 +66,8 @@ func findOK(ctx context.Context, b *repo.BatchFile, numbers []uint64) (rows []in
 	return rows, err
 }
 
-// callable returns the releases whose people may still be called: those in their cool-down, and those not yet delivered.
-func (w *withdrawal) callable(find func(id string, version uint64) (*batch.Record, error)) (all []release, _ error) {
+// activeReleases returns the releases whose people may still be called: those in their cool-down, and those not yet delivered.
+func (w *withdrawal) activeReleases(find func(id string, version uint64) (*batch.Record, error)) (all []release, _ error) {
 	type contacts struct {
 		batch   string
 		numbers []uint64
@@ -99,7 +99,7 @@ func (w *withdrawal) callable(find func(id string, version uint64) (*batch.Recor
 // addTo adds the amendments to tx. It returns the batches whose targets must be told, also about an earlier withdrawal.
 // If a batch cannot be read, it goes on with the others, and returns the first such failure.
 func (w *withdrawal) addTo(ctx context.Context, tx *repo.Tx, tally *Tally) (touched []*batch.Record, failure error) {
-	releases, failure := w.callable(tx.FindVersion)
+	releases, failure := w.activeReleases(tx.FindVersion)
 	for _, r := range releases {
 		before := *r.Record
 		if err := w.amend(ctx, tx, r); err != nil && failure == nil {

@@ -60,7 +60,7 @@ func Chooser(rows string, columns []arrow.Array) (func(row int) bool, error) {
 	}, nil
 }
 
-// Pick returns which rows of a file match a target's when. If w is nil it returns nil, which means all rows.
+// Pick returns which rows of a file match a target's "when" condition. If w is nil it returns nil, which means all rows.
 func Pick(ctx context.Context, w *rules.When, file *parquet.File) ([]bool, error) {
 	if w == nil {
 		return nil, nil

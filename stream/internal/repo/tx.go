@@ -72,7 +72,7 @@ func (tx *Tx) Put(r *batch.Record) {
 	}
 }
 
-// Save is [Tx.Put] and [Tx.Commit].
+// Save adds a record to the change, and commits the whole change.
 func (tx *Tx) Save(r *batch.Record) error {
 	tx.Put(r)
 	return tx.Commit()

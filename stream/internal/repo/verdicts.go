@@ -70,7 +70,7 @@ func (b *BatchFile) FindRows(ctx context.Context, numbers ...uint64) (found []Fo
 	return found, err
 }
 
-// Pick returns which rows matched a delivery's when at the audit, or nil for all rows.
+// Pick returns which rows matched a delivery's "when" condition at the audit, or nil for all rows.
 func (b *BatchFile) Pick(ctx context.Context, d *batch.DeliveryState) ([]bool, error) {
 	picked, err := output.Pick(ctx, d.Target.When, b.Parquet)
 	b.Overlay.RestorePicked(d, picked)

@@ -131,7 +131,7 @@ func checkLimit(name string, value, most int64) error {
 	return nil
 }
 
-// checkRetention requires files to outlast every cool-down, as contacts must, because an opt-out needs them to find its rows.
+// checkRetention refuses a period that is shorter than a cool-down. That holds for files too, because an opt-out finds its rows in them.
 func (s Settings) checkRetention(key string, days int) error {
 	const most = 36500
 	if days < 0 || days > most {

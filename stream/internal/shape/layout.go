@@ -111,7 +111,7 @@ func (s *splitter) add(key string) error {
 		name := escapeForHive(s.names[i]) + "=" + cmp.Or(escapeForHive(value), "__HIVE_DEFAULT_PARTITION__")
 		folder += name + "/"
 		if len(name) > 255 {
-			return fault.Refusef("a value of %q is too long for the name of a folder: mend it, or choose another column for split_by", s.names[i])
+			return fault.Refusef("a value of %q is too long for the name of a folder: fix it, or choose another column for split_by", s.names[i])
 		}
 	}
 	if s.ids == nil {

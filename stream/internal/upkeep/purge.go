@@ -44,7 +44,7 @@ func (s *Service) purgeStamp() json.RawMessage {
 
 // Purge removes the stored files and the contacts that are older than their retention.
 func (s *Service) Purge(dryRun bool) (*Purge, error) {
-	keep, today := s.Config.Retention, s.Config.Today()
+	keep := s.Config.Retention
 	if keep == (settings.Retention{}) {
 		return nil, fault.Usagef("no retention is configured, so all is kept: set retention.files_days, retention.contacts_days or both")
 	}
@@ -54,7 +54,7 @@ func (s *Service) Purge(dryRun bool) (*Purge, error) {
 	if err != nil {
 		return nil, err
 	}
-	done := &Purge{Batches: []string{}, DryRun: dryRun}
+	done, today := &Purge{Batches: []string{}, DryRun: dryRun}, s.Config.Today()
 	if keep.ContactsDays > 0 {
 		tx.PurgeBefore = today - arrow.Date32(keep.ContactsDays)
 	}
