@@ -23,23 +23,23 @@ var (
 	})
 )
 
-// Redact hides the middle of anything in text that may be a phone number, so that the text can go into an
-// error or a log: 138-0013-8000 becomes 138****00. IPv4 addresses, their ports, and ISO dates and times stay readable.
-func Redact(text string) string {
+// redactMessage is [Redact] for a database's message. IPv4 addresses, their ports, and ISO dates and times stay readable.
+func redactMessage(text string) string {
 	var out strings.Builder
 	done := 0
 	for _, match := range digitRun().FindAllStringSubmatchIndex(text, -1) {
 		start, end, groupEnd := match[0], match[1], match[3]
 		if groupEnd == end { // the whole run is an address or a time
-			out.WriteString(hideLongNumbers(text[done:start]))
+			out.WriteString(Redact(text[done:start]))
 			out.WriteString(text[start:end])
 			done = end
 		}
 	}
-	return out.String() + hideLongNumbers(text[done:])
+	return out.String() + Redact(text[done:])
 }
 
-func hideLongNumbers(text string) string {
+// Redact hides the middle of anything in text that may be a phone number: 138-0013-8000 becomes 138****00.
+func Redact(text string) string {
 	return longNumber().ReplaceAllStringFunc(text, func(number string) string {
 		runes := []rune(number)
 		return string(runes[:3]) + "****" + string(runes[len(runes)-2:])
@@ -49,7 +49,7 @@ func hideLongNumbers(text string) string {
 // A redactedError prints as one line with no whole phone number. A database may quote one from a row.
 type redactedError struct{ error }
 
-func (e redactedError) Error() string { return Redact(oneLine(e.error)) }
+func (e redactedError) Error() string { return redactMessage(oneLine(e.error)) }
 func (e redactedError) Unwrap() error { return e.error }
 
 func oneLine(err error) string { return strings.Join(strings.Fields(fmt.Sprint(err)), " ") }

@@ -23,8 +23,8 @@ func TestRedactHidesPhoneNumbers(t *testing.T) {
 		"a date in a number: 138-2012-10-12":  "a date in a number: 138****12",
 		"a number from a date: 2012-10-12345": "a number from a date: 201****45",
 	} {
-		if got := Redact(text); got != want {
-			t.Errorf("Redact(%q) = %q, want %q", text, got, want)
+		if got := redactMessage(text); got != want {
+			t.Errorf("redactMessage(%q) = %q, want %q", text, got, want)
 		}
 	}
 }
@@ -42,8 +42,15 @@ func TestRedactKeepsAddressesAndTimes(t *testing.T) {
 		"from 2026-03-01T09:30:00-05:00 to 2026-03-02T09:30:00Z",
 		"list_2026-03-01 09:30 2026-03-02",
 	} {
-		if got := Redact(text); got != text {
-			t.Errorf("Redact(%q) = %q, want it unchanged", text, got)
+		if got := redactMessage(text); got != text {
+			t.Errorf("redactMessage(%q) = %q, want it unchanged", text, got)
 		}
+	}
+}
+
+func TestRedactHidesANumberThatLooksLikeAnAddress(t *testing.T) {
+	t.Parallel()
+	if got := Redact("91.123.45.67"); got != "91.****67" {
+		t.Errorf("got %q", got)
 	}
 }
