@@ -13,7 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"sluice/sinks/internal/cells"
-	"sluice/sinks/internal/source"
+	"sluice/sinks/internal/extractor"
 	"sluice/sinks/internal/target"
 )
 
@@ -54,8 +54,8 @@ type Extraction struct {
 
 type database struct {
 	Origin
-	conns  []source.Conn
-	idle   chan source.Conn // the connections that share the snapshot
+	conns  []extractor.Conn
+	idle   chan extractor.Conn // the connections that share the snapshot
 	bucket *rate.Limiter
 }
 
@@ -63,7 +63,7 @@ type database struct {
 type shard struct {
 	*database
 	name    string
-	query   source.Query
+	query   extractor.Query
 	columns []target.Column
 	ranges  []string
 }
@@ -95,7 +95,7 @@ func (d *database) wrapError(ctx context.Context, err error) error {
 		return ctx.Err()
 	case errors.Is(err, ErrBadSelection):
 		return fmt.Errorf("%s: %w", d.Name, err)
-	case errors.As(err, new(source.Inexact)):
+	case errors.As(err, new(extractor.Inexact)):
 		return kindError{fmt.Errorf("%s: %w", d.Name, err), ErrBadValue}
 	case len(d.conns) > 0 && d.conns[0].LostSnapshot(err):
 		return fmt.Errorf("%s has lost the snapshot (%w): extract again at a higher rate, or have a DBA keep old rows for longer, by undo_retention or hot_standby_feedback", d.Name, redactedError{err})
@@ -129,7 +129,7 @@ func (x *Extraction) Read(ctx context.Context, visit func(columns []arrow.Array)
 	for _, s := range x.shards {
 		builders := sync.Pool{New: func() any { return s.newBuilder(ctx) }}
 		for _, condition := range s.ranges {
-			var conn source.Conn
+			var conn extractor.Conn
 			select { // in range order, or a later range could hold the connection that an earlier one needs
 			case conn = <-s.idle:
 			case <-ctx.Done():
@@ -138,7 +138,7 @@ func (x *Extraction) Read(ctx context.Context, visit func(columns []arrow.Array)
 			before, done := previous, make(chan struct{})
 			previous = done
 			workers.Go(func() error {
-				builder := builders.Get().(*source.Builder)
+				builder := builders.Get().(*extractor.Builder)
 				if err := x.readRange(ctx, s, conn, condition, builder, before, visit); err != nil {
 					return err
 				}
@@ -152,15 +152,15 @@ func (x *Extraction) Read(ctx context.Context, visit func(columns []arrow.Array)
 	return workers.Wait()
 }
 
-func (s *shard) newBuilder(ctx context.Context) *source.Builder {
-	b := source.NewBuilder(s.columns)
+func (s *shard) newBuilder(ctx context.Context) *extractor.Builder {
+	b := extractor.NewBuilder(s.columns)
 	if s.bucket != nil {
 		b.PaceRows, b.Pace = s.bucket.Burst(), func(rows int) error { return sleep(ctx, s.bucket.ReserveN(time.Now(), rows).Delay()) }
 	}
 	return b
 }
 
-func (x *Extraction) readRange(ctx context.Context, s *shard, conn source.Conn, condition string, builder *source.Builder, before <-chan struct{}, visit func([]arrow.Array) error) error {
+func (x *Extraction) readRange(ctx context.Context, s *shard, conn extractor.Conn, condition string, builder *extractor.Builder, before <-chan struct{}, visit func([]arrow.Array) error) error {
 	awaitTurn := func() error {
 		select {
 		case <-before:

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"sluice/sinks/internal/cells"
-	"sluice/sinks/internal/source"
+	"sluice/sinks/internal/extractor"
 	"sluice/sinks/internal/target"
 )
 
@@ -70,7 +70,7 @@ func Extract(ctx context.Context, origins []Origin, s Selection) (*Extraction, e
 func (d *database) connect(ctx context.Context) error {
 	conn, err := d.Address.connect(ctx, DefaultSettings().Timeout, target.Session{ReadOnly: true})
 	if err == nil {
-		d.conns = append(d.conns, conn.(source.Conn))
+		d.conns = append(d.conns, conn.(extractor.Conn))
 	}
 	return err
 }
@@ -99,7 +99,7 @@ func (d *database) open(ctx context.Context, s Selection, oneOfSeveral bool) (sh
 		tables = []target.Table{{}}
 	}
 	for _, table := range tables {
-		sh := &shard{database: d, name: d.Name, query: source.Query{Table: table, Statement: s.Query, Where: s.Where}}
+		sh := &shard{database: d, name: d.Name, query: extractor.Query{Table: table, Statement: s.Query, Where: s.Where}}
 		if s.isPattern() && oneOfSeveral {
 			sh.name += "/" + table.Table
 		} else if s.isPattern() {
@@ -122,7 +122,7 @@ func (d *database) open(ctx context.Context, s Selection, oneOfSeveral bool) (sh
 		}
 		shards = append(shards, sh)
 	}
-	d.idle = make(chan source.Conn, len(inSnapshot))
+	d.idle = make(chan extractor.Conn, len(inSnapshot))
 	if s.RowsPerSecond > 0 {
 		d.bucket = rate.NewLimiter(rate.Limit(s.RowsPerSecond), max(s.RowsPerSecond/chunksPerSecond, 1))
 	}

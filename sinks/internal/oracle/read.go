@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sluice/sinks/internal/source"
+	"sluice/sinks/internal/extractor"
 	"sluice/sinks/internal/target"
 )
 
@@ -21,8 +21,8 @@ func (c *conn) Tables(ctx context.Context, schema string) (names []target.Name, 
 }
 
 // Freeze only chooses an SCN, so it writes nothing. A user's query is a single statement, and needs no SCN.
-func (c *conn) Freeze(ctx context.Context, tables []target.Table, others []source.Conn) ([]source.Conn, error) {
-	all := append([]source.Conn{c}, others...)
+func (c *conn) Freeze(ctx context.Context, tables []target.Table, others []extractor.Conn) ([]extractor.Conn, error) {
+	all := append([]extractor.Conn{c}, others...)
 	if len(tables) == 0 {
 		return all, nil
 	}
@@ -52,7 +52,7 @@ func (c *conn) Ranges(ctx context.Context, table target.Name) ([]string, error) 
 	for _, row := range rows {
 		bounds = append(bounds, "CHARTOROWID("+target.Literal(row[0])+")")
 	}
-	return source.Between("ROWID", bounds), err
+	return extractor.Between("ROWID", bounds), err
 }
 
 // declaredAs maps go-ora's type names to the catalogue's. go-ora does not report a timestamp's scale.
@@ -63,7 +63,7 @@ var declaredAs = map[string]string{
 	"TIMESTAMPTZ": "TIME ZONE", "TimeStampTZ_DTY": "TIME ZONE", "TimeStampeLTZ": "TIME ZONE", "TimeStampLTZ_DTY": "TIME ZONE",
 }
 
-func (c *conn) Columns(ctx context.Context, q source.Query) (columns []target.Column, _ error) {
+func (c *conn) Columns(ctx context.Context, q extractor.Query) (columns []target.Column, _ error) {
 	ctx, answered := c.guard(ctx)
 	defer answered()
 	q.Range = "1 = 0"
@@ -88,7 +88,7 @@ func (c *conn) Columns(ctx context.Context, q source.Query) (columns []target.Co
 }
 
 // Read lets the server convert times to UTC, because go-ora labels zones wrongly.
-func (c *conn) Read(ctx context.Context, q source.Query, into *source.Builder) error {
+func (c *conn) Read(ctx context.Context, q extractor.Query, into *extractor.Builder) error {
 	ctx, answered := c.guard(ctx)
 	defer answered()
 	return into.ReadSQL(ctx, c.sql.Runner(), q.Select(into.List(func(column target.Column) string {

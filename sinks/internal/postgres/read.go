@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"sluice/sinks/internal/source"
+	"sluice/sinks/internal/extractor"
 	"sluice/sinks/internal/target"
 )
 
@@ -32,7 +32,7 @@ const beginReading = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL
 	SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601; SET LOCAL extra_float_digits = 3;`
 
 // Freeze locks the tables before it takes the snapshot. A snapshot alone would lose rows to a TRUNCATE or a rewrite.
-func (c *conn) Freeze(ctx context.Context, tables []target.Table, others []source.Conn) ([]source.Conn, error) {
+func (c *conn) Freeze(ctx context.Context, tables []target.Table, others []extractor.Conn) ([]extractor.Conn, error) {
 	locks := ""
 	for _, t := range tables {
 		// LOCK takes no snapshot. It fails on some kinds of table, and for a user who may read only some columns.
@@ -50,7 +50,7 @@ func (c *conn) Freeze(ctx context.Context, tables []target.Table, others []sourc
 	for i := 0; err == nil && i < len(others); i++ {
 		err = others[i].(*conn).pg.Exec(ctx, beginReading+"SET TRANSACTION SNAPSHOT "+target.Literal(snapshot[0][0])+";"+locks).Close()
 	}
-	return append([]source.Conn{c}, others...), err
+	return append([]extractor.Conn{c}, others...), err
 }
 
 // Only PostgreSQL 14 and later can scan a range of ctid. A partitioned table's range is that of each partition.
@@ -73,10 +73,10 @@ func (c *conn) Ranges(ctx context.Context, table target.Name) ([]string, error) 
 	for page := step; page < longest; page += step {
 		bounds = append(bounds, fmt.Sprintf("'(%d,0)'", page))
 	}
-	return source.Between("ctid", bounds), nil
+	return extractor.Between("ctid", bounds), nil
 }
 
-func (c *conn) Columns(ctx context.Context, q source.Query) (columns []target.Column, _ error) {
+func (c *conn) Columns(ctx context.Context, q extractor.Query) (columns []target.Column, _ error) {
 	described, err := c.pg.Prepare(ctx, "", q.Select("*", ""), nil)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (c *conn) Columns(ctx context.Context, q source.Query) (columns []target.Co
 }
 
 // Read asks for text and decimal columns in text format, and for all others in binary.
-func (c *conn) Read(ctx context.Context, q source.Query, into *source.Builder) error {
+func (c *conn) Read(ctx context.Context, q extractor.Query, into *extractor.Builder) error {
 	formats := make([]int16, len(into.Columns))
 	for i, column := range into.Columns {
 		if column.Kind != target.Decimal && (column.Kind != target.Text || column.Native == pgtype.TextOID || column.Native == pgtype.VarcharOID) {
@@ -122,7 +122,7 @@ func (c *conn) Read(ctx context.Context, q source.Query, into *source.Builder) e
 
 var errEndless = errors.New("it is infinite, or too far in the future")
 
-func addValue(c *source.Column, value []byte) error {
+func addValue(c *extractor.Column, value []byte) error {
 	var number int64
 	switch {
 	case c.Kind == target.Decimal:

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"sluice/sinks/internal/source"
+	"sluice/sinks/internal/extractor"
 	"sluice/sinks/internal/target"
 )
 
@@ -18,8 +18,8 @@ func (c conn) Tables(ctx context.Context, _ string) (names []target.Name, _ erro
 
 // Freeze takes no write lock. SQLite cannot share a snapshot. But data_version tells each other
 // connection whether anything was committed between the first connection's BEGIN and its own.
-func (c conn) Freeze(ctx context.Context, _ []target.Table, others []source.Conn) (inSnapshot []source.Conn, err error) {
-	version := func(c source.Conn, statements ...string) string {
+func (c conn) Freeze(ctx context.Context, _ []target.Table, others []extractor.Conn) (inSnapshot []extractor.Conn, err error) {
+	version := func(c extractor.Conn, statements ...string) string {
 		var rows [][]string
 		for _, statement := range append(statements, "PRAGMA data_version") {
 			if err == nil {
@@ -40,7 +40,7 @@ func (c conn) Freeze(ctx context.Context, _ []target.Table, others []source.Conn
 	if err != nil {
 		return nil, err
 	}
-	inSnapshot = []source.Conn{c}
+	inSnapshot = []extractor.Conn{c}
 	for i, other := range others {
 		if version(other, begin...) == before[i] { // also skips a connection that a waiting writer has blocked
 			inSnapshot = append(inSnapshot, other)
@@ -62,11 +62,11 @@ func (c conn) Ranges(ctx context.Context, table target.Name) ([]string, error) {
 		}
 		bounds = append(bounds, next[0][0])
 	}
-	return source.Between("_rowid_", bounds), err
+	return extractor.Between("_rowid_", bounds), err
 }
 
 // Columns reads times as microseconds, because a finer unit cannot reach the year 9999.
-func (c conn) Columns(ctx context.Context, q source.Query) (columns []target.Column, _ error) {
+func (c conn) Columns(ctx context.Context, q extractor.Query) (columns []target.Column, _ error) {
 	described, err := c.ColumnTypes(ctx, q.Select("*", "")+" LIMIT 0")
 	for _, d := range described {
 		column := target.Column{Name: d.Name(), Type: typeOf(d.DatabaseTypeName())}
@@ -80,7 +80,7 @@ func (c conn) Columns(ctx context.Context, q source.Query) (columns []target.Col
 }
 
 // Read selects +column, which hides the declared type. Otherwise the driver would try to parse times.
-func (c conn) Read(ctx context.Context, q source.Query, into *source.Builder) error {
+func (c conn) Read(ctx context.Context, q extractor.Query, into *extractor.Builder) error {
 	return into.ReadSQL(ctx, c.Runner(), q.Select(into.List(func(target.Column) string { return "+%s" }), ""))
 }
 

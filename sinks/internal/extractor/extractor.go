@@ -1,5 +1,4 @@
-// Package source is the contract between an extraction and a database's dialect.
-package source
+package extractor
 
 import (
 	"context"
