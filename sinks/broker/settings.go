@@ -1,4 +1,3 @@
-// Package broker connects to a Kafka cluster. The Kafka sink and the Kafka source both use it.
 package broker
 
 import (

@@ -1,5 +1,3 @@
-// Package api is the HTTP interface of a state folder's owner: its routes, the
-// socket that they are served on, and the client that commands use.
 package api
 
 // A route is one endpoint. Its answer function returns a value to send as JSON, or nil if it has written the response itself.

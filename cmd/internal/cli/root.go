@@ -1,4 +1,3 @@
-// Package cli is the command line.
 package cli
 
 import (

@@ -1,4 +1,3 @@
-// Package config reads sluice.yaml.
 package config
 
 import (

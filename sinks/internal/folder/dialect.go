@@ -1,4 +1,3 @@
-// Package folder is the dialect of a folder, which takes each load as a folder of files.
 package folder
 
 import (

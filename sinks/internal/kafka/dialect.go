@@ -1,4 +1,3 @@
-// Package kafka is the dialect of a Kafka topic, which takes a JSON object for each row.
 package kafka
 
 import (

@@ -1,4 +1,3 @@
-// Package sqlite is the dialect of SQLite, which is built in.
 package sqlite
 
 import (

@@ -1,4 +1,3 @@
-// Package delimited reads and writes CSV and similar formats. Every cell is text.
 package delimited
 
 import (

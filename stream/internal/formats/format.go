@@ -1,4 +1,3 @@
-// Package formats reads a table from a file of any format, and writes one.
 package formats
 
 import (

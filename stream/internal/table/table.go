@@ -1,4 +1,3 @@
-// Package table holds what the file formats have in common.
 package table
 
 import (

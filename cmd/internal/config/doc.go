@@ -1,0 +1,2 @@
+// Package config reads sluice.yaml.
+package config

@@ -1,0 +1,2 @@
+// Package delimited reads and writes CSV and similar formats. Every cell is text.
+package delimited

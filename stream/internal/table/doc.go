@@ -1,0 +1,2 @@
+// Package table holds what the file formats have in common.
+package table
