@@ -145,7 +145,7 @@ func (s *Service) eraseInTargets(done *Erasure) error {
 			case address.IsKafka() && d.Begun && slices.Contains(done.Batches, r.ID()):
 				unreachable("topic %s of %s, which gets a withdraw record, and keeps the row until Kafka's retention ends", d.Target.Table, d.Target.Sink)
 			case address.IsFolder() && d.Begun && slices.Contains(done.Batches, r.ID()):
-				unreachable("the files of batch %s in folder %s of %s, which sluice batch deliver --again writes anew", r.ID(), d.Target.Table, d.Target.Sink)
+				unreachable("the files of batch %s in folder %s of %s, which sluice batch deliver --again rewrites", r.ID(), d.Target.Table, d.Target.Sink)
 			case r.Receipt.Purged && d.Status == batch.StatusDone:
 				unreachable("%s, for the batches whose stored rows have been purged: delete there by audit_phone", settings.Title(d.Target))
 			case d.Status == batch.StatusRemoving:
@@ -160,7 +160,7 @@ func (s *Service) eraseInTargets(done *Erasure) error {
 	slices.Sort(done.Unreachable)
 	done.Batches = slices.Compact(done.Batches)
 	done.Unreachable = append(slices.Compact(done.Unreachable),
-		"Kafka's log of the lists that came that way, and lists that are on their way in",
+		"Kafka's log of the lists that came that way, and lists that are not audited yet",
 		"exported files, and the lists themselves, also in the inbox and the outbox",
 		"backups: of this state folder, and the databases' own, with their logs")
 	return err

@@ -88,7 +88,7 @@ func (v *verifier) checkDelivery(ctx context.Context, r *batch.Record, d *batch.
 		return nil, err
 	}
 	v.Deliveries++
-	problem, remedy := "", "find what changed it, and load it anew with sluice batch deliver --again"
+	problem, remedy := "", "find what changed it, and reload it with sluice batch deliver --again"
 	switch {
 	case d.Status == batch.StatusRemoved && found.Rows > 0:
 		problem, remedy = "still has "+repo.Plural(found.Rows, "row")+" of it after its removal", "delete those with audit_load "+d.Load
