@@ -77,13 +77,13 @@ func TestACrowdedRollupKeepsTheTotalsOfItsFirstColumn(t *testing.T) {
 
 func TestWrongReports(t *testing.T) {
 	for want, report := range map[string]Report{
-		"not the phone":        {By: []string{"audit_phone"}},
-		"a column twice":       {By: []string{"a", "a"}},
-		"of that name already": {Metrics: []Metric{{Name: "dnd", Count: "rows"}}},
-		"it needs one of":      {Metrics: []Metric{{Name: "m", Sum: "a", Mean: "a"}}},
-		"a sum of phones":      {Metrics: []Metric{{Name: "m", Mean: "Phone"}}},
-		"can only be used in when":           {Metrics: []Metric{{Name: "m", Sum: "audit_ok"}}},
-		`is never "dns"`:       {Metrics: []Metric{{Name: "m", Count: "rows", When: &When{Column: "audit_tags", In: []string{"dns"}}}}},
+		"not the phone":            {By: []string{"audit_phone"}},
+		"a column twice":           {By: []string{"a", "a"}},
+		"of that name already":     {Metrics: []Metric{{Name: "dnd", Count: "rows"}}},
+		"it needs one of":          {Metrics: []Metric{{Name: "m", Sum: "a", Mean: "a"}}},
+		"a sum of phones":          {Metrics: []Metric{{Name: "m", Mean: "Phone"}}},
+		"can only be used in when": {Metrics: []Metric{{Name: "m", Sum: "audit_ok"}}},
+		`is never "dns"`:           {Metrics: []Metric{{Name: "m", Count: "rows", When: &When{Column: "audit_tags", In: []string{"dns"}}}}},
 	} {
 		profile := plainProfile()
 		profile.Report = report
