@@ -26,7 +26,7 @@ const (
 )
 
 const (
-	formatVersion = 1
+	formatVersion = 2
 	formatLine    = "sluice state %d\n"
 	privateFolder = 0o700
 )
@@ -68,20 +68,18 @@ func (f folder) join(names ...string) string {
 	return f.fs.PathJoin(append([]string{f.path}, names...)...)
 }
 
-// prepare checks the format, and empties the spool of what a crash left there.
-func (f folder) prepare() (isNew bool, err error) {
-	if isNew, err = f.checkFormat(); err != nil {
-		return false, err
+// prepare checks the format, and empties the spool of what a crash left there. It returns the format's version, or zero for a new folder.
+func (f folder) prepare() (version int, err error) {
+	if version, err = f.readFormat(); err == nil && version == 0 {
+		err = f.checkUnused()
 	}
-	if isNew {
-		if err := f.checkUnused(); err != nil {
-			return false, err
-		}
+	if err != nil {
+		return 0, err
 	}
 	if err := f.fs.RemoveAll(f.join(spoolFolder)); err != nil {
-		return false, err
+		return 0, err
 	}
-	return isNew, f.create(dbFolder, filesFolder, spoolFolder, cacheFolder, parcelsFolder)
+	return version, f.create(dbFolder, filesFolder, spoolFolder, cacheFolder, parcelsFolder)
 }
 
 // create makes the subfolders that do not exist yet.
@@ -89,24 +87,23 @@ func (f folder) create(names ...string) error {
 	return each(names, func(name string) error { return f.fs.MkdirAll(f.join(name), privateFolder) })
 }
 
-func (f folder) checkFormat() (isNew bool, err error) {
+func (f folder) readFormat() (version int, err error) {
 	text, err := f.readFile(formatFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		return true, nil
+		return 0, nil
 	} else if err != nil {
-		return false, err
+		return 0, err
 	}
-	var version int
 	if string(text) == restoringLine {
-		return false, errors.New("a restore into it was cut short: run sluice restore again")
+		return 0, errors.New("a restore into it was cut short: run sluice restore again")
 	}
-	if _, err := fmt.Sscanf(string(text), formatLine, &version); err != nil {
-		return false, errors.New("its file named format is not sluice's: choose another folder, or restore this one from a backup")
+	if _, err := fmt.Sscanf(string(text), formatLine, &version); err != nil || version < 1 {
+		return 0, errors.New("its file named format is not sluice's: choose another folder, or restore this one from a backup")
 	}
 	if version > formatVersion {
-		return false, fmt.Errorf("it has state format %d, and this sluice knows formats up to %d: upgrade sluice", version, formatVersion)
+		return 0, fmt.Errorf("it has state format %d, and this sluice knows formats up to %d: upgrade sluice", version, formatVersion)
 	}
-	return false, nil
+	return version, nil
 }
 
 // checkUnused refuses a new state folder if the subfolders that sluice cleans hold files, which may be somebody else's.

@@ -9,6 +9,8 @@ type keyKind byte
 const (
 	headKey       keyKind = 'h' // the head, as JSON
 	batchKey      keyKind = 'b' // + id: a Batch, as JSON
+	orderKey      keyKind = 'v' // + version and id: nothing. It lists the batches in the order of their commits
+	openKey       keyKind = 'o' // the same, for the batches that are open
 	dndChangeKey  keyKind = 'd' // + seq: a dndRecord, as JSON
 	refusalKey    keyKind = 'r' // + delivery, a zero and the row: why a database refused it
 	sinkKey       keyKind = 'k' // + name: a sink's record

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -53,14 +52,16 @@ func Open(path string, options Options) (_ *Store, err error) {
 			err = fmt.Errorf("cannot open the state folder %s: %w", path, err)
 		}
 	}()
-	if s.created, err = s.folder.prepare(); err != nil {
+	version, err := s.folder.prepare()
+	if err != nil {
 		return nil, err
 	}
+	s.created = version == 0
 	if s.db, err = pebble.Open(s.folder.join(dbFolder), pebbleOptions(s.folder.fs, s.created, options.Fatal)); err != nil {
 		return nil, err
 	}
-	if s.created {
-		if err = s.folder.writeFormat(fmt.Sprintf(formatLine, formatVersion)); err != nil {
+	if version < formatVersion {
+		if err = s.upgrade(version); err != nil {
 			return nil, err
 		}
 	}
@@ -139,10 +140,8 @@ func setJSON(write *pebble.Batch, key []byte, value any) error {
 // readRecords returns the records of one kind whose names start with prefix, by name.
 func readRecords(db pebble.Reader, kind keyKind, prefix string) (map[string]json.RawMessage, error) {
 	records := map[string]json.RawMessage{}
-	err := scanRecords(db, kind, func(name, value []byte) error {
-		if strings.HasPrefix(string(name), prefix) {
-			records[string(name)] = append(json.RawMessage(nil), value...)
-		}
+	err := scanKeys(db, kind.named(prefix), kind.named(prefix+"\xff"), func(key, value []byte) error {
+		records[string(key[1:])] = append(json.RawMessage(nil), value...)
 		return nil
 	})
 	return records, err
