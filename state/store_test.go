@@ -210,7 +210,7 @@ func TestRefusedDeltasChangeNothing(t *testing.T) {
 
 func TestOpenGuardsTheFolder(t *testing.T) {
 	for want, spoil := range map[string]func(dir string) error{
-		"state format 2": func(dir string) error {
+		"state format 3": func(dir string) error {
 			return os.WriteFile(filepath.Join(dir, "format"), []byte("sluice state 3\n"), 0o600)
 		},
 		"does not exist": func(dir string) error { return os.RemoveAll(filepath.Join(dir, "db")) },
