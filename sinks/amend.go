@@ -1,9 +1,11 @@
 package sinks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,8 +16,10 @@ import (
 // An Amendment is a change to one row of a load, which may have been loaded already.
 type Amendment struct {
 	Row int64
-	// Erased means that the row is deleted. Otherwise it is marked as not ok, and gets Tags.
-	Erased      bool
+	// Erased means that the row is deleted. Restored means that it is ok again. Otherwise it is marked as not ok.
+	// A folder takes a restored row off its list of withdrawn rows, and a topic is not told.
+	Erased, Restored bool
+	// Tags are the row's new tags. If they are empty, audit_tags becomes null.
 	Tags, Phone string
 }
 
@@ -69,12 +73,12 @@ func (c *connection) amend(ctx context.Context) error {
 	if err != nil {
 		return asFatal(err)
 	}
-	all = slices.DeleteFunc(all, func(a Amendment) bool { return a.Row > c.at.lastRow })
+	all = slices.DeleteFunc(latest(all), func(a Amendment) bool { return a.Row > c.at.lastRow || a.Restored && c.log != nil })
 	if c.at.loaded == 0 || c.at.phase == phaseWithdrawn || c.log == nil && !c.hasOwnColumns() {
 		all = nil
 	}
 	// Sort amendments of one kind together, so that one statement serves many.
-	kind := func(a Amendment) string { return fmt.Sprint(a.Erased, a.Tags) }
+	kind := func(a Amendment) string { return fmt.Sprint(a.Erased, a.Restored, a.Tags) }
 	slices.SortStableFunc(all, func(a, b Amendment) int { return strings.Compare(kind(a), kind(b)) })
 	for len(all) > 0 {
 		rows := 1
@@ -91,6 +95,18 @@ func (c *connection) amend(ctx context.Context) error {
 		all = all[rows:]
 	}
 	return asFatal(applied())
+}
+
+// latest returns the amendment that counts for each row, in the order of the rows. That is the last one, but an erasure is final.
+func latest(all []Amendment) []Amendment {
+	byRow := make(map[int64]Amendment, len(all))
+	for _, a := range all {
+		if !byRow[a.Row].Erased {
+			a.Restored = a.Restored && !a.Erased
+			byRow[a.Row] = a
+		}
+	}
+	return slices.SortedFunc(maps.Values(byRow), func(a, b Amendment) int { return cmp.Compare(a.Row, b.Row) })
 }
 
 // maxListed is the most values that Oracle takes after IN.
@@ -138,18 +154,23 @@ func (c *connection) amendRows(ctx context.Context, alike []Amendment) error {
 	}
 	tags := findColumn(c.table.Columns, nil, target.TagsColumn)
 	err := c.markRows(ctx, table, alike, tags)
-	if err != nil && tags >= 0 && classify(c.dialect(), err) == target.Refused { // a column too short for the tag must not keep a row ok
+	if err != nil && tags >= 0 && !alike[0].Restored && classify(c.dialect(), err) == target.Refused { // a column too short for the tag must not keep a row ok
 		return c.markRows(ctx, table, alike, -1)
 	}
 	return err
 }
 
-// markRows marks rows as not ok. tags is the position of audit_tags, or -1 to leave that column alone.
+// markRows sets audit_ok. tags is the position of audit_tags, or -1 to leave that column alone.
 func (c *connection) markRows(ctx context.Context, table target.Name, alike []Amendment, tags int) error {
-	ok, _, no := c.okColumn(c.table.Columns)
-	update, names, args := "UPDATE %s SET %s = "+no, []any{table.SQL(), ok}, []any{}
-	if tags >= 0 {
-		update, names, args = update+", %s = ?", append(names, target.Quote(c.table.Columns[tags].Name)), append(args, alike[0].Tags)
+	ok, yes, value := c.okColumn(c.table.Columns)
+	if alike[0].Restored {
+		value = yes
+	}
+	update, names, args := "UPDATE %s SET %s = "+value, []any{table.SQL(), ok}, []any{}
+	if tags >= 0 && alike[0].Tags == "" {
+		update, names = update+", %s = NULL", append(names, c.quoted(target.TagsColumn))
+	} else if tags >= 0 {
+		update, names, args = update+", %s = ?", append(names, c.quoted(target.TagsColumn)), append(args, alike[0].Tags)
 	}
 	where, columns := c.whereRows(alike)
 	return c.transact(ctx, func(ctx context.Context) error {

@@ -77,7 +77,7 @@ func TestAmendmentsReachTheirOwnLoadedRows(t *testing.T) {
 		a.add(false, rowsUpTo(maxListed+100)...)
 		a.add(true, 1, 1499)
 		census := func() Census { return must(TakeCensus(s.Context(), s.settings, l, a.all, true)) }
-		if s.direct.IsDatabase() && census().Unamended != 992 {
+		if s.direct.IsDatabase() && census().Unamended != 991 {
 			s.Errorf("at first the census is %+v", census())
 		}
 		for range 2 {

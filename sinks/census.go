@@ -70,7 +70,7 @@ func (c *Census) askLedger(ctx context.Context, conn target.Conn, p *plan, other
 func (c *Census) countUnamended(ctx context.Context, conn target.Conn, p *plan, amended []Amendment) error {
 	ok, yes, _ := p.okColumn(p.table.Columns)
 	for _, erased := range []bool{true, false} {
-		for rows := range slices.Chunk(slices.DeleteFunc(slices.Clone(amended), func(a Amendment) bool { return a.Erased != erased }), maxListed) {
+		for rows := range slices.Chunk(slices.DeleteFunc(latest(amended), func(a Amendment) bool { return a.Erased != erased || a.Restored }), maxListed) {
 			from := p.fromRows(p.table.Name, rows)
 			if !erased {
 				from += " AND " + ok + " = " + yes

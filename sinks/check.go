@@ -13,6 +13,9 @@ import (
 // ErrUnreachable means that the database is down, full or locked. A job would wait and retry.
 var ErrUnreachable = errors.New("the database cannot be used now")
 
+// ErrLogin means that the target refused the login. Repeating it could lock the account.
+var ErrLogin = target.ErrLogin
+
 // preflightTimeout is short, because a caller is waiting to hear whether the database is up.
 const preflightTimeout = 10 * time.Second
 

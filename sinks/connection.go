@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"sluice/sinks/internal/target"
@@ -36,8 +35,7 @@ func (a Address) connect(ctx context.Context, timeout time.Duration, session tar
 }
 
 func (j *Job) connect(ctx context.Context, work func(*connection) error) error {
-	l := &j.load
-	conn, err := l.Address.connect(ctx, j.sink.settings.Timeout, target.Session{Load: ownName(l.ID, l.Address.database+strings.ToLower(l.Table.Name))})
+	conn, err := j.load.Address.connect(ctx, j.sink.settings.Timeout, j.session)
 	if err != nil {
 		return err
 	}
@@ -53,6 +51,22 @@ func (c *connection) call(ctx context.Context, call func(context.Context) error)
 		c.job.timeout = min(2*c.job.timeout, max(longestCall, c.job.timeout))
 	}
 	return err
+}
+
+func (c *connection) query(ctx context.Context, statement string, args ...any) (rows [][]string, _ error) {
+	err := c.call(ctx, func(ctx context.Context) (err error) {
+		rows, err = c.conn.Query(ctx, statement, args...)
+		return err
+	})
+	return rows, err
+}
+
+// describe finds the table, the ledger and the view, and creates none of them.
+func (c *connection) describe(ctx context.Context) error {
+	return c.call(ctx, func(ctx context.Context) (err error) {
+		c.plan, err = describeTables(ctx, c.conn, &c.job.load)
+		return err
+	})
 }
 
 func (c *connection) transact(ctx context.Context, work func(context.Context) error) error {
@@ -90,10 +104,22 @@ func (c *connection) reportCounts() {
 	})
 }
 
+func (p *plan) stagingOf(load string) target.Name {
+	name, _ := p.dialect().Spell(ownName(load, p.table.Table))
+	return p.table.Beside(name)
+}
+
+func (c *connection) describeStaging(ctx context.Context, load string) (staging target.Table, _ error) {
+	err := c.call(ctx, func(ctx context.Context) (err error) {
+		staging, err = c.conn.Describe(ctx, c.stagingOf(load))
+		return err
+	})
+	return staging, err
+}
+
 func (c *connection) partition() target.Partition {
-	staging, _ := c.dialect().Spell(ownName(c.ID, c.table.Table))
 	return target.Partition{
-		Layout: c.Table.layout(), Table: c.table.Name, Staging: c.table.Beside(staging), Key: c.column(loadAt), Load: c.ID, Columns: c.columns,
+		Layout: c.Table.layout(), Table: c.table.Name, Staging: c.stagingOf(c.ID), Key: c.column(loadAt), Load: c.ID, Columns: c.columns,
 	}
 }
 

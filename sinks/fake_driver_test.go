@@ -34,6 +34,9 @@ func (f *fakeOracle) address(n *network) Address {
 func (fakeDriver) Driver() driver.Driver { return nil }
 
 func (d fakeDriver) Connect(ctx context.Context) (driver.Conn, error) {
+	if d.server.refuseLogin != nil {
+		return nil, d.server.refuseLogin
+	}
 	socket, err := d.dialer.DialContext(ctx, "tcp", d.server.listener.Addr().String())
 	if err != nil {
 		return nil, err

@@ -32,6 +32,8 @@ type fakeOracle struct {
 	listener  net.Listener
 	converter converters.IStringConverter
 	jobs      sync.WaitGroup
+	// refuseLogin is the answer to each login, if it is not nil.
+	refuseLogin error
 
 	mu         sync.Mutex
 	statements []string
@@ -134,6 +136,8 @@ var rewrites = []struct {
 	{regexp.MustCompile(` PARTITION \("\w+"\)`), ""},
 	{regexp.MustCompile(`SELECT COUNT\(\*\) FROM (.*) WHERE ROWNUM = 1`), "SELECT EXISTS (SELECT 1 FROM $1)"},
 	{regexp.MustCompile(`FETCH FIRST 1 ROWS ONLY`), "LIMIT 1"},
+	{regexp.MustCompile(` AND ROWNUM <= (\d+)`), " LIMIT $1"},
+	{regexp.MustCompile(`TO_CHAR\(SYS_EXTRACT_UTC\((\w+)\), '[^']*'\)`), "datetime($1)"},
 	// The type's name is kept for the dictionary, and its end gives the affinity.
 	{regexp.MustCompile(` (NUMBER\(\d+\))`), ` "$1|INT"`},
 	{regexp.MustCompile(` (NUMBER\(\d+, \d+\)|N?VARCHAR2\([^)]*\)|RAW\(\d+\)|TIMESTAMP\(\d\)(?: WITH TIME ZONE)?|BINARY_\w+|DATE)([, \n)](?:[^']|$))`), ` "$1|TEXT"$2`},

@@ -209,7 +209,7 @@ func (f *folderLoad) amend(ctx context.Context) error {
 	return asFatal(applied())
 }
 
-// listWithdrawn adds rows to a CSV file. An erased row is listed without its phone number.
+// listWithdrawn adds rows to a CSV file, and drops the restored ones. An erased row is listed without its phone number.
 func listWithdrawn(old []byte, amendments []Amendment) []byte {
 	phones := map[int64]string{}
 	for line := range strings.Lines(string(old)) {
@@ -218,8 +218,12 @@ func listWithdrawn(old []byte, amendments []Amendment) []byte {
 			phones[row] = phone
 		}
 	}
-	for _, a := range amendments {
-		phones[a.Row] = a.Phone
+	for _, a := range latest(amendments) {
+		if a.Restored {
+			delete(phones, a.Row)
+		} else {
+			phones[a.Row] = a.Phone
+		}
 	}
 	list := []byte(target.RowColumn + "," + target.PhoneColumn + "\n")
 	for _, row := range slices.Sorted(maps.Keys(phones)) {

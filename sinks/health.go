@@ -65,7 +65,7 @@ func (h *health) leave() {
 func (h *health) probe(ctx context.Context, a Address, g gauge) {
 	waits := newBackoff(firstBackoff, lastBackoff)
 	for ctx.Err() == nil {
-		conn, err := a.connect(ctx, h.settings.Timeout, target.Session{})
+		conn, err := a.connect(ctx, h.settings.Timeout, target.Session{LookOnly: true})
 		for err == nil {
 			if err = h.ask(ctx, conn, g); err == nil {
 				waits.Reset()

@@ -3,6 +3,7 @@ package sinks
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -11,10 +12,11 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// A Job loads or removes one [Load], in the background.
+// A Job loads, amends or removes one [Load], or searches a table, in the background.
 type Job struct {
 	sink     *Sink
 	load     Load
+	session  target.Session
 	lane     *lane
 	admitted chan struct{} // to the lane
 	done     chan struct{}
@@ -36,6 +38,8 @@ type Progress struct {
 	Loaded, Refused, Skipped, Removed int
 	RowsPerSecond                     int
 	Waiting                           string // why the job is not moving
+	// Hidden means that a removal has taken the load out of the view. Its rows may still be in the table.
+	Hidden bool
 }
 
 type mark struct {
@@ -54,8 +58,12 @@ func (s *Sink) Load(ctx context.Context, l Load) *Job {
 // deletes the rows. The job that loads them must have ended.
 func (s *Sink) Remove(ctx context.Context, l Load) *Job {
 	return s.start(l, s.settings.Lane(l.Rows), func(j *Job) error {
-		if err := j.retry(ctx, nil, func(c *connection) error { return c.withdraw(ctx) }); err != nil || !l.Address.IsDatabase() {
+		if err := j.retry(ctx, nil, func(c *connection) error { return c.withdraw(ctx) }); err != nil {
 			return err
+		}
+		j.update(func(p *Progress) { p.Hidden = true })
+		if !l.Address.IsDatabase() {
+			return nil
 		}
 		return j.inLane(ctx, func(c *connection) error { return c.remove(ctx) })
 	})
@@ -70,6 +78,7 @@ func (s *Sink) Amend(ctx context.Context, l Load) *Job {
 
 func (s *Sink) start(l Load, lane string, run func(*Job) error) *Job {
 	j := &Job{sink: s, load: l, lane: s.lanes[lane], timeout: s.settings.Timeout, backoff: newBackoff(firstBackoff, lastBackoff)}
+	j.session.Load = ownName(l.ID, l.Address.database+strings.ToLower(l.Table.Name))
 	j.admitted, j.done = make(chan struct{}), make(chan struct{})
 	j.lane.join(j)
 	go func() {

@@ -226,8 +226,10 @@ func (p *plan) fitNew(wanted []Column) error {
 }
 
 // column returns the quoted name of one of loadColumns.
-func (p *plan) column(at int) string {
-	name := loadColumns[at].Name
+func (p *plan) column(at int) string { return p.quoted(loadColumns[at].Name) }
+
+// quoted returns a column's name as the table spells it, or as a new table would.
+func (p *plan) quoted(name string) string {
 	if found := findColumn(p.table.Columns, nil, name); found >= 0 {
 		return target.Quote(p.table.Columns[found].Name)
 	}

@@ -2,7 +2,7 @@ package sinks
 
 import (
 	"context"
-	"time"
+	"math"
 
 	"sluice/sinks/internal/target"
 )
@@ -22,10 +22,7 @@ func (c *connection) withdraw(ctx context.Context) error {
 
 // claimIfThere is claim, but does nothing if the ledger table is gone.
 func (c *connection) claimIfThere(ctx context.Context, phase string) error {
-	err := c.call(ctx, func(ctx context.Context) (err error) {
-		c.plan, err = describeTables(ctx, c.conn, &c.job.load)
-		return err
-	})
+	err := c.describe(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -56,57 +53,26 @@ func (c *connection) remove(ctx context.Context) error {
 	return c.deleteRows(ctx)
 }
 
-// Without an index each chunk reads the whole table, and a smaller one would save nothing.
-const unindexedChunk = 50_000
-
-// A range of row numbers is at most maxSpread times as wide as its chunk, because the rows in it may be dense.
-const maxSpread = 20
-
-// deleteRows deletes by ranges of audit_row, so that every planner uses the index. It records no
-// progress in the ledger, because a second attempt finds only the remaining rows.
+// deleteRows records no progress in the ledger, because a second attempt finds only the remaining rows.
 func (c *connection) deleteRows(ctx context.Context) error {
-	names := []any{c.table.SQL(), c.column(loadAt), c.column(rowAt)}
-	var left, first, last int64
-	if _, err := c.job.acquire(ctx, 0); err != nil {
+	all, err := c.measure(ctx, c.table.Name, c.ID)
+	if err != nil || all.rows == 0 {
 		return err
 	}
-	err := c.call(ctx, func(ctx context.Context) error {
-		rows, err := c.conn.Query(ctx, c.statement("SELECT COUNT(*), MIN(%[3]s), MAX(%[3]s) FROM %[1]s WHERE %[2]s = ?", names...), c.ID)
-		if err == nil && rows[0][0] != "0" {
-			err = parseNumbers(rows[0], &left, &first, &last)
-		}
-		return err
-	})
-	if err != nil || left == 0 {
-		return err
-	}
+	left := all.rows
 	c.reportLeft(left)
-	size, spread := newChunkSize(), min((last-first+1)/left, maxSpread)
-	if !c.table.Indexed {
-		size.least = unindexedChunk
-	}
-	for owed := 0; first <= last; {
-		rows, err := c.job.acquire(ctx, size.rows())
-		if err != nil {
-			return err
-		} else if owed >= rows { // the last range deleted more rows than it was charged for
-			owed -= rows
-			continue
-		}
-		var deleted int64
-		start, end := time.Now(), first+int64(rows-owed)*max(spread, 1)
-		err = c.transact(ctx, func(ctx context.Context) (err error) {
-			deleted, err = c.conn.Exec(ctx, c.statement("DELETE FROM %[1]s WHERE %[2]s = ? AND %[3]s >= ? AND %[3]s < ?", names...), c.ID, first, end)
+	statement := c.statement("DELETE FROM %[1]s WHERE %[2]s = ? AND %[3]s >= ? AND %[3]s < ?", c.table.SQL(), c.column(loadAt), c.column(rowAt))
+	return c.eachRange(ctx, all, math.MaxInt64, func(from, to int64) (deleted int64, _ error) {
+		err := c.transact(ctx, func(ctx context.Context) (err error) {
+			deleted, err = c.conn.Exec(ctx, statement, c.ID, from, to)
 			return err
 		})
-		if err != nil {
-			return err
+		if err == nil {
+			left -= deleted
+			c.reportLeft(left)
 		}
-		c.resize(&size, rows, time.Since(start))
-		first, left, owed = end, left-deleted, max(owed+int(deleted)-rows, 0)
-		c.reportLeft(left)
-	}
-	return nil
+		return deleted, err
+	})
 }
 
 func (c *connection) reportLeft(rows int64) {

@@ -14,6 +14,7 @@ const (
 	LaneParallel = "parallel"
 
 	laneOfAmendments = "amendments"
+	laneOfSearches   = "searches"
 )
 
 // Lane returns the lane for a load with this many rows.
@@ -64,7 +65,9 @@ func New(settings Settings, controls Controls, now func() time.Time) *Sink {
 	t := &trace{}
 	return &Sink{
 		settings: settings, pace: settings, controls: controls, now: now, bucket: rate.NewLimiter(0, 0), health: &health{settings: settings, trace: t}, trace: t,
-		lanes: map[string]*lane{LaneSerial: {width: 1}, LaneParallel: {width: settings.Workers}, laneOfAmendments: {width: settings.Workers}},
+		lanes: map[string]*lane{
+			LaneSerial: {width: 1}, LaneParallel: {width: settings.Workers}, laneOfAmendments: {width: settings.Workers}, laneOfSearches: {width: settings.Workers},
+		},
 	}
 }
 

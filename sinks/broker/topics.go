@@ -100,6 +100,51 @@ func ReadLog(ctx context.Context, options []kgo.Opt, last *kgo.Record, visit fun
 	}
 }
 
+// ReadWholeLog visits the committed records of a topic's first partition, up to its present end. It writes
+// nothing. It waits for the transactions that are open, because committed records may follow theirs.
+func ReadWholeLog(ctx context.Context, options []kgo.Opt, topic string, visit func(*kgo.Record)) error {
+	// The last record is usually a transaction's marker, so the client must keep those.
+	client, err := kgo.NewClient(append(slices.Clip(options), kgo.FetchMaxWait(100*time.Millisecond), kgo.KeepControlRecords(),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {0: kgo.NewOffset().AtStart()}}))...)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	start, err := firstPartitionOffset(ctx, kadm.NewClient(client).ListStartOffsets, topic)
+	if err != nil {
+		return err
+	}
+	end, err := firstPartitionOffset(ctx, kadm.NewClient(client).ListEndOffsets, topic)
+	if err != nil {
+		return err
+	}
+	for next := start; next < end; {
+		fetches := client.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return err
+		}
+		for record := range fetches.RecordsAll() {
+			next = record.Offset + 1
+			if !record.Attrs.IsControl() {
+				visit(record)
+			}
+		}
+	}
+	return nil
+}
+
+func firstPartitionOffset(ctx context.Context, list func(context.Context, ...string) (kadm.ListedOffsets, error), topic string) (int64, error) {
+	offsets, err := list(ctx, topic)
+	if err != nil {
+		return 0, err
+	}
+	first, found := offsets.Lookup(topic, 0)
+	if !found {
+		return 0, fmt.Errorf("topic %s: %w", topic, kerr.UnknownTopicOrPartition)
+	}
+	return first.Offset, first.Err
+}
+
 // FirstPartition sends all records of topic to its first partition. Other records are partitioned by key, as in Java's client.
 func FirstPartition(topic string) kgo.Opt { return kgo.RecordPartitioner(partitioner{topic}) }
 

@@ -82,6 +82,33 @@ func (c *conn) Claim(ctx context.Context, load string) ([]byte, error) {
 	return readIfThere(c.staging() + ".json")
 }
 
+func (c *conn) Positions(ctx context.Context, table string) (map[string]target.Position, error) {
+	if err := c.Open(ctx, table, false); err != nil && !errors.Is(err, target.ErrAbsent) {
+		return nil, err
+	}
+	entries, err := os.ReadDir(c.path(Own))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	positions := map[string]target.Position{}
+	for _, entry := range entries {
+		load, isPosition := strings.CutSuffix(entry.Name(), ".json")
+		if !isPosition {
+			continue
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return nil, err
+		}
+		content, err := os.ReadFile(c.path(Own, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		positions[load] = target.Position{Content: content, Changed: info.ModTime()}
+	}
+	return positions, nil
+}
+
 func readIfThere(path string) ([]byte, error) {
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -61,6 +62,9 @@ func (d Dialect) Connect(ctx context.Context, url string, session target.Session
 	c.disconnect = sync.OnceFunc(c.client.Close)
 	if err := c.client.Ping(ctx); err != nil {
 		c.disconnect()
+		if errors.Is(err, kerr.SaslAuthenticationFailed) {
+			return nil, target.LoginError(err)
+		}
 		return nil, err
 	}
 	return c, nil
@@ -103,6 +107,26 @@ func (c *conn) Claim(ctx context.Context, key string) (position []byte, err erro
 		}
 	})
 	return position, err
+}
+
+// Positions relies on the form of a ledger key: the load's id, a space, and the topic.
+func (c *conn) Positions(ctx context.Context, topic string) (map[string]target.Position, error) {
+	positions := map[string]target.Position{}
+	if _, err := broker.Describe(ctx, c.client, LedgerTopic); errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return positions, nil
+	} else if err != nil {
+		return nil, err
+	}
+	err := broker.ReadWholeLog(ctx, c.options, LedgerTopic, func(r *kgo.Record) {
+		switch load, its, _ := strings.Cut(string(r.Key), " "); {
+		case its != topic:
+		case r.Value == nil:
+			delete(positions, load)
+		default:
+			positions[load] = target.Position{Content: slices.Clone(r.Value), Changed: r.Timestamp}
+		}
+	})
+	return positions, err
 }
 
 func (c *conn) Record(position []byte) {

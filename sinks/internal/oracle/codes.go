@@ -19,6 +19,8 @@ var (
 	fullCodes = []int{257, 1536, 1652, 1653, 1654, 1658, 1683, 1688, 1691, 1692, 30036}
 	rowCodes  = []int{1, 1400, 1426, 1438, 1461, 1722, 1830, 1839, 1840, 1841, 1843, 1847, 1858, 1861, 2290, 2291, 12899, 14400, 24381}
 
+	// loginCodes say that the password is missing, wrong or expired, that the account is locked, or that it may not log in.
+	loginCodes = []int{1005, 1017, 1045, 28000, 28001}
 	// snapshotCodes say that the undo is gone, or the table has been altered, moved or truncated.
 	snapshotCodes = []int{1410, 1466, 1555, 8103, 8180, 8181}
 	// existsCodes say that a table, partition, index or constraint is there already.

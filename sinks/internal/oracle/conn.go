@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"time"
 
@@ -79,6 +80,9 @@ func (d Dialect) Connect(ctx context.Context, url string, _ target.Session) (_ t
 
 // classifyLogin marks permanent errors that have no ORA code as fatal, such as a character set that go-ora lacks.
 func classifyLogin(err error) error {
+	if slices.Contains(loginCodes, codeOf(err)) {
+		return target.LoginError(err)
+	}
 	if codeOf(err) != 0 || errors.As(err, new(net.Error)) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, driver.ErrBadConn) {
 		return err
 	}

@@ -26,6 +26,7 @@ type Dialect struct {
 func (Dialect) Traits() target.Traits {
 	return target.Traits{
 		Name: "Oracle", Bind: ":%d", True: "1", False: "0", Probe: "SELECT 1 FROM dual", DayText: "TO_CHAR(%s, 'YYYY-MM-DD')", DirectPath: true,
+		UTCText: "TO_CHAR(SYS_EXTRACT_UTC(%s), 'YYYY-MM-DD HH24:MI:SS')", Limit: " AND ROWNUM <= %d",
 		// Oracle cannot drop a table's last partition, so the table keeps an empty one.
 		KeyOptions: " USING INDEX LOCAL", PartitionBy: " PARTITION BY LIST (%s) (PARTITION sluice_seed VALUES ('seed'))",
 	}

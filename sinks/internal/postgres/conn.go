@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +22,9 @@ type conn struct {
 	buffer []byte
 }
 
+// invalidAuthorization is the class of SQLSTATE for a wrong password, an unknown role, or a host that is not allowed.
+const invalidAuthorization = "28"
+
 // Connect implements [target.Dialect].
 func (Dialect) Connect(ctx context.Context, url string, session target.Session) (target.Conn, error) {
 	config, err := pgconn.ParseConfig(url)
@@ -32,6 +36,9 @@ func (Dialect) Connect(ctx context.Context, url string, session target.Session) 
 	pg, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil && needsTLS(config) && strings.Contains(err.Error(), "server refused TLS") {
 		return nil, target.Errorf(target.Fatal, "%w: turn it on in the server, or change sslmode", err)
+	}
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok && strings.HasPrefix(server.Code, invalidAuthorization) {
+		return nil, target.LoginError(err)
 	} else if err != nil {
 		return nil, err
 	}

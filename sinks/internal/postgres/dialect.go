@@ -20,7 +20,10 @@ type Dialect struct{}
 
 // Traits implements [target.Dialect].
 func (Dialect) Traits() target.Traits {
-	return target.Traits{Name: "PostgreSQL", Bind: "$%d", True: "TRUE", False: "FALSE", Probe: "SELECT 1", DayText: "TO_CHAR(%s, 'YYYY-MM-DD')", PartitionBy: " PARTITION BY LIST (%s)"}
+	return target.Traits{
+		Name: "PostgreSQL", Bind: "$%d", True: "TRUE", False: "FALSE", Probe: "SELECT 1", DayText: "TO_CHAR(%s, 'YYYY-MM-DD')", PartitionBy: " PARTITION BY LIST (%s)",
+		UTCText: "TO_CHAR(%s AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS')", Limit: " LIMIT %d",
+	}
 }
 
 // Identify implements [target.Dialect].

@@ -21,7 +21,10 @@ type Dialect struct{}
 
 // Traits implements [target.Dialect].
 func (Dialect) Traits() target.Traits {
-	return target.Traits{Name: "SQLite", Bind: "?%d", True: "1", False: "0", DayText: "substr(%s, 1, 10)", Scrub: "PRAGMA wal_checkpoint(TRUNCATE)", Embedded: true, CaseBlind: true}
+	return target.Traits{
+		Name: "SQLite", Bind: "?%d", True: "1", False: "0", DayText: "substr(%s, 1, 10)", UTCText: "datetime(%s)", Limit: " LIMIT %d",
+		Scrub: "PRAGMA wal_checkpoint(TRUNCATE)", Embedded: true, CaseBlind: true,
+	}
 }
 
 // Identify implements [target.Dialect].

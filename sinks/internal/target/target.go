@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 )
 
 // A Dialect is one kind of database. Only Connect contacts the database.
@@ -34,6 +35,8 @@ type Traits struct {
 	Probe       string // a trivial query, or empty if its latency says nothing about health
 	Scrub       string // a statement that removes old copies of deleted rows, or empty
 	DayText     string // the format that spells a time's day as YYYY-MM-DD
+	UTCText     string // the format that spells an instant as YYYY-MM-DD HH:MM:SS in UTC
+	Limit       string // the format that follows a WHERE clause, and keeps any n rows
 	KeyOptions  string // follows the primary key of a partitioned table
 	// PartitionBy is the format of the clause that partitions by a column, or empty if there are no partitions.
 	PartitionBy string
@@ -93,6 +96,14 @@ type Partitioner interface {
 type Opener interface {
 	// Open must be called first. If create is false, it may return [ErrAbsent].
 	Open(ctx context.Context, name string, create bool) error
+	// Positions returns what was last recorded for each load of a table, by the load's id. It needs no Open, and writes nothing.
+	Positions(ctx context.Context, name string) (map[string]Position, error)
+}
+
+// A Position is a load's entry in the ledger of an [Opener].
+type Position struct {
+	Content []byte
+	Changed time.Time
 }
 
 // A Folder is an [Opener] that takes files. Each call is durable, and can be repeated after any failure.
@@ -129,6 +140,16 @@ type Log interface {
 
 // ErrAbsent means that an [Opener] or its ledger has yet to be created.
 var ErrAbsent = errors.New("is absent")
+
+// ErrLogin means that the target refused the login.
+var ErrLogin = errors.New("the login was refused")
+
+// LoginError makes err match [ErrLogin], and keeps its text.
+func LoginError(err error) error { return ClassifiedError{Fatal, loginError{err}} }
+
+type loginError struct{ error }
+
+func (e loginError) Unwrap() []error { return []error{e.error, ErrLogin} }
 
 // ErrPending means that the database is still running a long statement.
 var ErrPending = errors.New("the database is running a job")
