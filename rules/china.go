@@ -52,9 +52,22 @@ func (d dialled) outsideChina() bool {
 }
 
 // chineseNumber returns the number, or its fault. d must not be outsideChina.
+// A short group of digits after a whole landline number is an extension.
 func chineseNumber(d dialled) uint64 {
-	national := d.digits
-	if d.international || len(national) > 11 {
+	whole := chineseDigits(d.digits, d.international)
+	if isChineseMobile(whole) {
+		return whole
+	}
+	if extension := lastGroupSize(d.cell); extension > 0 && extension <= maxExtensionDigits && extension < len(d.digits) {
+		if line := chineseDigits(d.digits[:len(d.digits)-extension], d.international); usable(line) && !isChineseMobile(line) {
+			return line
+		}
+	}
+	return whole
+}
+
+func chineseDigits(national []byte, international bool) uint64 {
+	if international || len(national) > 11 {
 		national = bytes.TrimPrefix(national, []byte(chinaCode))
 	}
 	national = bytes.TrimPrefix(national, []byte("0"))
@@ -64,16 +77,16 @@ func chineseNumber(d dialled) uint64 {
 	if len(national) != 10 && len(national) != 11 {
 		return badLength
 	}
-	long, lead := len(national) == 11, digitsValue(national[:2])
+	long, lead, value := len(national) == 11, digitsValue(national[:2]), digitsValue(national)
 	switch {
 	case long && (lead == 10 || lead/10 == 2), !long && lead > 10 && lead < 20:
 		return badLength
-	case lead < 10, lead == 11, lead == 12:
+	case lead < 10, !isChineseMobile(chinaLong+value) && !isChineseLandline(value):
 		return badPrefix
 	case long:
-		return chinaLong + digitsValue(national)
+		return chinaLong + value
 	default:
-		return chinaShort + digitsValue(national)
+		return chinaShort + value
 	}
 }
 

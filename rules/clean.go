@@ -87,8 +87,54 @@ func cutExtension(text []byte) []byte {
 	return text
 }
 
+// lastGroupSize returns the count of digits at the end of a cell, if only spaces, dashes or parentheses
+// separate them from earlier digits. Otherwise it returns zero.
+func lastGroupSize(cell []byte) (size int) {
+	for separated := false; len(cell) > 0; {
+		r, width := utf8.DecodeLastRune(cell)
+		cell = cell[:len(cell)-width]
+		switch c := foldRune(r); {
+		case c-'0' <= 9 && separated:
+			return size
+		case c-'0' <= 9:
+			size++
+		case c == ' ', c == '-', c == '(', c == ')':
+			separated = size > 0
+		case c != invisible:
+			return 0
+		}
+	}
+	return 0
+}
+
+// What foldRune returns for characters that ASCII lacks.
+const (
+	invisible = 0
+	nonASCII  = '?'
+)
+
+// foldRune returns the ASCII character that r stands for in a number.
+func foldRune(r rune) byte {
+	switch {
+	case r > ' ' && r <= '~':
+		return byte(r)
+	case r >= '！' && r <= '～':
+		return byte(r - '！' + '!')
+	case unicode.IsSpace(r):
+		return ' '
+	case r == '、':
+		return '/'
+	case r == '−', unicode.Is(unicode.Pd, r):
+		return '-'
+	case unicode.Is(unicode.Cf, r):
+		return invisible
+	}
+	return nonASCII
+}
+
 // dialled is a cleaned cell.
 type dialled struct {
+	cell          []byte // as it was written
 	digits        []byte
 	international bool   // digits start with a country code
 	zeros         []byte // all digits, including the leading 00, if the cell starts with 00
@@ -100,11 +146,11 @@ func readDialled(scratch, cell []byte) (dialled, bool) {
 	var d dialled
 	switch {
 	case len(text) > 1 && text[0] == '+':
-		d = dialled{digits: text[1:], international: true}
+		d = dialled{cell: cell, digits: text[1:], international: true}
 	case len(text) > 2 && text[0] == '0' && text[1] == '0' && text[2] != '0':
-		d = dialled{text[2:], true, text}
+		d = dialled{cell, text[2:], true, text}
 	default:
-		d = dialled{digits: text}
+		d = dialled{cell: cell, digits: text}
 	}
 	return d, allDigits(d.digits)
 }

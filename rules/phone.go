@@ -81,7 +81,7 @@ func (c country) readEntry(cell []byte) uint64 {
 			d.digits = c.afterExitCode(d.digits)
 		}
 	}
-	return readForeign(dialled{digits: d.digits, international: true})
+	return readForeign(dialled{cell: cell, digits: d.digits, international: true})
 }
 
 func readForeign(d dialled) uint64 {
@@ -108,13 +108,14 @@ func ParseNumber(text, countryName string) (uint64, error) {
 // A ListReader finds the numbers in DND lists and contact histories. It cleans
 // them as an audit does, and also accepts other countries' numbers.
 type ListReader struct {
-	kernel cellKernel[uint64]
+	country country
+	kernel  cellKernel[uint64]
 }
 
 // NewListReader returns a reader for lists whose national numbers are a country's.
 func NewListReader(countryName string) (*ListReader, error) {
 	c, err := findCountry(countryName)
-	return &ListReader{kernel: cellKernel[uint64]{judge: c.readEntry}}, err
+	return &ListReader{country: c, kernel: cellKernel[uint64]{judge: c.readEntry}}, err
 }
 
 // Read returns a value for each cell: a number, or a [Fault].

@@ -71,7 +71,7 @@ func (j Job) phone(random *rand.Rand, person int) (string, city) {
 	digits := strconv.FormatUint(national, 10)
 	switch share := random.IntN(100); {
 	case share < 5:
-		return fmt.Sprintf("%s-%d", home.areaCode, 20_000_000+random.IntN(70_000_000)), home
+		return home.landline(20_000_000 + random.IntN(70_000_000)), home
 	case share < 8:
 		return [...]string{"+86 " + digits[:3] + " " + digits[3:7] + " " + digits[7:], width.Widen.String(digits), digits + ".0"}[random.IntN(3)], home
 	case share < 10:
