@@ -69,3 +69,31 @@ profiles: {nps: {}, other: {}}`, url, prefix))
 	do("UPDATE @stage SET phone = '13800000009' WHERE phone = '1'", "DELETE FROM @replies WHERE batch_id = '1'")
 	replied("1", "was recorded with other content")
 }
+
+func TestAStagedBatchWaitsForOurFault(t *testing.T) {
+	t.Parallel()
+	w := newWorkplace(t)
+	const regions = "prefix,province\n138,广东\n"
+	w.write("regions.csv", regions)
+	w.write("sluice.yaml", `staging: {gd: {url: "sqlite:province.db", table: stage, end_table: ends, reply_table: replies, poll: 50ms}}
+profiles: {nps: {phone: {country: CN}, region: {province: province, table: regions.csv}}}`)
+	w.serve()
+	check(os.Remove(w.path("regions.csv")))
+	db := must(sql.Open("sqlite", w.path("province.db")+"?_pragma=busy_timeout(10000)"))
+	defer db.Close()
+	must(db.Exec(`CREATE TABLE stage (batch_id integer, phone text, province text); CREATE TABLE ends (batch_id integer, row_count integer);
+		INSERT INTO stage VALUES (1, '13800000001', '广东'), (2, '13800000001', '广东'), (3, '13800000001', '广东'); INSERT INTO ends VALUES (1, 1), (2, 1), (3, 9)`))
+	w.eventually("shown", func() bool { return strings.Contains(w.sluice("status"), "for the earlier batch gd-2") })
+	w.wantIn(w.sluice("status"), "to be tried again: stage: the region table cannot be read")
+
+	// While they wait, the sender takes one batch back, and corrects another.
+	must(db.Exec("DELETE FROM ends WHERE batch_id = 1; UPDATE ends SET row_count = 1"))
+	w.eventually("dropped", func() bool { return !strings.Contains(w.sluice("status"), "gd/1") })
+	w.write("regions.new", regions)
+	check(os.Rename(w.path("regions.new"), w.path("regions.csv")))
+	w.eventually("replied", func() bool {
+		var got string
+		_ = db.QueryRow("SELECT string_agg(batch_id || ' ' || status || ' ' || ok_count, ', ' ORDER BY batch_id) FROM replies WHERE tag IS NULL").Scan(&got)
+		return got == "2 done 1, 3 done 0"
+	})
+}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"sluice/stream"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/naming"
 	"sluice/stream/internal/output"
@@ -31,16 +32,19 @@ type claimedFile struct {
 	Batch string    `json:"batch"`
 	Date  string    `json:"date,omitempty"` // from its path
 	Time  time.Time `json:"time"`
+	Size  int64     `json:"size,omitempty"`
 	// Recorded means that the batch is recorded, and its first receipt is in the outbox.
 	Recorded bool `json:"recorded,omitempty"`
 
 	inbox   *Inbox
+	moved   bool           // it is known to be in _taken
 	audited stream.Receipt // zero after a restart
 }
 
 const (
 	claimKeyPrefix = "inbox/"
 	takenFolder    = "_taken"
+	stampLayout    = "20060102T150405.000000000Z"
 )
 
 func (f *claimedFile) senderFolder() string {
@@ -64,8 +68,8 @@ func batchID(c candidate, date string) string {
 
 func (b *Inbox) claim(ctx context.Context, c candidate) error {
 	engine := b.engine()
-	f := &claimedFile{inbox: b, Profile: c.profile, Sender: c.sender, From: c.name, Marker: c.marker, Date: stream.PathDate(c.name), Time: engine.Now()}
-	f.Stamp = time.Now().UTC().Format("20060102T150405.000000000Z")
+	f := &claimedFile{inbox: b, Profile: c.profile, Sender: c.sender, From: c.name, Marker: c.marker, Date: stream.PathDate(c.name), Time: engine.Now(), Size: c.size}
+	f.Stamp = b.nextStamp(f.senderFolder())
 	date, ok := engine.ReadDate(f.Date)
 	if !ok { // if the path has an invalid date, the audit refuses the file
 		date = engine.Day(f.Time)
@@ -74,29 +78,72 @@ func (b *Inbox) claim(ctx context.Context, c candidate) error {
 	if err := f.save(); err != nil {
 		return err
 	}
-	return f.start(ctx)
+	if err := f.moveToTaken(); err != nil {
+		return errors.Join(err, f.Release())
+	}
+	b.runner.Submit(ctx, f)
+	return nil
 }
 
-// start hands a saved claim to the runner. If the file cannot be moved, it releases the claim.
-func (f *claimedFile) start(ctx context.Context) error {
+// nextStamp returns a stamp that is later than that of any open claim, and names no folder in the sender's _taken.
+// The clock alone gives neither, since it may be coarse or be set back.
+func (b *Inbox) nextStamp(senderFolder string) string {
+	if now := time.Now().UTC(); now.After(b.lastStamp) {
+		b.lastStamp = now.Add(-time.Nanosecond)
+	}
+	for {
+		b.lastStamp = b.lastStamp.Add(time.Nanosecond)
+		stamp := b.lastStamp.Format(stampLayout)
+		if _, err := os.Lstat(filepath.Join(senderFolder, takenFolder, stamp)); err != nil {
+			return stamp
+		}
+	}
+}
+
+// resume hands the runner a claim from before a restart. It releases the claim only if the file is known not to be in _taken.
+func (f *claimedFile) resume(ctx context.Context) error {
 	if f.Recorded {
 		f.inbox.runner.Resume(ctx, f)
 		return nil
 	}
-	if err := f.moveToTaken(); err != nil {
+	if err := f.moveToTaken(); isFailedRename(err) {
 		return errors.Join(err, f.Release())
 	}
 	f.inbox.runner.Submit(ctx, f)
 	return nil
 }
 
+func isFailedRename(err error) bool { return errors.As(err, new(*os.LinkError)) }
+
+func (f *claimedFile) Options() stream.BatchOptions {
+	return stream.BatchOptions{Profile: f.Profile, Sender: f.Sender, Batch: f.Batch, Date: f.Date}
+}
+
 func (f *claimedFile) Open(context.Context) (s source.Submission, err error) {
-	s.Arrival = stream.Arrival{Root: f.senderFolder(), Name: f.takenPath(f.From), Time: f.Time, Patient: true}
-	s.Options = stream.BatchOptions{Profile: f.Profile, Sender: f.Sender, Batch: f.Batch, Date: f.Date}
+	s.Arrival = stream.Arrival{Root: f.senderFolder(), Name: f.takenPath(f.From), Time: f.Time}
+	if _, known := f.inbox.engine().Settings().Profiles[f.Profile]; !known { // it was known at the claim, so the sender is not at fault
+		return s, fault.Usagef("the profile %s has left the configuration: add it again", f.Profile)
+	}
+	if !f.moved { // the sender's folder was out of reach at the restart
+		if err := f.moveToTaken(); err != nil && !isFailedRename(err) {
+			return s, err
+		}
+	}
 	if f.Marker != "" {
 		s.Arrival.Rows, s.Arrival.SHA256, err = readMarker(f.senderFolder(), f.takenPath(f.Marker))
 	}
 	return s, err
+}
+
+func (f *claimedFile) SetWaiting(reason string) {
+	b := f.inbox
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if reason == "" {
+		delete(b.waiting, f.Stamp)
+	} else {
+		b.waiting[f.Stamp] = stream.Pending{Via: "inbox", Name: filepath.Join(f.Profile, f.Sender, f.From), Bytes: f.Size, Waiting: reason}
+	}
 }
 
 func (f *claimedFile) save() error {
@@ -132,5 +179,6 @@ func (f *claimedFile) moveToTaken() error {
 	for _, name := range []string{filepath.Join(takenFolder, f.Stamp), takenFolder, filepath.Dir(f.From)} {
 		_ = output.SyncFolder(root.Open, name) // not every file system supports it
 	}
+	f.moved = true
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,7 +44,6 @@ func (s Settings) Validate() error {
 
 // engine is the part of [stream.Engine] that this package uses.
 type engine interface {
-	source.Engine
 	Settings() stream.Settings
 	Store() *state.Store
 	Remember(checkpoints map[string]any) error
@@ -56,13 +56,15 @@ type engine interface {
 
 // An Inbox watches a folder.
 type Inbox struct {
-	settings Settings
-	engine   func() engine
-	runner   source.Runner
-	seen     map[string]observation // by path
+	settings  Settings
+	engine    func() engine
+	runner    *source.Runner
+	seen      map[string]observation // by path
+	lastStamp time.Time
 
 	mu      sync.Mutex
-	pending []stream.Pending
+	pending []stream.Pending          // not yet claimed
+	waiting map[string]stream.Pending // claimed, by stamp
 }
 
 // An observation says since when a candidate has been unchanged.
@@ -76,8 +78,7 @@ const pollInterval = 500 * time.Millisecond
 
 // New creates the missing folders. current returns the engine with the current settings.
 func New(settings Settings, current func() *stream.Engine) (*Inbox, error) {
-	b := &Inbox{settings: settings, engine: func() engine { return current() }}
-	b.runner.Engine = func() source.Engine { return current() }
+	b := &Inbox{settings: settings, engine: func() engine { return current() }, runner: source.NewRunner(current), waiting: map[string]stream.Pending{}}
 	return b, settings.CreateFolders(current().Settings())
 }
 
@@ -95,11 +96,15 @@ func (s Settings) CreateFolders(settings stream.Settings) error {
 	return nil
 }
 
-// Pending returns the files that cannot be read yet, with the reasons.
+// Pending returns the files that wait, with the reasons. Those that are claimed come first.
 func (b *Inbox) Pending() []stream.Pending {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.pending
+	var claimed []stream.Pending
+	for _, stamp := range slices.Sorted(maps.Keys(b.waiting)) {
+		claimed = append(claimed, b.waiting[stamp])
+	}
+	return append(claimed, b.pending...)
 }
 
 // Run claims new files until intake ends, and continues their audits and receipts until work ends.
@@ -112,7 +117,10 @@ func (b *Inbox) Run(intake, work context.Context) error {
 	}
 	for _, f := range unfinished {
 		f.inbox = b
-		if err := f.start(work); err != nil {
+		if stamp, err := time.Parse(stampLayout, f.Stamp); err == nil {
+			b.lastStamp = stamp
+		}
+		if err := f.resume(work); err != nil {
 			slog.Warn("a claimed file cannot be moved, and is left where it is", "file", f.From, "error", err)
 		}
 	}

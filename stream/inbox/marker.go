@@ -3,6 +3,7 @@ package inbox
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"regexp"
 	"strconv"
@@ -23,12 +24,15 @@ func readMarker(folder, name string) (rows *int, sha256 string, _ error) {
 	}
 	defer root.Close()
 	info, err := root.Lstat(name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, "", err
+	}
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxBytes {
 		return nil, "", errMarker
 	}
 	file, err := root.Open(name)
 	if err != nil {
-		return nil, "", errors.Join(errMarker, err)
+		return nil, "", err
 	}
 	defer file.Close()
 	content, err := io.ReadAll(io.LimitReader(file, maxBytes))

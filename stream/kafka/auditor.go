@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -16,6 +17,7 @@ import (
 type auditor struct {
 	settings Settings
 	engine   func() engine
+	runner   *source.Runner
 	client   *kgo.Client
 	rejected atomic.Int64
 	wake     chan struct{}
@@ -26,8 +28,8 @@ type auditor struct {
 }
 
 // newAuditor queues the closed batches that the last run left, and removes the spool files that no batch needs.
-func newAuditor(settings Settings, engine func() engine) (*auditor, error) {
-	a := &auditor{settings: settings, engine: engine, wake: make(chan struct{}, 1)}
+func newAuditor(settings Settings, engine func() engine, runner *source.Runner) (*auditor, error) {
+	a := &auditor{settings: settings, engine: engine, runner: runner, wake: make(chan struct{}, 1)}
 	batches, err := loadBatches(engine().Store())
 	if err != nil {
 		return nil, err
@@ -72,7 +74,8 @@ func (a *auditor) isQueued(batch string) bool {
 
 func (a *auditor) pending() (all []stream.Pending) {
 	for _, in := range a.awaitingAudit() {
-		all = append(all, in.waiting("for its audit"))
+		reason, _ := in.waitReason.Load().(string)
+		all = append(all, in.waiting(cmp.Or(reason, "for its audit")))
 	}
 	return all
 }
@@ -81,8 +84,7 @@ func (a *auditor) run(intake, work context.Context, options []kgo.Opt) {
 	// The options are valid, because the session has made a client from them.
 	a.client, _ = kgo.NewClient(append(slices.Clip(options), kgo.RecordDeliveryTimeout(requestTimeout))...)
 	context.AfterFunc(work, a.client.Close)
-	runner := source.Runner{Engine: func() source.Engine { return a.engine() }}
-	defer runner.Wait()
+	defer a.runner.Wait()
 	for {
 		select {
 		case <-intake.Done():
@@ -97,26 +99,13 @@ func (a *auditor) run(intake, work context.Context, options []kgo.Opt) {
 		a.mu.Unlock()
 		for _, in := range queue {
 			if in.receipt != nil {
-				runner.Resume(work, in)
+				a.runner.Resume(work, in)
 				continue
-			}
-			if in.replaces() {
-				a.awaitEarlierVersions(in)
 			}
 			if intake.Err() != nil {
 				return
 			}
-			in.checkpointed = runner.Submit(work, in)
-		}
-	}
-}
-
-// awaitEarlierVersions waits until the submitted versions of a batch have their checkpoints.
-// After a crash, a version without one would be submitted again, and would replace the newer version.
-func (a *auditor) awaitEarlierVersions(in *input) {
-	for _, earlier := range a.awaitingAudit() {
-		if earlier.Batch == in.Batch && earlier.checkpointed != nil {
-			<-earlier.checkpointed
+			a.runner.Submit(work, in)
 		}
 	}
 }

@@ -20,7 +20,6 @@ import (
 
 // engine is the part of [stream.Engine] that this package uses.
 type engine interface {
-	source.Engine
 	Settings() stream.Settings
 	Store() *state.Store
 	Remember(checkpoints map[string]any) error
@@ -79,7 +78,7 @@ func NewConsumer(settings Settings, current func() *stream.Engine, takeOver bool
 	} else if !slices.ContainsFunc(settings.Topics, func(topic string) bool { return known.at(topic, 0) == nil }) {
 		c.markClaimed()
 	}
-	c.auditor, err = newAuditor(settings, c.engine)
+	c.auditor, err = newAuditor(settings, c.engine, source.NewRunner(current))
 	return c, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -26,12 +27,22 @@ type input struct {
 	*auditor
 	*spooledBatch                 // read-only, because the polling goroutine reads it too
 	receipt       *stream.Receipt // nil until the checkpoint
-	checkpointed  <-chan struct{} // nil until it is submitted; only [auditor.run] uses it
+	waitReason    atomic.Value    // a string
 }
 
+func (in *input) Options() stream.BatchOptions {
+	options := in.options()
+	if in.Kind == kindNotice {
+		options.Date = cmp.Or(in.Date, stream.PathDate(in.Notice.Path))
+	}
+	return options
+}
+
+func (in *input) SetWaiting(reason string) { in.waitReason.Store(reason) }
+
 func (in *input) Open(context.Context) (source.Submission, error) {
-	s := source.Submission{Options: in.options(), Arrival: stream.Arrival{
-		Name: in.Batch + ".jsonl", SHA256: in.SHA256, Time: in.Time, Patient: true,
+	s := source.Submission{Arrival: stream.Arrival{
+		Name: in.Batch + ".jsonl", SHA256: in.SHA256, Time: in.Time,
 		Records: in.Kind == kindRow || in.Kind == kindAuto, Rejected: in.Rejected,
 		Token: fmt.Sprint(in.FirstRecords[0], in.Time.UnixMilli()),
 	}}
@@ -43,7 +54,6 @@ func (in *input) Open(context.Context) (source.Submission, error) {
 			return s, fault.Refusef("%s", cmp.Or(in.Refusal, err.Error()))
 		}
 		s.Arrival.Root, s.Arrival.Name = root, rest
-		s.Options.Date = cmp.Or(in.Date, stream.PathDate(in.Notice.Path))
 	case kindChunk:
 		s.Arrival.Name = path.Base(strings.ReplaceAll(cmp.Or(in.Name, in.Batch, "file"), `\`, "/"))
 		// This token has no offset: a producer's retry can write a one-record file twice, with one timestamp.

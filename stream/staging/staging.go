@@ -14,6 +14,7 @@ import (
 	"sluice/sinks"
 	"sluice/stream"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/retry"
 	"sluice/stream/internal/source"
 )
 
@@ -55,7 +56,7 @@ func (s Settings) Validate() error {
 
 // engine is the part of [stream.Engine] that this package uses.
 type engine interface {
-	source.Engine
+	Settings() stream.Settings
 	Receipt(batch string) (stream.Receipt, error)
 	ExtractBatch(context.Context, stream.ExtractOptions) (stream.Arrival, func(), error)
 }
@@ -66,11 +67,13 @@ type Watcher struct {
 	settings Settings
 	mailbox  sinks.Mailbox
 	engine   func() engine
-	runner   source.Runner
+	runner   *source.Runner
 
-	mu       sync.Mutex
-	claimed  map[string]bool   // the batches that the runner has, by the sender's id
-	problems map[string]string // by the sender's id; "" is the poll itself
+	mu          sync.Mutex
+	claimed     map[string]*batch // the batches that the runner has, by the sender's id
+	pollFailure string
+	logins      *retry.Logins
+	loginsOf    engine // whose settings logins belongs to
 }
 
 // New needs valid settings. current returns the engine with the current settings.
@@ -78,10 +81,10 @@ func New(name string, s Settings, current func() *stream.Engine) *Watcher {
 	address, _ := sinks.ParseAddress(s.URL)
 	final := []string{stream.StatusDone, stream.StatusRefused, stream.StatusUndone}
 	return &Watcher{
-		name: name, settings: s, claimed: map[string]bool{}, problems: map[string]string{},
+		name: name, settings: s, claimed: map[string]*batch{},
 		mailbox: sinks.Mailbox{Address: address, Ends: s.EndTable, Replies: s.ReplyTable, BatchColumn: s.BatchColumn, Final: final},
 		engine:  func() engine { return current() },
-		runner:  source.Runner{Engine: func() source.Engine { return current() }},
+		runner:  source.NewRunner(current),
 	}
 }
 
@@ -89,29 +92,46 @@ func New(name string, s Settings, current func() *stream.Engine) *Watcher {
 func (w *Watcher) Pending() (pending []stream.Pending) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, batch := range slices.Sorted(maps.Keys(w.problems)) {
-		pending = append(pending, stream.Pending{Via: "staging", Name: w.name + "/" + cmp.Or(batch, w.settings.EndTable), Waiting: "to be tried again: " + w.problems[batch]})
+	if w.pollFailure != "" {
+		pending = append(pending, stream.Pending{Via: "staging", Name: w.name + "/" + w.settings.EndTable, Waiting: "to be tried again: " + w.pollFailure})
+	}
+	for _, id := range slices.Sorted(maps.Keys(w.claimed)) {
+		if reason := w.claimed[id].waitReason; reason != "" {
+			pending = append(pending, stream.Pending{Via: "staging", Name: w.name + "/" + id, Waiting: reason})
+		}
 	}
 	return pending
 }
 
-// setProblem records why a batch waits, and logs the reason if it is new. A nil error clears it.
-func (w *Watcher) setProblem(ctx context.Context, batch string, err error) {
+// setPollFailure logs the reason if it is new. A nil error clears it.
+func (w *Watcher) setPollFailure(ctx context.Context, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err == nil {
-		delete(w.problems, batch)
-	} else if message := fault.Message(err); ctx.Err() == nil && message != w.problems[batch] {
-		w.problems[batch] = message
-		slog.Warn("a staging table waits", "staging", w.name, "batch", batch, "error", message)
+		w.pollFailure = ""
+	} else if message := fault.Message(err); ctx.Err() == nil && message != w.pollFailure {
+		w.pollFailure = message
+		slog.Warn("a staging table waits", "staging", w.name, "error", message)
 	}
+}
+
+// useDatabase calls work, unless the database has refused the login a short while ago and there has been no reload since.
+func (w *Watcher) useDatabase(work func() error) error {
+	w.mu.Lock()
+	if current := w.engine(); current != w.loginsOf {
+		w.logins, w.loginsOf = new(retry.Logins), current
+	}
+	logins := w.logins
+	w.mu.Unlock()
+	return logins.Do(w.name, work)
 }
 
 // Run reads new batches until intake ends, and continues their audits and replies until work ends.
 func (w *Watcher) Run(intake, work context.Context) error {
 	defer w.runner.Wait()
-	for w.poll(intake, work); stream.Sleep(intake, w.settings.Poll) == nil; {
+	for intake.Err() == nil {
 		w.poll(intake, work)
+		_ = stream.Sleep(intake, w.settings.Poll)
 	}
 	return nil
 }
@@ -124,36 +144,61 @@ const (
 )
 
 func (w *Watcher) poll(intake, work context.Context) {
+	w.setPollFailure(intake, w.claimNew(intake, work))
+}
+
+func (w *Watcher) claimNew(intake, work context.Context) error {
 	// Copy the claims before the query. A batch that is released during the query may still be listed as open.
 	w.mu.Lock()
 	claimed := maps.Clone(w.claimed)
 	w.mu.Unlock()
-	all, err := w.mailbox.Announcements(intake, w.settings.CountColumn, profileColumn, senderColumn, dateColumn)
-	if err == nil && len(all) > 0 {
-		if _, has := all[0].Cells[w.settings.CountColumn]; !has {
-			err = fmt.Errorf("%s has no column %q: fix count_column", w.settings.EndTable, w.settings.CountColumn)
-		}
-	}
-	w.setProblem(intake, "", err)
+	all, err := w.announcements(intake)
 	if err != nil {
-		return
+		return err
 	}
 	byBatch := map[string][]sinks.Announcement{}
 	for _, a := range all {
 		byBatch[a.Batch] = append(byBatch[a.Batch], a)
 	}
-	w.mu.Lock()
-	maps.DeleteFunc(w.problems, func(batch, _ string) bool { return byBatch[batch] == nil })
-	w.mu.Unlock()
+	w.dropChanged(byBatch)
 	for _, a := range all {
-		if claimed[a.Batch] || intake.Err() != nil {
+		if claimed[a.Batch] != nil || intake.Err() != nil {
 			continue
 		}
-		claimed[a.Batch] = true
+		ctx, stop := context.WithCancel(work)
+		b := &batch{Watcher: w, id: a.Batch, ends: byBatch[a.Batch], stop: stop}
 		w.mu.Lock()
-		w.claimed[a.Batch] = true
+		claimed[b.id], w.claimed[b.id] = b, b
 		w.mu.Unlock()
-		b := &batch{Watcher: w, id: a.Batch, ends: byBatch[a.Batch]}
-		b.start(work)
+		if startErr := b.start(ctx); startErr != nil {
+			err = cmp.Or(err, startErr)
+			_ = b.Release()
+		}
+	}
+	return err
+}
+
+func (w *Watcher) announcements(ctx context.Context) (all []sinks.Announcement, err error) {
+	err = w.useDatabase(func() (err error) {
+		all, err = w.mailbox.Announcements(ctx, w.settings.CountColumn, profileColumn, senderColumn, dateColumn)
+		return err
+	})
+	if err == nil && len(all) > 0 {
+		if _, has := all[0].Cells[w.settings.CountColumn]; !has {
+			err = fmt.Errorf("%s has no column %q: fix count_column", w.settings.EndTable, w.settings.CountColumn)
+		}
+	}
+	return all, err
+}
+
+// dropChanged drops each batch that waits for its first reply, if the sender has changed or deleted its row in the end table.
+// The next poll finds a changed one again.
+func (w *Watcher) dropChanged(byBatch map[string][]sinks.Announcement) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for id, b := range w.claimed {
+		if !b.replied && !slices.EqualFunc(b.ends, byBatch[id], func(x, y sinks.Announcement) bool { return maps.Equal(x.Cells, y.Cells) }) {
+			b.drop()
+		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"sluice/stream"
 )
 
 func TestAMissingCountColumnIsLoggedOnce(t *testing.T) {
@@ -25,7 +27,7 @@ func TestAMissingCountColumnIsLoggedOnce(t *testing.T) {
 
 	s := DefaultSettings()
 	s.URL, s.Table, s.EndTable, s.ReplyTable = "sqlite:"+path, "stage", "ends", "replies"
-	w := New("gd", s, nil)
+	w := New("gd", s, func() *stream.Engine { return nil })
 	for range 3 {
 		w.poll(t.Context(), t.Context())
 	}

@@ -70,7 +70,7 @@ func (r *run) preflight(ctx context.Context, in *prepared, record *batch.Record)
 	if err != nil || replay {
 		return err
 	}
-	return r.dispatcher.Preflight(ctx, r.routes, record.ID(), r.profile.Phone.Column, in.columns, r.DryRun)
+	return r.checkTargets(ctx, in, record.ID())
 }
 
 // findEarlier returns the version that already has the record's id, or nil, and whether the record is a replay of it.

@@ -73,8 +73,9 @@ func (r *run) read(ctx context.Context, in *prepared) error {
 	if err != nil {
 		return err
 	}
+	parts, ioError := input.WatchReads(parts)
 	readErr := r.readParts(ctx, in, parts)
-	switch err := cmp.Or(done(), readErr); { // a file that changed explains any other error
+	switch err := cmp.Or(done(), ioError(), readErr); { // a file that changed, or an I/O error, explains any other error
 	case err != nil:
 		return err
 	case a.SHA256 != "" && !strings.EqualFold(a.SHA256, in.sha256):

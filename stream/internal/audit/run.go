@@ -19,6 +19,7 @@ import (
 	"sluice/stream/internal/input"
 	"sluice/stream/internal/output"
 	"sluice/stream/internal/repo"
+	"sluice/stream/internal/retry"
 	"sluice/stream/internal/settings"
 )
 
@@ -31,16 +32,21 @@ type Service struct {
 	config     *settings.Config
 	dispatcher *deliver.Dispatcher
 	slots      chan struct{} // one for each batch that is in memory
+	logins     *retry.Logins // of the unattended batches, under this configuration
 }
 
 // New returns the service of a store.
 func New(r *repo.Repo, config *settings.Config, dispatcher *deliver.Dispatcher) *Service {
-	return &Service{repo: r, config: config, dispatcher: dispatcher, slots: make(chan struct{}, runtime.GOMAXPROCS(0)+1)}
+	return &Service{repo: r, config: config, dispatcher: dispatcher, slots: make(chan struct{}, runtime.GOMAXPROCS(0)+1), logins: new(retry.Logins)}
 }
 
 // With returns the same service under another actor or configuration.
 func (s *Service) With(r *repo.Repo, config *settings.Config, dispatcher *deliver.Dispatcher) *Service {
-	return &Service{s.Observe, r, config, dispatcher, s.slots}
+	logins := s.logins
+	if config != s.config {
+		logins = new(retry.Logins)
+	}
+	return &Service{s.Observe, r, config, dispatcher, s.slots, logins}
 }
 
 // Busy reports whether any batch is being audited.
@@ -62,6 +68,8 @@ type RunOptions struct {
 	Stdin input.Arrival
 	// Preview, if set, returns the writer that gets a dry run's rows in place of the file Out. Out's extension still names the format.
 	Preview func(batch.Receipt) io.Writer
+
+	beforeCommit func() error // see [Unattended]
 }
 
 // Arrival returns the arrival for one of a run's paths.
@@ -91,7 +99,7 @@ func (o RunOptions) ValidateFiles(paths []string) error {
 	case o.Preview != nil && !o.DryRun:
 		return fault.Usagef("out is for a dry run: export the rows of a recorded batch afterwards")
 	}
-	return cmp.Or(o.BatchOptions.Validate(), output.CheckRows(o.Rows), o.checkOut(paths))
+	return cmp.Or(fault.BlameSender(o.BatchOptions.Validate()), output.CheckRows(o.Rows), o.checkOut(paths))
 }
 
 func (o RunOptions) checkOut(paths []string) (err error) {
@@ -115,6 +123,7 @@ type run struct {
 	repo       *repo.Repo
 	config     *settings.Config
 	dispatcher *deliver.Dispatcher
+	logins     *retry.Logins
 
 	profile   settings.Profile
 	routes    []settings.Route
@@ -137,7 +146,7 @@ func (s *Service) newRun(ctx context.Context, o RunOptions, p settings.Profile, 
 		o.Progress = func(int) {}
 	}
 	return &run{
-		RunOptions: o, repo: s.repo, config: s.config, dispatcher: s.dispatcher, profile: p, routes: routes,
+		RunOptions: o, repo: s.repo, config: s.config, dispatcher: s.dispatcher, logins: s.logins, profile: p, routes: routes,
 		reference: sync.OnceValues(func() (referenceData, error) { return s.loadReferenceData(ctx, p.Profile) }),
 		dry:       &dryRunState{records: map[string]*batch.Record{}},
 	}

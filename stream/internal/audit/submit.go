@@ -39,17 +39,21 @@ func (t *Ticket) await() {
 func (s *Service) Submit(ctx context.Context, a input.Arrival, o RunOptions, after *Ticket) *Ticket {
 	r, err := s.startRun(ctx, nil, o)
 	if err != nil {
-		return s.Refuse(a, o.BatchOptions, err, after)
+		return s.fail(a, o, err, after)
 	}
 	return s.submit(ctx, *r, a, after)
 }
 
 // Refuse returns a ticket for a batch that is refused before its audit.
 func (s *Service) Refuse(a input.Arrival, o batch.BatchOptions, reason error, after *Ticket) *Ticket {
+	return s.fail(a, RunOptions{BatchOptions: o}, reason, after)
+}
+
+func (s *Service) fail(a input.Arrival, o RunOptions, reason error, after *Ticket) *Ticket {
 	t := &Ticket{done: make(chan struct{})}
 	go func() {
 		after.await()
-		s.complete(t, a, blankReceipt(a, o, cmp.Or(o.Date, settings.FormatDay(s.config.DayOf(a.Time)))), reason, 0)
+		s.complete(t, a, o, blankReceipt(a, o.BatchOptions, cmp.Or(o.Date, settings.FormatDay(s.config.DayOf(a.Time)))), reason, 0)
 	}()
 	return t
 }
@@ -64,7 +68,7 @@ func blankReceipt(a input.Arrival, o batch.BatchOptions, date string) batch.Rece
 	return batch.Receipt{Batch: o.Batch, Profile: o.Profile, Sender: o.Sender, Date: date, File: filepath.Base(a.Name), SHA256: a.SHA256, Rejected: a.Rejected}
 }
 
-func (s *Service) complete(t *Ticket, a input.Arrival, receipt batch.Receipt, err error, took time.Duration) {
+func (s *Service) complete(t *Ticket, a input.Arrival, o RunOptions, receipt batch.Receipt, err error, took time.Duration) {
 	if err != nil {
 		err = fmt.Errorf("%s: %w", a.Name, err)
 		if !receipt.Recorded() {
@@ -73,7 +77,8 @@ func (s *Service) complete(t *Ticket, a input.Arrival, receipt batch.Receipt, er
 		receipt.Error = fault.Message(err)
 	}
 	t.receipt, t.err = receipt, err
-	if s.Observe != nil {
+	waits := o.isUnattended() && err != nil && !receipt.Recorded() && !fault.IsSenders(err)
+	if s.Observe != nil && !waits {
 		s.Observe(receipt, took)
 	}
 	close(t.done)
@@ -81,7 +86,7 @@ func (s *Service) complete(t *Ticket, a input.Arrival, receipt batch.Receipt, er
 
 // submit takes a slot before it returns. Every earlier ticket has therefore had one, and waiting for them cannot deadlock.
 func (s *Service) submit(ctx context.Context, r run, a input.Arrival, after *Ticket) *Ticket {
-	options := r.BatchOptions
+	options := r.RunOptions
 	err := r.setArrival(a)
 	if err == nil {
 		select {
@@ -91,7 +96,7 @@ func (s *Service) submit(ctx context.Context, r run, a input.Arrival, after *Tic
 		}
 	}
 	if err != nil {
-		return s.Refuse(a, options, err, after)
+		return s.fail(a, options, err, after)
 	}
 	t := &Ticket{done: make(chan struct{})}
 	go func() {
@@ -100,11 +105,12 @@ func (s *Service) submit(ctx context.Context, r run, a input.Arrival, after *Tic
 		receipt, err := r.audit(ctx, after)
 		for a.Patient && !receipt.Recorded() && fault.IsDiskFull(err) {
 			slog.Warn("a batch waits", "file", a.Name, "error", fault.Message(err))
-			if err = deliver.Sleep(ctx, 10*time.Second); err == nil {
+			err = deliver.Sleep(ctx, 10*time.Second)
+			if err == nil {
 				receipt, err = r.audit(ctx, nil)
 			}
 		}
-		s.complete(t, a, receipt, err, time.Since(start))
+		s.complete(t, a, options, receipt, err, time.Since(start))
 	}()
 	return t
 }
@@ -131,5 +137,10 @@ func (r *run) audit(ctx context.Context, after *Ticket) (batch.Receipt, error) {
 	}
 	defer in.discard()
 	after.await()
+	if r.isUnattended() {
+		if err := r.beforeCommit(); err != nil {
+			return receipt, err
+		}
+	}
 	return r.commitAndPublish(ctx, in, receipt)
 }

@@ -61,8 +61,8 @@ func checkTakeBack(dispatcher *deliver.Dispatcher, r *batch.Record, contacts str
 	}
 	for _, d := range r.Deliveries {
 		if d.Begun && !d.Replaced && contacts == "" && r.Receipt.Status != batch.StatusUndone {
-			return fault.Usagef("rows of batch %s have gone to %s, so people may have been called: pass --contacts keep to leave their cool-down on, or --contacts free if nobody was",
-				r.ID(), d.Target.Sink)
+			return fault.BlameSender(fault.Usagef("rows of batch %s have gone to %s, so people may have been called: pass --contacts keep to leave their cool-down on, or --contacts free if nobody was",
+				r.ID(), d.Target.Sink))
 		}
 		if _, err := dispatcher.RouteOf(d); err != nil && d.Begun && d.Status != batch.StatusRemoved {
 			return err

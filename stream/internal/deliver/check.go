@@ -35,7 +35,7 @@ func (p *Dispatcher) Preflight(ctx context.Context, routes []settings.Route, id,
 		case errors.As(err, new(sinks.Misfit)):
 			return fault.Refusef("%s: %w", r.Sink, err)
 		case err != nil && !errors.Is(err, sinks.ErrUnreachable): // the load will wait for a sink that is down
-			return fault.Usagef("%v: %v (nothing was recorded, and sluice sink check tests the sink)", r, err)
+			return fault.Usagef("%v: %w (nothing was recorded, and sluice sink check tests the sink)", r, err)
 		}
 	}
 	return nil

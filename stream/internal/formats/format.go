@@ -115,7 +115,7 @@ func formatOf(p Part, in Input, limits table.Limits) (Format, error) {
 		format = set
 	case format != "":
 	case filepath.Ext(stem) != "" && in.Delimiter == "" && in.Columns == nil:
-		return "", fault.Usagef("the extension of %s names no format that sluice reads: rename it, or pass --format with %s", p.Name, formatNames)
+		return "", fault.BlameSender(fault.Usagef("the extension of %s names no format that sluice reads: rename it, or pass --format with %s", p.Name, formatNames))
 	case shown != "":
 		return shown, nil
 	default:

@@ -34,6 +34,7 @@ type Arrival struct {
 	// Token, if set, identifies a replacement, so that sending it twice is a replay.
 	Token string
 	// Patient makes the batch, and those after it, wait while the disk is full.
+	// The service's own sources do not need it: their batches wait after any failure that is not the sender's.
 	Patient bool
 }
 
@@ -82,18 +83,14 @@ type noRoot struct{}
 func (noRoot) Open(name string) (*os.File, error)    { return os.Open(name) }
 func (noRoot) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
 
-func cannotOpen(err error) error {
-	return fault.Usagef("it cannot be opened (%v): check its name and permissions", errors.Unwrap(err))
-}
-
 func openPlain(from opener, path string) (*os.File, os.FileInfo, error) {
 	info, err := from.Stat(path)
 	if err == nil && !info.Mode().IsRegular() {
-		return nil, nil, fault.Usagef("it is not a plain file: name one, or pipe it in and name -")
+		return nil, nil, fault.BlameSender(fault.Usagef("it is not a plain file: name one, or pipe it in and name -"))
 	}
 	file, err := from.Open(path)
 	if err != nil {
-		return nil, nil, cannotOpen(err)
+		return nil, nil, cannotOpenName(err)
 	}
 	if info, err = file.Stat(); err != nil {
 		return nil, nil, errors.Join(err, file.Close())

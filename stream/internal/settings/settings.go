@@ -167,7 +167,7 @@ func (s Settings) Profile(name string) (string, Profile, error) {
 	case found:
 		return name, p, nil
 	case name == "":
-		return "", p, fault.Usagef("there are %d profiles: choose one with --profile (%s)", len(names), strings.Join(names, ", "))
+		return "", p, fault.BlameSender(fault.Usagef("there are %d profiles: choose one with --profile (%s)", len(names), strings.Join(names, ", ")))
 	}
-	return "", p, fault.Usagef("there is no profile %q: choose from %s, or add it to the configuration", name, strings.Join(names, ", "))
+	return "", p, fault.BlameSender(fault.Usagef("there is no profile %q: choose from %s, or add it to the configuration", name, strings.Join(names, ", ")))
 }

@@ -5,38 +5,28 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/retry"
 )
 
-// A Polled input is one that its source finds again at every poll, until it has its last answer.
-// If a step fails, the runner calls Postpone and leaves the retry to the next poll.
-type Polled interface {
-	Postpone(ctx context.Context, reason error)
-}
-
-// isFinal reports whether a failure to open or audit an input is the sender's answer. If not, the input is tried again.
-func isFinal(in Input, err error, opened bool) bool {
-	if _, ok := in.(Polled); !ok {
-		return true
-	}
-	// Before the input is open, a usage error is about the source's own settings.
-	kind := fault.Classify(err).Kind
-	return kind == fault.Refused || opened && kind != fault.Failed
-}
-
-// retry repeats a step until it succeeds or ctx ends, and logs each failure. A [Polled] input gets one attempt.
-func retry(ctx context.Context, in Input, failure string, step func() error) error {
-	if in, ok := in.(Polled); ok {
-		err := step()
-		if err != nil {
-			in.Postpone(ctx, err)
+// retry repeats a step until it succeeds or ctx ends, and calls waits with each failure's reason.
+// A step that fails may ask for a pause of some length. A reload of the settings ends any pause.
+func (r *Runner) retry(ctx context.Context, in Input, waits func(reason string), step func() (pause time.Duration, _ error)) error {
+	var pauses retry.Pauses
+	for logged := ""; ; {
+		engine := r.engine()
+		pause, err := step()
+		if err == nil || ctx.Err() != nil {
+			return err
 		}
-		return err
+		reason := "to be tried again: " + fault.Message(err)
+		waits(reason)
+		if reason != logged {
+			slog.Warn("a batch waits", "batch", in.Options().Batch, "reason", reason)
+			logged = reason
+		}
+		if err := pauses.Wait(ctx, pause, func() bool { return r.engine() != engine }); err != nil {
+			return err
+		}
 	}
-	delays := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 10 * time.Second, RandomizationFactor: 0.25}
-	warn := func(err error, _ time.Duration) { slog.Warn(failure+", and will be tried again", "error", err) }
-	_, err := backoff.Retry(ctx, func() (any, error) { return nil, step() }, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(0), backoff.WithNotify(warn))
-	return err
 }

@@ -6,6 +6,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"sluice/state"
 	"sluice/stream"
@@ -20,7 +23,9 @@ type Engine interface {
 
 // An Input is one claimed batch of a source. Each method must be safe to call again.
 type Input interface {
-	// Open returns what to audit. With an error, the result still names the batch for its refusal.
+	// Options returns what the sender chose. It is the same at each call.
+	Options() stream.BatchOptions
+	// Open returns what to audit. With an error, the result still names the file for its refusal.
 	Open(context.Context) (Submission, error)
 	// Checkpoint saves the audit's receipt, so that a restart need not submit the input again.
 	Checkpoint(context.Context, stream.Receipt) error
@@ -32,93 +37,70 @@ type Input interface {
 	Reject(context.Context, stream.Receipt) error
 	// Release ends the claim, after the last answer.
 	Release() error
+	// SetWaiting gives the reason why the input waits, for the status. An empty reason means that it goes on.
+	SetWaiting(reason string)
 }
 
 // A Submission is an opened [Input].
 type Submission struct {
 	Arrival stream.Arrival
-	Options stream.BatchOptions
 	Close   func() // if not nil, it is called when the audit has ended
 }
 
 // A Runner takes the inputs of one source through their life cycle, each in a goroutine.
 // If ctx ends, an input stops at its current step and stays claimed.
 type Runner struct {
-	Engine  func() Engine // returns the engine with the current settings
-	running sync.WaitGroup
+	engine func() Engine // returns the engine with the current settings
 
-	mu   sync.Mutex
-	last *stream.Ticket
+	running  sync.WaitGroup
+	order    order
+	retrying *semaphore.Weighted // audits are tried again one at a time
+
+	submitting sync.Mutex
+	last       *stream.Ticket // of the last first attempt
 }
 
-// Submit returns when the engine has room for the input. Inputs commit in the order of the calls.
-// The channel is closed when the input has its checkpoint, or has stopped without one.
+// NewRunner takes a function that returns the engine with the current settings.
+func NewRunner(current func() *stream.Engine) *Runner {
+	return &Runner{engine: func() Engine { return current() }, retrying: semaphore.NewWeighted(1)}
+}
+
+// Submit returns when the engine has room for the input, or the input waits. Inputs commit in the order of the calls,
+// except that one that waits is overtaken by those that do not depend on it.
+// The channel is closed when the input has its checkpoint, waits, or has stopped.
 func (r *Runner) Submit(ctx context.Context, in Input) <-chan struct{} {
-	submitted, checkpointed := make(chan struct{}), make(chan struct{})
-	markSubmitted := sync.OnceFunc(func() { close(submitted) })
+	r.submitting.Lock()
+	defer r.submitting.Unlock()
+	submitted, settled, p := make(chan struct{}), make(chan struct{}), r.order.join(in.Options())
+	job := &auditJob{Runner: r, in: in, place: p, markSubmitted: closeOnce(submitted), markWaiting: closeOnce(p.waiting), markSettled: closeOnce(settled)}
 	r.running.Go(func() {
-		var receipt stream.Receipt
-		err := retry(ctx, in, "a batch cannot be audited", func() (err error) {
-			defer markSubmitted()
-			receipt, err = r.audit(ctx, in, markSubmitted)
-			return err
-		})
-		if err == nil {
-			err = retry(ctx, in, "a receipt cannot be recorded", func() error { return in.Checkpoint(ctx, receipt) })
-		}
-		close(checkpointed)
+		err := job.run(ctx)
+		r.order.leave(p)
+		job.markSubmitted()
+		job.markSettled()
 		if err == nil {
 			r.Resume(ctx, in)
 		}
 	})
 	<-submitted
-	return checkpointed
+	return settled
 }
 
 // Resume answers and releases an input that has its checkpoint. It returns at once.
 func (r *Runner) Resume(ctx context.Context, in Input) {
 	r.running.Go(func() {
-		_ = retry(ctx, in, "a receipt cannot be sent", func() error {
+		_ = r.retry(ctx, in, in.SetWaiting, func() (time.Duration, error) {
+			in.SetWaiting("") // an attempt that succeeds lasts as long as the deliveries
 			if err := r.answer(ctx, in); err != nil {
-				return err
+				return 0, err
 			}
-			return in.Release()
+			return 0, in.Release()
 		})
 	})
 }
 
 // Wait waits until every input is released or has stopped.
 func (r *Runner) Wait() { r.running.Wait() }
-
-// audit returns the receipt for the sender, or an error if the input must be submitted again.
-func (r *Runner) audit(ctx context.Context, in Input, markSubmitted func()) (stream.Receipt, error) {
-	s, err := in.Open(ctx)
-	if s.Close != nil {
-		defer s.Close()
-	}
-	if err != nil && !isFinal(in, err, false) {
-		return stream.Receipt{}, err
-	}
-	ticket := r.enqueue(ctx, s, err)
-	markSubmitted()
-	receipt, err := ticket.Wait()
-	// An audit that a shutdown interrupted is repeated after the next start.
-	if err != nil && (ctx.Err() != nil || !receipt.Recorded() && !isFinal(in, err, true)) {
-		return stream.Receipt{}, err
-	}
-	return receipt, nil
-}
-
-func (r *Runner) enqueue(ctx context.Context, s Submission, refusal error) *stream.Ticket {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if refusal != nil {
-		r.last = r.Engine().Refuse(s.Arrival, s.Options, refusal, r.last)
-	} else {
-		r.last = r.Engine().Submit(ctx, s.Arrival, stream.RunOptions{BatchOptions: s.Options}, r.last)
-	}
-	return r.last
-}
 
 // answer returns after the last answer. For a recorded batch, that is when its deliveries have ended.
 func (r *Runner) answer(ctx context.Context, in Input) error {
@@ -127,7 +109,7 @@ func (r *Runner) answer(ctx context.Context, in Input) error {
 	case err != nil:
 		return err
 	case audited.Recorded():
-		return r.Engine().Follow(ctx, audited, func(latest stream.Receipt) error {
+		return r.engine().Follow(ctx, audited, func(latest stream.Receipt) error {
 			latest.Replayed = audited.Replayed
 			return in.Answer(ctx, latest)
 		})

@@ -1,0 +1,2 @@
+// Package retry decides when work that nobody attends is tried again.
+package retry
