@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -42,26 +43,33 @@ func (c *connection) acquireUnamended(ctx context.Context, rows int) (int, error
 	return rows, err
 }
 
-// amendOnly applies amendments and creates nothing: a dropped table has no row to amend.
-func (c *connection) amendOnly(ctx context.Context) (err error) {
+// amendOnly applies amendments and creates nothing.
+func (c *connection) amendOnly(ctx context.Context) error {
 	switch {
 	case c.job.load.Address.IsFolder():
 		return c.amendFiles(ctx)
 	case c.log != nil:
-		err = c.claimLog(ctx, phaseLoading, func() error { return nil })
-	default:
-		err = c.claimIfThere(ctx, phaseLoading)
+		if err := c.claimLog(ctx, phaseLoading, func() error { return nil }); err != nil {
+			return err
+		}
+		return c.amend(ctx, c.isLoaded)
 	}
-	if err != nil {
+	if err := c.claimIfThere(ctx, phaseUnknown); err != nil {
 		return err
 	}
-	return c.amend(ctx)
+	// The table may have rows that the ledger has lost, so every amendment is tried.
+	return c.amend(ctx, func(Amendment) bool { return true })
 }
 
-// amend applies the amendments of rows that are already loaded. The source covers the other rows. If the
-// load is being published, amend finishes that first, because until then the rows may be in either table.
-func (c *connection) amend(ctx context.Context) error {
-	if c.at.phase == phasePublishing {
+// isLoaded reports whether the ledger says that the target has an amendment's row. The source covers the other rows.
+func (c *connection) isLoaded(a Amendment) bool {
+	return a.Row <= c.at.lastRow && c.at.loaded > 0 && c.at.phase != phaseWithdrawn
+}
+
+// amend applies the amendments that are due. If the load is being published, amend
+// finishes that first, because until then the rows may be in either table.
+func (c *connection) amend(ctx context.Context, due func(Amendment) bool) error {
+	if c.at.phase == phasePublishing && c.table.Exists() {
 		if err := c.alter(ctx, target.Partitioner.Publish); err != nil {
 			return err
 		}
@@ -73,28 +81,54 @@ func (c *connection) amend(ctx context.Context) error {
 	if err != nil {
 		return asFatal(err)
 	}
-	all = slices.DeleteFunc(latest(all), func(a Amendment) bool { return a.Row > c.at.lastRow || a.Restored && c.log != nil })
-	if c.at.loaded == 0 || c.at.phase == phaseWithdrawn || c.log == nil && !c.hasOwnColumns() {
-		all = nil
+	all = slices.DeleteFunc(latest(all), func(a Amendment) bool { return !due(a) || a.Restored && c.log != nil })
+	switch {
+	case len(all) == 0:
+	case c.log != nil:
+		err = c.eachChunk(ctx, all, func(alike []Amendment) error { return c.amendLog(ctx, alike) })
+	default:
+		err = c.amendTable(ctx, all)
 	}
-	// Sort amendments of one kind together, so that one statement serves many.
-	kind := func(a Amendment) string { return fmt.Sprint(a.Erased, a.Restored, a.Tags) }
-	slices.SortStableFunc(all, func(a, b Amendment) int { return strings.Compare(kind(a), kind(b)) })
-	for len(all) > 0 {
-		rows := 1
-		for rows < min(len(all), maxListed) && kind(all[rows]) == kind(all[0]) {
-			rows++
-		}
-		if rows, err = c.job.acquire(ctx, rows); err != nil {
-			return err
-		}
-		if err := c.amendRows(ctx, all[:rows]); err != nil {
-			return err
-		}
-		c.markProgress()
-		all = all[rows:]
+	if err != nil {
+		return err
 	}
 	return asFatal(applied())
+}
+
+// eachChunk hands over amendments of one kind at a time, at the sink's pace.
+func (c *connection) eachChunk(ctx context.Context, all []Amendment, apply func(alike []Amendment) error) error {
+	for alike := range alikeRuns(all) {
+		for len(alike) > 0 {
+			rows, err := c.job.acquire(ctx, len(alike))
+			if err != nil {
+				return err
+			}
+			if err := apply(alike[:rows]); err != nil {
+				return err
+			}
+			c.markProgress()
+			alike = alike[rows:]
+		}
+	}
+	return nil
+}
+
+// alikeRuns groups amendments so that one statement serves each group.
+func alikeRuns(all []Amendment) iter.Seq[[]Amendment] {
+	return func(yield func([]Amendment) bool) {
+		byKind := map[string][]Amendment{}
+		for _, a := range all {
+			kind := fmt.Sprint(a.Restored, a.Erased, a.Tags) // in this order, so that nobody's withdrawal waits for a restored row
+			byKind[kind] = append(byKind[kind], a)
+		}
+		for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+			for alike := range slices.Chunk(byKind[kind], maxListed) {
+				if !yield(alike) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // latest returns the amendment that counts for each row, in the order of the rows. That is the last one, but an erasure is final.
@@ -112,17 +146,12 @@ func latest(all []Amendment) []Amendment {
 // maxListed is the most values that Oracle takes after IN.
 const maxListed = 1000
 
-func (p *plan) hasOwnColumns() bool {
-	return findColumn(p.table.Columns, nil, target.LoadColumn) >= 0 && findColumn(p.table.Columns, nil, target.OKColumn) >= 0
-}
-
-// whereRows returns a WHERE clause that selects the rows. The load's id is its parameter.
-func (p *plan) whereRows(rows []Amendment) (format string, names []any) {
+func inRows(rows []Amendment) string {
 	numbers := make([]string, len(rows))
 	for i, a := range rows {
 		numbers[i] = strconv.FormatInt(a.Row, 10)
 	}
-	return " WHERE %s = ? AND %s IN (" + strings.Join(numbers, ", ") + ")", []any{p.column(loadAt), p.column(rowAt)}
+	return " IN (" + strings.Join(numbers, ", ") + ")"
 }
 
 // fromLoad returns the FROM and WHERE clauses for all rows of the load. The load's id is their parameter.
@@ -132,24 +161,52 @@ func (p *plan) fromLoad(table target.Name) string {
 
 // fromRows is fromLoad for the amended rows only.
 func (p *plan) fromRows(table target.Name, rows []Amendment) string {
-	where, columns := p.whereRows(rows)
-	return p.statement(" FROM %s"+where, append([]any{table.SQL()}, columns...)...)
+	return p.fromLoad(table) + " AND " + p.column(rowAt) + inRows(rows)
 }
 
-func (c *connection) amendRows(ctx context.Context, alike []Amendment) error {
-	table := c.table.Name
-	if c.Table.Partitioned && c.at.phase == phaseLoading {
-		table = c.partition().Staging
+func (c *connection) amendLog(ctx context.Context, alike []Amendment) error {
+	return c.advance(ctx, c.at, func(context.Context) error {
+		for _, a := range alike {
+			c.log.Withdraw(c.Batch, c.ID, a.Row, a.Phone)
+		}
+		return nil
+	})
+}
+
+// amendTable changes the rows before it checks the view, so that a fault of the view holds up no withdrawal that can be made.
+func (c *connection) amendTable(ctx context.Context, all []Amendment) error {
+	if err := c.checkTable(); err != nil {
+		return err
+	} else if !c.table.Exists() {
+		return nil
 	}
-	switch {
-	case c.log != nil:
-		return c.advance(ctx, c.at, func(context.Context) error {
-			for _, a := range alike {
-				c.log.Withdraw(c.Batch, c.ID, a.Row, a.Phone)
-			}
-			return nil
-		})
-	case alike[0].Erased:
+	table, err := c.findRows(ctx, c.at.phase)
+	if err != nil {
+		return err
+	}
+	if err := c.eachChunk(ctx, all, func(alike []Amendment) error { return c.amendRows(ctx, table, alike) }); err != nil {
+		return err
+	}
+	if err := c.checkView(ctx, c.query); err != nil {
+		return err
+	}
+	switch l, err := c.measureLag(ctx, c.query, table, all); {
+	case err != nil:
+		return err
+	case l.inTable+l.unrestored > 0:
+		return swallowed(table, "change", l.inTable+l.unrestored)
+	case l.inView > 0:
+		return c.viewDisagrees("still shows %d of the withdrawn rows", l.inView)
+	case l.unshown > 0 && c.at.phase == phaseReady:
+		return c.viewDisagrees("does not show %d of the restored rows", l.unshown)
+	case l.unshown > 0 && c.at.phase == phaseUnknown:
+		return c.ledgerBehind(table)
+	}
+	return nil
+}
+
+func (c *connection) amendRows(ctx context.Context, table target.Name, alike []Amendment) error {
+	if alike[0].Erased {
 		return c.eraseRows(ctx, table, alike)
 	}
 	tags := findColumn(c.table.Columns, nil, target.TagsColumn)
@@ -172,9 +229,9 @@ func (c *connection) markRows(ctx context.Context, table target.Name, alike []Am
 	} else if tags >= 0 {
 		update, names, args = update+", %s = ?", append(names, c.quoted(target.TagsColumn)), append(args, alike[0].Tags)
 	}
-	where, columns := c.whereRows(alike)
+	update, names = update+" WHERE %s = ? AND %s"+inRows(alike), append(names, c.column(loadAt), c.column(rowAt))
 	return c.transact(ctx, func(ctx context.Context) error {
-		_, err := c.conn.Exec(ctx, c.statement(update+where, append(names, columns...)...), append(args, c.ID)...)
+		_, err := c.conn.Exec(ctx, c.statement(update, names...), append(args, c.ID)...)
 		return err
 	})
 }
@@ -182,35 +239,29 @@ func (c *connection) markRows(ctx context.Context, table target.Name, alike []Am
 // eraseRows deletes rows. It counts them first, because the ledger is updated before the delete and must match it.
 func (c *connection) eraseRows(ctx context.Context, table target.Name, alike []Amendment) error {
 	from := c.fromRows(table, alike)
-	found, err := c.count(ctx, from)
+	found, err := count(ctx, c.query, from, c.ID)
 	if err != nil || found == 0 {
 		return err
 	}
-	to := c.at
-	to.loaded, to.skipped = to.loaded-found, to.skipped+found
-	err = c.advance(ctx, to, func(ctx context.Context) error {
-		_, err := c.conn.Exec(ctx, "DELETE"+from, c.ID)
+	erase := func(ctx context.Context) error {
+		if _, err := c.conn.Exec(ctx, "DELETE"+from, c.ID); err != nil {
+			return err
+		}
+		left, err := count(ctx, c.conn.Query, from, c.ID)
+		if err == nil && left > 0 {
+			return swallowed(table, "delete", left)
+		}
 		return err
-	})
+	}
+	if c.at.phase == phaseUnknown {
+		err = c.transact(ctx, erase)
+	} else {
+		to := c.at
+		to.loaded, to.skipped = to.loaded-found, to.skipped+found
+		err = c.advance(ctx, to, erase)
+	}
 	if scrub := c.dialect().Traits().Scrub; err == nil && scrub != "" {
 		_, _ = c.conn.Query(ctx, scrub) // if a reader blocks this, the last connection to close does it
 	}
 	return err
-}
-
-func (c *connection) count(ctx context.Context, from string) (found int64, _ error) {
-	err := c.call(ctx, func(ctx context.Context) (err error) {
-		found, err = count(ctx, c.conn, from, c.ID)
-		return err
-	})
-	return found, err
-}
-
-func count(ctx context.Context, conn target.Conn, from string, args ...any) (found int64, _ error) {
-	rows, err := conn.Query(ctx, "SELECT COUNT(*)"+from, args...)
-	if err != nil {
-		return 0, err
-	}
-	err = parseNumbers(rows[0], &found)
-	return found, err
 }

@@ -2,7 +2,6 @@ package sinks
 
 import (
 	"context"
-	"slices"
 
 	"sluice/sinks/internal/target"
 )
@@ -17,6 +16,12 @@ type Census struct {
 	Loaded, Rows int
 	// Unamended counts the rows that are still ok, or still there, though an amendment says otherwise.
 	Unamended int
+	// Unrestored counts the rows that are not ok, though an amendment has restored them.
+	Unrestored int
+	// OK counts the table's ok rows, and Shown the view's rows. Exact means that they are the same rows.
+	// Shown and Exact are zero if there is no view, or if it lacks audit_load or audit_row.
+	OK, Shown int
+	Exact     bool
 	// Others are the table's other loads, by their ids.
 	Others map[string]Stranger
 }
@@ -34,15 +39,17 @@ func TakeCensus(ctx context.Context, s Settings, l Load, amended []Amendment, ot
 		if err == nil && p.ledger.Exists() {
 			err = found.askLedger(ctx, conn, p, others)
 		}
-		if err != nil || !p.hasOwnColumns() {
+		if err != nil || !p.table.Exists() || p.checkTable() != nil {
 			return err
 		}
-		rows, err := count(ctx, conn, p.fromLoad(p.table.Name), l.ID)
+		t, err := p.tally(ctx, conn.Query)
 		if err != nil {
 			return err
 		}
-		found.Rows = int(rows)
-		return found.countUnamended(ctx, conn, p, amended)
+		found.Rows, found.OK, found.Shown, found.Exact = int(t.rows), int(t.ok), int(t.shown), t.exact
+		lag, err := p.measureLag(ctx, conn.Query, p.table.Name, latest(amended))
+		found.Unamended, found.Unrestored = int(max(lag.inTable, lag.inView)), int(lag.unrestored)
+		return err
 	})
 	return found, err
 }
@@ -65,22 +72,4 @@ func (c *Census) askLedger(ctx context.Context, conn target.Conn, p *plan, other
 	}
 	delete(c.Others, p.ID)
 	return err
-}
-
-func (c *Census) countUnamended(ctx context.Context, conn target.Conn, p *plan, amended []Amendment) error {
-	ok, yes, _ := p.okColumn(p.table.Columns)
-	for _, erased := range []bool{true, false} {
-		for rows := range slices.Chunk(slices.DeleteFunc(latest(amended), func(a Amendment) bool { return a.Erased != erased || a.Restored }), maxListed) {
-			from := p.fromRows(p.table.Name, rows)
-			if !erased {
-				from += " AND " + ok + " = " + yes
-			}
-			found, err := count(ctx, conn, from, p.ID)
-			if err != nil {
-				return err
-			}
-			c.Unamended += int(found)
-		}
-	}
-	return nil
 }

@@ -126,10 +126,18 @@ func (c *checker) checkTable(ctx context.Context, l *Load, columnsKnown bool) er
 	if err != nil {
 		return err
 	}
+	var viewErr error
+	if p.hasView() {
+		viewErr = p.checkView(ctx, c.conn.Query)
+	}
 	for i, o := range p.objects() {
 		switch role := [...]string{"ledger", "table", "view"}[i]; {
+		case role == "view" && viewErr != nil:
+			c.add(role, target.Failed, "%v", redactedError{viewErr})
 		case o.Exists():
 			c.add(role, target.Passed, "%s", o.SQL())
+		case p.hasView():
+			c.add(role, target.Failed, "%s is absent", o.SQL())
 		case l.Table.Create:
 			c.add(role, target.Passed, "%s will be created", o.SQL())
 		default:

@@ -117,6 +117,18 @@ func (c *connection) describeStaging(ctx context.Context, load string) (staging 
 	return staging, err
 }
 
+// findRows returns the table that has the load's rows in a phase: its staging table if it has one, or else the table itself.
+func (c *connection) findRows(ctx context.Context, phase string) (target.Name, error) {
+	if !c.Table.Partitioned || phase != phaseLoading && phase != phaseUnknown {
+		return c.table.Name, nil
+	}
+	staging, err := c.describeStaging(ctx, c.ID)
+	if !staging.Exists() {
+		return c.table.Name, err
+	}
+	return staging.Name, err
+}
+
 func (c *connection) partition() target.Partition {
 	return target.Partition{
 		Layout: c.Table.layout(), Table: c.table.Name, Staging: c.stagingOf(c.ID), Key: c.column(loadAt), Load: c.ID, Columns: c.columns,
@@ -162,16 +174,16 @@ var errWithdrawnLater = target.Errorf(target.Fatal, "the ledger says that this l
 
 // proceed first amends the rows that are already loaded, so that the view never gains a withdrawn row.
 func (c *connection) proceed(ctx context.Context) (err error) {
-	if err := c.amend(ctx); err != nil {
+	if err := c.amend(ctx, c.isLoaded); err != nil {
 		return err
 	}
-	switch c.at.phase {
-	case phaseLoading:
+	switch {
+	case c.at.phase == phaseLoading:
 		if err = c.fill(ctx); err == nil && c.at.phase == phasePublishing {
 			return c.proceed(ctx)
 		}
-	case phasePublishing:
-		err = c.confirm(ctx, c.table.Name, phaseReady)
+	case c.log == nil && c.at.phase != phaseWithdrawn:
+		err = c.show(ctx)
 	}
 	if err != nil {
 		return err
@@ -214,39 +226,78 @@ func (c *connection) claimTable(ctx context.Context) error {
 	if err := c.Journal.Begin(); err != nil {
 		return asFatal(err)
 	}
-	return c.claim(ctx, phaseLoading)
+	table, err := c.findRows(ctx, phaseLoading)
+	if err != nil {
+		return err
+	}
+	return c.claim(ctx, phaseLoading, func(ctx context.Context) error {
+		if c.at.phase != phaseLoading {
+			return nil
+		}
+		// Rows past the position would be loaded twice, or be refused as repeats.
+		ahead, err := count(ctx, c.conn.Query, fmt.Sprint(c.fromLoad(table), " AND ", c.column(rowAt), " > ", c.at.lastRow), c.ID)
+		if err == nil && ahead > 0 {
+			return c.ledgerBehind(table)
+		}
+		return err
+	})
 }
 
 func (c *connection) fill(ctx context.Context) error {
-	into, next := c.table.Name, phaseReady
 	if c.Table.Partitioned {
-		into, next = c.partition().Staging, phasePublishing
+		return c.stage(ctx)
 	}
-	if c.Table.Partitioned && c.at.loaded == 0 {
+	if err := c.writeRows(ctx, c.table.Name); err != nil {
+		return err
+	} else if c.log != nil {
+		return c.setPhase(ctx, phaseReady)
+	}
+	return c.show(ctx)
+}
+
+func (c *connection) stage(ctx context.Context) error {
+	if c.at.loaded == 0 {
 		if err := c.alter(ctx, target.Partitioner.Stage); err != nil {
 			return err
 		}
 	}
-	if err := c.writeRows(ctx, into); err != nil {
+	staging := c.stagingOf(c.ID)
+	if err := c.writeRows(ctx, staging); err != nil {
 		return err
-	} else if c.log != nil {
-		return c.setPhase(ctx, next)
 	}
-	return c.confirm(ctx, into, next)
-}
-
-// confirm moves the load to phase, if the table has exactly as many rows as the ledger says.
-func (c *connection) confirm(ctx context.Context, table target.Name, phase string) error {
 	if _, err := c.acquireUnamended(ctx, 0); err != nil {
 		return err
 	}
-	found, err := c.count(ctx, c.fromLoad(table))
+	found, err := count(ctx, c.query, c.fromLoad(staging), c.ID)
 	if err != nil {
 		return err
+	} else if found != c.at.loaded {
+		return c.wrongRows(staging, found)
 	}
-	if found != c.at.loaded {
-		return target.Errorf(target.Fatal, "%s has %d rows of this load, and %d were loaded, so the batch stays out of the view: find what else changes the table, and run sluice batch deliver --again",
-			table.SQL(), found, c.at.loaded)
+	return c.setPhase(ctx, phasePublishing)
+}
+
+// show makes the load ready. That commits only if the table has as many rows as the ledger
+// says, and if the view then shows exactly the ok ones. So no dialler sees a load that fails here.
+func (c *connection) show(ctx context.Context) error {
+	if _, err := c.acquireUnamended(ctx, 0); err != nil {
+		return err
 	}
-	return c.setPhase(ctx, phase)
+	to := c.at
+	to.phase = phaseReady
+	return c.advance(ctx, to, func(ctx context.Context) error {
+		switch t, err := c.tally(ctx, c.conn.Query); {
+		case err != nil:
+			return err
+		case t.rows != c.at.loaded:
+			return c.wrongRows(c.table.Name, t.rows)
+		case c.hasView() && !t.exact:
+			return c.viewDisagrees("shows %d rows of this load instead of its %d ok rows", t.shown, t.ok)
+		}
+		return nil
+	})
+}
+
+func (c *connection) wrongRows(table target.Name, found int64) error {
+	return target.Errorf(target.Fatal, "%s has %d rows of this load, and %d were loaded: find what else changes the table, and run sluice batch deliver --again", table.SQL(), found, c.at.loaded)
 }

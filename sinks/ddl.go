@@ -65,7 +65,7 @@ func (p *plan) createView() string {
 func DDL(l Load) (statements []string, err error) {
 	d, name := l.dialect(), l.Table.name(l.dialect())
 	if !l.Address.IsDatabase() {
-		return d.Grants(l.Address.user, name, name, l.Table.layout()), l.checkTypes()
+		return d.Grants(l.Address.user, name, name, name, l.Table.layout()), l.checkTypes()
 	}
 	spelt := func(table string) target.Table {
 		schema, _ := d.Spell(name.Schema)
@@ -82,5 +82,5 @@ func DDL(l Load) (statements []string, err error) {
 	if l.Address.user == "" {
 		return statements, nil
 	}
-	return append(statements, d.Grants(l.Address.user, p.table.Name, p.ledger.Name, l.Table.layout())...), nil
+	return append(statements, d.Grants(l.Address.user, p.table.Name, p.ledger.Name, p.view.Name, l.Table.layout())...), nil
 }

@@ -30,7 +30,8 @@ const (
 	cellBytes   = int(unsafe.Sizeof(target.Cell{}))
 )
 
-func (c *connection) startFeed(ctx context.Context) *feed {
+// startFeed gives the rows that follow a position.
+func (c *connection) startFeed(ctx context.Context, at position) *feed {
 	ctx, cancel := context.WithCancel(ctx)
 	blocks := make(chan block, blocksAhead)
 	f := &feed{blocks: blocks, stop: func() {
@@ -38,8 +39,8 @@ func (c *connection) startFeed(ctx context.Context) *feed {
 		for range blocks { // wait until the source has returned
 		}
 	}}
-	b := &blockBuilder{plan: c.plan, out: blocks, after: c.at.lastRow}
-	b.end = target.Row{Number: c.at.lastRow, Seen: c.at.loaded + c.at.refused + c.at.skipped, Skipped: c.at.skipped}
+	b := &blockBuilder{plan: c.plan, out: blocks, after: at.lastRow}
+	b.end = target.Row{Number: at.lastRow, Seen: at.loaded + at.refused + at.skipped, Skipped: at.skipped}
 	go func() {
 		defer close(blocks)
 		f.err = asFatal(b.Source(ctx, b.after, func(run Run) error { return b.addRun(ctx, run) }))

@@ -58,14 +58,19 @@ func (s *Sink) Load(ctx context.Context, l Load) *Job {
 // deletes the rows. The job that loads them must have ended.
 func (s *Sink) Remove(ctx context.Context, l Load) *Job {
 	return s.start(l, s.settings.Lane(l.Rows), func(j *Job) error {
-		if err := j.retry(ctx, nil, func(c *connection) error { return c.withdraw(ctx) }); err != nil {
+		err := j.retry(ctx, nil, func(c *connection) error {
+			hidden, err := c.hide(ctx)
+			j.update(func(p *Progress) { p.Hidden = hidden })
+			return err
+		})
+		if err != nil || !l.Address.IsDatabase() {
+			return err
+		}
+		if err := j.inLane(ctx, func(c *connection) error { return c.remove(ctx) }); err != nil {
 			return err
 		}
 		j.update(func(p *Progress) { p.Hidden = true })
-		if !l.Address.IsDatabase() {
-			return nil
-		}
-		return j.inLane(ctx, func(c *connection) error { return c.remove(ctx) })
+		return nil
 	})
 }
 

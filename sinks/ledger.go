@@ -22,6 +22,7 @@ const ledgerName = "sluice_ledger"
 
 // The phases of a load. Only those that are ready are in the view.
 const (
+	phaseUnknown    = "" // the ledger lacks the load
 	phaseLoading    = "loading"
 	phasePublishing = "publishing" // all rows are staged
 	phaseReady      = "ready"
@@ -70,18 +71,19 @@ const ownLedgerRow = " WHERE audit_load = ? AND table_name = ?"
 
 var errUnknownHere = target.Errorf(target.Fatal, "this database does not know the load, which began in another: give the sink its old URL")
 
-// claim fences off the load's earlier sessions, and reads its position. A new load gets a ledger row in the given phase.
-func (c *connection) claim(ctx context.Context, phase string) error {
+// claim fences off the load's earlier sessions, and reads its position. A new load gets a ledger row in the given
+// phase, unless that is phaseUnknown. If check is not nil, it runs while the row is locked, and can undo the claim.
+func (c *connection) claim(ctx context.Context, phase string, check func(context.Context) error) error {
 	return c.transact(ctx, func(ctx context.Context) error {
-		ledger, key := c.ledger.SQL(), []any{c.ID, c.table.Table}
-		found, err := c.conn.Exec(ctx, c.statement("UPDATE %s SET step = step + 1"+ownLedgerRow, ledger), key...)
-		if err == nil && found == 0 && c.Moved {
+		found, err := c.conn.Exec(ctx, c.statement("UPDATE %s SET step = step + 1"+ownLedgerRow, c.ledger.SQL()), c.ID, c.table.Table)
+		switch {
+		case err != nil || found > 0:
+		case c.Moved:
 			return errUnknownHere
-		} else if err == nil && found == 0 {
-			_, err = c.conn.Exec(ctx, c.statement("INSERT INTO %s (audit_load, table_name, audit_batch, phase) VALUES (?, ?, ?, ?)", ledger), c.ID, c.table.Table, c.Batch, phase)
-			if err != nil && classify(c.dialect(), err) == target.Refused {
-				return target.Errorf(target.Transient, "the ledger would not take the load: %w", err) // an old session was quicker
-			}
+		case phase == phaseUnknown:
+			return nil
+		default:
+			err = c.addLedgerRow(ctx, phase)
 		}
 		if err != nil {
 			return err
@@ -90,8 +92,23 @@ func (c *connection) claim(ctx context.Context, phase string) error {
 		if err != nil {
 			return err
 		}
-		return c.at.parse(rows)
+		if err := c.at.parse(rows); err != nil || check == nil {
+			return err
+		}
+		return check(ctx)
 	})
+}
+
+func (c *connection) addLedgerRow(ctx context.Context, phase string) error {
+	_, err := c.conn.Exec(ctx, c.statement("INSERT INTO %s (audit_load, table_name, audit_batch, phase) VALUES (?, ?, ?, ?)", c.ledger.SQL()), c.ID, c.table.Table, c.Batch, phase)
+	if err != nil && classify(c.dialect(), err) == target.Refused {
+		return target.Errorf(target.Transient, "the ledger would not take the load: %w", err) // an old session was quicker
+	}
+	return err
+}
+
+func (p *plan) ledgerBehind(table target.Name) error {
+	return target.Errorf(target.Fatal, "%s has rows of this load that %s does not record: restore the load's row in that ledger, or run sluice batch deliver --again", table.SQL(), p.ledger.SQL())
 }
 
 func (p *plan) readLedger(ctx context.Context, conn target.Conn) ([][]string, error) {

@@ -3,6 +3,7 @@ package sinks
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,6 +44,8 @@ func IsLoadColumn(name string) bool {
 type plan struct {
 	*Load
 	table, ledger, view target.Table
+	// viewErr is why the catalogue cannot describe the view. SQLite cannot, once a table that the view reads is gone.
+	viewErr error
 	// columns are the table's columns for loadColumns, and then for the batch's columns. converters has one for each.
 	columns    []target.Column
 	converters []cells.Converter
@@ -51,7 +54,15 @@ type plan struct {
 func (l *Load) dialect() target.Dialect { return l.Address.dialect }
 
 // describeTables finds the table, and its ledger and view beside it.
-func describeTables(ctx context.Context, conn target.Conn, l *Load) (p *plan, err error) {
+func describeTables(ctx context.Context, conn target.Conn, l *Load) (*plan, error) {
+	p, err := describeOnce(ctx, conn, l)
+	if err == nil && p.hasView() && (!p.table.Exists() || !p.ledger.Exists()) {
+		return describeOnce(ctx, conn, l) // another load may have created all three meanwhile
+	}
+	return p, err
+}
+
+func describeOnce(ctx context.Context, conn target.Conn, l *Load) (p *plan, err error) {
 	describe := func(name target.Name) (t target.Table) {
 		if err == nil {
 			t, err = conn.Describe(ctx, name)
@@ -64,17 +75,29 @@ func describeTables(ctx context.Context, conn target.Conn, l *Load) (p *plan, er
 		return t
 	}
 	p = &plan{Load: l, table: describe(l.Table.name(l.dialect()))}
-	p.ledger, p.view = describe(p.table.Beside(ledgerName)), describe(p.table.Beside(p.table.Table+viewSuffix))
+	p.ledger = describe(p.table.Beside(ledgerName))
+	if err != nil {
+		return p, err
+	}
+	view := p.table.Beside(p.table.Table + viewSuffix)
+	p.view = describe(view)
+	if err != nil && ctx.Err() == nil && classify(l.dialect(), err) == target.Fatal && !errors.As(err, new(Misfit)) {
+		p.view, p.viewErr = target.Table{Name: view}, err
+		return p, nil
+	}
 	return p, err
 }
 
-// prepare finds the table and checks that the load fits. If create is true, it creates missing objects where that is allowed.
+// prepare finds the table and checks that the load fits and that the view reads it. If create is true, it creates missing objects where that is allowed.
 func prepare(ctx context.Context, conn target.Conn, l *Load, create bool) (*plan, error) {
 	p, err := describeTables(ctx, conn, l)
 	if err != nil {
 		return nil, err
 	}
 	if err := p.fit(); err != nil {
+		return nil, err
+	}
+	if err := p.checkView(ctx, conn.Query); err != nil {
 		return nil, err
 	}
 	for _, t := range []target.Table{p.table, p.ledger} {

@@ -20,6 +20,22 @@ func (c *connection) withdraw(ctx context.Context) error {
 	return c.setPhase(ctx, phaseWithdrawn)
 }
 
+// hide withdraws the load, and reports whether that has taken it out of the view. If not, deleting its rows may still do so.
+func (c *connection) hide(ctx context.Context) (hidden bool, _ error) {
+	if err := c.withdraw(ctx); err != nil {
+		return false, err
+	} else if !c.Address.IsDatabase() || !c.hasView() {
+		return true, nil
+	} else if !c.viewNamesRows() {
+		return false, nil
+	}
+	shown, err := count(ctx, c.query, c.fromView(), c.ID)
+	if err != nil && classify(c.dialect(), err) == target.Transient {
+		return false, err
+	}
+	return err == nil && shown == 0, nil // remove reports a view that cannot be read
+}
+
 // claimIfThere is claim, but does nothing if the ledger table is gone.
 func (c *connection) claimIfThere(ctx context.Context, phase string) error {
 	err := c.describe(ctx)
@@ -31,7 +47,7 @@ func (c *connection) claimIfThere(ctx context.Context, phase string) error {
 	case !c.ledger.Exists():
 		return nil
 	}
-	if err = c.claim(ctx, phase); err == nil {
+	if err = c.claim(ctx, phase, nil); err == nil && c.at.phase != phaseUnknown {
 		c.reportCounts()
 	}
 	return err
@@ -47,10 +63,24 @@ func (c *connection) remove(ctx context.Context) error {
 			return err
 		}
 	}
-	if findColumn(c.table.Columns, nil, target.LoadColumn) < 0 {
-		return nil // the table has been dropped
+	if err := c.checkTable(); err != nil || !c.table.Exists() {
+		return err
 	}
-	return c.deleteRows(ctx)
+	if err := c.deleteRows(ctx); err != nil {
+		return err
+	}
+	if err := c.checkView(ctx, c.query); err != nil {
+		return err
+	}
+	switch t, err := c.tally(ctx, c.query); {
+	case err != nil:
+		return err
+	case t.rows > 0:
+		return swallowed(c.table.Name, "delete", t.rows)
+	case t.shown > 0:
+		return c.viewDisagrees("still shows %d rows of the removed load", t.shown)
+	}
+	return nil
 }
 
 // deleteRows records no progress in the ledger, because a second attempt finds only the remaining rows.

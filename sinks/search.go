@@ -77,14 +77,14 @@ func (s *searcher) run(ctx context.Context) error {
 	if _, err := s.job.acquire(ctx, 0); err != nil {
 		return err
 	}
-	if err := s.describe(ctx); err != nil || !s.table.Exists() {
+	if err := s.describe(ctx); err != nil {
+		return err
+	}
+	if err := s.checkView(ctx, s.query); err != nil || !s.table.Exists() {
 		return err
 	}
 	if findColumn(s.table.Columns, nil, target.PhoneColumn) < 0 {
 		return target.Errorf(target.Fatal, "%w, as %s has no column %s", ErrNotSearchable, s.table.SQL(), target.PhoneColumn)
-	}
-	if !s.hasOwnColumns() {
-		return target.Errorf(target.Fatal, "%s lacks sluice's columns", s.table.SQL())
 	}
 	// A staging table comes first, because its rows may move to the table at any moment.
 	if err := s.searchStaging(ctx); err != nil {

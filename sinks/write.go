@@ -20,13 +20,16 @@ type writer struct {
 	unsaved  []Refusal // not yet in the journal
 	size     chunkSize
 	bisector bisector
+	// streak counts the rows that a table has refused since it last took one. witness is a row that it has taken.
+	streak  int
+	witness *target.Row
 }
 
 // maxUnsaved is the most refused rows that are kept in memory.
 const maxUnsaved = 5000
 
 func (c *connection) writeRows(ctx context.Context, into target.Name) error {
-	w := &writer{connection: c, into: into, feed: c.startFeed(ctx), size: newChunkSize()}
+	w := &writer{connection: c, into: into, feed: c.startFeed(ctx, c.at), size: newChunkSize()}
 	defer w.feed.stop()
 	for {
 		rows := w.bisector.limit(w.size.rows())
@@ -89,6 +92,9 @@ func (w *writer) save() error {
 
 // skipTo commits a position without writing rows, because all rows up to last were refused or skipped.
 func (w *writer) skipTo(ctx context.Context, last target.Row) error {
+	if err := w.clearTable(ctx); err != nil {
+		return err
+	}
 	if err := w.save(); err != nil {
 		return err
 	}
@@ -125,6 +131,7 @@ func (w *writer) writeChunk(ctx context.Context, rows int) error {
 		w.markProgress()
 		w.bisector.passed(rows)
 		w.drop(rows)
+		w.streak = 0
 		return nil
 	case classify(w.dialect(), err) != target.Refused:
 		return err
@@ -137,6 +144,9 @@ func (w *writer) writeChunk(ctx context.Context, rows int) error {
 	refused := w.pending[0]
 	w.drop(1)
 	w.unsaved = append(w.unsaved, Refusal{refused.Number, oneLine(err)})
+	if err := w.countRefusal(ctx); err != nil {
+		return err
+	}
 	if len(w.unsaved) >= maxUnsaved {
 		return w.skipTo(ctx, refused)
 	}
@@ -145,14 +155,17 @@ func (w *writer) writeChunk(ctx context.Context, rows int) error {
 
 func (w *writer) commit(ctx context.Context, chunk []target.Row, trial bool) error {
 	return w.advance(ctx, w.at.upTo(chunk[len(chunk)-1], len(chunk)), func(ctx context.Context) error {
-		switch arrived, err := w.conn.Insert(ctx, w.into, w.columns, chunk); {
-		case err != nil:
+		if err := w.insert(ctx, chunk); err != nil || !trial {
 			return err
-		case arrived != int64(len(chunk)):
-			return target.Errorf(target.Refused, "the database dropped the row without an error, perhaps in a trigger")
-		case trial:
-			return errTrial
 		}
-		return nil
+		return errTrial
 	})
+}
+
+func (w *writer) insert(ctx context.Context, rows []target.Row) error {
+	arrived, err := w.conn.Insert(ctx, w.into, w.columns, rows)
+	if err == nil && arrived != int64(len(rows)) {
+		return target.Errorf(target.Refused, "the database dropped the row without an error, perhaps in a trigger")
+	}
+	return err
 }

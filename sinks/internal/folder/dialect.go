@@ -59,6 +59,6 @@ func (Dialect) Declare(target.Type) string { return "a file's column" }
 func (Dialect) Literal(text string) string { return text }
 
 // Grants returns a comment, since there is no SQL.
-func (Dialect) Grants(_ string, table, _ target.Name, _ target.Layout) []string {
+func (Dialect) Grants(_ string, table, _, _ target.Name, _ target.Layout) []string {
 	return []string{"-- Create the subfolder " + table.Table + ", and let sluice's user write in it"}
 }

@@ -48,7 +48,7 @@ func (Dialect) Declare(target.Type) string { return "JSON" }
 func (Dialect) Literal(text string) string { return text }
 
 // Grants returns all that an administrator must do, as comments, since none of it is SQL.
-func (Dialect) Grants(_ string, topic, _ target.Name, _ target.Layout) []string {
+func (Dialect) Grants(_ string, topic, _, _ target.Name, _ target.Layout) []string {
 	return []string{
 		"-- Create the topic " + topic.Table + ", and " + LedgerTopic + " with one partition and cleanup.policy=compact",
 		"-- Allow Write and Describe on both, Read on " + LedgerTopic + ", and Write on transactional ids that start with sluice_",

@@ -91,7 +91,7 @@ func (Dialect) Declare(t target.Type) string {
 func (Dialect) Literal(text string) string { return target.Literal(text) }
 
 // Grants implements [target.Dialect].
-func (Dialect) Grants(user string, table, ledger target.Name, layout target.Layout) []string {
+func (Dialect) Grants(user string, table, ledger, view target.Name, layout target.Layout) []string {
 	user = target.Quote(strings.ToUpper(user))
 	if layout.Partitioned {
 		return []string{"GRANT " + strings.Join(partitionPrivileges, ", ") + " TO " + user}
@@ -103,6 +103,7 @@ func (Dialect) Grants(user string, table, ledger target.Name, layout target.Layo
 		"GRANT CREATE SESSION TO " + user,
 		"GRANT SELECT, INSERT, UPDATE, DELETE ON " + table.SQL() + " TO " + user,
 		"GRANT SELECT, INSERT, UPDATE ON " + ledger.SQL() + " TO " + user,
+		"GRANT SELECT ON " + view.SQL() + " TO " + user,
 	}
 }
 

@@ -89,12 +89,12 @@ func (Dialect) Literal(text string) string {
 }
 
 // Grants implements [target.Dialect].
-func (Dialect) Grants(user string, table, ledger target.Name, layout target.Layout) []string {
+func (Dialect) Grants(user string, table, ledger, view target.Name, layout target.Layout) []string {
 	user, schema := target.Quote(user), "public"
 	if table.Schema != "" {
 		schema = target.Quote(table.Schema)
 	}
-	grants := []string{"GRANT SELECT, INSERT, UPDATE ON " + ledger.SQL() + " TO " + user}
+	grants := []string{"GRANT SELECT, INSERT, UPDATE ON " + ledger.SQL() + " TO " + user, "GRANT SELECT ON " + view.SQL() + " TO " + user}
 	if layout.Partitioned { // only the owner can attach a partition
 		return append(grants, "GRANT USAGE, CREATE ON SCHEMA "+schema+" TO "+user, "ALTER TABLE "+table.SQL()+" OWNER TO "+user)
 	}

@@ -89,4 +89,6 @@ func typeOf(declared string) target.Type {
 func (Dialect) Literal(text string) string { return target.Literal(text) }
 
 // Grants returns nothing, because SQLite has only the file's permissions.
-func (Dialect) Grants(string, target.Name, target.Name, target.Layout) []string { return nil }
+func (Dialect) Grants(string, target.Name, target.Name, target.Name, target.Layout) []string {
+	return nil
+}

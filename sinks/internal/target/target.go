@@ -23,8 +23,8 @@ type Dialect interface {
 	// Declare returns the SQL type of a new column.
 	Declare(Type) string
 	Literal(text string) string
-	// Grants returns what a user needs who does not own the table and the ledger.
-	Grants(user string, table, ledger Name, layout Layout) []string
+	// Grants returns what a user needs who does not own the table, the ledger and the view.
+	Grants(user string, table, ledger, view Name, layout Layout) []string
 }
 
 // Traits are the small differences between databases.
@@ -62,7 +62,7 @@ type Session struct {
 }
 
 // A Conn is one connection. It never reconnects or repeats a statement by itself. A call returns once its context
-// ends, even if the network drops packets. After an error of any class but [Refused], only Close is called.
+// ends, even if the network drops packets. After a [Transient] error or a failed write that is [Fatal], only Close is called.
 type Conn interface {
 	// Exec returns the number of rows that were changed. Arguments are strings and int64s.
 	Exec(ctx context.Context, statement string, args ...any) (int64, error)
