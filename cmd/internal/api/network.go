@@ -6,13 +6,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
-	"time"
 
 	"sluice/stream"
 )
@@ -100,7 +98,6 @@ func (g *gate) authorize(w http.ResponseWriter, r *http.Request, needed access) 
 	if message != "" {
 		sendJSON(w, status, stream.Error{Kind: stream.Usage, Message: message})
 	}
-	r.Body = timeoutBody{r.Body, http.NewResponseController(w)}
 	return message == ""
 }
 
@@ -144,16 +141,4 @@ func isLoopback(hostAndPort string) bool {
 func matches(given, token string) bool {
 	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
-}
-
-// A timeoutBody fails an upload that has stalled, which would otherwise keep its spool file forever.
-type timeoutBody struct {
-	io.ReadCloser
-	control *http.ResponseController
-}
-
-func (b timeoutBody) Read(p []byte) (int, error) {
-	_ = b.control.SetReadDeadline(time.Now().Add(time.Minute))
-	defer b.control.SetReadDeadline(time.Time{}) //nolint:errcheck // then the read has failed too
-	return b.ReadCloser.Read(p)
 }

@@ -74,7 +74,11 @@ func start(listener net.Listener, host Host, g *gate) *Server {
 		sendJSON(w, http.StatusNotFound, stream.Error{Kind: stream.NotFound, Message: "there is no such route: /openapi.yaml lists them, with their methods"})
 	})
 	s := &Server{listener: listener}
-	s.http = http.Server{Handler: mux, ReadHeaderTimeout: idleTimeout, IdleTimeout: idleTimeout, ConnState: s.count, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelInfo)}
+	s.http = http.Server{
+		Handler:           answerEarly(mux, g == nil), // a command on the socket may be reading a slow pipe
+		ReadHeaderTimeout: idleTimeout, IdleTimeout: idleTimeout, ConnState: s.count,
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelInfo),
+	}
 	s.active.Go(func() { _ = s.http.Serve(listener) }) // its error says that Close was called
 	return s
 }
