@@ -44,7 +44,10 @@ type (
 )
 
 // Receipts returns the receipts of all batches, in the order of their commits, without their roll-ups.
-func (e *Engine) Receipts() ([]Receipt, error) { return e.query.Receipts() }
+func (e *Engine) Receipts() ([]Receipt, error) { return e.query.LastReceipts(0) }
+
+// LastReceipts is [Engine.Receipts] for the batches that were committed last. It reads no others. If last is zero, it returns all.
+func (e *Engine) LastReceipts(last int) ([]Receipt, error) { return e.query.LastReceipts(last) }
 
 // Receipt returns one batch's receipt.
 func (e *Engine) Receipt(id string) (Receipt, error) { return e.query.Receipt(id) }

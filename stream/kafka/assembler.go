@@ -148,11 +148,26 @@ func (s *assembler) age(elapsed time.Duration) {
 
 // isRecorded reports whether an incomplete file is already recorded. If so, its chunks are repeats, and it was not abandoned.
 func (s *assembler) isRecorded(b *spooledBatch) bool {
-	receipts, _ := s.engine.Receipts()
-	return slices.ContainsFunc(receipts, func(r stream.Receipt) bool {
-		return r.SHA256 == b.SHA256 && r.Batch == cmp.Or(b.Batch, r.Batch) && r.Profile == cmp.Or(b.Profile, r.Profile) &&
-			(b.Batch != "" || r.Date == s.engine.Day(b.Time) || r.Committed.After(b.Time.Add(-s.settings.AbandonAfter)))
+	isSameFile := func(r stream.Receipt) bool { return r.SHA256 == b.SHA256 && r.Profile == cmp.Or(b.Profile, r.Profile) }
+	if b.Batch != "" {
+		r, err := s.engine.Receipt(b.Batch)
+		return err == nil && (isSameFile(r) || r.HeldReplacement != nil && isSameFile(*r.HeldReplacement))
+	}
+	// Without an id, the same file is a repeat only if it is for the same day, or came shortly before.
+	recently := b.Time.Add(-s.settings.AbandonAfter)
+	return slices.ContainsFunc(s.receiptsSince(recently.AddDate(0, 0, -1)), func(r stream.Receipt) bool {
+		return isSameFile(r) && (r.Date == s.engine.Day(b.Time) || r.Committed.After(recently))
 	})
+}
+
+// receiptsSince returns the receipts of the batches that were committed after a time, and some older ones.
+func (s *assembler) receiptsSince(since time.Time) []stream.Receipt {
+	for last := 64; ; last *= 8 {
+		receipts, _ := s.engine.LastReceipts(last)
+		if len(receipts) < last || receipts[0].Committed.Before(since) {
+			return receipts
+		}
+	}
 }
 
 // commit syncs the spool files, and then checkpoints the batches and the offsets in one write. It returns the newly closed batches.

@@ -25,7 +25,7 @@ type engine interface {
 	Remember(checkpoints map[string]any) error
 	Day(time.Time) string
 	Receipt(batch string) (stream.Receipt, error)
-	Receipts() ([]stream.Receipt, error)
+	LastReceipts(last int) ([]stream.Receipt, error)
 }
 
 // A Consumer reads batches from topics.

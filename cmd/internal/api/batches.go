@@ -17,10 +17,7 @@ type batchList struct {
 }
 
 func listBatches(c call) (any, error) {
-	receipts, err := c.engine.Receipts()
-	if last := c.count("last"); last > 0 {
-		receipts = receipts[max(len(receipts)-last, 0):]
-	}
+	receipts, err := c.engine.LastReceipts(c.count("last"))
 	return batchList{receipts}, err
 }
 
@@ -54,9 +51,9 @@ func await(c call) (any, error) {
 	return c.engine.Await(c.Context(), c.PathValue("id"), atMost)
 }
 
-// Receipts calls [stream.Engine.Receipts].
-func (c *Client) Receipts(ctx context.Context) ([]stream.Receipt, error) {
-	list, err := ask[batchList](ctx, c, request{method: http.MethodGet, path: "/v1/batches"})
+// LastReceipts calls [stream.Engine.LastReceipts].
+func (c *Client) LastReceipts(ctx context.Context, last int) ([]stream.Receipt, error) {
+	list, err := ask[batchList](ctx, c, request{method: http.MethodGet, path: "/v1/batches", query: url.Values{"last": {strconv.Itoa(last)}}})
 	return list.Batches, err
 }
 

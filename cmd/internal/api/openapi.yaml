@@ -431,6 +431,7 @@ components:
             properties:
               {batch: *text, profile: *text, date: *day, status: *text, row: *count, ok: *flag, tags: *texts, rules_version: *text,
                causes: {type: array, items: {type: object, properties: {tag: *text, text: *text, batch: *text, date: *day, row: *count, dnd: *entry}}}}
+        omitted_rows: {type: integer, description: "How many more rows have the number. rows has up to 100 of one batch, and 1,000 in all. Absent if none is left out"}
         complete: *flag
         unread: *texts
     Page:

@@ -19,13 +19,16 @@ func (a *app) batchCommand() *cobra.Command {
 }
 
 func (a *app) batchListCommand() *cobra.Command {
-	return &cobra.Command{
+	var last int
+	command := &cobra.Command{
 		Use:   "list",
 		Short: "List the batches, in the order of their commits",
 		Run: a.action(func(ctx context.Context, _ []string) error {
-			return show(ctx, a, a.printBatches, func(client *api.Client) ([]stream.Receipt, error) { return client.Receipts(ctx) })
+			return show(ctx, a, a.printBatches, func(client *api.Client) ([]stream.Receipt, error) { return client.LastReceipts(ctx, last) })
 		}),
 	}
+	command.Flags().IntVar(&last, "last", 0, "only the latest `N` (default: all)")
+	return command
 }
 
 func (a *app) printBatches(receipts []stream.Receipt) {

@@ -20,7 +20,8 @@ func (a *app) explainCommand() *cobra.Command {
 		Use:   "explain NUMBER",
 		Short: "Show why a number was called or not, and the day it is free again",
 		Long: `Show a number's DND entry, its contacts, the day it is free again, and each stored row
-that has it, with the reason for each tag. The batches that released it come first.`,
+that has it, with the reason for each tag. The batches that released it come first.
+It shows up to 100 rows of one batch and 1,000 in all, and counts the rest.`,
 		Example: `  sluice explain "138 0013 8000"`,
 		Run:     a.action(func(ctx context.Context, args []string) error { return a.explain(ctx, args[0], options) }),
 	}
@@ -50,6 +51,9 @@ func (a *app) explain(ctx context.Context, number string, options stream.Explain
 			}))
 			shown = x
 		})
+	}
+	if err == nil && !a.json && shown.OmittedRows > 0 {
+		a.printf("\nrows not shown: %s (sluice batch export writes all rows of a batch)\n", count(shown.OmittedRows))
 	}
 	if len(shown.Unread) > 0 {
 		return fmt.Errorf("some rows may be missing: %s", strings.Join(shown.Unread, "; "))

@@ -146,6 +146,7 @@ interface Explanation {
   free: { profile: string; date: string | null }[];
   rows: { batch: string; profile: string; date: string; status: string; row: number; ok: boolean; tags?: string[]; rules_version?: string; causes?: Cause[] }[];
   complete: boolean;
+  omitted_rows?: number;
   unread?: string[];
 }
 

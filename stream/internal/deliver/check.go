@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/sinks"
+	"sluice/stream/internal/batch"
 	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/input"
@@ -133,14 +133,12 @@ func (p *Dispatcher) reportOn(choice TargetChoice, fill func(settings.Route, sin
 func (p *Dispatcher) lastColumns(profile string) ([]sinks.Column, error) {
 	tx := p.repo.Begin()
 	defer tx.End()
-	records, err := p.repo.All()
-	for _, r := range slices.Backward(records) {
-		if r.HasFile() && r.Receipt.Profile == profile {
-			fields, err := storedFields(tx, r)
-			return asColumns(fields), err
-		}
+	r, err := p.repo.FindLast(func(r *batch.Record) bool { return r.HasFile() && r.Receipt.Profile == profile })
+	if r == nil {
+		return nil, err
 	}
-	return nil, err
+	fields, err := storedFields(tx, r)
+	return asColumns(fields), err
 }
 
 // ReadColumns returns the columns that a table would get from a file. It reads only the header.

@@ -1,6 +1,9 @@
 package query
 
 import (
+	"cmp"
+	"math"
+
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/deliver"
 	"sluice/stream/internal/fault"
@@ -15,9 +18,9 @@ type Service struct {
 	Dispatcher *deliver.Dispatcher
 }
 
-// Receipts returns the receipts of all batches, in the order of their commits, without their roll-ups.
-func (s *Service) Receipts() ([]batch.Receipt, error) {
-	records, err := s.Repo.All()
+// LastReceipts returns the receipts of the last batches, in the order of their commits, without their roll-ups. If last is zero, it returns all.
+func (s *Service) LastReceipts(last int) ([]batch.Receipt, error) {
+	records, err := s.Repo.Last(cmp.Or(last, math.MaxInt))
 	receipts := make([]batch.Receipt, len(records))
 	for i, r := range records {
 		receipts[i] = s.Dispatcher.BriefReceipt(r)

@@ -20,8 +20,10 @@ type Explanation struct {
 	DNDChanges []DNDEntry `json:"dnd_changes"`
 	Contacts   []Contact  `json:"contacts"`
 	Free       []FreeDay  `json:"free"`
-	// Rows are the stored rows with the number, in the order of their commits.
+	// Rows are the stored rows with the number, in the order of their commits. There are at most 100 of one batch, and 1,000 in all.
 	Rows []ExplainedRow `json:"rows"`
+	// OmittedRows counts the other rows with the number, in the batches that were read.
+	OmittedRows int `json:"omitted_rows,omitempty"`
 	// Complete is false if only the batches that released the number were read, or if a batch could not be read.
 	Complete bool     `json:"complete"`
 	Unread   []string `json:"unread,omitempty"` // why a batch could not be read

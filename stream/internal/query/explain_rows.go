@@ -1,8 +1,6 @@
 package query
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +9,6 @@ import (
 	"sluice/rules"
 	"sluice/state"
 	"sluice/stream/internal/batch"
-	"sluice/stream/internal/fault"
 	"sluice/stream/internal/repo"
 	"sluice/stream/internal/settings"
 )
@@ -38,44 +35,6 @@ type Cause struct {
 	Date  string    `json:"date,omitempty"`
 	Row   int64     `json:"row,omitempty"`
 	DND   *DNDEntry `json:"dnd,omitempty"`
-}
-
-func (s *Service) addRows(ctx context.Context, x *Explanation, h numberHistory, quick bool) error {
-	versions, err := h.versionsToRead(quick)
-	if err != nil {
-		return err
-	}
-	found, failures := make([][]ExplainedRow, len(versions)), make([]error, len(versions))
-	err = s.Repo.OpenEach(ctx, versions, func(i int, b *repo.BatchFile, err error) error {
-		var rows []repo.FoundRow
-		if err == nil {
-			rows, err = b.FindRows(ctx, h.number)
-		}
-		for _, row := range rows {
-			found[i] = append(found[i], h.explainRow(b, s.Dispatcher.BriefReceipt(b.Record), row, rows[0].Row))
-		}
-		failures[i] = err
-		return ctx.Err()
-	})
-	for i, failure := range failures {
-		if failure != nil {
-			x.Unread = append(x.Unread, fmt.Sprintf("batch %s: %s", versions[i].ID, fault.Message(failure)))
-		}
-	}
-	x.Rows, x.Complete = append([]ExplainedRow{}, slices.Concat(found...)...), !quick && x.Unread == nil
-	return err
-}
-
-func (h numberHistory) versionsToRead(quick bool) (versions []state.Batch, _ error) {
-	if !quick {
-		all, err := h.repo.Store.Batches()
-		return slices.DeleteFunc(all, func(b state.Batch) bool { return b.File == 0 }), err
-	}
-	for _, c := range h.contacts {
-		versions = append(versions, state.Batch{ID: c.Batch, Version: c.Version})
-	}
-	slices.SortFunc(versions, func(a, b state.Batch) int { return cmp.Compare(a.Version, b.Version) })
-	return slices.CompactFunc(versions, func(a, b state.Batch) bool { return a.Version == b.Version }), nil
 }
 
 func (h numberHistory) explainRow(b *repo.BatchFile, receipt batch.Receipt, found repo.FoundRow, firstRow int64) ExplainedRow {

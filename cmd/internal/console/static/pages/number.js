@@ -120,6 +120,7 @@ export function numberPage() {
     return [
       card([h("span.phone", x.number), dndBadge(x)], numberActions(x, changed), freeDays(x)),
       x.unread && notice("warn", t("number.incomplete"), ...x.unread.map(said)),
+      x.omitted_rows ? notice("warn", t("number.omitted", { n: x.omitted_rows }), t("number.omitted.more")) : undefined,
       storedRows(x, task.busy),
       h("div.split.even", contactList(x), dndChanges(x)),
     ];

@@ -200,6 +200,9 @@ export const en = {
   "waiting.workers": "Queued, as all workers are busy",
   "waiting.earlier": "Waits for the earlier version to be removed",
   "waiting.stopped": "Stopped until it is delivered again",
+  "waiting.batch": "Waits for the earlier batch {batch}",
+  "waiting.sender": "Waits for an earlier batch of its sender",
+  "waiting.retry": "Will be tried again: {reason}",
   "waiting.audit": "Waits for its audit",
 
   // Changing a batch
@@ -274,6 +277,8 @@ export const en = {
   "number.rows.none": "No stored batch has this number",
   "number.searching": "Searching the other batches…",
   "number.incomplete": "Not every batch was searched",
+  "number.omitted": "{n} more row with this number is not shown|{n} more rows with this number are not shown",
+  "number.omitted.more": "Download a batch to see all of its rows.",
   "number.verdict": "Verdict",
   "number.why": "Why",
   "number.contacts.none": "This number has no contacts that count",

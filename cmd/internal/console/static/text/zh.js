@@ -201,6 +201,9 @@ export const zh = {
   "waiting.workers": "连接已占满，排队中",
   "waiting.earlier": "等待旧版本删除完毕",
   "waiting.stopped": "已停止，需重新入库",
+  "waiting.batch": "等待先到的批次 {batch}",
+  "waiting.sender": "等待同一发送方先到的批次",
+  "waiting.retry": "稍后自动重试：{reason}",
   "waiting.audit": "等待稽核",
 
   // Changing a batch
@@ -275,6 +278,8 @@ export const zh = {
   "number.rows.none": "已保存的批次中没有此号码",
   "number.searching": "正在查找其他批次…",
   "number.incomplete": "尚未查完全部批次",
+  "number.omitted": "另有 {n} 行包含此号码，未显示",
+  "number.omitted.more": "如需查看全部行，请下载相应批次。",
   "number.verdict": "稽核结果",
   "number.why": "原因",
   "number.contacts.none": "没有接触记录",
