@@ -36,6 +36,12 @@ func kfakeMain() {
 type parts struct {
 	broker, database, driver, source string
 	restarts                         map[string]func()
+	// unacknowledged is held while rows are on their way to the broker.
+	//
+	// A producer sends a record again if a kill loses its acknowledgement. Kafka recognizes the repeat from its log, but kfake
+	// saves the producers' sequence numbers only at a clean shutdown, and would store the row twice. So kfake is killed
+	// between two sends of rows. A kill may still hit any other request, and a real broker is killed at any time.
+	unacknowledged *sync.Mutex
 }
 
 func (w workplace) startParts() parts {
@@ -48,7 +54,7 @@ func (w workplace) startParts() parts {
 			}
 		}
 		url := os.Getenv("SLUICE_TEST_POSTGRES_URL")
-		return parts{os.Getenv("SLUICE_TEST_KAFKA_BROKERS"), url, "pgx", url, map[string]func(){"broker": shell("SLUICE_TEST_KAFKA_RESTART"), "database": shell("SLUICE_TEST_POSTGRES_RESTART")}}
+		return parts{os.Getenv("SLUICE_TEST_KAFKA_BROKERS"), url, "pgx", url, map[string]func(){"broker": shell("SLUICE_TEST_KAFKA_RESTART"), "database": shell("SLUICE_TEST_POSTGRES_RESTART")}, new(sync.Mutex)}
 	}
 	address := freeAddress()
 	_, port, _ := net.SplitHostPort(address)
@@ -60,7 +66,14 @@ func (w workplace) startParts() parts {
 	}
 	start()
 	w.Cleanup(kill)
-	return parts{address, "sqlite:crm.db", "sqlite", w.path("crm.db") + "?_pragma=busy_timeout(10000)", map[string]func(){"broker": func() { kill(); start() }}}
+	var unacknowledged sync.Mutex
+	restart := func() {
+		unacknowledged.Lock()
+		defer unacknowledged.Unlock()
+		kill()
+		start()
+	}
+	return parts{address, "sqlite:crm.db", "sqlite", w.path("crm.db") + "?_pragma=busy_timeout(10000)", map[string]func(){"broker": restart}, &unacknowledged}
 }
 
 // A flow sends rows that each have an id of their own, and numbers that often repeat.
@@ -68,6 +81,7 @@ type flow struct {
 	workplace
 	topic  string
 	client *kgo.Client
+	parts  parts
 	mu     sync.Mutex
 	rows   int
 }
@@ -115,6 +129,8 @@ func (f *flow) produce(n int) {
 		headers = append(headers[:1:1], kgo.RecordHeader{Key: "kind", Value: []byte("end")}, kgo.RecordHeader{Key: "rows", Value: []byte("200")})
 		records = append(records, &kgo.Record{Topic: f.topic, Key: fmt.Append(nil, n), Headers: headers})
 	}
+	f.parts.unacknowledged.Lock()
+	defer f.parts.unacknowledged.Unlock()
 	if err := f.client.ProduceSync(f.Context(), records...).FirstErr(); err != nil {
 		f.Error(err)
 	}
@@ -129,7 +145,7 @@ sinks: {crm: {url: %q, rows_per_second: 20000, serial_above: 1000}}
 profiles: {nps: {deliver: {sink: crm, table: TOPIC, rows: all}}}`, p.database))
 	s := w.serve()
 	s.awaitLog("consuming")
-	f := &flow{workplace: w, topic: topic, client: must(kgo.NewClient(kgo.SeedBrokers(p.broker), kgo.UnknownTopicRetries(-1), kgo.MetadataMinAge(200*time.Millisecond)))}
+	f := &flow{workplace: w, topic: topic, parts: p, client: must(kgo.NewClient(kgo.SeedBrokers(p.broker), kgo.UnknownTopicRetries(-1), kgo.MetadataMinAge(200*time.Millisecond)))}
 	defer f.client.Close()
 	f.push(0) // which gives the table all its columns
 	s.awaitLog("msg=delivery")
