@@ -14,7 +14,7 @@ const (
 type Pauses struct{ last time.Duration }
 
 // Wait makes the next pause, which lasts at least atLeast. It fails if ctx ends.
-// If reloaded is not nil and reports true, the pause ends early, and the next one is short again.
+// If reloaded reports true, the pause ends early, and the next one is short again.
 func (p *Pauses) Wait(ctx context.Context, atLeast time.Duration, reloaded func() bool) error {
 	p.last = min(max(2*p.last, firstPause), longestPause)
 	for left := max(p.last, atLeast); left > 0 && ctx.Err() == nil; left -= firstPause {
@@ -22,7 +22,7 @@ func (p *Pauses) Wait(ctx context.Context, atLeast time.Duration, reloaded func(
 		case <-ctx.Done():
 		case <-time.After(firstPause):
 		}
-		if reloaded != nil && reloaded() {
+		if reloaded() {
 			p.last = 0
 			break
 		}
