@@ -14,6 +14,8 @@ type (
 	Delivery = batch.Delivery
 	// BatchDelivery is a delivery with the id of its batch.
 	BatchDelivery = deliver.BatchDelivery
+	// PendingChange is a withdrawal, an erasure or a removal that a target has not confirmed.
+	PendingChange = batch.PendingChange
 	// DeliverOptions have the choices for [Engine.Deliver].
 	DeliverOptions = deliver.DeliverOptions
 	// Standing has a receipt, and whether this process is still working on the batch.
@@ -28,9 +30,10 @@ type (
 
 // The values of a delivery's Status, beside [StatusDelivering], [StatusDone] and [StatusFailed].
 const (
-	StatusAmending = batch.StatusAmending // the rows are loaded, but an opt-out or an erasure has not reached them
-	StatusRemoving = batch.StatusRemoving
-	StatusRemoved  = batch.StatusRemoved
+	StatusAmending  = batch.StatusAmending // the rows are loaded, but an opt-out or an erasure has not reached them
+	StatusRemoving  = batch.StatusRemoving
+	StatusRemoved   = batch.StatusRemoved
+	StatusSearching = batch.StatusSearching // only for a [PendingChange] whose rows are not known yet
 )
 
 // Deliver starts a batch's open and failed deliveries, and does not wait for them.
@@ -41,6 +44,18 @@ func (e *Engine) Deliver(id string, o DeliverOptions) (Receipt, error) {
 
 // DeliverAll starts all open deliveries, in the order of their commits.
 func (e *Engine) DeliverAll() error { return e.dispatcher.DeliverAll() }
+
+// Reconcile starts whatever the targets still lack, and retries what has failed after a growing pause.
+// A service calls it every few seconds. It does not wait for the targets.
+func (e *Engine) Reconcile(ctx context.Context) error { return e.dispatcher.Reconcile(ctx) }
+
+// PendingChanges returns every withdrawal, erasure and removal that a target has not confirmed.
+func (e *Engine) PendingChanges() ([]PendingChange, error) { return e.dispatcher.Pending() }
+
+// AwaitPending is [Engine.PendingChanges], but first waits while any of those changes makes progress.
+func (e *Engine) AwaitPending(ctx context.Context) ([]PendingChange, error) {
+	return e.dispatcher.AwaitPending(ctx)
+}
 
 // Await waits until nothing more runs for a batch, or atMost has passed, or ctx has ended.
 // If the wait runs out, the receipt has no roll-up.

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"sluice/state"
@@ -33,7 +34,7 @@ func NewEngine(store *state.Store, s Settings, now func() time.Time) (*Engine, e
 	}
 	r := repo.New(store, config.Now)
 	d := deliver.New(r, config)
-	return (&Engine{dispatcher: d, audit: audit.New(r, config, d)}).with(r, config), nil
+	return (&Engine{dispatcher: d, audit: audit.New(r, config, d), upkeep: &upkeep.Service{Erasing: new(sync.RWMutex)}}).with(r, config), nil
 }
 
 // with returns an engine that shares e's lock, tasks and memory limit.
@@ -42,7 +43,7 @@ func (e *Engine) with(r *repo.Repo, config *settings.Config) *Engine {
 	return &Engine{
 		repo: r, config: config, dispatcher: d, audit: e.audit.With(r, config, d),
 		lists:  &lists.Service{Repo: r, Config: config, Dispatcher: d},
-		upkeep: &upkeep.Service{Repo: r, Config: config, Dispatcher: d},
+		upkeep: &upkeep.Service{Repo: r, Config: config, Dispatcher: d, Erasing: e.upkeep.Erasing},
 		query:  &query.Service{Repo: r, Config: config, Dispatcher: d},
 	}
 }

@@ -19,6 +19,8 @@ type (
 	ResultsOptions = lists.ResultsOptions
 	// Tally says what became of the entries of a list.
 	Tally = lists.Tally
+	// Recovery says what [Engine.RecoverLoss] has read back.
+	Recovery = lists.Recovery
 	// Problem is an entry that could not be taken as it was.
 	Problem = lists.Problem
 )
@@ -34,8 +36,8 @@ const (
 	FaultStranger = lists.FaultNotInBatch // the batch did not release it
 )
 
-// AddDND lists numbers, and withdraws them from the batches that are in their cool-down.
-// It never shortens an entry, and does not wait for the targets.
+// AddDND lists numbers, and withdraws them from every batch that released them. It never shortens an entry.
+// It waits while the targets make progress. What they have not confirmed by then is in the tally's Pending.
 func (e *Engine) AddDND(ctx context.Context, numbers []string, options DNDOptions) (*Tally, error) {
 	return e.lists.AddDND(ctx, numbers, options)
 }
@@ -58,6 +60,12 @@ func (e *Engine) ExportDND(ctx context.Context, name string, writing Writing, ou
 // ImportHistory records earlier contacts as a batch, with one contact for each number and day in the list.
 func (e *Engine) ImportHistory(ctx context.Context, list List, options HistoryOptions) (*Tally, error) {
 	return e.lists.ImportHistory(ctx, list, options)
+}
+
+// RecoverLoss reads the contacts and opt-outs that a restored state lacks back from its targets' tables, and lets it release people again.
+// If a target cannot be read, new batches stay held. With acceptLoss it reads nothing, and lifts the hold.
+func (e *Engine) RecoverLoss(ctx context.Context, acceptLoss bool) (*Recovery, error) {
+	return e.lists.RecoverLoss(ctx, acceptLoss)
 }
 
 // ImportResults applies the outcomes of a batch's calls. Importing the same file again changes nothing.

@@ -30,7 +30,7 @@ func TestSequencesAgreeWithTheReference(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		m := &machine{rig: newRig(folder, vfs.NewMem()), removable: map[string]int{}}
 		defer m.rig.close()
-		m.model = reference{profiles: m.rig.settings.Profiles, dnd: map[string]int{}, contacts: map[string][]contact{}, batches: map[string]*referenceBatch{}}
+		m.model = reference{profiles: m.rig.settings.Profiles, dnd: map[string]int{}, erased: map[string]bool{}, contacts: map[string][]contact{}, batches: map[string]*referenceBatch{}}
 		t.Repeat(map[string]func(*rapid.T){
 			"run": m.run, "run too": m.run, "run again": m.run, "undo": m.undo, "history": m.importHistory,
 			"dnd add": m.addDND, "dnd remove": m.removeDND, "results": m.importResults, "erase": m.erase, "": m.compare,
@@ -157,7 +157,7 @@ func (m *machine) addDND(t *rapid.T) {
 		until, options.Until = m.rig.today+days, date(m.rig.today+days)
 	}
 	must(m.rig.AddDND(context.Background(), []string{cell}, options))
-	m.model.optOut(spellings[cell], until, m.rig.today)
+	m.model.optOut(spellings[cell], until)
 }
 
 func (m *machine) importResults(t *rapid.T) {
@@ -170,7 +170,7 @@ func (m *machine) importResults(t *rapid.T) {
 	calls := list("calls.csv", "phone,result\n"+cell+","+outcome)
 	_, err := m.rig.ImportResults(context.Background(), calls, stream.ResultsOptions{Batch: id, OutcomeColumn: "result", Date: date(day)})
 	if outcome == stream.OutcomeDND {
-		m.model.optOut(spellings[cell], forGood, m.rig.today)
+		m.model.optOut(spellings[cell], forGood)
 	}
 	if released := m.model.call(m.model.batches[id], spellings[cell], outcome, day); (err == nil) != (released || outcome == stream.OutcomeDND) {
 		t.Fatalf("released: %v, and the error is %v", released, err)

@@ -43,6 +43,7 @@ type reference struct {
 	dnd      map[string]int // the last day
 	contacts map[string][]contact
 	batches  map[string]*referenceBatch
+	erased   map[string]bool
 	versions int
 }
 
@@ -126,7 +127,10 @@ func (m *reference) free(version int) {
 func (m *reference) commit(id string, b referenceBatch) {
 	m.versions++
 	b.version, b.now, m.batches[id] = m.versions, slices.Clone(b.verdicts), &b
-	for _, v := range b.verdicts {
+	for i, v := range b.verdicts {
+		if _, listed := m.dnd[v.Number]; listed && m.erased[v.Number] {
+			b.now[i] = verdict{Tags: "erased"}
+		}
 		if c := (contact{id, b.profile, b.version, b.day, ""}); v.OK && !slices.Contains(m.contacts[v.Number], c) {
 			m.contacts[v.Number] = append(m.contacts[v.Number], c)
 		}
@@ -146,15 +150,12 @@ func (m *reference) freeDay(number, profile string, today int) string {
 	return date(day)
 }
 
-func (m *reference) optOut(number string, until, today int) {
+func (m *reference) optOut(number string, until int) {
 	m.dnd[number] = max(m.dnd[number], until)
 	for _, c := range m.contacts[number] {
-		b, longest := m.batches[c.batch], 0
-		for _, cooldown := range m.profiles[c.profile].Cooldowns {
-			longest = max(longest, cooldown.Days)
-		}
+		b := m.batches[c.batch]
 		for i, v := range b.now {
-			if v.Number == number && v.OK && b.version == c.version && today < max(b.day, c.day)+longest {
+			if v.Number == number && v.OK && b.version == c.version {
 				before, recent := strings.CutSuffix(v.Tags, "recent")
 				b.now[i].Tags, b.now[i].OK = strings.TrimLeft(strings.TrimRight(before, ",")+",dnd", ","), false
 				if recent {
@@ -184,7 +185,7 @@ func (m *reference) call(b *referenceBatch, number, outcome string, day int) boo
 }
 
 func (m *reference) erase(number string) {
-	m.dnd[number] = forGood
+	m.dnd[number], m.erased[number] = forGood, true
 	delete(m.contacts, number)
 	for _, b := range m.batches {
 		for i, v := range b.now {

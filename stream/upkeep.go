@@ -28,12 +28,13 @@ const (
 )
 
 // Erase removes a person from the state, and keeps only a DND entry.
-// It starts to delete their rows from the targets, and does not wait for that.
+// It waits while the targets delete their rows. What they have not confirmed by then is in the erasure's Pending.
 func (e *Engine) Erase(ctx context.Context, text string) (*Erasure, error) {
 	return e.upkeep.Erase(ctx, text)
 }
 
-// Recover finishes what a crash cut short, and logs a failure. Call it before any other use of the engine.
+// Recover finishes the erasures and withdrawals that a crash or a failure cut short, and logs what it cannot finish.
+// Call it before any other use of the engine. A service also calls it from time to time.
 func (e *Engine) Recover(ctx context.Context) { e.upkeep.Recover(ctx) }
 
 // Purge removes the stored files and the contacts that are older than their retention.

@@ -155,6 +155,14 @@ paths:
           description: The sinks, sorted by name
           content: {application/json: {schema: {type: object, properties: {sinks: {type: array, items: &sink {$ref: "#/components/schemas/SinkStatus"}}}}}}
         default: *problem
+  /v1/pending:
+    get:
+      summary: The withdrawals, erasures and removals that a target has not confirmed
+      security: *readers
+      parameters: [{name: wait, in: query, description: First wait while any of them makes progress., schema: *flag}]
+      responses:
+        "200": {description: What is pending, content: {application/json: {schema: {type: object, properties: {pending: {$ref: "#/components/schemas/Status/properties/pending_changes"}}}}}}
+        default: *problem
   /v1/sinks/history:
     get:
       summary: A sink's last 900 seconds of work, since the service started
@@ -235,7 +243,7 @@ paths:
   /v1/erase:
     post:
       summary: sluice erase
-      description: Answers once the person's data is gone from the state folder. The targets are updated in the background.
+      description: Answers once the person's data is gone from the state folder, and the targets have deleted it or have stalled. pending lists those that have not.
       parameters: *reading
       requestBody: {required: true, content: {application/json: {schema: {type: object, required: [number], properties: {number: *text}}}}}
       responses:
@@ -282,6 +290,13 @@ paths:
       responses:
         "200": {description: What was found, content: {application/json: {schema: {$ref: "#/components/schemas/Verification"}}}}
         default: *problem
+  /v1/recover:
+    post:
+      summary: sluice recover
+      parameters: [{name: accept_loss, in: query, schema: *flag}]
+      responses:
+        "200": {description: What was read back after a restore, content: {application/json: {schema: {$ref: "#/components/schemas/Recovery"}}}}
+        default: *problem
   /v1/purge:
     post:
       summary: sluice purge
@@ -315,6 +330,12 @@ components:
         listen: *text
         kafka: {type: object, properties: {connected: *flag, error: *text, paused: *flag, spool_bytes: *count, lag: *count, rejected: *count}}
         pending: {type: array, items: {type: object, properties: {via: *text, name: *text, bytes: *count, waiting: *text}}}
+        pending_changes: &pendingChanges
+          type: array
+          description: The withdrawals, erasures and removals that a target has not confirmed.
+          items: {type: object, properties: {sink: *text, table: *text, batch: *text, rows: *count, reason: *text, status: *text, since: *text}}
+        pending_rows: *count
+        pending_seconds: *count
     Receipt:
       type: object
       properties:
@@ -334,6 +355,8 @@ components:
         withdrawn: *count
         erased: *count
         rejected: *count
+        pending: *pendingChanges
+        unrecovered: *flag
         contacts: *count
         dnd_entries: *count
         deliveries:
@@ -407,6 +430,9 @@ components:
         freed: *count
         withdrawn: *count
         batches: *texts
+        left_in_targets: *count
+        pending: *pendingChanges
+        unreachable: *texts
         known: *count
         unusable: *count
         problems: {type: array, items: {type: object, properties: {row: *count, value: *text, fault: *text}}}
@@ -469,7 +495,10 @@ components:
       properties: {seq: *count, time: *time, who: *text, action: *text, subject: *text, detail: *text}
     Erasure:
       type: object
-      properties: {number: *text, rows: *count, contacts: *count, batches: *texts, unreachable: *texts, incomplete: *flag}
+      properties: {number: *text, rows: *count, contacts: *count, batches: *texts, pending: *pendingChanges, unreachable: *texts, incomplete: *flag}
+    Recovery:
+      type: object
+      properties: {batches: *texts, contacts: *count, opt_outs: *count, missing: *texts, lifted: *flag, held: *texts, pending: *pendingChanges}
     Verification:
       type: object
       properties:

@@ -32,6 +32,7 @@ func routes() map[string]route {
 			all, err := c.engine.Sinks()
 			return sinkList{all}, err
 		}},
+		"GET /v1/pending":       {readers, "wait", listPending},
 		"GET /v1/sinks/history": {readers, "sink", func(c call) (any, error) { return sampleList{c.engine.SinkHistory(c.query.Get("sink"))}, nil }},
 		"POST /v1/sinks/pause":  {operators, "", withBody(pauseSink)},
 		"POST /v1/sinks/resume": {operators, "", withBody(resumeSink)},
@@ -48,10 +49,11 @@ func routes() map[string]route {
 		"GET /v1/explain":         {operators, "number profile quick " + readingParameters, explain},
 		"POST /v1/erase":          {operators, readingParameters, withBody(erase)},
 
-		"GET /v1/report":  {readers, "by from to profile batch name " + writingParameters, report},
-		"GET /v1/log":     {readers, "last", listChanges},
-		"GET /v1/backup":  {operators, "", func(c call) (any, error) { return nil, c.engine.Backup(c.download) }},
-		"POST /v1/verify": {operators, "no_targets", verify},
-		"POST /v1/purge":  {operators, "dry_run", purge},
+		"GET /v1/report":   {readers, "by from to profile batch name " + writingParameters, report},
+		"GET /v1/log":      {readers, "last", listChanges},
+		"GET /v1/backup":   {operators, "", func(c call) (any, error) { return nil, c.engine.Backup(c.download) }},
+		"POST /v1/verify":  {operators, "no_targets", verify},
+		"POST /v1/recover": {operators, "accept_loss", func(c call) (any, error) { return c.engine.RecoverLoss(c.Context(), c.isOn("accept_loss")) }},
+		"POST /v1/purge":   {operators, "dry_run", purge},
 	}
 }

@@ -42,6 +42,10 @@ type Status struct {
 	Listen  string           `json:"listen,omitempty"`
 	Kafka   *kafka.Status    `json:"kafka,omitempty"`
 	Pending []stream.Pending `json:"pending"`
+	// PendingChanges lists what the targets have not confirmed. PendingRows adds up their rows, and PendingSeconds is the age of the oldest.
+	PendingChanges []stream.PendingChange `json:"pending_changes"`
+	PendingRows    int                    `json:"pending_rows"`
+	PendingSeconds int                    `json:"pending_seconds"`
 }
 
 // A Server answers on a state folder's socket, or on the network.

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"time"
 
 	"sluice/sinks"
@@ -108,4 +109,23 @@ func (c *Client) DDL(ctx context.Context, choice stream.TargetChoice) ([]stream.
 func (c *Client) CheckTargets(ctx context.Context, choice stream.TargetChoice) ([]stream.TargetReport, error) {
 	list, err := ask[targetList](ctx, c, post("/v1/sinks/check", choice))
 	return list.Targets, err
+}
+
+type pendingList struct {
+	Pending []stream.PendingChange `json:"pending"`
+}
+
+func listPending(c call) (any, error) {
+	if c.isOn("wait") {
+		pending, err := c.engine.AwaitPending(c.Context())
+		return pendingList{pending}, err
+	}
+	pending, err := c.engine.PendingChanges()
+	return pendingList{pending}, err
+}
+
+// AwaitPending calls [stream.Engine.AwaitPending].
+func (c *Client) AwaitPending(ctx context.Context) ([]stream.PendingChange, error) {
+	list, err := ask[pendingList](ctx, c, request{method: http.MethodGet, path: "/v1/pending", query: url.Values{"wait": {"true"}}})
+	return list.Pending, err
 }

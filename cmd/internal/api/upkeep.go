@@ -39,6 +39,11 @@ func (c *Client) Verify(ctx context.Context, targets bool) (stream.Verification,
 	return ask[stream.Verification](ctx, c, request{method: http.MethodPost, path: "/v1/verify", query: url.Values{"no_targets": {strconv.FormatBool(!targets)}}})
 }
 
+// RecoverLoss calls [stream.Engine.RecoverLoss].
+func (c *Client) RecoverLoss(ctx context.Context, acceptLoss bool) (stream.Recovery, error) {
+	return ask[stream.Recovery](ctx, c, request{method: http.MethodPost, path: "/v1/recover", query: url.Values{"accept_loss": {strconv.FormatBool(acceptLoss)}}})
+}
+
 func purge(c call) (any, error) { return c.engine.Purge(c.isOn("dry_run")) }
 
 // Purge calls [stream.Engine.Purge].

@@ -54,7 +54,8 @@ func (a *app) restore(ctx context.Context, path string, confirm bool) error {
 	defer backup.Close()
 	taken := backup.Time.Format(momentLayout)
 	notify(`this backup is of %s. All later opt-outs and contacts are missing from it, and people who were erased since are back.
-Before the next batch, repeat those changes with dnd import, history import and erase, or those people could be called. sluice verify lists the later loads`, taken)
+sluice recover reads back what the targets' tables still have, and new batches are held until then if the tables have more than the backup.
+Repeat the other changes with dnd import, history import and erase, or those people could be called`, taken)
 	if !confirm {
 		a.status = exitUndecided
 		notify("nothing was restored: pass --confirm to go on")

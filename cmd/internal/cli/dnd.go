@@ -28,8 +28,8 @@ func (a *app) dndAddCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "add NUMBER...",
 		Short: "Put numbers on the list; an entry is never shortened",
-		Long: `Put numbers on the list, and withdraw them from the batches that are still in their
-cool-down: exports show those rows tagged dnd, and loaded ones are marked not ok.`,
+		Long: `Put numbers on the list, and withdraw them from every batch that released
+them: exports show those rows tagged dnd, and loaded ones are marked not ok.`,
 		Example: `  sluice dnd add 13800138000 "+86 139 0013 9000" --reason "asked by phone"`,
 		Run: a.action(func(ctx context.Context, numbers []string) error {
 			return a.changeList(ctx, a.printTally, func(client *api.Client) (stream.Tally, error) { return client.AddDND(ctx, numbers, options) })

@@ -21,9 +21,9 @@ their contacts. Only a DND entry stays, so that they are never called. This cann
 be undone. The output ends with the places that sluice cannot erase from.`,
 		Example: "  sluice erase 13800138000",
 		Run: a.action(func(ctx context.Context, args []string) error {
-			return showAmended(ctx, a, a.printErasure, func(client *api.Client) (stream.Erasure, []string, error) {
+			return showPending(ctx, a, a.printErasure, func(client *api.Client) (stream.Erasure, []stream.PendingChange, error) {
 				done, err := client.Erase(ctx, args[0])
-				return done, done.Batches, err
+				return done, done.Pending, err
 			})
 		}),
 	}
@@ -38,13 +38,11 @@ func (a *app) printErasure(done stream.Erasure) {
 			{"number", done.Number}, {"rows blanked", count(done.Rows)}, {"batches", cmp.Or(strings.Join(done.Batches, ", "), "none")},
 			{"contacts forgotten", count(done.Contacts)}, {"dnd", "listed for good"},
 		})
-		a.printf("\nsluice cannot reach:\n")
-		for _, place := range done.Unreachable {
-			a.printf("- %s\n", printable(place))
-		}
+		a.printPending(done.Pending)
+		a.printList("sluice cannot reach", done.Unreachable)
 	})
 	if done.Incomplete {
 		a.flush()
-		a.report(errors.New("a batch could not be read, so the person may still be in its targets: take it back with sluice batch undo --contacts keep"))
+		a.report(errors.New("a batch could not be read, so it may still have the person: take it back with sluice batch undo --contacts keep"))
 	}
 }

@@ -102,6 +102,10 @@ func describeDelivery(d stream.Delivery) string {
 // reportHold says what to do about a batch that is held, or would be.
 func (a *app) reportHold(r stream.Receipt) {
 	switch {
+	case r.Status == stream.StatusHeld && r.Unrecovered:
+		a.status = max(a.status, exitUndecided)
+		a.flush()
+		notify("batch %s is held: %s\nAfter that, sluice batch approve %[1]s audits it again and releases it", r.Batch, printable(r.Error))
 	case r.Status == stream.StatusHeld:
 		a.status = max(a.status, exitUndecided)
 		a.flush()

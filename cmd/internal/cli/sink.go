@@ -2,8 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -109,12 +109,15 @@ func (a *app) sinkResumeCommand() *cobra.Command {
 		Short: "End a sink's pause",
 		Run: a.sinkAction(func(ctx context.Context, client *api.Client, sink string) (stream.SinkStatus, error) {
 			status, err := client.ResumeSink(ctx, sink)
-			stuck := map[string]time.Time{}
-			for _, d := range status.Deliveries {
-				err = errors.Join(err, awaitAmendments(ctx, client, d.Batch, stuck))
+			if err != nil {
+				return status, err
 			}
 			status.Deliveries = status.Deliveries[:0]
-			return status, err
+			pending, err := client.AwaitPending(ctx)
+			if err != nil {
+				return status, err
+			}
+			return status, reportPending(slices.DeleteFunc(pending, func(c stream.PendingChange) bool { return c.Sink != status.Name }), client.Owner.Serving)
 		}),
 	}
 }

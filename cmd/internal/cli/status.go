@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +14,7 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
-		Short: "Show whether the service is ready, and what waits in its inbox and in Kafka",
+		Short: "Show whether the service is ready, which lists wait, and which withdrawals are pending",
 		Long:  "Show how sluice serve is doing. If it is not running or not ready, the exit status is 1.",
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			c, err := a.configure()
@@ -46,7 +47,11 @@ func (a *app) printStatus(s api.Status) {
 		}
 		rows = append(rows, []string{"kafka", printable(cmp.Or(k.Error, text))})
 	}
+	if len(s.PendingChanges) > 0 {
+		rows = append(rows, []string{"pending", fmt.Sprintf("%s rows, the oldest for %v", count(s.PendingRows), time.Duration(s.PendingSeconds)*time.Second)})
+	}
 	a.printTable("<<", rows)
+	a.printPending(s.PendingChanges)
 	if len(s.Pending) == 0 {
 		return
 	}

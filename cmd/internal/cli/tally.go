@@ -25,6 +25,9 @@ func (a *app) printCounts(t stream.Tally, counts [][]string) {
 		if t.Withdrawn > 0 {
 			counts = append(counts, []string{"rows withdrawn", count(t.Withdrawn)})
 		}
+		if t.LeftInTargets > 0 {
+			counts = append(counts, []string{"rows left in targets", count(t.LeftInTargets)})
+		}
 		if t.Receipt == nil {
 			counts = append(counts, []string{"on the list", count(t.DNDEntries)})
 		} else {
@@ -32,6 +35,8 @@ func (a *app) printCounts(t stream.Tally, counts [][]string) {
 		}
 		a.printTable("<>", counts)
 		a.printProblems(t)
+		a.printPending(t.Pending)
+		a.printList("sluice cannot reach", t.Unreachable)
 		if t.DryRun {
 			a.printf("\ndry run: nothing was recorded\n")
 		}

@@ -151,10 +151,12 @@ interface Explanation {
 }
 
 interface Tally {
+  pending?: unknown[];
   withdrawn?: number;
 }
 
 interface Erasure {
+  pending: unknown[];
   rows: number;
   contacts: number;
   unreachable?: string[];

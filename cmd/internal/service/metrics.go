@@ -70,6 +70,8 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	gauge("sluice_ready", "1 if /readyz reports that the service is ready.", status.Ready, nil)
 	gauge("sluice_dnd_entries", "Numbers on the DND list.", engine.Store().DNDEntries(), nil)
 	gauge("sluice_pending", "Files and batches that have arrived and are not yet audited.", len(status.Pending), nil)
+	gauge("sluice_pending_rows", "Rows whose withdrawal, erasure or removal a target has not confirmed.", status.PendingRows, nil)
+	gauge("sluice_pending_oldest_seconds", "The age of the oldest change that a target has not confirmed.", status.PendingSeconds, nil)
 	if k := status.Kafka; k != nil {
 		gauge("sluice_kafka_lag_records", "Records not yet read, as of the last fetch.", k.Lag, nil)
 		gauge("sluice_kafka_spool_bytes", "Bytes that are read and not yet audited.", k.SpoolBytes, nil)

@@ -79,7 +79,7 @@ func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err 
 		return nil, err
 	}
 	engine.Recover(ctx)
-	s.start(s.keepPurging)
+	s.every(time.Hour, func(context.Context) { s.Engine().PurgeIfDue() })
 	unneeded := make(chan struct{})
 	close(unneeded)
 	s.claimed = unneeded
@@ -96,6 +96,8 @@ func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err 
 	if err := engine.DeliverAll(); err != nil {
 		return nil, err
 	}
+	s.every(reconcileInterval, s.reconcile)
+	s.every(time.Minute, func(ctx context.Context) { s.Engine().Recover(ctx) })
 	host := api.Host{Engine: s.Engine, Service: s}
 	if s.socket, err = api.Serve(o.Config.State, host); err != nil {
 		return nil, err
@@ -154,12 +156,23 @@ func (s *Service) startOnceClaimed(run func(intake, work context.Context) error)
 	})
 }
 
-func (s *Service) keepPurging(intake, _ context.Context) error {
-	s.Engine().PurgeIfDue()
-	for stream.Sleep(intake, time.Hour) == nil {
-		s.Engine().PurgeIfDue()
+// every runs a step now, and again after each interval, until the service stops taking batches.
+func (s *Service) every(interval time.Duration, step func(context.Context)) {
+	s.start(func(intake, _ context.Context) error {
+		for intake.Err() == nil {
+			step(intake)
+			_ = stream.Sleep(intake, interval)
+		}
+		return nil
+	})
+}
+
+const reconcileInterval = time.Second
+
+func (s *Service) reconcile(ctx context.Context) {
+	if err := s.Engine().Reconcile(ctx); err != nil && ctx.Err() == nil {
+		slog.Warn("the targets cannot be brought in line with the state", "error", stream.Classify(err).Message)
 	}
-	return nil
 }
 
 // Engine returns the engine with the current settings.
@@ -204,6 +217,16 @@ func (s *Service) Status() api.Status {
 		status.Pending = append(status.Pending, status.Kafka.Pending...)
 		if !status.Kafka.Connected {
 			status.Problem = "kafka is not being read"
+		}
+	}
+	var err error
+	if status.PendingChanges, err = s.Engine().PendingChanges(); err != nil {
+		status.Problem = "the state cannot be read: " + stream.Classify(err).Message
+	}
+	for _, c := range status.PendingChanges {
+		status.PendingRows += c.Rows
+		if !c.Since.IsZero() {
+			status.PendingSeconds = max(status.PendingSeconds, int(s.Engine().Now().Sub(c.Since).Seconds()))
 		}
 	}
 	if s.intake.Err() != nil {

@@ -17,9 +17,11 @@ import (
 	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/output"
+	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/repo"
 	"sluice/stream/internal/rollup"
 	"sluice/stream/internal/settings"
+	"sluice/stream/internal/table"
 )
 
 // commitAndPublish commits a prepared batch, and then publishes its output.
@@ -27,7 +29,7 @@ import (
 // The order of the writes keeps two promises. The output is durable before the commit, so a full disk records nothing.
 // The output gets its name only after the commit, so no file releases a number that the state does not know about.
 // After a crash between the two, running the batch again is a replay, which writes the output from the stored file.
-func (r *run) commitAndPublish(ctx context.Context, in *prepared, receipt batch.Receipt) (batch.Receipt, error) {
+func (r *run) commitAndPublish(ctx context.Context, in *prepared, receipt batch.Receipt, exclusive bool) (batch.Receipt, error) {
 	receipt.SHA256 = in.sha256
 	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.content))
 	record := &batch.Record{Receipt: receipt, Profile: &r.profile, Content: in.content, Reading: in.reading, Token: r.arrival.Token}
@@ -35,10 +37,14 @@ func (r *run) commitAndPublish(ctx context.Context, in *prepared, receipt batch.
 		record.Inherit(r.held.Record)
 	}
 	record.Receipt.RulesVersion = in.rulesVersion
+	in.unrecovered = r.dispatcher.RequireRecovered(ctx, r.routes)
+	if in.unrecovered != nil && (r.held != nil || ctx.Err() != nil) {
+		return receipt, in.unrecovered
+	}
 	if err := r.preflight(ctx, in, record); err != nil {
 		return receipt, err
 	}
-	receipt, err := r.commit(ctx, in, record)
+	receipt, err := r.commit(ctx, in, record, exclusive)
 	switch {
 	case err != nil, r.Out == "", receipt.Status == batch.StatusHeld && r.Rows != output.RowsFailed:
 		return receipt, err
@@ -127,10 +133,21 @@ func (r *run) checkDate() error {
 	return nil
 }
 
-// commit judges and records a batch under the commit lock, unless it is a replay.
-func (r *run) commit(ctx context.Context, in *prepared, record *batch.Record) (batch.Receipt, error) {
+// commit judges and records a batch, unless it is a replay.
+//
+// Judging and writing the files can take seconds, and an opt-out must not wait for that. So they happen without
+// the commit lock, and the look-ups are confirmed under it just before the commit. If they no longer hold, commit
+// returns errStale, and the batch is audited again. The last attempt is exclusive: it holds the lock throughout, so no batch starves.
+func (r *run) commit(ctx context.Context, in *prepared, record *batch.Record, exclusive bool) (batch.Receipt, error) {
+	r.judging.Lock()
+	unlock := sync.OnceFunc(r.judging.Unlock)
 	tx := r.repo.Begin()
-	defer tx.End()
+	defer func() {
+		unlock() // before End, which may merge segments
+		if tx != nil {
+			tx.End()
+		}
+	}()
 	unrecorded := record.Receipt
 	old, replay, err := r.findEarlier(tx, record)
 	if err != nil {
@@ -142,20 +159,50 @@ func (r *run) commit(ctx context.Context, in *prepared, record *batch.Record) (b
 		}
 		return r.dispatcher.Replay(old, r.DryRun), err
 	}
+	b := &basis{seq: tx.Seq, freed: old.VersionsToFree(r.Contacts)}
+	if !exclusive {
+		tx.End()
+		tx = nil
+	}
 
-	tx.Free = old.VersionsToFree(r.Contacts)
-	verdicts, err := r.judge(tx, in, record.ID())
+	released, counts, err := r.judge(ctx, b, in, record)
 	if err != nil {
 		return unrecorded, err
 	}
-	released := state.Release{Contact: state.Contact{Batch: record.ID(), Version: tx.Seq, Profile: r.Profile, Day: r.date}}
-	var counts *rules.Rollup
+	if r.DryRun {
+		r.dry.add(record, released)
+	} else {
+		if tx == nil {
+			tx = r.repo.Begin()
+		}
+		if old, err = r.confirm(tx, b, in, record); err == nil {
+			err = r.store(tx, in, record, old, released, counts)
+		}
+	}
+	if err != nil {
+		return unrecorded, err
+	}
+	result := r.dispatcher.BriefReceipt(record)
+	result.Report = rollup.ReportOf(counts)
+	return result, nil
+}
+
+// judge gives the rows their verdicts, completes the files, and fills in the record. It changes nothing in the state.
+func (r *run) judge(ctx context.Context, b *basis, in *prepared, record *batch.Record) (released state.Release, counts *rules.Rollup, err error) {
+	if err := r.lookUp(b, in, record.ID()); err != nil {
+		return released, nil, err
+	}
+	verdicts := in.audit.Judge(b.Lookups)
+	released.Contact = state.Contact{Batch: record.ID(), Profile: r.Profile, Day: r.date}
 	var alongside sync.WaitGroup
 	alongside.Go(func() { released.Numbers, counts = verdicts.Released(), r.rollUp(verdicts) })
 	err = r.writeVerdicts(ctx, in, verdicts)
 	alongside.Wait()
+	if err == nil && !r.DryRun {
+		err = r.blankErased(ctx, in, b.erased)
+	}
 	if err := cmp.Or(err, ctx.Err()); err != nil {
-		return unrecorded, err
+		return released, nil, err
 	}
 
 	receipt := &record.Receipt
@@ -164,14 +211,28 @@ func (r *run) commit(ctx context.Context, in *prepared, record *batch.Record) (b
 	receipt.Rows, receipt.Contacts, receipt.DNDEntries = in.rows, len(released.Numbers), r.repo.Store.DNDEntries()
 	record.Deliveries = batch.NewDeliveries(r.routes, func(i int) int { return countRows(r.routes[i].Rows, in.picked[i], verdicts, *receipt) })
 	r.holdIfDue(record, in)
-	if r.DryRun {
-		r.dry.add(record, released)
-	} else if err := r.store(tx, in, record, old, released, counts); err != nil {
-		return unrecorded, err
+	return released, counts, nil
+}
+
+// blankErased makes the copy that is stored if the batch has people who were erased, also while it was held.
+func (r *run) blankErased(ctx context.Context, in *prepared, numbers []uint64) error {
+	if r.held != nil {
+		in.erased = r.held.Overlay.Rows // a held batch has no other amendments, and those rows are blank already
 	}
-	result := r.dispatcher.BriefReceipt(record)
-	result.Report = rollup.ReportOf(counts)
-	return result, nil
+	if len(numbers) == 0 {
+		return nil
+	}
+	file, err := parquet.Open(in.draft, in.draft.Size(), table.Widest())
+	if err != nil {
+		return err
+	}
+	rows, err := (&repo.BatchFile{Record: &batch.Record{Profile: &r.profile}, Parquet: file}).FindPeople(ctx, numbers)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	in.erased = slices.Compact(slices.Sorted(slices.Values(slices.Concat(in.erased, rows))))
+	in.blanked, err = r.repo.BlankCopy(ctx, file, rows)
+	return err
 }
 
 func (s *dryRunState) add(record *batch.Record, released state.Release) {
@@ -213,19 +274,27 @@ func (r *run) writeVerdicts(ctx context.Context, in *prepared, verdicts *rules.V
 func (r *run) store(tx *repo.Tx, in *prepared, record, old *batch.Record, released state.Release, counts *rules.Rollup) error {
 	record.Receipt.Committed = tx.Time
 	record.Stored = state.Batch{ID: record.ID(), Version: tx.Seq}
-	tx.SetFile(record, in.draft)
+	tx.SetFile(record, cmp.Or(in.blanked, in.draft))
+	if len(in.erased) > 0 {
+		erased := batch.Amendment{Kind: batch.Erased, Rows: in.erased}
+		for i, d := range record.Deliveries {
+			erased.SavePicked(d, in.picked[i])
+		}
+		record.Receipt.Erased = len(in.erased)
+		tx.Amend(record, erased)
+	}
 	if err := tx.AttachRollup(record, counts); err != nil {
 		return err
 	}
 	if record.Held != nil {
-		tx.Free = nil
 		if old != nil && old.Held == nil {
 			record.Stored.ID, record.Receipt.Replacement = batch.HeldID(record.ID()), true
 		}
 		return tx.Commit()
 	}
-	r.carryOverErasures(tx, record, in.picked)
+	tx.Free, released.Version = old.VersionsToFree(r.Contacts), tx.Seq
 	if old != nil {
+		record.Replaces = old.Held == nil
 		tx.Remove = []string{batch.HeldID(record.ID())}
 		r.logReplacement(tx, old)
 	}
@@ -234,7 +303,7 @@ func (r *run) store(tx *repo.Tx, in *prepared, record, old *batch.Record, releas
 	if err := tx.Commit(); err != nil {
 		return err
 	}
-	r.dispatcher.Dispatch(tx, record, record.ID())
+	r.dispatcher.Dispatch(tx, record)
 	return nil
 }
 

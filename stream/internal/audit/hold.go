@@ -14,17 +14,21 @@ import (
 	"sluice/stream/internal/repo"
 )
 
-// holdIfDue holds a batch in which too many rows have failed. It then has no contacts and no deliveries.
+// holdIfDue holds a batch in which too many rows have failed, or that a restored state may not release yet.
+// A held batch has no contacts and no deliveries.
 func (r *run) holdIfDue(record *batch.Record, in *prepared) {
 	receipt, limit := &record.Receipt, r.profile.HoldAbove
 	failed := failedRows(*receipt)
-	share := float64(failed) / float64(max(receipt.Rows, 1))
-	if limit == nil || r.held != nil || share <= *limit {
+	switch share := float64(failed) / float64(max(receipt.Rows, 1)); {
+	case in.unrecovered != nil:
+		receipt.Error, receipt.Unrecovered = fault.Message(in.unrecovered), true
+	case limit != nil && r.held == nil && share > *limit:
+		receipt.Error = fmt.Sprintf("%d of its %d rows failed (%.1f%%), which is more than hold_above (%v)", failed, receipt.Rows, 100*share, *limit)
+	default:
 		return
 	}
 	record.Held = &batch.Hold{Targets: record.Deliveries, DateGiven: r.Date != "", Contacts: r.Contacts, Typed: in.typed}
 	receipt.Status, receipt.Contacts, record.Deliveries = batch.StatusHeld, 0, nil
-	receipt.Error = fmt.Sprintf("%d of its %d rows failed (%.1f%%), which is more than hold_above (%v)", failed, receipt.Rows, 100*share, *limit)
 	// The approval may run in another working folder, so the stored profile gets absolute paths.
 	record.Profile = new(r.profile)
 	record.Profile.Profile = withPaths(r.profile.Profile, func(path string) string {
@@ -93,17 +97,4 @@ func (r *run) checkStillHeld(now *batch.Record) error {
 		return errors.New("it was changed meanwhile: look at it again with sluice batch show")
 	}
 	return nil
-}
-
-// carryOverErasures keeps the rows that were erased while the batch was held out of its targets.
-func (r *run) carryOverErasures(tx *repo.Tx, record *batch.Record, picked [][]bool) {
-	if r.held == nil || len(r.held.Overlay.Rows) == 0 {
-		return
-	}
-	erased := batch.Amendment{Kind: batch.Erased, Rows: r.held.Overlay.Rows} // a held batch has no other amendments
-	for i, d := range record.Deliveries {
-		erased.SavePicked(d, picked[i])
-	}
-	record.Receipt.Erased = len(erased.Rows)
-	tx.Amend(record, erased)
 }

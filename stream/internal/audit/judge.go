@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -15,35 +17,78 @@ import (
 	"sluice/stream/internal/repo"
 )
 
-// judge looks the batch's numbers up in the state, and returns the verdicts. It ignores the contacts that tx frees.
-func (r *run) judge(tx *repo.Tx, in *prepared, id string) (*rules.Verdicts, error) {
+// A basis is everything in the state that a batch's verdicts and its stored file depend on.
+type basis struct {
+	seq    uint64 // the first commit that it may not have seen
+	freed  []uint64
+	erased []uint64
+	rules.Lookups
+}
+
+// errStale means that the state has changed since a batch's look-ups, in a way that matters to it.
+var errStale = errors.New("the state changed during the audit")
+
+// lookUp fills in the rest of a basis. It ignores the contacts that are being freed.
+func (r *run) lookUp(b *basis, in *prepared, id string) (err error) {
+	b.Today, b.Date = r.config.Today(), r.date
+	var lookups errgroup.Group
+	lookups.Go(func() (err error) {
+		if b.DNDUntil, err = r.repo.Store.DNDUntil(in.audit.Numbers()); err == nil {
+			b.erased, err = r.repo.ErasedNumbers()
+		}
+		return err
+	})
+	b.Contacts, err = r.countContacts(in.audit.Numbers(), id, b.freed)
+	return errors.Join(err, lookups.Wait())
+}
+
+// confirm returns the version that is replaced as it is now, or errStale if the basis no longer holds.
+// It looks the numbers up again only if the DND list or the contacts have changed.
+func (r *run) confirm(tx *repo.Tx, b *basis, in *prepared, record *batch.Record) (*batch.Record, error) {
+	old, replay, err := r.findEarlier(tx, record)
+	if err != nil {
+		return nil, err
+	} else if replay || !slices.Equal(old.VersionsToFree(r.Contacts), b.freed) {
+		return nil, errStale
+	}
+	dndChanged, contactsChanged := tx.ChangedSince(b.seq)
+	if dndChanged {
+		until, untilErr := r.repo.Store.DNDUntil(in.audit.Numbers())
+		erased, err := r.repo.ErasedNumbers()
+		if err != nil || untilErr != nil || !slices.Equal(until, b.DNDUntil) || !slices.Equal(erased, b.erased) {
+			return nil, cmp.Or(err, untilErr, errStale)
+		}
+	}
+	if contactsChanged {
+		if counts, err := r.countContacts(in.audit.Numbers(), record.ID(), b.freed); err != nil || !slices.EqualFunc(counts, b.Contacts, bytes.Equal) {
+			return nil, cmp.Or(err, errStale)
+		}
+	}
+	return old, nil
+}
+
+// countContacts returns, for each cool-down and each number, how many contacts count.
+func (r *run) countContacts(numbers []uint64, id string, freed []uint64) ([][]uint8, error) {
 	var windows, filters []func(state.Contact) bool // for each cool-down
 	for _, cooldown := range r.profile.Cooldowns {
 		inWindow := func(c state.Contact) bool {
 			return cooldown.Counts(rules.Contact{Profile: c.Profile, Day: c.Day}, rules.Contact{Profile: r.Profile, Day: r.date})
 		}
 		windows = append(windows, inWindow)
-		filters = append(filters, func(c state.Contact) bool { return inWindow(c) && !slices.Contains(tx.Free, c.Version) })
+		filters = append(filters, func(c state.Contact) bool { return inWindow(c) && !slices.Contains(freed, c.Version) })
 	}
-	found, numbers := rules.Lookups{Today: r.config.Today(), Date: r.date}, in.audit.Numbers()
-	var lookups errgroup.Group
-	lookups.Go(func() (err error) {
-		found.DNDUntil, err = r.repo.Store.DNDUntil(numbers)
-		return err
-	})
-	var err error
-	found.Contacts, err = r.repo.Store.CountContacts(numbers, filters...)
-	if err := errors.Join(err, lookups.Wait()); err != nil {
+	counts, err := r.repo.Store.CountContacts(numbers, filters...)
+	if err != nil {
 		return nil, err
 	}
 	for _, earlier := range r.dry.releases {
 		for i, inWindow := range windows {
 			if earlier.Batch != id && inWindow(earlier.Contact) {
-				countShared(found.Contacts[i], numbers, earlier.Numbers)
+				countShared(counts[i], numbers, earlier.Numbers)
 			}
 		}
 	}
-	return in.audit.Judge(found), nil
+	return counts, nil
 }
 
 // countShared adds one to the count of each number that is also in others. Both lists must ascend.

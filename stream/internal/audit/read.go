@@ -41,6 +41,11 @@ type prepared struct {
 	audit        *rules.Audit
 	columns      []sinks.Column // what a target gets
 	picked       [][]bool       // for each route, the rows that match its when
+	// unrecovered says why a restored state may not release the batch, or is nil.
+	unrecovered error
+	// erased has the rows of people who were erased. If there are any, blanked is stored in place of draft.
+	erased  []int64
+	blanked *state.Draft
 
 	draft *state.Draft
 	out   *output.Output // nil if there is no output
@@ -58,8 +63,10 @@ func (in *prepared) discard() {
 	if in.buffer != nil {
 		in.buffer.Close()
 	}
-	if in.draft != nil {
-		in.draft.Discard()
+	for _, draft := range []*state.Draft{in.draft, in.blanked} {
+		if draft != nil {
+			draft.Discard()
+		}
 	}
 	if in.out != nil {
 		in.out.Discard()

@@ -33,11 +33,16 @@ type Service struct {
 	dispatcher *deliver.Dispatcher
 	slots      chan struct{} // one for each batch that is in memory
 	logins     *retry.Logins // of the unattended batches, under this configuration
+	// judging lets one batch at a time go from its look-ups to its commit, so that batches do not invalidate each other's.
+	judging *sync.Mutex
 }
 
 // New returns the service of a store.
 func New(r *repo.Repo, config *settings.Config, dispatcher *deliver.Dispatcher) *Service {
-	return &Service{repo: r, config: config, dispatcher: dispatcher, slots: make(chan struct{}, runtime.GOMAXPROCS(0)+1), logins: new(retry.Logins)}
+	return &Service{
+		repo: r, config: config, dispatcher: dispatcher,
+		slots: make(chan struct{}, runtime.GOMAXPROCS(0)+1), logins: new(retry.Logins), judging: new(sync.Mutex),
+	}
 }
 
 // With returns the same service under another actor or configuration.
@@ -46,7 +51,7 @@ func (s *Service) With(r *repo.Repo, config *settings.Config, dispatcher *delive
 	if config != s.config {
 		logins = new(retry.Logins)
 	}
-	return &Service{s.Observe, r, config, dispatcher, s.slots, logins}
+	return &Service{s.Observe, r, config, dispatcher, s.slots, logins, s.judging}
 }
 
 // Busy reports whether any batch is being audited.
@@ -124,6 +129,7 @@ type run struct {
 	config     *settings.Config
 	dispatcher *deliver.Dispatcher
 	logins     *retry.Logins
+	judging    *sync.Mutex
 
 	profile   settings.Profile
 	routes    []settings.Route
@@ -146,7 +152,7 @@ func (s *Service) newRun(ctx context.Context, o RunOptions, p settings.Profile, 
 		o.Progress = func(int) {}
 	}
 	return &run{
-		RunOptions: o, repo: s.repo, config: s.config, dispatcher: s.dispatcher, logins: s.logins, profile: p, routes: routes,
+		RunOptions: o, repo: s.repo, config: s.config, dispatcher: s.dispatcher, logins: s.logins, judging: s.judging, profile: p, routes: routes,
 		reference: sync.OnceValues(func() (referenceData, error) { return s.loadReferenceData(ctx, p.Profile) }),
 		dry:       &dryRunState{records: map[string]*batch.Record{}},
 	}

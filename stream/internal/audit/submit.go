@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -128,6 +129,15 @@ func (r *run) setArrival(a input.Arrival) (err error) {
 
 // audit reads the batch while earlier ones may still be under way, and commits it after them.
 func (r *run) audit(ctx context.Context, after *Ticket) (batch.Receipt, error) {
+	const optimisticAttempts = 2
+	for done := 0; ; done++ {
+		if receipt, err := r.attempt(ctx, after, done >= optimisticAttempts); !errors.Is(err, errStale) {
+			return receipt, err
+		}
+	}
+}
+
+func (r *run) attempt(ctx context.Context, after *Ticket, exclusive bool) (batch.Receipt, error) {
 	receipt := blankReceipt(r.arrival, r.BatchOptions, settings.FormatDay(r.date))
 	in := &prepared{}
 	if err := r.read(ctx, in); err != nil {
@@ -142,5 +152,5 @@ func (r *run) audit(ctx context.Context, after *Ticket) (batch.Receipt, error) {
 			return receipt, err
 		}
 	}
-	return r.commitAndPublish(ctx, in, receipt)
+	return r.commitAndPublish(ctx, in, receipt, exclusive)
 }

@@ -41,7 +41,7 @@ func (s *Service) Undo(id, contacts string) (batch.Receipt, error) {
 	if err := tx.Save(r); err != nil {
 		return batch.Receipt{}, err
 	}
-	s.dispatcher.Dispatch(tx, r, id)
+	s.dispatcher.Dispatch(tx, r)
 	return s.dispatcher.Receipt(r), nil
 }
 
@@ -59,11 +59,11 @@ func checkTakeBack(dispatcher *deliver.Dispatcher, r *batch.Record, contacts str
 	if r == nil {
 		return nil
 	}
+	if sink := r.DeliveredTo(); sink != "" && contacts == "" && r.Receipt.Status != batch.StatusUndone {
+		return fault.BlameSender(fault.Usagef("rows of batch %s have gone to %s, so people may have been called: pass --contacts keep to leave their cool-down on, or --contacts free if nobody was",
+			r.ID(), sink))
+	}
 	for _, d := range r.Deliveries {
-		if d.Begun && !d.Replaced && contacts == "" && r.Receipt.Status != batch.StatusUndone {
-			return fault.BlameSender(fault.Usagef("rows of batch %s have gone to %s, so people may have been called: pass --contacts keep to leave their cool-down on, or --contacts free if nobody was",
-				r.ID(), d.Target.Sink))
-		}
 		if _, err := dispatcher.RouteOf(d); err != nil && d.Begun && d.Status != batch.StatusRemoved {
 			return err
 		}

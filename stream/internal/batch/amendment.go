@@ -23,6 +23,9 @@ const (
 	Erased           AmendmentKind = "erased"
 )
 
+// Restored is the kind of amendment that cancels a withdrawal. It never cancels an erasure.
+const Restored AmendmentKind = "restored"
+
 // ErasedReason is the reason on an erased person's DND entry. It also replaces a database's reason for refusing their row.
 const ErasedReason = "erased"
 
@@ -37,6 +40,10 @@ type Amendment struct {
 	Seq  uint64        `json:"seq"`
 	Kind AmendmentKind `json:"kind"`
 	Rows []int64       `json:"rows"` // ascending, from 1
+	// Cause is the Seq of the commit that called for it, such as an import's. It is Seq or earlier.
+	Cause uint64 `json:"cause,omitempty"`
+	// Tags has the audit's tags of the rows that have any. They are needed once the stored file is gone.
+	Tags map[int64]string `json:"tags,omitempty"`
 	// Picked has, for each target, the erased rows that matched its "when" condition. Their blank cells no longer show that.
 	Picked map[string][]int64 `json:"picked,omitempty"`
 }
@@ -75,13 +82,26 @@ func NewOverlay(list []Amendment) Overlay {
 	o := Overlay{List: list, byRow: map[int64]*Amendment{}}
 	for i, a := range list {
 		for _, row := range a.Rows {
-			if a.Kind.Outranks(o.KindOf(row)) {
+			if a.Kind == Restored && o.KindOf(row) != Erased {
+				delete(o.byRow, row)
+			} else if a.Kind.Outranks(o.KindOf(row)) {
 				o.byRow[row] = &list[i]
 			}
 		}
 	}
 	o.Rows = slices.Sorted(maps.Keys(o.byRow))
 	return o
+}
+
+// Due returns the rows that a target must change if it has applied the first so many amendments, in ascending order.
+func (o Overlay) Due(applied int) (rows []int64) {
+	for _, a := range o.List[min(applied, len(o.List)):] {
+		if a.Kind != WithdrawnQuietly {
+			rows = append(rows, a.Rows...)
+		}
+	}
+	slices.Sort(rows)
+	return slices.Compact(rows)
 }
 
 // Of returns the amendment that counts for a row, or nil.

@@ -1,6 +1,8 @@
 package batch
 
 import (
+	"time"
+
 	"sluice/sinks"
 	"sluice/state"
 	"sluice/stream/internal/settings"
@@ -38,6 +40,22 @@ type Delivery struct {
 // Open reports whether anything is left to do.
 func (d Delivery) Open() bool { return d.Status != StatusDone && d.Status != StatusRemoved }
 
+// StatusSearching is the status of a [PendingChange] whose rows are not known yet.
+const StatusSearching = "searching"
+
+// A PendingChange is a withdrawal, an erasure or a removal that the state has recorded, and a target has not confirmed.
+type PendingChange struct {
+	Sink  string `json:"sink"`
+	Table string `json:"table"`
+	Batch string `json:"batch"`
+	// Rows is how many rows may have to change. While they are being searched for, it is an estimate.
+	Rows   int    `json:"rows"`
+	Reason string `json:"reason"`
+	// Status is that of the delivery, or [StatusSearching].
+	Status string    `json:"status"`
+	Since  time.Time `json:"since,omitzero"`
+}
+
 // A DeliveryState is what the state keeps about a delivery. The exact progress is in the target's ledger.
 type DeliveryState struct {
 	Target   settings.Target `json:"target"`
@@ -64,6 +82,10 @@ type DeliveryState struct {
 	// The target must get the batch's first Due amendments, and has confirmed the first Amended.
 	Due     int `json:"due,omitempty"`
 	Amended int `json:"amended,omitempty"`
+	// Hidden means that a removal has taken the rows out of the view.
+	Hidden bool `json:"hidden,omitempty"`
+	// Since is when the delivery became [DeliveryState.Pending], or zero.
+	Since time.Time `json:"since,omitzero"`
 }
 
 // NewDeliveries returns a delivery for each route, all under one new load id. countRows takes a route's position.
@@ -88,6 +110,7 @@ func (d *DeliveryState) SetCounts(p sinks.Progress) {
 	if p.Known {
 		d.Loaded, d.Refused, d.Skipped = p.Loaded, p.Refused, p.Skipped
 	}
+	d.Hidden = d.Hidden || p.Hidden
 }
 
 // Key is unique in the state, because no version has the same table twice.
@@ -96,9 +119,13 @@ func (d *DeliveryState) Key() string { return d.Load + " " + d.place() }
 func (d *DeliveryState) place() string { return d.Target.Sink + " " + d.Target.Table }
 
 // Open reports whether anything is left to load, amend or remove.
-func (d *DeliveryState) Open() bool {
-	return d.Status == StatusDelivering || d.Status == StatusRemoving || d.Amending()
-}
+func (d *DeliveryState) Open() bool { return d.Status == StatusDelivering || d.Pending() }
+
+// Pending reports whether the target still has rows that must be changed or removed.
+func (d *DeliveryState) Pending() bool { return d.Status == StatusRemoving || d.Amending() }
+
+// Live reports whether the target may have rows that are meant to stay there.
+func (d *DeliveryState) Live() bool { return d.Begun && !d.TakenBack() }
 
 // TakenBack reports whether the rows are removed from the target, or are to be.
 func (d *DeliveryState) TakenBack() bool {

@@ -47,14 +47,17 @@ type Receipt struct {
 	DNDEntries int `json:"dnd_entries"` // at the time of the audit
 	// Deliveries has one for each target. Those of an earlier version come first, until they are removed.
 	Deliveries []Delivery `json:"deliveries"`
+	// Pending lists the rows that are still to be withdrawn from a target, or removed. After an undo or a replacement it is never left out.
+	Pending []PendingChange `json:"pending,omitzero"`
 	// RulesVersion changes with the profile's rules, and with the content of the files that they name.
 	RulesVersion string `json:"rules_version,omitempty"`
 
 	// Replacement marks a held batch that would replace an earlier version. That version's receipt has it as HeldReplacement.
 	Replacement     bool     `json:"replacement,omitempty"`
 	HeldReplacement *Receipt `json:"held_replacement,omitempty"`
-	Approved        bool     `json:"approved,omitempty"` // it was held, and then approved
-	Purged          bool     `json:"purged,omitempty"`   // its stored file is past its retention, and gone
+	Approved        bool     `json:"approved,omitempty"`    // it was held, and then approved
+	Unrecovered     bool     `json:"unrecovered,omitempty"` // it is held because the state was restored from a backup
+	Purged          bool     `json:"purged,omitempty"`      // its stored file is past its retention, and gone
 
 	History   bool      `json:"history,omitempty"` // it is an import of earlier contacts
 	File      string    `json:"file,omitempty"`

@@ -68,6 +68,10 @@ type Record struct {
 	Held       *Hold            `json:"held,omitempty"`
 	// Amendments is how many amendments are attached to the batch.
 	Amendments int `json:"amendments,omitempty"`
+	// Replaces means that this version took the place of an earlier one.
+	Replaces bool `json:"replaces,omitempty"`
+	// ReloadedSink names a sink that had rows before they were loaded again. Its people may have been called.
+	ReloadedSink string `json:"reloaded_sink,omitempty"`
 
 	// Stored is the state's entry that holds this record. It names the version and the stored file.
 	Stored state.Batch `json:"-"`
@@ -101,6 +105,39 @@ func (r *Record) Day() arrow.Date32 {
 
 // HasFile reports whether the batch's rows are stored.
 func (r *Record) HasFile() bool { return r.Stored.File != 0 }
+
+// MayLackContacts reports whether some of the batch's contacts may be gone, if all up to a day have been purged.
+// Results can move a contact back, but never to before the batch's date or commit.
+func (r *Record) MayLackContacts(lastPurged arrow.Date32) bool {
+	return min(r.Day(), cell.DayOf(r.Receipt.Committed)) <= lastPurged
+}
+
+// HasRows reports whether any row of the batch is stored, or live in a target.
+func (r *Record) HasRows() bool {
+	return r.HasFile() || slices.ContainsFunc(r.Deliveries, (*DeliveryState).Live)
+}
+
+// DeliveredTo returns a sink that has ever had rows of this version, or "".
+func (r *Record) DeliveredTo() string {
+	if at := slices.IndexFunc(r.Deliveries, func(d *DeliveryState) bool { return d.Begun && !d.Replaced }); at >= 0 {
+		return r.Deliveries[at].Target.Sink
+	}
+	return r.ReloadedSink
+}
+
+// Encode brings Stored up to date, for a commit at a time.
+func (r *Record) Encode(now time.Time) (err error) {
+	for _, d := range r.Deliveries {
+		if !d.Pending() {
+			d.Since = time.Time{}
+		} else if d.Since.IsZero() {
+			d.Since = now
+		}
+	}
+	r.Stored.Open = r.HasOpenDelivery()
+	r.Stored.Record, err = json.Marshal(r)
+	return err
+}
 
 // CheckReplay refuses a batch that comes under r's id but differs from r.
 func (r *Record) CheckReplay(again *Record, dateGiven bool) error {

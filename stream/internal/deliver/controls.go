@@ -55,7 +55,7 @@ func (p *Dispatcher) Controls() (map[string]sinks.Controls, error) {
 // Sinks returns every sink that is configured, has an open delivery, is paused, or has a rate that an operator set.
 func (p *Dispatcher) Sinks() ([]SinkStatus, error) {
 	controls, controlsErr := p.Controls()
-	records, err := p.repo.All()
+	records, err := p.repo.AllOpen()
 	if err := cmp.Or(err, controlsErr); err != nil {
 		return nil, err
 	}
@@ -121,13 +121,16 @@ func (p *Dispatcher) ResumeSink(name string) (SinkStatus, error) {
 	if err != nil {
 		return status, err
 	}
+	if err := p.startSearches(always); err != nil {
+		return status, err
+	}
 	tx := p.repo.Begin()
 	defer tx.End()
-	records, err := p.repo.All()
+	records, err := p.repo.AllOpen()
 	for _, r := range records {
 		for _, d := range r.Deliveries {
 			if d.Amending() && d.Target.Sink == status.Name {
-				p.DispatchAmendments(tx, r)
+				p.retryPending(tx, r)
 				status.Deliveries = append(status.Deliveries, BatchDelivery{r.ID(), p.describe(r, d)})
 			}
 		}
@@ -191,11 +194,5 @@ func (p *Dispatcher) SinkHistory(name string) []sinks.Sample {
 	return []sinks.Sample{}
 }
 
-// Repace gives the working sinks the rates and schedules of the dispatcher's configuration.
-func (p *Dispatcher) Repace() {
-	for name, own := range p.config.Sinks {
-		if sink := p.tasks.activeSink(name); sink != nil {
-			sink.Repace(own)
-		}
-	}
-}
+// Repace gives the sinks the rates and schedules of the dispatcher's configuration, also for the tasks that follow running ones.
+func (p *Dispatcher) Repace() { p.tasks.repace(p.config.Sinks) }

@@ -1,6 +1,7 @@
 package deliver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -16,8 +17,8 @@ import (
 	"sluice/stream/internal/settings"
 )
 
-// A Dispatcher starts a task for each delivery that has work left. It is safe for concurrent use.
-// The records are its queue, so a restart loses nothing.
+// A Dispatcher runs a task for each difference between the state and a target. It is safe for concurrent use.
+// The state is its queue, so a restart loses nothing. reconcile.go decides which tasks start.
 type Dispatcher struct {
 	repo   *repo.Repo
 	config *settings.Config
@@ -42,82 +43,27 @@ func (p *Dispatcher) Close() {
 	p.tasks.running.Wait()
 }
 
-// Resume clears the errors of a batch's deliveries, and starts those that are open.
-func (p *Dispatcher) Resume(tx *repo.Tx, r *batch.Record) error {
-	failed := false
-	for _, d := range r.Deliveries {
-		if _, err := p.RouteOf(d); err != nil && d.Open() {
-			return err
-		}
-		failed = failed || d.Error != ""
-		d.Error = ""
-	}
-	if failed {
-		if err := tx.Save(r); err != nil {
-			return err
-		}
-	}
-	p.Dispatch(tx, r, r.ID())
-	return nil
-}
-
-// Dispatch brings the tasks in line with a committed record. cause is the batch whose run waits for them.
-// A new version waits until the old one is gone from every target, so that no dialler sees both.
-func (p *Dispatcher) Dispatch(tx *repo.Tx, r *batch.Record, cause string) {
-	p.RememberLogin(p.config.Login)
-	p.tasks.cancelLoads(r.ID(), func(key string) bool { // when one has ended, it dispatches again
-		d := r.FindDelivery(key)
-		return d == nil || d.TakenBack()
-	})
-	for _, d := range r.Deliveries {
-		switch running, _ := p.tasks.find(r.ID(), d.Key()); {
-		case running != nil:
-			running.dispatchAgain = true
-		case !d.Open(), d.Error != "", d.Status == batch.StatusDelivering && r.AwaitsRemoval():
-		case d.Status == batch.StatusDone:
-			p.start(tx, r, d, batch.StatusAmending, cause)
-		default:
-			p.start(tx, r, d, d.Status, cause)
-		}
-	}
-}
-
-// DispatchAmendments sends a committed record's amendments to its targets.
-// It starts no load, because a load that has stopped may have been stopped on purpose.
-func (p *Dispatcher) DispatchAmendments(tx *repo.Tx, r *batch.Record) {
-	p.RememberLogin(p.config.Login)
-	for _, d := range r.Deliveries {
-		if running, _ := p.tasks.find(r.ID(), d.Key()); running != nil {
-			running.journal.latest.Store(int64(r.Amendments))
-		} else if d.Amending() {
-			p.start(tx, r, d, batch.StatusAmending, r.ID())
-		}
-	}
-}
-
 func warnUnsaved(err error) {
 	if err != nil {
-		slog.Warn("a delivery's progress could not be recorded, and sluice batch deliver will find it in the ledger", "error", err)
+		slog.Warn("a delivery's progress could not be recorded, and will be read from the ledger again", "error", err)
 	}
 }
 
 // start starts a task. If it cannot, it records why.
-func (p *Dispatcher) start(tx *repo.Tx, r *batch.Record, d *batch.DeliveryState, kind, cause string) {
+func (p *Dispatcher) start(tx *repo.Tx, r *batch.Record, d *batch.DeliveryState, kind string, pass pass) {
 	if p.tasks.ctx.Err() != nil {
 		return
 	}
-	before := d.Error
-	if err := p.startTask(tx, r, d, kind, cause); err != nil {
-		d.Error = fault.Message(err)
-	} else if d.Status == batch.StatusDone {
-		d.Error = ""
-	}
-	if d.Error != before {
-		warnUnsaved(tx.Save(r))
+	if err := p.startTask(tx, r, d, kind, pass); err != nil {
+		p.tasks.failed(d.Key(), err)
+		if message := fault.Message(err); d.Error != message {
+			d.Error = message
+			warnUnsaved(tx.Save(r))
+		}
 	}
 }
 
-func (p *Dispatcher) startTask(tx *repo.Tx, r *batch.Record, d *batch.DeliveryState, kind, cause string) error {
+func (p *Dispatcher) startTask(tx *repo.Tx, r *batch.Record, d *batch.DeliveryState, kind string, pass pass) error {
 	route, err := p.RouteOf(d)
 	if err != nil {
 		return err
@@ -141,7 +87,7 @@ func (p *Dispatcher) startTask(tx *repo.Tx, r *batch.Record, d *batch.DeliverySt
 		begin, load.Amendments = sink.Amend, j
 	}
 	ctx, cancel := context.WithCancel(p.tasks.ctx)
-	t := &task{kind: kind, cause: cause, journal: j, job: begin(ctx, load), cancel: cancel}
+	t := &task{key: j.key, batch: r.ID(), sink: route.Sink, kind: kind, cause: cmp.Or(pass.cause, r.ID()), thenLoads: pass.loads, journal: j, job: begin(ctx, load), cancel: cancel}
 	p.tasks.add(t)
 	p.tasks.running.Go(func() {
 		defer cancel()
@@ -183,12 +129,22 @@ func (p *Dispatcher) watch(t *task) {
 	for {
 		select {
 		case <-ticker.C:
-			warnUnsaved(t.journal.update(func(d *batch.DeliveryState) error { d.SetCounts(t.job.Progress()); return nil }))
+			warnUnsaved(t.journal.update(func(d *batch.DeliveryState) error {
+				progress := t.job.Progress()
+				if t.kind == d.Status && progress.RowsPerSecond > 0 { // a retry has got past its failure
+					d.Error = ""
+				}
+				d.SetCounts(progress)
+				return nil
+			}))
 		case <-t.job.Done():
 			tx := p.repo.Begin()
 			defer tx.End()
 			p.tasks.remove(t)
-			warnUnsaved(p.finish(tx, t))
+			if err := p.finish(tx, t); err != nil {
+				warnUnsaved(err)
+				p.tasks.failed(t.key, err)
+			}
 			return
 		}
 	}
@@ -196,38 +152,38 @@ func (p *Dispatcher) watch(t *task) {
 
 // finish records the result of a task, and starts whatever has waited for it.
 func (p *Dispatcher) finish(tx *repo.Tx, t *task) error {
-	r, err := p.repo.Get(t.journal.batch)
+	r, err := p.repo.Get(t.batch)
 	if err != nil {
 		return err
 	}
-	d := r.FindDelivery(t.journal.key)
+	next := pass{loads: t.thenLoads, cause: t.cause}
+	d := r.FindDelivery(t.key)
 	if d == nil { // it was replaced before it began
-		p.Dispatch(tx, r, t.cause)
+		p.reconcile(tx, r, next)
 		return nil
 	}
 	d.SetCounts(t.job.Progress())
-	failure := t.job.Wait()
-	switch {
+	switch failure := t.job.Wait(); {
 	case errors.Is(failure, context.Canceled), t.kind != batch.StatusRemoving && d.TakenBack():
 	case failure != nil:
 		d.Error = fault.Message(failure)
+		p.tasks.failed(t.key, failure)
 	case t.kind == batch.StatusRemoving:
-		d.Status = batch.StatusRemoved
+		d.Status, d.Error = batch.StatusRemoved, ""
 		r.Deliveries = slices.DeleteFunc(r.Deliveries, func(other *batch.DeliveryState) bool { return other == d && d.Replaced })
-	case t.kind == batch.StatusDelivering:
-		d.Status = batch.StatusDone
+	case t.kind == batch.StatusDelivering, d.Status == batch.StatusDone:
+		d.Status, d.Error = batch.StatusDone, ""
+	default: // the amendments are through, and a failed load keeps its error. More amendments may have come
+		next.retry = func(key string) bool { return key == t.key && d.Amending() }
+	}
+	if d.Error == "" {
+		p.tasks.forgetFailure(t.key)
 	}
 	if err := tx.Save(r); err != nil {
 		return err
 	}
 	slog.Info("delivery", "batch", r.ID(), "sink", d.Target.Sink, "table", d.Target.Table, "status", d.Status, "loaded", d.Loaded, "refused", d.Refused, "error", d.Error)
-	if t.kind == batch.StatusAmending && !t.dispatchAgain {
-		if failure == nil && d.Amending() {
-			p.start(tx, r, d, batch.StatusAmending, t.cause)
-		}
-		return nil
-	}
-	p.Dispatch(tx, r, t.cause)
+	p.reconcile(tx, r, next)
 	if route := t.journal.route; t.kind == batch.StatusDelivering && d.Status == batch.StatusDone && route.KeepDays > 0 {
 		return p.expire(tx, route, r.ID())
 	}
@@ -255,7 +211,7 @@ func (p *Dispatcher) expire(tx *repo.Tx, route settings.Route, cause string) err
 		if err := tx.Save(r); err != nil {
 			return err
 		}
-		p.Dispatch(tx, r, cause)
+		p.reconcile(tx, r, pass{loads: true, cause: cause})
 	}
 	p.tasks.expired[route.String()] = before
 	return nil

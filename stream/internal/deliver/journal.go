@@ -120,26 +120,45 @@ func (j *journal) SetAside(rows []sinks.Refusal) error {
 func (j *journal) Fresh() bool { return j.latest.Load() > j.taken.Load() }
 
 func (j *journal) Take(ctx context.Context) ([]sinks.Amendment, func() error, error) {
-	b, d, err := j.open()
+	r, list, err := j.amendments(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer b.Close()
-	j.taken.Store(int64(b.Amendments))
-	list, err := Amendments(ctx, b, d, d.Amended)
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(list) > 0 && !j.route.Address.IsDatabase() { // a database finds each row by its row number
-		asDelivered, err := j.env.PhoneEditor(ctx, d.Target.Shape, b.Profile.Phone.Column, b.Parquet.Names())
-		if err != nil {
-			return nil, nil, err
-		}
-		for i := range list {
-			list[i].Phone = asDelivered(list[i].Phone)
-		}
-	}
+	j.taken.Store(int64(r.Amendments))
 	return list, func() error {
-		return j.update(func(d *batch.DeliveryState) error { d.Amended = b.Amendments; return nil })
+		return j.update(func(d *batch.DeliveryState) error { d.Amended = r.Amendments; return nil })
 	}, nil
+}
+
+// amendments returns those that the target lacks. A stored file that is gone or damaged must not hold them up.
+func (j *journal) amendments(ctx context.Context) (*batch.Record, []sinks.Amendment, error) {
+	if b, d, err := j.open(); err == nil {
+		defer b.Close()
+		if list, err := j.amendmentsFromFile(ctx, b, d); err == nil || ctx.Err() != nil {
+			return b.Record, list, err
+		}
+	}
+	tx := j.repo.Begin()
+	defer tx.End()
+	r, d, err := j.current(tx)
+	if err != nil {
+		return nil, nil, err
+	}
+	overlay, err := j.repo.Overlay(r)
+	return r, AmendmentsWithoutFile(overlay, d.Amended), err
+}
+
+func (j *journal) amendmentsFromFile(ctx context.Context, b *repo.BatchFile, d *batch.DeliveryState) ([]sinks.Amendment, error) {
+	list, err := Amendments(ctx, b, d, d.Amended)
+	if err != nil || len(list) == 0 || j.route.Address.IsDatabase() { // a database finds each row by its row number
+		return list, err
+	}
+	asDelivered, err := j.env.PhoneEditor(ctx, d.Target.Shape, b.Profile.Phone.Column, b.Parquet.Names())
+	if err != nil {
+		return nil, err
+	}
+	for i := range list {
+		list[i].Phone = asDelivered(list[i].Phone)
+	}
+	return list, nil
 }

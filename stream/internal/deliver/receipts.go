@@ -30,6 +30,12 @@ func (p *Dispatcher) Replay(r *batch.Record, dryRun bool) batch.Receipt {
 func (p *Dispatcher) BriefReceipt(r *batch.Record) batch.Receipt {
 	receipt := r.Receipt
 	receipt.Deliveries = []batch.Delivery{}
+	if r.Replaces || receipt.Status == batch.StatusUndone {
+		receipt.Pending = []batch.PendingChange{}
+	}
+	for _, pending := range p.pendingOf(r) {
+		receipt.Pending = append(receipt.Pending, pending.PendingChange)
+	}
 	for _, d := range r.Deliveries {
 		receipt.Deliveries = append(receipt.Deliveries, p.describe(r, d))
 		if d.Error != "" && receipt.Error == "" {
@@ -70,6 +76,8 @@ func (p *Dispatcher) describe(r *batch.Record, d *batch.DeliveryState) batch.Del
 		showProgress(&shown, running.job.Progress())
 	case busy && r.AwaitsRemoval():
 		shown.Waiting = "for the earlier version to be removed"
+	case d.Status == batch.StatusDelivering && p.awaitsRecovery():
+		shown.Waiting = "for the restored state to be checked against its targets: see sluice recover"
 	default:
 		shown.Waiting = "stopped: sluice batch deliver " + r.ID() + " goes on"
 	}

@@ -3,6 +3,7 @@ package deliver
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -74,6 +75,9 @@ func (j *journal) supplyRows(ctx context.Context, tx *repo.Tx, load *sinks.Load,
 
 // scanRows visits a page at a time, so a load's memory does not grow with its batch.
 func (j *journal) scanRows(ctx context.Context, h *shape.Shaper, visit func(sinks.Run) error) error {
+	if err := j.repo.CatchUp(ctx, j.batch); err != nil {
+		return err
+	}
 	b, d, err := j.open()
 	if err != nil {
 		return err
@@ -116,12 +120,7 @@ func (j *journal) scanRows(ctx context.Context, h *shape.Shaper, visit func(sink
 
 // Amendments returns the rows that a delivery's target must change. applied is how many of the batch's amendments it already has.
 func Amendments(ctx context.Context, b *repo.BatchFile, d *batch.DeliveryState, applied int) (list []sinks.Amendment, _ error) {
-	var due []int64
-	for _, a := range b.Overlay.List[applied:] {
-		if a.Kind != batch.WithdrawnQuietly {
-			due = append(due, a.Rows...)
-		}
-	}
+	due := b.Overlay.Due(applied)
 	if len(due) == 0 {
 		return nil, nil
 	}
@@ -129,20 +128,38 @@ func Amendments(ctx context.Context, b *repo.BatchFile, d *batch.DeliveryState, 
 	if err != nil {
 		return nil, err
 	}
-	slices.Sort(due)
-	due = slices.Compact(due)
 	err = b.ScanVerdicts(ctx, func(v repo.Verdicts) error {
 		chosen, err := output.Chooser(d.Target.Rows, v.Columns)
 		for ; err == nil && len(due) > 0 && due[0] < v.First+int64(v.OK.Len()); due = due[1:] {
 			if row := int(due[0] - v.First); chosen(row) && (picked == nil || picked[due[0]-1]) {
-				a := sinks.Amendment{Row: due[0], Erased: b.Overlay.KindOf(due[0]) == batch.Erased}
-				if !a.Erased {
-					a.Tags, a.Phone = rules.WithDND(string(v.Tags(nil, row))), string(v.Phones(nil, row))
-				}
-				list = append(list, a)
+				list = append(list, amendmentOf(b.Overlay, due[0], string(v.Tags(nil, row)), string(v.Phones(nil, row))))
 			}
 		}
 		return err
 	})
 	return list, err
+}
+
+// AmendmentsWithoutFile is [Amendments] for a batch whose stored rows cannot be read.
+// The list has no phone numbers, and may name rows that the target never got, which does no harm.
+func AmendmentsWithoutFile(o batch.Overlay, applied int) (list []sinks.Amendment) {
+	tags := map[int64]string{}
+	for _, a := range o.List {
+		maps.Copy(tags, a.Tags)
+	}
+	for _, row := range o.Due(applied) {
+		list = append(list, amendmentOf(o, row, tags[row], ""))
+	}
+	return list
+}
+
+// amendmentOf takes a row's tags and phone from the audit, and returns what brings the row up to date.
+func amendmentOf(o batch.Overlay, row int64, tags, phone string) sinks.Amendment {
+	switch o.KindOf(row) {
+	case batch.Erased:
+		return sinks.Amendment{Row: row, Erased: true}
+	case "":
+		return sinks.Amendment{Row: row, Restored: true, Tags: tags, Phone: phone}
+	}
+	return sinks.Amendment{Row: row, Tags: rules.WithDND(tags), Phone: phone}
 }

@@ -2,22 +2,35 @@ package deliver
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"sluice/sinks"
 	"sluice/stream/internal/batch"
 )
 
-// A task is one running load, amendment or removal of a delivery.
+// A task is one running job: a load, an amendment or a removal of a delivery, or the search of a table.
 type task struct {
-	kind string // delivering, amending or removing
+	key, batch, sink string
+	kind             string // delivering, amending, removing or searching
 	// cause is the batch whose run waits for the task. For a removal under keep_days, it is the newer batch.
 	cause   string
-	journal *journal
+	journal *journal // nil for a search
 	job     *sinks.Job
 	cancel  func()
-	// dispatchAgain means that the record changed while the task ran. The commit lock guards it.
-	dispatchAgain bool
+	// thenLoads means that loads may start when the task has ended. The commit lock guards it.
+	thenLoads bool
+	// waitingSince is when the job was first seen waiting, or zero. The table's lock guards it.
+	waitingSince time.Time
+}
+
+// A failure says when something that has failed is tried again.
+type failure struct {
+	waits *backoff.ExponentialBackOff
+	retry time.Time // zero for never
 }
 
 // A taskTable holds what this process is delivering. Nothing in it outlives the process.
@@ -28,17 +41,21 @@ type taskTable struct {
 	// expired has, for each target, the date before which its loads are marked for removal. The commit lock guards it.
 	expired map[string]string
 
-	mu     sync.Mutex
-	byKey  map[string]*task // by the delivery's key
-	sinks  map[string]*sinks.Sink
-	logins map[string]string // the URLs that users gave, by their form without a password
-	ended  chan struct{}     // closed and replaced when a task ends
+	mu        sync.Mutex
+	searching map[string]bool // the searches that run, and their steps that do
+	failures  map[string]*failure
+	paces     map[string]sinks.Settings // from the last reload of the configuration
+	byKey     map[string]*task          // by the delivery's key
+	sinks     map[string]*sinks.Sink
+	logins    map[string]string // the URLs that users gave, by their form without a password
+	ended     chan struct{}     // closed and replaced when a task ends
 }
 
 func newTaskTable() *taskTable {
 	ctx, stop := context.WithCancel(context.Background())
 	return &taskTable{
 		ctx: ctx, stop: stop, expired: map[string]string{},
+		searching: map[string]bool{}, failures: map[string]*failure{},
 		byKey: map[string]*task{}, sinks: map[string]*sinks.Sink{}, logins: map[string]string{}, ended: make(chan struct{}),
 	}
 }
@@ -46,15 +63,100 @@ func newTaskTable() *taskTable {
 func (tt *taskTable) add(t *task) {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
-	tt.byKey[t.journal.key] = t
+	tt.byKey[t.key] = t
 }
 
 func (tt *taskTable) remove(t *task) {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
-	delete(tt.byKey, t.journal.key)
+	delete(tt.byKey, t.key)
+	tt.signalLocked()
+}
+
+func (tt *taskTable) signalLocked() {
 	close(tt.ended)
 	tt.ended = make(chan struct{})
+}
+
+// anyEnd returns a channel that is closed when the next task or search ends.
+func (tt *taskTable) anyEnd() <-chan struct{} {
+	tt.mu.Lock()
+	defer tt.mu.Unlock()
+	return tt.ended
+}
+
+// setSearching marks a search, or a step of one, as running or as ended, and reports whether that is a change.
+func (tt *taskTable) setSearching(key string, running bool) (changed bool) {
+	tt.mu.Lock()
+	defer tt.mu.Unlock()
+	changed = tt.searching[key] != running
+	if running {
+		tt.searching[key] = true
+	} else {
+		delete(tt.searching, key)
+		tt.signalLocked()
+	}
+	return changed
+}
+
+func (tt *taskTable) isSearching(key string) bool {
+	tt.mu.Lock()
+	defer tt.mu.Unlock()
+	return tt.searching[key]
+}
+
+// waiting returns why a task's job waits and for how long it has, or "".
+func (tt *taskTable) waiting(t *task) (reason string, _ time.Duration) {
+	reason = t.job.Progress().Waiting
+	tt.mu.Lock()
+	defer tt.mu.Unlock()
+	if reason == "" {
+		t.waitingSince = time.Time{}
+		return "", 0
+	} else if t.waitingSince.IsZero() {
+		t.waitingSince = time.Now()
+	}
+	return reason, max(time.Since(t.waitingSince), 1)
+}
+
+// failed schedules a retry. A refused login is never retried unaided, because that could lock the account.
+func (tt *taskTable) failed(key string, err error) {
+	tt.mu.Lock()
+	defer tt.mu.Unlock()
+	f := tt.failures[key]
+	if f == nil {
+		f = &failure{waits: &backoff.ExponentialBackOff{InitialInterval: 2 * time.Second, MaxInterval: time.Minute, Multiplier: 2, RandomizationFactor: 0.2}}
+		tt.failures[key] = f
+	}
+	f.retry = time.Now().Add(f.waits.NextBackOff())
+	if errors.Is(err, sinks.ErrLogin) {
+		f.retry = time.Time{}
+	}
+}
+
+func (tt *taskTable) forgetFailure(key string) {
+	tt.mu.Lock()
+	defer tt.mu.Unlock()
+	delete(tt.failures, key)
+}
+
+// isDue reports whether it is time to try something again. What has not failed in this process is due at once.
+func (tt *taskTable) isDue(key string) bool {
+	tt.mu.Lock()
+	defer tt.mu.Unlock()
+	f := tt.failures[key]
+	return f == nil || !f.retry.IsZero() && time.Now().After(f.retry)
+}
+
+func (tt *taskTable) repace(paces map[string]sinks.Settings) {
+	tt.mu.Lock()
+	defer tt.mu.Unlock()
+	tt.paces = paces
+	for name, pace := range paces {
+		if sink := tt.sinks[name]; sink != nil {
+			sink.Repace(pace)
+		}
+	}
 }
 
 // anyLocked reports whether any task matches. tt.mu must be held.
@@ -72,14 +174,14 @@ func (tt *taskTable) find(id, key string) (_ *task, busy bool) {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
 	found := tt.byKey[key]
-	return found, found != nil || tt.anyLocked(func(t *task) bool { return t.journal.batch == id })
+	return found, found != nil || tt.anyLocked(func(t *task) bool { return t.batch == id })
 }
 
 // nextEnd returns a channel that is closed when any task ends, or nil if no task runs for the batch.
 func (tt *taskTable) nextEnd(id string) <-chan struct{} {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
-	if tt.anyLocked(func(t *task) bool { return t.journal.batch == id || t.cause == id }) {
+	if tt.anyLocked(func(t *task) bool { return t.batch == id || t.cause == id }) {
 		return tt.ended
 	}
 	return nil
@@ -96,7 +198,7 @@ func (tt *taskTable) cancelLoads(id string, unwanted func(key string) bool) {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
 	for key, t := range tt.byKey {
-		if t.journal.batch == id && t.kind != batch.StatusRemoving && unwanted(key) {
+		if t.batch == id && t.kind != batch.StatusRemoving && unwanted(key) {
 			t.cancel()
 		}
 	}
@@ -106,7 +208,7 @@ func (tt *taskTable) cancelLoads(id string, unwanted func(key string) bool) {
 func (tt *taskTable) activeSink(name string) *sinks.Sink {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
-	if tt.anyLocked(func(t *task) bool { return t.journal.route.Sink == name }) {
+	if tt.anyLocked(func(t *task) bool { return t.sink == name }) {
 		return tt.sinks[name]
 	}
 	return nil
@@ -124,6 +226,9 @@ func (tt *taskTable) setSink(name string, s *sinks.Sink) {
 	defer tt.mu.Unlock()
 	if old := tt.sinks[name]; old != nil {
 		s.Succeed(old)
+	}
+	if pace, reloaded := tt.paces[name]; reloaded { // the task that made s may have older settings
+		s.Repace(pace)
 	}
 	tt.sinks[name] = s
 }

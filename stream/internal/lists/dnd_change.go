@@ -47,20 +47,32 @@ func (c *dndChange) deduplicate() []uint64 {
 	return numbers
 }
 
-// commitDND commits the entries together with the withdrawal of their rows, and then tells the targets.
+// commitDND commits the entries together with the search for their rows, and then waits while the targets make progress.
 func (s *Service) commitDND(ctx context.Context, c dndChange, tally *Tally) error {
 	numbers, today := c.deduplicate(), s.Config.Today()
-	w := &withdrawal{repo: s.Repo, today: today, kind: batch.Withdrawn, found: map[uint64][]int64{}}
+	search := &repo.Search{Kind: batch.Withdrawn}
 	if c.NoWithdraw {
-		w.kind = batch.WithdrawnQuietly
+		search.Kind = batch.WithdrawnQuietly
 	}
 	for _, o := range c.optOuts {
 		if o.until >= today {
-			w.numbers = append(w.numbers, o.number)
+			search.Numbers = append(search.Numbers, o.number)
 		}
 	}
-	w.findRows(ctx)
+	s.Repo.ReadAhead(ctx, search)
+	if err := s.commitEntries(c, numbers, search, tally); err != nil || c.DryRun {
+		return err
+	}
+	result, err := s.Dispatcher.Converge(ctx, search)
+	if err != nil {
+		return fmt.Errorf("the change is recorded, and sluice status shows which targets still lack it: %w", err)
+	}
+	tally.Withdrawn, tally.LeftInTargets, tally.Batches = result.Confirmed, result.LeftInTargets, result.Batches
+	tally.Pending, tally.Unreachable = result.Pending, result.Unreachable
+	return nil
+}
 
+func (s *Service) commitEntries(c dndChange, numbers []uint64, search *repo.Search, tally *Tally) error {
 	tx := s.Repo.Begin()
 	defer tx.End()
 	listedUntil, err := s.Repo.Store.DNDUntil(numbers)
@@ -73,25 +85,20 @@ func (s *Service) commitDND(ctx context.Context, c dndChange, tally *Tally) erro
 			return err
 		}
 	}
-	touched, failure := w.addTo(ctx, tx, tally)
+	if tally.Withdrawn, err = tx.Queue(search); err != nil {
+		return err
+	}
 	tally.DNDEntries = s.Repo.Store.DNDEntries() + tally.New - tally.Removed
-	tally.DryRun, tally.Undecided = c.DryRun, len(tally.Problems) > 0
-	if c.DryRun {
-		return failure
+	tally.DryRun, tally.Undecided, tally.Pending = c.DryRun, len(tally.Problems) > 0, []batch.PendingChange{}
+	changed := tx.DND != nil || tx.HasRecords()
+	if c.DryRun || !changed && len(search.Left) == 0 {
+		search.Seq = 0 // that of no commit
+		return nil
 	}
-	if tx.DND != nil || tx.HasRecords() {
+	if changed {
 		tx.LogChange(c.action, cmp.Or(c.subject, redact.Numbers(numbers...)), tally.describe())
-		if err := tx.Commit(); err != nil {
-			return err
-		}
 	}
-	for _, r := range touched {
-		s.Dispatcher.DispatchAmendments(tx, r)
-	}
-	if failure != nil {
-		return fmt.Errorf("the numbers are on the DND list, and may not be withdrawn from every batch (%w): see sluice verify, and then run the same command again", failure)
-	}
-	return nil
+	return tx.Commit()
 }
 
 // difference returns the opt-outs that change the list, or nil. listedUntil has each number's present entry.

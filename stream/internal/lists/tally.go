@@ -23,10 +23,15 @@ type Tally struct {
 	// Contacted and Freed count the contacts that results have changed.
 	Contacted int `json:"contacted,omitempty"`
 	Freed     int `json:"freed,omitempty"`
-	// Withdrawn counts the rows that were ok and no longer are. Batches lists the batches with such rows.
-	// Their targets may not have been changed yet: see [batch.Delivery.Amending].
+	// Withdrawn counts the rows that were ok and no longer are, in the state and in every target. Batches lists the batches with such rows, or with pending ones.
 	Withdrawn int      `json:"withdrawn,omitempty"`
 	Batches   []string `json:"batches,omitempty"`
+	// LeftInTargets counts the rows that stay callable in a target because of [DNDOptions.NoWithdraw].
+	LeftInTargets int `json:"left_in_targets,omitempty"`
+	// Pending lists the targets that may still have callable rows with the numbers. sluice goes on with those by itself.
+	Pending []batch.PendingChange `json:"pending,omitzero"`
+	// Unreachable names the targets that may have such rows, and in which sluice cannot find them.
+	Unreachable []string `json:"unreachable,omitempty"`
 	// Known counts the entries that changed nothing, including repeats.
 	Known    int `json:"known"`
 	Unusable int `json:"unusable"`

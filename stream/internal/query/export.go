@@ -33,7 +33,7 @@ func (s *Service) Export(ctx context.Context, id string, e output.Export, out io
 
 // exportRefused copies the refused rows to a draft, and writes that with a column of their reasons.
 func (s *Service) exportRefused(ctx context.Context, id string, e output.Export, out io.Writer) error {
-	b, err := s.Repo.OpenRows(id, output.RowsRefused)
+	b, err := s.Repo.OpenRows(ctx, id, output.RowsRefused)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (s *Service) Page(ctx context.Context, id string, o PageOptions) (*Page, er
 	} else if err := output.CheckRows(o.Rows); err != nil {
 		return nil, err
 	}
-	b, err := s.Repo.OpenRows(id, o.Rows)
+	b, err := s.Repo.OpenRows(ctx, id, o.Rows)
 	if err != nil {
 		return nil, err
 	}

@@ -79,7 +79,10 @@ func (r *Repo) OpenEach(ctx context.Context, versions []state.Batch, visit func(
 
 // OpenRows opens a batch for a user who wants some of its rows, or says why they cannot be had.
 // If a replacement is held, the failed rows are those of the replacement.
-func (r *Repo) OpenRows(id, rows string) (*BatchFile, error) {
+func (r *Repo) OpenRows(ctx context.Context, id, rows string) (*BatchFile, error) {
+	if err := r.CatchUp(ctx, id); err != nil {
+		return nil, err
+	}
 	tx := r.Begin()
 	defer tx.End()
 	get := r.Get
@@ -104,7 +107,7 @@ func (r *Repo) OpenRows(id, rows string) (*BatchFile, error) {
 
 // Export writes some rows of a batch, with their verdicts as they are now.
 func (r *Repo) Export(ctx context.Context, id string, e output.Export, out io.Writer) error {
-	b, err := r.OpenRows(id, e.Rows)
+	b, err := r.OpenRows(ctx, id, e.Rows)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sluice/rules"
@@ -26,14 +27,23 @@ type Repo struct {
 	// Store is for reading, and for drafts.
 	Store *state.Store
 
-	commitLock *sync.Mutex
-	now        func() time.Time
-	actor      string
+	*shared
+	now   func() time.Time
+	actor string
+}
+
+// shared is what all views of a repo have in common.
+type shared struct {
+	commitLock sync.Mutex
+	// These are the Seq of this process's last commit that changed the DND list, and the contacts. commitLock guards them.
+	dndChanged, contactsChanged uint64
+	// unindexed caches the result of [Repo.unindexedBatches] until the next purge.
+	unindexed atomic.Pointer[[]state.Batch]
 }
 
 // New returns the repo of a store. A store must have only one. now gives commits their time.
 func New(store *state.Store, now func() time.Time) *Repo {
-	return &Repo{Store: store, commitLock: new(sync.Mutex), now: now, actor: "sluice"}
+	return &Repo{Store: store, shared: &shared{}, now: now, actor: "sluice"}
 }
 
 // WithClock returns the same repo with another clock.
@@ -86,8 +96,13 @@ func (r *Repo) Latest(id string) (*batch.Record, error) {
 }
 
 // All returns every record, in the order of their commits.
-func (r *Repo) All() ([]*batch.Record, error) {
-	stored, err := r.Store.Batches()
+func (r *Repo) All() ([]*batch.Record, error) { return DecodeAll(r.Store.Batches()) }
+
+// AllOpen returns the records that have an open delivery, in the order of their commits. It reads no others.
+func (r *Repo) AllOpen() ([]*batch.Record, error) { return DecodeAll(r.Store.OpenBatches()) }
+
+// DecodeAll takes the result of one of the store's lists of batches.
+func DecodeAll(stored []state.Batch, err error) ([]*batch.Record, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -122,6 +137,15 @@ func (r *Repo) Rollup(record *batch.Record) (counts *rules.Rollup, _ error) {
 		return gob.NewDecoder(bytes.NewReader(data)).Decode(&counts)
 	})
 	return counts, err
+}
+
+// Note reads the note with a key into value, and reports whether there is one.
+func (r *Repo) Note(key string, value any) (found bool, _ error) {
+	notes, err := r.Store.Notes(key)
+	if err != nil || notes[key] == nil {
+		return false, err
+	}
+	return true, json.Unmarshal(notes[key], value)
 }
 
 // SaveNotes commits notes as JSON, all or none. A nil value removes its note.

@@ -9,7 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/apache/arrow/go/v15/arrow"
+
 	"sluice/rules"
+	"sluice/rules/cell"
 	"sluice/state"
 	"sluice/stream/internal/batch"
 )
@@ -26,6 +29,8 @@ type Tx struct {
 	repo    *Repo
 	records []*batch.Record
 	file    *state.Draft
+	// addedNumbers means that a commit has added a segment, so a merge may be due.
+	addedNumbers bool
 }
 
 // Begin waits for the commit lock. The caller must call [Tx.End].
@@ -38,20 +43,32 @@ func (r *Repo) Begin() *Tx {
 
 func (tx *Tx) reset() {
 	r := tx.repo
-	*tx = Tx{repo: r, Delta: state.Delta{Seq: r.Store.Seq() + 1, Time: r.now().Truncate(time.Second)}}
+	*tx = Tx{repo: r, addedNumbers: tx.addedNumbers, Delta: state.Delta{Seq: r.Store.Seq() + 1, Time: r.now().Truncate(time.Second)}}
 }
 
 // End releases the lock, and drops what has not been committed.
 func (tx *Tx) End() {
-	tx.repo.commitLock.Unlock()
+	r := tx.repo
+	r.commitLock.Unlock()
 	tx.repo = nil // so that a later commit panics, and does not run without the lock
+	if !tx.addedNumbers {
+		return
+	}
+	if err := r.Store.Tidy(); err != nil {
+		slog.Warn("the state could not be tidied, and will be after the next change", "error", err)
+	}
+}
+
+// ChangedSince reports whether the DND list, and the contacts, have changed in the commit with a Seq or later.
+func (tx *Tx) ChangedSince(seq uint64) (dnd, contacts bool) {
+	return tx.repo.dndChanged >= seq, tx.repo.contactsChanged >= seq
 }
 
 // Commit applies the change, all or nothing. Either way, tx then starts an empty change.
-func (tx *Tx) Commit() (err error) {
+func (tx *Tx) Commit() error {
 	defer tx.reset()
 	for _, r := range tx.records {
-		if r.Stored.Record, err = json.Marshal(r); err != nil {
+		if err := r.Encode(tx.Time); err != nil {
 			return err
 		}
 		tx.Batches = append(tx.Batches, r.Stored)
@@ -59,8 +76,14 @@ func (tx *Tx) Commit() (err error) {
 	if err := tx.repo.Store.Apply(tx.Delta, tx.file); err != nil {
 		return err
 	}
-	if err := tx.repo.Store.Tidy(); err != nil {
-		slog.Warn("the state could not be tidied, and will be after the next change", "error", err)
+	if tx.DND != nil {
+		tx.repo.dndChanged, tx.addedNumbers = tx.Seq, true
+	}
+	if len(tx.Free)+len(tx.Releases) > 0 || tx.Forget != nil || tx.PurgeBefore != 0 {
+		tx.repo.contactsChanged, tx.addedNumbers = tx.Seq, true
+	}
+	if tx.PurgeBefore != 0 {
+		tx.repo.unindexed.Store(nil)
 	}
 	return nil
 }
@@ -72,6 +95,9 @@ func (tx *Tx) Put(r *batch.Record) {
 	}
 }
 
+// PutAll is [Tx.Put] for records that are not in the change yet.
+func (tx *Tx) PutAll(records []*batch.Record) { tx.records = append(tx.records, records...) }
+
 // Save adds a record to the change, and commits the whole change.
 func (tx *Tx) Save(r *batch.Record) error {
 	tx.Put(r)
@@ -80,6 +106,8 @@ func (tx *Tx) Save(r *batch.Record) error {
 
 // HasRecords reports whether the change has any record.
 func (tx *Tx) HasRecords() bool { return len(tx.records) > 0 }
+
+func (tx *Tx) today() arrow.Date32 { return cell.DayOf(tx.Time) }
 
 // SetFile makes draft the stored file of r, and adds both to the change.
 func (tx *Tx) SetFile(r *batch.Record, draft *state.Draft) {

@@ -41,28 +41,34 @@ func (b *BatchFile) ScanVerdicts(ctx context.Context, visit func(Verdicts) error
 
 // A FoundRow is a row that has a wanted number, with the audit's verdict.
 type FoundRow struct {
-	Row  int64
-	Tags string
-	OK   bool
+	Row    int64
+	Number uint64
+	Tags   string
+	OK     bool
 }
 
-// FindRows returns the rows that have any of the numbers, in order.
-func (b *BatchFile) FindRows(ctx context.Context, numbers ...uint64) (found []FoundRow, _ error) {
+// AddSpellings maps each number's audit_phone to the number.
+func AddSpellings(numberOf map[string]uint64, spell func(uint64) string, numbers []uint64) {
+	for _, number := range numbers {
+		numberOf[spell(number)] = number
+	}
+	delete(numberOf, "") // another country's number has no national spelling
+}
+
+// findOK returns the rows that were ok at the audit and have any of the numbers, in order.
+func (b *BatchFile) findOK(ctx context.Context, numbers ...uint64) (found []FoundRow, _ error) {
 	spell, err := b.Profile.Phone.Speller()
 	if err != nil {
 		return nil, err
 	}
-	wanted := make(map[string]bool, len(numbers))
-	for _, number := range numbers {
-		wanted[spell(number)] = true
-	}
-	delete(wanted, "")
+	wanted := map[string]uint64{}
+	AddSpellings(wanted, spell, numbers)
 	var phone []byte
 	err = b.ScanVerdicts(ctx, func(v Verdicts) error {
 		for row := range v.OK.Len() {
 			phone = v.Phones(phone[:0], row)
-			if wanted[string(phone)] {
-				found = append(found, FoundRow{v.First + int64(row), string(v.Tags(nil, row)), v.OK.Value(row)})
+			if number, has := wanted[string(phone)]; has && v.OK.Value(row) {
+				found = append(found, FoundRow{v.First + int64(row), number, string(v.Tags(nil, row)), v.OK.Value(row)})
 			}
 		}
 		return nil

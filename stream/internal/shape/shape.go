@@ -88,6 +88,15 @@ func ValidateForTarget(s *Shape, isFolder bool, rows string) error {
 	return Validate(s)
 }
 
+// KeepsAuditPhone reports whether a target with the shape s, which may be nil, gets audit_phone as it is.
+func KeepsAuditPhone(s *Shape, phoneColumn string) bool {
+	if s == nil {
+		return true
+	}
+	masks := s.withAuditPhoneMask(phoneColumn, append(sortedKeys(s.Mask), column.AuditPhone.Name)).Mask
+	return !s.leavesOut(column.AuditPhone.Name) && !column.HasName(sortedKeys(masks), column.AuditPhone.Name)
+}
+
 // changes reports whether a column gets other values, or another name.
 func (s *Shape) changes(name string) bool {
 	return column.HasName(slices.Concat(sortedKeys(s.Decode), sortedKeys(s.Mask), sortedKeys(s.Rename)), name)

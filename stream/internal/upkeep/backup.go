@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sluice/state"
+	"sluice/stream/internal/deliver"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/input"
 	"sluice/stream/internal/repo"
@@ -72,6 +73,6 @@ func (b *Backup) Restore(ctx context.Context, who string, s settings.Settings, n
 	tx := repo.New(store, config.Now).As(who).Begin()
 	defer tx.End()
 	tx.LogChange("restore", "", "from the backup of "+b.Time.Format(time.RFC3339))
-	tx.Notes = []state.Note{{Key: restoredNote, Record: []byte("true")}}
+	tx.Notes = []state.Note{{Key: restoredNote, Record: []byte("true")}, {Key: deliver.RestoreHold, Record: []byte("{}")}}
 	return errors.Join(tx.Commit(), store.Close())
 }

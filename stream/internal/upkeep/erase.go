@@ -3,10 +3,12 @@ package upkeep
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 
 	"sluice/rules"
 	"sluice/sinks"
@@ -24,6 +26,8 @@ type Service struct {
 	Repo       *repo.Repo
 	Config     *settings.Config
 	Dispatcher *deliver.Dispatcher
+	// Erasing is shared by all services of a store. Each erasure holds it for reading, so that Recover leaves it alone.
+	Erasing *sync.RWMutex
 }
 
 // An Erasure says what erasing a person has done.
@@ -31,11 +35,13 @@ type Erasure struct {
 	Number   string `json:"number"`
 	Rows     int    `json:"rows"` // that were blanked
 	Contacts int    `json:"contacts"`
-	// Batches lists the batches with such rows. Their targets may not have deleted them yet: see [batch.Delivery.Amending].
+	// Batches lists the batches with such rows.
 	Batches []string `json:"batches"`
+	// Pending lists the targets that have not deleted them yet. sluice goes on with those by itself.
+	Pending []batch.PendingChange `json:"pending"`
 	// Unreachable names the places that may still have the person.
 	Unreachable []string `json:"unreachable"`
-	// Incomplete means that a stored batch could not be read, so the person may still be in its targets.
+	// Incomplete means that a stored batch could not be read, so it may still have the person.
 	Incomplete bool `json:"incomplete,omitempty"`
 }
 
@@ -43,43 +49,66 @@ type Erasure struct {
 // until no file has a trace of the person. Its number is removed before the files are scrubbed.
 type erasureNote struct {
 	Number uint64 `json:"number,omitempty"`
+	// LastSearch is the Seq of the last search that may have the number. The files are scrubbed again when that has ended.
+	LastSearch uint64 `json:"last_search,omitempty"`
 }
 
 const erasureNotes = "erase/"
 
-// Erase removes a person from the state, and keeps only a DND entry. It starts to delete their rows from the targets.
+// Erase removes a person from the state, and keeps only a DND entry. It waits while the targets delete their rows.
 func (s *Service) Erase(ctx context.Context, text string) (*Erasure, error) {
 	number, err := s.Config.ParseNumber(text)
 	if err != nil {
 		return nil, err
 	}
+	s.Erasing.RLock()
+	defer s.Erasing.RUnlock()
 	done := &Erasure{Number: rules.E164(number), Batches: []string{}}
 	key, err := s.beginErasure(number, done)
 	if err != nil {
 		return nil, err
 	}
-	// Go on even if the caller leaves. Otherwise a service would leave it half done until its next start.
-	if err := s.finishErasure(context.WithoutCancel(ctx), key, number, done); err != nil {
+	if err := s.finishErasure(ctx, key, erasureNote{Number: number}, done); err != nil {
+		_ = s.Dispatcher.CatchUp(ctx) // the rows can at least be withdrawn
 		return nil, fmt.Errorf("the number is on the DND list, and its erasure is not finished: %w", err)
 	}
 	return done, nil
 }
 
-// Recover finishes the erasures that a crash cut short, and logs a failure.
+// Recover finishes what a crash or a failure has cut short, and logs what it cannot finish.
 func (s *Service) Recover(ctx context.Context) {
-	notes, err := s.Repo.Store.Notes(erasureNotes)
-	for keys := slices.Sorted(maps.Keys(notes)); err == nil && len(keys) > 0; keys = keys[1:] {
-		var note erasureNote
-		if err = json.Unmarshal(notes[keys[0]], &note); err == nil {
-			err = s.finishErasure(ctx, keys[0], note.Number, &Erasure{})
-		}
-		if err == nil {
-			slog.Warn("an erasure that was cut short is now finished in the state folder: run sluice erase again to see it through in the targets")
+	warn := func(what string, err error) {
+		if err != nil && ctx.Err() == nil {
+			slog.Warn(what, "error", fault.Message(err))
 		}
 	}
-	if err != nil {
-		slog.Warn("an erasure that was cut short is not finished yet", "error", fault.Message(err))
+	warn("the state is not fully upgraded yet", s.upgrade())
+	if s.Erasing.TryLock() {
+		notes, err := s.Repo.Store.Notes(erasureNotes)
+		warn("unfinished erasures cannot be read", err)
+		for _, key := range slices.Sorted(maps.Keys(notes)) {
+			warn("an erasure is not finished yet", s.resumeErasure(ctx, key, notes[key]))
+		}
+		s.Erasing.Unlock()
 	}
+	warn("unfinished withdrawals cannot be read", s.Dispatcher.CatchUp(ctx))
+}
+
+func (s *Service) resumeErasure(ctx context.Context, key string, stored json.RawMessage) error {
+	var note erasureNote
+	if err := json.Unmarshal(stored, &note); err != nil {
+		return err
+	}
+	if searching, err := s.isSearching(note); err != nil || searching {
+		return err
+	}
+	return s.finishErasure(ctx, key, note, &Erasure{})
+}
+
+// isSearching reports whether the state may still have the number in a search.
+func (s *Service) isSearching(note erasureNote) (bool, error) {
+	searches, err := s.Repo.Searches()
+	return len(searches) > 0 && searches[0].Seq <= note.LastSearch, err
 }
 
 // beginErasure removes the person's contacts. The same commit puts them on the DND list, so that no later batch calls them.
@@ -100,61 +129,95 @@ func (s *Service) beginErasure(number uint64, done *Erasure) (noteKey string, _ 
 		}
 	}
 	noteKey, done.Contacts = fmt.Sprintf("%s%020d", erasureNotes, tx.Seq), len(contacts)
-	_ = tx.SetNote(noteKey, erasureNote{number}) // plain values cannot fail
+	// Blanking may fail, as on a full disk. This search withdraws the rows whatever happens, and finds nothing if they are blank.
+	_, err = tx.Queue(&repo.Search{Kind: batch.Withdrawn, Numbers: []uint64{number}})
+	if err := errors.Join(err, tx.AddErased(number), tx.SetNote(noteKey, erasureNote{Number: number})); err != nil {
+		return "", err
+	}
 	tx.Forget = &state.Forget{Numbers: []uint64{number}}
 	tx.DND = &state.DNDChange{Erase: number, Reason: batch.ErasedReason, Groups: []state.DNDGroup{{Until: state.Forever, Numbers: []uint64{number}}}}
 	tx.LogChange("erase", redact.Numbers(number), repo.Plural(len(contacts), "contact"))
 	return noteKey, tx.Commit()
 }
 
-// finishErasure blanks the person's rows, and scrubs the state. If number is zero, the rows are blank already.
-func (s *Service) finishErasure(ctx context.Context, noteKey string, number uint64, done *Erasure) error {
-	if number != 0 {
-		if err := s.blankEverywhere(ctx, number, done); err != nil {
+// finishErasure blanks the person's rows, has the targets delete them, and scrubs the state. If the note has no number, only the scrubbing is left.
+// Only the wait for the targets ends with ctx.
+func (s *Service) finishErasure(ctx context.Context, noteKey string, note erasureNote, done *Erasure) error {
+	if note.Number != 0 {
+		unread, err := s.blankEverywhere(context.WithoutCancel(ctx), note.Number, done)
+		if err != nil {
 			return err
 		}
-		if err := s.Repo.SaveNotes(map[string]any{noteKey: erasureNote{}}); err != nil {
+		search, err := s.queueTableSearch(noteKey, note.Number, unread, done)
+		if err != nil {
 			return err
 		}
+		result, err := s.Dispatcher.Converge(ctx, search, done.Batches...)
+		if err != nil {
+			return err
+		}
+		note, done.Pending = erasureNote{LastSearch: search.Seq}, result.Pending
+		done.Rows += result.Confirmed
+		done.Batches, done.Unreachable = append(done.Batches, result.Batches...), append(done.Unreachable, result.Unreachable...)
 	}
-	if err := s.Repo.Store.Scrub(ctx); err != nil {
+	searching, err := s.isSearching(note)
+	if err == nil {
+		err = s.Repo.Store.Scrub(context.WithoutCancel(ctx))
+	}
+	if err == nil && !searching {
+		err = s.Repo.SaveNotes(map[string]any{noteKey: nil})
+	}
+	if err != nil {
 		return err
 	}
-	if err := s.Repo.SaveNotes(map[string]any{noteKey: nil}); err != nil {
-		return err
-	}
-	return s.eraseInTargets(done)
+	return s.listUnreachable(done)
 }
 
-// eraseInTargets starts the deletes, and lists the places that sluice cannot reach.
-// It also resumes the deletes of earlier erasures, because the state no longer knows whose they were.
-func (s *Service) eraseInTargets(done *Erasure) error {
+// queueTableSearch takes the number out of the erasure's note, and queues a search of the tables that have rows with no readable stored file.
+// It also adds to done.Batches those that still lack an earlier erasure, because the state no longer knows whose that was.
+func (s *Service) queueTableSearch(noteKey string, number uint64, unread []state.Batch, done *Erasure) (*repo.Search, error) {
+	records, err := s.Repo.All()
+	if err != nil {
+		return nil, err
+	}
+	search := &repo.Search{Kind: batch.Erased, Numbers: []uint64{number}, Only: append([]state.Batch{}, unread...)}
+	for _, r := range records {
+		if !r.HasFile() && r.HasRows() {
+			search.Only = append(search.Only, r.Stored)
+		}
+		if r.Receipt.Erased > 0 && r.HasAmendingDelivery() {
+			done.Batches = append(done.Batches, r.ID())
+		}
+	}
 	tx := s.Repo.Begin()
 	defer tx.End()
+	_, err = tx.Queue(search)
+	if err := errors.Join(err, tx.SetNote(noteKey, erasureNote{LastSearch: tx.Seq})); err != nil {
+		return nil, err
+	}
+	return search, tx.Commit()
+}
+
+// listUnreachable names the places from which sluice cannot erase the person.
+func (s *Service) listUnreachable(done *Erasure) error {
 	unreachable := func(format string, args ...any) {
 		done.Unreachable = append(done.Unreachable, fmt.Sprintf(format, args...))
 	}
 	records, err := s.Repo.All()
 	for _, r := range records {
-		if r.Receipt.Erased > 0 && r.HasAmendingDelivery() {
-			done.Batches = append(done.Batches, r.ID())
-			s.Dispatcher.DispatchAmendments(tx, r)
-		}
 		for _, d := range r.Deliveries {
 			switch address, _ := sinks.ParseAddress(d.URL); {
 			case address.IsKafka() && d.Begun && slices.Contains(done.Batches, r.ID()):
 				unreachable("topic %s of %s, which gets a withdraw record, and keeps the row until Kafka's retention ends", d.Target.Table, d.Target.Sink)
 			case address.IsFolder() && d.Begun && slices.Contains(done.Batches, r.ID()):
 				unreachable("the files of batch %s in folder %s of %s, which sluice batch deliver --again rewrites", r.ID(), d.Target.Table, d.Target.Sink)
-			case r.Receipt.Purged && d.Status == batch.StatusDone:
-				unreachable("%s, for the batches whose stored rows have been purged: delete there by audit_phone", settings.Title(d.Target))
 			case d.Status == batch.StatusRemoving:
 				unreachable("%s, until batch %s has been removed from it", settings.Title(d.Target), r.ID())
 			}
 		}
 	}
 	if restored, _ := s.Repo.Store.Notes(restoredNote); len(restored) > 0 {
-		unreachable("loads that came after the backup from which this state was restored: sluice verify lists them")
+		unreachable("loads that came after the backup from which this state was restored, unless sluice recover has read them back")
 	}
 	slices.Sort(done.Batches)
 	slices.Sort(done.Unreachable)

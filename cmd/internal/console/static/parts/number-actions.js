@@ -20,6 +20,7 @@ export function numberActions({ number, dnd, today }, changed) {
       /** @type {Tally} */
       const tally = await post("dnd/add", {}, { numbers: [number], reason, until, no_withdraw: !withdraw });
       changed();
+      if (tally.pending?.length) return t("dnd.add.pending");
       return tally.withdrawn ? t("dnd.add.withdrawn", { n: tally.withdrawn }) : t("dnd.add.done");
     },
   };
@@ -40,8 +41,10 @@ export function numberActions({ number, dnd, today }, changed) {
     confirm: t("erase"),
     dangerous: true,
     async act() {
-      changed(await post("erase", {}, { number }));
-      return t("erase.done");
+      /** @type {Erasure} */
+      const erasure = await post("erase", {}, { number });
+      changed(erasure);
+      return t(erasure.pending.length ? "erase.pending" : "erase.done");
     },
   };
   return [

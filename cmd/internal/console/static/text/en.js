@@ -109,6 +109,8 @@ export const en = {
   "action.results import": "Results imported",
   "action.history import": "History imported",
   "action.purge": "Old data purged",
+  "action.amend": "Rows found and changed",
+  "action.recover": "Read back after a restore",
   "action.restore": "Backup restored",
 
   // Batches
@@ -307,6 +309,7 @@ export const en = {
   "dnd.add": "Put on the DND list",
   "dnd.add.title": "Put {number} on the DND list",
   "dnd.add.done": "The number is on the DND list",
+  "dnd.add.pending": "The number is on the DND list, but a target has not confirmed it yet, so the person can still be called",
   "dnd.add.withdrawn": "The number is on the DND list, and {n} row is withdrawn|The number is on the DND list, and {n} rows are withdrawn",
   "dnd.remove": "Take off the list",
   "dnd.remove.title": "Take {number} off the DND list?",
@@ -317,6 +320,7 @@ export const en = {
   "erase.more":
     "This person's rows are blanked in stored batches and deleted from database targets, and their contacts are forgotten. Only a DND entry stays, so that they are not called again.",
   "erase.sure": "I know that this cannot be undone",
+  "erase.pending": "The person's data is erased in sluice, but a target has not deleted it yet",
   "erase.done": "The person's data is erased",
   "erase.counts": "Rows: {rows}. Contacts: {contacts}.",
   "erase.unreachable": "sluice cannot reach these places, so erase the data there yourself:",

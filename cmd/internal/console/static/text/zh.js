@@ -110,6 +110,8 @@ export const zh = {
   "action.results import": "导入外呼结果",
   "action.history import": "导入历史记录",
   "action.purge": "清理过期数据",
+  "action.amend": "查找并更改行",
+  "action.recover": "恢复备份后回读",
   "action.restore": "从备份恢复",
 
   // Batches
@@ -308,6 +310,7 @@ export const zh = {
   "dnd.add": "加入免打扰",
   "dnd.add.title": "将 {number} 加入免打扰名单",
   "dnd.add.done": "已加入免打扰名单",
+  "dnd.add.pending": "已加入免打扰名单，但有目标尚未确认，该号码仍可能被呼叫",
   "dnd.add.withdrawn": "已加入免打扰名单，并撤回 {n} 行",
   "dnd.remove": "移出免打扰",
   "dnd.remove.title": "将 {number} 移出免打扰名单？",
@@ -317,6 +320,7 @@ export const zh = {
   "erase.title": "清除 {number} 的全部数据？",
   "erase.more": "将清空已保存批次中此人的行，并删除目标库中的对应数据和接触记录。仅保留一条免打扰记录，以免再次外呼。",
   "erase.sure": "我已知晓此操作无法恢复",
+  "erase.pending": "sluice 中的个人数据已清除，但有目标尚未删除",
   "erase.done": "个人数据已清除",
   "erase.counts": "共 {rows} 行明细、{contacts} 条接触记录。",
   "erase.unreachable": "以下位置 sluice 无法清除，请自行处理：",

@@ -1,0 +1,318 @@
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/rules"
+	"sluice/sinks"
+	"sluice/state"
+	"sluice/stream/internal/batch"
+	"sluice/stream/internal/output"
+	"sluice/stream/internal/repo"
+	"sluice/stream/internal/settings"
+	"sluice/stream/internal/shape"
+)
+
+// RestoreHold is the key of the note that a restore leaves. While it exists, the state releases nobody,
+// because the targets may have people whom the backup knows nothing about.
+const RestoreHold = "restore hold"
+
+// restoreCheck is the key under which failed checks are retried.
+const restoreCheck = "restore check"
+
+// A restoreHold is the value of that note.
+type restoreHold struct {
+	// Missing says what the state lacks, once a check has found something. Only sluice recover then lifts the hold.
+	Missing string `json:"missing,omitempty"`
+}
+
+// awaitsRecovery reports whether the hold exists. If that cannot be read, it is assumed to.
+func (p *Dispatcher) awaitsRecovery() bool {
+	found, err := p.repo.Note(RestoreHold, &restoreHold{})
+	return found || err != nil
+}
+
+// RequireRecovered returns nil if the state may release people. After a restore, it first compares the state with its targets,
+// and with those of more, and lifts the hold if they agree. The error says why the hold stays.
+func (p *Dispatcher) RequireRecovered(ctx context.Context, more []settings.Route) error {
+	var hold restoreHold
+	if found, err := p.repo.Note(RestoreHold, &hold); err != nil || !found {
+		return err
+	}
+	if hold.Missing == "" {
+		loss, err := p.FindLoss(ctx, more, false)
+		if err == nil && len(loss.Failures) > 0 {
+			err = fmt.Errorf("the state was restored from a backup, and cannot be checked against its targets (%w): try again when they answer, or run sluice recover --accept-loss", loss.Failures[0])
+		}
+		if err != nil {
+			return err
+		}
+		if len(loss.Loads)+len(loss.OptOuts) == 0 {
+			return p.repo.SaveNotes(map[string]any{RestoreHold: nil})
+		}
+		hold.Missing = repo.Plural(len(loss.OptOuts), "opt-out")
+		if len(loss.Loads) > 0 {
+			hold.Missing = repo.Plural(len(loss.Loads), "load")
+		}
+		if err := p.recordMissing(hold); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("the state was restored from a backup that lacks %s in its targets: run sluice recover", hold.Missing)
+}
+
+func (p *Dispatcher) recordMissing(hold restoreHold) error {
+	tx := p.repo.Begin()
+	defer tx.End()
+	if !p.awaitsRecovery() { // sluice recover has lifted it meanwhile
+		return nil
+	}
+	_ = tx.SetNote(RestoreHold, hold) // plain values cannot fail
+	return tx.Commit()
+}
+
+// A Loss is what the targets have and the state lacks.
+type Loss struct {
+	Loads []*LostLoad
+	// OptOuts has the numbers whose rows were withdrawn, and that are not on the DND list. They ascend.
+	OptOuts []uint64
+	// Erasures names the known loads from which rows have been deleted since.
+	Erasures []string
+	// Failures has the errors of the targets that could not be asked.
+	Failures []error
+}
+
+// A LostLoad is a load that only the targets' ledgers know.
+type LostLoad struct {
+	ID, Batch string
+	Day       arrow.Date32
+	Withdrawn bool // in every target
+	Profile   settings.Profile
+	// Deliveries has one for each target that still has the load, and Unread names those whose people could not be read back.
+	Deliveries []*batch.DeliveryState
+	Unread     []string
+	Numbers    []uint64 // of its ok rows, in any order and with repeats
+}
+
+// A knownTable is a target, with the profile that says how its numbers are spelt.
+type knownTable struct {
+	route   settings.Route
+	profile settings.Profile
+}
+
+// FindLoss compares the state with the ledgers and the withdrawn rows of all its targets, and those of more.
+// With readLoads it also reads the rows of the loads that the state lacks. Without, it stops reading rows once it has found such a load.
+func (p *Dispatcher) FindLoss(ctx context.Context, more []settings.Route, readLoads bool) (*Loss, error) {
+	records, err := p.repo.All()
+	if err != nil {
+		return nil, err
+	}
+	f := &lossFinder{dispatcher: p, readLoads: readLoads, byLoad: map[string]*batch.Record{}, ids: map[string]bool{}, lost: map[string]*LostLoad{}}
+	for _, r := range records {
+		f.ids[r.ID()] = true
+		for _, d := range r.Deliveries {
+			f.byLoad[d.Load] = r
+		}
+	}
+	for _, t := range f.tables(records, more) {
+		if err := f.compare(ctx, t); err != nil {
+			f.Failures = append(f.Failures, fmt.Errorf("%v: %w", t.route, err))
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(f.lost)) {
+		f.Loads = append(f.Loads, f.lost[id])
+	}
+	slices.Sort(f.OptOuts)
+	numbers := slices.Compact(f.OptOuts)
+	until, err := p.repo.Store.DNDUntil(numbers)
+	f.OptOuts = nil
+	for i, number := range numbers {
+		if err == nil && until[i] < p.config.Today() {
+			f.OptOuts = append(f.OptOuts, number)
+		}
+	}
+	return &f.Loss, cmp.Or(err, ctx.Err())
+}
+
+type lossFinder struct {
+	Loss
+	dispatcher *Dispatcher
+	readLoads  bool
+	byLoad     map[string]*batch.Record
+	ids        map[string]bool
+	lost       map[string]*LostLoad
+}
+
+// tables returns each target once: those of the configuration, of more, and of every recorded delivery.
+func (f *lossFinder) tables(records []*batch.Record, more []settings.Route) (all []knownTable) {
+	config := f.dispatcher.config
+	add := func(route settings.Route, profile settings.Profile) {
+		known := slices.ContainsFunc(all, func(t knownTable) bool { return t.route.SameTable(route.Address.Database(), route.Table) })
+		if route.Table != "" && !known {
+			profile.Phone.Country = cmp.Or(profile.Phone.Country, config.Country())
+			all = append(all, knownTable{route, profile})
+		}
+	}
+	routes, profiles, _ := settings.AllRoutes(config.Settings, "", "", "") // it fails only if there are no sinks
+	for i, route := range routes {
+		add(route, config.Profiles[profiles[i]])
+	}
+	seen := map[string]bool{}
+	for _, r := range slices.Backward(records) {
+		for _, d := range r.Deliveries {
+			if key := d.Database + " " + d.Target.Table; !seen[key] {
+				seen[key] = true
+				if route, err := f.dispatcher.RouteOf(d); err == nil {
+					add(route, *r.Profile)
+				} else if !slices.ContainsFunc(more, func(given settings.Route) bool { return given.SameTable(d.Database, d.Target.Table) }) {
+					f.Failures = append(f.Failures, err)
+				}
+			}
+		}
+	}
+	for _, route := range more {
+		add(route, settings.Profile{})
+	}
+	return all
+}
+
+func (f *lossFinder) compare(ctx context.Context, t knownTable) error {
+	p, route := f.dispatcher, t.route
+	ledger, err := sinks.Loads(ctx, route.SinkSettings, p.NewLoad(route, ""))
+	if err != nil {
+		return err
+	}
+	var known, unknown []string
+	for id, entry := range ledger {
+		switch r := f.byLoad[id]; {
+		case r != nil && !entry.Withdrawn:
+			known = append(known, id)
+			if d := r.FindDelivery(id + " " + route.Sink + " " + route.Table); d != nil && entry.Loaded < d.Loaded {
+				f.Erasures = append(f.Erasures, fmt.Sprintf("%s of batch %s in %v", repo.Plural(d.Loaded-entry.Loaded, "row"), r.ID(), route))
+			}
+		case r != nil, entry.Withdrawn && f.ids[entry.Batch]: // the state forgets the loads of replaced versions
+		default:
+			f.addLost(t, id, entry)
+			if !entry.Withdrawn {
+				unknown = append(unknown, id)
+			}
+		}
+	}
+	if !route.Address.IsDatabase() || !shape.KeepsAuditPhone(route.Shape, t.profile.Phone.Column) {
+		for _, id := range unknown {
+			f.lost[id].Unread = append(f.lost[id].Unread, route.String())
+		}
+		return nil
+	}
+	controls, err := p.Controls()
+	if err != nil || !f.readLoads && (len(f.lost) > 0 || controls[route.Sink].PausedAt(p.config.Now())) {
+		return err
+	}
+	if err := f.readWithdrawn(ctx, t, known); err != nil {
+		return err
+	}
+	return f.read(ctx, t, sinks.Search{Loads: unknown}, func(row sinks.LoadedRow, number uint64) {
+		if row.OK {
+			f.lost[row.Load].Numbers = append(f.lost[row.Load].Numbers, number)
+		} else if hasDNDTag(row) {
+			f.OptOuts = append(f.OptOuts, number)
+		}
+	})
+}
+
+func hasDNDTag(row sinks.LoadedRow) bool {
+	return slices.Contains(strings.Split(row.Tags, ","), rules.TagDND)
+}
+
+func (f *lossFinder) addLost(t knownTable, id string, entry sinks.LedgerEntry) {
+	load := cmp.Or(f.lost[id], &LostLoad{ID: id, Batch: entry.Batch, Withdrawn: true, Profile: t.profile})
+	f.lost[id] = load
+	// The ledger does not have the batch's date. Its last change is no earlier than the release.
+	load.Day = max(load.Day, f.dispatcher.config.DayOf(entry.Changed))
+	if !entry.Withdrawn {
+		d := batch.NewDeliveries([]settings.Route{t.route}, func(int) int { return entry.Loaded })[0]
+		d.Load, d.Status, d.Begun, d.Loaded = id, batch.StatusDone, true, entry.Loaded
+		load.Withdrawn, load.Deliveries = false, append(load.Deliveries, d)
+	}
+}
+
+// readWithdrawn finds the rows of known loads that the audit released, and that were withdrawn after the backup.
+func (f *lossFinder) readWithdrawn(ctx context.Context, t knownTable, loads []string) error {
+	type numberedRow struct {
+		row    int64
+		number uint64
+	}
+	withdrawn := map[string][]numberedRow{}
+	err := f.read(ctx, t, sinks.Search{Loads: loads, NotOK: true}, func(row sinks.LoadedRow, number uint64) {
+		if t.route.Rows == output.RowsOK || hasDNDTag(row) {
+			withdrawn[row.Load] = append(withdrawn[row.Load], numberedRow{row.Row, number})
+		}
+	})
+	for load, rows := range withdrawn {
+		r := f.byLoad[load]
+		overlay, overlayErr := f.dispatcher.repo.Overlay(r)
+		amended := overlay.Due(0)
+		var numbers []uint64
+		for _, row := range rows {
+			if _, known := slices.BinarySearch(amended, row.row); !known {
+				numbers = append(numbers, row.number)
+			}
+		}
+		slices.Sort(numbers)
+		numbers = slices.Compact(numbers)
+		if t.route.Rows == output.RowsOK { // then every row in the table was released
+			f.OptOuts, err = append(f.OptOuts, numbers...), cmp.Or(err, overlayErr)
+			continue
+		}
+		isOwn := func(c state.Contact) bool { return c.Version == r.Stored.Version }
+		contactErr := f.dispatcher.repo.Store.EachContact(numbers, isOwn, func(position int, _ state.Contact) { f.OptOuts = append(f.OptOuts, numbers[position]) })
+		err = cmp.Or(err, overlayErr, contactErr)
+	}
+	return err
+}
+
+// read visits the rows that have a usable number. It gives up if the sink is paused, or stalls.
+func (f *lossFinder) read(ctx context.Context, t knownTable, q sinks.Search, visit func(sinks.LoadedRow, uint64)) error {
+	if len(q.Loads) == 0 {
+		return nil
+	}
+	reader, err := rules.NewListReader(t.profile.Phone.Country)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	task, err := f.dispatcher.startTableJob(ctx, t.route, "recover "+rand.Text(), q, func(row sinks.LoadedRow) {
+		for _, number := range reader.Numbers([]byte(row.Phone)) {
+			visit(row, number)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	defer f.dispatcher.tasks.remove(task)
+	for {
+		select {
+		case <-task.job.Done():
+			return task.job.Wait()
+		case <-time.After(50 * time.Millisecond):
+		}
+		var shown pendingChange
+		f.dispatcher.showTask(&shown, task)
+		if !shown.running || shown.stalled > patience {
+			cancel()
+			<-task.job.Done()
+			return errors.New(shown.Reason)
+		}
+	}
+}
