@@ -2,17 +2,12 @@ package state
 
 import (
 	"archive/zip"
-	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
-	"io/fs"
-	"log/slog"
 	"slices"
 	"time"
-
-	"github.com/cockroachdb/pebble"
-	"github.com/cockroachdb/pebble/vfs"
 )
 
 // A backup is a zip file of a state folder's own files. Its checksums and
@@ -30,84 +25,114 @@ type Manifest struct {
 	DNDEntries int       `json:"dnd_entries"`
 }
 
-// Backup writes a consistent copy of the state. It blocks commits only while it links the files.
+// storedManifest is the content of manifestFile.
+type storedManifest struct {
+	Manifest
+	Commits uint64 `json:"commits"` // for the witness
+}
+
+// Backup writes a consistent copy of the state, while commits continue. It first reads everything,
+// and writes nothing if the database or a stored file is damaged.
 func (s *Store) Backup(out io.Writer, now time.Time) error {
-	frozen := folder{s.folder.fs, s.spoolPath()}
-	defer frozen.fs.RemoveAll(frozen.path) //nolint:errcheck // or else the next Open does
-	manifest, err := s.linkFiles(frozen)
+	return s.withCopy(true, func(frozen *Store) error {
+		if err := frozen.verifyDatabase(); err != nil {
+			return fmt.Errorf("no backup was written: %w", err)
+		}
+		batches, err := frozen.Batches()
+		if err != nil {
+			return err
+		}
+		if err := frozen.verifyFiles(batches); err != nil {
+			return err
+		}
+		return frozen.writeArchive(out, batches, now)
+	})
+}
+
+// verifyFiles names the first damaged file, and counts the others.
+func (s *Store) verifyFiles(batches []Batch) error {
+	var failures []error
+	for _, b := range batches {
+		if err := s.verifyStored(b); err != nil {
+			failures = append(failures, fmt.Errorf("no backup was written, because of batch %s: %w, or take the batch back with sluice batch undo --contacts keep", b.ID, err))
+		}
+	}
+	switch len(failures) {
+	case 0:
+		return nil
+	case 1:
+		return failures[0]
+	}
+	return fmt.Errorf("%w. sluice verify lists all %d such batches", failures[0], len(failures))
+}
+
+func (s *Store) verifyStored(b Batch) error {
+	if b.File == 0 {
+		return nil
+	}
+	stored, err := s.openStored(b)
 	if err != nil {
 		return err
 	}
+	_, err = computeChecksums(b, stored.file, stored.want.size)
+	return errors.Join(err, stored.Close())
+}
+
+// writeArchive is for a copy from [Store.withCopy].
+func (s *Store) writeArchive(out io.Writer, batches []Batch, now time.Time) error {
 	archive := zip.NewWriter(out)
 	create := func(name string) (io.Writer, error) {
 		return archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store, Modified: now})
 	}
-	w, err := create(manifestFile)
-	manifest.Time = now
-	if err == nil {
-		err = json.NewEncoder(w).Encode(manifest)
-	}
+	names, err := s.archivedFiles(batches)
 	if err != nil {
 		return err
 	}
-	for _, dir := range backedUp() {
-		names, err := frozen.fs.List(frozen.join(dir))
-		slices.Sort(names)
-		if err == nil {
-			err = each(names, func(name string) error { return frozen.pack(dir, name, create) })
-		}
-		if err != nil {
-			return err
-		}
+	w, err := create(manifestFile)
+	if err != nil {
+		return err
+	}
+	manifest := Manifest{Format: formatVersion, Time: now, Batches: len(batches), DNDEntries: s.catalog.DNDEntries}
+	if err := json.NewEncoder(w).Encode(storedManifest{manifest, s.catalog.Commits}); err != nil {
+		return err
+	}
+	if err := each(names, func(name string) error { return s.folder.pack(name, create) }); err != nil {
+		return err
 	}
 	return archive.Close()
 }
 
 func backedUp() []string { return []string{dbFolder, filesFolder, parcelsFolder} }
 
-func (s *Store) linkFiles(into folder) (Manifest, error) {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	batches, err := s.Batches()
-	if err == nil {
-		err = s.db.Checkpoint(into.join(dbFolder), pebble.WithFlushedWAL())
-	}
-	if err != nil {
-		return Manifest{}, err
-	}
-	link := func(dir, name string) error {
-		return vfs.LinkOrCopy(into.fs, s.folder.join(dir, name), into.join(dir, name))
-	}
-	parcels, err := into.fs.List(s.folder.join(parcelsFolder))
-	if err == nil {
-		err = into.create(filesFolder, parcelsFolder)
-	}
-	for _, name := range parcels {
-		if failure := link(parcelsFolder, name); !errors.Is(failure, fs.ErrNotExist) { // its batch has just been audited
-			err = cmp.Or(err, failure)
-		}
-	}
+// archivedFiles leaves out the stored files that no batch needs, such as one that an erasure has just replaced.
+func (s *Store) archivedFiles(batches []Batch) (files []string, _ error) {
 	for _, b := range batches {
-		if b.File == 0 {
-			continue
-		}
-		// A missing file must not prevent a backup of the rest.
-		if failure := link(filesFolder, storedName(b.File)); errors.Is(failure, fs.ErrNotExist) {
-			slog.Warn("the backup lacks a stored file, which is gone from the state folder", "batch", b.ID)
-		} else {
-			err = cmp.Or(err, failure)
+		if b.File != 0 {
+			files = append(files, filesFolder+"/"+storedName(b.File))
 		}
 	}
-	return Manifest{Format: formatVersion, Batches: len(batches), DNDEntries: s.catalog.DNDEntries}, err
+	for _, dir := range []string{dbFolder, parcelsFolder} {
+		names, err := s.folder.fs.List(s.folder.join(dir))
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			if name != pebbleLockFile {
+				files = append(files, dir+"/"+name)
+			}
+		}
+	}
+	slices.Sort(files)
+	return files, nil
 }
 
-func (f folder) pack(dir, name string, create func(name string) (io.Writer, error)) error {
-	file, size, err := f.open(f.join(dir, name))
+func (f folder) pack(name string, create func(name string) (io.Writer, error)) error {
+	file, size, err := f.open(f.join(name))
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	w, err := create(dir + "/" + name)
+	w, err := create(name)
 	if err == nil {
 		_, err = io.CopyBuffer(w, io.NewSectionReader(file, 0, size), make([]byte, 256<<10))
 	}

@@ -51,16 +51,19 @@ func indexKey(index keyKind, b Batch) []byte { return append(index.numbered(b.Ve
 
 // indexed returns the batches of an index's last entries.
 func (s *Store) indexed(index keyKind, count int) (batches []Batch, err error) {
-	snapshot := s.db.NewSnapshot()
-	defer snapshot.Close()
-	entries, err := snapshot.NewIter(&pebble.IterOptions{LowerBound: []byte{byte(index)}, UpperBound: []byte{byte(index) + 1}})
+	v, err := s.newView()
+	if err != nil {
+		return nil, err
+	}
+	defer v.close()
+	entries, err := newIterator(v, []byte{byte(index)}, []byte{byte(index) + 1})
 	if err != nil {
 		return nil, err
 	}
 	for ok := entries.Last(); ok && err == nil && len(batches) < count; ok = entries.Prev() {
 		var b Batch
 		var found bool
-		if found, err = getJSON(snapshot, batchKey.named(string(entries.Key()[9:])), &b); err == nil && !found {
+		if found, err = getJSON(v, batchKey.named(string(entries.Key()[9:])), &b); err == nil && !found {
 			err = errDamaged
 		}
 		batches = append(batches, b)
@@ -95,7 +98,7 @@ func (c *change) dropReplaced(next Batch) error {
 		return err
 	}
 	if old.File != 0 && old.File != next.File {
-		err = c.write.Set(trashFileKey.numbered(old.File), nil, nil)
+		err = errors.Join(c.write.Set(trashFileKey.numbered(old.File), nil, nil), c.write.Delete(checksumsKey.numbered(old.File), nil))
 	}
 	if old.Version != next.Version {
 		err = errors.Join(err, c.write.DeleteRange(attachmentKey.numbered(old.Version), attachmentKey.numbered(old.Version+1), nil),

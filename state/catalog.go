@@ -6,16 +6,24 @@ import (
 	"math/bits"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/cockroachdb/pebble"
 )
 
 // The head holds the state's counters.
 type head struct {
-	Seq        uint64 `json:"seq"`
-	NextTable  uint64 `json:"next_table"`
+	Seq uint64 `json:"seq"`
+	// Commits counts the deltas and the merges. Format 1 has no count.
+	Commits   uint64 `json:"commits"`
+	NextTable uint64 `json:"next_table"`
+	// MergeTable is the id that is kept for the next merge, which writes its table while other commits take ids.
+	MergeTable uint64 `json:"merge_table"`
 	DNDEntries int    `json:"dnd_entries"`
 	// LastPurged is the latest day of any contact that has been purged.
 	LastPurged arrow.Date32 `json:"last_purged,omitempty"`
+}
+
+func (h *head) reserveMergeTable() {
+	h.MergeTable = h.NextTable
+	h.NextTable++
 }
 
 // The catalog is the part of the state that is kept in memory. It and its segments are immutable: a commit replaces it.
@@ -72,8 +80,6 @@ func (g *segment) marshal() []byte {
 	return data
 }
 
-var errDamaged = errors.New("the state is damaged: restore the folder from a backup")
-
 func unmarshalSegment(table uint64, data []byte) (*segment, error) {
 	whole := true
 	next := func() int64 {
@@ -95,7 +101,7 @@ func unmarshalSegment(table uint64, data []byte) (*segment, error) {
 	return g, nil
 }
 
-func loadCatalog(db pebble.Reader) (catalog, error) {
+func loadCatalog(db keySource) (catalog, error) {
 	c := catalog{segments: map[uint64]*segment{}}
 	if _, err := getJSON(db, headKey.named(""), &c.head); err != nil {
 		return c, err

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-
-	"github.com/cockroachdb/pebble"
 )
 
 // A cursor walks ascending numbers, from a segment or from a delta.
@@ -83,8 +81,8 @@ func (c *cursor) hasMore() bool {
 }
 
 // walkSegments is mergeSegments for one entry at a time.
-func (s *Store) walkSegments(segments []*segment, visit func(number uint64, group int32) error) error {
-	return s.mergeSegments(segments, func(entries run) error {
+func (r reader) walkSegments(segments []*segment, visit func(number uint64, group int32) error) error {
+	return r.mergeSegments(segments, func(entries run) error {
 		for i, number := range entries.numbers {
 			if err := visit(number, entries.groups[i]); err != nil {
 				return err
@@ -94,12 +92,13 @@ func (s *Store) walkSegments(segments []*segment, visit func(number uint64, grou
 	})
 }
 
-// mergeSegments is merge over segments. A run's groups index the segments' entry groups, concatenated. Hold s.mu or s.writing.
-func (s *Store) mergeSegments(segments []*segment, visit func(run) error) (err error) {
+// mergeSegments is merge over segments. A run's groups index the segments' entry groups, concatenated.
+// On a store, hold s.mu or s.writing.
+func (r reader) mergeSegments(segments []*segment, visit func(run) error) (err error) {
 	var cursors []*cursor
 	var firstGroup int32
 	for _, g := range segments {
-		blocks, openErr := s.readTables(g.table, g.table+1)
+		blocks, openErr := r.readTables(g.table, g.table+1)
 		if openErr != nil {
 			return openErr
 		}
@@ -112,7 +111,7 @@ func (s *Store) mergeSegments(segments []*segment, visit func(run) error) (err e
 }
 
 // unpacker refills a cursor with one block after another.
-func unpacker(blocks *pebble.Iterator, groupBits uint) func(*cursor) {
+func unpacker(blocks iterator, groupBits uint) func(*cursor) {
 	var numbers []uint64
 	var groups []int32
 	var unpacked [miniblockSize]int32

@@ -73,7 +73,18 @@ type Forget struct {
 
 // Apply commits a delta. If a batch's File is the delta's Seq, file is that batch's stored file.
 // Otherwise file must be nil. If Apply fails, nothing has changed.
+//
+// On a full disk, a delta with a file or with releases fails with ENOSPC. Any other delta may use the reserve.
 func (s *Store) Apply(delta Delta, file *Draft) error {
+	defer s.reserve.refill() // with the room that the trash, or the tables of a failed delta, have left
+	if err := s.apply(delta, file); err != nil {
+		return err
+	}
+	s.emptyTrash()
+	return nil
+}
+
+func (s *Store) apply(delta Delta, file *Draft) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if delta.Seq != s.catalog.Seq+1 {
@@ -96,6 +107,12 @@ func (s *Store) Apply(delta Delta, file *Draft) error {
 		stored <- s.folder.store(file, delta.Seq)
 	}()
 	err := errors.Join(c.prepare(delta), <-stored)
+	if err == nil && file != nil {
+		err = c.write.Set(checksumsKey.numbered(delta.Seq), file.written.marshal(), nil)
+	}
+	if err == nil && (file != nil || slices.ContainsFunc(delta.Releases, func(r Release) bool { return len(r.Numbers) > 0 })) {
+		err = s.reserve.checkBulk()
+	}
 	if err == nil {
 		err = c.commit()
 	}

@@ -112,11 +112,14 @@ func (s *Store) DNDHistory(number uint64) ([]DNDEntry, error) {
 	return history, err
 }
 
-// EachDNDEntry visits the list in the order of its numbers. It blocks commits until it returns.
+// EachDNDEntry visits the list in the order of its numbers. It shows the list as it was at the call, and holds up no commit.
 func (s *Store) EachDNDEntry(visit func(DNDEntry) error) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	segments := s.catalog.dndSegments()
+	v, err := s.newView()
+	if err != nil {
+		return err
+	}
+	defer v.close()
+	segments := v.catalog.dndSegments()
 	var groups []entryGroup
 	for _, g := range segments {
 		groups = append(groups, g.groups...)
@@ -127,12 +130,12 @@ func (s *Store) EachDNDEntry(visit func(DNDEntry) error) error {
 		if latest.Until == NotListed {
 			return nil
 		}
-		if err := s.describe(&latest, records); err != nil {
+		if err := v.describe(&latest, records); err != nil {
 			return err
 		}
 		return visit(latest)
 	}
-	err := s.walkSegments(segments, func(number uint64, group int32) (err error) {
+	err = v.walkSegments(segments, func(number uint64, group int32) (err error) {
 		if number != latest.Number {
 			err = emit()
 			latest = DNDEntry{}
@@ -149,11 +152,11 @@ func (s *Store) EachDNDEntry(visit func(DNDEntry) error) error {
 }
 
 // describe adds an entry's time and reason. records caches the changes that were already read.
-func (s *Store) describe(entry *DNDEntry, records map[uint64]dndRecord) error {
+func (r reader) describe(entry *DNDEntry, records map[uint64]dndRecord) error {
 	record, known := records[entry.Seq]
 	if !known {
 		var read dndRecord
-		if found, err := getJSON(s.db, dndChangeKey.numbered(entry.Seq), &read); err != nil || !found {
+		if found, err := getJSON(r.keys, dndChangeKey.numbered(entry.Seq), &read); err != nil || !found {
 			return cmp.Or(err, errDamaged)
 		}
 		record, records[entry.Seq] = read, read
@@ -162,7 +165,7 @@ func (s *Store) describe(entry *DNDEntry, records map[uint64]dndRecord) error {
 	if record.ReasonsTable == nil {
 		return nil
 	}
-	_, err := get(s.db, entryKey(*record.ReasonsTable, entry.Number), func(reason []byte) error {
+	_, err := get(r.keys, entryKey(*record.ReasonsTable, entry.Number), func(reason []byte) error {
 		entry.Reason = string(reason)
 		return nil
 	})

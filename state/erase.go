@@ -1,15 +1,6 @@
 package state
 
-import (
-	"cmp"
-	"context"
-	"errors"
-	"slices"
-	"strings"
-	"time"
-
-	"github.com/cockroachdb/pebble"
-)
+import "errors"
 
 // eraseDND drops a number's changes, and any reason that no other number shares.
 func (c *change) eraseDND(number uint64) error {
@@ -54,57 +45,3 @@ func (c *change) eraseReason(entry DNDEntry, shared bool) error {
 	}
 	return setJSON(c.write, key, record)
 }
-
-// Scrub returns once no file in the folder holds removed or overwritten data.
-func (s *Store) Scrub(ctx context.Context) error {
-	if err := s.compactRecords(); err != nil {
-		return err
-	}
-	// An open reader keeps its files from being deleted, so wait for them.
-	for start := time.Now(); ; time.Sleep(5 * time.Millisecond) {
-		s.db.TestOnlyWaitForCleaning() // Pebble has no other way to wait for its deletions
-		switch stale, err := s.hasStaleTables(); {
-		case err != nil:
-			return err
-		case !stale:
-			return s.folder.syncFolder(s.folder.join(dbFolder))
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case time.Since(start) > 5*time.Minute:
-			return errors.New("old files of the state are still being read: try again")
-		}
-		// Without a flush, a file may stay after its last reader has closed it.
-		if err := s.db.Flush(); err != nil {
-			return err
-		}
-	}
-}
-
-func (s *Store) compactRecords() error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	return untilError(s.removeTrash, s.db.Flush, func() error { return s.db.Compact([]byte{0}, []byte{byte(tableKey)}, false) })
-}
-
-// hasStaleTables lists the folder, because Pebble's own count of obsolete tables can be wrong.
-func (s *Store) hasStaleTables() (bool, error) {
-	names, listErr := s.folder.fs.List(s.folder.join(dbFolder))
-	levels, err := s.db.SSTables()
-	if err := cmp.Or(listErr, err); err != nil {
-		return false, err
-	}
-	live := map[string]bool{}
-	for _, table := range slices.Concat(levels...) {
-		live[table.BackingSSTNum.String()+".sst"] = true
-	}
-	return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, ".sst") && !live[name] }), nil
-}
-
-// A deleteOnlyCleaner deletes Pebble's old files, and stops Pebble from recycling logs, which would leave old records in them. Pebble
-// turns recycling off only for an archiving cleaner. So one is embedded a level deeper, where DeleteCleaner hides its Clean method.
-type deleteOnlyCleaner struct {
-	pebble.DeleteCleaner
-	archiver
-}
-
-type archiver struct{ pebble.ArchiveCleaner }

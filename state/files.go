@@ -3,22 +3,20 @@ package state
 import (
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
+	"io/fs"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/vfs"
 )
 
-func castagnoli() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) }
-
 // A Draft is a temporary file in the spool. [Store.Apply] makes it a batch's stored file. [Draft.Discard] or a crash removes it.
 type Draft struct {
-	fs   vfs.FS
-	path string
-	file vfs.File
-	size int64
-	sum  uint32
+	fs      vfs.FS
+	path    string
+	file    vfs.File
+	written checksums
 }
 
 // NewDraft creates an empty file in the spool.
@@ -37,10 +35,8 @@ func (s *Store) spoolPath() string {
 
 // Write appends to the file. Like Pebble's files, it may change p.
 func (d *Draft) Write(p []byte) (int, error) {
-	d.sum = crc32.Update(d.sum, castagnoli(), p)
-	n, err := d.file.Write(p)
-	d.size += int64(n)
-	return n, err
+	_, _ = d.written.Write(p)
+	return d.file.Write(p)
 }
 
 // ReadAt reads what has been written.
@@ -50,10 +46,10 @@ func (d *Draft) ReadAt(p []byte, offset int64) (int, error) { return d.file.Read
 func (d *Draft) Fd() uintptr { return d.file.Fd() }
 
 // Size returns how much has been written.
-func (d *Draft) Size() int64 { return d.size }
+func (d *Draft) Size() int64 { return d.written.size }
 
 // Checksum returns the CRC-32C of what has been written.
-func (d *Draft) Checksum() uint32 { return d.sum }
+func (d *Draft) Checksum() uint32 { return d.written.whole() }
 
 // Sync makes the written data durable, so that the commit has less to wait for.
 func (d *Draft) Sync() error { return d.file.SyncData() }
@@ -73,7 +69,9 @@ func (d *Draft) close() error {
 	return file.Close()
 }
 
-func storedName(file uint64) string { return fmt.Sprintf("%010d.parquet", file) }
+const storedSuffix = ".parquet"
+
+func storedName(file uint64) string { return fmt.Sprintf("%010d%s", file, storedSuffix) }
 
 func (f folder) storedPath(file uint64) string { return f.join(filesFolder, storedName(file)) }
 
@@ -87,7 +85,7 @@ func (f folder) store(d *Draft, file uint64) error {
 	return f.syncFolder(f.join(filesFolder))
 }
 
-// A File is a batch's stored file, open for reading.
+// A File is a batch's stored file, open for reading. A read of any part that has changed on the disk fails.
 type File struct {
 	*io.SectionReader
 	io.Closer
@@ -95,9 +93,30 @@ type File struct {
 
 // OpenFile opens a batch's stored file. The batch must have one.
 func (s *Store) OpenFile(batch Batch) (File, error) {
-	file, size, err := s.folder.open(s.folder.storedPath(batch.File))
+	file, err := s.openStored(batch)
 	if err != nil {
-		return File{}, fmt.Errorf("cannot open the stored file of batch %s: %w", batch.ID, err)
+		return File{}, err
 	}
-	return File{io.NewSectionReader(file, 0, size), file}, nil
+	return File{io.NewSectionReader(file, 0, file.want.size), file}, nil
+}
+
+func (s *Store) openStored(batch Batch) (*checkedFile, error) {
+	file, size, err := s.folder.open(s.folder.storedPath(batch.File))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the stored file %s is missing: restore it from a backup", storedName(batch.File))
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot open the stored file of batch %s: %w", batch.ID, err)
+	}
+	var want checksums
+	found, err := get(s.db, checksumsKey.numbered(batch.File), want.unmarshal)
+	if err == nil && !found { // the upgrade could not read this file
+		want, err = computeChecksums(batch, file, size)
+	}
+	if err == nil && size != want.size {
+		err = changedFile(batch)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &checkedFile{batch, file, want, make([]atomic.Bool, len(want.sums))}, nil
 }

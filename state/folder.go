@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/cockroachdb/pebble/vfs"
 	"github.com/gofrs/flock"
@@ -17,6 +16,8 @@ import (
 // What a state folder holds.
 const (
 	formatFile    = "format"
+	witnessFile   = "witness"
+	reserveFolder = "reserve"
 	lockFile      = "owner.lock"
 	dbFolder      = "db"
 	filesFolder   = "batches"
@@ -34,10 +35,12 @@ const (
 // ErrBusy means that another process owns the state folder.
 var ErrBusy = errors.New("another process owns the state folder")
 
-// Exists reports whether a folder already holds a state.
+// Exists reports whether a folder already holds a state, even a damaged one.
 func Exists(path string) bool {
-	_, err := os.Stat(filepath.Join(path, formatFile))
-	return !errors.Is(err, fs.ErrNotExist)
+	return slices.ContainsFunc([]string{formatFile, witnessFile}, func(name string) bool {
+		_, err := os.Stat(filepath.Join(path, name))
+		return !errors.Is(err, fs.ErrNotExist)
+	})
 }
 
 // lockFolder takes a lock that the system releases when the process ends, even after a crash.
@@ -68,18 +71,12 @@ func (f folder) join(names ...string) string {
 	return f.fs.PathJoin(append([]string{f.path}, names...)...)
 }
 
-// prepare checks the format, and empties the spool of what a crash left there. It returns the format's version, or zero for a new folder.
-func (f folder) prepare() (version int, err error) {
-	if version, err = f.readFormat(); err == nil && version == 0 {
-		err = f.checkUnused()
-	}
-	if err != nil {
-		return 0, err
-	}
+// prepare empties the spool of what a crash left there, and creates the subfolders.
+func (f folder) prepare() error {
 	if err := f.fs.RemoveAll(f.join(spoolFolder)); err != nil {
-		return 0, err
+		return err
 	}
-	return version, f.create(dbFolder, filesFolder, spoolFolder, cacheFolder, parcelsFolder)
+	return f.create(dbFolder, filesFolder, spoolFolder, cacheFolder, parcelsFolder)
 }
 
 // create makes the subfolders that do not exist yet.
@@ -101,7 +98,7 @@ func (f folder) readFormat() (version int, err error) {
 		return 0, errors.New("its file named format is not sluice's: choose another folder, or restore this one from a backup")
 	}
 	if version > formatVersion {
-		return 0, fmt.Errorf("it has state format %d, and this sluice knows formats up to %d: upgrade sluice", version, formatVersion)
+		return 0, fmt.Errorf("it has state format %d, and this sluice knows formats up to %d: upgrade sluice, or restore a backup that this one wrote", version, formatVersion)
 	}
 	return version, nil
 }
@@ -110,9 +107,9 @@ func (f folder) readFormat() (version int, err error) {
 func (f folder) checkUnused() error {
 	for _, name := range []string{filesFolder, cacheFolder, parcelsFolder, spoolFolder} {
 		entries, _ := f.fs.List(f.join(name))
-		onlyFormatDraft := name == spoolFolder && slices.Equal(entries, []string{formatFile})
-		if len(entries) > 0 && !onlyFormatDraft {
-			return fmt.Errorf("it has no file named format, yet its folder %s is in use: choose an empty folder", name)
+		onlyOurDraft := name == spoolFolder && (slices.Equal(entries, []string{formatFile}) || slices.Equal(entries, []string{witnessFile}))
+		if len(entries) > 0 && !onlyOurDraft {
+			return fmt.Errorf("it has no file named format, yet its folder %s is in use: choose an empty folder, or restore this one from a backup", name)
 		}
 	}
 	return nil
@@ -123,16 +120,21 @@ func (f folder) writeFormat(line string) error {
 	if err := errors.Join(f.syncFolder(f.path), f.syncFolder(f.fs.PathDir(f.path))); err != nil {
 		return err
 	}
-	draft := f.join(spoolFolder, formatFile)
+	return f.replaceFile(formatFile, []byte(line))
+}
+
+// replaceFile writes a small file of the folder, atomically and durably.
+func (f folder) replaceFile(name string, content []byte) error {
+	draft := f.join(spoolFolder, name)
 	file, err := f.fs.Create(draft)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write([]byte(line))
+	_, err = file.Write(content)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := f.fs.Rename(draft, f.join(formatFile)); err != nil {
+	if err := f.fs.Rename(draft, f.join(name)); err != nil {
 		return err
 	}
 	return f.syncFolder(f.path)
@@ -167,14 +169,4 @@ func (f folder) open(path string) (vfs.File, int64, error) {
 		return nil, 0, errors.Join(err, file.Close())
 	}
 	return file, info.Size(), nil
-}
-
-// minFreeBytes is the disk space that a commit needs. It is checked first, because Pebble cannot continue after a failed write to its log.
-const minFreeBytes = 4 << 20
-
-func (f folder) checkRoom() error {
-	if usage, err := f.fs.GetDiskUsage(f.path); err == nil && usage.AvailBytes < minFreeBytes {
-		return fmt.Errorf("the state folder %s: %w", f.path, syscall.ENOSPC)
-	}
-	return nil
 }

@@ -3,22 +3,19 @@ package state
 import (
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"math"
-
-	"github.com/cockroachdb/pebble"
 )
 
 // EachLog visits the [Delta.Log] of each delta that has one, newest first, until visit returns false.
 func (s *Store) EachLog(visit func(seq uint64, log json.RawMessage) bool) error {
-	logs, err := s.db.NewIter(&pebble.IterOptions{LowerBound: logKey.numbered(0), UpperBound: logKey.numbered(math.MaxUint64)})
+	logs, err := newIterator(s.db, logKey.numbered(0), logKey.numbered(math.MaxUint64))
 	if err != nil {
 		return err
 	}
 	for ok := logs.Last(); ok; {
 		ok = visit(binary.BigEndian.Uint64(logs.Key()[1:]), logs.Value()) && logs.Prev()
 	}
-	return errors.Join(logs.Error(), logs.Close())
+	return logs.Close()
 }
 
 // Log returns the [Delta.Log] of one delta, or nil.

@@ -1,13 +1,11 @@
 package state
 
 import (
-	"errors"
 	"math/bits"
 	"runtime"
 	"sync"
 	"sync/atomic"
 
-	"github.com/cockroachdb/pebble"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -51,11 +49,14 @@ func (s *Store) lookUp(numbers []uint64, searches []search) error {
 				}
 				err = p.probe(numbers[:min(start+span, len(numbers))], start, searches)
 			}
-			p.blocks, p.wanted = nil, nil
+			p.blocks, p.wanted = iterator{}, nil
 			if err == nil { // after an error, its filter may not be clear
 				probers.Put(p)
 			}
-			return errors.Join(err, blocks.Close())
+			if closeErr := blocks.Close(); err == nil { // it would repeat the error
+				err = closeErr
+			}
+			return err
 		})
 	}
 	return workers.Wait()
@@ -65,7 +66,7 @@ func (s *Store) lookUp(numbers []uint64, searches []search) error {
 // bits. That costs a predictable branch an entry, where a merge join would
 // mispredict every other one.
 type prober struct {
-	blocks *pebble.Iterator
+	blocks iterator
 	filter filter
 	steps  [miniblockSize]int32
 	wanted []uint64

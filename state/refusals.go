@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
-
-	"github.com/cockroachdb/pebble"
 )
 
 // A RefusalChange updates the list of rows that a database refused in one delivery.
@@ -29,7 +27,7 @@ func refusalAt(delivery string, row int64) []byte {
 
 // EachRefusal visits a delivery's refused rows in order, from a number on, until visit returns false.
 func (s *Store) EachRefusal(delivery string, from int64, visit func(Refusal) bool) error {
-	rows, err := s.db.NewIter(&pebble.IterOptions{LowerBound: refusalAt(delivery, from), UpperBound: refusalAt(delivery, math.MaxInt64)})
+	rows, err := newIterator(s.db, refusalAt(delivery, from), refusalAt(delivery, math.MaxInt64))
 	if err != nil {
 		return err
 	}
@@ -37,7 +35,7 @@ func (s *Store) EachRefusal(delivery string, from int64, visit func(Refusal) boo
 		key := rows.Key()
 		ok = visit(Refusal{int64(binary.BigEndian.Uint64(key[len(key)-8:])), string(rows.Value())}) && rows.Next()
 	}
-	return errors.Join(rows.Error(), rows.Close())
+	return rows.Close()
 }
 
 func (c *change) changeRefusals(change RefusalChange) (err error) {

@@ -25,7 +25,8 @@ var (
 // A Backup is a backup file that is open for reading.
 type Backup struct {
 	Manifest
-	files []*zip.File
+	commits uint64
+	files   []*zip.File
 }
 
 // OpenBackup reads a backup's manifest.
@@ -38,7 +39,9 @@ func OpenBackup(file io.ReaderAt, size int64) (*Backup, error) {
 	manifest, err := archive.Open(manifestFile)
 	if err == nil {
 		defer manifest.Close()
-		err = json.NewDecoder(io.LimitReader(manifest, 1<<20)).Decode(&b.Manifest)
+		var stored storedManifest
+		err = json.NewDecoder(io.LimitReader(manifest, 1<<20)).Decode(&stored)
+		b.Manifest, b.commits = stored.Manifest, stored.Commits
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w)", ErrBadBackup, err)
@@ -89,6 +92,7 @@ func (b *Backup) Restore(ctx context.Context, path string) error {
 		func() error { return f.create(backedUp()...) },
 		func() error { return each(b.files, func(packed *zip.File) error { return f.unpack(ctx, packed) }) },
 		func() error { return each(backedUp(), func(dir string) error { return f.syncFolder(f.join(dir)) }) },
+		func() error { return f.createWitness(b.commits) },
 		func() error { return f.writeFormat(fmt.Sprintf(formatLine, b.Format)) },
 	)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"math/bits"
 	"slices"
 
 	"github.com/cockroachdb/pebble/sstable"
@@ -86,7 +85,7 @@ func (c *change) rewrite(segments []*segment, omit func(number uint64, contact *
 		}
 	}
 	return c.addSegment(segments[0].list, contacts, func(add func(run) error) error {
-		return c.store.mergeSegments(segments, func(all run) error {
+		return c.from.mergeSegments(segments, func(all run) error {
 			kept := 0
 			for i, number := range all.numbers {
 				if group := renumbered[all.groups[i]]; group >= 0 && (omit == nil || !omit(number, &contacts[group])) {
@@ -97,52 +96,6 @@ func (c *change) rewrite(segments []*segment, omit func(number uint64, contact *
 			return add(run{all.numbers[:kept], all.groups[:kept]})
 		})
 	})
-}
-
-// Segments are merged eight at a time, with others of about their size. So a
-// look-up meets a few dozen however many batches there are, and a contact is
-// rewritten at most four times.
-const (
-	mergeBits  = 3
-	mergeWidth = 1 << mergeBits
-	smallBits  = 12      // all segments below this size are alike
-	fullSize   = 1 << 24 // a merge of larger ones would hold up commits for too long
-)
-
-// Tidy merges small segments, which keeps look-ups quick. It changes no answer. Call it after [Store.Apply]. It usually has nothing to do.
-func (s *Store) Tidy() error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	for segments := s.catalog.dueMerge(); segments != nil; segments = s.catalog.dueMerge() {
-		c := s.newChange()
-		err := c.rewrite(segments, nil)
-		if err == nil {
-			err = c.commit()
-		}
-		c.close()
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c catalog) dueMerge() []*segment {
-	type tier struct {
-		list list
-		size int
-	}
-	tiers := map[tier][]*segment{}
-	for _, g := range c.inOrder() {
-		if entries := g.entries(); entries < fullSize {
-			t := tier{g.list, (bits.Len(uint(entries)>>smallBits) + mergeBits - 1) / mergeBits}
-			tiers[t] = append(tiers[t], g)
-			if len(tiers[t]) == mergeWidth {
-				return tiers[t]
-			}
-		}
-	}
-	return nil
 }
 
 func (c catalog) inOrder() []*segment {

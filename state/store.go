@@ -1,11 +1,9 @@
 package state
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 
@@ -24,75 +22,96 @@ type Options struct {
 
 // A Store is an open state folder. It is safe for concurrent use.
 type Store struct {
-	folder  folder
-	owner   io.Closer
-	db      *pebble.DB
-	created bool
-	spooled atomic.Uint64
+	reader
+	folder   folder
+	reserved folder // the same, but its writes draw on the reserve
+	owner    io.Closer
+	db       *pebble.DB
+	created  bool
+	spooled  atomic.Uint64
 
-	writing sync.Mutex // held while a change is prepared and committed
+	reserve    reserve
+	background background
+
+	// The locks are taken in this order.
+	merging  sync.Mutex // held by the one Tidy that is at work
+	emptying sync.Mutex // held while trash is removed
+	writing  sync.Mutex // held while a delta is prepared, and for every commit
 	// mu is held for a whole look-up, so no table is dropped under a reader.
 	mu      sync.RWMutex
 	catalog catalog
 }
 
 // Open takes ownership of the state folder at path, and creates it if needed.
-// It returns [ErrBusy] if another process owns it.
+// It returns [ErrBusy] if another process owns it. It refuses a folder that has lost a commit, and leaves that folder as it is.
 func Open(path string, options Options) (_ *Store, err error) {
-	s := &Store{folder: folder{options.FS, path}, owner: io.NopCloser(nil)}
+	s := &Store{folder: folder{options.FS, path}}
 	if options.FS == nil {
 		s.folder.fs = vfs.Default
 		if s.owner, err = lockFolder(path); err != nil {
 			return nil, err
 		}
 	}
-	defer func() {
-		if err != nil {
-			_ = s.Close()
-			err = fmt.Errorf("cannot open the state folder %s: %w", path, err)
-		}
-	}()
-	version, err := s.folder.prepare()
+	s.reserve.folder = s.folder
+	s.reserved = folder{reserveFS{s.folder.fs, &s.reserve}, path}
+	if err := s.open(options.Fatal); err != nil {
+		_ = s.Close()
+		return nil, fmt.Errorf("cannot open the state folder %s: %w", path, err)
+	}
+	return s, nil
+}
+
+func (s *Store) open(fatal func(error)) error {
+	defer s.background.skipPauses()()
+	version, acknowledged, err := s.inspect()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	s.created = version == 0
-	if s.db, err = pebble.Open(s.folder.join(dbFolder), pebbleOptions(s.folder.fs, s.created, options.Fatal)); err != nil {
-		return nil, err
+	s.reserve.refill()
+	if err := s.reserved.prepare(); err != nil {
+		return err
 	}
-	if version < formatVersion {
-		if err = s.upgrade(version); err != nil {
-			return nil, err
-		}
+	if err := s.openForWriting(fatal); err != nil {
+		return err
 	}
 	if s.catalog, err = loadCatalog(s.db); err != nil {
-		return nil, err
+		return err
 	}
-	return s, s.sweep()
+	if s.created && s.catalog.Seq > 0 {
+		return errNoFormat
+	}
+	if version < formatVersion {
+		if err := s.upgrade(version); err != nil {
+			return err
+		}
+	}
+	if version < formatVersion || acknowledged < s.catalog.Commits { // answers will depend on the commit that a crash interrupted
+		s.acknowledge()
+	}
+	return s.sweep()
 }
 
-func pebbleOptions(fs vfs.FS, create bool, fatal func(error)) *pebble.Options {
-	return &pebble.Options{
-		FS:                 fs,
-		ErrorIfNotExists:   !create,
-		FormatMajorVersion: pebble.FormatPrePebblev1MarkedCompacted,
-		// Numbers are ingested as tables, so only short records pass through the log.
-		MemTableSize: 1 << 20,
-		Logger:       pebbleLogger{fatal},
-		Cleaner:      deleteOnlyCleaner{},
+var errNoFormat = damagef("its file named %s is missing", formatFile)
+
+// inspect checks the folder, and changes nothing. It returns the format's version, which is zero for a new folder, and the witness's count.
+func (s *Store) inspect() (version int, acknowledged uint64, err error) {
+	if version, err = s.folder.readFormat(); err != nil {
+		return 0, 0, err
 	}
-}
-
-type pebbleLogger struct{ fatal func(error) }
-
-func (pebbleLogger) Infof(format string, args ...any) { slog.Debug(fmt.Sprintf(format, args...)) }
-
-func (l pebbleLogger) Fatalf(format string, args ...any) {
-	err := fmt.Errorf("the state cannot be written (%s): check that its disk has free space, and try again", fmt.Sprintf(format, args...))
-	if l.fatal != nil {
-		l.fatal(err)
+	if acknowledged, err = s.folder.readWitness(version); err != nil {
+		return 0, 0, err
 	}
-	panic(err)
+	if version == 0 && acknowledged > 0 {
+		return 0, 0, errNoFormat
+	} else if version == 0 {
+		return 0, 0, s.folder.checkUnused()
+	}
+	checked, err := openChecked(s.folder, acknowledged)
+	if err != nil {
+		return 0, 0, err
+	}
+	return version, acknowledged, checked.Close()
 }
 
 // Created reports whether Open made a new, empty state.
@@ -107,58 +126,13 @@ func (s *Store) Seq() uint64 {
 
 // Close releases the folder. No other call may be in progress.
 func (s *Store) Close() error {
+	defer s.background.skipPauses()()
 	var err error
 	if s.db != nil {
 		err = s.db.Close()
 	}
-	return errors.Join(err, s.owner.Close())
-}
-
-func get(db pebble.Reader, key []byte, read func(value []byte) error) (found bool, err error) {
-	value, closer, err := db.Get(key)
-	if errors.Is(err, pebble.ErrNotFound) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+	if s.owner != nil {
+		err = errors.Join(err, s.owner.Close())
 	}
-	defer closer.Close()
-	return true, read(value)
-}
-
-func getJSON(db pebble.Reader, key []byte, into any) (found bool, err error) {
-	return get(db, key, func(value []byte) error { return json.Unmarshal(value, into) })
-}
-
-func setJSON(write *pebble.Batch, key []byte, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return write.Set(key, data, nil)
-}
-
-// readRecords returns the records of one kind whose names start with prefix, by name.
-func readRecords(db pebble.Reader, kind keyKind, prefix string) (map[string]json.RawMessage, error) {
-	records := map[string]json.RawMessage{}
-	err := scanKeys(db, kind.named(prefix), kind.named(prefix+"\xff"), func(key, value []byte) error {
-		records[string(key[1:])] = append(json.RawMessage(nil), value...)
-		return nil
-	})
-	return records, err
-}
-
-// scanRecords visits the records of one kind in the order of their keys.
-func scanRecords(db pebble.Reader, kind keyKind, visit func(name, value []byte) error) error {
-	return scanKeys(db, []byte{byte(kind)}, []byte{byte(kind) + 1}, func(key, value []byte) error { return visit(key[1:], value) })
-}
-
-func scanKeys(db pebble.Reader, from, before []byte, visit func(key, value []byte) error) error {
-	records, err := db.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: before})
-	if err != nil {
-		return err
-	}
-	for ok := records.First(); ok && err == nil; ok = records.Next() {
-		err = visit(records.Key(), records.Value())
-	}
-	return errors.Join(err, records.Close())
+	return err
 }

@@ -215,7 +215,8 @@ func TestOpenGuardsTheFolder(t *testing.T) {
 		},
 		"does not exist": func(dir string) error { return os.RemoveAll(filepath.Join(dir, "db")) },
 		"spool is in use": func(dir string) error {
-			return errors.Join(os.Remove(filepath.Join(dir, "format")), os.WriteFile(filepath.Join(dir, "spool", "mail"), nil, 0o600))
+			return errors.Join(os.Remove(filepath.Join(dir, "format")), os.Remove(filepath.Join(dir, "witness")),
+				os.WriteFile(filepath.Join(dir, "spool", "mail"), nil, 0o600))
 		},
 	} {
 		dir := filepath.Join(t.TempDir(), "state")

@@ -3,7 +3,6 @@ package state
 import (
 	"errors"
 
-	"github.com/cockroachdb/pebble"
 	"github.com/cockroachdb/pebble/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/sstable"
 )
@@ -15,7 +14,7 @@ import (
 // writeTable builds an sstable in the spool, and returns its path even if it fails.
 func (s *Store) writeTable(fill func(*sstable.Writer) error) (path string, err error) {
 	path = s.spoolPath()
-	file, err := s.folder.fs.Create(path)
+	file, err := s.reserved.fs.Create(path)
 	if err != nil {
 		return path, err
 	}
@@ -47,8 +46,8 @@ func (c *change) addTable(fill func(table uint64, writer *sstable.Writer) error)
 	return table, err
 }
 
-func (s *Store) readTables(from, to uint64) (*pebble.Iterator, error) {
-	return s.db.NewIter(&pebble.IterOptions{LowerBound: tableKey.numbered(from), UpperBound: tableKey.numbered(to)})
+func (r reader) readTables(from, to uint64) (iterator, error) {
+	return newIterator(r.keys, tableKey.numbered(from), tableKey.numbered(to))
 }
 
 // dropTables ingests its range tombstone. If it went through the log, it would be flushed together

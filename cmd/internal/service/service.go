@@ -229,6 +229,9 @@ func (s *Service) Status() api.Status {
 			status.PendingSeconds = max(status.PendingSeconds, int(s.Engine().Now().Sub(c.Since).Seconds()))
 		}
 	}
+	if err := s.Engine().Store().Health(); err != nil {
+		status.Problem = stream.Classify(err).Message
+	}
 	if s.intake.Err() != nil {
 		status.Problem = "it is stopping"
 	}
