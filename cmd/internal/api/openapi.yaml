@@ -333,7 +333,7 @@ components:
         pending_changes: &pendingChanges
           type: array
           description: The withdrawals, erasures and removals that a target has not confirmed.
-          items: {type: object, properties: {sink: *text, table: *text, batch: *text, rows: *count, reason: *text, status: *text, since: *text}}
+          items: {type: object, properties: {sink: *text, table: *text, batch: *text, rows: *count, reason: *text, status: *text, since: *text, hidden: *flag}}
         pending_rows: *count
         pending_seconds: *count
     Receipt:

@@ -33,8 +33,9 @@ func showPending[Answer any](ctx context.Context, a *app, print func(Answer), re
 	return reportPending(pending, serving)
 }
 
-// reportPending fails unless the service or an unfinished load will apply every pending change.
+// reportPending fails unless the service or an unfinished load will apply every pending change that a dialler can see.
 func reportPending(pending []stream.PendingChange, serving bool) error {
+	pending = slices.DeleteFunc(slices.Clone(pending), func(c stream.PendingChange) bool { return c.Hidden })
 	if len(pending) == 0 {
 		return nil
 	}

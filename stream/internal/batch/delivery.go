@@ -54,6 +54,8 @@ type PendingChange struct {
 	// Status is that of the delivery, or [StatusSearching].
 	Status string    `json:"status"`
 	Since  time.Time `json:"since,omitzero"`
+	// Hidden is for a removal. It means that the rows have left the view, and only wait to be deleted.
+	Hidden bool `json:"hidden,omitempty"`
 }
 
 // A DeliveryState is what the state keeps about a delivery. The exact progress is in the target's ledger.

@@ -21,7 +21,7 @@ type pendingChange struct {
 	batch.PendingChange
 	running bool          // something in this process works on it, and is not paused
 	stalled time.Duration // for how long that has made no progress
-	hidden  bool          // it is a removal, and the rows have left the view
+
 }
 
 // showTask fills in what a running task says.
@@ -44,12 +44,12 @@ func (p *Dispatcher) pendingOf(r *batch.Record) (all []pendingChange) {
 			continue
 		}
 		shown := p.describe(r, d)
-		c := pendingChange{hidden: d.Hidden, PendingChange: batch.PendingChange{
-			Sink: shown.Sink, Table: shown.Table, Batch: r.ID(), Status: shown.Status, Reason: cmp.Or(shown.Error, shown.Waiting), Since: d.Since,
+		c := pendingChange{PendingChange: batch.PendingChange{
+			Sink: shown.Sink, Table: shown.Table, Batch: r.ID(), Status: shown.Status, Reason: cmp.Or(shown.Error, shown.Waiting), Since: d.Since, Hidden: d.Hidden,
 		}}
 		if running, _ := p.tasks.find(r.ID(), d.Key()); running != nil {
 			p.showTask(&c, running)
-			c.Reason, c.hidden = cmp.Or(d.Error, c.Reason), c.hidden || running.job.Progress().Hidden
+			c.Reason, c.Hidden = cmp.Or(d.Error, c.Reason), c.Hidden || running.job.Progress().Hidden
 		}
 		if d.Status == batch.StatusRemoving {
 			c.Rows = shown.Loaded - shown.Removed
@@ -100,7 +100,7 @@ func (p *Dispatcher) pending(wanted func(id string) bool, start bool) (all []pen
 			p.DispatchPending(tx, r)
 		}
 		for _, c := range p.pendingOf(r) {
-			if wanted(r.ID()) || c.Status == batch.StatusRemoving && !c.hidden {
+			if wanted(r.ID()) || c.Status == batch.StatusRemoving && !c.Hidden {
 				all = append(all, c)
 			}
 		}
@@ -149,7 +149,7 @@ func (p *Dispatcher) awaitPending(ctx context.Context, maxStall time.Duration, w
 	for {
 		ended := p.tasks.anyEnd()
 		left, readingFiles, err := p.pending(wanted, true)
-		moving := slices.ContainsFunc(left, func(c pendingChange) bool { return c.running && !c.hidden && (c.stalled == 0 || c.stalled < maxStall) })
+		moving := slices.ContainsFunc(left, func(c pendingChange) bool { return c.running && !c.Hidden && (c.stalled == 0 || c.stalled < maxStall) })
 		if err != nil || !moving && !readingFiles || ctx.Err() != nil {
 			return published(left), err
 		}

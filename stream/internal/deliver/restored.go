@@ -101,7 +101,7 @@ type LostLoad struct {
 	// Deliveries has one for each target that still has the load, and Unread names those whose people could not be read back.
 	Deliveries []*batch.DeliveryState
 	Unread     []string
-	Numbers    []uint64 // of its ok rows, in any order and with repeats
+	Numbers    []uint64 // of its released rows, in any order and with repeats
 }
 
 // A knownTable is a target, with the profile that says how its numbers are spelt.
@@ -222,9 +222,10 @@ func (f *lossFinder) compare(ctx context.Context, t knownTable) error {
 		return err
 	}
 	return f.read(ctx, t, sinks.Search{Loads: unknown}, func(row sinks.LoadedRow, number uint64) {
-		if row.OK {
+		if row.OK || route.Rows == output.RowsOK { // a withdrawn person may have been called first
 			f.lost[row.Load].Numbers = append(f.lost[row.Load].Numbers, number)
-		} else if hasDNDTag(row) {
+		}
+		if !row.OK && hasDNDTag(row) {
 			f.OptOuts = append(f.OptOuts, number)
 		}
 	})
@@ -238,7 +239,8 @@ func (f *lossFinder) addLost(t knownTable, id string, entry sinks.LedgerEntry) {
 	load := cmp.Or(f.lost[id], &LostLoad{ID: id, Batch: entry.Batch, Withdrawn: true, Profile: t.profile})
 	f.lost[id] = load
 	// The ledger does not have the batch's date. Its last change is no earlier than the release.
-	load.Day = max(load.Day, f.dispatcher.config.DayOf(entry.Changed))
+	config := f.dispatcher.config
+	load.Day = max(load.Day, min(config.DayOf(entry.Changed), config.Today()))
 	if !entry.Withdrawn {
 		d := batch.NewDeliveries([]settings.Route{t.route}, func(int) int { return entry.Loaded })[0]
 		d.Load, d.Status, d.Begun, d.Loaded = id, batch.StatusDone, true, entry.Loaded

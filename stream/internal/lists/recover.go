@@ -85,6 +85,9 @@ func (s *Service) readBack(ctx context.Context, done *Recovery) error {
 			}
 		}
 	}
+	if len(done.Batches) > 0 {
+		missing("the dates of the lost batches: their people count as contacted on the day of the load, so add any later date with sluice history import")
+	}
 	for _, rows := range loss.Erasures {
 		missing("whose erasure deleted %s: repeat it with sluice erase", rows)
 	}
