@@ -68,6 +68,19 @@ func TestOracleStatements(t *testing.T) {
 	must(mailbox.Announcements(t.Context(), "row_count"))
 	check(mailbox.Reply(t.Context(), "1", []Reply{{Status: "done"}}))
 	record(s, "oracle_sources.sql")
+
+	s = newSite(t, onFakeOracle)
+	s.table.Name = "calls"
+	l, a := withAmender(s.newList(3))
+	s.load(l)
+	s.fake.statements = nil
+	a.all = []Amendment{{Row: 1, Tags: "dnd"}, {Row: 2, Erased: true}, {Row: 3, Restored: true}}
+	s.finish(s.sink().Amend(t.Context(), l))
+	s.search(Search{Loads: []string{l.ID}, Phones: []string{phoneOf(1), phoneOf(2)}})
+	s.search(Search{Loads: []string{l.ID}, NotOK: true})
+	must(Loads(t.Context(), s.settings, l))
+	check(ScanView(t.Context(), s.settings, l, func(ViewPage) error { return nil }))
+	record(s, "oracle_opt_outs.sql")
 }
 
 // On a real Oracle this holds for whatever character set it has.

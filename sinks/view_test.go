@@ -348,3 +348,31 @@ func TestAUserNeedsTheGrantOnTheView(t *testing.T) {
 		}
 	})
 }
+
+func TestAScanAndACensusSeeWhatTheDiallerSees(t *testing.T) {
+	t.Parallel()
+	on(t, databases, func(s *site) {
+		l, removed := s.newList(20), s.newList(10)
+		s.load(l)
+		s.load(removed)
+		s.sql("UPDATE sluice_ledger SET phase = 'withdrawn' WHERE audit_load = '" + removed.ID + "'")
+		scan := func() map[string]ViewPage {
+			pages := map[string]ViewPage{}
+			check(ScanView(s.Context(), s.settings, l, func(page ViewPage) error { pages[page.Load] = page; return nil }))
+			return pages
+		}
+		if got := scan(); len(got) != 1 || len(got[l.ID].Rows) != 18 || !got[l.ID].Ready || got[l.ID].Phones[0] != phoneOf(int(got[l.ID].Rows[0])) {
+			s.Errorf("got %+v", got)
+		}
+		if got := must(TakeCensus(s.Context(), s.settings, l, []Amendment{{Row: 10, Restored: true}}, false)); !got.Exact || got.Shown != 18 || got.Unrestored != 1 {
+			s.Errorf("got %+v", got)
+		}
+		s.alter(viewAs("SELECT * FROM {t} WHERE audit_row > 2")...) // as many rows as are ok, but others
+		if got := scan()[removed.ID]; len(got.Rows) != 8 || got.Ready {
+			s.Errorf("got %+v", got)
+		}
+		if got := must(TakeCensus(s.Context(), s.settings, l, nil, false)); got.Exact || got.Shown != got.OK {
+			s.Errorf("got %+v", got)
+		}
+	})
+}

@@ -15,8 +15,8 @@ func (a *app) verifyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "verify",
 		Short: "Check the stored files, the state and the targets against each other",
-		Long: `Read every contact and stored file, and count each load's rows in its table. It changes
-nothing. If something is wrong, the exit status is 1.`,
+		Long: `Read every contact, every stored file and each table's view, and check that nobody on the DND
+list can be called. It changes nothing. If something is wrong, the exit status is 1.`,
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			if err := a.needState(); err != nil {
 				return err
@@ -30,11 +30,19 @@ nothing. If something is wrong, the exit status is 1.`,
 }
 
 func (a *app) printVerification(v stream.Verification) {
+	has := func(result string) bool {
+		return slices.ContainsFunc(v.Findings, func(f stream.Finding) bool { return f.Result == result })
+	}
 	verdict := "all agree"
-	if !v.OK {
+	switch {
+	case !v.OK:
 		verdict, a.status = "something is wrong", max(a.status, exitFailed)
-	} else if slices.ContainsFunc(v.Findings, func(f stream.Finding) bool { return f.Result == stream.FindingWarning }) {
+	case has(stream.FindingWarning) && has(stream.FindingSkipped):
+		verdict = "no damage found, but see the warnings, and not everything was checked"
+	case has(stream.FindingWarning):
 		verdict = "nothing is damaged, but see the warnings"
+	case has(stream.FindingSkipped):
+		verdict = "no damage found, but not everything was checked"
 	}
 	a.print(v, func() {
 		var rows [][]string

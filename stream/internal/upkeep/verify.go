@@ -99,12 +99,14 @@ func (s *Service) Verify(ctx context.Context, targets bool) (*Verification, erro
 	})
 	if err == nil && targets {
 		err = v.checkTargets(ctx, records)
+	} else if !targets {
+		v.report(FindingSkipped, "the targets", "--no-targets leaves them out")
 	}
 	slices.SortStableFunc(v.Findings, func(a, b Finding) int { return strings.Compare(a.Subject, b.Subject) })
 	return &v.Verification, err
 }
 
-// checkFile checks a stored file against its receipt. Each ok row must also have a contact, or that person could be called twice.
+// checkFile checks a stored file against its receipt, the DND list and the contacts.
 func (v *verifier) checkFile(ctx context.Context, b *repo.BatchFile) error {
 	reader, err := rules.NewListReader(b.Profile.Phone.Country)
 	if err != nil {
@@ -113,16 +115,12 @@ func (v *verifier) checkFile(ctx context.Context, b *repo.BatchFile) error {
 	if err := state.VerifyFile(b.Stored, b.Bytes); err != nil {
 		return err
 	}
-	var released []uint64
-	ok := 0
+	var okRows []callable
 	err = b.ScanVerdicts(ctx, func(verdicts repo.Verdicts) error {
 		numbers, err := reader.Read(verdicts.Columns[0])
 		for row, number := range numbers {
 			if verdicts.OK.Value(row) {
-				ok++
-				if rules.Fault(number) == "" {
-					released = append(released, number)
-				}
+				okRows = append(okRows, callable{verdicts.First + int64(row), number})
 			}
 		}
 		return err
@@ -130,15 +128,25 @@ func (v *verifier) checkFile(ctx context.Context, b *repo.BatchFile) error {
 	switch {
 	case err != nil:
 		return err
-	case b.Parquet.Rows != b.Receipt.Rows || ok != b.Receipt.OK:
-		return fmt.Errorf("its stored file has %d rows, of which %d are ok, and its receipt says %d and %d", b.Parquet.Rows, ok, b.Receipt.Rows, b.Receipt.OK)
-	case b.Held != nil || min(b.Day(), cell.DayOf(b.Receipt.Committed)) <= v.repo.Store.LastPurged():
+	case b.Parquet.Rows != b.Receipt.Rows || len(okRows) != b.Receipt.OK:
+		return fmt.Errorf("its stored file has %d rows, of which %d are ok, and its receipt says %d and %d", b.Parquet.Rows, len(okRows), b.Receipt.Rows, b.Receipt.OK)
+	case b.Held != nil:
 		return nil
 	}
-	slices.Sort(released)
-	released = slices.Compact(released)
+	if err := v.checkStoredOptOuts(b, okRows); err != nil {
+		return err
+	}
+	return v.checkContacts(b, okRows)
+}
+
+// checkContacts checks that each ok row has a contact. Without one, that person could be called twice.
+func (v *verifier) checkContacts(b *repo.BatchFile, okRows []callable) error {
+	if min(b.Day(), cell.DayOf(b.Receipt.Committed)) <= v.repo.Store.LastPurged() {
+		return nil
+	}
+	released := numbersOf(okRows)
 	missing := len(released)
-	err = v.repo.Store.EachContact(released, func(c state.Contact) bool { return c.Version == b.Stored.Version }, func(int, state.Contact) { missing-- })
+	err := v.repo.Store.EachContact(released, func(c state.Contact) bool { return c.Version == b.Stored.Version }, func(int, state.Contact) { missing-- })
 	if err == nil && missing != 0 && v.isUnchanged(b.Record) {
 		err = fmt.Errorf("%d of the numbers that it released have no contact", missing)
 	}
@@ -149,4 +157,14 @@ func (v *verifier) checkFile(ctx context.Context, b *repo.BatchFile) error {
 func (v *verifier) isUnchanged(r *batch.Record) bool {
 	now, found, err := v.repo.Store.Batch(r.Stored.ID)
 	return err != nil || found && bytes.Equal(now.Record, r.Stored.Record)
+}
+
+// overlay reads a batch's amendments. If the record is out of date, it returns none.
+func (v *verifier) overlay(r *batch.Record) (batch.Overlay, error) {
+	tx := v.repo.Begin()
+	defer tx.End()
+	if !v.isUnchanged(r) {
+		return batch.Overlay{}, nil
+	}
+	return v.repo.Overlay(r)
 }

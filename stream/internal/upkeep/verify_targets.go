@@ -11,10 +11,22 @@ import (
 	"sluice/sinks"
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/column"
-	"sluice/stream/internal/deliver"
 	"sluice/stream/internal/repo"
 	"sluice/stream/internal/settings"
 )
+
+// A usedTable is a table that the state has loaded, or that a profile names. After a restore, the second kind may have loads too.
+type usedTable struct {
+	route settings.Route
+	// finished has the deliveries with no work left, and begun says whether any delivery has begun.
+	finished []finishedDelivery
+	begun    bool
+}
+
+type finishedDelivery struct {
+	record *batch.Record
+	*batch.DeliveryState
+}
 
 // checkTargets sends one query at a time, and none to a sink that is paused.
 func (v *verifier) checkTargets(ctx context.Context, records []*batch.Record) error {
@@ -22,76 +34,124 @@ func (v *verifier) checkTargets(ctx context.Context, records []*batch.Record) er
 	if err != nil {
 		return err
 	}
-	known := map[string]bool{} // loads
+	byLoad := map[string]*batch.Record{}
 	for _, r := range records {
 		for _, d := range r.Deliveries {
-			known[d.Load] = true
+			if !d.Replaced { // its rows are those of another version
+				byLoad[d.Load] = r
+			}
 		}
 	}
-	asked, down := map[string]bool{}, map[string]bool{} // tables, and sinks
-	for _, r := range records {
-		for _, d := range r.Deliveries {
-			where := settings.Title(d.Target)
-			switch route, err := v.dispatcher.RouteOf(d); {
-			case down[d.Target.Sink], !d.Begun && !d.Open():
-			case d.Status == batch.StatusDone && d.Amending():
-				v.report(FindingWarning, "batch "+r.ID(), "%s lacks an opt-out or an erasure, so that person can be called: sluice batch deliver %s goes on", where, r.ID())
-			case d.Open():
-				v.report(FindingSkipped, "batch "+r.ID(), "its delivery to %s is still open", where)
-			case err != nil:
-				v.report(FindingFailed, where, "%v", err)
-			case !route.Address.IsDatabase():
-				v.report(FindingSkipped, "sink "+route.Sink, "only a database's rows can be counted")
-			case controls[route.Sink].PausedAt(v.config.Now()):
-				v.report(FindingSkipped, "sink "+route.Sink, "it is paused")
-			default:
-				others, err := v.checkDelivery(ctx, r, d, route, !asked[where])
-				asked[where], down[d.Target.Sink] = true, errors.Is(err, sinks.ErrUnreachable)
-				if err != nil && ctx.Err() == nil {
-					v.report(FindingFailed, where, "it cannot be checked: %v", err)
-				}
-				v.reportUnknownLoads(where, others, known)
-			}
+	down := map[string]bool{} // sinks
+	for _, t := range v.usedTables(records) {
+		switch sink := t.route.Sink; {
+		case !t.route.Address.IsDatabase():
+			v.report(FindingSkipped, "sink "+sink, "only a database's rows can be checked")
+		case controls[sink].PausedAt(v.config.Now()):
+			v.report(FindingSkipped, "sink "+sink, "it is paused")
+		case down[sink]:
+			v.report(FindingSkipped, t.route.String(), "its sink cannot be used now")
+		default:
+			err := v.checkTable(ctx, t, byLoad)
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-		}
-	}
-	// After a restore, a table may have loads although the state knows of none there.
-	routes, _, _ := settings.AllRoutes(v.config.Settings, "", "", "") // it fails only if there are no sinks
-	for _, route := range routes {
-		if where := route.String(); route.Table != "" && route.Address.IsDatabase() && !asked[where] && !down[route.Sink] && !controls[route.Sink].PausedAt(v.config.Now()) {
-			found, err := sinks.TakeCensus(ctx, route.SinkSettings, v.dispatcher.NewLoad(route, ""), nil, true)
-			down[route.Sink] = errors.Is(err, sinks.ErrUnreachable)
-			if err != nil {
-				v.report(FindingSkipped, where, "it cannot be asked for loads that this state does not know: %v", err)
+			down[sink] = errors.Is(err, sinks.ErrUnreachable) || errors.Is(err, sinks.ErrLogin)
+			if err != nil && t.begun {
+				v.report(FindingFailed, t.route.String(), "%v", err)
+			} else if err != nil {
+				v.report(FindingSkipped, t.route.String(), "it cannot be asked for loads that this state does not know: %v", err)
 			}
-			v.reportUnknownLoads(where, found.Others, known)
 		}
 	}
-	return ctx.Err()
+	return nil
 }
 
-// checkDelivery compares a delivery with its table. With others, it also returns the table's other loads.
-func (v *verifier) checkDelivery(ctx context.Context, r *batch.Record, d *batch.DeliveryState, route settings.Route, others bool) (map[string]sinks.Stranger, error) {
-	var amended []sinks.Amendment
-	if r.Amendments > 0 && d.Status == batch.StatusDone {
-		if b, _ := v.repo.OpenVersion(r.Stored); b != nil { // checkFile has reported a file that cannot be read
-			amended, _ = deliver.Amendments(ctx, b, d, 0)
-			b.Close()
+// usedTables also reports the deliveries that are still open, or whose sink is unknown.
+func (v *verifier) usedTables(records []*batch.Record) (tables []*usedTable) {
+	byName := map[string]*usedTable{}
+	use := func(route settings.Route) *usedTable {
+		if byName[route.String()] == nil {
+			byName[route.String()] = &usedTable{route: route}
+			tables = append(tables, byName[route.String()])
 		}
+		return byName[route.String()]
+	}
+	for _, r := range records {
+		for _, d := range r.Deliveries {
+			where := settings.Title(d.Target)
+			if d.Status == batch.StatusDone && d.Amending() {
+				v.report(FindingWarning, "batch "+r.ID(), "%s lacks an opt-out or an erasure, so that person can be called: sluice batch deliver %s goes on", where, r.ID())
+			} else if d.Open() {
+				v.report(FindingSkipped, "batch "+r.ID(), "its delivery to %s is still open", where)
+			}
+			if !d.Begun {
+				continue
+			}
+			route, err := v.dispatcher.RouteOf(d)
+			if err != nil {
+				v.report(FindingFailed, where, "%v", err)
+				continue
+			}
+			t := use(route)
+			t.begun = true
+			if !d.Open() {
+				t.finished = append(t.finished, finishedDelivery{r, d})
+			}
+		}
+	}
+	routes, _, _ := settings.AllRoutes(v.config.Settings, "", "", "") // it fails only if there are no sinks
+	for _, route := range routes {
+		if route.Table != "" && route.Address.IsDatabase() {
+			use(route)
+		}
+	}
+	return tables
+}
+
+func (v *verifier) checkTable(ctx context.Context, t *usedTable, byLoad map[string]*batch.Record) error {
+	viewErr := v.checkView(ctx, t.route, byLoad)
+	if viewErr != nil && !errors.Is(viewErr, sinks.ErrNoView) {
+		return viewErr
+	}
+	for _, d := range t.finished {
+		if err := v.checkDelivery(ctx, d.record, d.DeliveryState, t.route, viewErr == nil); err != nil {
+			return fmt.Errorf("it cannot be checked: %w", err)
+		}
+	}
+	loads, err := sinks.Loads(ctx, t.route.SinkSettings, v.dispatcher.NewLoad(t.route, ""))
+	if err != nil {
+		return fmt.Errorf("its ledger cannot be read: %w", err)
+	}
+	v.reportUnknownLoads(t.route.String(), loads, byLoad)
+	return viewErr
+}
+
+const recreateView = "create the view again as sluice sink ddl prints it"
+
+// checkDelivery compares a delivery with its table, its ledger row and, if there is one, its view.
+func (v *verifier) checkDelivery(ctx context.Context, r *batch.Record, d *batch.DeliveryState, route settings.Route, hasView bool) error {
+	var amended []sinks.Amendment
+	if d.Status == batch.StatusDone {
+		overlay, err := v.overlay(r)
+		if err != nil {
+			return err
+		}
+		amended = amendedRows(overlay)
 	}
 	load := v.dispatcher.NewLoad(route, r.ID())
 	load.ID = d.Load
-	found, err := sinks.TakeCensus(ctx, route.SinkSettings, load, amended, others)
+	found, err := sinks.TakeCensus(ctx, route.SinkSettings, load, amended, false)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	v.Deliveries++
 	problem, remedy := "", "find what changed it, and reload it with sluice batch deliver --again"
 	switch {
 	case d.Status == batch.StatusRemoved && found.Rows > 0:
 		problem, remedy = "still has "+repo.Plural(found.Rows, "row")+" of it after its removal", "delete those with audit_load "+d.Load
+	case d.Status == batch.StatusRemoved && found.Shown > 0:
+		problem, remedy = "still shows "+repo.Plural(found.Shown, "row")+" of it after its removal", recreateView
 	case d.Status == batch.StatusRemoved:
 	case found.Withdrawn:
 		problem, remedy = "had it taken back, by an undo or a replacement that this state does not know", "repeat that here, with sluice batch undo --contacts keep"
@@ -99,22 +159,26 @@ func (v *verifier) checkDelivery(ctx context.Context, r *batch.Record, d *batch.
 		problem = fmt.Sprintf("does not show it, as the ledger says %q", cmp.Or(found.Phase, "nothing"))
 	case found.Unamended > 0:
 		problem, remedy = "could still call "+repo.Plural(found.Unamended, "withdrawn or erased row"), "sluice batch deliver marks them again"
+	case found.Unrestored > 0:
+		problem, remedy = "has "+repo.Plural(found.Unrestored, "restored row")+" still marked as withdrawn", "sluice batch deliver marks them again"
 	case found.Rows == found.Loaded && found.Loaded < d.Loaded:
 		problem, remedy = "lacks "+repo.Plural(d.Loaded-found.Rows, "row")+" through erasures that this state does not know", "repeat them with sluice erase"
 	case found.Rows != d.Loaded || found.Loaded != d.Loaded:
 		problem = fmt.Sprintf("has %d of its rows. The ledger says %d, and the receipt %d", found.Rows, found.Loaded, d.Loaded)
+	case hasView && found.Rows > 0 && !found.Exact:
+		problem, remedy = fmt.Sprintf("has a view that shows %d of its rows instead of its %d ok rows", found.Shown, found.OK), recreateView
 	}
 	if problem != "" && v.isUnchanged(r) {
 		v.report(FindingFailed, "batch "+r.ID(), "%v %s: %s", route, problem, remedy)
 	}
-	return found.Others, nil
+	return nil
 }
 
 // reportUnknownLoads warns about loads that came after a backup was taken, or from another installation.
-func (v *verifier) reportUnknownLoads(where string, loads map[string]sinks.Stranger, known map[string]bool) {
+func (v *verifier) reportUnknownLoads(where string, loads map[string]sinks.LedgerEntry, known map[string]*batch.Record) {
 	var ids []string
 	for id, load := range loads {
-		if known[id] {
+		if known[id] != nil {
 			continue
 		}
 		// Read the record again, since the batch may have been committed meanwhile.
@@ -136,4 +200,19 @@ func (v *verifier) reportUnknownLoads(where string, loads map[string]sinks.Stran
 		v.report(FindingWarning, where, "it has %s that this state does not know, so their people could be called again, and no opt-out reaches them: bring them in with sluice history import. Their batches are %s",
 			repo.Plural(len(ids), "load"), column.List(ids))
 	}
+}
+
+// amendedRows returns how a table should have the amended rows. The rows that a delivery lacks do no harm there.
+func amendedRows(o batch.Overlay) (amended []sinks.Amendment) {
+	var rows []int64
+	for _, a := range o.List {
+		rows = append(rows, a.Rows...)
+	}
+	slices.Sort(rows)
+	for _, row := range slices.Compact(rows) {
+		if kind := o.KindOf(row); kind != batch.WithdrawnQuietly {
+			amended = append(amended, sinks.Amendment{Row: row, Erased: kind == batch.Erased, Restored: !isWithdrawn(kind)})
+		}
+	}
+	return amended
 }
