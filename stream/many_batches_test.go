@@ -1,6 +1,7 @@
 package stream_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -8,19 +9,14 @@ import (
 
 	"github.com/cockroachdb/pebble/vfs"
 
-	"sluice/sinks"
 	"sluice/state"
 	"sluice/stream"
 )
 
 // rigWithBatches has one real batch that is delivered, and after it copies of its record named b0, b1 and so on.
 func rigWithBatches(tb testing.TB, count int) *rig {
-	r := newRig(tb.TempDir(), vfs.NewMem())
+	r := newRig(tb.TempDir(), vfs.NewMem()).withTable()
 	tb.Cleanup(r.close)
-	sink, profile := sinks.DefaultSettings(), r.settings.Profiles["plain"]
-	sink.URL, profile.Deliver = "sqlite:"+r.path("crm.db"), []stream.Target{{Sink: "crm", Table: "calls"}}
-	r.settings.Sinks, r.settings.Profiles["plain"] = map[string]sinks.Settings{"crm": sink}, profile
-	r.configure()
 	deliver := func(id string) {
 		receipt := must(r.run(r.write("a.csv", "phone\n13800138000\n"), as("plain", id)))
 		check(r.Follow(tb.Context(), receipt, func(stream.Receipt) error { return nil }))
@@ -43,6 +39,8 @@ func frequentReads(r *rig) map[string]func() {
 		"LastReceipts": func() { must(r.LastReceipts(20)) },
 		"Receipt":      func() { must(r.Receipt("last")) },
 		"Sinks":        func() { must(r.Sinks()) },
+		"Pending":      func() { must(r.PendingChanges()) },
+		"Reconcile":    func() { check(r.Reconcile(context.Background())) },
 		"Changes":      func() { must(r.Changes(20)) },
 		"DDL":          func() { must(r.DDL(stream.TargetChoice{Profile: "plain"})) },
 	}
