@@ -12,13 +12,14 @@ const (
 
 // Numbers returns every usable number in a cell, in order. Punctuation, spaces or words may stand between them.
 func (r *ListReader) Numbers(text []byte) []uint64 {
-	numbers, _ := r.Split(text)
+	numbers, _ := r.Split(nil, text)
 	return numbers
 }
 
-// Split is [ListReader.Numbers]. It also reports whether the rest of the cell has enough digits to be a mistyped number.
-func (r *ListReader) Split(text []byte) (numbers []uint64, leftover bool) {
-	if number := r.country.readEntry(text); usable(number) {
+// Split is [ListReader.Numbers] with an area code, which may be empty, for the numbers that lack one.
+// It also reports whether the rest of the cell has enough digits to be a mistyped number.
+func (r *ListReader) Split(areaCode, text []byte) (numbers []uint64, leftover bool) {
+	if number := r.country.readInArea(areaCode, text); usable(number) {
 		return []uint64{number}, false
 	}
 	var textScratch [scratchSize]byte
@@ -31,11 +32,28 @@ func (r *ListReader) Split(text []byte) (numbers []uint64, leftover bool) {
 			size++
 		}
 		var unused int
-		numbers, unused = r.country.appendNumbers(numbers, folded, groups[:size])
+		numbers, unused = r.country.appendNumbers(numbers, areaCode, folded, groups[:size])
 		leftover = leftover || unused >= typoDigits
 		groups = groups[size:]
 	}
 	return numbers, leftover
+}
+
+// readInArea reads a number that may lack its area code. In some countries, a local number can also be read as a whole one.
+func (c country) readInArea(areaCode, text []byte) uint64 {
+	alone := c.readEntry(text)
+	if len(areaCode) == 0 {
+		return alone
+	}
+	var scratch [2][scratchSize]byte
+	d, _ := readDialled(scratch[0][:], text)
+	if len(d.digits) == 0 || d.international || usable(alone) && (c.plan == nil || d.digits[0] == '0') {
+		return alone
+	}
+	if joined := c.readEntry(append(append(append(scratch[1][:0], areaCode...), ' '), text...)); usable(joined) {
+		return joined
+	}
+	return alone
 }
 
 func foldText(folded, text []byte) []byte {
@@ -68,7 +86,7 @@ func appendGroups(groups []digitGroup, text []byte) []digitGroup {
 		}
 		if c-'0' > 9 {
 			afterSlash = c == '/' && joined || c == ' ' && afterSlash
-			joined = joined && (c == ' ' || c == '-' || c == '.' || c == '(' || c == ')')
+			joined = joined && joinsDigits(c)
 			at++
 			continue
 		}
@@ -82,6 +100,8 @@ func appendGroups(groups []digitGroup, text []byte) []digitGroup {
 	}
 	return groups
 }
+
+func joinsDigits(c byte) bool { return c == ' ' || c == '-' || c == '.' || c == '(' || c == ')' }
 
 func leadingDigits(text []byte) (count int) {
 	for count < len(text) && text[count]-'0' <= 9 {
@@ -118,7 +138,7 @@ type reading struct {
 
 // appendNumbers reads groups that are joined, and returns how many of their digits are in no number. A space or
 // a dash may stand inside a number or between two. So it takes the reading that uses most digits, in the fewest numbers.
-func (c country) appendNumbers(numbers []uint64, text []byte, groups []digitGroup) (_ []uint64, unused int) {
+func (c country) appendNumbers(numbers []uint64, areaCode, text []byte, groups []digitGroup) (_ []uint64, unused int) {
 	var scratch [8]reading
 	best := append(scratch[:0], make([]reading, len(groups)+1)...)
 	for i := len(groups) - 1; i >= 0; i-- {
@@ -130,7 +150,7 @@ func (c country) appendNumbers(numbers []uint64, text []byte, groups []digitGrou
 				continue
 			}
 			piece := text[groups[i].start:groups[end].end]
-			number := c.readEntry(piece)
+			number := c.readInArea(areaCode, piece)
 			if !usable(number) && end == 0 && groups[0].afterSlash && len(numbers) > 0 {
 				number = inSameArea(numbers[len(numbers)-1], piece)
 			}

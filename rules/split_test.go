@@ -39,7 +39,7 @@ func TestEveryNumberInACell(t *testing.T) {
 		cases = append(cases, [3]string{"CN", "13800000001" + separator + "13800000002", both})
 	}
 	for _, c := range cases {
-		numbers, leftover := must(NewListReader(c[0])).Split([]byte(c[1]))
+		numbers, leftover := must(NewListReader(c[0])).Split(nil, []byte(c[1]))
 		var got []string
 		for _, number := range numbers {
 			got = append(got, E164(number))
@@ -49,6 +49,42 @@ func TestEveryNumberInACell(t *testing.T) {
 		}
 		if strings.Join(got, " ") != c[2] {
 			t.Errorf("%s %q: got %q, want %q", c[0], c[1], got, c[2])
+		}
+	}
+}
+
+func TestAnAreaCodeFromAnotherCell(t *testing.T) {
+	for _, c := range [][4]string{
+		{"US", "202", "5550143", "[12025550143]"},
+		{"US", "202", "555-0143 or 555-0144", "[12025550143 12025550144]"},
+		{"US", "202", "415 555 2671", "[14155552671]"},
+		{"CN", "310", "2345678-1", "[863102345678]"},
+		{"CN", "0310", "138 0013 8000", "[8613800138000]"},
+		{"CN", "0310", "010-62345678", "[861062345678]"},
+		{"CN", "0755", "2345678", "[]"},
+		{"DE", "030", "12345678", "[493012345678]"},
+		{"DE", "030", "0171 2345678", "[491712345678]"},
+	} {
+		if got, _ := must(NewListReader(c[0])).Split([]byte(c[1]), []byte(c[2])); fmt.Sprint(got) != c[3] {
+			t.Errorf("%q: got %d", c, got)
+		}
+	}
+}
+
+func TestMentionsAreNotCodes(t *testing.T) {
+	for _, c := range [][3]string{
+		{"CN", "13800000001", "[8613800000001]"},
+		{"CN", "家里 010-62345678，妻子１３８０００００００１", "[861062345678 8613800000001]"},
+		{"CN", "2026-06-30 call 138 0000 0001", "[8613800000001]"},
+		{"CN", "+44 20 7946 0958", "[442079460958]"},
+		{"CN", "C1000000001", "[]"},
+		{"CN", "2026-06-30T04:00:00.1234567Z", "[]"},
+		{"CN", "9f13800000001ab4c0de9f12", "[]"},
+		{"US", "2025550143", "[12025550143]"},
+		{"US", "1000000001", "[]"},
+	} {
+		if got := must(NewListReader(c[0])).Mentions([]byte(c[1])); fmt.Sprint(got) != c[2] {
+			t.Errorf("%q: got %d", c, got)
 		}
 	}
 }

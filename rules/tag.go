@@ -23,7 +23,7 @@ const (
 )
 
 var tagNames = [tagCount]string{
-	"missing", "digits", "length", "prefix", "landline",
+	TagMissing, "digits", "length", "prefix", "landline",
 	"region_unknown", "region", TagDuplicate, TagDND, TagRecent,
 }
 
@@ -37,6 +37,7 @@ func Tags() []string { return slices.Clone(tagNames[:]) }
 
 // The names of some tags. TagErased marks a row that was erased later, so no audit gives it.
 const (
+	TagMissing   = "missing"
 	TagDuplicate = "duplicate"
 	TagDND       = "dnd"
 	TagRecent    = "recent"

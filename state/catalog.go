@@ -33,13 +33,14 @@ type catalog struct {
 }
 
 // A list is a set of segments that may be merged with each other: the DND
-// changes, or the contacts of one period. Periods keep a look-up from reading
+// entries, their listings, or the contacts of one period. Periods keep a look-up from reading
 // far outside its window.
 type list int64
 
 const (
-	dndList    list = -1 << 31
-	periodBits      = 5 // 32 days
+	dndList     list = -1 << 31
+	listingList list = dndList + 1
+	periodBits       = 5 // 32 days
 )
 
 func contactList(day arrow.Date32) list { return list(day >> periodBits) }

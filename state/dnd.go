@@ -27,6 +27,12 @@ type DNDChange struct {
 	Reasons map[uint64]string `json:"reasons,omitempty"`
 	// Erase is a number in Groups whose earlier changes and reasons are deleted, or zero for none.
 	Erase uint64 `json:"erase,omitempty"`
+
+	// Listings say who asked for which day. If the change has Listings or an Import, Groups must be the entries
+	// that follow from the listings in force. Otherwise each entry replaces its number's listings.
+	Listings []ListingGroup `json:"listings,omitempty"`
+	// Import is the import that this change is. If it is Undone, the change ends that import's listings.
+	Import *DNDImport `json:"import,omitempty"`
 }
 
 // A DNDGroup lists numbers up to and including a day. [NotListed] removes them.
@@ -42,12 +48,21 @@ type DNDEntry struct {
 	Reason string
 	Time   time.Time
 	Seq    uint64
+	DNDOrigin
+}
+
+// A DNDOrigin names the import that a change belongs to. It is zero for other changes.
+type DNDOrigin struct {
+	Import string `json:"import,omitempty"`
+	Source string `json:"source,omitempty"`
+	Undo   bool   `json:"undo,omitempty"` // the change took the import back
 }
 
 type dndRecord struct {
 	Time         time.Time `json:"time"`
 	Reason       string    `json:"reason,omitempty"`
 	ReasonsTable *uint64   `json:"reasons_table,omitempty"` // maps a number to its own reason
+	DNDOrigin
 }
 
 // DNDEntries returns how many numbers are on the list, expired entries included.
@@ -96,59 +111,71 @@ func (s *Store) dndUntil(numbers []uint64) ([]arrow.Date32, error) {
 func (s *Store) DNDHistory(number uint64) ([]DNDEntry, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	var history []DNDEntry
-	var searches []search
-	for _, g := range s.catalog.dndSegments() {
-		searches = append(searches, search{g, func(_, group int) {
-			history = append(history, DNDEntry{Number: number, Until: g.groups[group].Day, Seq: g.groups[group].Version})
-		}})
+	history, err := s.historyIn(s.catalog.dndSegments(), number)
+	if err != nil {
+		return nil, err
 	}
-	err := s.lookUp([]uint64{number}, searches)
-	slices.SortFunc(history, func(a, b DNDEntry) int { return cmp.Compare(a.Seq, b.Seq) })
-	records := map[uint64]dndRecord{}
-	for i := range history {
-		err = errors.Join(err, s.describe(&history[i], records))
-	}
-	return history, err
+	return s.describeAll(number, history)
 }
 
-// EachDNDEntry visits the list in the order of its numbers. It shows the list as it was at the call, and holds up no commit.
+func (s *Store) describeAll(number uint64, listings []Listing) (entries []DNDEntry, err error) {
+	records := map[uint64]dndRecord{}
+	for i, l := range listings {
+		entries = append(entries, DNDEntry{Number: number, Until: l.Until, Seq: l.Seq})
+		err = errors.Join(err, s.describe(&entries[i], records))
+	}
+	return entries, err
+}
+
+// EachDNDEntry visits the list in the order of its numbers. Each entry has the time and the reason of its
+// [Longest] listing. It shows the list as it was at the call, and holds up no commit.
 func (s *Store) EachDNDEntry(visit func(DNDEntry) error) error {
 	v, err := s.newView()
 	if err != nil {
 		return err
 	}
 	defer v.close()
-	segments := v.catalog.dndSegments()
-	var groups []entryGroup
-	for _, g := range segments {
-		groups = append(groups, g.groups...)
-	}
-	var latest DNDEntry
-	records := map[uint64]dndRecord{}
+	segments := v.catalog.dndAndListingSegments()
+	listings, records := listingsOf(segments), map[uint64]dndRecord{}
+	var current uint64
+	var history, inForce []Listing
 	emit := func() error {
-		if latest.Until == NotListed {
+		slices.SortFunc(history, bySeq)
+		inForce = AppendInForce(inForce[:0], history)
+		longest := Longest(inForce)
+		if longest.Until != latestEntry(history) {
+			return damagef("an entry of the DND list differs from its listings")
+		} else if longest.Until == NotListed {
 			return nil
 		}
-		if err := v.describe(&latest, records); err != nil {
+		entry := DNDEntry{Number: current, Until: longest.Until, Seq: longest.Seq}
+		if err := v.describe(&entry, records); err != nil {
 			return err
 		}
-		return visit(latest)
+		return visit(entry)
 	}
 	err = v.walkSegments(segments, func(number uint64, group int32) (err error) {
-		if number != latest.Number {
+		if number != current {
 			err = emit()
-			latest = DNDEntry{}
+			current, history = number, history[:0]
 		}
-		if c := groups[group]; c.Version > latest.Seq {
-			latest = DNDEntry{Number: number, Until: c.Day, Seq: c.Version}
-		}
+		history = append(history, listings[group])
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	return emit()
+}
+
+// latestEntry returns the day that an audit sees.
+func latestEntry(history []Listing) arrow.Date32 {
+	for _, l := range slices.Backward(history) {
+		if l.Kind == ListingSet || l.Kind == derivedEntry {
+			return l.Until
+		}
+	}
+	return NotListed
 }
 
 // describe adds an entry's time and reason. records caches the changes that were already read.
@@ -161,7 +188,7 @@ func (r reader) describe(entry *DNDEntry, records map[uint64]dndRecord) error {
 		}
 		record, records[entry.Seq] = read, read
 	}
-	entry.Time, entry.Reason = record.Time, record.Reason
+	entry.Time, entry.Reason, entry.DNDOrigin = record.Time, record.Reason, record.DNDOrigin
 	if record.ReasonsTable == nil {
 		return nil
 	}
@@ -178,10 +205,40 @@ func (c *change) changeDND(d DNDChange, at time.Time) error {
 			return err
 		}
 	}
-	releases := make([]Release, len(d.Groups))
+	record, kind := dndRecord{Time: at, Reason: d.Reason}, ListingSet
+	if d.Import != nil || len(d.Listings) > 0 {
+		kind = derivedEntry
+	}
+	if d.Import != nil {
+		record.DNDOrigin = DNDOrigin{d.Import.ID, d.Import.Source, d.Import.Undone}
+		if err := c.putImport(*d.Import); err != nil {
+			return err
+		}
+	}
+	if len(d.Groups) == 0 && len(d.Listings) == 0 {
+		return nil // no number leads to its reason, so no erasure could delete that
+	}
+	if err := c.addListings(record.Source, d.Listings); err != nil {
+		return err
+	}
+	if err := c.addEntries(kind, d.Groups); err != nil {
+		return err
+	}
+	if len(d.Reasons) > 0 {
+		table, err := c.addReasons(d.Reasons)
+		if err != nil {
+			return err
+		}
+		record.ReasonsTable = &table
+	}
+	return setJSON(c.write, dndChangeKey.numbered(c.next.Seq), record)
+}
+
+func (c *change) addEntries(kind ListingKind, groups []DNDGroup) error {
+	releases := make([]Release, len(groups))
 	var listed, removed []uint64
-	for i, g := range d.Groups {
-		releases[i] = Release{Contact{Version: c.next.Seq, Day: g.Until}, g.Numbers}
+	for i, g := range groups {
+		releases[i] = Release{Contact{Version: c.next.Seq, Day: g.Until, Outcome: Outcome(kind)}, g.Numbers}
 		if g.Until == NotListed {
 			removed = append(removed, g.Numbers...)
 		} else {
@@ -203,15 +260,7 @@ func (c *change) changeDND(d DNDChange, at time.Time) error {
 			c.next.DNDEntries--
 		}
 	}
-	record := dndRecord{Time: at, Reason: d.Reason}
-	if len(d.Reasons) > 0 {
-		table, err := c.addReasons(d.Reasons)
-		record.ReasonsTable = &table
-		if err != nil {
-			return err
-		}
-	}
-	return setJSON(c.write, dndChangeKey.numbered(c.next.Seq), record)
+	return nil
 }
 
 func (c *change) addReasons(reasons map[uint64]string) (uint64, error) {

@@ -1,28 +1,32 @@
 package state
 
-import "errors"
+import (
+	"errors"
+	"slices"
+)
 
-// eraseDND drops a number's changes, and any reason that no other number shares.
+// eraseDND drops a number's entries and listings, and any reason that no other number shares.
 func (c *change) eraseDND(number uint64) error {
-	history, err := c.store.DNDHistory(number)
+	history, err := c.store.historyIn(c.store.catalog.dndAndListingSegments(), number)
 	if err == nil {
-		err = c.forgetIn(c.next.dndSegments(), Forget{Numbers: []uint64{number}})
+		err = c.forgetIn(c.next.dndAndListingSegments(), Forget{Numbers: []uint64{number}})
 	}
 	if err != nil {
 		return err
 	}
 	others := map[uint64]int{}
-	for _, g := range c.next.dndSegments() {
+	for _, g := range c.next.dndAndListingSegments() {
 		for _, co := range g.groups {
 			others[co.Version] += co.entries
 		}
 	}
-	return each(history, func(entry DNDEntry) error { return c.eraseReason(entry, others[entry.Seq] > 0) })
+	changes := slices.CompactFunc(history, func(a, b Listing) bool { return a.Seq == b.Seq })
+	return each(changes, func(l Listing) error { return c.eraseReason(number, l.Seq, others[l.Seq] > 0) })
 }
 
-func (c *change) eraseReason(entry DNDEntry, shared bool) error {
+func (c *change) eraseReason(number, seq uint64, shared bool) error {
 	var record dndRecord
-	key := dndChangeKey.numbered(entry.Seq)
+	key := dndChangeKey.numbered(seq)
 	if _, err := getJSON(c.store.db, key, &record); err != nil {
 		return err
 	}
@@ -32,7 +36,7 @@ func (c *change) eraseReason(entry DNDEntry, shared bool) error {
 			reasons[entryNumber(key)] = string(reason)
 			return nil
 		})
-		delete(reasons, entry.Number)
+		delete(reasons, number)
 		if err == nil && shared {
 			*record.ReasonsTable, err = c.addReasons(reasons)
 		}

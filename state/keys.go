@@ -14,6 +14,7 @@ const (
 	orderKey      keyKind = 'v' // + version and id: nothing. It lists the batches in the order of their commits
 	openKey       keyKind = 'o' // the same, for the batches that are open
 	dndChangeKey  keyKind = 'd' // + seq: a dndRecord, as JSON
+	dndImportKey  keyKind = 'i' // + seq: a DNDImport, as JSON
 	refusalKey    keyKind = 'r' // + delivery, a zero and the row: why a database refused it
 	sinkKey       keyKind = 'k' // + name: a sink's record
 	noteKey       keyKind = 'n' // + key: a note's record

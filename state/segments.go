@@ -102,10 +102,14 @@ func (c catalog) inOrder() []*segment {
 	return slices.SortedFunc(maps.Values(c.segments), func(a, b *segment) int { return cmp.Compare(a.table, b.table) })
 }
 
-func (c catalog) dndSegments() []*segment {
-	return slices.DeleteFunc(c.inOrder(), func(g *segment) bool { return g.list != dndList })
+func (c catalog) segmentsOf(lists ...list) []*segment {
+	return slices.DeleteFunc(c.inOrder(), func(g *segment) bool { return !slices.Contains(lists, g.list) })
 }
 
+func (c catalog) dndSegments() []*segment { return c.segmentsOf(dndList) }
+
+func (c catalog) dndAndListingSegments() []*segment { return c.segmentsOf(dndList, listingList) }
+
 func (c catalog) contactSegments() []*segment {
-	return slices.DeleteFunc(c.inOrder(), func(g *segment) bool { return g.list == dndList })
+	return slices.DeleteFunc(c.inOrder(), func(g *segment) bool { return g.list == dndList || g.list == listingList })
 }

@@ -91,7 +91,7 @@ func TestStoreAgreesWithMaps(t *testing.T) {
 					if number%50 == 0 {
 						change.Reasons[number] = "own"
 					}
-					m.dnd[number] = DNDEntry{number, g.Until, cmp.Or(change.Reasons[number], "list"), at, seq}
+					m.dnd[number] = DNDEntry{number, g.Until, cmp.Or(change.Reasons[number], "list"), at, seq, DNDOrigin{}}
 				}
 				maps.DeleteFunc(m.dnd, func(_ uint64, e DNDEntry) bool { return e.Until == NotListed })
 				apply(t, s, Delta{Time: at, DND: &change})

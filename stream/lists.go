@@ -11,7 +11,7 @@ import (
 type (
 	// List is a file of numbers.
 	List = lists.List
-	// DNDOptions have the reason and the last day of new entries.
+	// DNDOptions have the reason and the last day of new entries, and say how to import a list.
 	DNDOptions = lists.DNDOptions
 	// HistoryOptions say when earlier calls were made, and for which profile.
 	HistoryOptions = lists.HistoryOptions
@@ -34,6 +34,9 @@ const (
 	FaultUntil    = lists.FaultUntil      // its last day cannot be read, so it is listed with no end
 	FaultOutcome  = lists.FaultOutcome    // the profile does not know its outcome
 	FaultStranger = lists.FaultNotInBatch // the batch did not release it
+
+	FaultElsewhere = lists.FaultElsewhere // it is not in a phone column, so it was not listed
+	FaultWhen      = lists.FaultWhen      // its flag says yes in other words than the option When, so it was not listed
 )
 
 // AddDND lists numbers, and withdraws them from every batch that released them. It never shortens an entry.
@@ -47,9 +50,15 @@ func (e *Engine) RemoveDND(ctx context.Context, numbers []string, options DNDOpt
 	return e.lists.RemoveDND(ctx, numbers, options)
 }
 
-// ImportDND is [Engine.AddDND] for a list, which may have the columns reason and until.
+// ImportDND is [Engine.AddDND] for every number in the phone columns of a list. The tally has the import's id.
 func (e *Engine) ImportDND(ctx context.Context, list List, options DNDOptions) (*Tally, error) {
 	return e.lists.ImportDND(ctx, list, options)
+}
+
+// UndoDND takes back one import, by its id. A number stays listed if anyone else has listed it.
+// Otherwise the rows that the import withdrew are ok again. It uses the options' Reason, DryRun and NoWithdraw.
+func (e *Engine) UndoDND(ctx context.Context, id string, options DNDOptions) (*Tally, error) {
+	return e.lists.UndoDND(ctx, id, options)
 }
 
 // ExportDND writes the list in a form that [Engine.ImportDND] reads back. The extension of name gives the format.

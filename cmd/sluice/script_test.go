@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"testing"
 	"time"
@@ -61,6 +62,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "generate": generate, "damage": damage, "sql": sqlCommand, "down": down, "nowhere": nowhere, "written": written,
+			"capture": capture,
 		},
 	})
 }
@@ -74,6 +76,15 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 	if bytes.Contains([]byte(ts.ReadFile("stderr")), []byte("goroutine ")) {
 		ts.Fatalf("there is a stack trace")
 	}
+}
+
+// capture NAME PATTERN sets a variable to the first match in the last command's output.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	found := regexp.MustCompile(args[1]).FindString(ts.ReadFile("stdout"))
+	if found == "" {
+		ts.Fatalf("the output has no %s", args[1])
+	}
+	ts.Setenv(args[0], found)
 }
 
 // generate FILE ROWS writes a batch as Parquet.

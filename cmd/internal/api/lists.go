@@ -25,8 +25,30 @@ func removeDND(c call, request dndRequest) (any, error) {
 	return c.engine.RemoveDND(c.Context(), request.Numbers, request.DNDOptions)
 }
 
+// undoDNDRequest is the body of the route that undoes an import.
+type undoDNDRequest struct {
+	Import     string `json:"import"`
+	Reason     string `json:"reason,omitempty"`
+	DryRun     bool   `json:"dry_run,omitempty"`
+	NoWithdraw bool   `json:"no_withdraw,omitempty"`
+}
+
+func undoDND(c call, request undoDNDRequest) (any, error) {
+	return c.engine.UndoDND(c.Context(), request.Import, stream.DNDOptions{Reason: request.Reason, DryRun: request.DryRun, NoWithdraw: request.NoWithdraw})
+}
+
+const importParameters = "name reason until when until_column reason_column area_column ignore_columns source sync confirm dry_run no_withdraw "
+
+func importFields(o *stream.DNDOptions) parameters {
+	return parameters{
+		"reason": &o.Reason, "until": &o.Until, "when": &o.When, "until_column": &o.UntilColumn, "reason_column": &o.ReasonColumn,
+		"area_column": &o.AreaColumn, "ignore_columns": &o.IgnoreColumns, "source": &o.Source,
+	}
+}
+
 func importDND(c call) (any, error) {
-	options := stream.DNDOptions{Reason: c.query.Get("reason"), Until: c.query.Get("until"), DryRun: c.isOn("dry_run"), NoWithdraw: c.isOn("no_withdraw")}
+	options := stream.DNDOptions{Sync: c.isOn("sync"), Confirm: c.isOn("confirm"), DryRun: c.isOn("dry_run"), NoWithdraw: c.isOn("no_withdraw")}
+	importFields(&options).read(c.query)
 	return c.engine.ImportDND(c.Context(), c.list(), options)
 }
 
@@ -65,9 +87,19 @@ func (c *Client) RemoveDND(ctx context.Context, numbers []string, options stream
 
 // ImportDND calls [stream.Engine.ImportDND].
 func (c *Client) ImportDND(ctx context.Context, list stream.List, o stream.DNDOptions) (stream.Tally, error) {
-	return c.importList(ctx, "/v1/dnd/import", list, url.Values{
-		"reason": {o.Reason}, "until": {o.Until}, "dry_run": {strconv.FormatBool(o.DryRun)}, "no_withdraw": {strconv.FormatBool(o.NoWithdraw)},
-	})
+	query := url.Values{}
+	importFields(&o).addTo(query)
+	for name, on := range map[string]bool{"sync": o.Sync, "confirm": o.Confirm, "dry_run": o.DryRun, "no_withdraw": o.NoWithdraw} {
+		if on {
+			query.Set(name, "true")
+		}
+	}
+	return c.importList(ctx, "/v1/dnd/import", list, query)
+}
+
+// UndoDND calls [stream.Engine.UndoDND].
+func (c *Client) UndoDND(ctx context.Context, id string, o stream.DNDOptions) (stream.Tally, error) {
+	return ask[stream.Tally](ctx, c, post("/v1/dnd/undo", undoDNDRequest{id, o.Reason, o.DryRun, o.NoWithdraw}))
 }
 
 // ExportDND calls [stream.Engine.ExportDND].

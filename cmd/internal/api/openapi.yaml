@@ -212,8 +212,20 @@ paths:
       summary: sluice dnd import
       parameters:
         [*name, {name: reason, in: query, schema: *text}, {name: until, in: query, schema: *day}, *dryRun, &noWithdraw {name: no_withdraw, in: query, schema: *flag},
+         {name: when, in: query, description: "Only these rows, as in opt_out=Y,yes", schema: *text},
+         {name: until_column, in: query, schema: *text}, {name: reason_column, in: query, schema: *text}, {name: area_column, in: query, schema: *text},
+         {name: ignore_columns, in: query, description: Comma-separated, schema: *text},
+         {name: source, in: query, schema: *text}, {name: sync, in: query, description: "The file is the source's whole list", schema: *flag},
+         {name: confirm, in: query, description: "Let a sync end over a fifth of the source's list, or end any of it although the file has problems", schema: *flag},
          *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
       requestBody: &list {required: true, content: {application/octet-stream: *bytes}}
+      responses: *tallyAnswer
+  /v1/dnd/undo:
+    post:
+      summary: sluice dnd undo
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [import], properties: {import: *text, reason: *text, dry_run: *flag, no_withdraw: *flag}}}}
       responses: *tallyAnswer
   /v1/history/import:
     post:
@@ -423,9 +435,15 @@ components:
     Tally:
       type: object
       properties:
+        import: *text
         new: *count
         extended: *count
         removed: *count
+        shortened: *count
+        ended: *count
+        not_ended: *count
+        kept: *count
+        restored: *count
         contacted: *count
         freed: *count
         withdrawn: *count
@@ -435,8 +453,14 @@ components:
         unreachable: *texts
         known: *count
         unusable: *count
+        skipped: *count
+        expired: *count
+        phone_columns: *texts
+        unused_columns: *texts
         problems: {type: array, items: {type: object, properties: {row: *count, value: *text, fault: *text}}}
         undecided: *flag
+        needs_confirm: *flag
+        already_undone: *flag
         needs_date_order: *flag
         dry_run: *flag
         dnd_entries: *count
@@ -446,8 +470,9 @@ components:
       properties:
         number: *text
         today: *day
-        dnd: &entry {type: object, nullable: true, properties: {removed: *flag, reason: *text, until: *day, time: *time, by: *text}}
+        dnd: &entry {type: object, nullable: true, properties: {removed: *flag, reason: *text, until: *day, time: *time, by: *text, import: *text, source: *text, undo: *flag}}
         dnd_changes: {type: array, items: *entry}
+        listed_by: {type: array, items: *entry}
         contacts: {type: array, items: {type: object, properties: {batch: *text, profile: *text, date: *day, outcome: {type: string, enum: [reached, unreached]}}}}
         free: {type: array, items: {type: object, properties: {profile: *text, date: {type: string, nullable: true}}}}
         rows:

@@ -19,7 +19,7 @@ const (
 
 // The query parameters that are not text. [checkValue] checks them before a route runs.
 var (
-	switchParameters = []string{"accept_loss", "again", "dry_run", "no_targets", "no_withdraw", "quick", "raw", "replace", "wait"}
+	switchParameters = []string{"accept_loss", "again", "confirm", "dry_run", "no_targets", "no_withdraw", "quick", "raw", "replace", "sync", "wait"}
 	countParameters  = []string{"after", "last", "limit"}
 )
 

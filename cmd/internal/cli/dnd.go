@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -11,7 +12,7 @@ import (
 )
 
 func (a *app) dndCommand() *cobra.Command {
-	return group("dnd", "Manage the do-not-disturb list", a.dndAddCommand(), a.dndRemoveCommand(), a.dndImportCommand(), a.dndExportCommand())
+	return group("dnd", "Manage the do-not-disturb list", a.dndAddCommand(), a.dndRemoveCommand(), a.dndImportCommand(), a.dndUndoCommand(), a.dndExportCommand())
 }
 
 func addDNDFlags(command *cobra.Command, options *stream.DNDOptions) {
@@ -62,10 +63,13 @@ func (a *app) dndImportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Put the numbers of a file on the list",
-		Long: `Put the numbers of a file on the list. If the file has a reason or until column,
-its values override the flags. Entries that cannot be read are shown, the rest
-are added, and the exit status is 4.`,
-		Example: `  sluice dnd import opt-outs.csv --reason "hotline, June"`,
+		Long: `Put every number in a file's phone columns on the list. If the file has a reason
+or until column, its values override the flags. Entries that cannot be read are
+shown, the rest are added, and the exit status is 4. The answer has the import's
+id, which dnd undo takes.`,
+		Example: `  sluice dnd import opt-outs.csv --reason "hotline, June"
+  sluice dnd import customers.csv --when opt_out=Y
+  sluice dnd import registry.csv --source registry --sync`,
 		Run: a.action(func(ctx context.Context, args []string) error {
 			return a.importList(ctx, args[0], a.printTally, func(client *api.Client, list stream.List) (stream.Tally, error) {
 				return client.ImportDND(ctx, list, options)
@@ -76,6 +80,47 @@ are added, and the exit status is 4.`,
 	addUntilFlag(command, &options)
 	a.addWithdrawFlags(command, &options.NoWithdraw)
 	a.addReadingFlags(command)
+	flags := command.Flags()
+	flags.Lookup("phone-column").Usage = "the `COLUMNS` with the numbers, with commas (default: all that are named like phone columns)"
+	flags.Var((*singleValue)(&options.When), "when", "list only the rows with `COLUMN=VALUE`, or with one of several values: opt_out=Y,yes")
+	flags.StringVar(&options.UntilColumn, "until-column", "", "the `COLUMN` with each row's last day (default: found by its name)")
+	flags.StringVar(&options.ReasonColumn, "reason-column", "", "the `COLUMN` with each row's reason (default: found by its name)")
+	flags.StringVar(&options.AreaColumn, "area-column", "", "the `COLUMN` with the area code of the numbers that lack one")
+	flags.StringVar(&options.IgnoreColumns, "ignore-columns", "", "the `COLUMNS` to pass over, with commas, such as an agent's phone")
+	flags.StringVar(&options.Source, "source", "", "the `NAME` of whoever the file comes from")
+	flags.BoolVar(&options.Sync, "sync", false, "the file is the source's whole list: end what it listed before and now lacks")
+	flags.BoolVar(&options.Confirm, "confirm", false, "let --sync end over a fifth of the source's list, or end any although the file has problems")
+	return command
+}
+
+// A singleValue is a text flag that must not be repeated, since the last value would silently replace the others.
+type singleValue string
+
+func (v *singleValue) String() string { return string(*v) }
+func (v *singleValue) Type() string   { return "string" }
+
+func (v *singleValue) Set(text string) error {
+	if *v != "" {
+		return errors.New("it can be given only once: put commas between the values")
+	}
+	*v = singleValue(text)
+	return nil
+}
+
+func (a *app) dndUndoCommand() *cobra.Command {
+	var options stream.DNDOptions
+	command := &cobra.Command{
+		Use:   "undo IMPORT",
+		Short: "Take back one import",
+		Long: `Take back one import, by the id in its answer or in sluice log. A number stays on the
+list if anyone else has listed it. Otherwise the rows that the import withdrew are ok again.`,
+		Example: `  sluice dnd undo dnd-17-kqx --reason "the wrong file" --dry-run`,
+		Run: a.action(func(ctx context.Context, args []string) error {
+			return a.changeList(ctx, a.printUndo, func(client *api.Client) (stream.Tally, error) { return client.UndoDND(ctx, args[0], options) })
+		}),
+	}
+	addDNDFlags(command, &options)
+	a.addWithdrawFlags(command, &options.NoWithdraw)
 	return command
 }
 

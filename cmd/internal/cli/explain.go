@@ -66,6 +66,12 @@ func (a *app) printExplanation(x stream.Explanation) {
 	for _, change := range x.DNDChanges {
 		rows = append(rows, []string{"", describeChange(change)})
 	}
+	if len(x.ListedBy) > 1 || len(x.ListedBy) == 1 && x.ListedBy[0] != x.DNDChanges[len(x.DNDChanges)-1] { // or else the last change says it
+		rows = append(rows, []string{"listings", count(len(x.ListedBy))})
+		for _, listing := range x.ListedBy {
+			rows = append(rows, []string{"", describeChange(listing)})
+		}
+	}
 	rows = append(rows, []string{"contacts", count(len(x.Contacts))})
 	for _, c := range x.Contacts {
 		outcome := map[string]string{"reached": ", reached", "unreached": ", never reached, so it does not count"}[c.Outcome]
@@ -124,6 +130,8 @@ func describeChange(change stream.DNDEntry) string {
 	switch {
 	case change.Removed:
 		text += "  removed"
+	case change.Undo:
+		text += "  set back to " + cmp.Or(change.Until, "no end")
 	case change.Until == "":
 		text += "  added"
 	default:
@@ -131,6 +139,14 @@ func describeChange(change stream.DNDEntry) string {
 	}
 	if change.By != "" {
 		text += " by " + printable(change.By)
+	}
+	if change.Undo {
+		text += " in the undo of " + change.Import
+	} else if change.Import != "" {
+		text += " in import " + change.Import
+	}
+	if change.Source != "" {
+		text += " from " + printable(change.Source)
 	}
 	if change.Reason != "" {
 		text += ": " + printable(change.Reason)

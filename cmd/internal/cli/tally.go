@@ -1,18 +1,38 @@
 package cli
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 
 	"sluice/rules/cell"
 	"sluice/stream"
 )
 
 func (a *app) printTally(t stream.Tally) {
-	counts := [][]string{{"new", count(t.New)}}
-	if t.Extended > 0 {
-		counts = append(counts, []string{"extended", count(t.Extended)})
+	counts := appendCount([][]string{{"new", count(t.New)}}, "extended", t.Extended)
+	counts = append(appendCount(counts, "shortened", t.Shortened), []string{"known", count(t.Known)})
+	counts = appendCount(appendCount(counts, "removed", t.Removed), "kept by others", t.Kept)
+	counts = appendCount(counts, "not ended", t.NotEnded)
+	a.printCounts(t, appendCount(appendCount(counts, "rows skipped", t.Skipped), "rows expired", t.Expired))
+}
+
+func (a *app) printUndo(t stream.Tally) {
+	counts := appendCount([][]string{{"removed", count(t.Removed)}}, "shortened", t.Shortened)
+	counts = appendCount(appendCount(counts, "kept by others", t.Kept), "listed again", t.New+t.Extended)
+	a.printCounts(t, appendCount(counts, "rows ok again", t.Restored))
+	if t.AlreadyUndone {
+		a.flush()
+		notify("import %s was undone already", t.Import)
 	}
-	a.printCounts(t, append(counts, []string{"known", count(t.Known)}))
+}
+
+// appendCount adds a row unless its count is zero.
+func appendCount(counts [][]string, name string, n int) [][]string {
+	if n == 0 {
+		return counts
+	}
+	return append(counts, []string{name, count(n)})
 }
 
 func (a *app) printRemoval(t stream.Tally) {
@@ -33,7 +53,11 @@ func (a *app) printCounts(t stream.Tally, counts [][]string) {
 		} else {
 			a.printf("batch %s\n", t.Receipt.Batch)
 		}
+		if t.Import != "" {
+			a.printf("import %s\n", t.Import)
+		}
 		a.printTable("<>", counts)
+		a.printColumns(t)
 		a.printProblems(t)
 		a.printPending(t.Pending)
 		a.printList("sluice cannot reach", t.Unreachable)
@@ -44,10 +68,39 @@ func (a *app) printCounts(t stream.Tally, counts [][]string) {
 	if t.Undecided {
 		a.status = max(a.status, exitUndecided)
 		a.flush()
-		notify("some entries could not be read: fix them, and import them again")
+		notifyProblems(t)
 		if t.NeedsDateOrder {
 			notify("%v", cell.ErrDateOrder)
 		}
+	}
+}
+
+func notifyProblems(t stream.Tally) {
+	has := func(faults ...string) bool {
+		return slices.ContainsFunc(t.Problems, func(p stream.Problem) bool { return slices.Contains(faults, p.Fault) })
+	}
+	if t.Unusable > 0 || has(stream.FaultUntil) {
+		notify("some entries could not be read: fix them, and import them again")
+	}
+	if has(stream.FaultElsewhere) {
+		notify("some numbers are outside the phone columns, and were not listed: name their column in --phone-column or in --ignore-columns")
+	}
+	if has(stream.FaultWhen) {
+		notify("some rows say yes in other words than --when, and were not listed: add those values to it")
+	}
+	if t.NotEnded > 0 {
+		notify("nothing was ended, since the file has problems: fix them, or pass --confirm")
+	} else if t.NeedsConfirm {
+		notify("this would end or shorten over a fifth of the source's opt-outs, so it needs --confirm")
+	}
+}
+
+func (a *app) printColumns(t stream.Tally) {
+	if len(t.PhoneColumns) > 1 || len(t.UnusedColumns) > 0 {
+		a.printf("\nphone columns: %s\n", printable(strings.Join(t.PhoneColumns, ", ")))
+	}
+	if len(t.UnusedColumns) > 0 {
+		a.printf("columns not used: %s\n", printable(strings.Join(t.UnusedColumns, ", ")))
 	}
 }
 

@@ -83,8 +83,38 @@ func (t *Table) scanParquet(ctx context.Context, visit func(columns []arrow.Arra
 	if err != nil {
 		return err
 	}
+	return scanColumns(ctx, file, positions, visit)
+}
+
+// ScanAll is [Table.ScanWanted] for every column, with nil for a nested one. A later visit may have more columns.
+// A visit without columns only announces the header.
+func (t *Table) ScanAll(ctx context.Context, visit func(header []string, columns []arrow.Array, rows []int) error) error {
+	if !t.IsParquet() {
+		return t.Scan(ctx, func(header []string, run table.Run) error { return visit(header, run.Columns, run.Lines) })
+	}
+	file, _, err := t.Parquet()
+	if err != nil {
+		return err
+	}
+	header, positions := file.Names(), column.All(len(file.Columns))
+	if err := visit(header, nil, nil); err != nil {
+		return err
+	}
+	for i, c := range file.Columns {
+		if c.Type == nil {
+			positions[i] = -1
+		}
+	}
+	if len(column.Present(positions)) == 0 {
+		return file.CheckFlat(0)
+	}
+	return scanColumns(ctx, file, positions, func(columns []arrow.Array, rows []int) error { return visit(header, columns, rows) })
+}
+
+// scanColumns visits the columns at some positions, with nil for a position of -1.
+func scanColumns(ctx context.Context, file *parquet.File, positions []int, visit func(columns []arrow.Array, rows []int) error) error {
 	var rows []int
-	wanted, done := make([]arrow.Array, len(t.wanted)), 0
+	wanted, done := make([]arrow.Array, len(positions)), 0
 	return file.Scan(ctx, column.Present(positions), func(columns []arrow.Array) error {
 		rows = table.Positions(rows, done, columns[0].Len())
 		done += len(rows)

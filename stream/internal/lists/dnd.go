@@ -2,10 +2,8 @@ package lists
 
 import (
 	"context"
+	"errors"
 	"io"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -14,7 +12,6 @@ import (
 	"sluice/rules/cell"
 	"sluice/state"
 	"sluice/stream/internal/batch"
-	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/output"
 	"sluice/stream/internal/parquet"
@@ -30,32 +27,69 @@ type DNDOptions struct {
 	DryRun bool   `json:"dry_run,omitempty"`
 	// NoWithdraw leaves the rows that are already in a target as they are.
 	NoWithdraw bool `json:"no_withdraw,omitempty"`
+
+	// The other options are only for an import.
+
+	// When picks the rows, as in "opt_out=Y,yes". Without it, a list whose flag column says no in some row is refused.
+	When string `json:"-"`
+	// UntilColumn and ReasonColumn are found by their usual names if they are empty.
+	UntilColumn  string `json:"-"`
+	ReasonColumn string `json:"-"`
+	// AreaColumn has the area code of the numbers that lack one.
+	AreaColumn string `json:"-"`
+	// IgnoreColumns has names with commas between them. Those columns are neither searched for numbers nor found by a usual name.
+	IgnoreColumns string `json:"-"`
+	// Source names who the list comes from. With Sync, it is their whole list: what they listed before and it lacks ends.
+	Source string `json:"-"`
+	Sync   bool   `json:"-"`
+	// Confirm lets a sync end over a fifth of its source's opt-outs, or end any although the list has problems.
+	Confirm bool `json:"-"`
 }
 
-// AddDND lists numbers, and withdraws them from the batches that are in their cool-down.
+// AddDND lists numbers, and withdraws them from the batches that released them. One text may hold several numbers.
 func (s *Service) AddDND(ctx context.Context, numbers []string, o DNDOptions) (*Tally, error) {
 	until, err := s.parseUntil(o.Until)
 	if err != nil {
 		return nil, err
 	}
-	return s.changeNumbers(ctx, "dnd add", numbers, until, o)
-}
-
-// RemoveDND takes numbers off the list.
-func (s *Service) RemoveDND(ctx context.Context, numbers []string, o DNDOptions) (*Tally, error) {
-	return s.changeNumbers(ctx, "dnd remove", numbers, state.NotListed, o)
-}
-
-func (s *Service) parseUntil(text string) (arrow.Date32, error) {
-	until, err := s.Config.FlagDay("--until", text, state.Forever)
-	if err == nil && until < s.Config.Today() {
-		err = fault.Usagef("--until %s has passed, so it would block nobody: give a later day, or leave it out", settings.FormatDay(until))
+	tally, change := newTally(), newChange("dnd add", o)
+	for i, text := range numbers {
+		found, problem, err := s.splitNumbers(text)
+		if err != nil {
+			return nil, err
+		} else if problem != "" {
+			tally.report(i+1, text, problem)
+		}
+		for _, number := range found {
+			change.optOuts = append(change.optOuts, optOut{number: number, until: until})
+		}
 	}
-	return until, err
+	return tally, s.changeList(ctx, change, tally)
 }
 
-func (s *Service) changeNumbers(ctx context.Context, action string, numbers []string, until arrow.Date32, o DNDOptions) (*Tally, error) {
-	tally, change := newTally(), dndChange{DNDOptions: o, action: action}
+// splitNumbers returns the numbers in an argument. If it has none, or a mistyped one, problem is the fault of the whole.
+func (s *Service) splitNumbers(text string) (numbers []uint64, problem string, _ error) {
+	whole, err := rules.ParseNumber(text, s.Config.Country())
+	problem = rules.Fault(whole)
+	if err != nil || problem == "" {
+		return []uint64{whole}, "", err
+	}
+	reader, err := rules.NewListReader(s.Config.Country())
+	if errors.Is(err, rules.ErrNoCountry) { // the first number has a country code, but the others may not
+		return nil, problem, nil
+	} else if err != nil {
+		return nil, "", err
+	}
+	numbers, leftover := reader.Split(nil, []byte(text))
+	if len(numbers) > 0 && !leftover {
+		problem = ""
+	}
+	return numbers, problem, nil
+}
+
+// RemoveDND takes numbers off the list, whoever has listed them. Each text must be one number.
+func (s *Service) RemoveDND(ctx context.Context, numbers []string, o DNDOptions) (*Tally, error) {
+	tally, change := newTally(), newChange("dnd remove", o)
 	for i, text := range numbers {
 		number, err := rules.ParseNumber(text, s.Config.Country())
 		if err != nil {
@@ -65,14 +99,26 @@ func (s *Service) changeNumbers(ctx context.Context, action string, numbers []st
 			tally.report(i+1, text, tag)
 			continue
 		}
-		if until == state.NotListed {
-			if err := s.checkRemovable(number); err != nil {
-				return nil, err
-			}
+		if err := s.checkRemovable(number); err != nil {
+			return nil, err
 		}
-		change.optOuts = append(change.optOuts, optOut{number: number, until: until})
+		change.optOuts = append(change.optOuts, optOut{number: number, until: state.NotListed})
 	}
 	return tally, s.changeList(ctx, change, tally)
+}
+
+// newChange starts a change that is not an import.
+func newChange(action string, o DNDOptions) dndChange {
+	o.Source, o.Sync = "", false
+	return dndChange{DNDOptions: o, action: action}
+}
+
+func (s *Service) parseUntil(text string) (arrow.Date32, error) {
+	until, err := s.Config.FlagDay("--until", text, state.Forever)
+	if err == nil && until < s.Config.Today() {
+		err = fault.Usagef("--until %s has passed, so it would block nobody: give a later day, or leave it out", settings.FormatDay(until))
+	}
+	return until, err
 }
 
 // checkRemovable keeps an erased person on the list for as long as their erased contacts could have counted.
@@ -91,55 +137,16 @@ func (s *Service) checkRemovable(number uint64) error {
 	return nil
 }
 
-// ImportDND adds a list, which may have the columns reason and until.
-func (s *Service) ImportDND(ctx context.Context, list List, o DNDOptions) (*Tally, error) {
-	until, err := s.parseUntil(o.Until)
-	if err != nil {
-		return nil, err
-	}
-	columns := []column.Wanted{
-		{Role: "reason", Names: []string{"reason", "原因"}, Remedy: "leave it out", Optional: true},
-		{Role: "until", Names: []string{"until"}, Remedy: "leave it out", Optional: true},
-	}
-	tally, conventions, today := newTally(), s.Config.Conventions(list.Input), s.Config.Today()
-	c := dndChange{DNDOptions: o, action: "dnd import", subject: redact.Excerpt(filepath.Base(list.Name))}
-	_, _, err = s.readList(ctx, list, columns, tally, func(row listRow) {
-		entry := optOut{number: row.number, until: until}
-		if reason := strings.TrimSpace(row.text(1)); reason != "" {
-			if len(c.reasons) == 0 || c.reasons[len(c.reasons)-1] != reason {
-				c.reasons = append(c.reasons, reason)
-			}
-			entry.reason = int32(len(c.reasons))
-		}
-		if text := strings.TrimSpace(row.text(2)); text != "" {
-			day, ok := tally.readDay(conventions, text)
-			if !ok || mayMeanNever(text, day, today) {
-				day = state.Forever
-				tally.report(row.row, row.text(0)+" "+text, FaultUntil)
-			}
-			entry.until = day
-		}
-		c.optOuts = append(c.optOuts, entry)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return tally, s.changeList(ctx, c, tally)
-}
-
-// mayMeanNever reports whether a past date has a two-digit year. Oracle shows the year 9999 as 31-DEC-99.
-func mayMeanNever(text string, day, today arrow.Date32) bool {
-	_, notSerial := strconv.ParseFloat(text, 64)
-	return day < today && notSerial != nil && !strings.Contains(text, settings.FormatDay(day)[:4])
-}
-
 func (s *Service) changeList(ctx context.Context, c dndChange, tally *Tally) error {
 	entries := len(c.optOuts)
-	if err := tally.checkAnyUsable(entries); err != nil {
+	if err := tally.checkAnyUsable(entries + tally.Expired); err != nil {
 		return err
 	}
 	err := s.commitDND(ctx, c, tally)
-	tally.Known = entries - tally.New - tally.Extended - tally.Removed
+	tally.Known = entries - tally.New - tally.Extended
+	if !c.Sync { // a sync removes numbers that are not among its entries
+		tally.Known -= tally.Removed
+	}
 	return err
 }
 

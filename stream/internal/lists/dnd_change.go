@@ -25,10 +25,20 @@ type optOut struct {
 type dndChange struct {
 	DNDOptions
 	action, subject string // for the change log. If subject is empty, the log shows the numbers
+	isImport        bool   // it gets an id, and can be undone
+	mayLackNumbers  bool   // its file had an entry that could not be read
 	optOuts         []optOut
 	reasons         []string
 	// also, if set, adds other changes to the same commit.
 	also func(*repo.Tx) error
+}
+
+// reasonOf returns an opt-out's own reason, or "".
+func (c *dndChange) reasonOf(o optOut) string {
+	if o.reason == 0 {
+		return ""
+	}
+	return c.reasons[o.reason-1]
 }
 
 // deduplicate sorts the opt-outs, keeps the longest for each number, and returns the numbers.
@@ -49,37 +59,63 @@ func (c *dndChange) deduplicate() []uint64 {
 
 // commitDND commits the entries together with the search for their rows, and then waits while the targets make progress.
 func (s *Service) commitDND(ctx context.Context, c dndChange, tally *Tally) error {
-	numbers, today := c.deduplicate(), s.Config.Today()
-	search := &repo.Search{Kind: batch.Withdrawn}
-	if c.NoWithdraw {
-		search.Kind = batch.WithdrawnQuietly
-	}
-	for _, o := range c.optOuts {
-		if o.until >= today {
-			search.Numbers = append(search.Numbers, o.number)
-		}
+	numbers, search := c.deduplicate(), newWithdrawal(c.DNDOptions)
+	if len(numbers) > 0 && c.optOuts[0].until != state.NotListed { // a change either adds or removes
+		search.Numbers = numbers
 	}
 	s.Repo.ReadAhead(ctx, search)
-	if err := s.commitEntries(c, numbers, search, tally); err != nil || c.DryRun {
+	if err := s.commitEntries(&c, numbers, search, tally); err != nil || c.DryRun {
 		return err
 	}
-	result, err := s.Dispatcher.Converge(ctx, search)
-	if err != nil {
-		return fmt.Errorf("the change is recorded, and sluice status shows which targets still lack it: %w", err)
+	return s.converge(ctx, tally, search)
+}
+
+func newWithdrawal(o DNDOptions) *repo.Search {
+	if o.NoWithdraw {
+		return &repo.Search{Kind: batch.WithdrawnQuietly}
 	}
-	tally.Withdrawn, tally.LeftInTargets, tally.Batches = result.Confirmed, result.LeftInTargets, result.Batches
-	tally.Pending, tally.Unreachable = result.Pending, result.Unreachable
+	return &repo.Search{Kind: batch.Withdrawn}
+}
+
+// converge waits for the targets of committed searches, and puts the results in tally.
+func (s *Service) converge(ctx context.Context, tally *Tally, searches ...*repo.Search) error {
+	for _, search := range searches {
+		result, err := s.Dispatcher.Converge(ctx, search, tally.Batches...) // so the last result has all that is pending
+		if err != nil {
+			return fmt.Errorf("the change is recorded, and sluice status shows which targets still lack it: %w", err)
+		}
+		if search.Kind == batch.Restored {
+			tally.Restored = result.Confirmed
+		} else {
+			tally.Withdrawn, tally.LeftInTargets = result.Confirmed, result.LeftInTargets
+		}
+		tally.Pending = result.Pending
+		tally.Batches, tally.Unreachable = appendNew(tally.Batches, result.Batches), appendNew(tally.Unreachable, result.Unreachable)
+	}
 	return nil
 }
 
-func (s *Service) commitEntries(c dndChange, numbers []uint64, search *repo.Search, tally *Tally) error {
+func appendNew(all, more []string) []string {
+	return append(all, slices.DeleteFunc(more, func(item string) bool { return slices.Contains(all, item) })...)
+}
+
+func (s *Service) commitEntries(c *dndChange, numbers []uint64, search *repo.Search, tally *Tally) error {
 	tx := s.Repo.Begin()
 	defer tx.End()
-	listedUntil, err := s.Repo.Store.DNDUntil(numbers)
+	plan := s.planOptOuts
+	if c.Sync {
+		plan = s.planSync
+	}
+	p, err := plan(c, numbers)
 	if err != nil {
 		return err
 	}
-	tx.DND = c.difference(listedUntil, tally)
+	var imported *state.DNDImport
+	if c.isImport && !c.DryRun {
+		imported = newImport(tx, c)
+		tally.Import = imported.ID
+	}
+	tx.DND = p.change(c.Reason, imported)
 	if c.also != nil {
 		if err := c.also(tx); err != nil {
 			return err
@@ -88,36 +124,29 @@ func (s *Service) commitEntries(c dndChange, numbers []uint64, search *repo.Sear
 	if tally.Withdrawn, err = tx.Queue(search); err != nil {
 		return err
 	}
-	tally.DNDEntries = s.Repo.Store.DNDEntries() + tally.New - tally.Removed
-	tally.DryRun, tally.Undecided, tally.Pending = c.DryRun, len(tally.Problems) > 0, []batch.PendingChange{}
+	tally.addPlan(p, s.Repo.Store.DNDEntries(), c.DryRun)
 	changed := tx.DND != nil || tx.HasRecords()
 	if c.DryRun || !changed && len(search.Left) == 0 {
 		search.Seq = 0 // that of no commit
 		return nil
 	}
 	if changed {
-		tx.LogChange(c.action, cmp.Or(c.subject, redact.Numbers(numbers...)), tally.describe())
+		tx.LogChange(c.action, c.describe(numbers, tally.Import), tally.describe())
 	}
 	return tx.Commit()
 }
 
-// difference returns the opt-outs that change the list, or nil. listedUntil has each number's present entry.
-func (c *dndChange) difference(listedUntil []arrow.Date32, tally *Tally) *state.DNDChange {
-	change, changed := &state.DNDChange{Reason: c.Reason, Reasons: map[uint64]string{}}, numbersByDay{}
-	for i, o := range c.optOuts {
-		if !tally.countChange(listedUntil[i], o.until) {
-			continue
-		}
-		changed[o.until] = append(changed[o.until], o.number)
-		if o.reason > 0 {
-			change.Reasons[o.number] = c.reasons[o.reason-1]
-		}
+// describe returns the subject of the change's line in the change log.
+func (c *dndChange) describe(numbers []uint64, id string) string {
+	switch {
+	case c.subject == "":
+		return redact.Numbers(numbers...)
+	case c.Sync:
+		return fmt.Sprintf("%s (%s, sync of %s)", c.subject, id, c.Source)
+	case c.Source != "":
+		return fmt.Sprintf("%s (%s, from %s)", c.subject, id, c.Source)
+	case c.isImport:
+		return fmt.Sprintf("%s (%s)", c.subject, id)
 	}
-	if len(changed) == 0 {
-		return nil
-	}
-	for _, until := range changed.days() {
-		change.Groups = append(change.Groups, state.DNDGroup{Until: until, Numbers: changed[until]})
-	}
-	return change
+	return c.subject
 }

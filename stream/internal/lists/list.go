@@ -58,12 +58,44 @@ func (r listRow) text(position int) string {
 // readList visits the usable entries, and reports the others to tally.
 // It returns the file's SHA-256, and its [input.Table.Variant].
 func (s *Service) readList(ctx context.Context, list List, others []column.Wanted, tally *Tally, visit func(listRow)) (sum, variant string, err error) {
+	sum, err = s.openList(list, append([]column.Wanted{s.phoneColumn(list)}, others...), func(file *input.Table, reader *rules.ListReader) error {
+		err := file.ScanWanted(ctx, func(columns []arrow.Array, rows []int) error {
+			numbers, err := reader.Read(columns[0])
+			if err != nil {
+				return fault.Refusef("the phone column cannot be read, as %w", err)
+			}
+			formatters := table.Formatters(columns)
+			for i, number := range numbers {
+				if row := (listRow{number, rows[i], i, formatters}); rules.Fault(number) == "" {
+					visit(row)
+				} else {
+					tally.report(row.row, row.text(0), rules.Fault(number))
+				}
+			}
+			return nil
+		})
+		variant = file.Variant()
+		return err
+	})
+	return sum, variant, err
+}
+
+func (s *Service) phoneColumn(list List) column.Wanted {
+	var configured []string
+	for _, p := range s.Config.Profiles {
+		configured = append(configured, p.Phone.Column)
+	}
+	return column.Phone(list.PhoneColumn, configured...)
+}
+
+// openList spools a list, and has read scan it. It returns the file's SHA-256. The first wanted column is the phone column.
+func (s *Service) openList(list List, wanted []column.Wanted, read func(*input.Table, *rules.ListReader) error) (sum string, err error) {
 	if err := list.Input.Validate(); err != nil {
-		return "", "", err
+		return "", err
 	}
 	reader, err := rules.NewListReader(s.Config.Country())
 	if err != nil {
-		return "", "", err
+		return "", err
 	}
 	defer func() {
 		if err != nil {
@@ -72,39 +104,19 @@ func (s *Service) readList(ctx context.Context, list List, others []column.Wante
 	}()
 	digest, limits := sha256.New(), s.Config.Limits
 	if err := limits.CheckSize(0, list.Size); err != nil {
-		return "", "", err
+		return "", err
 	}
 	part, discard, err := s.Repo.Receive(filepath.Base(list.Name), io.TeeReader(list.Content, digest), limits.Bytes, limits)
 	if err != nil {
-		return "", "", err
+		return "", err
 	}
 	defer discard()
-	var configured []string
-	for _, p := range s.Config.Profiles {
-		configured = append(configured, p.Phone.Column)
-	}
-	wanted := append([]column.Wanted{column.Phone(list.PhoneColumn, configured...)}, others...)
 	file, err := input.OpenTable([]formats.Part{part}, input.Sender{Input: list.Input}, limits, s.Config.Country(), wanted...)
 	if err != nil {
-		return "", "", err
+		return "", err
 	}
 	file.Ragged = true
-	err = file.ScanWanted(ctx, func(columns []arrow.Array, rows []int) error {
-		numbers, err := reader.Read(columns[0])
-		if err != nil {
-			return fault.Refusef("the phone column cannot be read, as %w", err)
-		}
-		formatters := table.Formatters(columns)
-		for i, number := range numbers {
-			if row := (listRow{number, rows[i], i, formatters}); rules.Fault(number) == "" {
-				visit(row)
-			} else {
-				tally.report(row.row, row.text(0), rules.Fault(number))
-			}
-		}
-		return nil
-	})
-	return hex.EncodeToString(digest.Sum(nil)), file.Variant(), err
+	return hex.EncodeToString(digest.Sum(nil)), read(file, reader)
 }
 
 // numbersByDay collects the entries of a list.

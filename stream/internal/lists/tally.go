@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules/cell"
-	"sluice/state"
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/redact"
@@ -17,9 +17,21 @@ import (
 
 // A Tally says what became of the entries of a list or a command.
 type Tally struct {
+	// Import is the id of a DND import, which an undo takes.
+	Import string `json:"import,omitempty"`
+
 	New      int `json:"new"`
 	Extended int `json:"extended,omitempty"` // on the DND list already, and now for longer
 	Removed  int `json:"removed,omitempty"`
+	// Shortened counts the entries that a sync or an undo has given an earlier last day.
+	Shortened int `json:"shortened,omitempty"`
+	// Ended counts the opt-outs of its source that a sync has ended or shortened. NotEnded counts those that it has left because of Problems.
+	Ended    int `json:"ended,omitempty"`
+	NotEnded int `json:"not_ended,omitempty"`
+	// Kept counts the entries that a sync or an undo has left as they were, because someone else has listed them too.
+	Kept int `json:"kept,omitempty"`
+	// Restored counts the rows that an undo has made ok again.
+	Restored int `json:"restored,omitempty"`
 	// Contacted and Freed count the contacts that results have changed.
 	Contacted int `json:"contacted,omitempty"`
 	Freed     int `json:"freed,omitempty"`
@@ -35,10 +47,19 @@ type Tally struct {
 	// Known counts the entries that changed nothing, including repeats.
 	Known    int `json:"known"`
 	Unusable int `json:"unusable"`
+	// Skipped counts the rows that [DNDOptions.When] has left out, and Expired those whose last day has passed.
+	Skipped int `json:"skipped,omitempty"`
+	Expired int `json:"expired,omitempty"`
+	// PhoneColumns and UnusedColumns name the columns of a DND import.
+	PhoneColumns  []string `json:"phone_columns,omitempty"`
+	UnusedColumns []string `json:"unused_columns,omitempty"`
 	// Problems lists up to [MaxProblems] entries that were unusable or doubtful.
 	Problems []Problem `json:"problems"`
 	// Undecided means that an entry needs a person's attention.
 	Undecided bool `json:"undecided"`
+	// NeedsConfirm means that a sync needs [DNDOptions.Confirm] to end what its file lacks.
+	NeedsConfirm  bool `json:"needs_confirm,omitempty"`
+	AlreadyUndone bool `json:"already_undone,omitempty"`
 	// NeedsDateOrder means that a date could not be read without a date order.
 	NeedsDateOrder bool           `json:"needs_date_order,omitempty"`
 	DryRun         bool           `json:"dry_run,omitempty"`
@@ -64,12 +85,14 @@ const (
 	FaultUntil      = "until"        // its last day cannot be read, so it is listed with no end
 	FaultOutcome    = "outcome"      // the profile does not know its outcome
 	FaultNotInBatch = "not_in_batch" // the batch did not release it
+	FaultElsewhere  = "elsewhere"    // it is not in a phone column, so it was not listed
+	FaultWhen       = "when"         // its flag says yes in other words than [DNDOptions.When], so it was not listed
 )
 
 func newTally() *Tally { return &Tally{Problems: []Problem{}} }
 
 func (t *Tally) report(row int, value, problem string) {
-	if problem != FaultUntil {
+	if problem != FaultUntil && problem != FaultElsewhere && problem != FaultWhen {
 		t.Unusable++
 	}
 	if len(t.Problems) < MaxProblems {
@@ -97,29 +120,28 @@ func (t *Tally) checkAnyUsable(usable int) error {
 		t.Unusable, redact.Text(first.Value), first.Fault)
 }
 
-// countChange compares a number's last day on the DND list with the wanted one, and reports whether the entry changes.
-func (t *Tally) countChange(listed, wanted arrow.Date32) bool {
-	switch {
-	case listed == wanted, wanted != state.NotListed && wanted < listed:
-		return false
-	case wanted == state.NotListed:
-		t.Removed++
-	case listed == state.NotListed:
-		t.New++
-	default:
-		t.Extended++
-	}
-	return true
+// mayLackNumbers reports whether a problem may have kept a number off the list.
+func (t *Tally) mayLackNumbers() bool {
+	return len(t.Problems) == MaxProblems || slices.ContainsFunc(t.Problems, func(p Problem) bool { return p.Fault != FaultUntil })
+}
+
+// addPlan adds the counts of a change to the DND list, which had this many entries before it.
+func (t *Tally) addPlan(p *dndPlan, entries int, dryRun bool) {
+	c := &p.counts
+	t.New, t.Extended, t.Shortened, t.Removed = c.New, c.Extended, c.Shortened, c.Removed
+	t.Ended, t.NotEnded, t.Kept, t.NeedsConfirm = c.Ended, c.NotEnded, c.Kept, c.NeedsConfirm
+	t.DNDEntries, t.DryRun, t.Pending = entries+c.New-c.Removed, dryRun, []batch.PendingChange{}
+	t.Undecided = len(t.Problems) > 0 || t.NeedsConfirm
 }
 
 // describe sums the tally up for the change log.
 func (t *Tally) describe() string {
 	var parts []string
-	counts := []int{t.Contacted, t.Freed, t.New, t.Extended, t.Removed, t.Withdrawn}
-	for i, what := range []string{"contacted", "freed", "listed", "extended", "removed", "withdrawn from batches"} {
+	counts := []int{t.Contacted, t.Freed, t.New, t.Extended, t.Shortened, t.Removed, t.Kept, t.Withdrawn}
+	for i, what := range []string{"contacted", "freed", "listed", "extended", "shortened", "removed", "kept", "withdrawn from batches"} {
 		if counts[i] > 0 {
 			parts = append(parts, fmt.Sprint(counts[i], " ", what))
 		}
 	}
-	return cmp.Or(strings.Join(parts, ", "), "withdrawn from targets")
+	return cmp.Or(strings.Join(parts, ", "), "no entry changed")
 }

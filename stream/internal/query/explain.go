@@ -18,8 +18,10 @@ type Explanation struct {
 	// DND is the number's entry, which may have expired, or nil. DNDChanges are in the order of their commits.
 	DND        *DNDEntry  `json:"dnd"`
 	DNDChanges []DNDEntry `json:"dnd_changes"`
-	Contacts   []Contact  `json:"contacts"`
-	Free       []FreeDay  `json:"free"`
+	// ListedBy has everyone who keeps the number on the list, each with their own last day.
+	ListedBy []DNDEntry `json:"listed_by,omitempty"`
+	Contacts []Contact  `json:"contacts"`
+	Free     []FreeDay  `json:"free"`
 	// Rows are the stored rows with the number, in the order of their commits. There are at most 100 of one batch, and 1,000 in all.
 	Rows []ExplainedRow `json:"rows"`
 	// OmittedRows counts the other rows with the number, in the batches that were read.
@@ -36,6 +38,10 @@ type DNDEntry struct {
 	Until   string    `json:"until,omitempty"` // no end if empty
 	Time    time.Time `json:"time"`
 	By      string    `json:"by,omitempty"` // as in the change log
+	// Import and Source name the import that made the change. With Undo, the change took that import back.
+	Import string `json:"import,omitempty"`
+	Source string `json:"source,omitempty"`
+	Undo   bool   `json:"undo,omitempty"`
 }
 
 // A Contact is a batch that released a number.
@@ -70,7 +76,7 @@ type numberHistory struct {
 }
 
 func (h numberHistory) dndEntry(c state.DNDEntry) DNDEntry {
-	return DNDEntry{c.Until == state.NotListed, c.Reason, settings.FormatUntil(c.Until), c.Time, h.repo.ChangedBy(c.Seq)}
+	return DNDEntry{c.Until == state.NotListed, c.Reason, settings.FormatUntil(c.Until), c.Time, h.repo.ChangedBy(c.Seq), c.Import, c.Source, c.Undo}
 }
 
 // Explain looks a number up.
@@ -87,18 +93,22 @@ func (s *Service) Explain(ctx context.Context, text string, o ExplainOptions) (*
 		return nil, err
 	}
 	changes, dndErr := s.Repo.Store.DNDHistory(number)
+	listings, listingsErr := s.Repo.Store.DNDListings(number)
 	contacts, err := s.Repo.Store.Contacts(number)
-	if err := errors.Join(err, dndErr); err != nil {
+	if err := errors.Join(err, dndErr, listingsErr); err != nil {
 		return nil, err
 	}
 	history, today := numberHistory{s.Repo, number, changes, contacts}, s.Config.Today()
 	x := &Explanation{Number: rules.E164(number), Today: settings.FormatDay(today), DNDChanges: []DNDEntry{}, Contacts: []Contact{}}
 	until := state.NotListed
 	for _, c := range changes {
-		x.DNDChanges, until = append(x.DNDChanges, history.dndEntry(c)), c.Until
+		x.DNDChanges = append(x.DNDChanges, history.dndEntry(c))
 	}
-	if until != state.NotListed {
-		x.DND = new(x.DNDChanges[len(changes)-1])
+	for _, l := range listings {
+		x.ListedBy = append(x.ListedBy, history.dndEntry(l))
+		if l.Until > until {
+			x.DND, until = new(history.dndEntry(l)), l.Until
+		}
 	}
 	var earlier []rules.Contact
 	for _, c := range contacts {

@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"slices"
+	"unicode"
 
 	"sluice/stream/internal/fault"
 )
@@ -57,7 +58,7 @@ func (h Header) Find(rows [][]string) Start {
 		start.Names, start.Skip, start.Fit, start.rivals = rows[at], at+1, Recognised, rivals
 	case h.Columns != nil:
 		start.Names, start.Fit = h.Columns, Named
-	case above == 0 && len(rows[0]) == 1:
+	case len(rows[0]) == 1 && (above == 0 || h.startsWithTypo(rows)):
 		start.Names, start.Fit = []string{h.LoneColumn}, Lone
 	case above == 0:
 		start.Names, start.Fit = rows[0], Headerless
@@ -67,6 +68,25 @@ func (h Header) Find(rows [][]string) Start {
 		start.Names, start.Skip = rows[at], at+1
 	}
 	return start
+}
+
+// startsWithTypo reports whether the rows are a bare list whose first line is a mistyped number, or has several numbers.
+func (h Header) startsWithTypo(rows [][]string) bool {
+	return !h.Optional && LooksLikeNumber(rows[0][0]) && !slices.ContainsFunc(rows, func(row []string) bool { return extent(row) > 1 })
+}
+
+// LooksLikeNumber reports whether a cell was probably meant as a phone number: it has some digits, and no more letters than digits.
+func LooksLikeNumber(cell string) bool {
+	const fewest = 3
+	digits, letters := 0, 0
+	for _, r := range cell {
+		if unicode.IsDigit(r) {
+			digits++
+		} else if unicode.IsLetter(r) {
+			letters++
+		}
+	}
+	return digits >= fewest && digits >= letters
 }
 
 // recognise returns the header's row, or -1. A title or a data row may also contain a word such as

@@ -99,6 +99,7 @@ export const en = {
   "action.dnd add": "Put on the DND list",
   "action.dnd remove": "Taken off the DND list",
   "action.dnd import": "DND list imported",
+  "action.dnd undo": "DND import undone",
   "action.undo": "Batch undone",
   "action.replace": "Batch replaced",
   "action.approve": "Batch approved",

@@ -100,6 +100,7 @@ export const zh = {
   "action.dnd add": "加入免打扰",
   "action.dnd remove": "移出免打扰",
   "action.dnd import": "导入免打扰名单",
+  "action.dnd undo": "撤销免打扰导入",
   "action.undo": "撤销批次",
   "action.replace": "替换批次",
   "action.approve": "批准批次",

@@ -1,0 +1,126 @@
+package lists
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"sluice/state"
+)
+
+// maxUndoable bounds the state when the same list is imported every day. Once this many imports
+// keep a number listed, the next one lists it as dnd add would, and later ones store nothing for it.
+const maxUndoable = 8
+
+// A dndPlan collects what a change does to the numbers' listings and entries. Give it the numbers in ascending order.
+type dndPlan struct {
+	entries  numbersByDay
+	listings map[state.ListingKind]numbersByDay
+	reasons  map[uint64]string
+	counts   Tally
+	inForce  []state.Listing // scratch
+}
+
+func newPlan() *dndPlan {
+	return &dndPlan{entries: numbersByDay{}, listings: map[state.ListingKind]numbersByDay{}, reasons: map[uint64]string{}}
+}
+
+// resolve returns the listings in force. They are valid until the next call.
+func (p *dndPlan) resolve(history []state.Listing) []state.Listing {
+	p.inForce = state.AppendInForce(p.inForce[:0], history)
+	return p.inForce
+}
+
+// lastDay returns the day of the entry that follows from a history.
+func (p *dndPlan) lastDay(history []state.Listing) arrow.Date32 {
+	return state.Longest(p.resolve(history)).Until
+}
+
+// add records a listing, and the entry that follows from it. It reports whether the entry changes.
+func (p *dndPlan) add(number uint64, history []state.Listing, l state.Listing, reason string) bool {
+	if l.Kind != state.ListingSet { // that is stored as its entry alone
+		if p.listings[l.Kind] == nil {
+			p.listings[l.Kind] = numbersByDay{}
+		}
+		p.listings[l.Kind][l.Until] = append(p.listings[l.Kind][l.Until], number)
+	}
+	if reason != "" {
+		p.reasons[number] = reason
+	}
+	return p.changeEntry(number, p.lastDay(history), p.lastDay(append(history, l)))
+}
+
+// changeEntry records a number's new entry, and reports whether it differs from the old one.
+func (p *dndPlan) changeEntry(number uint64, before, after arrow.Date32) bool {
+	switch {
+	case before == after:
+		return false
+	case after == state.NotListed:
+		p.counts.Removed++
+	case before == state.NotListed:
+		p.counts.New++
+	case after > before:
+		p.counts.Extended++
+	default:
+		p.counts.Shortened++
+	}
+	p.entries[after] = append(p.entries[after], number)
+	return true
+}
+
+// change returns the plan as a change of the state, or nil if there is nothing to store.
+func (p *dndPlan) change(reason string, imported *state.DNDImport) *state.DNDChange {
+	if imported == nil && len(p.entries) == 0 && len(p.listings) == 0 {
+		return nil
+	}
+	change := &state.DNDChange{Reason: reason, Reasons: p.reasons, Import: imported}
+	for _, until := range slices.Sorted(maps.Keys(p.entries)) {
+		change.Groups = append(change.Groups, state.DNDGroup{Until: until, Numbers: p.entries[until]})
+	}
+	for kind, byDay := range p.listings {
+		for until, numbers := range byDay {
+			change.Listings = append(change.Listings, state.ListingGroup{Kind: kind, Until: until, Numbers: numbers})
+		}
+	}
+	slices.SortFunc(change.Listings, func(a, b state.ListingGroup) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Until, b.Until))
+	})
+	return change
+}
+
+// planOptOuts plans a change that adds or removes numbers. numbers are those of c's opt-outs.
+func (s *Service) planOptOuts(c *dndChange, numbers []uint64) (*dndPlan, error) {
+	p := newPlan()
+	err := s.Repo.Store.EachListingHistory(numbers, func(position int, history []state.Listing) {
+		o := c.optOuts[position]
+		l, needed := c.listing(o.until, p.resolve(history))
+		if needed {
+			p.add(o.number, history, l, c.reasonOf(o))
+		}
+	})
+	return p, err
+}
+
+// listing returns the listing for one opt-out, and whether it must be stored. It must be, even if the
+// number is on the list for as long already, unless a listing that cannot end before it does the same.
+func (c *dndChange) listing(until arrow.Date32, inForce []state.Listing) (_ state.Listing, needed bool) {
+	if until == state.NotListed {
+		return state.Listing{Kind: state.ListingSet}, true
+	}
+	l, undoable := state.Listing{Kind: state.ListingFixed, Source: c.Source, Until: until}, 0
+	for _, other := range inForce {
+		switch {
+		case other.Until < until:
+		case other.CanUndo():
+			undoable++
+		case other.Source == "" || other.Source == c.Source:
+			return l, false
+		}
+	}
+	if c.isImport && undoable < maxUndoable {
+		l.Kind = state.ListingImported
+	}
+	return l, true
+}
