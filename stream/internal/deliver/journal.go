@@ -78,9 +78,9 @@ func checkWanted(d *batch.DeliveryState) error {
 func (j *journal) Begin() error {
 	return j.update(func(d *batch.DeliveryState) error {
 		if !d.Begun {
-			d.Begun, d.Shaped = true, j.shaped
 			d.SetAddress(j.route.Address)
 		}
+		d.Begun, d.Shaped = true, cmp.Or(d.Shaped, j.shaped)
 		return checkWanted(d)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sluice/state"
+	"sluice/stream/internal/batch"
 	"sluice/stream/internal/deliver"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/input"
@@ -70,8 +71,20 @@ func (b *Backup) Restore(ctx context.Context, who string, s settings.Settings, n
 	if err != nil {
 		return err
 	}
-	tx := repo.New(store, config.Now).As(who).Begin()
+	restored := repo.New(store, config.Now).As(who)
+	tx := restored.Begin()
 	defer tx.End()
+	open, err := restored.AllOpen()
+	if err != nil {
+		return errors.Join(err, store.Close())
+	}
+	for _, r := range open {
+		for _, d := range r.Deliveries {
+			// A load that was waiting at the backup may have begun since, so opt-outs and undos must reach its target.
+			d.Begun = d.Begun || d.Status == batch.StatusDelivering
+		}
+		tx.Put(r)
+	}
 	tx.LogChange("restore", "", "from the backup of "+b.Time.Format(time.RFC3339))
 	tx.Notes = []state.Note{{Key: restoredNote, Record: []byte("true")}, {Key: deliver.RestoreHold, Record: []byte("{}")}}
 	return errors.Join(tx.Commit(), store.Close())
