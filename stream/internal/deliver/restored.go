@@ -57,12 +57,14 @@ func (p *Dispatcher) RequireRecovered(ctx context.Context, more []settings.Route
 		if err != nil {
 			return err
 		}
-		if len(loss.Loads)+len(loss.OptOuts) == 0 {
+		if len(loss.Loads)+len(loss.OptOuts)+len(loss.Removals) == 0 {
 			return p.repo.SaveNotes(map[string]any{RestoreHold: nil})
 		}
 		hold.Missing = repo.Plural(len(loss.OptOuts), "opt-out")
 		if len(loss.Loads) > 0 {
 			hold.Missing = repo.Plural(len(loss.Loads), "load")
+		} else if len(loss.OptOuts) == 0 {
+			hold.Missing = repo.Plural(len(loss.Removals), "removal")
 		}
 		if err := p.recordMissing(hold); err != nil {
 			return err
@@ -86,6 +88,8 @@ type Loss struct {
 	Loads []*LostLoad
 	// OptOuts has the numbers whose rows were withdrawn, and that are not on the DND list. They ascend.
 	OptOuts []uint64
+	// Removals has the known loads that have been taken out of a target since.
+	Removals []LostRemoval
 	// Erasures names the known loads from which rows have been deleted since.
 	Erasures []string
 	// Failures has the errors of the targets that could not be asked.
@@ -102,6 +106,11 @@ type LostLoad struct {
 	Deliveries []*batch.DeliveryState
 	Unread     []string
 	Numbers    []uint64 // of its released rows, in any order and with repeats
+}
+
+// A LostRemoval is a delivery that the state takes to be in force, and that its target's ledger says was taken back.
+type LostRemoval struct {
+	Batch, Delivery string // the batch's id, and the delivery's key
 }
 
 // A knownTable is a target, with the profile that says how its numbers are spelt.
@@ -200,7 +209,11 @@ func (f *lossFinder) compare(ctx context.Context, t knownTable) error {
 			if d := r.FindDelivery(id + " " + route.Sink + " " + route.Table); d != nil && entry.Loaded < d.Loaded {
 				f.Erasures = append(f.Erasures, fmt.Sprintf("%s of batch %s in %v", repo.Plural(d.Loaded-entry.Loaded, "row"), r.ID(), route))
 			}
-		case r != nil, entry.Withdrawn && f.ids[entry.Batch]: // the state forgets the loads of replaced versions
+		case r != nil:
+			if d := r.FindDelivery(id + " " + route.Sink + " " + route.Table); d != nil && !d.TakenBack() {
+				f.Removals = append(f.Removals, LostRemoval{r.ID(), d.Key()})
+			}
+		case entry.Withdrawn && f.ids[entry.Batch]: // the state forgets the loads of replaced versions
 		default:
 			f.addLost(t, id, entry)
 			if !entry.Withdrawn {

@@ -88,6 +88,14 @@ func (s *Service) readBack(ctx context.Context, done *Recovery) error {
 	if len(done.Batches) > 0 {
 		missing("the dates of the lost batches: their people count as contacted on the day of the load, so add any later date with sluice history import")
 	}
+	for _, removal := range loss.Removals {
+		if err := s.commitRemoval(removal); err != nil {
+			return err
+		}
+		if text := "why batch " + removal.Batch + " was taken out of a target: its contacts still count, so repeat any undo"; !slices.Contains(done.Missing, text) {
+			missing("%s", text)
+		}
+	}
 	for _, rows := range loss.Erasures {
 		missing("whose erasure deleted %s: repeat it with sluice erase", rows)
 	}
@@ -106,6 +114,27 @@ func (s *Service) readBack(ctx context.Context, done *Recovery) error {
 	result, err := s.Dispatcher.Converge(ctx, &repo.Search{}, slices.Concat(done.Batches, tally.Batches)...)
 	done.Pending = result.Pending
 	return err
+}
+
+// commitRemoval takes a delivery back, as its target has done already. Otherwise it would count as done, or be loaded again beside its successor.
+func (s *Service) commitRemoval(removal deliver.LostRemoval) error {
+	tx := s.Repo.Begin()
+	defer tx.End()
+	r, err := s.Repo.Find(removal.Batch)
+	if r == nil || err != nil {
+		return err
+	}
+	d := r.FindDelivery(removal.Delivery)
+	if d == nil {
+		return nil
+	}
+	d.TakeBack()
+	tx.Refusals = append(tx.Refusals, d.ForgetRefusals())
+	if err := tx.Save(r); err != nil {
+		return err
+	}
+	s.Dispatcher.DispatchPending(tx, r)
+	return nil
 }
 
 // commitLoad records a lost load as a history import that has deliveries, so that later opt-outs reach its rows.
