@@ -204,6 +204,9 @@ func (p *Dispatcher) Converge(ctx context.Context, s *repo.Search, more ...strin
 			result.Unreachable = append(result.Unreachable, fmt.Sprintf("batch %s: %s", c.ID, fault.Message(err)))
 		}
 	}
+	if s.Kind == batch.Withdrawn && len(s.Numbers) > 0 && p.awaitsRecovery() {
+		result.Unreachable = append(result.Unreachable, "any loads that came after the backup from which this state was restored, until sluice recover has read them back")
+	}
 	slices.Sort(result.Unreachable)
 	result.Unreachable = slices.Compact(result.Unreachable)
 	return result, nil
