@@ -1,0 +1,126 @@
+package modeltest
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+const (
+	defaultFaults    = 100
+	faultsPerEpisode = 25 // roughly
+	// Episodes mostly wait for the engine's retries, so several run at once.
+	mostAtOnce = 24
+	// A run goes on past its faults until every kind of step and check has occurred, for at most this many episodes.
+	extraEpisodes = 200
+)
+
+func TestNobodyIsCalledByMistake(t *testing.T) {
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	debug.SetGCPercent(400) // the heap is tiny, and each small batch takes large buffers
+	faults, firstSeed := setting(t, "SLUICE_TEST_MODEL_FAULTS", defaultFaults), setting(t, "SLUICE_TEST_MODEL_SEED", 1)
+	start, folder, total := time.Now(), fastFolder(t), &counts{of: map[string]int{}}
+	var started, extra atomic.Int64
+	wanted := func() bool {
+		return total.sum("fault") < faults || len(total.missing()) > 0 && extra.Add(1) <= extraEpisodes
+	}
+	var workers sync.WaitGroup
+	for range min(1+faults/faultsPerEpisode, mostAtOnce) {
+		workers.Go(func() {
+			for !t.Failed() && wanted() {
+				seed := firstSeed + int(started.Add(1)) - 1
+				if os.Getenv("SLUICE_TEST_MODEL_REPEAT") != "" {
+					seed = firstSeed
+				}
+				if steps, err := runEpisode(seed, folder, total); err != nil {
+					t.Errorf("SLUICE_TEST_MODEL_SEED=%d fails, %d faults into the run: %v\n%s", seed, total.sum("fault"), err, strings.Join(steps, "\n"))
+				}
+			}
+		})
+	}
+	workers.Wait()
+	t.Logf("%d episodes, %d faults, %d operations and %d checks in %v\n%v",
+		started.Load(), total.sum("fault"), total.sum("operation"), total.sum("check"), time.Since(start).Round(time.Second), total)
+	if missing := total.missing(); len(missing) > 0 && !t.Failed() {
+		t.Errorf("these never occurred: %q", missing)
+	}
+}
+
+func setting(t *testing.T, name string, fallback int) int {
+	if os.Getenv(name) == "" {
+		return fallback
+	}
+	value, err := strconv.Atoi(os.Getenv(name))
+	if err != nil {
+		t.Fatalf("%s: %v", name, err)
+	}
+	return value
+}
+
+// fastFolder returns a temporary folder, in memory if the system has such a place.
+func fastFolder(t *testing.T) string {
+	folder, err := os.MkdirTemp("/dev/shm", "sluice-model")
+	if err != nil {
+		return t.TempDir()
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(folder) })
+	return folder
+}
+
+// counts says how often each thing has occurred in a run. A key is a group and a name, as in "fault: kill".
+type counts struct {
+	mu sync.Mutex
+	of map[string]int
+}
+
+func (c *counts) add(group, name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.of[group+": "+name]++
+}
+
+func (c *counts) sum(group string) (sum int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, n := range c.of {
+		if strings.HasPrefix(key, group+": ") {
+			sum += n
+		}
+	}
+	return sum
+}
+
+// missing returns the operations, faults and checks that have not occurred.
+func (c *counts) missing() (keys []string) {
+	for _, o := range operations {
+		keys = append(keys, "operation: "+o.name)
+	}
+	for _, f := range faults {
+		keys = append(keys, "fault: "+f.name)
+	}
+	for _, name := range checks {
+		keys = append(keys, "check: "+name)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.DeleteFunc(keys, func(key string) bool { return c.of[key] > 0 })
+}
+
+func (c *counts) String() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(c.of)) {
+		fmt.Fprintf(&text, "%8d  %s\n", c.of[key], key)
+	}
+	return text.String()
+}
