@@ -13,6 +13,7 @@ import (
 // The copy shares no cache with s, so it shows what the disk holds. Only one made withFiles has stored files and parcels.
 func (s *Store) withCopy(withFiles bool, use func(frozen *Store) error) error {
 	into := folder{s.reserved.fs, s.spoolPath()}
+	defer s.reserve.refill()
 	defer into.fs.RemoveAll(into.path) //nolint:errcheck // or else the next Open does
 	_ = s.flush()                      // it replaces a log that was damaged since it was written. Without it, the copy has the logs
 	link := func() error { return nil }

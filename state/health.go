@@ -21,13 +21,18 @@ func (s *Store) Health() error {
 		return err
 	}
 	// Free bytes say nothing about inodes, quotas, or a disk that has become read-only.
-	probe, err := s.NewDraft()
+	return s.folder.probe(s.spoolPath())
+}
+
+// probe writes a small file, and removes it.
+func (f folder) probe(path string) error {
+	file, err := f.fs.Create(path)
 	if err != nil {
-		return s.folder.writeError(err)
+		return f.writeError(err)
 	}
-	defer probe.Discard()
-	if _, err := probe.Write([]byte{0}); err != nil {
-		return s.folder.writeError(err)
+	_, err = file.Write([]byte{0})
+	if err := errors.Join(err, file.Close(), f.fs.Remove(path)); err != nil {
+		return f.writeError(err)
 	}
 	return nil
 }

@@ -52,7 +52,9 @@ func TestSmallChangesCommitOnAFullDisk(t *testing.T) {
 				if i == 0 {
 					wantNoRoom(t, "contacts", tryApply(s, Delta{Releases: []Release{{Contact{Day: 20000}, numbers(0, 1)}}}))
 					check(t, s.Close())
+					disk.leave(free[0], free[1])
 					s = must(Open("/state", Options{FS: disk}))
+					check(t, s.folder.probe("/state/api.sock"))
 				}
 			}
 			defer s.Close()

@@ -89,7 +89,11 @@ func (s *Store) open(fatal func(error)) error {
 	if version < formatVersion || acknowledged < s.catalog.Commits { // answers will depend on the commit that a crash interrupted
 		s.acknowledge()
 	}
-	return s.sweep()
+	if err := s.sweep(); err != nil {
+		return err
+	}
+	_ = s.reserved.probe(s.spoolPath()) // on a full disk, this frees an inode for the owner's socket
+	return nil
 }
 
 var errNoFormat = damagef("its file named %s is missing", formatFile)
