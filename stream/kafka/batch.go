@@ -39,6 +39,8 @@ type spooledBatch struct {
 	Rows     int    `json:"rows,omitempty"`
 	Rejected int    `json:"rejected,omitempty"`
 	Notice   notice `json:"notice,omitzero"`
+	// Checksum is the CRC-32 of the spooled rows. A file has its SHA256 instead, and rows from state format 1 have neither.
+	Checksum *uint32 `json:"crc32,omitempty"`
 
 	// Refusal says why it is refused. If it is still open, the refusal is already queued, and further records are dropped.
 	Refusal string `json:"fault,omitempty"`

@@ -68,6 +68,9 @@ func (in *input) Open(context.Context) (source.Submission, error) {
 	if err != nil {
 		return s, err
 	}
+	if err := in.checkSpooled(file); err != nil {
+		return s, errors.Join(err, file.Close())
+	}
 	s.Arrival.Parts = []stream.Part{{Name: s.Arrival.Name, SectionReader: io.NewSectionReader(file, 0, in.Size)}}
 	s.Close = func() { _ = file.Close() }
 	return s, nil

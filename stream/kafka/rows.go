@@ -96,7 +96,9 @@ func (b *spooledBatch) append(row []byte) {
 
 func (s *assembler) flush(b *spooledBatch) {
 	if len(b.unwritten) > 0 {
-		s.write(b, b.unwritten, b.Size-int64(len(b.unwritten)))
+		offset := b.Size - int64(len(b.unwritten))
+		b.addToChecksum(b.unwritten, offset)
+		s.write(b, b.unwritten, offset)
 		b.unwritten = b.unwritten[:0]
 	}
 }
