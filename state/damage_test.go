@@ -174,11 +174,10 @@ var histories = map[string]func(t *testing.T, s *Store, disk *testDisk){
 	},
 	"two logs": func(t *testing.T, s *Store, disk *testDisk) {
 		apply(t, s, note("in the older log"))
+		disk.holdTables.Lock() // the flush fails only after the next commit
+		defer disk.holdTables.Unlock()
 		disk.refuseTables.Store(true)
-		if s.flush() == nil {
-			t.Fatal("the flush succeeded")
-		}
-		s.background.onFlushEnd(pebble.FlushInfo{}) // as if the next commit had come before the failure
+		must(s.db.AsyncFlush())
 		apply(t, s, note("last"))
 	},
 }

@@ -16,6 +16,7 @@ type testDisk struct {
 	vfs.FS
 	refuseTables atomic.Bool  // Pebble cannot create a table, as if the inodes were used up
 	refused      atomic.Int64 // how often it has tried
+	holdTables   sync.Mutex   // delays that refusal
 	onSpool      atomic.Pointer[func()]
 
 	mu           sync.Mutex
@@ -74,6 +75,8 @@ func (d *testDisk) GetDiskUsage(string) (vfs.DiskUsage, error) {
 
 func (d *testDisk) Create(name string) (vfs.File, error) {
 	if d.refuseTables.Load() && strings.HasSuffix(name, ".sst") {
+		d.holdTables.Lock()
+		defer d.holdTables.Unlock()
 		d.refused.Add(1)
 		return nil, &os.PathError{Op: "open", Path: name, Err: syscall.ENOSPC}
 	}
