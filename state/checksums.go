@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -102,7 +103,7 @@ func (f *checkedFile) check(unit int) error {
 	defer unitBuffers.Put(buffer)
 	start := int64(unit) * checkedSize
 	n, err := f.file.ReadAt(buffer[:min(checkedSize, f.want.size-start)], start)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	if crc32.Update(f.want.before(unit), castagnoli(), buffer[:n]) != f.want.sums[unit] {

@@ -108,7 +108,7 @@ func (i image) mount(t *testing.T) vfs.FS {
 // questions are all that a store can be asked. Each is judged alone, so that one's refusal cannot hide another's wrong answer.
 func questions(s *Store) map[string]func() (any, error) {
 	all := map[string]func() (any, error){
-		"head":     func() (any, error) { return fmt.Sprint(s.Seq(), s.DNDEntries(), s.Cohorts()), nil },
+		"head":     func() (any, error) { return fmt.Sprint(s.Seq(), s.DNDEntries(), s.Cohorts()), nil }, //nolint:unparam // as the others
 		"until":    func() (any, error) { return s.DNDUntil(numbers(0, 100)) },
 		"history":  func() (any, error) { return s.DNDHistory(firstNumber + 3) },
 		"contacts": func() (any, error) { return s.CountContacts(numbers(0, 100), func(Contact) bool { return true }) },
