@@ -1,8 +1,6 @@
 package lists
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -16,15 +14,48 @@ const maxUndoable = 8
 
 // A dndPlan collects what a change does to the numbers' listings and entries. Give it the numbers in ascending order.
 type dndPlan struct {
-	entries  numbersByDay
-	listings map[state.ListingKind]numbersByDay
-	reasons  map[uint64]string
-	counts   Tally
-	inForce  []state.Listing // scratch
+	entries, listings numberGroups
+	reasons           map[uint64]string
+	counts            Tally
+	inForce           []state.Listing // scratch
 }
 
-func newPlan() *dndPlan {
-	return &dndPlan{entries: numbersByDay{}, listings: map[state.ListingKind]numbersByDay{}, reasons: map[uint64]string{}}
+func newPlan() *dndPlan { return &dndPlan{reasons: map[uint64]string{}} }
+
+// numberGroups collects numbers by kind and day. Most changes have one group, so it looks at the last one first.
+type numberGroups struct {
+	groups    []state.ListingGroup
+	positions map[[2]int32]int
+	last      int
+}
+
+func (n *numberGroups) add(kind state.ListingKind, until arrow.Date32, number uint64) {
+	if n.groups == nil || n.groups[n.last].Kind != kind || n.groups[n.last].Until != until {
+		n.last = n.find(kind, until)
+	}
+	g := &n.groups[n.last]
+	g.Numbers = append(withRoom(g.Numbers, 1), number)
+}
+
+// find returns the position of a group, which it adds if need be.
+func (n *numberGroups) find(kind state.ListingKind, until arrow.Date32) int {
+	if n.positions == nil {
+		n.positions = map[[2]int32]int{}
+	}
+	key := [2]int32{int32(kind), int32(until)}
+	if _, known := n.positions[key]; !known {
+		n.positions[key] = len(n.groups)
+		n.groups = append(n.groups, state.ListingGroup{Kind: kind, Until: until})
+	}
+	return n.positions[key]
+}
+
+// withRoom makes room for more items. It doubles a slice, since append would copy a long one many more times.
+func withRoom[T any](items []T, more int) []T {
+	if len(items)+more <= cap(items) {
+		return items
+	}
+	return slices.Grow(items, max(len(items), more))
 }
 
 // resolve returns the listings in force. They are valid until the next call.
@@ -41,10 +72,7 @@ func (p *dndPlan) lastDay(history []state.Listing) arrow.Date32 {
 // add records a listing, and the entry that follows from it. It reports whether the entry changes.
 func (p *dndPlan) add(number uint64, history []state.Listing, l state.Listing, reason string) bool {
 	if l.Kind != state.ListingSet { // that is stored as its entry alone
-		if p.listings[l.Kind] == nil {
-			p.listings[l.Kind] = numbersByDay{}
-		}
-		p.listings[l.Kind][l.Until] = append(p.listings[l.Kind][l.Until], number)
+		p.listings.add(l.Kind, l.Until, number)
 	}
 	if reason != "" {
 		p.reasons[number] = reason
@@ -66,27 +94,19 @@ func (p *dndPlan) changeEntry(number uint64, before, after arrow.Date32) bool {
 	default:
 		p.counts.Shortened++
 	}
-	p.entries[after] = append(p.entries[after], number)
+	p.entries.add(state.ListingSet, after, number)
 	return true
 }
 
 // change returns the plan as a change of the state, or nil if there is nothing to store.
 func (p *dndPlan) change(reason string, imported *state.DNDImport) *state.DNDChange {
-	if imported == nil && len(p.entries) == 0 && len(p.listings) == 0 {
+	if imported == nil && p.entries.groups == nil && p.listings.groups == nil {
 		return nil
 	}
-	change := &state.DNDChange{Reason: reason, Reasons: p.reasons, Import: imported}
-	for _, until := range slices.Sorted(maps.Keys(p.entries)) {
-		change.Groups = append(change.Groups, state.DNDGroup{Until: until, Numbers: p.entries[until]})
+	change := &state.DNDChange{Reason: reason, Reasons: p.reasons, Listings: p.listings.groups, Import: imported}
+	for _, g := range p.entries.groups {
+		change.Groups = append(change.Groups, state.DNDGroup{Until: g.Until, Numbers: g.Numbers})
 	}
-	for kind, byDay := range p.listings {
-		for until, numbers := range byDay {
-			change.Listings = append(change.Listings, state.ListingGroup{Kind: kind, Until: until, Numbers: numbers})
-		}
-	}
-	slices.SortFunc(change.Listings, func(a, b state.ListingGroup) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Until, b.Until))
-	})
 	return change
 }
 

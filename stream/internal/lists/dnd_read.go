@@ -112,6 +112,7 @@ func (r *dndReader) readRun(columns []arrow.Array, lines []int) error {
 		r.phones = append(r.phones, phoneColumn{position, numbers})
 	}
 	searched := slices.DeleteFunc(slices.Clone(l.searched), func(position int) bool { return !mayHoldNumbers(columns[position]) })
+	r.change.optOuts = withRoom(r.change.optOuts, len(lines))
 	for index, line := range lines {
 		r.index, r.line = index, line
 		wanted, err := r.isWanted()
@@ -235,7 +236,11 @@ func (r *dndReader) readReason() int32 {
 // number, and a row with no number at all. A cell such as "none" beside a usable one is no problem.
 func (r *dndReader) readNumbers() {
 	r.found = r.found[:0]
-	area, reported := bytes.Clone(cell.Key(nil, r.text(r.layout.area))), false
+	var area []byte
+	if r.layout.area >= 0 {
+		area = bytes.Clone(cell.Key(nil, r.text(r.layout.area)))
+	}
+	reported := false
 	shown, shownFault := r.layout.phones[0], rules.TagMissing // for a row with no number
 	for _, phone := range r.phones {
 		whole := phone.numbers[r.index]
