@@ -61,6 +61,8 @@ func TestWhatAnImportReads(t *testing.T) {
 		{name: "area", content: "区号,电话\n310,2345678\n0755,13800000001\n", options: stream.DNDOptions{AreaColumn: "区号"}, listed: "+863102345678; 1"},
 		{name: "a typo first", content: "1380000001\n13800000002\n", listed: "2", problems: "1 length"},
 		{name: "two numbers first", content: "13800000001/13800000002\n13800000003\n", listed: "1; 2; 3"},
+		{name: "two numbers in every line", content: "13800000001/13800000002\n", listed: "1; 2"},
+		{name: "a delimiter after each number", content: "13800000001;\n13800000002;\n", listed: "1; 2"},
 		{name: "no phone column", content: "customer\n13800000001\n", refusal: "--phone-column"},
 		{name: "JSON", file: "a.jsonl", content: `{"phone":"13800000001"}` + "\n" + `{"phone":13800000002,"phone2":"13800000003"}`, listed: "1; 2; 3"},
 		{name: "Parquet", file: "a.parquet", content: asParquet([]typedRow{{Phone: 13800000001, Mobile: "13800000002", Added: firstDay}}), listed: "1; 2", unused: "added tags"},

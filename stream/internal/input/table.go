@@ -3,6 +3,8 @@ package input
 import (
 	"cmp"
 	"context"
+	"strings"
+	"unicode"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -25,12 +27,21 @@ func OpenTable(parts []formats.Part, from Sender, limits table.Limits, country s
 	t := &Table{formats.Source{Parts: parts, Input: from.Input, Rename: from.Rename, Limits: limits, Header: table.Header{
 		Matches:    func(names []string) bool { return column.Matches(names, wanted[0].Names...) != nil },
 		LoneColumn: wanted[0].Names[0],
-		IsData: func(cell string) bool {
-			number, err := rules.ParseNumber(cell, cmp.Or(country, "CN"))
-			return err == nil && rules.Fault(number) == ""
-		},
+		IsData:     dataTest(cmp.Or(country, "CN")),
 	}}, wanted}
 	return t, t.Open()
+}
+
+// dataTest returns a function that recognises a cell with a usable number, or with several and no words. A title may have words and a number.
+func dataTest(country string) func(cell string) bool {
+	reader, readerErr := rules.NewListReader(country)
+	return func(cell string) bool {
+		number, err := rules.ParseNumber(cell, country)
+		if err != nil || readerErr != nil {
+			return false
+		}
+		return rules.Fault(number) == "" || !strings.ContainsFunc(cell, unicode.IsLetter) && len(reader.Numbers([]byte(cell))) > 1
+	}
 }
 
 // IsParquet reports whether the list needs no conversion.

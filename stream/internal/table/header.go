@@ -58,7 +58,7 @@ func (h Header) Find(rows [][]string) Start {
 		start.Names, start.Skip, start.Fit, start.rivals = rows[at], at+1, Recognised, rivals
 	case h.Columns != nil:
 		start.Names, start.Fit = h.Columns, Named
-	case len(rows[0]) == 1 && (above == 0 || h.startsWithTypo(rows)):
+	case h.isBareList(rows, firstData):
 		start.Names, start.Fit = []string{h.LoneColumn}, Lone
 	case above == 0:
 		start.Names, start.Fit = rows[0], Headerless
@@ -70,9 +70,13 @@ func (h Header) Find(rows [][]string) Start {
 	return start
 }
 
-// startsWithTypo reports whether the rows are a bare list whose first line is a mistyped number, or has several numbers.
-func (h Header) startsWithTypo(rows [][]string) bool {
-	return !h.Optional && LooksLikeNumber(rows[0][0]) && !slices.ContainsFunc(rows, func(row []string) bool { return extent(row) > 1 })
+// isBareList reports whether the rows have one number each, and no header. The first may be mistyped, and each may end in a delimiter.
+func (h Header) isBareList(rows [][]string, firstData int) bool {
+	if firstData == 0 && len(rows[0]) == 1 {
+		return true
+	}
+	narrow := !slices.ContainsFunc(rows, func(row []string) bool { return extent(row) > 1 })
+	return narrow && (firstData == 0 || firstData > 0 && !h.Optional && len(rows[0]) > 0 && LooksLikeNumber(rows[0][0]))
 }
 
 // LooksLikeNumber reports whether a cell was probably meant as a phone number: it has some digits, and no more letters than digits.
