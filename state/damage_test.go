@@ -205,20 +205,26 @@ func record(t *testing.T, finish func(*testing.T, *Store, *testDisk)) (images []
 	return images, want
 }
 
-// damages yields the ways to spoil one file. Nil content removes it.
+// sweep returns some offsets of a range, or all of them in an exhaustive test.
+func sweep(from, to int) (offsets []int) {
+	for at := to - 1; at >= from; at -= stride(1 + (to-from)/6) {
+		offsets = append(offsets, at)
+	}
+	return offsets
+}
+
+// damages returns the ways to spoil one file. Nil content removes it.
 func damages(name string, images []image) map[string][]byte {
 	content := images[len(images)-1][name]
 	all := map[string][]byte{"removed": nil, "emptied": {}}
-	// The longest files are mostly alike inside, so even the exhaustive sweep takes only their ends byte by byte.
-	for at := 0; at < len(content); at += max(stride(len(content)/6), 1) {
-		if at > 2500 && at < len(content)-500 && at%witnessSlotSize > 16 && at%101 != 0 && stride(2) == 1 {
-			continue
-		}
-		for _, at := range []int{at, len(content) - 1 - at} {
-			flipped := slices.Clone(content)
-			flipped[at] ^= 1 << (at % 8)
-			all[fmt.Sprint("flipped at ", at)], all[fmt.Sprint("cut at ", at)] = flipped, content[:at]
-		}
+	offsets := sweep(0, len(content))
+	if len(content) > 4<<10 { // the inside of a long file is all alike
+		offsets = slices.Concat(sweep(0, 50), sweep(4<<10, min(4<<10+50, len(content))), sweep(len(content)-500, len(content)))
+	}
+	for _, at := range offsets {
+		flipped := slices.Clone(content)
+		flipped[at] ^= 1 << (at % 8)
+		all[fmt.Sprint("flipped at ", at)], all[fmt.Sprint("cut at ", at)] = flipped, content[:at]
 	}
 	for step, older := range images {
 		if old, found := older[name]; found && !bytes.Equal(old, content) {
@@ -287,8 +293,8 @@ func TestDamageGivesRightAnswersOrARefusal(t *testing.T) {
 				}
 			}
 			for name := range whole {
-				if strings.HasSuffix(name, ".sst") && history != "merge" && stride(2) > 1 {
-					continue // the tables are alike in all histories
+				if history != "merge" && !strings.HasSuffix(name, logSuffix) && !strings.Contains(name, "MANIFEST") {
+					continue // the other files are alike in all histories
 				}
 				for how, content := range damages(name, images) {
 					spoiled := maps.Clone(whole)

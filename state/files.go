@@ -16,7 +16,7 @@ type Draft struct {
 	fs      vfs.FS
 	path    string
 	file    vfs.File
-	written checksums
+	written *checksums
 }
 
 // NewDraft creates an empty file in the spool.
@@ -26,7 +26,7 @@ func (s *Store) NewDraft() (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Draft{fs: s.folder.fs, path: path, file: file}, nil
+	return &Draft{fs: s.folder.fs, path: path, file: file, written: new(checksums)}, nil
 }
 
 func (s *Store) spoolPath() string {
