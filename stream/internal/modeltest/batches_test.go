@@ -168,6 +168,7 @@ func (e *episode) follow(r stream.Receipt, choice string) (changed bool) {
 		}
 	}
 	if released && e.inForce(r.Batch) == nil {
+		e.checkHoldMayEnd()
 		l := e.lists[slices.IndexFunc(e.lists, func(l list) bool { return l.sha256 == r.SHA256 })]
 		day := int(must(time.Parse(time.DateOnly, r.Date)).Sub(firstDay.Truncate(24*time.Hour)) / (24 * time.Hour))
 		b.last, changed = 1+e.release(version{batch: r.Batch, sha256: r.SHA256}, l.members, day), true

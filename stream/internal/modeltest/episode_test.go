@@ -181,9 +181,10 @@ func (e *episode) step() {
 	if e.chance(75) {
 		e.injectFault()
 	}
-	o := e.chooseOperation()
-	if o.do(e) {
-		e.counts.add("operation", o.name)
+	for logged := len(e.steps); len(e.steps) == logged; { // an operation with nothing to work on logs nothing
+		if o := e.chooseOperation(); o.do(e) {
+			e.counts.add("operation", o.name)
+		}
 	}
 	e.tick()
 	e.checkTargets(false)

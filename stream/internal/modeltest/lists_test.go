@@ -67,7 +67,7 @@ func (e *episode) changeDND(do func(context.Context) (*stream.Tally, error)) (ta
 	})
 	e.noteOptOuts()
 	if result == acknowledged {
-		e.logf("    withdrawn %d, pending %v, unreachable %q", tally.Withdrawn, tally.Pending, tally.Unreachable)
+		e.logf("    %s withdrawn %d, pending %v, unreachable %q", tally.Import, tally.Withdrawn, tally.Pending, tally.Unreachable)
 	}
 	return tally, result
 }
@@ -80,6 +80,9 @@ func (e *episode) optOut(l listing, do func(context.Context) (*stream.Tally, err
 	if added != 0 && (added != isNew || result == refused) {
 		e.failf("the call has listed %v of %v", added, isNew)
 	}
+	if result == acknowledged {
+		l.id = tally.Import
+	}
 	if result == acknowledged || added != 0 {
 		e.listings = append(e.listings, l)
 	}
@@ -89,28 +92,87 @@ func (e *episode) optOut(l listing, do func(context.Context) (*stream.Tally, err
 	return tally, result
 }
 
+// someListing chooses a few people, and often some more from one batch.
 func (e *episode) someListing(most int) (listing, stream.DNDOptions) {
-	if e.chance(50) {
-		return listing{people: e.somePeople(most), until: forGood}, stream.DNDOptions{}
+	chosen := e.somePeople(most)
+	if len(e.versions) > 0 {
+		chosen |= oneOf(e, e.versions...).ok & e.somePeople(population)
+	}
+	if e.chance(40) {
+		return listing{people: chosen, until: forGood}, stream.DNDOptions{}
 	}
 	until := e.today() + e.random.IntN(2*cooldown)
-	return listing{people: e.somePeople(most), until: until}, stream.DNDOptions{Until: date(until)}
+	return listing{people: chosen, until: until}, stream.DNDOptions{Until: date(until)}
 }
 
 func (e *episode) addDND() bool {
-	l, options := e.someListing(3)
+	l, options := e.someListing(2)
 	e.logf("dnd add %v, until %q", l.people, options.Until)
 	_, result := e.optOut(l, func(ctx context.Context) (*stream.Tally, error) { return e.engine.AddDND(ctx, l.phones(), options) })
 	return result == acknowledged
 }
 
 func (e *episode) importDND() bool {
-	l, options := e.someListing(5)
-	e.logf("dnd import %v, until %q", l.people, options.Until)
-	_, result := e.optOut(l, func(ctx context.Context) (*stream.Tally, error) {
+	l, options := e.someListing(3)
+	options.Source = oneOf(e, "", registry)
+	_, result := e.importList(l, options)
+	return result == acknowledged
+}
+
+const registry = "registry"
+
+func (e *episode) importList(l listing, options stream.DNDOptions) (*stream.Tally, outcome) {
+	l.source = options.Source
+	e.logf("dnd import %v, until %q, source %q, sync %v", l.people, options.Until, options.Source, options.Sync)
+	return e.optOut(l, func(ctx context.Context) (*stream.Tally, error) {
 		return e.engine.ImportDND(ctx, asList("phone", l.phones()), options)
 	})
+}
+
+func (e *episode) syncDND() bool {
+	l, options := e.someListing(3)
+	options.Source, options.Sync, options.Confirm = registry, true, true
+	earlier, id := len(e.listings), "an import without an answer"
+	tally, result := e.importList(l, options)
+	if result == acknowledged {
+		id = tally.Import
+	}
+	for i, old := range e.listings[:earlier] {
+		if result != refused && old.source == registry && old.endedBy == "" {
+			e.listings[i].endedBy = id
+		}
+	}
 	return result == acknowledged
+}
+
+func (e *episode) undoDND() bool {
+	imports := slices.DeleteFunc(slices.Clone(e.listings), func(l listing) bool { return l.id == "" })
+	if len(imports) == 0 {
+		return false
+	}
+	id := oneOf(e, imports[max(len(imports)-2, 0):]...).id
+	e.logf("dnd undo %s", id)
+	tally, result := e.changeDND(func(ctx context.Context) (*stream.Tally, error) {
+		return e.engine.UndoDND(ctx, id, stream.DNDOptions{})
+	})
+	if result == refused {
+		return false
+	}
+	e.listings = slices.DeleteFunc(e.listings, func(l listing) bool { return l.id == id })
+	if result == unknown {
+		return false
+	}
+	before := e.listed(e.today())
+	for i, l := range e.listings {
+		if l.endedBy == id {
+			e.listings[i].endedBy = ""
+		}
+	}
+	e.checkWithdrawn(e.listed(e.today())&^before, tally.Pending, tally.Unreachable)
+	if tally.Restored > 0 {
+		e.counts.add("seen", "rows that a dnd undo made ok again")
+	}
+	return true
 }
 
 func (e *episode) removeDND() bool {

@@ -16,8 +16,7 @@ import (
 )
 
 const (
-	defaultFaults    = 100
-	faultsPerEpisode = 25 // roughly
+	defaultFaults = 100
 	// Episodes mostly wait for the engine's retries, so several run at once.
 	mostAtOnce = 24
 	// A run goes on past its faults until every kind of step and check has occurred, for at most this many episodes.
@@ -34,7 +33,7 @@ func TestNobodyIsCalledByMistake(t *testing.T) {
 		return total.sum("fault") < faults || len(total.missing()) > 0 && extra.Add(1) <= extraEpisodes
 	}
 	var workers sync.WaitGroup
-	for range min(1+faults/faultsPerEpisode, mostAtOnce) {
+	for range min(1+faults/15, mostAtOnce) {
 		workers.Go(func() {
 			for !t.Failed() && wanted() {
 				seed := firstSeed + int(started.Add(1)) - 1

@@ -91,6 +91,20 @@ func (e *episode) forgetSinceBackup() {
 	e.logf("    the tables can tell that %v have opted out", e.owed)
 }
 
+// checkHoldMayEnd is called when a batch is released. By then, a restored state must have all that the tables can tell.
+func (e *episode) checkHoldMayEnd() {
+	if lacking := e.owed &^ e.readDND().listed(e.today()); lacking != 0 {
+		e.failf("the restored state releases people, and lacks the opt-outs of %v", lacking)
+	}
+	for _, v := range e.versions {
+		if e.recovering && v.lost && v.contacts != 0 {
+			if _, err := e.engine.Receipt(v.batch); err != nil {
+				e.failf("the restored state releases people, and lacks the contacts of %v", v.contacts)
+			}
+		}
+	}
+}
+
 // recoverLoss accepts the loss only if all that is left unread is in a topic, which cannot be read back.
 func (e *episode) recoverLoss() bool {
 	e.logf("recover")
