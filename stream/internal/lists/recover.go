@@ -68,6 +68,15 @@ func (s *Service) readBack(ctx context.Context, done *Recovery) error {
 		missing("what is in %s", fault.Message(failure))
 		done.Lifted = false
 	}
+	// The opt-outs come first. Once a load is recorded, a second attempt could not tell its withdrawn rows from those that never passed.
+	change, tally := dndChange{action: "recover", DNDOptions: DNDOptions{Reason: "withdrawn in a table after the backup"}}, newTally()
+	for _, number := range loss.OptOuts {
+		change.optOuts = append(change.optOuts, optOut{number: number, until: state.Forever})
+	}
+	if err := s.commitDND(ctx, change, tally); err != nil {
+		return err
+	}
+	done.OptOuts = len(loss.OptOuts)
 	for _, load := range loss.Loads {
 		switch {
 		case load.Withdrawn:
@@ -101,15 +110,6 @@ func (s *Service) readBack(ctx context.Context, done *Recovery) error {
 	}
 	missing("opt-outs since the backup of people who had no row in a table: import them again")
 	missing("erasures, results and batches without a table since the backup: repeat them")
-
-	change, tally := dndChange{action: "recover", DNDOptions: DNDOptions{Reason: "withdrawn in a table after the backup"}}, newTally()
-	for _, number := range loss.OptOuts {
-		change.optOuts = append(change.optOuts, optOut{number: number, until: state.Forever})
-	}
-	if err := s.commitDND(ctx, change, tally); err != nil {
-		return err
-	}
-	done.OptOuts = len(loss.OptOuts)
 	// The recovered loads may have people who were on the list already.
 	result, err := s.Dispatcher.Converge(ctx, &repo.Search{}, slices.Concat(done.Batches, tally.Batches)...)
 	done.Pending = result.Pending
