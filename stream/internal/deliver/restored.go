@@ -289,11 +289,30 @@ func (f *lossFinder) readWithdrawn(ctx context.Context, t knownTable, loads []st
 			f.OptOuts, err = append(f.OptOuts, numbers...), cmp.Or(err, overlayErr)
 			continue
 		}
-		isOwn := func(c state.Contact) bool { return c.Version == r.Stored.Version }
-		contactErr := f.dispatcher.repo.Store.EachContact(numbers, isOwn, func(position int, _ state.Contact) { f.OptOuts = append(f.OptOuts, numbers[position]) })
-		err = cmp.Or(err, overlayErr, contactErr)
+		err = cmp.Or(err, overlayErr, f.addReleased(r, numbers))
 	}
 	return err
+}
+
+// addReleased adds to the opt-outs those numbers that a batch's audit did not block as dnd.
+func (f *lossFinder) addReleased(r *batch.Record, numbers []uint64) error {
+	store := f.dispatcher.repo.Store
+	if !r.MayLackContacts(store.LastPurged()) {
+		isOwn := func(c state.Contact) bool { return c.Version == r.Stored.Version }
+		return store.EachContact(numbers, isOwn, func(position int, _ state.Contact) { f.OptOuts = append(f.OptOuts, numbers[position]) })
+	}
+	auditDay := min(r.Day(), f.dispatcher.config.DayOf(r.Receipt.Committed))
+	for _, number := range numbers {
+		history, err := store.DNDHistory(number)
+		if err != nil {
+			return err
+		}
+		history = slices.DeleteFunc(history, func(entry state.DNDEntry) bool { return entry.Seq > r.Stored.Version })
+		if len(history) == 0 || history[len(history)-1].Until < auditDay {
+			f.OptOuts = append(f.OptOuts, number)
+		}
+	}
+	return nil
 }
 
 // read visits the rows that have a usable number. It gives up if the sink is paused, or stalls.
