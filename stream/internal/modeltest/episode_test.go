@@ -26,11 +26,13 @@ func date(day int) string { return firstDay.AddDate(0, 0, day).Format(time.DateO
 // An episode is one state folder with its targets, from empty to the last check.
 type episode struct {
 	known
-	random  *rand.Rand
-	counts  *counts
-	steps   []string
-	folder  string
-	cleanUp []func()
+	random *rand.Rand
+	// emphasis multiplies the weights of operations and faults. Episodes that favour a few of them reach rare orders sooner.
+	emphasis map[string]int
+	counts   *counts
+	steps    []string
+	folder   string
+	cleanUp  []func()
 
 	sinks    []*sink
 	proxies  []*proxy
@@ -107,6 +109,13 @@ func (e *episode) logf(format string, args ...any) {
 func (e *episode) setUp(parent string) {
 	e.folder = must(os.MkdirTemp(parent, ""))
 	e.atEnd(func() { _ = os.RemoveAll(e.folder) })
+	e.emphasis = map[string]int{}
+	for _, o := range operations {
+		e.emphasis[o.name] = oneOf(e, 1, 1, 4)
+	}
+	for _, f := range faults {
+		e.emphasis[f.name] = oneOf(e, 1, 1, 4)
+	}
 	e.addSQLite()
 	e.addKafka()
 	if address := os.Getenv("SLUICE_TEST_POSTGRES_URL"); address != "" {

@@ -25,7 +25,7 @@ var faults = []fault{
 }
 
 func (e *episode) injectFault() {
-	if f := weighted(e, faults, func(f fault) int { return f.weight }); f.inject(e) {
+	if f := weighted(e, faults, func(f fault) int { return f.weight * e.emphasis[f.name] }); f.inject(e) {
 		e.counts.add("fault", f.name)
 	}
 }

@@ -16,7 +16,7 @@ type operation struct {
 }
 
 var operations = []operation{
-	{"run", 20, 2, (*episode).run},
+	{"run", 24, 2, (*episode).run},
 	{"replay", 3, 3, (*episode).replay},
 	{"replace", 5, 0, (*episode).replace},
 	{"undo", 8, 0, (*episode).undo},
@@ -41,7 +41,7 @@ func (e *episode) chooseOperation() operation {
 		if e.recovering {
 			return o.whileRecovering
 		}
-		return o.weight
+		return o.weight * e.emphasis[o.name]
 	})
 }
 
