@@ -227,9 +227,8 @@ func (f *lossFinder) compare(ctx context.Context, t knownTable) error {
 		}
 		return nil
 	}
-	controls, err := p.Controls()
-	if err != nil || !f.readLoads && (len(f.lost) > 0 || controls[route.Sink].PausedAt(p.config.Now())) {
-		return err
+	if !f.readLoads && len(f.lost) > 0 {
+		return nil
 	}
 	if err := f.readWithdrawn(ctx, t, known); err != nil {
 		return err
