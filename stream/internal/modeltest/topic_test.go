@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -62,16 +63,21 @@ type topicRow struct {
 	position string
 }
 
-// callable reads to the topic's end. An open transaction can hold that up, and then only a patient call waits long.
+// callable reads to the topic's end. If a transaction is open, only a patient call waits long for it.
 func (r *topicReader) callable(patient bool) (rows []row, read bool) {
-	wait := 200 * time.Millisecond
-	if patient {
-		wait = time.Minute
+	ends, wait := r.offsets(r.admin.ListEndOffsets), time.Minute
+	if !patient && ends != r.next && ends != r.offsets(r.admin.ListCommittedOffsets) {
+		wait = shortWait
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), wait)
 	defer cancel()
-	if !r.readToEnd(ctx) {
-		return nil, false
+	for partition, end := range ends {
+		for r.next[partition] < end {
+			if ctx.Err() != nil {
+				return nil, false
+			}
+			r.consumer.PollFetches(ctx).EachRecord(r.apply)
+		}
 	}
 	for _, row := range r.rows {
 		if !r.dropped[row.load] && !r.dropped[row.load+" "+row.position] {
@@ -81,23 +87,16 @@ func (r *topicReader) callable(patient bool) (rows []row, read bool) {
 	return rows, true
 }
 
-func (r *topicReader) readToEnd(ctx context.Context) bool {
-	ends, err := r.admin.ListEndOffsets(ctx, r.topic)
-	for ; err != nil || ends.Error() != nil; ends, err = r.admin.ListEndOffsets(ctx, r.topic) {
-		if ctx.Err() != nil {
-			return false
+func (r *topicReader) offsets(list func(context.Context, ...string) (kadm.ListedOffsets, error)) (offsets [partitions]int64) {
+	for start := time.Now(); ; time.Sleep(20 * time.Millisecond) {
+		listed, err := list(context.Background(), r.topic)
+		if err = cmp.Or(err, listed.Error()); err != nil && time.Since(start) < time.Minute {
+			continue // a real broker takes a moment over a new topic
 		}
-		time.Sleep(20 * time.Millisecond) // a real broker takes a moment over a new topic
+		check(err)
+		listed.Each(func(o kadm.ListedOffset) { offsets[o.Partition] = o.Offset })
+		return offsets
 	}
-	for partition, end := range ends[r.topic] {
-		for r.next[partition] < end.Offset {
-			if ctx.Err() != nil {
-				return false
-			}
-			r.consumer.PollFetches(ctx).EachRecord(r.apply)
-		}
-	}
-	return true
 }
 
 func (r *topicReader) apply(record *kgo.Record) {
