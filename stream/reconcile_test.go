@@ -167,7 +167,7 @@ type fillingDisk struct {
 	asksLeft atomic.Int64
 }
 
-func (d *fillingDisk) clear() (wasFull bool) { return d.asksLeft.Swap(1<<60) <= 0 }
+func (d *fillingDisk) clear() { d.asksLeft.Store(1 << 60) }
 
 func (d *fillingDisk) GetDiskUsage(path string) (vfs.DiskUsage, error) {
 	if d.asksLeft.Add(-1) <= 0 {
@@ -193,7 +193,7 @@ func TestAReplacementResumesAfterAFullDisk(t *testing.T) {
 			options.Replace, options.Contacts = true, "keep"
 			must(r.run(r.write("b.csv", "phone\n"+stayer+"\n"), options))
 
-			disk.asksLeft.Store(1 << 60)
+			disk.clear()
 			must(r.SetRate("crm", nil))
 			perCommit := 1<<60 - disk.asksLeft.Load()
 			disk.asksLeft.Store(perCommit + 1 + at)
