@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -63,7 +64,11 @@ func (s *Service) commitDND(ctx context.Context, c dndChange, tally *Tally) erro
 	if len(numbers) > 0 && c.optOuts[0].until != state.NotListed { // a change either adds or removes
 		search.Numbers = numbers
 	}
-	s.Repo.ReadAhead(ctx, search)
+	maxRows := repo.QuickRows // the entries must not wait for large batches to be read
+	if c.DryRun {
+		maxRows = math.MaxInt
+	}
+	s.Repo.ReadAhead(ctx, search, maxRows)
 	if err := s.commitEntries(&c, numbers, search, tally); err != nil || c.DryRun {
 		return err
 	}

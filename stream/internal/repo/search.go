@@ -80,10 +80,26 @@ func (r *Repo) LoadNumbers(s *Search) error {
 	return err
 }
 
-// ReadAhead reads the stored files for a search before it is queued, so that most searches end in their first commit.
+// QuickRows is how many stored rows can be read in a few milliseconds.
+const QuickRows = 50_000
+
+// ReadAhead reads stored files with up to maxRows rows in all for a search, before it is queued. Queue then amends those in the same commit.
 // It ignores errors, since what it does not read stays queued.
-func (r *Repo) ReadAhead(ctx context.Context, s *Search) {
-	if candidates, err := r.candidates(s); err == nil && s.Kind != batch.Restored {
+func (r *Repo) ReadAhead(ctx context.Context, s *Search, maxRows int) {
+	candidates, err := r.candidates(s)
+	if err != nil || s.Kind == batch.Restored {
+		return
+	}
+	for i, c := range candidates {
+		if record, _ := r.FindVersion(c.ID, c.Version); record != nil {
+			maxRows -= record.Receipt.Rows
+		}
+		if maxRows < 0 {
+			candidates = candidates[:i]
+			break
+		}
+	}
+	if len(candidates) > 0 {
 		s.found, _, _ = r.readFiles(ctx, s, candidates)
 	}
 }
