@@ -74,6 +74,8 @@ type DeliveryState struct {
 	Error  string `json:"error,omitempty"`
 	// Begun is set before the first write. Without it, no row can be in the target.
 	Begun bool `json:"begun,omitempty"`
+	// Presumed means that a restore has set Begun, so the load is not yet tied to its address and its shape.
+	Presumed bool `json:"presumed,omitempty"`
 	// Shaped is the version of the codes and the hash key that the load began with.
 	Shaped string `json:"shaped,omitempty"`
 	// Replaced means that the delivery belongs to an earlier version, and is kept only until its rows are removed.

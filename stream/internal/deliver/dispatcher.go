@@ -75,7 +75,7 @@ func (p *Dispatcher) startTask(tx *repo.Tx, r *batch.Record, d *batch.DeliverySt
 	j := &journal{repo: p.repo, env: settings.ShapeEnv(p.config.Settings), batch: r.ID(), key: d.Key(), route: route}
 	load := p.NewLoad(route, r.ID())
 	load.ID, load.Rows, load.Journal = d.Load, d.Rows, j
-	load.Moved = d.Begun && route.Address.Database() != d.Database
+	load.Moved = d.Begun && !d.Presumed && route.Address.Database() != d.Database
 	begin := sink.Remove
 	switch kind {
 	case batch.StatusDelivering:

@@ -77,10 +77,10 @@ func checkWanted(d *batch.DeliveryState) error {
 
 func (j *journal) Begin() error {
 	return j.update(func(d *batch.DeliveryState) error {
-		if !d.Begun {
+		if !d.Begun || d.Presumed {
+			d.Begun, d.Presumed, d.Shaped = true, false, j.shaped
 			d.SetAddress(j.route.Address)
 		}
-		d.Begun, d.Shaped = true, cmp.Or(d.Shaped, j.shaped)
 		return checkWanted(d)
 	})
 }

@@ -67,7 +67,7 @@ func (j *journal) supplyRows(ctx context.Context, tx *repo.Tx, load *sinks.Load,
 	}
 	if j.route.Address.IsFolder() {
 		load.Encoder, err = shape.NewEncoder(d.Target.Files, d.Target.Table, d.Target.Shape, h.Fields)
-	} else if d.Shaped != "" && d.Shaped != j.shaped {
+	} else if d.Begun && !d.Presumed && d.Shaped != j.shaped {
 		err = errors.New("its codes or its hash key have changed since the load began: put them back, or run sluice batch deliver --again")
 	}
 	return err

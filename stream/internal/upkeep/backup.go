@@ -81,7 +81,9 @@ func (b *Backup) Restore(ctx context.Context, who string, s settings.Settings, n
 	for _, r := range open {
 		for _, d := range r.Deliveries {
 			// A load that was waiting at the backup may have begun since, so opt-outs and undos must reach its target.
-			d.Begun = d.Begun || d.Status == batch.StatusDelivering
+			if d.Status == batch.StatusDelivering && !d.Begun {
+				d.Begun, d.Presumed = true, true
+			}
 		}
 		tx.Put(r)
 	}
