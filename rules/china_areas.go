@@ -36,3 +36,12 @@ func areaSet(ranges [][2]int) (set [1000]bool) {
 func isChineseLandline(national uint64) bool {
 	return hasEightDigits[national/1e8] || national < 1e10 && hasSevenDigits[national/1e7]
 }
+
+// OverlongLandline reports whether a number is a Chinese landline with one digit too many for its area, and returns that landline.
+func OverlongLandline(number uint64) (line uint64, ok bool) {
+	national := number - chinaLong
+	if national >= 1e11 || hasEightDigits[national/1e8] || !hasSevenDigits[national/1e8] {
+		return 0, false
+	}
+	return chinaShort + national/10, true
+}

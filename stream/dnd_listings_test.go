@@ -157,3 +157,18 @@ func TestAnErasureFindsTheReasonsOfListingsThatChangedNothing(t *testing.T) {
 		check(file.Close())
 	}
 }
+
+func TestAnUpgradeKeepsBlockingALandlineThatWasListedWithItsExtension(t *testing.T) {
+	r := startRig(t)
+	check(r.store.Apply(state.Delta{
+		Seq:   r.store.Seq() + 1,
+		DND:   &state.DNDChange{Reason: "old", Groups: []state.DNDGroup{{Until: state.Forever, Numbers: []uint64{8631023456781, 8675586123456}}}},
+		Notes: []state.Note{{Key: state.UpgradedNote, Record: []byte("true")}},
+	}, nil))
+	r.Recover(t.Context())
+	check(r.store.Verify())
+	receipt := must(r.run(r.write("a.csv", "phone\n0310-2345678-1\n"), as("plain", "a")))
+	if receipt.Tags["dnd"] != 1 || receipt.DNDEntries != 3 {
+		t.Errorf("got %+v", receipt)
+	}
+}

@@ -2,6 +2,7 @@ package upkeep
 
 import (
 	"errors"
+	"slices"
 
 	"sluice/state"
 	"sluice/stream/internal/batch"
@@ -18,9 +19,11 @@ func (s *Service) upgrade() error {
 	defer tx.End()
 	search, today := &repo.Search{Kind: batch.Withdrawn, KeepQuiet: true}, s.Config.Today()
 	var erased []uint64
+	lines := misreadLines{}
 	err := s.Repo.Store.EachDNDEntry(func(entry state.DNDEntry) error {
 		if entry.Until >= today {
 			search.Numbers = append(search.Numbers, entry.Number)
+			lines.add(entry)
 		}
 		if entry.Reason == batch.ErasedReason {
 			erased = append(erased, entry.Number)
@@ -30,6 +33,12 @@ func (s *Service) upgrade() error {
 	if err != nil {
 		return err
 	}
+	if tx.DND, err = lines.change(s.Repo.Store); err != nil {
+		return err
+	}
+	search.Numbers = append(search.Numbers, lines.numbers()...)
+	slices.Sort(search.Numbers)
+	search.Numbers = slices.Compact(search.Numbers)
 	if _, err := tx.Queue(search); err != nil {
 		return err
 	}
