@@ -49,10 +49,11 @@ func (c *connection) amendOnly(ctx context.Context) error {
 	case c.job.load.Address.IsFolder():
 		return c.amendFiles(ctx)
 	case c.log != nil:
-		if err := c.claimLog(ctx, phaseLoading, func() error { return nil }); err != nil {
+		if err := c.claimLog(ctx, func() error { return nil }); err != nil {
 			return err
 		}
-		return c.amend(ctx, c.isLoaded)
+		// A ledger that shows no rows may have lost its entry, and a withdraw record too many does no harm.
+		return c.amend(ctx, func(a Amendment) bool { return c.isLoaded(a) || c.at.loaded == 0 && c.at.phase != phaseWithdrawn })
 	}
 	if err := c.claimIfThere(ctx, phaseUnknown); err != nil {
 		return err

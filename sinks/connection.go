@@ -201,7 +201,7 @@ func (c *connection) begin(ctx context.Context) error {
 	}
 	var err error
 	if c.log != nil {
-		err = c.claimLog(ctx, phaseLoading, c.job.load.Journal.Begin)
+		err = c.claimLog(ctx, c.job.load.Journal.Begin)
 	} else {
 		err = c.claimTable(ctx)
 	}

@@ -151,3 +151,21 @@ func TestKafkaSetsLongRowsAsideAndTellsEachPartitionOfAnUndo(t *testing.T) {
 		}
 	})
 }
+
+func TestKafkaIsToldOfOptOutsAndUndosThatItsLedgerKnowsNothingOf(t *testing.T) {
+	t.Parallel()
+	on(t, topics, func(s *site) {
+		amended, a := withAmender(s.newLoad(ids(10)))
+		a.add(false, 3)
+		s.finish(s.sink().Amend(s.Context(), amended))
+		undone := s.newLoad(ids(10))
+		s.finish(s.sink().Remove(s.Context(), undone))
+		told := map[string]string{}
+		for _, r := range s.consume(s.table.Name) {
+			told[headerOf(r, "load")] = headerOf(r, "kind") + headerOf(r, "row")
+		}
+		if want := map[string]string{amended.ID: "withdraw3", undone.ID: "undo"}; !maps.Equal(told, want) {
+			s.Errorf("the topic got %v, want %v", told, want)
+		}
+	})
+}

@@ -47,8 +47,8 @@ func openLog(ctx context.Context, log target.Opener, l *Load, create bool) error
 	return nil
 }
 
-// claimLog fences off the load's earlier sessions, and reads its position. A new load starts in the given phase.
-func (c *connection) claimLog(ctx context.Context, phase string, beforeWrite func() error) (err error) {
+// claimLog fences off the load's earlier sessions, and reads its position.
+func (c *connection) claimLog(ctx context.Context, beforeWrite func() error) (err error) {
 	if c.plan, err = planLog(&c.job.load); err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (c *connection) claimLog(ctx context.Context, phase string, beforeWrite fun
 	case stored == nil && c.Moved:
 		return errUnknownHere
 	case stored == nil:
-		return c.setPhase(ctx, phase)
+		return c.setPhase(ctx, phaseLoading)
 	}
 	var entry logEntry
 	err = json.Unmarshal(stored, &entry)
@@ -83,7 +83,7 @@ func (c *connection) recordInLog(to position) {
 }
 
 func (c *connection) retract(ctx context.Context) error {
-	if err := c.claimLog(ctx, phaseWithdrawn, func() error { return nil }); err != nil {
+	if err := c.claimLog(ctx, func() error { return nil }); err != nil {
 		return err
 	}
 	c.reportCounts()
@@ -93,9 +93,7 @@ func (c *connection) retract(ctx context.Context) error {
 	to := c.at
 	to.phase = phaseWithdrawn
 	return c.advance(ctx, to, func(context.Context) error {
-		if c.at.loaded > 0 {
-			c.log.Retract(c.Batch, c.ID)
-		}
+		c.log.Retract(c.Batch, c.ID) // even if the ledger shows no rows, since it may have lost its entry
 		return nil
 	})
 }
