@@ -1,10 +1,12 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"sluice/state"
@@ -74,20 +76,41 @@ func (b *Backup) Restore(ctx context.Context, who string, s settings.Settings, n
 	restored := repo.New(store, config.Now).As(who)
 	tx := restored.Begin()
 	defer tx.End()
-	open, err := restored.AllOpen()
-	if err != nil {
+	if err := distrustTargets(restored, tx); err != nil {
 		return errors.Join(err, store.Close())
-	}
-	for _, r := range open {
-		for _, d := range r.Deliveries {
-			// A load that was waiting at the backup may have begun since, so opt-outs and undos must reach its target.
-			if d.Status == batch.StatusDelivering && !d.Begun {
-				d.Begun, d.Presumed = true, true
-			}
-		}
-		tx.Put(r)
 	}
 	tx.LogChange("restore", "", "from the backup of "+b.Time.Format(time.RFC3339))
 	tx.Notes = []state.Note{{Key: restoredNote, Record: []byte("true")}, {Key: deliver.RestoreHold, Record: []byte("{}")}}
 	return errors.Join(tx.Commit(), store.Close())
+}
+
+// distrustTargets allows for what may have happened to the known loads since the backup.
+func distrustTargets(restored *repo.Repo, tx *repo.Tx) error {
+	records, err := restored.All()
+	imports, importsErr := restored.Store.DNDImports()
+	if err := cmp.Or(err, importsErr); err != nil {
+		return err
+	}
+	isImport := map[uint64]bool{}
+	for _, imported := range imports {
+		isImport[imported.Seq] = true
+	}
+	for _, r := range records {
+		// A load that was waiting may have begun, so opt-outs and undos must reach its target.
+		for _, d := range r.Deliveries {
+			if d.Status == batch.StatusDelivering && !d.Begun {
+				d.Begun, d.Presumed = true, true
+				tx.Put(r)
+			}
+		}
+		// An import may have been undone. Its people are on the list again, so their rows must be withdrawn again.
+		overlay, _ := restored.Overlay(r) // a damaged batch must not prevent the restore, and verify reports it
+		rows := slices.DeleteFunc(overlay.Rows, func(row int64) bool {
+			return overlay.KindOf(row) != batch.Withdrawn || !isImport[overlay.Of(row).Cause]
+		})
+		if len(rows) > 0 && slices.ContainsFunc(r.Deliveries, (*batch.DeliveryState).Live) {
+			tx.Amend(r, batch.Amendment{Kind: batch.Withdrawn, Rows: rows})
+		}
+	}
+	return nil
 }
