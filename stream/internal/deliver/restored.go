@@ -275,10 +275,9 @@ func (f *lossFinder) readWithdrawn(ctx context.Context, t knownTable, loads []st
 	for load, rows := range withdrawn {
 		r := f.byLoad[load]
 		overlay, overlayErr := f.dispatcher.repo.Overlay(r)
-		amended := overlay.Due(0)
 		var numbers []uint64
 		for _, row := range rows {
-			if _, known := slices.BinarySearch(amended, row.row); !known {
+			if overlay.KindOf(row.row) == "" {
 				numbers = append(numbers, row.number)
 			}
 		}
