@@ -31,6 +31,7 @@ func TestWhatTheFirstReleasesServiceLeftIsFinished(t *testing.T) {
 			if from == "backup" {
 				check(os.RemoveAll(w.path("state")))
 				w.sluice("restore", "backup.zip", "--confirm")
+				w.sluice("sink", "resume", "crm") // a restored state holds batches while it cannot read a target
 			}
 			w.finishTheFirstReleasesWork()
 		})
