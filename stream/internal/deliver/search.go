@@ -188,12 +188,16 @@ func (p *Dispatcher) findInTable(ctx context.Context, s *repo.Search, key string
 	if err != nil || len(numberOf) == 0 {
 		return nil, err
 	}
-	found := map[uint64][]repo.FoundRow{}
+	found, unapplied := map[uint64][]repo.FoundRow{}, p.unappliedRows(t)
+	isRestoring := func(row sinks.LoadedRow) bool { // the table may show a row as withdrawn that is about to be ok again
+		_, due := slices.BinarySearch(unapplied[row.Load], row.Row)
+		return due
+	}
 	query := sinks.Search{Loads: slices.Sorted(maps.Keys(t.records)), Phones: slices.Sorted(maps.Keys(numberOf))}
 	job, err := p.startTableJob(ctx, route, key, query, func(row sinks.LoadedRow) {
 		tags := slices.DeleteFunc(strings.Split(row.Tags, ","), func(tag string) bool { return tag == rules.TagDND })
-		if version := t.records[row.Load].Stored.Version; row.OK || s.Kind != batch.Withdrawn {
-			found[version] = append(found[version], repo.FoundRow{Row: row.Row, Number: numberOf[row.Phone], Tags: strings.Join(tags, ",")})
+		if r := t.records[row.Load]; row.OK || s.Kind != batch.Withdrawn || isRestoring(row) {
+			found[r.Stored.Version] = append(found[r.Stored.Version], repo.FoundRow{Row: row.Row, Number: numberOf[row.Phone], Tags: strings.Join(tags, ",")})
 		}
 	})
 	if err != nil {
@@ -206,6 +210,21 @@ func (p *Dispatcher) findInTable(ctx context.Context, s *repo.Search, key string
 		found[version] = slices.Compact(rows)
 	}
 	return found, err
+}
+
+// unappliedRows returns the rows with amendments that the table has not confirmed, by load and in ascending order.
+func (p *Dispatcher) unappliedRows(t *tableSearch) map[string][]int64 {
+	rows := map[string][]int64{}
+	for load, r := range t.records {
+		for _, d := range r.Deliveries {
+			if d.Load == load && d.Amending() {
+				overlay, _ := p.repo.Overlay(r) // amending any row that is found reports the error
+				rows[load] = append(rows[load], overlay.Due(d.Amended)...)
+			}
+		}
+		slices.Sort(rows[load])
+	}
+	return rows
 }
 
 // startTableJob starts to read a table, at the pace of its sink. The caller must remove the task when it has ended.

@@ -1,0 +1,47 @@
+package stream_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"sluice/stream"
+)
+
+// manyPeople returns a list with n people, and their numbers.
+func manyPeople(n int) (csv string, phones []string) {
+	csv = "phone\n"
+	for i := range n {
+		phones = append(phones, fmt.Sprint(13800000000+i))
+		csv += phones[i] + "\n"
+	}
+	return csv, phones
+}
+
+func (r *rig) limitRate(rowsPerSecond int) { must(r.SetRate("crm", &rowsPerSecond)) }
+
+func TestAnOptOutReachesAPurgedBatchWhoseRowsAreBeingRestored(t *testing.T) {
+	t.Parallel()
+	r := startRig(t)
+	r.settings.Retention.FilesDays = 100
+	csv, phones := manyPeople(60)
+	must(r.withTable().run(r.write("a.csv", csv), as("plain", "a")))
+	r.settle(t)
+	r.today += 200
+	must(r.Purge(false))
+	imported := must(r.ImportDND(t.Context(), list("dnd.csv", csv), stream.DNDOptions{}))
+
+	r.limitRate(20)
+	undone := make(chan struct{})
+	go func() {
+		defer close(undone)
+		must(r.UndoDND(t.Context(), imported.Import, stream.DNDOptions{}))
+	}()
+	for must(r.Await(t.Context(), "a", 0)).Receipt.Withdrawn > 0 { // then the state has restored the rows, and the table has not
+		time.Sleep(10 * time.Millisecond)
+	}
+	must(r.AddDND(t.Context(), phones[59:], stream.DNDOptions{}))
+	<-undone
+	r.settle(t)
+	r.expectCallable(t, phones[:59]...)
+}
