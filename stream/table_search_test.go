@@ -45,3 +45,31 @@ func TestAnOptOutReachesAPurgedBatchWhoseRowsAreBeingRestored(t *testing.T) {
 	r.settle(t)
 	r.expectCallable(t, phones[:59]...)
 }
+
+// hideFile takes the only stored file away, and returns a function that puts it back.
+func (r *rig) hideFile() (putBack func()) {
+	path := "/state/batches/" + must(r.fs.List("/state/batches"))[0]
+	check(r.fs.Rename(path, "/hidden"))
+	return func() { check(r.fs.Rename("/hidden", path)) }
+}
+
+func TestAnOptOutStopsALoadWhoseStoredFileIsLost(t *testing.T) {
+	t.Parallel()
+	r := startRig(t).withTable()
+	r.limitRate(10)
+	csv, phones := manyPeople(200)
+	must(r.run(r.write("a.csv", csv), as("plain", "a")))
+	for must(r.Await(t.Context(), "a", 0)).Receipt.Deliveries[0].Loaded == 0 {
+		time.Sleep(10 * time.Millisecond)
+	}
+	putBack := r.hideFile()
+	must(r.AddDND(t.Context(), phones[199:], stream.DNDOptions{}))
+	must(r.SetRate("crm", nil))
+	must(r.Await(t.Context(), "a", time.Minute))
+	r.expectCallable(t)
+
+	putBack()
+	must(r.Deliver("a", stream.DeliverOptions{}))
+	r.settle(t)
+	r.expectCallable(t, phones[:199]...)
+}

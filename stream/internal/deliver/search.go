@@ -65,6 +65,7 @@ func (p *Dispatcher) search(ctx context.Context, s *repo.Search, retry bool) err
 			failures = append(failures, err)
 			continue
 		}
+		p.interruptLoads(r)
 		for _, d := range searchable(r) {
 			if problem, tried := c.Tables[d.Key()]; !tried || problem != "" && retry {
 				key := tableKey(s, d)
@@ -94,6 +95,17 @@ func (p *Dispatcher) search(ctx context.Context, s *repo.Search, retry bool) err
 	defer tx.End()
 	err := tx.CommitFound(s, nil, func(c *repo.Candidate, r *batch.Record) bool { return isSearched(s, c, r) })
 	return errors.Join(append(failures, err)...)
+}
+
+// interruptLoads stops the running loads of a batch whose file cannot be read. They may still have it open, and would add rows
+// that the search of the table has missed. The reconciler starts them again, and they then fail until the file has been searched.
+func (p *Dispatcher) interruptLoads(r *batch.Record) {
+	for _, d := range r.Deliveries {
+		if t, _ := p.tasks.find(r.ID(), d.Key()); t != nil && t.kind == batch.StatusDelivering {
+			t.cancel()
+			<-t.job.Done()
+		}
+	}
 }
 
 // amendAll starts the amendments that a search has committed.
