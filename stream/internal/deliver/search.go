@@ -21,11 +21,15 @@ import (
 
 // startSearches runs the queued searches that are not running. retry is as in [pass].
 func (p *Dispatcher) startSearches(retry func(key string) bool) error {
+	mayStart := p.tasks.isDue
+	if retry != nil {
+		mayStart = retry
+	}
 	searches, err := p.repo.Searches()
 	tx := p.repo.Begin() // so that Close cannot come in between
 	defer tx.End()
 	for _, s := range searches {
-		if p.tasks.ctx.Err() != nil || retry != nil && !retry(s.Key()) || !p.tasks.setSearching(s.Key(), true) {
+		if p.tasks.ctx.Err() != nil || !mayStart(s.Key()) || !p.tasks.setSearching(s.Key(), true) {
 			continue
 		}
 		p.tasks.setSearching(filesKey(s), true)
