@@ -73,3 +73,19 @@ func TestAnOptOutStopsALoadWhoseStoredFileIsLost(t *testing.T) {
 	r.settle(t)
 	r.expectCallable(t, phones[:199]...)
 }
+
+func TestAnErasureIsRepeatedWhenItsStoredFileIsBack(t *testing.T) {
+	t.Parallel()
+	r := startRig(t).withTable()
+	must(r.run(r.write("a.csv", "phone,name\n"+person+","+secret+"\n"), as("plain", "a")))
+	r.settle(t)
+	putBack := r.hideFile()
+	if !must(r.Erase(t.Context(), person)).Incomplete {
+		t.Error("an erasure that could not read a file says that it is complete")
+	}
+	putBack()
+	must(r.Erase(t.Context(), person))
+	if erased := must(r.Await(t.Context(), "a", 0)).Receipt.Erased; erased != 1 {
+		t.Errorf("the receipt counts %d erased rows, want 1", erased)
+	}
+}

@@ -43,6 +43,6 @@ func (a *app) printErasure(done stream.Erasure) {
 	})
 	if done.Incomplete {
 		a.flush()
-		a.report(errors.New("a batch could not be read, so it may still have the person: take it back with sluice batch undo --contacts keep"))
+		a.report(errors.New("a batch could not be read, so it may still have the person: restore its file and run this command again, or take it back with sluice batch undo --contacts keep"))
 	}
 }

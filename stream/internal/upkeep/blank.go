@@ -76,7 +76,15 @@ func (s *Service) blank(ctx context.Context, b *repo.BatchFile, rows []int64) (f
 	if err != nil || r == nil || r.Stored.File != b.Stored.File {
 		return 0, err
 	}
-	r.Receipt.Erased += len(rows)
+	overlay, err := s.Repo.Overlay(r)
+	if err != nil {
+		return 0, err
+	}
+	for _, row := range rows {
+		if overlay.KindOf(row) != batch.Erased { // it is already if a table was searched while the file could not be read
+			r.Receipt.Erased++
+		}
+	}
 	tx.SetFile(r, draft)
 	tx.Amend(r, a)
 	if err := cmp.Or(s.eraseRefusals(tx, r, rows), ctx.Err()); err != nil {

@@ -93,7 +93,7 @@ func (s *Service) Verify(ctx context.Context, targets bool) (*Verification, erro
 			err = v.checkFile(ctx, b)
 		}
 		if err != nil && ctx.Err() == nil {
-			v.report(FindingFailed, "batch "+files[i].ID, "%s. No opt-out can reach its rows: take it back with sluice batch undo --contacts keep, or restore a backup", fault.Message(err))
+			v.report(FindingFailed, "batch "+files[i].ID, "%s. Opt-outs and erasures may miss its rows: take it back with sluice batch undo --contacts keep, or restore a backup", fault.Message(err))
 		}
 		return ctx.Err()
 	})
