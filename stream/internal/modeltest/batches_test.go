@@ -25,6 +25,9 @@ type list struct {
 func (e *episode) newList(id string) list {
 	l := list{members: e.somePeople(9), path: filepath.Join(e.folder, fmt.Sprint(len(e.lists), ".csv"))}
 	l.Batch, l.Profile = id, oneOf(e, e.settings.ProfileNames()...)
+	if e.chance(10) {
+		l.Profile = "wary"
+	}
 	if e.chance(25) {
 		l.Date = date(e.today() - e.random.IntN(dateTolerance+1))
 	}

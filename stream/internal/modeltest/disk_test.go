@@ -39,13 +39,11 @@ func (d *disk) after(accesses int, trigger func()) {
 	d.accesses, d.trigger = accesses, trigger
 }
 
-// fire calls the trigger now, unless it has been called, and reports whether an access had done so.
-func (d *disk) fire() (byAccess bool) {
+// fire calls the trigger now, unless it has been called.
+func (d *disk) fire() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	byAccess = d.trigger == nil
 	d.fireLocked()
-	return byAccess
 }
 
 func (d *disk) fireLocked() {
@@ -63,7 +61,7 @@ func (d *disk) access(op errorfs.Op, path string) error {
 		}
 		d.mu.Unlock()
 	}
-	// Pebble's own files are left out: a commit checks for room before it writes to them.
+	// Pebble's own files are left out: a commit checks for room before it writes to them. A disk in memory has no reserve.
 	needsRoom := op == errorfs.OpCreate || op == errorfs.OpFileWrite
 	if needsRoom && d.full.Load() && strings.HasPrefix(path, stateFolder+"/spool") {
 		return syscall.ENOSPC

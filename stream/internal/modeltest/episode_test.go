@@ -247,3 +247,9 @@ func (e *episode) somePeople(most int) (chosen people) {
 	}
 	return chosen
 }
+
+// manyPeople returns more than half of them, on average.
+func (e *episode) manyPeople() people {
+	some := e.somePeople(population)
+	return some | e.somePeople(population)
+}

@@ -21,7 +21,7 @@ var faults = []fault{
 	{"outage", 3, (*episode).outage},
 	{"cut connection", 2, (*episode).cutSoon},
 	{"full disk", 2, (*episode).fillSoon},
-	{"restore", 2, (*episode).restore},
+	{"restore", 3, (*episode).restore},
 }
 
 func (e *episode) injectFault() {

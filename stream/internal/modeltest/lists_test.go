@@ -176,7 +176,7 @@ func (e *episode) undoDND() bool {
 }
 
 func (e *episode) removeDND() bool {
-	chosen := (e.somePeople(population) | e.somePeople(population)) & e.listed(e.today())
+	chosen := e.manyPeople() & e.listed(e.today())
 	if e.chance(70) {
 		chosen &^= e.erased // one who was erased lately would have the whole call refused
 	}
@@ -253,7 +253,7 @@ func (e *episode) importResults() bool {
 	v, byOutcome := e.inForce(id), map[string]people{}
 	var lines []string
 	var reported []person
-	for p := range (v.ok & (e.somePeople(population) | e.somePeople(population))).all() {
+	for p := range (v.ok & e.manyPeople()).all() {
 		outcome := oneOf(e, stream.OutcomeFree, stream.OutcomeContacted, stream.OutcomeDND)
 		byOutcome[outcome] |= only(p)
 		lines, reported = append(lines, p.phone()+","+outcome), append(reported, p)

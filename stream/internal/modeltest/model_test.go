@@ -98,7 +98,7 @@ func (c *counts) sum(group string) (sum int) {
 	return sum
 }
 
-// missing returns the operations, faults and checks that have not occurred.
+// missing returns what every run must have, and this one has not had yet.
 func (c *counts) missing() (keys []string) {
 	for _, o := range operations {
 		keys = append(keys, "operation: "+o.name)
@@ -109,6 +109,7 @@ func (c *counts) missing() (keys []string) {
 	for _, name := range checks {
 		keys = append(keys, "check: "+name)
 	}
+	keys = append(keys, "seen: a kill before the answer", "seen: a purge of stored rows", "seen: a purge of contacts")
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.DeleteFunc(keys, func(key string) bool { return c.of[key] > 0 })

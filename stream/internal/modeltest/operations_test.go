@@ -20,7 +20,7 @@ var operations = []operation{
 	{"replay", 3, 3, (*episode).replay},
 	{"replace", 5, 0, (*episode).replace},
 	{"undo", 8, 0, (*episode).undo},
-	{"approve", 5, 1, (*episode).approve},
+	{"approve", 12, 1, (*episode).approve},
 	{"deliver --again", 6, 0, (*episode).deliverAgain},
 	{"history import", 2, 0, (*episode).importHistory},
 	{"results", 5, 0, (*episode).importResults},
@@ -32,7 +32,7 @@ var operations = []operation{
 	{"erase", 4, 0, (*episode).erase},
 	{"purge", 5, 0, (*episode).purge},
 	{"time passes", 8, 0, (*episode).passTime},
-	{"backup", 5, 0, (*episode).takeBackup},
+	{"backup", 7, 0, (*episode).takeBackup},
 	{"recover", 0, 10, (*episode).recoverLoss},
 }
 

@@ -98,7 +98,8 @@ func (p *proxy) read(from net.Conn, buffer []byte) ([]byte, error) {
 	if _, err := io.ReadFull(from, buffer[:4]); err != nil {
 		return nil, err
 	}
-	message := append(buffer[:4], make([]byte, binary.BigEndian.Uint32(buffer))...)
+	message := make([]byte, 4+binary.BigEndian.Uint32(buffer))
+	copy(message, buffer[:4])
 	_, err := io.ReadFull(from, message[4:])
 	return bytes.ReplaceAll(message, kafkaAddress(p.server), kafkaAddress(p.address())), err
 }

@@ -61,8 +61,8 @@ func (e *episode) forgetSinceBackup() {
 		}
 		for _, r := range t.withdrawn() {
 			at, inBackup := e.loads[r.load]
-			withdrawnSince := before.versions[before.loads[r.load]].ok.has(r.person) && !(inBackup && e.versions[at].optedOut.has(r.person))
-			if withdrawnSince && before.listed(e.today()).has(r.person) {
+			released, optedOutBefore := before.versions[before.loads[r.load]].ok.has(r.person), inBackup && e.versions[at].optedOut.has(r.person)
+			if released && !optedOutBefore && before.listed(e.today()).has(r.person) {
 				e.owed |= only(r.person)
 			}
 		}

@@ -1,9 +1,11 @@
 package modeltest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"net"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -118,8 +120,9 @@ func (e *episode) addPostgres(address string) {
 		_ = db.Close()
 	})
 	through := must(url.Parse(address))
-	through.Host = e.addProxy(through.Host, false).address()
-	e.sinks = append(e.sinks, &sink{"postgres", through.String(), e.proxies[len(e.proxies)-1]})
+	gate := e.addProxy(net.JoinHostPort(through.Hostname(), cmp.Or(through.Port(), "5432")), false)
+	through.Host = gate.address()
+	e.sinks = append(e.sinks, &sink{"postgres", through.String(), gate})
 	e.targets = append(e.targets, &target{sink: "postgres", table: schema + ".calls", db: db, ledger: schema + ".sluice_ledger"})
 }
 
