@@ -192,7 +192,11 @@ func (p *Dispatcher) Converge(ctx context.Context, s *repo.Search, more ...strin
 	if err := errors.Join(err, p.startSearches(always)); err != nil {
 		return result, err
 	}
-	if result.Pending, err = p.awaitPending(ctx, patience, func(id string) bool { return wanted[id] }); err != nil {
+	anyBatch, err := p.hasErased(s)
+	if err != nil {
+		return result, err
+	}
+	if result.Pending, err = p.awaitPending(ctx, patience, func(id string) bool { return anyBatch || wanted[id] }); err != nil {
 		return result, err
 	}
 	for _, c := range s.Candidates {
@@ -210,6 +214,18 @@ func (p *Dispatcher) Converge(ctx context.Context, s *repo.Search, more ...strin
 	slices.Sort(result.Unreachable)
 	result.Unreachable = slices.Compact(result.Unreachable)
 	return result, nil
+}
+
+// hasErased reports whether a withdrawal names an erased person. The state no longer knows their batches, so any pending change may be theirs.
+func (p *Dispatcher) hasErased(s *repo.Search) (bool, error) {
+	if s.Kind != batch.Withdrawn || len(s.Numbers) == 0 {
+		return false, nil
+	}
+	erased, err := p.repo.ErasedNumbers()
+	return slices.ContainsFunc(erased, func(number uint64) bool {
+		_, found := slices.BinarySearch(s.Numbers, number)
+		return found
+	}), err
 }
 
 func (p *Dispatcher) addToResult(result *Result, s *repo.Search, r *batch.Record) error {
