@@ -10,6 +10,7 @@ import (
 
 // Scrub returns once no file in the folder holds removed or overwritten data.
 func (s *Store) Scrub(ctx context.Context) error {
+	defer s.background.skipPauses()()
 	oldLogs, err := s.compactRecords()
 	if err != nil {
 		return err
@@ -40,7 +41,6 @@ func (s *Store) compactRecords() (oldLogs []string, _ error) {
 	defer s.emptying.Unlock()
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	defer s.background.skipPauses()()
 	names, err := s.folder.fs.List(s.folder.join(dbFolder))
 	if err != nil {
 		return nil, err
