@@ -57,6 +57,9 @@ func (e *Engine) AwaitPending(ctx context.Context) ([]PendingChange, error) {
 	return e.dispatcher.AwaitPending(ctx)
 }
 
+// AwaitsRecovery reports whether the state has been restored, and holds new batches until it is known to lack nothing that its targets have.
+func (e *Engine) AwaitsRecovery() bool { return e.dispatcher.AwaitsRecovery() }
+
 // Await waits until nothing more runs for a batch, or atMost has passed, or ctx has ended.
 // If the wait runs out, the receipt has no roll-up.
 func (e *Engine) Await(ctx context.Context, id string, atMost time.Duration) (Standing, error) {

@@ -348,6 +348,7 @@ components:
           items: {type: object, properties: {sink: *text, table: *text, batch: *text, rows: *count, reason: *text, status: *text, since: *text, hidden: *flag}}
         pending_rows: *count
         pending_seconds: *count
+        awaits_recovery: *flag
     Receipt:
       type: object
       properties:

@@ -46,6 +46,8 @@ type Status struct {
 	PendingChanges []stream.PendingChange `json:"pending_changes"`
 	PendingRows    int                    `json:"pending_rows"`
 	PendingSeconds int                    `json:"pending_seconds"`
+	// AwaitsRecovery means that the state has been restored, and holds new batches.
+	AwaitsRecovery bool `json:"awaits_recovery,omitempty"`
 }
 
 // A Server answers on a state folder's socket, or on the network.

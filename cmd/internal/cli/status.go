@@ -47,6 +47,9 @@ func (a *app) printStatus(s api.Status) {
 		}
 		rows = append(rows, []string{"kafka", printable(cmp.Or(k.Error, text))})
 	}
+	if s.AwaitsRecovery {
+		rows = append(rows, []string{"restored", "new batches are held: run sluice recover"})
+	}
 	if len(s.PendingChanges) > 0 {
 		rows = append(rows, []string{"pending", fmt.Sprintf("%s rows, the oldest for %v", count(s.PendingRows), time.Duration(s.PendingSeconds)*time.Second)})
 	}

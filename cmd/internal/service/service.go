@@ -229,6 +229,7 @@ func (s *Service) Status() api.Status {
 			status.PendingSeconds = max(status.PendingSeconds, int(s.Engine().Now().Sub(c.Since).Seconds()))
 		}
 	}
+	status.AwaitsRecovery = s.Engine().AwaitsRecovery() // it stays ready, so that opt-outs still reach it
 	if err := s.Engine().Store().Health(); err != nil {
 		status.Problem = stream.Classify(err).Message
 	}

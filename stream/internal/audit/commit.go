@@ -48,6 +48,8 @@ func (r *run) commitAndPublish(ctx context.Context, in *prepared, receipt batch.
 	switch {
 	case err != nil, r.Out == "", receipt.Status == batch.StatusHeld && r.Rows != output.RowsFailed:
 		return receipt, err
+	case receipt.Replayed && in.unrecovered != nil && r.Rows != output.RowsFailed:
+		return receipt, in.unrecovered
 	case r.Preview != nil && receipt.Replayed:
 		return receipt, r.repo.Export(ctx, receipt.Batch, r.export(), r.Preview(receipt))
 	case r.Preview != nil:

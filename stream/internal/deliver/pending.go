@@ -208,7 +208,7 @@ func (p *Dispatcher) Converge(ctx context.Context, s *repo.Search, more ...strin
 			result.Unreachable = append(result.Unreachable, fmt.Sprintf("batch %s: %s", c.ID, fault.Message(err)))
 		}
 	}
-	if s.Kind == batch.Withdrawn && len(s.Numbers) > 0 && p.awaitsRecovery() {
+	if s.Kind == batch.Withdrawn && len(s.Numbers) > 0 && p.AwaitsRecovery() {
 		result.Unreachable = append(result.Unreachable, "any loads that came after the backup from which this state was restored, until sluice recover has read them back")
 	}
 	slices.Sort(result.Unreachable)

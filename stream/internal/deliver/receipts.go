@@ -76,7 +76,7 @@ func (p *Dispatcher) describe(r *batch.Record, d *batch.DeliveryState) batch.Del
 		showProgress(&shown, running.job.Progress())
 	case busy && r.AwaitsRemoval():
 		shown.Waiting = "for the earlier version to be removed"
-	case d.Status == batch.StatusDelivering && p.awaitsRecovery():
+	case d.Status == batch.StatusDelivering && p.AwaitsRecovery():
 		shown.Waiting = "for the restored state to be checked against its targets: see sluice recover"
 	default:
 		shown.Waiting = "stopped: sluice batch deliver " + r.ID() + " goes on"

@@ -3,10 +3,12 @@ package deliver
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"time"
 
 	"sluice/stream/internal/batch"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/repo"
 )
 
@@ -52,7 +54,7 @@ func (p *Dispatcher) nextTask(r *batch.Record, d *batch.DeliveryState, pass pass
 	case d.Amending() && d.Error != "": // whatever stopped the load must not hold up an opt-out
 		return batch.StatusAmending
 	// A new version waits until the old one is gone from every target, so that no dialler sees both.
-	case d.Status == batch.StatusDelivering && pass.loads && !r.AwaitsRemoval() && !p.awaitsRecovery():
+	case d.Status == batch.StatusDelivering && pass.loads && !r.AwaitsRemoval() && !p.AwaitsRecovery():
 		return batch.StatusDelivering
 	case d.Amending():
 		return batch.StatusAmending
@@ -109,9 +111,10 @@ func clearErrors(tx *repo.Tx, r *batch.Record, of func(*batch.DeliveryState) boo
 // Reconcile starts everything that is left to do in any target. What has failed is retried after a growing pause.
 func (p *Dispatcher) Reconcile(ctx context.Context) error {
 	err := p.reconcileAll(pass{loads: true, retry: p.tasks.isDue})
-	if p.awaitsRecovery() && p.tasks.isDue(restoreCheck) {
+	if p.AwaitsRecovery() && p.tasks.isDue(restoreCheck) {
 		if reason := p.RequireRecovered(ctx, nil); reason != nil {
 			p.tasks.failed(restoreCheck, reason)
+			slog.Warn("new batches are held", "reason", fault.Message(reason))
 		}
 	}
 	return err
@@ -125,7 +128,10 @@ func (p *Dispatcher) CatchUp(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, atMost)
 	defer cancel()
-	_, err := p.awaitPending(ctx, 0, func(string) bool { return true })
+	left, err := p.awaitPending(ctx, 0, func(string) bool { return true })
+	if len(left) > 0 && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		slog.Warn("some opt-outs or removals have not reached their targets yet: without a service, sluice batch deliver finishes them", "batch", left[0].Batch)
+	}
 	return err
 }
 

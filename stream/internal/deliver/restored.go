@@ -36,8 +36,8 @@ type restoreHold struct {
 	Missing string `json:"missing,omitempty"`
 }
 
-// awaitsRecovery reports whether the hold exists. If that cannot be read, it is assumed to.
-func (p *Dispatcher) awaitsRecovery() bool {
+// AwaitsRecovery reports whether the hold exists. If that cannot be read, it is assumed to.
+func (p *Dispatcher) AwaitsRecovery() bool {
 	found, err := p.repo.Note(RestoreHold, &restoreHold{})
 	return found || err != nil
 }
@@ -76,7 +76,7 @@ func (p *Dispatcher) RequireRecovered(ctx context.Context, more []settings.Route
 func (p *Dispatcher) recordMissing(hold restoreHold) error {
 	tx := p.repo.Begin()
 	defer tx.End()
-	if !p.awaitsRecovery() { // sluice recover has lifted it meanwhile
+	if !p.AwaitsRecovery() { // sluice recover has lifted it meanwhile
 		return nil
 	}
 	_ = tx.SetNote(RestoreHold, hold) // plain values cannot fail

@@ -87,7 +87,7 @@ func (s *Service) converge(ctx context.Context, tally *Tally, searches ...*repo.
 	for _, search := range searches {
 		result, err := s.Dispatcher.Converge(ctx, search, tally.Batches...) // so the last result has all that is pending
 		if err != nil {
-			return fmt.Errorf("the change is recorded, and sluice status shows which targets still lack it: %w", err)
+			return fmt.Errorf("the change is recorded, and sluice sink list shows which targets still lack it: %w", err)
 		}
 		if search.Kind == batch.Restored {
 			tally.Restored = result.Confirmed

@@ -50,6 +50,7 @@ func (s *Service) RecoverLoss(ctx context.Context, acceptLoss bool) (*Recovery, 
 			done.Held = append(done.Held, r.ID())
 		}
 	}
+	done.Lifted = done.Lifted || !s.Dispatcher.AwaitsRecovery()
 	if err != nil || !done.Lifted {
 		return done, err
 	}
@@ -143,7 +144,12 @@ func (s *Service) commitLoad(load *deliver.LostLoad, done *Recovery) error {
 	numbers, id := slices.Compact(load.Numbers), "recovered-"+load.ID
 	tx := s.Repo.Begin()
 	defer tx.End()
-	if known, err := s.Repo.Find(id); known != nil || err != nil {
+	// Without a hold, the load may be that of a batch which committed while the ledgers were read.
+	records, err := s.Repo.All()
+	hasLoad := func(r *batch.Record) bool {
+		return r.ID() == id || slices.ContainsFunc(r.Deliveries, func(d *batch.DeliveryState) bool { return d.Load == load.ID })
+	}
+	if err != nil || slices.ContainsFunc(records, hasLoad) {
 		return err
 	}
 	r := &batch.Record{Profile: &load.Profile, Content: id, Deliveries: load.Deliveries, Stored: state.Batch{ID: id, Version: tx.Seq}, Receipt: batch.Receipt{

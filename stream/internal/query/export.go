@@ -28,6 +28,11 @@ func (s *Service) Export(ctx context.Context, id string, e output.Export, out io
 	case output.CheckRows(e.Rows) != nil:
 		return fault.Usagef("--rows is %q: it must be %s, %s, %s or %s", e.Rows, output.RowsAll, output.RowsOK, output.RowsFailed, output.RowsRefused)
 	}
+	if e.Rows != output.RowsFailed { // the other rows may have people who opted out after a backup
+		if err := s.Dispatcher.RequireRecovered(ctx, nil); err != nil {
+			return err
+		}
+	}
 	return s.Repo.Export(ctx, id, e, out)
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/fault"
@@ -53,7 +54,8 @@ func (tx *Tx) CommitFound(s *Search, found map[uint64][]FoundRow, update func(*C
 		return err
 	}
 	if amended > 0 {
-		tx.LogChange("amend", fmt.Sprint("change ", s.Seq), Plural(amended, "row")+" "+string(s.Kind)+" in batches")
+		done := strings.Replace(string(s.Kind), string(batch.WithdrawnQuietly), string(batch.Withdrawn), 1)
+		tx.LogChange("amend", fmt.Sprint("change ", s.Seq), Plural(amended, "row")+" "+done+" in batches")
 	}
 	return tx.Commit()
 }
