@@ -23,14 +23,14 @@ var operations = []operation{
 	{"approve", 12, 1, (*episode).approve},
 	{"deliver --again", 6, 0, (*episode).deliverAgain},
 	{"history import", 2, 0, (*episode).importHistory},
-	{"results", 5, 0, (*episode).importResults},
+	{"results", 7, 0, (*episode).importResults},
 	{"dnd add", 8, 2, (*episode).addDND},
 	{"dnd import", 5, 0, (*episode).importDND},
 	{"dnd import --sync", 3, 0, (*episode).syncDND},
-	{"dnd undo", 5, 0, (*episode).undoDND},
+	{"dnd undo", 8, 0, (*episode).undoDND},
 	{"dnd remove", 4, 0, (*episode).removeDND},
 	{"erase", 4, 0, (*episode).erase},
-	{"purge", 5, 0, (*episode).purge},
+	{"purge", 2, 0, (*episode).purge},
 	{"time passes", 8, 0, (*episode).passTime},
 	{"backup", 7, 0, (*episode).takeBackup},
 	{"recover", 0, 10, (*episode).recoverLoss},
@@ -101,6 +101,9 @@ func (e *episode) passTime() bool {
 	days := oneOf(e, 1, 3, cooldown-1, cooldown, keepFiles+1, keepContacts+1)
 	e.clock.Add(int64(days) * int64(24*time.Hour))
 	e.logf("%d days have passed", days)
+	if e.chance(60) && e.purge() { // as the service does each day
+		e.counts.add("operation", "purge")
+	}
 	return true
 }
 
