@@ -120,7 +120,7 @@ type knownTable struct {
 }
 
 // FindLoss compares the state with the ledgers and the withdrawn rows of all its targets, and those of more.
-// With readLoads it also reads the rows of the loads that the state lacks. Without, it stops reading rows once it has found such a load.
+// With readLoads it also reads the rows of the loads that the state lacks, and finishes their removals. Without, it stops reading rows once it has found such a load.
 func (p *Dispatcher) FindLoss(ctx context.Context, more []settings.Route, readLoads bool) (*Loss, error) {
 	records, err := p.repo.All()
 	if err != nil {
@@ -201,8 +201,11 @@ func (f *lossFinder) compare(ctx context.Context, t knownTable) error {
 	if err != nil {
 		return err
 	}
-	var known, unknown []string
+	var known, unknown, takenBack []string
 	for id, entry := range ledger {
+		if entry.Withdrawn && f.byLoad[id] == nil {
+			takenBack = append(takenBack, id)
+		}
 		switch r := f.byLoad[id]; {
 		case r != nil && !entry.Withdrawn:
 			known = append(known, id)
@@ -232,6 +235,11 @@ func (f *lossFinder) compare(ctx context.Context, t knownTable) error {
 	}
 	if err := f.readWithdrawn(ctx, t, known); err != nil {
 		return err
+	}
+	if f.readLoads {
+		if err := f.finishRemovals(ctx, t, takenBack, ledger); err != nil {
+			return err
+		}
 	}
 	return f.read(ctx, t, sinks.Search{Loads: unknown}, func(row sinks.LoadedRow, number uint64) {
 		if row.OK || route.Rows == output.RowsOK { // a withdrawn person may have been called first
@@ -313,7 +321,24 @@ func (f *lossFinder) addReleased(r *batch.Record, numbers []uint64) error {
 	return nil
 }
 
-// read visits the rows that have a usable number. It gives up if the sink is paused, or stalls.
+// finishRemovals deletes what is left of loads that have left the view, and that the state does not know. No erasure would find those rows.
+func (f *lossFinder) finishRemovals(ctx context.Context, t knownTable, loads []string, ledger map[string]sinks.LedgerEntry) error {
+	hasRows := map[string]bool{}
+	err := f.read(ctx, t, sinks.Search{Loads: loads}, func(row sinks.LoadedRow, _ uint64) { hasRows[row.Load] = true })
+	for id := range hasRows {
+		if err != nil {
+			break
+		}
+		err = f.runJob(ctx, t, func(ctx context.Context, sink *sinks.Sink) *sinks.Job {
+			load := f.dispatcher.NewLoad(t.route, ledger[id].Batch)
+			load.ID = id
+			return sink.Remove(ctx, load)
+		})
+	}
+	return err
+}
+
+// read visits the rows that have a usable number.
 func (f *lossFinder) read(ctx context.Context, t knownTable, q sinks.Search, visit func(sinks.LoadedRow, uint64)) error {
 	if len(q.Loads) == 0 {
 		return nil
@@ -322,13 +347,20 @@ func (f *lossFinder) read(ctx context.Context, t knownTable, q sinks.Search, vis
 	if err != nil {
 		return err
 	}
+	return f.runJob(ctx, t, func(ctx context.Context, sink *sinks.Sink) *sinks.Job {
+		return sink.Search(ctx, f.dispatcher.NewLoad(t.route, ""), q, func(row sinks.LoadedRow) {
+			for _, number := range reader.Numbers([]byte(row.Phone)) {
+				visit(row, number)
+			}
+		})
+	})
+}
+
+// runJob waits for a job on a table. It gives up if the sink is paused, or stalls.
+func (f *lossFinder) runJob(ctx context.Context, t knownTable, start func(context.Context, *sinks.Sink) *sinks.Job) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	task, err := f.dispatcher.startTableJob(ctx, t.route, "recover "+rand.Text(), q, func(row sinks.LoadedRow) {
-		for _, number := range reader.Numbers([]byte(row.Phone)) {
-			visit(row, number)
-		}
-	})
+	task, err := f.dispatcher.startTableJob(t.route, "recover "+rand.Text(), func(sink *sinks.Sink) *sinks.Job { return start(ctx, sink) })
 	if err != nil {
 		return err
 	}

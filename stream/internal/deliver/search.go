@@ -210,12 +210,13 @@ func (p *Dispatcher) findInTable(ctx context.Context, s *repo.Search, key string
 		return due
 	}
 	query := sinks.Search{Loads: slices.Sorted(maps.Keys(t.records)), Phones: slices.Sorted(maps.Keys(numberOf))}
-	job, err := p.startTableJob(ctx, route, key, query, func(row sinks.LoadedRow) {
+	visit := func(row sinks.LoadedRow) {
 		tags := slices.DeleteFunc(strings.Split(row.Tags, ","), func(tag string) bool { return tag == rules.TagDND })
 		if r := t.records[row.Load]; row.OK || s.Kind != batch.Withdrawn || isRestoring(row) {
 			found[r.Stored.Version] = append(found[r.Stored.Version], repo.FoundRow{Row: row.Row, Number: numberOf[row.Phone], Tags: strings.Join(tags, ",")})
 		}
-	})
+	}
+	job, err := p.startTableJob(route, key, func(sink *sinks.Sink) *sinks.Job { return sink.Search(ctx, p.NewLoad(route, ""), query, visit) })
 	if err != nil {
 		return nil, err
 	}
@@ -243,15 +244,15 @@ func (p *Dispatcher) unappliedRows(t *tableSearch) map[string][]int64 {
 	return rows
 }
 
-// startTableJob starts to read a table, at the pace of its sink. The caller must remove the task when it has ended.
-func (p *Dispatcher) startTableJob(ctx context.Context, route settings.Route, key string, q sinks.Search, visit func(sinks.LoadedRow)) (*task, error) {
+// startTableJob starts a job that belongs to no delivery, at the pace of its sink. The caller must remove the task when it has ended.
+func (p *Dispatcher) startTableJob(route settings.Route, key string, start func(*sinks.Sink) *sinks.Job) (*task, error) {
 	tx := p.repo.Begin()
 	defer tx.End()
 	sink, err := p.sinkOf(route)
 	if err != nil {
 		return nil, err
 	}
-	t := &task{key: key, sink: route.Sink, kind: batch.StatusSearching, job: sink.Search(ctx, p.NewLoad(route, ""), q, visit)}
+	t := &task{key: key, sink: route.Sink, kind: batch.StatusSearching, job: start(sink)}
 	p.tasks.add(t)
 	return t, nil
 }
