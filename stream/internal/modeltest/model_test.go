@@ -28,16 +28,17 @@ func TestNobodyIsCalledByMistake(t *testing.T) {
 	debug.SetGCPercent(400) // the heap is tiny, and each small batch takes large buffers
 	faults, firstSeed := setting(t, "SLUICE_TEST_MODEL_FAULTS", defaultFaults), setting(t, "SLUICE_TEST_MODEL_SEED", 1)
 	start, folder, total := time.Now(), fastFolder(t), &counts{of: map[string]int{}}
+	repeat := os.Getenv("SLUICE_TEST_MODEL_REPEAT") != "" // one episode cannot have every kind of step
 	var started, extra atomic.Int64
 	wanted := func() bool {
-		return total.sum("fault") < faults || len(total.missing()) > 0 && extra.Add(1) <= extraEpisodes
+		return total.sum("fault") < faults || !repeat && len(total.missing()) > 0 && extra.Add(1) <= extraEpisodes
 	}
 	var workers sync.WaitGroup
 	for range min(1+faults/15, mostAtOnce) {
 		workers.Go(func() {
 			for !t.Failed() && wanted() {
 				seed := firstSeed + int(started.Add(1)) - 1
-				if os.Getenv("SLUICE_TEST_MODEL_REPEAT") != "" {
+				if repeat {
 					seed = firstSeed
 				}
 				if steps, err := runEpisode(seed, folder, total); err != nil {
@@ -49,7 +50,7 @@ func TestNobodyIsCalledByMistake(t *testing.T) {
 	workers.Wait()
 	t.Logf("%d episodes, %d faults, %d operations and %d checks in %v\n%v",
 		started.Load(), total.sum("fault"), total.sum("operation"), total.sum("check"), time.Since(start).Round(time.Second), total)
-	if missing := total.missing(); len(missing) > 0 && !t.Failed() {
+	if missing := total.missing(); len(missing) > 0 && !repeat && !t.Failed() {
 		t.Errorf("these never occurred: %q", missing)
 	}
 }
