@@ -124,9 +124,10 @@ func writeFile(path string, write func(io.Writer) error) error {
 	return errors.Join(write(file), file.Sync(), file.Close())
 }
 
+// folderBytes leaves out a state's reserve, whose size is fixed.
 func folderBytes(folder string) (size int64, _ error) {
-	err := filepath.Walk(folder, func(_ string, info fs.FileInfo, err error) error {
-		if err == nil && !info.IsDir() {
+	err := filepath.Walk(folder, func(path string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() && filepath.Dir(path) != filepath.Join(folder, "reserve") {
 			size += info.Size()
 		}
 		return err

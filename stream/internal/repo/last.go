@@ -4,17 +4,7 @@ import "sluice/stream/internal/batch"
 
 // Last returns up to count records that were committed last, in the order of their commits. It reads no others.
 func (r *Repo) Last(count int) ([]*batch.Record, error) {
-	stored, err := r.Store.LastBatches(count)
-	if err != nil {
-		return nil, err
-	}
-	records := make([]*batch.Record, len(stored))
-	for i := range stored {
-		if records[i], err = batch.Decode(stored[i]); err != nil {
-			return nil, err
-		}
-	}
-	return records, nil
+	return DecodeAll(r.Store.LastBatches(count))
 }
 
 // FindLast returns the newest record that matches, or nil. Its cost grows with the number of newer records.
