@@ -6,7 +6,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {linters: [forbidigo], path: '^state/|^bench/|_test\.go$|^stream/internal/repo/tx\.go$'}
+      - {linters: [forbidigo], path: '(^|/)(state|bench)/|_test\.go$|/repo/tx\.go$'}
   settings:
     forbidigo:
       analyze-types: true
