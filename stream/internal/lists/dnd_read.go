@@ -59,6 +59,7 @@ func (s *Service) readOptOuts(ctx context.Context, list List, c *dndChange, tall
 	}
 	r := &dndReader{change: c, tally: tally, conventions: s.Config.Conventions(list.Input), filter: filter, until: until, today: s.Config.Today()}
 	phone := s.phoneColumn(list)
+	phone.Remedy += ". If the file has no header, name its columns, as in --columns area,phone --area-column area"
 	if list.PhoneColumn != "" {
 		phone.Names = columnNames(list.PhoneColumn)
 	}
