@@ -17,6 +17,7 @@ import (
 const (
 	formatFile    = "format"
 	witnessFile   = "witness"
+	restoringFile = "restoring" // exists during the last steps of a restore, which need a real format file
 	reserveFolder = "reserve"
 	lockFile      = "owner.lock"
 	dbFolder      = "db"
@@ -92,7 +93,7 @@ func (f folder) readFormat() (version int, err error) {
 		return 0, err
 	}
 	if string(text) == restoringLine {
-		return 0, errors.New("a restore into it was cut short: run sluice restore again")
+		return 0, errRestoreCutShort
 	}
 	if _, err := fmt.Sscanf(string(text), formatLine, &version); err != nil || version < 1 {
 		return 0, errors.New("its file named format is not sluice's: choose another folder, or restore this one from a backup")

@@ -66,7 +66,7 @@ func CheckRestorable(path string) error {
 	foreign := func(e fs.DirEntry) bool {
 		return !slices.Contains([]string{lockFile, spoolFolder, "lost+found"}, e.Name())
 	}
-	if spooled, _ := os.ReadDir(filepath.Join(path, spoolFolder)); string(line) != restoringLine && (slices.ContainsFunc(entries, foreign) || len(spooled) > 1) {
+	if spooled, _ := os.ReadDir(filepath.Join(path, spoolFolder)); string(line) != restoringLine && !(folder{vfs.Default, path}).isRestoring() && (slices.ContainsFunc(entries, foreign) || len(spooled) > 1) {
 		return ErrNotEmpty
 	}
 	return nil
@@ -74,6 +74,11 @@ func CheckRestorable(path string) error {
 
 // Restore unpacks the backup into a folder. Until it has ended, [Open] refuses that folder.
 func (b *Backup) Restore(ctx context.Context, path string) error {
+	return b.RestoreWith(ctx, path, nil)
+}
+
+// RestoreWith is [Backup.Restore] with one more step, unless finish is nil: finish changes the restored state before anyone else can open it.
+func (b *Backup) RestoreWith(ctx context.Context, path string, finish func(*Store) error) error {
 	if err := CheckRestorable(path); err != nil {
 		return err
 	}
@@ -93,8 +98,31 @@ func (b *Backup) Restore(ctx context.Context, path string) error {
 		func() error { return each(b.files, func(packed *zip.File) error { return f.unpack(ctx, packed) }) },
 		func() error { return each(backedUp(), func(dir string) error { return f.syncFolder(f.join(dir)) }) },
 		func() error { return f.createWitness(b.commits) },
+		func() error { return f.replaceFile(restoringFile, nil) },
 		func() error { return f.writeFormat(fmt.Sprintf(formatLine, b.Format)) },
+		func() error { return f.finishRestore(finish) },
+		func() error { return f.fs.Remove(f.join(restoringFile)) },
+		func() error { return f.syncFolder(f.path) },
 	)
+}
+
+// finishRestore needs the folder's lock to be held already.
+func (f folder) finishRestore(finish func(*Store) error) error {
+	if finish == nil {
+		return nil
+	}
+	store, err := Open(f.path, Options{FS: f.fs, restoring: true})
+	if err != nil {
+		return err
+	}
+	return errors.Join(finish(store), store.Close())
+}
+
+var errRestoreCutShort = errors.New("a restore into it was cut short: run sluice restore again")
+
+func (f folder) isRestoring() bool {
+	_, err := f.fs.Stat(f.join(restoringFile))
+	return err == nil
 }
 
 func (f folder) unpack(ctx context.Context, packed *zip.File) error {

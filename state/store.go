@@ -18,6 +18,8 @@ type Options struct {
 	// Fatal is called when a commit can be neither finished nor rolled back. It must end the process, and
 	// the next Open recovers. The default is to panic.
 	Fatal func(error)
+
+	restoring bool // the caller is the restore that has not ended
 }
 
 // A Store is an open state folder. It is safe for concurrent use.
@@ -54,14 +56,17 @@ func Open(path string, options Options) (_ *Store, err error) {
 	}
 	s.reserve.folder = s.folder
 	s.reserved = folder{reserveFS{s.folder.fs, &s.reserve}, path}
-	if err := s.open(options.Fatal); err != nil {
+	if err := s.open(options.Fatal, options.restoring); err != nil {
 		_ = s.Close()
 		return nil, fmt.Errorf("cannot open the state folder %s: %w", path, err)
 	}
 	return s, nil
 }
 
-func (s *Store) open(fatal func(error)) error {
+func (s *Store) open(fatal func(error), restoring bool) error {
+	if !restoring && s.folder.isRestoring() {
+		return errRestoreCutShort
+	}
 	defer s.background.skipPauses()()
 	version, acknowledged, err := s.inspect()
 	if err != nil {

@@ -66,22 +66,21 @@ func (b *Backup) Restore(ctx context.Context, who string, s settings.Settings, n
 	if err != nil {
 		return err
 	}
-	if err := b.content.Restore(ctx, b.folder); err != nil {
+	err = b.content.RestoreWith(ctx, b.folder, func(store *state.Store) error {
+		restored := repo.New(store, config.Now).As(who)
+		tx := restored.Begin()
+		defer tx.End()
+		if err := distrustTargets(restored, tx); err != nil {
+			return err
+		}
+		tx.LogChange("restore", "", "from the backup of "+b.Time.Format(time.RFC3339))
+		tx.Notes = []state.Note{{Key: restoredNote, Record: []byte("true")}, {Key: deliver.RestoreHold, Record: []byte("{}")}}
+		return tx.Commit()
+	})
+	if err != nil {
 		return b.explain(err)
 	}
-	store, err := state.Open(b.folder, state.Options{})
-	if err != nil {
-		return err
-	}
-	restored := repo.New(store, config.Now).As(who)
-	tx := restored.Begin()
-	defer tx.End()
-	if err := distrustTargets(restored, tx); err != nil {
-		return errors.Join(err, store.Close())
-	}
-	tx.LogChange("restore", "", "from the backup of "+b.Time.Format(time.RFC3339))
-	tx.Notes = []state.Note{{Key: restoredNote, Record: []byte("true")}, {Key: deliver.RestoreHold, Record: []byte("{}")}}
-	return errors.Join(tx.Commit(), store.Close())
+	return nil
 }
 
 // distrustTargets allows for what may have happened to the known loads since the backup.
