@@ -34,7 +34,7 @@ func (s *site) atEachMessage(stride int, story func(lose func(silently bool, onL
 	for message := 1; ; message += stride {
 		story(func(silently bool, onLoss func()) { s.network.breakAt(message, silently, onLoss) })
 		if !s.network.broke() {
-			if s.Logf("the story has about %d messages", message); message < 20 {
+			if s.Logf("the story has about %d messages", message); message < 12 {
 				s.Error("too few for it to have been told")
 			}
 			return

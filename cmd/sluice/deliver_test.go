@@ -114,6 +114,9 @@ func TestKill9DuringLoadReplaceAndUndo(t *testing.T) {
 		{[]string{"run", writeBatch(t, 3000), "--batch", "b", "--replace", "--contacts", "free"}, 3000, 0},
 		{[]string{"batch", "undo", "b", "--contacts", "keep"}, 0, 0},
 	} {
+		if step.rows == 0 { // a removal is quick, and a kill must be able to land in it on a busy machine
+			w.deliverAt(2000)
+		}
 		if w.killAndRepeat(halfWay, step.args...) == 0 {
 			t.Errorf("no kill came in the middle of %q", step.args)
 		}
