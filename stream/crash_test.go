@@ -32,6 +32,9 @@ func story() (steps []func(*rig) error) {
 	failure := func(_ any, err error) error { return err }
 	steps = append(steps,
 		func(r *rig) error {
+			if r.store.DNDEntries() > 0 { // a repeat would be a second import, with an id of its own
+				return nil
+			}
 			return failure(r.ImportDND(context.Background(), list("dnd.csv", "phone,reason\n13700000000,asked\n13800000097,"), stream.DNDOptions{}))
 		},
 		func(r *rig) error {
