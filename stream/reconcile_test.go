@@ -149,7 +149,10 @@ func TestAnOptOutReachesAStalledBatchWhoseContactsArePurged(t *testing.T) {
 	r.settings.Retention.ContactsDays = 100
 	must(r.withTable().PauseSink("crm", 0))
 	must(r.run(r.write("a.csv", bothPeople), as("plain", "a")))
+	r.close()
 	r.today += 200
+	r.open()
+	check(r.Reconcile(t.Context()))
 	if must(r.Purge(false)); r.store.LastPurged() == 0 {
 		t.Fatal("no contact was purged")
 	}
