@@ -28,12 +28,16 @@ type Manifest struct {
 // storedManifest is the content of manifestFile.
 type storedManifest struct {
 	Manifest
-	Commits uint64 `json:"commits"` // for the witness
+	Commits uint64 `json:"commits"`          // for the witness
+	Member  bool   `json:"member,omitempty"` // it is of a cluster
 }
 
 // Backup writes a consistent copy of the state, while commits continue. It first reads everything,
 // and writes nothing if the database or a stored file is damaged.
 func (s *Store) Backup(out io.Writer, now time.Time) error {
+	if err := s.fetchParcels(); err != nil {
+		return err
+	}
 	return s.withCopy(true, func(frozen *Store) error {
 		if err := frozen.verifyDatabase(); err != nil {
 			return fmt.Errorf("no backup was written: %w", err)
@@ -45,7 +49,7 @@ func (s *Store) Backup(out io.Writer, now time.Time) error {
 		if err := frozen.verifyFiles(batches); err != nil {
 			return err
 		}
-		return frozen.writeArchive(out, batches, now)
+		return frozen.writeArchive(out, batches, []string{dbFolder, parcelsFolder}, now)
 	})
 }
 
@@ -78,13 +82,13 @@ func (s *Store) verifyStored(b Batch) error {
 	return errors.Join(err, stored.Close())
 }
 
-// writeArchive is for a copy from [Store.withCopy].
-func (s *Store) writeArchive(out io.Writer, batches []Batch, now time.Time) error {
+// writeArchive packs the files of batches, and whole folders. It is for a copy from [Store.withCopy].
+func (s *Store) writeArchive(out io.Writer, batches []Batch, folders []string, now time.Time) error {
 	archive := zip.NewWriter(out)
 	create := func(name string) (io.Writer, error) {
 		return archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store, Modified: now})
 	}
-	names, err := s.archivedFiles(batches)
+	names, err := s.archivedFiles(batches, folders)
 	if err != nil {
 		return err
 	}
@@ -93,7 +97,7 @@ func (s *Store) writeArchive(out io.Writer, batches []Batch, now time.Time) erro
 		return err
 	}
 	manifest := Manifest{Format: formatVersion, Time: now, Batches: len(batches), DNDEntries: s.catalog.DNDEntries}
-	if err := json.NewEncoder(w).Encode(storedManifest{manifest, s.catalog.Commits}); err != nil {
+	if err := json.NewEncoder(w).Encode(storedManifest{manifest, s.catalog.Commits, s.catalog.Member.Cluster != ""}); err != nil {
 		return err
 	}
 	if err := each(names, func(name string) error { return s.folder.pack(name, create) }); err != nil {
@@ -105,13 +109,13 @@ func (s *Store) writeArchive(out io.Writer, batches []Batch, now time.Time) erro
 func backedUp() []string { return []string{dbFolder, filesFolder, parcelsFolder} }
 
 // archivedFiles leaves out the stored files that no batch needs, such as one that an erasure has just replaced.
-func (s *Store) archivedFiles(batches []Batch) (files []string, _ error) {
+func (s *Store) archivedFiles(batches []Batch, folders []string) (files []string, _ error) {
 	for _, b := range batches {
 		if b.File != 0 {
 			files = append(files, filesFolder+"/"+storedName(b.File))
 		}
 	}
-	for _, dir := range []string{dbFolder, parcelsFolder} {
+	for _, dir := range folders {
 		names, err := s.folder.fs.List(s.folder.join(dir))
 		if err != nil {
 			return nil, err

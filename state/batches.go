@@ -98,7 +98,8 @@ func (c *change) dropReplaced(next Batch) error {
 		return err
 	}
 	if old.File != 0 && old.File != next.File {
-		err = errors.Join(c.write.Set(trashFileKey.numbered(old.File), nil, nil), c.write.Delete(checksumsKey.numbered(old.File), nil))
+		err = errors.Join(c.write.Set(trashFileKey.numbered(old.File), nil, nil),
+			c.write.Delete(checksumsKey.numbered(old.File), nil), c.write.Delete(sharedNameKey.numbered(old.File), nil))
 	}
 	if old.Version != next.Version {
 		err = errors.Join(err, c.write.DeleteRange(attachmentKey.numbered(old.Version), attachmentKey.numbered(old.Version+1), nil),

@@ -19,6 +19,7 @@ type head struct {
 	DNDEntries int    `json:"dnd_entries"`
 	// LastPurged is the latest day of any contact that has been purged.
 	LastPurged arrow.Date32 `json:"last_purged,omitempty"`
+	Member     Membership   `json:"member,omitzero"`
 }
 
 func (h *head) reserveMergeTable() {

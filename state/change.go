@@ -35,21 +35,29 @@ func (s *Store) newChange() *change {
 func (c catalog) clone() catalog { return catalog{c.head, maps.Clone(c.segments)} }
 
 // commit needs s.writing to be held. Empty the trash after releasing that.
-func (c *change) commit() error {
+func (c *change) commit() error { return untilError(c.ingest, c.writeRecords) }
+
+// ingest is the part of a commit that may fail for lack of space. It changes no answer.
+func (c *change) ingest() error {
+	const headSize = 512
 	s := c.store
-	if err := errors.Join(writeHead(c.write, &c.next.head), s.checkWritable(c.write.Len())); err != nil {
+	if err := s.checkWritable(c.write.Len() + headSize); err != nil || len(c.tables) == 0 {
 		return err
 	}
 	defer s.background.skipPauses()()
-	if len(c.tables) > 0 {
-		// An earlier change that failed may have ingested tables under these ids.
-		if err := s.dropUncommittedTables(); err != nil {
-			return err
-		}
-		if err := s.db.Ingest(c.tables); err != nil {
-			return asDamage(err)
-		}
+	// An earlier change that failed may have ingested tables under these ids.
+	if err := s.dropUncommittedTables(); err != nil {
+		return err
 	}
+	return asDamage(s.db.Ingest(c.tables))
+}
+
+func (c *change) writeRecords() error {
+	s := c.store
+	if err := writeHead(c.write, &c.next.head); err != nil {
+		return err
+	}
+	defer s.background.skipPauses()()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := c.write.Commit(pebble.Sync); err != nil {
@@ -85,7 +93,7 @@ func (c *change) close() {
 // sweep removes what a crash left.
 func (s *Store) sweep() error {
 	s.emptyTrash()
-	return errors.Join(s.removeStored(s.catalog.Seq+1), s.dropUncommittedTables())
+	return errors.Join(s.folder.removeStored(s.catalog.Seq+1), s.dropUncommittedTables())
 }
 
 func (s *Store) dropUncommittedTables() error {

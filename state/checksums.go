@@ -77,6 +77,7 @@ func changedFile(batch Batch) error {
 
 // A checkedFile checks each unit of a stored file before it first returns any of its bytes.
 type checkedFile struct {
+	store   *Store
 	batch   Batch
 	file    vfs.File
 	want    checksums
@@ -107,7 +108,7 @@ func (f *checkedFile) check(unit int) error {
 		return err
 	}
 	if crc32.Update(f.want.before(unit), castagnoli(), buffer[:n]) != f.want.sums[unit] {
-		return changedFile(f.batch)
+		return f.store.damagedCopy(f.batch)
 	}
 	f.checked[unit].Store(true)
 	return nil

@@ -34,6 +34,7 @@ func (s *Store) withCopy(withFiles bool, use func(frozen *Store) error) error {
 	if err != nil {
 		return err
 	}
+	frozen.shared = s.shared
 	return errors.Join(use(frozen), frozen.Close())
 }
 
@@ -52,7 +53,7 @@ func (s *Store) checkpoint(into folder, link func() error) (uint64, error) {
 
 // linkStored links the stored files of the deltas up to seq.
 func (s *Store) linkStored(into folder, seq uint64) error {
-	if err := into.create(filesFolder, parcelsFolder); err != nil {
+	if err := into.create(filesFolder, parcelsFolder, spoolFolder); err != nil {
 		return err
 	}
 	return s.linkFolder(into, filesFolder, func(name string) bool {

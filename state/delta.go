@@ -76,6 +76,11 @@ type Forget struct {
 //
 // On a full disk, a delta with a file or with releases fails with ENOSPC. Any other delta may use the reserve.
 func (s *Store) Apply(delta Delta, file *Draft) error {
+	if file != nil {
+		if err := s.Upload(file); err != nil {
+			return err
+		}
+	}
 	defer s.reserve.refill() // with the room that the trash, or the tables of a failed delta, have left
 	if err := s.apply(delta, file); err != nil {
 		return err
@@ -87,6 +92,10 @@ func (s *Store) Apply(delta Delta, file *Draft) error {
 func (s *Store) apply(delta Delta, file *Draft) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	term := s.term.Load()
+	if s.catalog.Member.Cluster != "" && (term == nil || file != nil && file.uploadedIn != term) {
+		return ErrNotLeader
+	}
 	if delta.Seq != s.catalog.Seq+1 {
 		return fmt.Errorf("delta %d cannot follow delta %d", delta.Seq, s.catalog.Seq)
 	}
@@ -107,17 +116,31 @@ func (s *Store) apply(delta Delta, file *Draft) error {
 		stored <- s.folder.store(file, delta.Seq)
 	}()
 	err := errors.Join(c.prepare(delta), <-stored)
+	e := entry{Delta: delta}
 	if err == nil && file != nil {
-		err = c.write.Set(checksumsKey.numbered(delta.Seq), file.written.marshal(), nil)
+		e.File = storedFile{file.written.marshal(), file.sharedName}
+		err = c.describeFile(e.File)
 	}
 	if err == nil && (file != nil || slices.ContainsFunc(delta.Releases, func(r Release) bool { return len(r.Numbers) > 0 })) {
 		err = s.reserve.checkBulk()
 	}
-	if err == nil {
+	if err == nil && term != nil {
+		err = term.commit(c, e)
+	} else if err == nil {
 		err = c.commit()
 	}
 	if err != nil && file != nil {
 		_ = s.folder.fs.Remove(s.folder.storedPath(delta.Seq)) // or else the next Open does
+	}
+	return err
+}
+
+func (c *change) describeFile(file storedFile) (err error) {
+	if file.Checksums != nil {
+		err = c.write.Set(checksumsKey.numbered(c.next.Seq), file.Checksums, nil)
+	}
+	if file.SharedName != "" {
+		err = errors.Join(err, c.write.Set(sharedNameKey.numbered(c.next.Seq), []byte(file.SharedName), nil))
 	}
 	return err
 }

@@ -17,6 +17,10 @@ type Draft struct {
 	path    string
 	file    vfs.File
 	written *checksums
+
+	// These are set by [Store.Upload].
+	uploadedIn *Term
+	sharedName string
 }
 
 // NewDraft creates an empty file in the spool.
@@ -56,6 +60,9 @@ func (d *Draft) Sync() error { return d.file.SyncData() }
 
 // Discard removes the file, unless it has been stored.
 func (d *Draft) Discard() {
+	if d.uploadedIn != nil {
+		d.uploadedIn.release(d.sharedName)
+	}
 	_ = d.close()
 	_ = d.fs.Remove(d.path) // or else the next Open does
 }
@@ -101,6 +108,9 @@ func (s *Store) OpenFile(batch Batch) (File, error) {
 }
 
 func (s *Store) openStored(batch Batch) (*checkedFile, error) {
+	if err := s.Fetch(batch); err != nil {
+		return nil, fmt.Errorf("the stored file of batch %s cannot be fetched: %w", batch.ID, err)
+	}
 	file, size, err := s.folder.open(s.folder.storedPath(batch.File))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the stored file %s is missing: restore it from a backup", storedName(batch.File))
@@ -113,10 +123,10 @@ func (s *Store) openStored(batch Batch) (*checkedFile, error) {
 		want, err = computeChecksums(batch, file, size)
 	}
 	if err == nil && size != want.size {
-		err = changedFile(batch)
+		err = s.damagedCopy(batch)
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &checkedFile{batch, file, want, make([]atomic.Bool, len(want.sums))}, nil
+	return &checkedFile{s, batch, file, want, make([]atomic.Bool, len(want.sums))}, nil
 }

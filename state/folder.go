@@ -94,6 +94,8 @@ func (f folder) readFormat() (version int, err error) {
 	}
 	if string(text) == restoringLine {
 		return 0, errRestoreCutShort
+	} else if string(text) == rebuildingLine {
+		return 0, errRebuildCutShort
 	}
 	if _, err := fmt.Sscanf(string(text), formatLine, &version); err != nil || version < 1 {
 		return 0, errors.New("its file named format is not sluice's: choose another folder, or restore this one from a backup")

@@ -10,6 +10,7 @@ const (
 	headKey       keyKind = 'h' // the head, as JSON
 	markKey       keyKind = 'm' // + commit: nothing. Only zero and the last commit have one
 	checksumsKey  keyKind = 'c' // + file: the checksums of a stored file
+	sharedNameKey keyKind = 'u' // + file: its name in a cluster's shared files
 	batchKey      keyKind = 'b' // + id: a Batch, as JSON
 	orderKey      keyKind = 'v' // + version and id: nothing. It lists the batches in the order of their commits
 	openKey       keyKind = 'o' // the same, for the batches that are open

@@ -22,7 +22,11 @@ func (s *Store) parcelPath(number uint64) string {
 
 // OpenParcel creates the parcel if it is not there.
 func (s *Store) OpenParcel(number uint64) (Parcel, error) {
-	return s.folder.fs.OpenReadWrite(s.parcelPath(number))
+	local, err := s.folder.fs.OpenReadWrite(s.parcelPath(number))
+	if t := s.term.Load(); t != nil && err == nil {
+		return t.watch(number, local)
+	}
+	return local, err
 }
 
 // SyncParcels makes everything written to these parcels durable.
@@ -32,7 +36,10 @@ func (s *Store) SyncParcels(numbers []uint64) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(file.SyncData(), file.Close()); err != nil {
+		if t := s.term.Load(); t != nil {
+			err = t.uploadParcel(number, file)
+		}
+		if err := errors.Join(err, file.SyncData(), file.Close()); err != nil {
 			return err
 		}
 	}
@@ -41,6 +48,13 @@ func (s *Store) SyncParcels(numbers []uint64) error {
 
 // RemoveParcel removes a parcel. It is not an error if the parcel is absent.
 func (s *Store) RemoveParcel(number uint64) error {
+	if t := s.term.Load(); t != nil {
+		return errors.Join(t.removeParcel(number), s.removeLocalParcel(number))
+	}
+	return s.removeLocalParcel(number)
+}
+
+func (s *Store) removeLocalParcel(number uint64) error {
 	if err := s.folder.fs.Remove(s.parcelPath(number)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -49,11 +63,29 @@ func (s *Store) RemoveParcel(number uint64) error {
 
 // KeepParcels removes all parcels except these.
 func (s *Store) KeepParcels(numbers []uint64) error {
-	names, err := s.folder.fs.List(s.folder.join(parcelsFolder))
-	for _, name := range names {
-		if number, foreign := strconv.ParseUint(name, 10, 64); foreign == nil && !slices.Contains(numbers, number) {
-			err = errors.Join(err, s.RemoveParcel(number))
+	if t := s.term.Load(); t != nil {
+		if err := each(without(t.parcelNumbers(), numbers), t.removeParcel); err != nil {
+			return err
 		}
 	}
-	return err
+	return s.keepLocalParcels(numbers)
+}
+
+func (s *Store) keepLocalParcels(numbers []uint64) error {
+	all, err := s.localParcels()
+	return errors.Join(err, each(without(all, numbers), s.removeLocalParcel))
+}
+
+func without(all, numbers []uint64) []uint64 {
+	return slices.DeleteFunc(all, func(number uint64) bool { return slices.Contains(numbers, number) })
+}
+
+func (s *Store) localParcels() (numbers []uint64, _ error) {
+	names, err := s.folder.fs.List(s.folder.join(parcelsFolder))
+	for _, name := range names {
+		if number, foreign := strconv.ParseUint(name, 10, 64); foreign == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers, err
 }

@@ -26,6 +26,7 @@ var (
 type Backup struct {
 	Manifest
 	commits uint64
+	member  bool
 	files   []*zip.File
 }
 
@@ -41,7 +42,7 @@ func OpenBackup(file io.ReaderAt, size int64) (*Backup, error) {
 		defer manifest.Close()
 		var stored storedManifest
 		err = json.NewDecoder(io.LimitReader(manifest, 1<<20)).Decode(&stored)
-		b.Manifest, b.commits = stored.Manifest, stored.Commits
+		b.Manifest, b.commits, b.member = stored.Manifest, stored.Commits, stored.Member
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w)", ErrBadBackup, err)
@@ -100,22 +101,28 @@ func (b *Backup) RestoreWith(ctx context.Context, path string, finish func(*Stor
 		func() error { return f.createWitness(b.commits) },
 		func() error { return f.replaceFile(restoringFile, nil) },
 		func() error { return f.writeFormat(fmt.Sprintf(formatLine, b.Format)) },
-		func() error { return f.finishRestore(finish) },
+		func() error { return f.finishRestore(b.member, finish) },
 		func() error { return f.fs.Remove(f.join(restoringFile)) },
 		func() error { return f.syncFolder(f.path) },
 	)
 }
 
-// finishRestore needs the folder's lock to be held already.
-func (f folder) finishRestore(finish func(*Store) error) error {
-	if finish == nil {
+// finishRestore makes the backup of a cluster a state that stands alone. It needs the folder's lock to be held already.
+func (f folder) finishRestore(member bool, finish func(*Store) error) error {
+	if finish == nil && !member {
 		return nil
 	}
 	store, err := Open(f.path, Options{FS: f.fs, restoring: true})
 	if err != nil {
 		return err
 	}
-	return errors.Join(finish(store), store.Close())
+	if member {
+		err = store.setMembership(Membership{})
+	}
+	if err == nil && finish != nil {
+		err = finish(store)
+	}
+	return errors.Join(err, store.Close())
 }
 
 var errRestoreCutShort = errors.New("a restore into it was cut short: run sluice restore again")

@@ -37,6 +37,8 @@ func (s *Store) Scrub(ctx context.Context) error {
 
 // compactRecords returns the names of the logs that it has made obsolete.
 func (s *Store) compactRecords() (oldLogs []string, _ error) {
+	s.fetching.Lock() // the spool may have a copy of a file that has been dropped
+	defer s.fetching.Unlock()
 	s.emptying.Lock()
 	defer s.emptying.Unlock()
 	s.writing.Lock()

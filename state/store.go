@@ -18,6 +18,8 @@ type Options struct {
 	// Fatal is called when a commit can be neither finished nor rolled back. It must end the process, and
 	// the next Open recovers. The default is to panic.
 	Fatal func(error)
+	// Node means that a cluster can fill the folder again. One whose rebuild was cut short then opens as an empty one.
+	Node bool
 
 	restoring bool // the caller is the restore that has not ended
 }
@@ -25,6 +27,7 @@ type Options struct {
 // A Store is an open state folder. It is safe for concurrent use.
 type Store struct {
 	reader
+	options  Options
 	folder   folder
 	reserved folder // the same, but its writes draw on the reserve
 	owner    io.Closer
@@ -35,7 +38,12 @@ type Store struct {
 	reserve    reserve
 	background background
 
+	// These are set only in a cluster, and term only on its leader.
+	shared SharedFiles
+	term   atomic.Pointer[Term]
+
 	// The locks are taken in this order.
+	fetching sync.Mutex // held while a stored file is fetched
 	merging  sync.Mutex // held by the one Tidy that is at work
 	emptying sync.Mutex // held while trash is removed
 	writing  sync.Mutex // held while a delta is prepared, and for every commit
@@ -47,7 +55,7 @@ type Store struct {
 // Open takes ownership of the state folder at path, and creates it if needed.
 // It returns [ErrBusy] if another process owns it. It refuses a folder that has lost a commit, and leaves that folder as it is.
 func Open(path string, options Options) (_ *Store, err error) {
-	s := &Store{folder: folder{options.FS, path}}
+	s := &Store{options: options, folder: folder{options.FS, path}}
 	if options.FS == nil {
 		s.folder.fs = vfs.Default
 		if s.owner, err = lockFolder(path); err != nil {
@@ -56,16 +64,21 @@ func Open(path string, options Options) (_ *Store, err error) {
 	}
 	s.reserve.folder = s.folder
 	s.reserved = folder{reserveFS{s.folder.fs, &s.reserve}, path}
-	if err := s.open(options.Fatal, options.restoring); err != nil {
+	if err := s.open(); err != nil {
 		_ = s.Close()
 		return nil, fmt.Errorf("cannot open the state folder %s: %w", path, err)
 	}
 	return s, nil
 }
 
-func (s *Store) open(fatal func(error), restoring bool) error {
-	if !restoring && s.folder.isRestoring() {
+func (s *Store) open() error {
+	if !s.options.restoring && s.folder.isRestoring() {
 		return errRestoreCutShort
+	}
+	if s.options.Node {
+		if err := s.folder.forgetRebuild(); err != nil {
+			return err
+		}
 	}
 	defer s.background.skipPauses()()
 	version, acknowledged, err := s.inspect()
@@ -77,7 +90,7 @@ func (s *Store) open(fatal func(error), restoring bool) error {
 	if err := s.reserved.prepare(); err != nil {
 		return err
 	}
-	if err := s.openForWriting(fatal); err != nil {
+	if err := s.openForWriting(s.options.Fatal); err != nil {
 		return err
 	}
 	if s.catalog, err = loadCatalog(s.db); err != nil {
@@ -135,13 +148,17 @@ func (s *Store) Seq() uint64 {
 
 // Close releases the folder. No other call may be in progress.
 func (s *Store) Close() error {
-	defer s.background.skipPauses()()
-	var err error
-	if s.db != nil {
-		err = s.db.Close()
-	}
+	err := s.closeDB()
 	if s.owner != nil {
 		err = errors.Join(err, s.owner.Close())
 	}
 	return err
+}
+
+func (s *Store) closeDB() error {
+	defer s.background.skipPauses()()
+	if s.db == nil {
+		return nil
+	}
+	return s.db.Close()
 }

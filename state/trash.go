@@ -26,7 +26,7 @@ func (s *Store) removeTrash() error {
 	defer s.background.skipPauses()()
 	dropTable := func(table uint64) error { return s.dropTables(table, table+1) }
 	for {
-		files, fileErr := s.removeListed(trashFileKey, s.removeStored)
+		files, fileErr := s.removeListed(trashFileKey, s.folder.removeStored)
 		tables, tableErr := s.removeListed(trashTableKey, dropTable)
 		if err := errors.Join(fileErr, tableErr); err != nil || files+tables == 0 {
 			return err
@@ -53,11 +53,11 @@ func (s *Store) removeListed(kind keyKind, remove func(id uint64) error) (listed
 	})
 }
 
-func (s *Store) removeStored(file uint64) error {
-	if err := s.folder.fs.Remove(s.folder.storedPath(file)); errors.Is(err, fs.ErrNotExist) {
+func (f folder) removeStored(file uint64) error {
+	if err := f.fs.Remove(f.storedPath(file)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return s.folder.syncFolder(s.folder.join(filesFolder))
+	return f.syncFolder(f.join(filesFolder))
 }
