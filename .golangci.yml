@@ -98,7 +98,7 @@ linters:
             - {pkg: sluice/stream/internal/rollup, desc: only higher layers may import it}
         below-formats:
           list-mode: lax
-          files: ["${base-path}/stream/internal/{fault,redact,naming,retry}/*.go", "!$test"]
+          files: ["${base-path}/stream/internal/{fault,redact,naming,retry,blob}/*.go", "!$test"]
           deny: [{pkg: sluice/stream, desc: layer 0 imports nothing of stream}]
         cmd:
           list-mode: lax
