@@ -231,10 +231,14 @@ func (c *connection) markRows(ctx context.Context, table target.Name, alike []Am
 		update, names, args = update+", %s = ?", append(names, c.quoted(target.TagsColumn)), append(args, alike[0].Tags)
 	}
 	update, names = update+" WHERE %s = ? AND %s"+inRows(alike), append(names, c.column(loadAt), c.column(rowAt))
-	return c.transact(ctx, func(ctx context.Context) error {
+	mark := func(ctx context.Context) error {
 		_, err := c.conn.Exec(ctx, c.statement(update, names...), append(args, c.ID)...)
 		return err
-	})
+	}
+	if alike[0].Restored && c.at.phase != phaseUnknown { // a session that has been replaced must not undo its successor's withdrawal
+		return c.advance(ctx, c.at, mark)
+	}
+	return c.transact(ctx, mark)
 }
 
 // eraseRows deletes rows. It counts them first, because the ledger is updated before the delete and must match it.

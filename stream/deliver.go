@@ -34,6 +34,7 @@ const (
 	StatusRemoving  = batch.StatusRemoving
 	StatusRemoved   = batch.StatusRemoved
 	StatusSearching = batch.StatusSearching // only for a [PendingChange] whose rows are not known yet
+	StatusScrubbing = batch.StatusScrubbing // only for a [PendingChange] of a cluster's node, store or log
 )
 
 // Deliver starts a batch's open and failed deliveries, and does not wait for them.
@@ -49,12 +50,22 @@ func (e *Engine) DeliverAll() error { return e.dispatcher.DeliverAll() }
 // A service calls it every few seconds. It does not wait for the targets.
 func (e *Engine) Reconcile(ctx context.Context) error { return e.dispatcher.Reconcile(ctx) }
 
-// PendingChanges returns every withdrawal, erasure and removal that a target has not confirmed.
-func (e *Engine) PendingChanges() ([]PendingChange, error) { return e.dispatcher.Pending() }
+// PendingChanges returns every withdrawal, erasure and removal that a target, or a cluster's copy of the state, has not confirmed.
+func (e *Engine) PendingChanges() ([]PendingChange, error) {
+	return e.withUnscrubbed(e.dispatcher.Pending())
+}
+
+func (e *Engine) withUnscrubbed(pending []PendingChange, err error) ([]PendingChange, error) {
+	if err != nil || e.upkeep.Replicas == nil {
+		return pending, err
+	}
+	unscrubbed, err := e.upkeep.Replicas.Unscrubbed()
+	return append(pending, unscrubbed...), err
+}
 
 // AwaitPending is [Engine.PendingChanges], but first waits while any of those changes makes progress.
 func (e *Engine) AwaitPending(ctx context.Context) ([]PendingChange, error) {
-	return e.dispatcher.AwaitPending(ctx)
+	return e.withUnscrubbed(e.dispatcher.AwaitPending(ctx))
 }
 
 // AwaitsRecovery reports whether the state has been restored, and holds new batches until it is known to lack nothing that its targets have.

@@ -33,8 +33,11 @@ func NewEngine(store *state.Store, s Settings, now func() time.Time) (*Engine, e
 		return nil, err
 	}
 	r := repo.New(store, config.Now)
-	d := deliver.New(r, config)
-	return (&Engine{dispatcher: d, audit: audit.New(r, config, d), upkeep: &upkeep.Service{Erasing: new(sync.RWMutex)}}).with(r, config), nil
+	return newEngine(r, config, deliver.New(r, config), nil), nil
+}
+
+func newEngine(r *repo.Repo, config *settings.Config, d *deliver.Dispatcher, replicas upkeep.Replicas) *Engine {
+	return (&Engine{dispatcher: d, audit: audit.New(r, config, d), upkeep: &upkeep.Service{Erasing: new(sync.RWMutex), Replicas: replicas}}).with(r, config)
 }
 
 // with returns an engine that shares e's lock, tasks and memory limit.
@@ -43,13 +46,14 @@ func (e *Engine) with(r *repo.Repo, config *settings.Config) *Engine {
 	return &Engine{
 		repo: r, config: config, dispatcher: d, audit: e.audit.With(r, config, d),
 		lists:  &lists.Service{Repo: r, Config: config, Dispatcher: d},
-		upkeep: &upkeep.Service{Repo: r, Config: config, Dispatcher: d, Erasing: e.upkeep.Erasing},
+		upkeep: &upkeep.Service{Repo: r, Config: config, Dispatcher: d, Erasing: e.upkeep.Erasing, Replicas: e.upkeep.Replicas},
 		query:  &query.Service{Repo: r, Config: config, Dispatcher: d},
 	}
 }
 
 // With returns the same engine under other settings.
 func (e *Engine) With(s Settings) (*Engine, error) {
+	s.Clustered = e.config.Clustered
 	config, err := settings.NewConfig(s, e.config.Clock)
 	if err != nil {
 		return nil, err

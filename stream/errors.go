@@ -15,6 +15,8 @@ const (
 	Usage    = fault.Usage    // fix the call or the configuration
 	NotFound = fault.NotFound // name something that exists
 	Refused  = fault.Refused  // fix the input; nothing was recorded
+	// Unavailable means that a cluster cannot answer now. A change may have been recorded, and may be repeated.
+	Unavailable = fault.Unavailable
 )
 
 // Classify returns the kind and message of err, which must not be nil.

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -64,8 +65,9 @@ type Status struct {
 // NewConsumer does not connect yet. current returns the engine with the current settings.
 // With takeOver, it claims the topics even if they belong to another state folder.
 func NewConsumer(settings Settings, current func() *stream.Engine, takeOver bool) (c *Consumer, err error) {
+	member, _ := current().Store().Membership() // a cluster's leaders count as one process, because the changelog fences them
 	c = &Consumer{
-		settings: settings, engine: func() engine { return current() }, process: rand.Text(), takeOver: takeOver,
+		settings: settings, engine: func() engine { return current() }, process: cmp.Or(member.Cluster, rand.Text()), takeOver: takeOver,
 		tried: make(chan struct{}), claimed: make(chan struct{}), checkInterval: time.Second, since: time.Since,
 	}
 	c.markClaimed = sync.OnceFunc(func() { close(c.claimed) })

@@ -77,9 +77,14 @@ func (c *Client) Deliver(ctx context.Context, id string, o stream.DeliverOptions
 	return ask[stream.Receipt](ctx, c, request{method: http.MethodPost, path: batchPath(id) + "/deliver", query: url.Values{"again": {strconv.FormatBool(o.Again)}}})
 }
 
-// Await calls [stream.Engine.Await].
+// Await calls [stream.Engine.Await]. A load outlasts a cluster's leader, so it also waits a while for the next one.
 func (c *Client) Await(ctx context.Context, id string, atMost time.Duration) (stream.Standing, error) {
-	return ask[stream.Standing](ctx, c, request{method: http.MethodGet, path: batchPath(id) + "/wait", query: url.Values{"for": {atMost.String()}}})
+	for giveUp := time.Now().Add(time.Minute); ; {
+		now, err := ask[stream.Standing](ctx, c, request{method: http.MethodGet, path: batchPath(id) + "/wait", query: url.Values{"for": {atMost.String()}}})
+		if err == nil || stream.Classify(err).Kind != stream.Unavailable || atMost == 0 || time.Now().After(giveUp) || stream.Sleep(ctx, atMost) != nil {
+			return now, err
+		}
+	}
 }
 
 // Undo calls [stream.Engine.Undo].

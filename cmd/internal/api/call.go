@@ -13,13 +13,16 @@ import (
 
 const maxJSONBody = 16 << 20
 
-// A call is one request, with an engine that uses the caller's settings.
+// A call is one request, with an engine that uses the caller's settings. On a route that each node answers itself, a node has no engine.
 type call struct {
 	*http.Request
 	engine   *stream.Engine
 	service  Service
-	remote   bool // it comes from the network
-	readOnly bool // with the read-only token
+	node     *stream.Node // nil outside a cluster
+	actor    string       // the name for the change log
+	fromPeer bool         // another node has passed it on
+	remote   bool         // it comes from the network
+	readOnly bool         // with the read-only token
 	query    url.Values
 	download *download
 }
@@ -57,10 +60,15 @@ func badRequest(format string, args ...any) error {
 type download struct {
 	response http.ResponseWriter
 	started  bool
+	// confirm returns an error if the answer might be stale, and must not be sent.
+	confirm func() error
 }
 
 func (d *download) Write(p []byte) (int, error) {
 	if !d.started {
+		if err := d.confirm(); err != nil {
+			return 0, err
+		}
 		d.started = true
 		d.response.Header().Set("Content-Type", "application/octet-stream")
 	}

@@ -28,24 +28,51 @@ type handler struct {
 	host  Host
 	route route
 	gate  *gate // nil on the socket
+	// local means that each node of a cluster answers the route itself.
+	local bool
 }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	c := call{Request: r, service: h.host.Service, remote: h.gate != nil, download: &download{response: w}}
-	if c.remote && !h.gate.authorize(w, r, h.route.access) {
-		return
+	c := call{Request: r, service: h.host.Service, node: h.host.Node, download: &download{response: w, confirm: func() error { return nil }}}
+	switch {
+	case !h.identify(&c):
+	case c.node != nil && !h.local:
+		h.answerThroughLeader(c)
+	default:
+		answer, err := h.answer(c)
+		c.respond(answer, err)
 	}
-	var answer any
-	var err error
-	c.readOnly = c.remote && h.gate.isReadOnly(r)
-	if c.query, err = h.readQuery(r); err == nil {
-		c.engine, err = h.engineFor(c)
+}
+
+// identify finds out who calls. If they may not, it answers and returns false.
+func (h handler) identify(c *call) bool {
+	if c.Header.Get(stream.PeerHeader) != "" {
+		return c.identifyThroughPeer()
 	}
-	if err == nil {
-		answer, err = h.route.answer(c)
+	c.remote = h.gate != nil
+	if c.remote && !h.gate.authorize(c.download.response, c.Request, h.route.access) {
+		return false
 	}
+	c.readOnly, c.actor = c.remote && h.gate.isReadOnly(c.Request), callerName(*c)
+	return true
+}
+
+func (h handler) answer(c call) (_ any, err error) {
+	if c.query, err = h.readQuery(c.Request); err != nil {
+		return nil, err
+	}
+	if c.node == nil || !h.local {
+		if c.engine, err = h.engineFor(c); err != nil {
+			return nil, err
+		}
+	}
+	return h.route.answer(c)
+}
+
+func (c call) respond(answer any, err error) {
+	w := c.download.response
 	switch receipt, hasReceipt := answer.(stream.Receipt); {
 	case err != nil && c.download.started:
 		// The status has been sent, so only a broken connection can tell the caller that the file is incomplete.
@@ -87,13 +114,15 @@ func (h handler) readQuery(r *http.Request) (url.Values, error) {
 }
 
 func (h handler) engineFor(c call) (*stream.Engine, error) {
-	engine := h.host.Engine().As(h.caller(c))
+	engine := h.host.Engine().As(c.actor)
 	settings, own := engine.Settings(), c.Header.Get(settingsHeader)
 	login, _ := url.QueryUnescape(c.Header.Get(loginHeader))
 	reading := c.reading()
 	switch {
 	case c.remote && own+login != "":
 		return nil, badRequest("settings can name files, so only a command on the server may send its own")
+	case own != "" && c.node != nil:
+		return nil, badRequest("a cluster works by its nodes' configuration: pass the file that this node's service uses, or none")
 	case own != "":
 		text, err := url.QueryUnescape(own)
 		settings = stream.Settings{}
@@ -111,8 +140,8 @@ func (h handler) engineFor(c call) (*stream.Engine, error) {
 	return engine.With(settings.WithReading(reading))
 }
 
-// caller returns the name for the change log. The token is shared, so the name in the header is unverified.
-func (h handler) caller(c call) string {
+// callerName returns the name for the change log. The token is shared, so the name in the header is unverified.
+func callerName(c call) string {
 	name, _ := url.QueryUnescape(c.Header.Get(actorHeader))
 	if !c.remote {
 		return name
@@ -129,6 +158,8 @@ func statusOf(kind stream.Kind) int {
 		return http.StatusNotFound
 	case stream.Refused:
 		return http.StatusUnprocessableEntity
+	case stream.Unavailable:
+		return http.StatusServiceUnavailable
 	default:
 		return http.StatusInternalServerError
 	}
@@ -136,6 +167,9 @@ func statusOf(kind stream.Kind) int {
 
 func sendJSON(w http.ResponseWriter, status int, answer any) {
 	w.Header().Set("Content-Type", "application/json")
+	if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(answer) // the caller has gone, and there is nobody to tell
 }

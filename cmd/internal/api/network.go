@@ -4,13 +4,16 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"os"
 	"strings"
+	"time"
 
 	"sluice/stream"
 )
@@ -76,6 +79,29 @@ func (n Network) Open() (net.Listener, error) {
 // Serve starts to answer on the listener from [Network.Open].
 func (n Network) Serve(listener net.Listener, host Host) *Server {
 	return start(listener, host, &gate{n})
+}
+
+// Scheme returns http or https.
+func (n Network) Scheme() string {
+	if n.TLS.Cert != "" {
+		return "https"
+	}
+	return "http"
+}
+
+// Peers returns the transport to a cluster's other nodes. It trusts the system's authorities, and the certificates in this node's own file.
+func (n Network) Peers() *http.Transport {
+	trusted, err := x509.SystemCertPool()
+	if err != nil {
+		trusted = x509.NewCertPool()
+	}
+	if own, err := os.ReadFile(n.TLS.Cert); err == nil {
+		trusted.AppendCertsFromPEM(own)
+	}
+	return &http.Transport{
+		DialContext: (&net.Dialer{Timeout: 3 * time.Second}).DialContext, TLSClientConfig: &tls.Config{RootCAs: trusted, MinVersion: tls.VersionTLS12},
+		ExpectContinueTimeout: time.Minute, MaxIdleConnsPerHost: 32, IdleConnTimeout: idleTimeout / 2, DisableCompression: true, WriteBufferSize: 256 << 10,
+	}
 }
 
 // An access says who may call a route over the network.

@@ -1,10 +1,22 @@
 package api
 
+import (
+	"strings"
+
+	"sluice/stream"
+)
+
 // A route is one endpoint. Its answer function returns a value to send as JSON, or nil if it has written the response itself.
 type route struct {
 	access     access
 	parameters string // the allowed query parameters, separated by spaces
 	answer     func(call) (any, error)
+}
+
+// isLocal reports whether each node of a cluster answers a route itself. The leader answers the others.
+func isLocal(pattern string) bool {
+	_, path, _ := strings.Cut(pattern, " ")
+	return !strings.HasPrefix(path, "/v1/") || path == "/v1/ping" || strings.HasPrefix(path, "/v1/cluster")
 }
 
 // routes are described in openapi.yaml.
@@ -16,6 +28,11 @@ func routes() map[string]route {
 		"GET /metrics":      {readers, "", needsService(metrics)},
 		"GET /v1/ping":      {readers, "", ping},
 		"GET /v1/status":    {readers, "", needsService(func(c call) (any, error) { return c.service.Status(), nil })},
+
+		"GET /v1/cluster":            {readers, "", needsNode(func(c call) (any, error) { return c.node.Status(), nil })},
+		"POST /v1/cluster/step-down": {operators, "", needsNode(func(c call) (any, error) { return c.node.StepDown(c.Context()) })},
+		"POST /v1/cluster/forget":    {operators, "", needsNode(withBody(forgetNode))},
+		"POST " + stream.PeerPath:    {operators, "", needsNode(answerPeer)},
 
 		"POST /v1/batches":              {operators, submitParameters, needsService(submit)},
 		"GET /v1/batches":               {readers, "last", listBatches},

@@ -22,12 +22,18 @@ type Host struct {
 	Engine func() *stream.Engine
 	// Service is nil unless the owner is sluice serve.
 	Service Service
+	// Node and Peers are set in a cluster. Engine is then called only while the node leads, and Peers reaches the leader otherwise.
+	Node  *stream.Node
+	Peers http.RoundTripper
 }
 
 // A Service is the part of the API that only sluice serve provides.
 type Service interface {
 	// ConfigPath is absolute, or empty if there is no file.
 	ConfigPath() string
+	Settings() stream.Settings
+	// Ready reports whether the service can take a request. In a cluster, only the leader is asked for its Status, or to Admit.
+	Ready() bool
 	Status() Status
 	// Admit returns an error while the service accepts no batches.
 	Admit() error
@@ -71,7 +77,7 @@ func Serve(folder string, host Host) (*Server, error) {
 func start(listener net.Listener, host Host, g *gate) *Server {
 	mux := http.NewServeMux()
 	for pattern, route := range routes() {
-		mux.Handle(pattern, handler{host, route, g})
+		mux.Handle(pattern, handler{host, route, g, isLocal(pattern)})
 	}
 	if g != nil {
 		console.Mount(mux)

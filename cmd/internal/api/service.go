@@ -17,15 +17,21 @@ type Owner struct {
 	// ReadOnly means that the caller has the read-only token.
 	ReadOnly bool     `json:"read_only"`
 	Profiles []string `json:"profiles"`
+	// Clustered means that the service is a node of a cluster.
+	Clustered bool `json:"clustered,omitempty"`
 	// The fields below are sent only to commands on the same machine.
 	Config   string `json:"config,omitempty"`
 	HasSinks bool   `json:"has_sinks,omitempty"`
 }
 
 func ping(c call) (any, error) {
-	owner := Owner{Serving: c.service != nil, ReadOnly: c.readOnly, Profiles: c.engine.Settings().ProfileNames()}
-	if owner.Serving && !c.remote {
-		owner.Config, owner.HasSinks = c.service.ConfigPath(), len(c.engine.Settings().Sinks) > 0
+	if c.service == nil {
+		return Owner{Profiles: c.engine.Settings().ProfileNames()}, nil
+	}
+	settings := c.service.Settings()
+	owner := Owner{Serving: true, ReadOnly: c.readOnly, Profiles: settings.ProfileNames(), Clustered: c.node != nil}
+	if !c.remote {
+		owner.Config, owner.HasSinks = c.service.ConfigPath(), len(settings.Sinks) > 0
 	}
 	return owner, nil
 }
@@ -45,7 +51,7 @@ type health struct {
 
 // ready gives no reason for a 503, because the route needs no token.
 func ready(c call) (any, error) {
-	if !c.service.Status().Ready {
+	if !c.service.Ready() {
 		sendJSON(c.download.response, http.StatusServiceUnavailable, health{false})
 		return nil, nil
 	}

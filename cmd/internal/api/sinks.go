@@ -30,7 +30,7 @@ type targetList struct {
 }
 
 // withBody makes a route of a function that takes the decoded body.
-func withBody[Body sinkRequest | stream.TargetChoice | dndRequest | undoDNDRequest | eraseRequest](answer func(call, Body) (any, error)) func(call) (any, error) {
+func withBody[Body sinkRequest | stream.TargetChoice | dndRequest | undoDNDRequest | eraseRequest | nodeChoice](answer func(call, Body) (any, error)) func(call) (any, error) {
 	return func(c call) (any, error) {
 		var body Body
 		if err := c.readBody(&body); err != nil {

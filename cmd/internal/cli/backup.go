@@ -21,6 +21,7 @@ file that only you can read. The file holds no configuration and no passwords.`,
 			if err := a.needState(); err != nil {
 				return err
 			}
+			a.readsReplica = true
 			return a.writeFile(args[0], stream.CreatePrivateOutput, func(out io.Writer) error {
 				return a.call(ctx, func(client *api.Client) error { return client.Backup(ctx, out) })
 			})

@@ -25,13 +25,13 @@ type owner struct {
 }
 
 // openState returns [state.ErrBusy] if the folder has another owner.
-func openState(folder string) (*state.Store, error) {
-	store, err := state.Open(folder, state.Options{Fatal: func(err error) {
+func openState(c config.Config) (*state.Store, error) {
+	store, err := state.Open(c.State, state.Options{Node: c.Cluster.Name != "", Fatal: func(err error) {
 		notify("%s", stream.Classify(err).Message)
 		os.Exit(exitFailed)
 	}})
-	if err == nil && store.Created() {
-		path, _ := filepath.Abs(folder)
+	if err == nil && store.Created() && c.Cluster.Name == "" {
+		path, _ := filepath.Abs(c.State)
 		notify("created the state folder %s, with an empty DND list and no contacts", path)
 	}
 	return store, err
@@ -47,14 +47,23 @@ func userName() string {
 }
 
 func (a *app) becomeOwner(ctx context.Context, c config.Config) (*owner, error) {
-	store, err := openState(c.State)
+	store, err := openState(c)
 	if err != nil {
 		return nil, err
+	}
+	member, _ := store.Membership()
+	switch isReplica := member.Cluster != ""; {
+	case isReplica && a.readsReplica:
+		notify("this node has stopped, so its state may lack the cluster's latest changes")
+	case isReplica || c.Cluster.Name != "":
+		return nil, errors.Join(fmt.Errorf("no service runs on %s, and a cluster's state can only be used through one: start sluice serve here, or use another node", c.State), store.Close())
 	}
 	o := &owner{store: store}
 	if o.engine, err = stream.NewEngine(store, c.Settings, a.now); err == nil {
 		o.engine = o.engine.As(userName())
-		o.engine.Recover(ctx)
+		if member.Cluster == "" {
+			o.engine.Recover(ctx)
+		}
 		o.server, err = api.Serve(c.State, api.Host{Engine: func() *stream.Engine { return o.engine }})
 	}
 	if err != nil {
@@ -127,6 +136,21 @@ func (a *app) call(ctx context.Context, request func(*api.Client) error) error {
 		}
 		return err
 	})
+}
+
+// callService sends one request to sluice serve, and fails if it is not running.
+func (a *app) callService(ctx context.Context, request func(*api.Client) error) error {
+	c, err := a.configure()
+	if err != nil {
+		return err
+	}
+	client := findService(ctx, c.State)
+	if client == nil {
+		return fmt.Errorf("no service runs on the state folder %s: start one with sluice serve", c.State)
+	}
+	defer client.Close()
+	client.ActAs(userName())
+	return request(client)
 }
 
 // show prints the answer to a request. It releases the folder first, so that a pager blocks no other command.

@@ -43,6 +43,10 @@ func reportPending(pending []stream.PendingChange, serving bool) error {
 		return c.Status == stream.StatusFailed || !serving && c.Status != stream.StatusDelivering
 	})
 	c := pending[max(stuck, 0)]
+	if c.Status == stream.StatusScrubbing {
+		notify("the erasure is recorded, and has not reached the cluster's %s yet (%s): sluice status shows when it has", c.Table, printable(c.Reason))
+		return nil
+	}
 	text := fmt.Sprintf("the change is recorded, and table %s of %s does not have it yet for batch %s (%s)", c.Table, c.Sink, c.Batch, printable(c.Reason))
 	if stuck >= 0 {
 		return fmt.Errorf("%s: once that is fixed, run the same command again", text)

@@ -34,6 +34,8 @@ type app struct {
 	reading               stream.Reading
 	login                 string        // a sink's URL, for its password
 	timeout               time.Duration // of the whole command; zero means none
+	// readsReplica means that the command may read the folder of a cluster's node that has stopped.
+	readsReplica bool
 
 	now    func() time.Time
 	out    *bufio.Writer // keeps the first error of standard output
@@ -61,7 +63,7 @@ func Main(args []string, now func() time.Time) int {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("sluice", "Audit contact lists for phone surveys",
-		a.demoCommand(), a.runCommand(), a.serveCommand(), a.statusCommand(), a.pushCommand(), a.initCommand(), a.convertCommand(), a.extractCommand(), a.diffCommand(),
+		a.demoCommand(), a.runCommand(), a.serveCommand(), a.statusCommand(), a.clusterCommand(), a.pushCommand(), a.initCommand(), a.convertCommand(), a.extractCommand(), a.diffCommand(),
 		a.dndCommand(), a.historyCommand(), a.resultsCommand(), a.batchCommand(), a.sinkCommand(), a.explainCommand(), a.reportCommand(),
 		a.eraseCommand(), a.logCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand(), a.verifyCommand(), a.purgeCommand(), a.versionCommand())
 	root.Long = `sluice tags every row of a contact list (a well-formed number, the right
@@ -168,7 +170,7 @@ func (a *app) report(err error) {
 		status = exitUsage
 	case stream.Refused:
 		status = exitRefused
-	case stream.Failed:
+	case stream.Failed, stream.Unavailable:
 	}
 	a.status = max(a.status, status)
 	notify("%s", problem.Message)

@@ -59,7 +59,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 			client.Close()
 			return usage("another sluice serve owns the state folder %s: stop it first", c.State)
 		}
-		store, err = openState(c.State)
+		store, err = openState(c)
 		return err
 	})
 	if err != nil {

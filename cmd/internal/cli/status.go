@@ -17,23 +17,16 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show whether the service is ready, which lists wait, and which withdrawals are pending",
 		Long:  "Show how sluice serve is doing. If it is not running or not ready, the exit status is 1.",
 		Run: a.action(func(ctx context.Context, _ []string) error {
-			c, err := a.configure()
-			if err != nil {
+			return a.callService(ctx, func(client *api.Client) error {
+				status, err := client.Status(ctx)
+				if err == nil {
+					a.print(status, func() { a.printStatus(status) })
+				}
+				if !status.Ready {
+					a.status = exitFailed
+				}
 				return err
-			}
-			client := findService(ctx, c.State)
-			if client == nil {
-				return fmt.Errorf("no service runs on the state folder %s: start one with sluice serve", c.State)
-			}
-			defer client.Close()
-			status, err := client.Status(ctx)
-			if err == nil {
-				a.print(status, func() { a.printStatus(status) })
-			}
-			if !status.Ready {
-				a.status = exitFailed
-			}
-			return err
+			})
 		}),
 	}
 }

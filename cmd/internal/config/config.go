@@ -30,6 +30,7 @@ type Config struct {
 	Kafka    kafka.Settings
 	Inbox    inbox.Settings
 	Staging  map[string]staging.Settings
+	Cluster  stream.ClusterSettings // its Name is empty on one machine
 }
 
 // Default returns the configuration that applies without a file.
@@ -60,6 +61,7 @@ type document struct {
 	Kafka             yaml.Node                `yaml:"kafka"`
 	Inbox             yaml.Node                `yaml:"inbox"`
 	Staging           map[string]yaml.Node     `yaml:"staging"`
+	Cluster           yaml.Node                `yaml:"cluster"`
 	HashKey           string                   `yaml:"hash_key"`
 }
 
@@ -93,6 +95,10 @@ func parse(text []byte, folder string) (Config, error) {
 	if err := c.parseSources(doc, folder); err != nil {
 		return Config{}, err
 	}
+	if err := c.parseCluster(doc.Cluster, folder); err != nil {
+		return Config{}, err
+	}
+	s.Clustered = c.Cluster.Name != ""
 	if s.Sinks, err = c.parseSinks(doc.Sinks, folder); err != nil {
 		return Config{}, err
 	}

@@ -2,14 +2,18 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"sluice/sinks"
+	"sluice/stream"
 	"sluice/stream/staging"
 )
 
@@ -51,6 +55,27 @@ func (c *Config) parseSources(doc document, folder string) error {
 		c.Staging[name] = settings
 	}
 	return cmp.Or(check("http", doc.HTTP, c.HTTP), check("kafka", doc.Kafka, c.Kafka), check("inbox", doc.Inbox, c.Inbox))
+}
+
+func (c *Config) parseCluster(node yaml.Node, folder string) error {
+	if node.IsZero() {
+		return nil
+	}
+	c.Cluster = stream.DefaultClusterSettings()
+	if err := decodeSection(&node, &c.Cluster, "cluster"); err != nil {
+		return err
+	}
+	if !stream.IsStoreURL(c.Cluster.Store) {
+		c.Cluster.Store = resolve(folder, c.Cluster.Store)
+	}
+	c.Cluster.Advertise = strings.TrimSuffix(c.Cluster.Advertise, "/")
+	if c.Cluster.Node == "" {
+		c.Cluster.Node, _ = os.Hostname()
+	}
+	if len(c.Kafka.Brokers) == 0 {
+		return errors.New("cluster needs Kafka: add kafka: {brokers: [HOST:PORT, …]}")
+	}
+	return check("cluster", node, c.Cluster)
 }
 
 func check(name string, node yaml.Node, section interface{ Validate() error }) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"sluice/cmd/internal/api"
 	"sluice/stream"
 )
 
@@ -39,7 +40,7 @@ func newMetrics(s *Service) *metrics {
 }
 
 func (m *metrics) observe(r stream.Receipt, took time.Duration) {
-	if _, known := m.service.Engine().Settings().Profiles[r.Profile]; !known {
+	if _, known := m.service.Settings().Profiles[r.Profile]; !known {
 		r.Profile = "" // a sender's typo must not create a time series
 	}
 	switch {
@@ -61,13 +62,51 @@ func (m *metrics) observe(r stream.Receipt, took time.Duration) {
 // Describe sends no descriptors, because the set of sinks can change.
 func (*metrics) Describe(chan<- *prometheus.Desc) {}
 
-// Collect gives the gauges, which are read from the state at each scrape.
+// Collect gives the gauges, which are read from the state at each scrape. In a cluster, only the leader has those of the work.
 func (m *metrics) Collect(out chan<- prometheus.Metric) {
-	gauge := func(name, help string, value any, labels prometheus.Labels) {
-		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, number(value))
+	g := gauges(out)
+	g.set("sluice_ready", "1 if /readyz reports that the service is ready.", m.service.Ready(), nil)
+	if node := m.service.node; node != nil {
+		g.ofCluster(node.Status())
 	}
-	status, engine := m.service.Status(), m.service.Engine()
-	gauge("sluice_ready", "1 if /readyz reports that the service is ready.", status.Ready, nil)
+	m.service.withWork(func(w *work) { g.ofWork(w.status(), w.engine()) })
+}
+
+type gauges chan<- prometheus.Metric
+
+func (out gauges) set(name, help string, value any, labels prometheus.Labels) {
+	out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, number(value))
+}
+
+func (out gauges) count(name, help string, value any) {
+	out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.CounterValue, number(value))
+}
+
+func (out gauges) ofCluster(c stream.ClusterStatus) {
+	out.set("sluice_cluster_leader", "1 while this node leads.", c.Leader == c.Node, nil)
+	out.set("sluice_cluster_has_leader", "1 while this node knows a leader.", c.Leader != "", nil)
+	out.count("sluice_cluster_leader_changes_total", "Changes of the leader that this node has seen.", c.LeaderChanges)
+	if !c.Snapshot.IsZero() {
+		out.set("sluice_cluster_snapshot_age_seconds", "The age of the newest snapshot.", time.Since(c.Snapshot).Seconds(), nil)
+	}
+	live := 0
+	for _, n := range c.Nodes {
+		if n.Live {
+			live++
+		}
+		if n.Node != c.Node {
+			continue
+		}
+		out.set("sluice_cluster_lag_changes", "Changes that another node has, and this one lacks.", int64(n.Lag), nil)
+		for _, role := range n.Roles {
+			out.set("sluice_cluster_role", "1 for each role that this node may take.", 1, prometheus.Labels{"role": role})
+		}
+	}
+	out.set("sluice_cluster_live_nodes", "Nodes whose heartbeats arrive.", live, nil)
+}
+
+func (out gauges) ofWork(status api.Status, engine *stream.Engine) {
+	gauge := out.set
 	gauge("sluice_dnd_entries", "Numbers on the DND list.", engine.Store().DNDEntries(), nil)
 	gauge("sluice_pending", "Files and batches that have arrived and are not yet audited.", len(status.Pending), nil)
 	gauge("sluice_pending_rows", "Rows whose withdrawal, erasure or removal a target has not confirmed.", status.PendingRows, nil)
@@ -76,7 +115,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		gauge("sluice_kafka_lag_records", "Records not yet read, as of the last fetch.", k.Lag, nil)
 		gauge("sluice_kafka_spool_bytes", "Bytes that are read and not yet audited.", k.SpoolBytes, nil)
 		gauge("sluice_kafka_paused", "1 while the spool is full.", k.Paused, nil)
-		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("sluice_kafka_rejected_total", "Records sent to the rejected topic.", nil, nil), prometheus.CounterValue, float64(k.Rejected))
+		out.count("sluice_kafka_rejected_total", "Records sent to the rejected topic.", k.Rejected)
 	}
 	sinks, err := engine.Sinks()
 	if err != nil {

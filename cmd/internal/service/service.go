@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"maps"
 	"net"
@@ -17,9 +16,6 @@ import (
 	"sluice/cmd/internal/config"
 	"sluice/state"
 	"sluice/stream"
-	"sluice/stream/inbox"
-	"sluice/stream/kafka"
-	"sluice/stream/staging"
 )
 
 // Options are what a service is started with.
@@ -33,210 +29,144 @@ type Options struct {
 
 // A Service runs on a state folder that its caller owns.
 type Service struct {
-	config  config.Config
-	engine  atomic.Pointer[stream.Engine]
+	options Options
 	metrics *metrics
-	kafka   *kafka.Consumer // nil without
-	inbox   *inbox.Inbox    // nil without
-	staging []*staging.Watcher
-	claimed <-chan struct{} // see [kafka.Consumer.Claimed]
+	// work is that of the last term in a cluster, and nil before the first.
+	work      atomic.Pointer[work]
+	reloading sync.Mutex // also held while a term's work starts
+	failed    chan error
+	stopping  atomic.Bool
 
 	listener        net.Listener // nil without
 	socket, network *api.Server
 
-	intake, work         context.Context
-	stopIntake, stopWork func()
-	running              sync.WaitGroup
-	failed               chan error
+	// These are set in a cluster.
+	node   *stream.Node
+	peers  *http.Transport
+	member sync.WaitGroup
+	leave  func()
 }
-
-// firstTry is how long Start waits to learn whether another state folder owns the Kafka topics.
-const firstTry = 3 * time.Second
 
 // Start returns once the service answers. ctx bounds only the start.
 func Start(ctx context.Context, store *state.Store, o Options) (_ *Service, err error) {
-	engine, err := stream.NewEngine(store, o.Config.Settings, o.Now)
-	if err != nil {
-		return nil, err
-	}
-	s := &Service{config: o.Config, failed: make(chan error, 2)}
+	s := &Service{options: o, failed: make(chan error, 1)}
 	s.metrics = newMetrics(s)
-	engine.Observe(func(r stream.Receipt, took time.Duration) {
-		s.observe(r, took)
-		if o.Observe != nil {
-			o.Observe(r, took)
-		}
-	})
-	s.engine.Store(engine)
-	s.work, s.stopWork = context.WithCancel(context.Background())
-	s.intake, s.stopIntake = context.WithCancel(s.work)
 	defer func() {
 		if err != nil {
 			s.Stop(0)
 		}
 	}()
-	if err := s.prepare(ctx, o); err != nil {
-		return nil, err
-	}
-	engine.Recover(ctx)
-	s.every(time.Hour, func(context.Context) { s.Engine().PurgeIfDue() })
-	unneeded := make(chan struct{})
-	close(unneeded)
-	s.claimed = unneeded
-	if s.kafka != nil {
-		s.claimed = s.kafka.Claimed()
-		s.start(s.kafka.Run)
-		select {
-		case err := <-s.failed:
-			return nil, err
-		case <-s.kafka.Tried():
-		case <-time.After(firstTry):
+	c := o.Config
+	for _, name := range slices.Sorted(maps.Keys(c.Staging)) {
+		if profile := c.Staging[name].Profile; profile != "" {
+			if _, _, err := c.Settings.Profile(profile); err != nil {
+				return nil, err
+			}
 		}
 	}
-	if err := engine.DeliverAll(); err != nil {
+	if c.Cluster.Name != "" {
+		err = s.startNode(ctx, store)
+	} else {
+		err = s.startAlone(ctx, store)
+	}
+	if err != nil {
 		return nil, err
 	}
-	s.every(reconcileInterval, s.reconcile)
-	s.every(time.Minute, func(ctx context.Context) { s.Engine().Recover(ctx) })
-	host := api.Host{Engine: s.Engine, Service: s}
-	if s.socket, err = api.Serve(o.Config.State, host); err != nil {
+	host := api.Host{Engine: s.Engine, Service: s, Node: s.node, Peers: s.peers}
+	if s.socket, err = api.Serve(c.State, host); err != nil {
 		return nil, err
 	}
 	if s.listener != nil {
-		s.network = o.Config.HTTP.Serve(s.listener, host)
+		s.network = c.HTTP.Serve(s.listener, host)
 	}
-	if s.inbox != nil {
-		s.startOnceClaimed(s.inbox.Run)
-	}
-	for _, watcher := range s.staging {
-		s.startOnceClaimed(watcher.Run)
-	}
-	slog.Info("serving", "listen", s.Status().Listen, "state", o.Config.State, "inbox", o.Config.Inbox.Folder)
+	slog.Info("serving", "listen", s.Listen(), "state", c.State, "inbox", c.Inbox.Folder)
 	return s, nil
 }
 
-// prepare checks the configuration and creates the sources, before any input is read.
-func (s *Service) prepare(ctx context.Context, o Options) error {
-	c := o.Config
-	err := s.Engine().CheckProfiles(ctx)
-	for _, name := range slices.Sorted(maps.Keys(c.Staging)) {
-		if profile := c.Staging[name].Profile; err == nil && profile != "" {
-			_, _, err = c.Settings.Profile(profile)
+func (s *Service) startAlone(ctx context.Context, store *state.Store) error {
+	c := s.options.Config
+	if member, _ := store.Membership(); member.Cluster != "" {
+		return usage("the state folder belongs to a cluster, and may lack its latest changes: add the cluster section, or restore a backup of the cluster into an empty folder")
+	}
+	engine, err := stream.NewEngine(store, c.Settings, s.options.Now)
+	if err != nil {
+		return err
+	}
+	engine.Observe(s.observe)
+	if err := engine.CheckProfiles(ctx); err != nil {
+		return err
+	}
+	if c.HTTP.Listen != api.NoListen {
+		if s.listener, err = c.HTTP.Open(); err != nil {
+			return err
 		}
-		s.staging = append(s.staging, staging.New(name, c.Staging[name], s.Engine))
 	}
-	if err == nil && c.HTTP.Listen != api.NoListen {
-		s.listener, err = c.HTTP.Open()
+	w, err := newWork(context.Background(), engine, c, s.options.TakeOver, s.fail)
+	if err != nil {
+		return err
 	}
-	if err == nil && c.Inbox.Folder != "" {
-		s.inbox, err = inbox.New(c.Inbox, s.Engine)
-	}
-	if err == nil && c.Kafka.Consumes() {
-		s.kafka, err = kafka.NewConsumer(c.Kafka, s.Engine, o.TakeOver)
-	}
-	return err
+	s.work.Store(w)
+	return w.start(ctx)
 }
 
-func (s *Service) start(run func(intake, work context.Context) error) {
-	s.running.Go(func() {
-		if err := run(s.intake, s.work); err != nil {
-			s.failed <- err
-		}
-	})
-}
-
-func (s *Service) startOnceClaimed(run func(intake, work context.Context) error) {
-	s.start(func(intake, work context.Context) error {
-		select {
-		case <-s.claimed:
-			return run(intake, work)
-		case <-intake.Done():
-			return nil
-		}
-	})
-}
-
-// every runs a step now, and again after each interval, until the service stops taking batches.
-func (s *Service) every(interval time.Duration, step func(context.Context)) {
-	s.start(func(intake, _ context.Context) error {
-		for intake.Err() == nil {
-			step(intake)
-			_ = stream.Sleep(intake, interval)
-		}
-		return nil
-	})
-}
-
-const reconcileInterval = time.Second
-
-func (s *Service) reconcile(ctx context.Context) {
-	if err := s.Engine().Reconcile(ctx); err != nil && ctx.Err() == nil {
-		slog.Warn("the targets cannot be brought in line with the state", "error", stream.Classify(err).Message)
+func (s *Service) fail(err error) {
+	select {
+	case s.failed <- err:
+	default: // the first is enough
 	}
 }
-
-// Engine returns the engine with the current settings.
-func (s *Service) Engine() *stream.Engine { return s.engine.Load() }
 
 // Failed returns a channel that delivers an error after which the service must stop.
 func (s *Service) Failed() <-chan error { return s.failed }
 
+// Engine returns the engine with the current settings. In a cluster, it works only while the node leads.
+func (s *Service) Engine() *stream.Engine { return s.work.Load().engine() }
+
+// Node returns nil outside a cluster.
+func (s *Service) Node() *stream.Node { return s.node }
+
+// Listen returns the API's address on the network, or "".
+func (s *Service) Listen() string {
+	if s.listener == nil {
+		return ""
+	}
+	return s.listener.Addr().String()
+}
+
+// Settings implements [api.Service].
+func (s *Service) Settings() stream.Settings {
+	if s.node != nil {
+		return s.node.Settings()
+	}
+	return s.Engine().Settings()
+}
+
 // ConfigPath implements [api.Service].
-func (s *Service) ConfigPath() string { return s.config.Path }
+func (s *Service) ConfigPath() string { return s.options.Config.Path }
 
 // Admit implements [api.Service].
 func (s *Service) Admit() error {
-	if s.intake.Err() != nil {
-		return errors.New("the service is stopping: try again in a moment")
+	err := s.work.Load().admit()
+	if err != nil && s.node != nil {
+		return &stream.Error{Kind: stream.Unavailable, Message: err.Error()}
 	}
-	select {
-	case <-s.claimed:
-		return nil
-	default:
-		return errors.New("the service audits nothing until it has confirmed that no other state folder owns its Kafka topics: see sluice status, and try again")
-	}
+	return err
 }
 
 // Metrics implements [api.Service].
 func (s *Service) Metrics() http.Handler { return s.metrics.handler }
 
+// Ready implements [api.Service]. A node that does not lead is ready if it knows where to send a request.
+func (s *Service) Ready() bool {
+	ready := s.node != nil && s.node.Status().Leader != ""
+	s.withWork(func(w *work) { ready = w.status().Ready })
+	return ready && !s.stopping.Load()
+}
+
 // Status implements [api.Service].
 func (s *Service) Status() api.Status {
-	status := api.Status{Pending: []stream.Pending{}}
-	if s.listener != nil {
-		status.Listen = s.listener.Addr().String()
-	}
-	if s.inbox != nil {
-		status.Pending = append(status.Pending, s.inbox.Pending()...)
-	}
-	for _, watcher := range s.staging {
-		status.Pending = append(status.Pending, watcher.Pending()...)
-	}
-	if s.kafka != nil {
-		status.Kafka = new(s.kafka.Status())
-		status.Pending = append(status.Pending, status.Kafka.Pending...)
-		if !status.Kafka.Connected {
-			status.Problem = "kafka is not being read"
-		}
-	}
-	var err error
-	if status.PendingChanges, err = s.Engine().PendingChanges(); err != nil {
-		status.Problem = "the state cannot be read: " + stream.Classify(err).Message
-	}
-	for _, c := range status.PendingChanges {
-		status.PendingRows += c.Rows
-		if !c.Since.IsZero() {
-			status.PendingSeconds = max(status.PendingSeconds, int(s.Engine().Now().Sub(c.Since).Seconds()))
-		}
-	}
-	status.AwaitsRecovery = s.Engine().AwaitsRecovery() // it stays ready, so that opt-outs still reach it
-	if err := s.Engine().Store().Health(); err != nil {
-		status.Problem = stream.Classify(err).Message
-	}
-	if s.intake.Err() != nil {
-		status.Problem = "it is stopping"
-	}
-	status.Ready = status.Problem == ""
+	status := s.work.Load().status()
+	status.Listen = s.Listen()
 	return status
 }
 
@@ -244,50 +174,75 @@ func (s *Service) observe(r stream.Receipt, took time.Duration) {
 	s.metrics.observe(r, took)
 	if r.Error != "" {
 		slog.Warn("batch", "batch", r.Batch, "status", r.Status, "error", r.Error)
-		return
+	} else {
+		slog.Info("batch", "batch", r.Batch, "status", r.Status, "replayed", r.Replayed, "rows", r.Rows, "ok", r.OK, "took", took.Round(time.Millisecond))
 	}
-	slog.Info("batch", "batch", r.Batch, "status", r.Status, "replayed", r.Replayed, "rows", r.Rows, "ok", r.OK, "took", took.Round(time.Millisecond))
+	if s.options.Observe != nil {
+		s.options.Observe(r, took)
+	}
 }
 
 // Reload applies new profiles and sinks to later batches. If it fails, the old ones stay.
-func (s *Service) Reload(ctx context.Context, c config.Config) error {
-	engine, err := s.Engine().With(c.Settings)
-	if err == nil {
-		err = engine.CheckProfiles(ctx)
+func (s *Service) Reload(ctx context.Context, c config.Config) (err error) {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	old := s.options.Config
+	if s.node == nil {
+		err = s.checkAlone(ctx, c.Settings)
 	}
-	if err == nil && s.inbox != nil {
-		err = s.config.Inbox.CreateFolders(c.Settings)
+	if err == nil && old.Inbox.Folder != "" {
+		err = old.Inbox.CreateFolders(c.Settings)
+	}
+	if err == nil && s.node != nil {
+		err = s.node.Reconfigure(ctx, c.Settings)
+	}
+	if err == nil {
+		s.withWork(func(w *work) { err = w.reload(c.Settings) })
 	}
 	if err != nil {
 		return err
 	}
-	s.engine.Store(engine)
-	engine.Repace()
-	if old := s.config; !reflect.DeepEqual([]any{old.State, old.HTTP, old.Kafka, old.Inbox, old.Staging}, []any{c.State, c.HTTP, c.Kafka, c.Inbox, c.Staging}) {
-		slog.Warn("changes to state, http, kafka, inbox and staging need a restart")
+	if !reflect.DeepEqual([]any{old.State, old.HTTP, old.Kafka, old.Inbox, old.Staging, old.Cluster}, []any{c.State, c.HTTP, c.Kafka, c.Inbox, c.Staging, c.Cluster}) {
+		slog.Warn("changes to state, http, kafka, inbox, staging and cluster need a restart")
 	}
 	slog.Info("reloaded", "profiles", len(c.Settings.Profiles))
-	if err := engine.DeliverAll(); err != nil { // a password may have been fixed
-		slog.Warn("open deliveries could not be tried again", "error", err)
-	}
 	return nil
 }
 
+func (s *Service) checkAlone(ctx context.Context, settings stream.Settings) error {
+	engine, err := s.Engine().With(settings)
+	if err != nil {
+		return err
+	}
+	return engine.CheckProfiles(ctx)
+}
+
 // Stop accepts no new input, and waits up to drain for work in progress. Interrupted work resumes after the next start.
+// A node hands its work to the others at once, and waits only for the requests that it has passed on.
 func (s *Service) Stop(drain time.Duration) {
 	ctx, cancel := context.WithTimeout(context.Background(), drain)
 	defer cancel()
-	s.stopIntake()
+	s.stopping.Store(true)
+	w := s.work.Load()
+	if s.leave != nil {
+		w = nil // the term stops it
+		s.leave()
+		defer s.peers.CloseIdleConnections()
+		defer s.member.Wait()
+	}
+	if w != nil {
+		w.stopIntake()
+		defer w.stop()
+	}
 	if s.network != nil {
 		s.network.Shutdown(ctx)
 	} else if s.listener != nil {
 		_ = s.listener.Close()
 	}
-	s.Engine().Drain(ctx)
+	if w != nil {
+		w.engine().Drain(ctx)
+	}
 	if s.socket != nil { // last, so that an opt-out can be added until the end
 		s.socket.Shutdown(ctx)
 	}
-	s.stopWork()
-	s.running.Wait()
-	s.Engine().Close()
 }

@@ -203,6 +203,9 @@ func (r *run) judge(ctx context.Context, b *basis, in *prepared, record *batch.R
 	if err == nil && !r.DryRun {
 		err = r.blankErased(ctx, in, b.erased)
 	}
+	if err == nil && !r.DryRun {
+		err = r.repo.Store.Upload(cmp.Or(in.blanked, in.draft))
+	}
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return released, nil, err
 	}

@@ -43,6 +43,9 @@ func (d Delivery) Open() bool { return d.Status != StatusDone && d.Status != Sta
 // StatusSearching is the status of a [PendingChange] whose rows are not known yet.
 const StatusSearching = "searching"
 
+// StatusScrubbing is the status of a [PendingChange] for an erasure that a cluster's node, store or log has not finished.
+const StatusScrubbing = "scrubbing"
+
 // A PendingChange is a withdrawal, an erasure or a removal that the state has recorded, and a target has not confirmed.
 type PendingChange struct {
 	Sink  string `json:"sink"`
@@ -51,7 +54,7 @@ type PendingChange struct {
 	// Rows is how many rows may have to change. While they are being searched for, it is an estimate.
 	Rows   int    `json:"rows"`
 	Reason string `json:"reason"`
-	// Status is that of the delivery, or [StatusSearching].
+	// Status is that of the delivery, [StatusSearching] or [StatusScrubbing].
 	Status string    `json:"status"`
 	Since  time.Time `json:"since,omitzero"`
 	// Hidden is for a removal. It means that the rows have left the view, and only wait to be deleted.

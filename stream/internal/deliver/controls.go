@@ -91,6 +91,9 @@ func (p *Dispatcher) sinkStatus(name string, c sinks.Controls) SinkStatus {
 	if sink := p.tasks.activeSink(name); sink != nil {
 		r.SinkSettings, status.Health = sink.Settings(), sink.Share()
 	}
+	if loaders := p.tasks.loaders; loaders != nil {
+		status.Health = min(status.Health, loaders.health(name))
+	}
 	status.RowsPerSecond = r.SinkSettings.Rate(c, now)
 	if status.Paused {
 		status.PausedUntil = c.Until
@@ -163,7 +166,7 @@ func (p *Dispatcher) control(name, action, detail string, change func(*sinks.Con
 		return SinkStatus{}, err
 	}
 	// A sink that has controls or tasks can be named even if it has left the configuration.
-	if _, known := controls[name]; !known && p.tasks.activeSink(name) == nil {
+	if _, known := controls[name]; !known && !p.tasks.hasTasks(name) {
 		r, err := settings.FindSink(p.config.Settings, name)
 		if err != nil {
 			return SinkStatus{}, err
@@ -186,8 +189,11 @@ func (p *Dispatcher) control(name, action, detail string, change func(*sinks.Con
 	return p.sinkStatus(name, c), nil
 }
 
-// SinkHistory returns a sample for each of the last seconds in which a sink was working in this process.
+// SinkHistory returns a sample for each of the last seconds in which a sink was working for this process.
 func (p *Dispatcher) SinkHistory(name string) []sinks.Sample {
+	if loaders := p.tasks.loaders; loaders != nil {
+		return loaders.history(name)
+	}
 	if sink := p.tasks.lastSink(name); sink != nil {
 		return sink.History()
 	}

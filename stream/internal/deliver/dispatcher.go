@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -44,7 +45,7 @@ func (p *Dispatcher) Close() {
 }
 
 func warnUnsaved(err error) {
-	if err != nil {
+	if err != nil && !fault.IsUnavailable(err) { // the next leader goes on
 		slog.Warn("a delivery's progress could not be recorded, and will be read from the ledger again", "error", err)
 	}
 }
@@ -68,32 +69,49 @@ func (p *Dispatcher) startTask(tx *repo.Tx, r *batch.Record, d *batch.DeliverySt
 	if err != nil {
 		return err
 	}
-	sink, err := p.sinkOf(route)
-	if err != nil {
+	ctx, cancel := context.WithCancel(p.tasks.ctx)
+	t := &task{key: d.Key(), batch: r.ID(), sink: route.Sink, kind: kind, cause: cmp.Or(pass.cause, r.ID()), thenLoads: pass.loads, journal: p.newJournal(r, d, route), cancel: cancel}
+	if loaders := p.tasks.loaders; loaders != nil {
+		t.job = loaders.offer(ctx, t, p.loginOf(d, route))
+	} else if t.job, err = p.startJob(ctx, tx, r, d, kind, t.journal); err != nil {
+		cancel()
 		return err
 	}
-	j := &journal{repo: p.repo, env: settings.ShapeEnv(p.config.Settings), batch: r.ID(), key: d.Key(), route: route}
-	load := p.NewLoad(route, r.ID())
-	load.ID, load.Rows, load.Journal = d.Load, d.Rows, j
-	load.Moved = d.Begun && !d.Presumed && route.Address.Database() != d.Database
-	begin := sink.Remove
-	switch kind {
-	case batch.StatusDelivering:
-		begin, load.Amendments = sink.Load, j
-		if err := j.supplyRows(p.tasks.ctx, tx, &load, r, d); err != nil {
-			return err
-		}
-	case batch.StatusAmending:
-		begin, load.Amendments = sink.Amend, j
-	}
-	ctx, cancel := context.WithCancel(p.tasks.ctx)
-	t := &task{key: j.key, batch: r.ID(), sink: route.Sink, kind: kind, cause: cmp.Or(pass.cause, r.ID()), thenLoads: pass.loads, journal: j, job: begin(ctx, load), cancel: cancel}
 	p.tasks.add(t)
 	p.tasks.running.Go(func() {
 		defer cancel()
 		p.watch(t)
 	})
 	return nil
+}
+
+func (p *Dispatcher) newJournal(r *batch.Record, d *batch.DeliveryState, route settings.Route) *journal {
+	return &journal{repo: p.repo, env: settings.ShapeEnv(p.config.Settings), batch: r.ID(), key: d.Key(), route: route}
+}
+
+// startJob starts a task's job in this process.
+func (p *Dispatcher) startJob(ctx context.Context, tx *repo.Tx, r *batch.Record, d *batch.DeliveryState, kind string, j *journal) (*sinks.Job, error) {
+	sink, err := p.sinkOf(j.route)
+	if err != nil {
+		return nil, err
+	}
+	load := p.NewLoad(j.route, r.ID())
+	load.ID, load.Rows, load.Journal = d.Load, d.Rows, j
+	load.Moved = d.Begun && !d.Presumed && j.route.Address.Database() != d.Database
+	switch kind {
+	case batch.StatusRemoving:
+		return sink.Remove(ctx, load), nil
+	case batch.StatusAmending:
+		load.Amendments = j
+		return sink.Amend(ctx, load), nil
+	case batch.StatusDelivering:
+		load.Amendments = j
+		if err := j.supplyRows(ctx, tx, &load, r, d); err != nil {
+			return nil, err
+		}
+		return sink.Load(ctx, load), nil
+	}
+	return nil, fmt.Errorf("this node does not know tasks of the kind %q: upgrade it", kind)
 }
 
 // NewLoad describes a batch's load into a route's table. Its columns are only those that an audit appends.

@@ -3,6 +3,7 @@ package deliver
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"sync/atomic"
 
 	"sluice/sinks"
@@ -23,6 +24,60 @@ type journal struct {
 	shaped     string // see [batch.DeliveryState]
 	// latest is how many amendments the batch has, and taken how many the job has seen.
 	latest, taken atomic.Int64
+	// leased is set on a cluster's loader. Its state is a replica, so the leader commits what it writes.
+	leased *leasedTask
+}
+
+// A JournalEntry is what a job asks the state to remember.
+type JournalEntry struct {
+	Step    string          `json:"step"`
+	Shaped  string          `json:"shaped,omitempty"`
+	After   int64           `json:"after,omitempty"`
+	Refused []sinks.Refusal `json:"refused,omitempty"`
+	Amended int             `json:"amended,omitempty"`
+}
+
+// The values of an entry's Step.
+const (
+	stepBegin    = "begin"
+	stepRewind   = "rewind"
+	stepSetAside = "set aside"
+	stepAmended  = "amended"
+	stepCatchUp  = "catch up" // see [repo.Repo.CatchUp]
+	stepSync     = "sync"     // commits nothing, and only brings a replica up to date
+)
+
+func (j *journal) write(ctx context.Context, e JournalEntry) error {
+	if j.leased != nil {
+		return j.leased.write(e)
+	}
+	switch e.Step {
+	case stepBegin:
+		return j.begin(e.Shaped)
+	case stepRewind:
+		return j.rewind(e.After)
+	case stepSetAside:
+		return j.setAside(e.Refused)
+	case stepAmended:
+		return j.update(func(d *batch.DeliveryState) error { d.Amended = e.Amended; return nil })
+	case stepCatchUp:
+		return j.repo.CatchUp(ctx, j.batch)
+	case stepSync:
+		return nil
+	}
+	return fmt.Errorf("the leader does not know the step %q: upgrade it", e.Step)
+}
+
+func (j *journal) Begin() error {
+	return j.write(context.Background(), JournalEntry{Step: stepBegin, Shaped: j.shaped})
+}
+
+func (j *journal) Rewind(after int64) error {
+	return j.write(context.Background(), JournalEntry{Step: stepRewind, After: after})
+}
+
+func (j *journal) SetAside(rows []sinks.Refusal) error {
+	return j.write(context.Background(), JournalEntry{Step: stepSetAside, Refused: rows})
 }
 
 // update commits what change does to the delivery, along with any changes to its refused rows.
@@ -57,6 +112,7 @@ func (j *journal) current(*repo.Tx) (*batch.Record, *batch.DeliveryState, error)
 
 // open opens the batch as it is now. An erasure may have replaced its file since the task began.
 func (j *journal) open() (*repo.BatchFile, *batch.DeliveryState, error) {
+	j.repo.Prefetch(j.batch)
 	tx := j.repo.Begin()
 	defer tx.End()
 	r, d, err := j.current(tx)
@@ -75,17 +131,17 @@ func checkWanted(d *batch.DeliveryState) error {
 	return nil
 }
 
-func (j *journal) Begin() error {
+func (j *journal) begin(shaped string) error {
 	return j.update(func(d *batch.DeliveryState) error {
 		if !d.Begun || d.Presumed {
-			d.Begun, d.Presumed, d.Shaped = true, false, j.shaped
+			d.Begun, d.Presumed, d.Shaped = true, false, shaped
 			d.SetAddress(j.route.Address)
 		}
 		return checkWanted(d)
 	})
 }
 
-func (j *journal) Rewind(after int64) error {
+func (j *journal) rewind(after int64) error {
 	found := false
 	if err := j.repo.Store.EachRefusal(j.key, after+1, func(state.Refusal) bool { found = true; return false }); err != nil || !found {
 		return err
@@ -93,7 +149,7 @@ func (j *journal) Rewind(after int64) error {
 	return j.update(checkWanted, state.RefusalChange{Delivery: j.key, ForgetFrom: after + 1})
 }
 
-func (j *journal) SetAside(rows []sinks.Refusal) error {
+func (j *journal) setAside(rows []sinks.Refusal) error {
 	tx := j.repo.Begin()
 	defer tx.End()
 	r, _, err := j.current(tx)
@@ -117,17 +173,24 @@ func (j *journal) SetAside(rows []sinks.Refusal) error {
 	return tx.Save(r)
 }
 
-func (j *journal) Fresh() bool { return j.latest.Load() > j.taken.Load() }
+// Fresh is also true on a loader whose lease has run out, since it cannot know. Its job then waits in Take, and loads nothing.
+func (j *journal) Fresh() bool {
+	if t := j.leased; t != nil {
+		return t.amendments.Load() > j.taken.Load() || t.expired()
+	}
+	return j.latest.Load() > j.taken.Load()
+}
 
 func (j *journal) Take(ctx context.Context) ([]sinks.Amendment, func() error, error) {
+	if err := j.write(ctx, JournalEntry{Step: stepSync}); err != nil {
+		return nil, nil, err
+	}
 	r, list, err := j.amendments(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	j.taken.Store(int64(r.Amendments))
-	return list, func() error {
-		return j.update(func(d *batch.DeliveryState) error { d.Amended = r.Amendments; return nil })
-	}, nil
+	return list, func() error { return j.write(ctx, JournalEntry{Step: stepAmended, Amended: r.Amendments}) }, nil
 }
 
 // amendments returns those that the target lacks. A stored file that is gone or damaged must not hold them up.

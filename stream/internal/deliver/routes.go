@@ -30,6 +30,14 @@ func (p *Dispatcher) RouteOf(d *batch.DeliveryState) (r settings.Route, err erro
 	return r, err
 }
 
+// loginOf returns the URL with the password that a loader needs for a route, and has no configuration for. Usually it is empty.
+func (p *Dispatcher) loginOf(d *batch.DeliveryState, r settings.Route) string {
+	if _, configured := p.config.Sinks[d.Target.Sink]; configured && !d.Direct || !r.Address.HasPassword() {
+		return ""
+	}
+	return p.loginFor(d)
+}
+
 // RoutesOf is [Dispatcher.RouteOf] for several deliveries.
 func (p *Dispatcher) RoutesOf(deliveries []*batch.DeliveryState) (routes []settings.Route, _ error) {
 	for _, d := range deliveries {

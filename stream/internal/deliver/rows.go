@@ -75,7 +75,7 @@ func (j *journal) supplyRows(ctx context.Context, tx *repo.Tx, load *sinks.Load,
 
 // scanRows visits a page at a time, so a load's memory does not grow with its batch.
 func (j *journal) scanRows(ctx context.Context, h *shape.Shaper, visit func(sinks.Run) error) error {
-	if err := j.repo.CatchUp(ctx, j.batch); err != nil {
+	if err := j.write(ctx, JournalEntry{Step: stepCatchUp}); err != nil {
 		return err
 	}
 	b, d, err := j.open()

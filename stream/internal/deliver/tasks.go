@@ -12,6 +12,13 @@ import (
 	"sluice/stream/internal/batch"
 )
 
+// A job is a [sinks.Job] in this process, or on a cluster's loader.
+type job interface {
+	Done() <-chan struct{}
+	Wait() error
+	Progress() sinks.Progress
+}
+
 // A task is one running job: a load, an amendment or a removal of a delivery, or the search of a table.
 type task struct {
 	key, batch, sink string
@@ -19,7 +26,7 @@ type task struct {
 	// cause is the batch whose run waits for the task. For a removal under keep_days, it is the newer batch.
 	cause   string
 	journal *journal // nil for a search
-	job     *sinks.Job
+	job     job
 	cancel  func()
 	// thenLoads means that loads may start when the task has ended. The commit lock guards it.
 	thenLoads bool
@@ -40,6 +47,8 @@ type taskTable struct {
 	running sync.WaitGroup
 	// expired has, for each target, the date before which its loads are marked for removal. The commit lock guards it.
 	expired map[string]string
+	// loaders runs the deliveries' jobs on a cluster's leader, and is nil elsewhere. Searches always run in this process.
+	loaders *Loaders
 
 	mu        sync.Mutex
 	searching map[string]bool // the searches that run, and their steps that do
@@ -204,11 +213,17 @@ func (tt *taskTable) cancelLoads(id string, unwanted func(key string) bool) {
 	}
 }
 
-// activeSink returns the sink with this name if it has a task, or else nil.
+func (tt *taskTable) hasTasks(sink string) bool {
+	tt.mu.Lock()
+	defer tt.mu.Unlock()
+	return tt.anyLocked(func(t *task) bool { return t.sink == sink })
+}
+
+// activeSink returns the sink with this name if it has a job in this process, or else nil.
 func (tt *taskTable) activeSink(name string) *sinks.Sink {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
-	if tt.anyLocked(func(t *task) bool { return t.sink == name }) {
+	if tt.anyLocked(func(t *task) bool { _, local := t.job.(*sinks.Job); return local && t.sink == name }) {
 		return tt.sinks[name]
 	}
 	return nil

@@ -19,6 +19,8 @@ const (
 	Usage    Kind = "usage"     // fix the call or the configuration
 	NotFound Kind = "not_found" // name something that exists
 	Refused  Kind = "refused"   // fix the input; nothing was recorded
+	// Unavailable means that a cluster cannot answer now. A change may have been recorded, and may be repeated.
+	Unavailable Kind = "unavailable"
 )
 
 // An Error has a kind, and a message that can be shown to a user.
@@ -52,6 +54,12 @@ func Usagef(format string, args ...any) error { return New(Usage, format, args..
 
 // Refusef returns an error that blames the input: reading it again will not help.
 func Refusef(format string, args ...any) error { return New(Refused, format, args...) }
+
+// Unavailablef returns an error that blames a cluster's brokers, its store, or a change of its leader.
+func Unavailablef(format string, args ...any) error { return New(Unavailable, format, args...) }
+
+// IsUnavailable reports whether err is of the kind [Unavailable].
+func IsUnavailable(err error) bool { return err != nil && Classify(err).Kind == Unavailable }
 
 // IsRefusal reports whether err blames the input.
 func IsRefusal(err error) bool { return err != nil && Classify(err).Kind == Refused }

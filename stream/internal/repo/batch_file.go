@@ -44,8 +44,19 @@ func (tx *Tx) Open(r *batch.Record) (_ *BatchFile, err error) {
 // Close closes the file.
 func (b *BatchFile) Close() { _ = b.Bytes.Close() }
 
+// Prefetch copies a batch's file from a cluster's store, so that [Tx.Open] need not do so under the lock. Open reports a failure.
+func (r *Repo) Prefetch(id string) {
+	if member, _ := r.Store.Membership(); member.Cluster == "" {
+		return
+	}
+	if stored, found, _ := r.Store.Batch(id); found {
+		_ = r.Store.Fetch(stored)
+	}
+}
+
 // OpenVersion opens a version of a batch as it is now. It returns nil if that version is gone, or has no file.
 func (r *Repo) OpenVersion(version state.Batch) (*BatchFile, error) {
+	r.Prefetch(version.ID)
 	tx := r.Begin()
 	defer tx.End()
 	record, err := tx.FindVersion(version.ID, version.Version)
@@ -83,6 +94,7 @@ func (r *Repo) OpenRows(ctx context.Context, id, rows string) (*BatchFile, error
 	if err := r.CatchUp(ctx, id); err != nil {
 		return nil, err
 	}
+	r.Prefetch(id)
 	tx := r.Begin()
 	defer tx.End()
 	get := r.Get

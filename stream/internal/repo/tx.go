@@ -76,16 +76,31 @@ func (tx *Tx) Commit() error {
 	if err := tx.repo.Store.Apply(tx.Delta, tx.file); err != nil {
 		return err
 	}
-	if tx.DND != nil {
-		tx.repo.dndChanged, tx.addedNumbers = tx.Seq, true
+	tx.applied(tx.Delta)
+	return nil
+}
+
+// Replay applies an entry of a cluster's log. next is the offset after it.
+func (r *Repo) Replay(entry []byte, next int64) (state.Delta, error) {
+	tx := r.Begin()
+	defer tx.End()
+	delta, err := r.Store.Replay(entry, next)
+	if err == nil {
+		tx.applied(delta)
 	}
-	if len(tx.Free)+len(tx.Releases) > 0 || tx.Forget != nil || tx.PurgeBefore != 0 {
-		tx.repo.contactsChanged, tx.addedNumbers = tx.Seq, true
+	return delta, err
+}
+
+func (tx *Tx) applied(d state.Delta) {
+	if d.DND != nil {
+		tx.repo.dndChanged, tx.addedNumbers = d.Seq, true
 	}
-	if tx.PurgeBefore != 0 {
+	if len(d.Free)+len(d.Releases) > 0 || d.Forget != nil || d.PurgeBefore != 0 {
+		tx.repo.contactsChanged, tx.addedNumbers = d.Seq, true
+	}
+	if d.PurgeBefore != 0 {
 		tx.repo.unindexed.Store(nil)
 	}
-	return nil
 }
 
 // Put adds a record to the change. It is stored as it is at the commit.

@@ -35,6 +35,8 @@ type Settings struct {
 	HashKey string `json:"hash_key,omitempty"`
 	// Login is a URL with its password, for the deliveries of a batch that was run with that URL.
 	Login string `json:"login,omitempty"`
+	// Clustered means that several machines share the work, so no sink may be a file on one of them.
+	Clustered bool `json:"-"`
 }
 
 // Retention says for how many days after their dates things are kept. Zero means forever.

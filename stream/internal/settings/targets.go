@@ -72,7 +72,15 @@ func (s Settings) sinkNames() []string { return slices.Sorted(maps.Keys(s.Sinks)
 
 // FindSink returns a route without a table, for a sink's name or a URL.
 // A URL of a configured database shares that sink's name and limits.
-func FindSink(s Settings, sink string) (r Route, err error) {
+func FindSink(s Settings, sink string) (Route, error) {
+	r, err := findSink(s, sink)
+	if err == nil && s.Clustered && r.Address.IsDatabase() && r.Address.File() != "" {
+		err = fault.Usagef("sink %s is a SQLite file, which only one machine can use safely, and in a cluster any node may load it: use PostgreSQL or Oracle", r.Sink)
+	}
+	return r, err
+}
+
+func findSink(s Settings, sink string) (r Route, err error) {
 	if !IsURL(sink) {
 		own, found := s.Sinks[sink]
 		if !found {
@@ -224,6 +232,9 @@ func (s Settings) validateSinks() error {
 		}
 		if err := cmp.Or(naming.CheckName(name), s.Sinks[name].Validate()); err != nil {
 			return fault.Usagef("sink %s: %v", name, err)
+		}
+		if _, err := FindSink(s, name); err != nil {
+			return err
 		}
 	}
 	if _, err := sinks.ParseAddress(s.Login); IsURL(s.Login) && err != nil {

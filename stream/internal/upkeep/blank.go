@@ -69,6 +69,9 @@ func (s *Service) blank(ctx context.Context, b *repo.BatchFile, rows []int64) (f
 		return 0, err
 	}
 	defer draft.Discard()
+	if err := s.Repo.Store.Upload(draft); err != nil {
+		return 0, err
+	}
 
 	tx := s.Repo.Begin()
 	defer tx.End()

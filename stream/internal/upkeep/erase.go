@@ -28,6 +28,17 @@ type Service struct {
 	Dispatcher *deliver.Dispatcher
 	// Erasing is shared by all services of a store. Each erasure holds it for reading, so that Recover leaves it alone.
 	Erasing *sync.RWMutex
+	// Replicas is nil outside a cluster.
+	Replicas Replicas
+}
+
+// Replicas are a cluster's other copies of the state: on its nodes, in its store and in its log.
+type Replicas interface {
+	// Scrub records that they must drop all that the state has dropped so far. They then do so unaided.
+	Scrub() error
+	// Unscrubbed lists those that have not yet. AwaitUnscrubbed first waits a few seconds for them, or until ctx ends.
+	Unscrubbed() ([]batch.PendingChange, error)
+	AwaitUnscrubbed(ctx context.Context) ([]batch.PendingChange, error)
 }
 
 // An Erasure says what erasing a person has done.
@@ -72,7 +83,13 @@ func (s *Service) Erase(ctx context.Context, text string) (*Erasure, error) {
 		_ = s.Dispatcher.CatchUp(ctx) // the rows can at least be withdrawn
 		return nil, fmt.Errorf("the number is on the DND list, and its erasure is not finished: %w", err)
 	}
-	return done, nil
+	if s.Replicas == nil {
+		return done, nil
+	}
+	unscrubbed, err := s.Replicas.AwaitUnscrubbed(ctx)
+	done.Pending = append(done.Pending, unscrubbed...)
+	done.Unreachable = append(done.Unreachable, "the brokers' disks, until Kafka deletes the file of the changelog's trimmed segment")
+	return done, err
 }
 
 // Recover finishes what a crash or a failure has cut short, and logs what it cannot finish.
@@ -163,6 +180,9 @@ func (s *Service) finishErasure(ctx context.Context, noteKey string, note erasur
 	searching, err := s.isSearching(note)
 	if err == nil {
 		err = s.Repo.Store.Scrub(context.WithoutCancel(ctx))
+	}
+	if err == nil && s.Replicas != nil {
+		err = s.Replicas.Scrub()
 	}
 	if err == nil && !searching {
 		err = s.Repo.SaveNotes(map[string]any{noteKey: nil})

@@ -1,0 +1,161 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"sluice/sinks/broker"
+	"sluice/state"
+	"sluice/stream/internal/blob"
+	"sluice/stream/internal/deliver"
+	"sluice/stream/internal/fault"
+	"sluice/stream/internal/repo"
+)
+
+// A session is one attempt to take part in the cluster. In it the node follows and leads in turn. Any error of the follower ends it.
+// The state may be rebuilt between two sessions, so nothing that uses the state outlives one.
+type session struct {
+	*Node
+	ctx      context.Context
+	fail     context.CancelCauseFunc
+	admin    admin
+	id       identity
+	files    sharedFiles
+	repo     *repo.Repo
+	newFiles queue[state.Batch] // to prefetch
+}
+
+// runSession always returns an error.
+func (n *Node) runSession(ctx context.Context, store blob.Store) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer fail(nil)
+	client, _, err := n.connect(ctx)
+	if err != nil {
+		return err
+	}
+	s := &session{Node: n, ctx: ctx, fail: fail, admin: admin{n.settings, client, n.seeds}}
+	root := sharedFiles{ctx: ctx, store: store}
+	if s.id, err = n.join(ctx, s.admin, root); err != nil {
+		return err
+	}
+	s.files, s.repo = root.in(s.id.ID), repo.New(n.store, func() time.Time { return n.Config().Now() })
+
+	background.Go(s.watchChangelog)
+	background.Go(s.scrubWhenAsked)
+	if n.settings.has(RoleAudit) {
+		background.Go(s.prefetchFiles)
+	}
+	startLoader := sync.OnceFunc(func() {
+		if n.settings.has(RoleLoad) {
+			background.Go(func() { fail(s.load()) })
+		}
+	})
+	for resigned := false; ctx.Err() == nil; {
+		switch err := s.followThenLead(startLoader, resigned); {
+		case errors.As(err, new(termEnd)):
+			resigned = errors.Is(err, errSteppedDown)
+		case err != nil:
+			fail(err)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// watchChangelog ends the session if the topic is replaced. A client would go on with the new one.
+func (s *session) watchChangelog() {
+	for deliver.Sleep(s.ctx, 4*s.settings.heartbeatInterval()) == nil {
+		if err := s.admin.checkIdentity(s.ctx, s.id); err != nil && fault.Classify(err).Kind == fault.Usage {
+			s.fail(err)
+		}
+	}
+}
+
+// A termEnd is why a term has ended, or could not begin. The session goes on.
+type termEnd struct{ error }
+
+func (e termEnd) Unwrap() error { return e.error }
+
+// followThenLead catches up, follows until the node is elected, and then leads for one term.
+func (s *session) followThenLead(caughtUp func(), resigned bool) error {
+	f, err := s.newFollower()
+	if err != nil {
+		return err
+	}
+	defer f.close()
+	end, err := s.admin.logOffset(s.ctx, (*kadm.Client).ListCommittedOffsets)
+	if err != nil {
+		return err
+	}
+	if err := f.replayTo(s.ctx, end); err != nil {
+		return err
+	}
+	s.setProblem("")
+	caughtUp()
+	if !s.settings.has(RoleAudit) {
+		return f.replayTo(s.ctx, math.MaxInt64)
+	}
+	if resigned { // give the others the first chance
+		s.changed.awaitFor(s.ctx, s.settings.SessionTimeout, func() bool { return s.members.leader() != nil })
+	}
+
+	// The term must outlast the session for a moment, to end between two transactions.
+	term, endTerm := context.WithCancelCause(context.WithoutCancel(s.ctx))
+	defer endTerm(nil)
+	candidate, elect := context.WithCancel(s.ctx)
+	defer elect()
+	leave, err := s.stand(elect, endTerm)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if err := f.replayTo(candidate, math.MaxInt64); err != nil || s.ctx.Err() != nil {
+		return err
+	}
+
+	notBegun := context.AfterFunc(s.ctx, func() { endTerm(errStopping) })
+	w, barrier, err := s.newWriter(term, endTerm, f.next)
+	if err == nil {
+		if err := f.replayTo(term, barrier+1); err != nil {
+			return err
+		}
+	}
+	f.close()
+	if notBegun() && term.Err() == nil && err == nil {
+		if err := s.lead(w, barrier, leave); err != nil {
+			return err
+		}
+	}
+	endTerm(err)
+	cause := context.Cause(term)
+	if broker.Lasting(cause) {
+		return cause
+	}
+	slog.Info("this node no longer leads", "reason", cause)
+	return termEnd{cause}
+}
+
+var errLostElection = errors.New("the brokers have not heard from it in time")
+
+// stand makes the node a candidate. The member that has the control topic's one partition is elected, and keeps it while others join.
+func (s *session) stand(elect func(), depose context.CancelCauseFunc) (leave func(), _ error) {
+	topic := s.settings.controlTopic()
+	ifNamed := func(act func()) func(context.Context, *kgo.Client, map[string][]int32) {
+		return func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+			if len(partitions[topic]) > 0 {
+				act()
+			}
+		}
+	}
+	lose := ifNamed(func() { depose(errLostElection) })
+	return s.joinGroup(s.settings.leaderID(), topic, func(*kgo.Record) {}, kgo.ConsumeStartOffset(kgo.NewOffset().AtEnd()),
+		kgo.Balancers(kgo.CooperativeStickyBalancer()), kgo.OnPartitionsAssigned(ifNamed(elect)), kgo.OnPartitionsRevoked(lose), kgo.OnPartitionsLost(lose))
+}
