@@ -10,6 +10,7 @@ import (
 )
 
 // Store holds objects by name. It is safe for concurrent use, also by several processes.
+// A call tries again after a failure that may pass, for about 20 seconds, and stops when its context ends.
 //
 // A name is a slash-separated path with no empty, "." or ".." element. No name may be the folder of another.
 type Store interface {
@@ -30,19 +31,43 @@ type Store interface {
 
 // Open returns the store at a folder's path, s3://bucket/prefix or hdfs://namenode/path.
 // A folder must exist: creating it could hide that its disk is not mounted.
+// S3 and HDFS take their settings from the environment, and are first contacted by the first call.
 func Open(location string) (Store, error) {
-	if location == "" {
-		return nil, errors.New("the store has no location: give a folder, s3://bucket/prefix or hdfs://namenode/path")
-	}
-	if IsURL(location) {
-		return nil, fmt.Errorf("only a folder can be a store yet")
-	}
-	folder, err := openFolder(location)
+	backend, err := openBackend(location)
 	if err != nil {
 		return nil, err
 	}
-	return &store{folder, location}, nil
+	return &store{backend, location}, nil
 }
+
+// openBackend keeps a URL that it refuses out of its errors, as there may be a password in it.
+func openBackend(location string) (backend, error) {
+	if location == "" {
+		return nil, errors.New("the store has no location: " + locationHint)
+	}
+	if !IsURL(location) {
+		return openFolder(location)
+	}
+	// This is not url.Parse, since Hadoop and the AWS tools take a % in a path as it is.
+	scheme, rest, _ := strings.Cut(location, "://")
+	host, root, _ := strings.Cut(rest, "/")
+	root = strings.TrimSuffix(root, "/")
+	if strings.Contains(host, "@") || strings.Contains(root, "?") {
+		return nil, errors.New("the store's URL cannot hold a login or options: set the AWS_* or HADOOP_* variables instead")
+	}
+	if root != "" && !validName(root) {
+		return nil, errors.New(`the path in the store's URL has a backslash, or an empty, "." or ".." element`)
+	}
+	switch strings.ToLower(scheme) {
+	case "s3":
+		return openS3(host, root)
+	case "hdfs":
+		return openHDFS(host, root)
+	}
+	return nil, fmt.Errorf("%s:// is no kind of store: %s", scheme, locationHint)
+}
+
+const locationHint = "give a folder, s3://bucket/prefix or hdfs://namenode/path"
 
 // IsURL reports whether location starts with a scheme and "://", and so is no folder's path.
 // Open refuses the schemes that it does not know.

@@ -57,7 +57,7 @@ func (f *folder) put(_ context.Context, name string, content *io.SectionReader) 
 	if err != nil {
 		return err
 	}
-	_, err = io.CopyBuffer(struct{ io.Writer }{part}, content, make([]byte, min(content.Size()+1, 1<<20)))
+	err = copyAll(part, content)
 	if err == nil {
 		err = part.Sync()
 	}
@@ -95,16 +95,17 @@ func (f *folder) createPart(name string) (part *os.File, err error) {
 	return part, err
 }
 
-func (f *folder) get(_ context.Context, name string) (io.ReadCloser, error) {
+// get needs no offset, since no error of a folder is tried again.
+func (f *folder) get(_ context.Context, name string, _ int64) (object, error) {
 	file, err := os.Open(f.path(name))
 	if missing(err) {
 		if err := f.checkMounted(); err != nil {
-			return nil, err
+			return object{}, err
 		}
-		return nil, errAbsent
+		return object{}, errAbsent
 	}
 	if err != nil {
-		return nil, err
+		return object{}, err
 	}
 	info, err := file.Stat()
 	if err == nil && info.IsDir() {
@@ -112,9 +113,9 @@ func (f *folder) get(_ context.Context, name string) (io.ReadCloser, error) {
 	}
 	if err != nil {
 		file.Close()
-		return nil, err
+		return object{}, err
 	}
-	return file, nil
+	return object{ReadCloser: file}, nil
 }
 
 func (f *folder) list(ctx context.Context, below string) ([]string, error) {
@@ -162,6 +163,14 @@ func (f *folder) remove(_ context.Context, name string) error {
 }
 
 func (f *folder) close() error { return nil }
+
+// explain makes every error final: a network file system does its own waiting.
+func (f *folder) explain(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w. Every node's user must be able to read and write the folder", err)
+	}
+	return final(err)
+}
 
 func missing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
