@@ -10,13 +10,14 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"sync/atomic"
 	"syscall"
 )
 
 // folder is a backend on a file system that every node mounts.
 type folder struct {
-	root   string
-	opened fs.FileInfo // the root as it was at the start
+	root string
+	seen atomic.Pointer[fs.FileInfo] // the root when it was last known to be mounted
 }
 
 func openFolder(root string) (*folder, error) {
@@ -31,7 +32,9 @@ func openFolder(root string) (*folder, error) {
 	if !info.IsDir() {
 		return nil, fmt.Errorf("the store %s is a file: give a folder", root)
 	}
-	return &folder{root, info}, nil
+	f := &folder{root: root}
+	f.seen.Store(&info)
+	return f, nil
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.root, filepath.FromSlash(name)) }
@@ -43,13 +46,18 @@ func (f *folder) checkMounted() error {
 	if err != nil {
 		return fmt.Errorf("%w. Check that the folder is mounted", err)
 	}
-	if os.SameFile(info, f.opened) {
+	if os.SameFile(info, *f.seen.Load()) {
 		return nil
 	}
-	if entries, err := os.ReadDir(f.root); err != nil || len(entries) > 0 {
+	entries, err := os.ReadDir(f.root)
+	if err != nil {
 		return err
 	}
-	return errors.New("an empty folder has taken the store's place. Check that it is mounted")
+	if len(entries) == 0 {
+		return errors.New("an empty folder has taken the store's place. Check that it is mounted")
+	}
+	f.seen.Store(&info)
+	return nil
 }
 
 func (f *folder) put(_ context.Context, name string, content *io.SectionReader) error {

@@ -1,6 +1,7 @@
 package blob
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -28,7 +29,8 @@ func (s *s3) get(ctx context.Context, name string, offset int64) (object, error)
 	body, info, header, err := s.client.GetObject(ctx, s.bucket, s.prefix+name, options)
 	switch minio.ToErrorResponse(err).Code {
 	case minio.NoSuchKey:
-		if err := s.checkBucket(ctx, name); err != nil {
+		// The client says so for any bare 404, even that of a proxy with no bucket behind it.
+		if _, err := s.listed(ctx, name); err != nil {
 			return object{}, err
 		}
 		return object{}, errAbsent
@@ -38,6 +40,12 @@ func (s *s3) get(ctx context.Context, name string, offset int64) (object, error)
 	if err != nil {
 		return object{}, err
 	}
+	if info.ETag == "" && info.Size == 0 { // SeaweedFS answers so for a folder
+		if found, err := s.listed(ctx, name); !found {
+			body.Close()
+			return object{}, cmp.Or(err, errAbsent)
+		}
+	}
 	if offset > 0 && header.Get("Content-Range") == "" {
 		body.Close()
 		return object{}, final(errors.New("the connection broke, and the server cannot go on from the middle"))
@@ -45,12 +53,12 @@ func (s *s3) get(ctx context.Context, name string, offset int64) (object, error)
 	return object{body, info.ETag}, nil
 }
 
-// checkBucket lists one key. The client takes any bare 404 for a missing key, even that of a proxy with no bucket behind it.
-func (s *s3) checkBucket(ctx context.Context, name string) error {
+// listed looks for a name in the bucket's listing, which fails if there is no bucket.
+func (s *s3) listed(ctx context.Context, name string) (bool, error) {
 	for first := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: s.prefix + name, MaxKeys: 1}) {
-		return first.Err
+		return first.Key == s.prefix+name, first.Err
 	}
-	return ctx.Err()
+	return false, ctx.Err()
 }
 
 func (s *s3) list(ctx context.Context, folder string) ([]string, error) {
@@ -84,7 +92,7 @@ func (s *s3) remove(ctx context.Context, name string) error {
 	}
 	err := s.client.RemoveObject(ctx, s.bucket, s.prefix+name, minio.RemoveObjectOptions{})
 	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
-		return s.checkBucket(ctx, name)
+		_, err = s.listed(ctx, name)
 	}
 	return err
 }
