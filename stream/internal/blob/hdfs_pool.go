@@ -76,7 +76,8 @@ func (p *hdfsPool) giveBack(client hdfsClient, sound bool) {
 	switch {
 	case !sound:
 		// The idle clients would fail in the same way. A frozen name node still accepts connections, so start with another.
-		unwanted, p.idle = append(p.idle, client), nil
+		unwanted = append([]hdfsClient{client}, p.idle...)
+		p.idle = nil
 		p.first = (client.first + 1) % len(p.options.Addresses)
 	case p.closed || len(p.idle) == mostIdleClients:
 		unwanted = append(unwanted, client)
