@@ -10,7 +10,8 @@ import (
 )
 
 // Store holds objects by name. It is safe for concurrent use, also by several processes.
-// A call tries again after a failure that may pass, for about 20 seconds, and stops when its context ends.
+// A call tries again after a failure that may pass: for about 20 seconds, or 90 if the server is silent.
+// It stops when its context ends.
 //
 // A name is a slash-separated path with no empty, "." or ".." element. No name may be the folder of another.
 type Store interface {
