@@ -10,13 +10,14 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"sync/atomic"
 	"syscall"
 )
 
 // folder is a backend on a file system that every node mounts.
 type folder struct {
-	root   string
-	opened fs.FileInfo // the root as it was at the start
+	root string
+	seen atomic.Pointer[fs.FileInfo] // the root when it was last known to be mounted
 }
 
 func openFolder(root string) (*folder, error) {
@@ -31,7 +32,9 @@ func openFolder(root string) (*folder, error) {
 	if !info.IsDir() {
 		return nil, fmt.Errorf("the store %s is a file: give a folder", root)
 	}
-	return &folder{root, info}, nil
+	f := &folder{root: root}
+	f.seen.Store(&info)
+	return f, nil
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.root, filepath.FromSlash(name)) }
@@ -43,13 +46,18 @@ func (f *folder) checkMounted() error {
 	if err != nil {
 		return fmt.Errorf("%w. Check that the folder is mounted", err)
 	}
-	if os.SameFile(info, f.opened) {
+	if os.SameFile(info, *f.seen.Load()) {
 		return nil
 	}
-	if entries, err := os.ReadDir(f.root); err != nil || len(entries) > 0 {
+	entries, err := os.ReadDir(f.root)
+	if err != nil {
 		return err
 	}
-	return errors.New("an empty folder has taken the store's place. Check that it is mounted")
+	if len(entries) == 0 {
+		return errors.New("an empty folder has taken the store's place. Check that it is mounted")
+	}
+	f.seen.Store(&info)
+	return nil
 }
 
 func (f *folder) put(_ context.Context, name string, content *io.SectionReader) error {
@@ -57,7 +65,7 @@ func (f *folder) put(_ context.Context, name string, content *io.SectionReader) 
 	if err != nil {
 		return err
 	}
-	_, err = io.CopyBuffer(struct{ io.Writer }{part}, content, make([]byte, min(content.Size()+1, 1<<20)))
+	err = copyAll(part, content)
 	if err == nil {
 		err = part.Sync()
 	}
@@ -95,16 +103,17 @@ func (f *folder) createPart(name string) (part *os.File, err error) {
 	return part, err
 }
 
-func (f *folder) get(_ context.Context, name string) (io.ReadCloser, error) {
+// get needs no offset, since no error of a folder is tried again.
+func (f *folder) get(_ context.Context, name string, _ int64) (object, error) {
 	file, err := os.Open(f.path(name))
 	if missing(err) {
 		if err := f.checkMounted(); err != nil {
-			return nil, err
+			return object{}, err
 		}
-		return nil, errAbsent
+		return object{}, errAbsent
 	}
 	if err != nil {
-		return nil, err
+		return object{}, err
 	}
 	info, err := file.Stat()
 	if err == nil && info.IsDir() {
@@ -112,9 +121,9 @@ func (f *folder) get(_ context.Context, name string) (io.ReadCloser, error) {
 	}
 	if err != nil {
 		file.Close()
-		return nil, err
+		return object{}, err
 	}
-	return file, nil
+	return object{ReadCloser: file}, nil
 }
 
 func (f *folder) list(ctx context.Context, below string) ([]string, error) {
@@ -162,6 +171,14 @@ func (f *folder) remove(_ context.Context, name string) error {
 }
 
 func (f *folder) close() error { return nil }
+
+// explain makes every error final: a network file system does its own waiting.
+func (f *folder) explain(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w. Every node's user must be able to read and write the folder", err)
+	}
+	return final(err)
+}
 
 func missing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
