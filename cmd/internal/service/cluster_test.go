@@ -69,8 +69,8 @@ func TestAnErasureReachesEveryNodeTheStoreAndTheLog(t *testing.T) {
 		}
 		return true
 	})
-	for _, content := range files(s.store, ".parquet") {
-		if bytes.Contains(content, []byte("person15")) {
+	for path, content := range files(s.store, ".parquet") {
+		if !strings.Contains(path, strings.Repeat("0", 20)) { // that is the founder's
 			original = content
 		}
 	}

@@ -59,7 +59,7 @@ func TestALoadGoesOnUnderOtherNodes(t *testing.T) {
 		check(database.QueryRow(t.Context(), "SELECT "+what).Scan(&n))
 		return n
 	}
-	s.more = fmt.Sprintf("sinks: {crm: {url: %q, health: off}}\nprofiles: {default: {deliver: [{sink: crm, table: %s}]}}", url, table)
+	s.more = fmt.Sprintf("sinks: {crm: {url: %q}}\nprofiles: {default: {deliver: [{sink: crm, table: %s}]}}", url, table)
 	a := s.found("audit")
 	must(database.Exec(t.Context(), "ALTER TABLE "+table+" ADD CHECK (name NOT IN ('person20', 'person1990'))"))
 	b, c := s.join("b", "audit"), s.join("c", "load")

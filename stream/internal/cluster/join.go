@@ -119,13 +119,13 @@ func (n *Node) findIdentity(ctx context.Context, a admin, root sharedFiles) (id 
 		if err != nil {
 			return id, err
 		}
-		switch reason, err := n.reasonNotToFound(root, since); {
+		reason, err := n.reasonNotToFound(root, since)
+		switch {
 		case err != nil:
-			return id, err
 		case end > 0:
 			err = n.completeFounding(ctx, a, root)
 		case reason != "":
-			n.setProblem(reason)
+			n.setProblem(slog.LevelInfo, reason)
 			err = deliver.Sleep(ctx, n.settings.heartbeatInterval())
 		default:
 			own = rand.Text()
@@ -162,7 +162,7 @@ func (n *Node) found(ctx context.Context, a admin, root sharedFiles, id identity
 			return err
 		}
 	}
-	n.setProblem("it is founding the cluster")
+	n.setProblem(slog.LevelInfo, "it is founding the cluster")
 	files := root.in(id.ID)
 	if err := n.upload(files, id); err != nil {
 		return errors.Join(err, files.removeAll())

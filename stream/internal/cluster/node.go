@@ -104,9 +104,9 @@ func (n *Node) Run(ctx context.Context) error {
 		case n.identity.Load() == nil && broker.Lasting(err):
 			return fault.Usagef("kafka: %v (check the login, the certificates and the user's rights)", err)
 		case errors.Is(err, context.DeadlineExceeded):
-			n.setProblem("the brokers do not answer")
+			n.setProblem(slog.LevelWarn, "the brokers do not answer")
 		default:
-			n.setProblem(fault.Message(err))
+			n.setProblem(slog.LevelWarn, fault.Message(err))
 		}
 		_ = deliver.Sleep(ctx, n.settings.heartbeatInterval())
 	}
@@ -117,10 +117,10 @@ func (n *Node) Run(ctx context.Context) error {
 }
 
 // setProblem says why the node neither follows nor leads. An empty text means that it does.
-func (n *Node) setProblem(problem string) {
+func (n *Node) setProblem(level slog.Level, problem string) {
 	n.members.update(func(own *heartbeat) {
 		if own.Problem != problem && problem != "" {
-			slog.Warn("this node is not ready", "reason", problem)
+			slog.Log(context.Background(), level, "this node is not ready", "reason", problem)
 		}
 		own.Problem = problem
 	})

@@ -98,7 +98,7 @@ func (s *session) followThenLead(caughtUp func(), resigned bool) error {
 	if err := f.replayTo(s.ctx, end); err != nil {
 		return err
 	}
-	s.setProblem("")
+	s.setProblem(slog.LevelInfo, "")
 	caughtUp()
 	if !s.settings.has(RoleAudit) {
 		return f.replayTo(s.ctx, math.MaxInt64)

@@ -75,7 +75,7 @@ func (n *Node) rebuild(ctx context.Context, files sharedFiles, logStart int64) e
 		return fault.Usagef("the changelog has a gap: it starts at offset %d, and neither this node nor a snapshot in the store has what came before. "+
 			"If another node still runs, it writes a new snapshot within a minute: then start this one again. %s", logStart, lostLog)
 	}
-	n.setProblem("it is being rebuilt from a snapshot")
+	n.setProblem(slog.LevelInfo, "it is being rebuilt from a snapshot")
 	start := time.Now()
 	draft, err := n.store.Download(newest.path())
 	if err != nil {
