@@ -149,3 +149,38 @@ func TestACutAtEachMessageOfAnAmendment(t *testing.T) {
 		})
 	})
 }
+
+// A staleAmender is a replaced loader's. Before its job can use what it has taken, successor runs.
+type staleAmender struct {
+	*amender
+	successor func()
+}
+
+func (a *staleAmender) Take(ctx context.Context) ([]Amendment, func() error, error) {
+	if a.successor == nil {
+		return nil, nil, context.Canceled
+	}
+	a.successor()
+	a.successor = nil
+	return a.amender.Take(ctx)
+}
+
+func TestAReplacedJobCannotRestoreARowThatItsSuccessorHasWithdrawn(t *testing.T) {
+	t.Parallel()
+	inEachLayout(t, func(s *site) {
+		if s.direct.IsFolder() { // its lock keeps the successor out
+			return
+		}
+		l, current := withAmender(s.newList(3))
+		s.load(l)
+		current.add(false, 1)
+		stale := l
+		stale.Amendments = &staleAmender{&amender{all: []Amendment{{Row: 1, Restored: true}}}, func() {
+			if err := s.sink().Amend(s.Context(), l).Wait(); err != nil {
+				s.Error(err)
+			}
+		}}
+		_ = s.sink().Amend(s.Context(), stale).Wait()
+		s.want("SELECT audit_row FROM {v} ORDER BY audit_row", "2 3")
+	})
+}

@@ -5,6 +5,8 @@ info:
   description: >-
     The API of sluice serve. An unknown query parameter or JSON field is an error.
     On loopback, a token is needed only if one is configured.
+    In a cluster, any node takes any request. A 503 means that it should be sent again:
+    a change may or may not have been recorded, and repeating it does no harm.
 security: [{token: []}]
 paths:
   /healthz:
@@ -14,7 +16,7 @@ paths:
       responses: {"200": {$ref: "#/components/responses/Health"}}
   /readyz:
     get:
-      summary: Whether the service accepts batches from all of its sources
+      summary: Whether the service accepts batches from all of its sources. A node that does not lead is ready if it knows the leader
       security: []
       responses: {"200": {$ref: "#/components/responses/Health"}, "503": {$ref: "#/components/responses/Health"}}
   /openapi.yaml:
@@ -41,6 +43,24 @@ paths:
       responses:
         "200": {description: The service, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
         default: *problem
+  /v1/cluster:
+    get:
+      summary: sluice cluster status. The node answers by itself, also while there is no leader
+      security: *readers
+      responses: &clusterAnswer
+        "200": {description: The cluster as this node sees it, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        default: *problem
+  /v1/cluster/step-down:
+    post: {summary: sluice cluster step-down. It answers once another node leads, responses: *clusterAnswer}
+  /v1/cluster/forget:
+    post:
+      summary: sluice cluster forget
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [node], properties: {node: {type: string}}}}}}
+      responses: *clusterAnswer
+  /v1/cluster/peer:
+    post:
+      summary: Only for the cluster's own nodes, which send its secret. Its bodies are not part of this API
+      responses: {"200": {description: The leader's reply}, default: *problem}
   /v1/batches:
     get:
       summary: sluice batch list
@@ -330,10 +350,30 @@ components:
   schemas:
     Error:
       type: object
-      properties: {kind: {type: string, enum: [usage, not_found, refused, failed]}, error: *text}
+      properties: {kind: {type: string, enum: [usage, not_found, refused, failed, unavailable]}, error: *text}
     Owner:
       type: object
-      properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, config: *text, has_sinks: *flag}
+      properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, config: *text, has_sinks: *flag, clustered: *flag}
+    Cluster:
+      type: object
+      properties:
+        name: *text
+        node: {type: string, description: The node that answers}
+        leader: {type: string, description: Empty while there is none}
+        leader_changes: {type: integer, description: Since this node started}
+        snapshot: {type: string, description: When the newest snapshot was taken}
+        nodes:
+          type: array
+          items:
+            type: object
+            properties:
+              node: *text
+              address: *text
+              roles: *texts
+              live: *flag
+              lag: {type: integer, description: Changes that another node has and this one lacks}
+              sinks: {type: array, items: *text, description: The sinks that it loads}
+              problem: *text
     Status:
       type: object
       properties:
@@ -344,7 +384,7 @@ components:
         pending: {type: array, items: {type: object, properties: {via: *text, name: *text, bytes: *count, waiting: *text}}}
         pending_changes: &pendingChanges
           type: array
-          description: The withdrawals, erasures and removals that a target has not confirmed.
+          description: The withdrawals, erasures and removals that a target has not confirmed. With the status scrubbing, table names a cluster's node, store or changelog.
           items: {type: object, properties: {sink: *text, table: *text, batch: *text, rows: *count, reason: *text, status: *text, since: *text, hidden: *flag}}
         pending_rows: *count
         pending_seconds: *count

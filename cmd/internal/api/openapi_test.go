@@ -56,7 +56,7 @@ func TestTheOpenAPIFileHasEachField(t *testing.T) {
 		"SinkStatus": stream.SinkStatus{}, "SinkOrder": sinkRequest{}, "TargetChoice": stream.TargetChoice{}, "TargetReport": stream.TargetReport{},
 		"DNDRequest": dndRequest{}, "Tally": stream.Tally{}, "Explanation": stream.Explanation{}, "Page": stream.Page{}, "Report": stream.Report{},
 		"Sample": sinks.Sample{}, "Change": stream.Change{}, "Erasure": stream.Erasure{}, "Verification": stream.Verification{}, "Purge": stream.Purge{},
-		"Recovery": stream.Recovery{},
+		"Recovery": stream.Recovery{}, "Cluster": stream.ClusterStatus{},
 	}
 	for name, schema := range must(openapi3.NewLoader().LoadFromData(openAPI)).Components.Schemas {
 		compare(t, name, reflect.TypeOf(values[name]), schema.Value)

@@ -30,6 +30,9 @@ func openState(c config.Config) (*state.Store, error) {
 		notify("%s", stream.Classify(err).Message)
 		os.Exit(exitFailed)
 	}})
+	if err != nil && !errors.Is(err, state.ErrBusy) && c.Cluster.Name != "" {
+		err = fmt.Errorf("%w\nIf the cluster has been founded, there is an easier way: move this folder aside, and sluice serve rebuilds it", err)
+	}
 	if err == nil && store.Created() && c.Cluster.Name == "" {
 		path, _ := filepath.Abs(c.State)
 		notify("created the state folder %s, with an empty DND list and no contacts", path)

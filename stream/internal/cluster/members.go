@@ -28,8 +28,9 @@ type heartbeat struct {
 	Scrubbed uint64 `json:"scrubbed,omitempty"`
 	// Partitions are those of the tasks topic that it loads.
 	Partitions []int32 `json:"partitions,omitempty"`
-	// Unheard is why its loader's last report failed.
-	Unheard string `json:"unheard,omitempty"`
+	// LoadProblem is why its loader's last report failed, and DiskProblem why it cannot store a batch.
+	LoadProblem string `json:"load_problem,omitempty"`
+	DiskProblem string `json:"disk_problem,omitempty"`
 
 	// Term is zero unless it leads. Snapshot is the Unix time of the newest snapshot that it has seen as a leader.
 	Term     int64 `json:"term,omitempty"`
@@ -131,7 +132,9 @@ func (m *members) leader() *heartbeat {
 
 func (m *members) hasSuccessor() bool {
 	_, others := m.heard()
-	return slices.ContainsFunc(others, func(h heartbeat) bool { return m.isLive(h) && h.Problem == "" && slices.Contains(h.Roles, RoleAudit) })
+	return slices.ContainsFunc(others, func(h heartbeat) bool {
+		return m.isLive(h) && h.Problem+h.DiskProblem == "" && slices.Contains(h.Roles, RoleAudit)
+	})
 }
 
 // heartbeats returns the node's own heartbeat as of now, and then those of the others.

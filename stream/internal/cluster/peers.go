@@ -141,9 +141,9 @@ type leaderOf struct{ *session }
 func (l leaderOf) Report(ctx context.Context, report deliver.Report) (deliver.Reply, error) {
 	answer, err := l.ask(ctx, Message{Report: &report})
 	l.members.updateQuietly(func(own *heartbeat) {
-		own.Unheard = ""
+		own.LoadProblem = ""
 		if err != nil && len(report.Tasks) > 0 {
-			own.Unheard = "its loads wait: " + fault.Message(err)
+			own.LoadProblem = "its loads wait: " + fault.Message(err)
 		}
 	})
 	return answer.Report, err

@@ -50,6 +50,7 @@ func (n *Node) runSession(ctx context.Context, store blob.Store) error {
 	s.files, s.repo = root.in(s.id.ID), repo.New(n.store, func() time.Time { return n.Config().Now() })
 
 	background.Go(s.watchChangelog)
+	background.Go(s.watchDisk)
 	background.Go(s.scrubWhenAsked)
 	if n.settings.has(RoleAudit) {
 		background.Go(s.prefetchFiles)
@@ -75,6 +76,20 @@ func (s *session) watchChangelog() {
 	for deliver.Sleep(s.ctx, 4*s.settings.heartbeatInterval()) == nil {
 		if err := s.admin.checkIdentity(s.ctx, s.id); err != nil && fault.Classify(err).Kind == fault.Usage {
 			s.fail(err)
+		}
+	}
+}
+
+// watchDisk has a leader whose disk is full or failing hand over, if another node's is not.
+func (s *session) watchDisk() {
+	for deliver.Sleep(s.ctx, 4*s.settings.heartbeatInterval()) == nil {
+		problem := ""
+		if err := s.store.Health(); err != nil {
+			problem = fault.Message(err)
+		}
+		s.members.updateQuietly(func(own *heartbeat) { own.DiskProblem = problem })
+		if t := s.term.Load(); t != nil && problem != "" && t.stepDown() == nil {
+			slog.Warn("this node has stepped down, as it cannot store a batch", "error", problem)
 		}
 	}
 }

@@ -72,7 +72,7 @@ func (n *Node) Status() Status {
 		node := NodeStatus{Node: h.Node, Address: h.Address, Roles: h.Roles, Live: n.members.isLive(h), Lag: newest - h.Seq, Sinks: []string{}, Problem: h.Problem}
 		switch {
 		case node.Live:
-			node.Problem = cmp.Or(h.Problem, h.Unheard)
+			node.Problem = cmp.Or(h.Problem, h.DiskProblem, h.LoadProblem)
 			node.Sinks = append(node.Sinks, slices.DeleteFunc(slices.Clone(sinks), func(sink string) bool { return !slices.Contains(h.Partitions, partitionOf(sinks, sink)) })...)
 		case h.Stopped:
 			node.Problem = "it has stopped"

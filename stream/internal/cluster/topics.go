@@ -111,7 +111,7 @@ func (a admin) checkRetention(ctx context.Context) error {
 }
 
 // lostLog is the next step when the changelog cannot be trusted.
-const lostLog = "This node stops, so that it never serves an incomplete DND list. To go on, see \"The changelog is lost\" in docs/cluster.md"
+const lostLog = "This node stops, so that it never serves an incomplete DND list. See \"What each failure looks like\" in docs/cluster.md"
 
 // checkIdentity fails if the changelog is not the topic on which the cluster was founded.
 func (a admin) checkIdentity(ctx context.Context, id identity) error {
