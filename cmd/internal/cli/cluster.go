@@ -69,9 +69,11 @@ func (a *app) printCluster(s stream.ClusterStatus) {
 		if n.Node == s.Leader {
 			state = "leads"
 		}
-		rows = append(rows, []string{
-			printable(n.Node), printable(n.Address), printable(strings.Join(n.Roles, ",")), count(int(n.Lag)), printable(strings.Join(n.Sinks, ",")), printable(cmp.Or(n.Problem, state)),
-		})
+		row := []string{n.Node, n.Address, strings.Join(n.Roles, ","), count(int(n.Lag)), strings.Join(n.Sinks, ","), cmp.Or(n.Problem, state)}
+		for i, cell := range row {
+			row[i] = printable(cmp.Or(cell, "-"))
+		}
+		rows = append(rows, row)
 	}
 	a.printTable("<<<><<", rows)
 }

@@ -174,5 +174,5 @@ func TestSnapshotsTrimTheLog(t *testing.T) {
 	b = s.join("b", "audit") // it is behind the log's start
 	s.eventually("heard of b", func() bool { return a.statusOf("b").Live && a.statusOf("b").Problem == "" })
 	a.want(http.StatusOK, `"leader":"b"`, "POST /v1/cluster/step-down", "")
-	b.wantOK(990-1, "after", 0, 1001)
+	b.wantOK(990-1, "after", 1001)
 }

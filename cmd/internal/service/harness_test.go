@@ -126,7 +126,7 @@ func (s *site) join(name, roles string) *node {
 	n := s.launch(name, roles)
 	s.eventually("started "+name, func() bool {
 		select {
-		case err := <-n.Service.Failed():
+		case err := <-n.failed:
 			s.Fatal(err)
 		default:
 		}
@@ -158,7 +158,7 @@ func (n *node) statusOf(name string) stream.NodeStatus {
 func (n *node) wantFailure(text string) {
 	n.Helper()
 	select {
-	case err := <-n.Service.Failed():
+	case err := <-n.failed:
 		if !strings.Contains(err.Error(), text) {
 			n.Errorf("node %s stopped with %q, want %q", n.name, err, text)
 		}
@@ -218,17 +218,17 @@ func (n *node) submit(batch string, from, to int) stream.Receipt {
 	return ask[stream.Receipt](n, "POST /v1/batches?name=list.csv&batch="+batch, list(from, to))
 }
 
-// wantOK submits a batch, and checks how many of its rows are released.
-func (n *node) wantOK(ok int, batch string, from, to int) {
+// wantOK submits the first numbers as a batch, and checks how many of its rows are released.
+func (n *node) wantOK(ok int, batch string, rows int) {
 	n.Helper()
-	if r := n.submit(batch, from, to); r.OK != ok {
+	if r := n.submit(batch, 0, rows); r.OK != ok {
 		n.Errorf("batch %s released %d with the tags %v, want %d", batch, r.OK, r.Tags, ok)
 	}
 }
 
-func (n *node) optOut(i int) stream.Tally {
+func (n *node) optOut(i int) {
 	n.Helper()
-	return ask[stream.Tally](n, "POST /v1/dnd/add", fmt.Sprintf(`{"numbers": [%q]}`, phone(i)))
+	n.want(http.StatusOK, "", "POST /v1/dnd/add", fmt.Sprintf(`{"numbers": [%q]}`, phone(i)))
 }
 
 func (n *node) erase(i int) stream.Erasure {

@@ -28,7 +28,7 @@ func TestAnExistingStateFoundsACluster(t *testing.T) {
 			}
 			a := s.found("audit, load")
 			b := s.join("b", "audit")
-			b.wantOK(10, "new", 0, 20)
+			b.wantOK(10, "new", 20)
 			b.erase(11)
 			s.eventually("erased", func() bool { return len(b.pending()) == 0 })
 			a.stop()
@@ -37,7 +37,7 @@ func TestAnExistingStateFoundsACluster(t *testing.T) {
 			check(os.RemoveAll(s.path("b")))
 
 			c := s.join("c", "audit")
-			c.wantOK(980, "after", 0, 1001)
+			c.wantOK(980, "after", 1001)
 			c.want(http.StatusOK, "person9", "GET /v1/batches/old/rows", "")
 			if rows := string(c.want(http.StatusOK, "person19", "GET /v1/batches/new/rows?rows=all", "")); strings.Contains(rows, "person11") {
 				t.Errorf("the erased person is back:\n%s", rows)
@@ -53,7 +53,7 @@ func TestEmptyNodesFoundOneCluster(t *testing.T) {
 	s := newSite(t)
 	nodes := []*node{s.launch("a", "audit"), s.launch("b", "audit"), s.launch("c", "audit")}
 	for i, n := range nodes {
-		n.wantOK(10, n.name, 0, 10*(i+1))
+		n.wantOK(10, n.name, 10*(i+1))
 	}
 	s.eventually("removed the losers' files", func() bool { return len(must(os.ReadDir(s.store))) == 2 })
 }
@@ -73,10 +73,10 @@ func TestOnlyAFolderOfTheClusterOrItsPastJoins(t *testing.T) {
 	a = s.join("a", "audit")
 	a.optOut(3)
 	s.launch("changed", "audit").wantFailure("founded from another state")
-	s.alone("changed").wantOK(2, "kept", 0, 4)
+	s.alone("changed").wantOK(2, "kept", 4)
 	copied := s.join("copy", "audit")
 	a.stop()
-	copied.wantOK(2, "first", 0, 4)
+	copied.wantOK(2, "first", 4)
 
 	if _, err := s.try("a", ""); err == nil || !strings.Contains(err.Error(), "belongs to a cluster") {
 		t.Errorf("a node's folder serves alone: %v", err)
@@ -141,10 +141,25 @@ func TestABackupOfAClusterRestoresToOneMachine(t *testing.T) {
 	check(backup.Restore(t.Context(), "test", stream.DefaultSettings(), time.Now))
 	restored := s.alone("restored")
 	restored.want(http.StatusOK, "person19", "GET /v1/batches/new/rows", "")
-	restored.wantOK(980, "after", 0, 1001)
+	restored.wantOK(980, "after", 1001)
 	if member, _ := restored.Engine().Store().Membership(); member != (state.Membership{}) {
 		t.Errorf("it is still in a cluster: %+v", member)
 	}
+}
+
+func TestTheLeaderPutsBackWhatTheStoreHasLost(t *testing.T) {
+	s := newSite(t)
+	a := s.found("audit")
+	a.submit("new", 10, 20)
+	for path := range files(s.store, "") {
+		check(os.Remove(path))
+	}
+	a.erase(500) // so as not to wait for the next sweep
+	s.eventually("put the files back", func() bool { return len(files(s.store, ".parquet")) == 2 && len(a.pending()) == 0 })
+	a.stop()
+	b := s.join("b", "audit")
+	b.want(http.StatusOK, "person9", "GET /v1/batches/old/rows", "")
+	b.wantOK(979, "after", 1001)
 }
 
 func TestWhatAClusterCannotUseIsRefused(t *testing.T) {

@@ -132,10 +132,18 @@ func (u *upkeep) sweep() error {
 	}
 	u.swept.Store(min(newest.seq, u.newest.seq))
 	u.nextSweep = time.Now().Add(sweepInterval)
-	if err := errors.Join(u.session.store.UploadMissing(), u.trimTasks(), u.session.admin.checkRetention(u.Context())); err != nil && u.Context().Err() == nil {
+	if err := errors.Join(u.restoreIdentity(), u.session.store.UploadMissing(), u.trimTasks(), u.session.admin.checkRetention(u.Context())); err != nil && u.Context().Err() == nil {
 		slog.Warn("the cluster needs attention", "error", fault.Message(err))
 	}
 	return nil
+}
+
+func (u *upkeep) restoreIdentity() error {
+	root := u.session.files.in("")
+	if found, err := root.getJSON(identityFile, new(identity)); found || err != nil {
+		return err
+	}
+	return root.putJSON(identityFile, u.session.id)
 }
 
 // trimLog drops the records that the newest snapshot covers, once no live node still needs them.

@@ -102,7 +102,7 @@ func (f *Failure) Error() string { return f.Message }
 
 // Is implements [errors.Is].
 func (f *Failure) Is(target error) bool {
-	return f.Login && target == sinks.ErrLogin || f.Canceled && target == context.Canceled //nolint:errorlint // this is the comparison itself
+	return f.Login && target == sinks.ErrLogin || f.Canceled && target == context.Canceled
 }
 
 func (f *Failure) orNil() error {
