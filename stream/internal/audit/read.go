@@ -37,7 +37,7 @@ type prepared struct {
 	reading      string // see [batch.Record]
 	rulesVersion string
 	typed        bool // see [batch.Hold]
-	rows         int
+	rows, parts  int
 	audit        *rules.Audit
 	columns      []sinks.Column // what a target gets
 	picked       [][]bool       // for each route, the rows that match its when
@@ -76,21 +76,20 @@ func (in *prepared) discard() {
 // read fills in from the arrival, and checks it against what the sender announced.
 func (r *run) read(ctx context.Context, in *prepared) error {
 	a := r.arrival
-	parts, done, err := a.Open()
+	opened, err := input.Open(ctx, a, r.config.Limits)
 	if err != nil {
 		return err
 	}
-	parts, ioError := input.WatchReads(parts)
+	in.parts = len(opened.Parts)
+	parts, ioError := input.WatchReads(opened.Parts)
 	readErr := r.readParts(ctx, in, parts)
-	switch err := cmp.Or(done(), ioError(), readErr); { // a file that changed, or an I/O error, explains any other error
+	switch err := cmp.Or(opened.Close(), ioError(), readErr); { // a file that changed, or an I/O error, explains any other error
 	case err != nil:
 		return err
 	case a.SHA256 != "" && !strings.EqualFold(a.SHA256, in.sha256):
 		return fault.Refusef("its SHA-256 is %s, and its sender gave %s: have it sent again", in.sha256, a.SHA256)
-	case a.Rows != nil && *a.Rows != in.rows:
-		return fault.Refusef("it has %d rows, and its sender gave %d, which should leave out the header: have it sent again", in.rows, *a.Rows)
 	}
-	return nil
+	return opened.CheckRows(in.rows)
 }
 
 const builtInColumns = 3
@@ -200,10 +199,13 @@ func (r *run) readParquet(ctx context.Context, in *prepared, list *input.Table, 
 	both, ctx := errgroup.WithContext(ctx)
 	content := table.NewProgressMeter(ctx, sum, r.Progress).Tap(raw)
 	copied := sync.OnceValue(func() error {
-		if _, err := io.CopyN(in.buffer, content, file.DataSize()); err != nil {
+		if _, err := io.CopyN(in.buffer, content, raw.Pages); err != nil {
 			return err
 		}
 		if _, err := io.Copy(io.Discard, content); err != nil { // the footer is only hashed
+			return err
+		}
+		if _, err := io.Copy(in.buffer, raw.Added); err != nil {
 			return err
 		}
 		in.buffer.Direct = false // otherwise audit_phone would wait behind the syncs

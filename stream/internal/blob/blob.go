@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"path/filepath"
 	"strings"
+	"time"
 )
 
 // Store holds objects by name. It is safe for concurrent use, also by several processes.
@@ -24,10 +27,43 @@ type Store interface {
 	// List returns the full names below folder, at any depth, sorted. "" is the whole store, and an absent folder is empty.
 	// What an unfinished Put left behind is listed as NAME.part-…, so that it can be removed.
 	List(ctx context.Context, folder string) ([]string, error)
+	// Find describes the object with this name, or else those below it, sorted by name. It needs only the right to read.
+	Find(ctx context.Context, name string) ([]Info, error)
 	// Remove deletes an object. An absent name is no error.
 	Remove(ctx context.Context, name string) error
 	// Close releases the connections.
 	Close() error
+}
+
+// Info describes an object. Modified and Size tell whether it has been written again.
+type Info struct {
+	Name     string
+	Size     int64
+	Modified time.Time
+}
+
+// Split returns the root of a URL's bucket or file system, and the name below it.
+func Split(url string) (root, name string) {
+	scheme, rest, _ := strings.Cut(url, "://")
+	host, name, _ := strings.Cut(rest, "/")
+	return scheme + "://" + host, strings.Trim(name, "/")
+}
+
+// Join is [filepath.Join] for a path or a URL.
+func Join(location string, names ...string) string {
+	if !IsURL(location) {
+		return filepath.Join(append([]string{location}, names...)...)
+	}
+	root, name := Split(location)
+	return root + path.Join("/", name, filepath.ToSlash(filepath.Join(names...)))
+}
+
+// Abs is [filepath.Abs] for a path or a URL. It returns the path as it is if there is no working directory.
+func Abs(location string) string {
+	if absolute, err := filepath.Abs(location); err == nil && !IsURL(location) {
+		return absolute
+	}
+	return location
 }
 
 // Open returns the store at a folder's path, s3://bucket/prefix or hdfs://namenode/path.

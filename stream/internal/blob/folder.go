@@ -147,6 +147,16 @@ func (f *folder) list(ctx context.Context, below string) ([]string, error) {
 	return names, f.checkMounted()
 }
 
+func (f *folder) find(ctx context.Context, name string) (found []Info, _ error) {
+	names, err := f.list(ctx, name)
+	for _, name := range append(names, name) {
+		if info, err := os.Stat(f.path(name)); err == nil && !info.IsDir() { // or else it has just been removed
+			found = append(found, Info{name, info.Size(), info.ModTime()})
+		}
+	}
+	return found, err
+}
+
 func (f *folder) remove(_ context.Context, name string) error {
 	info, err := os.Lstat(f.path(name))
 	if err == nil && !info.IsDir() {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -147,32 +148,39 @@ func (r *hdfsReader) Close() error {
 	return r.file.Close()
 }
 
-func (h *hadoop) list(ctx context.Context, folder string) (names []string, err error) {
-	err = h.clients.use(ctx, func(client *hdfs.Client) error {
-		names, err = h.walk(client, folder, nil)
-		return err
-	})
-	return names, err
+func (h *hadoop) list(ctx context.Context, folder string) ([]string, error) {
+	names, err := namesOf(h.find(ctx, folder))
+	return slices.DeleteFunc(names, func(name string) bool { return name == folder }), err
 }
 
-func (h *hadoop) walk(client *hdfs.Client, folder string, names []string) ([]string, error) {
+func (h *hadoop) find(ctx context.Context, name string) (found []Info, err error) {
+	err = h.clients.use(ctx, func(client *hdfs.Client) error {
+		found, err = h.walk(client, name, nil)
+		return err
+	})
+	return found, err
+}
+
+func (h *hadoop) walk(client *hdfs.Client, name string, found []Info) ([]Info, error) {
 	var entries []fs.FileInfo
-	open, err := client.Open(h.path(folder))
-	if err == nil && open.Stat().IsDir() {
+	open, err := client.Open(h.path(name))
+	if err == nil && !open.Stat().IsDir() {
+		return append(found, Info{name, open.Stat().Size(), open.Stat().ModTime()}), nil
+	} else if err == nil {
 		entries, err = open.Readdir(0) // it asks page by page
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	for _, entry := range entries {
-		name := path.Join(folder, entry.Name())
+		below := path.Join(name, entry.Name())
 		if !entry.IsDir() {
-			names = append(names, name)
-		} else if names, err = h.walk(client, name, names); err != nil {
+			found = append(found, Info{below, entry.Size(), entry.ModTime()})
+		} else if found, err = h.walk(client, below, found); err != nil {
 			return nil, err
 		}
 	}
-	return names, nil
+	return found, nil
 }
 
 func (h *hadoop) remove(ctx context.Context, name string) error {

@@ -55,10 +55,16 @@ func (s *s3) get(ctx context.Context, name string, offset int64) (object, error)
 
 // listed looks for a name in the bucket's listing, which fails if there is no bucket.
 func (s *s3) listed(ctx context.Context, name string) (bool, error) {
+	first, err := s.first(ctx, name)
+	return first.Key == s.prefix+name, err
+}
+
+// first returns the first object whose name starts with name, or the zero value.
+func (s *s3) first(ctx context.Context, name string) (minio.ObjectInfo, error) {
 	for first := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: s.prefix + name, MaxKeys: 1}) {
-		return first.Key == s.prefix+name, first.Err
+		return first, first.Err
 	}
-	return false, ctx.Err()
+	return minio.ObjectInfo{}, ctx.Err()
 }
 
 func (s *s3) list(ctx context.Context, folder string) ([]string, error) {
@@ -71,19 +77,37 @@ func (s *s3) list(ctx context.Context, folder string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	var names []string
+	names, err := namesOf(s.below(ctx, below))
 	for _, upload := range uploads {
 		names = append(names, s.uploadName(upload))
 	}
-	for found := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: below, Recursive: true}) {
+	return names, err
+}
+
+func (s *s3) find(ctx context.Context, name string) ([]Info, error) {
+	if name == "" {
+		return s.below(ctx, s.prefix)
+	}
+	if first, err := s.first(ctx, name); err != nil || first.Key == s.prefix+name {
+		return []Info{s.describe(first)}, err
+	}
+	return s.below(ctx, s.prefix+name+"/")
+}
+
+func (s *s3) below(ctx context.Context, prefix string) (all []Info, _ error) {
+	for found := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
 		if found.Err != nil {
 			return nil, found.Err
 		}
 		if !strings.HasSuffix(found.Key, "/") { // other tools mark folders with such keys
-			names = append(names, strings.TrimPrefix(found.Key, s.prefix))
+			all = append(all, s.describe(found))
 		}
 	}
-	return names, ctx.Err() // the listing stops without an error when ctx ends
+	return all, ctx.Err() // the listing stops without an error when ctx ends
+}
+
+func (s *s3) describe(found minio.ObjectInfo) Info {
+	return Info{strings.TrimPrefix(found.Key, s.prefix), found.Size, found.LastModified}
 }
 
 func (s *s3) remove(ctx context.Context, name string) error {

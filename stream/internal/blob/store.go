@@ -17,6 +17,7 @@ type backend interface {
 	// get reads from offset on. It returns errAbsent for an object that is known not to be there.
 	get(ctx context.Context, name string, offset int64) (object, error)
 	list(ctx context.Context, folder string) ([]string, error)
+	find(ctx context.Context, name string) ([]Info, error)
 	remove(ctx context.Context, name string) error
 	close() error
 	// explain adds the next step to an error of the calls above, and marks it with final if it will not pass.
@@ -70,6 +71,25 @@ func (s *store) List(ctx context.Context, folder string) (names []string, err er
 	}
 	slices.Sort(names)
 	return names, nil
+}
+
+func (s *store) Find(ctx context.Context, name string) (found []Info, err error) {
+	err = s.do(ctx, "list", name, func() error {
+		found, err = s.backend.find(ctx, name)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(found, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
+	return found, nil
+}
+
+func namesOf(found []Info, err error) (names []string, _ error) {
+	for _, info := range found {
+		names = append(names, info.Name)
+	}
+	return names, err
 }
 
 func (s *store) Remove(ctx context.Context, name string) error {

@@ -3,7 +3,6 @@ package formats
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,15 +15,6 @@ import (
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/jsonl"
 )
-
-// A Part is a file, or one of the part files of a folder.
-type Part struct {
-	Name string
-	*io.SectionReader
-}
-
-// SuccessMarker is the file that Hive and Spark put in a folder once it is complete.
-const SuccessMarker = "_SUCCESS"
 
 // Input says how a file is read. Every field is optional.
 type Input struct {

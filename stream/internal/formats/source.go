@@ -14,7 +14,6 @@ import (
 
 	"sluice/stream/internal/arrowipc"
 	"sluice/stream/internal/delimited"
-	"sluice/stream/internal/fault"
 	"sluice/stream/internal/jsonl"
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/table"
@@ -34,7 +33,8 @@ type Source struct {
 	// Tap wraps the reader of each part, and sees its bytes once. It is not used for Parquet, and may be nil.
 	Tap func(io.Reader) io.Reader
 
-	Found Found
+	Found     Found
+	rewritten bool // see [maxJoined]
 }
 
 // Found is what was detected while reading.
@@ -58,7 +58,7 @@ func (s *Source) eachPart(visit func(Part) error) error {
 			continue
 		}
 		if err := visit(p); err != nil && !errors.Is(err, delimited.ErrEmpty) {
-			return fmt.Errorf("%s: %w", p.Name, err)
+			return fmt.Errorf("%s: %w", p.path(), err)
 		}
 	}
 	return nil
@@ -77,31 +77,17 @@ func (s *Source) Open() error {
 		return err
 	})
 	if err == nil && len(slices.Compact(all)) != 1 {
-		return fault.Refusef("its part files are all empty, or not of one format: have the folder written again")
+		return errMixedParts
 	}
-	return cmp.Or(err, s.Limits.CheckSize(0, size))
+	s.rewritten = err == nil && s.shouldRewrite()
+	return cmp.Or(err, s.Limits.CheckSize(0, size), s.checkPartitions())
 }
 
-// Parquet returns the file of a source in that format, and its bytes.
-func (s *Source) Parquet() (*parquet.File, *io.SectionReader, error) {
-	content := io.NewSectionReader(s.Parts[0], 0, s.Parts[0].Size())
-	if len(s.Parts) > 1 {
-		var joint parquet.Joint
-		err := s.eachPart(func(p Part) error {
-			file, err := parquet.Open(p, p.Size(), s.Limits)
-			if err != nil {
-				return err
-			}
-			return joint.Add(file)
-		})
-		if err != nil {
-			return nil, nil, err
-		}
-		content = joint.File()
-	}
-	file, err := parquet.Open(content, content.Size(), s.Limits)
+// Parquet returns the file of a source for which [Source.IsJoined] is true, and its bytes.
+func (s *Source) Parquet() (*parquet.File, Joined, error) {
+	file, content, err := s.join()
 	if err != nil {
-		return nil, nil, err
+		return nil, content, err
 	}
 	names, err := s.Rename.applyStrictly(file.Names())
 	if err == nil && !slices.Equal(names, file.Names()) {
@@ -110,23 +96,14 @@ func (s *Source) Parquet() (*parquet.File, *io.SectionReader, error) {
 	return file, content, err
 }
 
-// Scan reads any format but Parquet. Each run comes with the names of its columns, after Rename.
+// Scan reads any other source. Each run comes with the names of its columns, after Rename.
 func (s *Source) Scan(ctx context.Context, visit func(header []string, run table.Run) error) error {
-	var fields []arrow.Field
 	var header []string
 	var rows int64
+	parts := aligner{source: s}
 	take := func(run table.Run) (err error) {
-		// Only the first part may add columns later, so that a part with another header is detected.
-		known := min(len(run.Fields), len(fields))
-		if !slices.EqualFunc(run.Fields[:known], fields[:known], arrow.Field.Equal) || known < len(fields) || fields != nil && run.Columns == nil && known < len(run.Fields) {
-			return fault.Refusef("its header is not that of the first part: have the folder written again, by one job")
-		}
-		if len(run.Fields) > len(fields) {
-			fields, header = slices.Clone(run.Fields), nil
-			for _, field := range fields {
-				header = append(header, field.Name)
-			}
-			header, err = s.Rename.applyStrictly(header)
+		if run, err = parts.align(run); err == nil && len(run.Fields) > len(header) {
+			header, err = s.Rename.applyStrictly(fieldNames(run.Fields))
 		}
 		rows += int64(len(run.Lines))
 		if err := cmp.Or(err, s.Limits.CheckSize(rows, 0), ctx.Err()); err != nil {
@@ -137,10 +114,18 @@ func (s *Source) Scan(ctx context.Context, visit func(header []string, run table
 	types, _ := jsonl.ParseTypes(s.Input.Types) // Open has checked them
 	_, check := decode(nil, s.Input.Encoding)
 	objects := jsonl.NewReader(types, check, s.Limits, take)
-	err := s.eachPart(func(p Part) error { return s.scanPart(ctx, p, objects, take) })
+	err := s.eachPart(func(p Part) error {
+		if _, values := p.partition(); !slices.Equal(values, parts.values) {
+			if err := objects.Flush(); err != nil { // a run of JSON may span parts
+				return err
+			}
+			parts.values = values
+		}
+		return s.scanPart(ctx, p, objects, take)
+	})
 	if err == nil && s.Found.Format.family() == JSON {
 		err = objects.Close()
-	} else if err == nil && fields == nil {
+	} else if err == nil && header == nil {
 		err = delimited.ErrEmpty
 	}
 	return err
@@ -159,6 +144,8 @@ func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, vi
 		err = xlsx.Scan(ctx, file, xlsx.Options{Sheet: s.Input.Sheet, Header: header, Limits: s.Limits, Found: func(sheet string, others bool, row int) {
 			s.Found.Sheet, s.Found.OtherSheets, s.Found.HeaderLine = sheet, others, row
 		}}, visit)
+	case Parquet:
+		err = s.scanParquet(ctx, p, visit)
 	case Arrow:
 		err = arrowipc.Scan(file, s.Limits, visit)
 	default:
@@ -182,10 +169,11 @@ func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, vi
 	return err
 }
 
-// Store converts any other format to Parquet, and leaves the writer open. check is called as soon as the header is known.
+// Store writes what [Source.Scan] reads as Parquet, and leaves the writer open. check is called as soon as the header is known.
 func (s *Source) Store(ctx context.Context, out io.Writer, check func(header []string) error) (w *parquet.Writer, header []string, err error) {
 	w = parquet.NewWriter(out, nil)
 	var stored []string
+	small := table.Gatherer{Limits: table.Widest(), Full: w.WriteRows} // so that many small parts do not make as many row groups
 	err = s.Scan(ctx, func(names []string, run table.Run) error {
 		if header == nil && run.Columns == nil {
 			if err := check(names); err != nil {
@@ -193,7 +181,10 @@ func (s *Source) Store(ctx context.Context, out io.Writer, check func(header []s
 			}
 		}
 		if len(names) > len(header) {
-			stored = DistinctNames(names)
+			if err := small.Flush(); err != nil {
+				return err
+			}
+			stored, small = DistinctNames(names), table.Gatherer{Fields: slices.Clone(run.Fields), Limits: small.Limits, Full: small.Full}
 		}
 		for i := len(header); i < len(names); i++ {
 			field := arrow.Field{Name: stored[i], Type: run.Fields[i].Type, Nullable: true}
@@ -205,10 +196,16 @@ func (s *Source) Store(ctx context.Context, out io.Writer, check func(header []s
 			}
 		}
 		header = names
-		if run.Columns == nil {
+		switch {
+		case run.Columns == nil:
 			return nil
+		case len(s.Parts) > maxJoined:
+			return small.WriteRows(run.Columns, nil)
 		}
 		return w.WriteRows(run.Columns)
 	})
+	if err == nil {
+		err = small.Flush()
+	}
 	return w, header, err
 }

@@ -2,29 +2,33 @@ package input
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"io"
-	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"sluice/stream/internal/blob"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
+	"sluice/stream/internal/table"
 )
 
 // An Arrival is a batch's bytes, and what its sender says about them.
 type Arrival struct {
-	// Name is the path of a file or a folder, unless there are Parts. Its extension names the format.
+	// Name is the path or the s3:// or hdfs:// URL of a file or a folder, unless there are Parts. Its extension names the format.
 	Name string
 	// Root, if set, is the folder that Name is relative to. No link may lead out of it.
 	Root  string
 	Parts []formats.Part
+	// Origin, if set, is where a folder was before it was moved to Name. Its partition keys are those of that path.
+	Origin string
 	// Records means JSON Lines in UTF-8, whatever the profile says about files.
 	Records bool
-	// If Rows or SHA256 is set, a batch that does not match it is refused.
+	// If Rows or SHA256 is set, a batch that does not match it is refused. With Rows, a folder needs no _SUCCESS.
 	Rows   *int
 	SHA256 string
 	// Rejected counts the rows that were sent but could not be used.
@@ -33,6 +37,8 @@ type Arrival struct {
 	Time time.Time
 	// Token, if set, identifies a replacement, so that sending it twice is a replay.
 	Token string
+	// ReplacesHeld means that it takes the place of a held batch with its id and other content.
+	ReplacesHeld bool
 	// Patient makes the batch, and those after it, wait while the disk is full.
 	// The service's own sources do not need it: their batches wait after any failure that is not the sender's.
 	Patient bool
@@ -48,7 +54,7 @@ const (
 	Stdin = "-"
 	// ExtractSuffix ends the name of a batch that came from a database. It is Parquet, whatever a profile says about files.
 	ExtractSuffix = ".extract.parquet"
-	// MaxParts bounds the files of one batch, because they are all open at once.
+	// MaxParts bounds the files of one batch.
 	MaxParts = 10_000
 )
 
@@ -69,106 +75,115 @@ func SameFile(a, b string) bool {
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
-// OpenFile opens a plain file that a user has named.
-func OpenFile(path string) (*os.File, os.FileInfo, error) { return openPlain(noRoot{}, path) }
-
-// An opener is an [os.Root] or [noRoot].
-type opener interface {
-	Open(name string) (*os.File, error)
-	Stat(name string) (fs.FileInfo, error)
-}
-
-type noRoot struct{}
-
-func (noRoot) Open(name string) (*os.File, error)    { return os.Open(name) }
-func (noRoot) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
-
-func openPlain(from opener, path string) (*os.File, os.FileInfo, error) {
-	info, err := from.Stat(path)
-	if err == nil && !info.Mode().IsRegular() {
-		return nil, nil, fault.BlameSender(fault.Usagef("it is not a plain file: name one, or pipe it in and name -"))
-	}
-	file, err := from.Open(path)
-	if err != nil {
-		return nil, nil, cannotOpenName(err)
-	}
-	if info, err = file.Stat(); err != nil {
-		return nil, nil, errors.Join(err, file.Close())
-	}
-	return file, info, nil
-}
-
 // Open returns the arrival's parts. done closes them, and fails if one has changed since it was opened.
 func (a Arrival) Open() (parts []formats.Part, done func() error, err error) {
-	done = func() error { return nil }
-	if a.Parts != nil {
-		return a.Parts, done, nil
-	}
-	var from opener = noRoot{}
-	if a.Root != "" {
-		root, err := os.OpenRoot(a.Root)
-		if err != nil {
-			return nil, nil, cannotOpen(err)
-		}
-		defer root.Close()
-		from = root
-	}
-	paths, err := listParts(from, a.Name)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, path := range paths {
-		file, before, err := openPlain(from, path)
-		if err != nil {
-			_ = done()
-			return nil, nil, err
-		}
-		closeEarlier := done
-		done = func() error {
-			defer file.Close()
-			return cmp.Or(closeEarlier(), checkUnchanged(file, before))
-		}
-		parts = append(parts, formats.Part{Name: filepath.Base(path), SectionReader: io.NewSectionReader(file, 0, before.Size())})
-	}
-	return parts, done, nil
+	opened, err := Open(context.Background(), a, table.Widest())
+	return opened.Parts, opened.Close, err
 }
 
-func checkUnchanged(file *os.File, before os.FileInfo) error {
-	if after, err := file.Stat(); err == nil && (after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime())) {
-		return fault.Refusef("it changed while it was read: wait until it is fully written, and run it again")
+// Opened is an arrival whose parts can be read.
+type Opened struct {
+	Parts []formats.Part
+	// Rows is the count that the sender or the folder's markers give, or nil.
+	Rows *int
+	// Close fails if a part has changed since it was opened, or the folder has gained or lost one.
+	Close func() error
+}
+
+// CheckRows refuses another count than the one that was given.
+func (o Opened) CheckRows(rows int) error {
+	if o.Rows != nil && *o.Rows != rows {
+		return fault.Refusef("it has %d rows, and its sender gave %d, which should leave out the header: have it sent again", rows, *o.Rows)
 	}
 	return nil
 }
 
-// listParts returns a folder's files by name, without those that Hadoop hides. Any other path is its own only part.
-func listParts(from opener, path string) (paths []string, err error) {
-	if info, err := from.Stat(path); err != nil || !info.IsDir() {
-		return []string{path}, nil
+// A place is a file or a folder, on a disk or in a remote store.
+type place interface {
+	// list returns the files below a folder, by their sorted paths from there. A file is one entry without a name.
+	list(ctx context.Context) ([]blob.Info, error)
+	open(ctx context.Context, file blob.Info) (io.ReaderAt, error)
+	close()
+}
+
+// Open opens an arrival. It first copies a remote one to the system's temporary folder, unless that exceeds the limits.
+func Open(ctx context.Context, a Arrival, limits table.Limits) (_ Opened, err error) {
+	if a.Parts != nil {
+		return Opened{a.Parts, a.Rows, func() error { return nil }}, nil
 	}
-	folder, err := from.Open(path)
+	whole := a.Name
+	if a.Root != "" {
+		whole = blob.Join(a.Root, a.Name)
+	}
+	var from place
+	if blob.IsURL(whole) {
+		from, err = openRemote(whole)
+	} else {
+		from, err = openLocal(a.Root, a.Name)
+	}
 	if err != nil {
-		return nil, cannotOpen(err)
+		return Opened{}, err
 	}
-	defer folder.Close()
-	entries, err := folder.ReadDir(-1)
+	opened, err := openPlace(ctx, from, filepath.ToSlash(blob.Abs(cmp.Or(a.Origin, whole))), a.Rows, limits)
 	if err != nil {
-		return nil, cannotOpen(err)
+		from.close()
 	}
-	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == formats.SuccessMarker }) {
-		return nil, fault.Refusef("the folder has no %s, so it may not be whole: wait for the job that writes it, or name its files", formats.SuccessMarker)
+	return opened, err
+}
+
+func openPlace(ctx context.Context, from place, origin string, rows *int, limits table.Limits) (Opened, error) {
+	listed, err := from.list(ctx)
+	if err != nil {
+		return Opened{}, err
 	}
-	for _, entry := range entries {
-		switch name := entry.Name(); {
-		case name[0] == '.' || name[0] == '_':
-		case entry.IsDir():
-			return nil, fault.Refusef("it has the folder %q, whose name may be a column that the files lack: write the batch without partitions", name)
-		default:
-			paths = append(paths, filepath.Join(path, name))
+	opened, files := Opened{Rows: rows}, listed
+	if len(listed) != 1 || listed[0].Name != "" {
+		folder := Folder{Files: listed, Open: func(file blob.Info) (io.ReaderAt, error) { return from.open(ctx, file) }}
+		if files, opened.Rows, err = folder.check(rows); err != nil {
+			return Opened{}, err
 		}
 	}
-	if len(paths) == 0 || len(paths) > MaxParts {
-		return nil, fault.Refusef("the folder has %d part files: have it written again, with 1 to %d", len(paths), MaxParts)
+	var size int64
+	for _, file := range files {
+		size += file.Size
 	}
-	slices.Sort(paths)
-	return paths, nil
+	if err := limits.CheckSize(0, size); err != nil {
+		return Opened{}, err
+	}
+	for _, file := range files {
+		content, err := from.open(ctx, file)
+		if err != nil {
+			return Opened{}, err
+		}
+		part := formats.Part{Name: path.Base(path.Join(origin, file.Name)), SectionReader: io.NewSectionReader(content, 0, file.Size)}
+		if file.Name != "" {
+			part.Folder = path.Join(partitionsOf(origin), path.Dir(file.Name))
+		}
+		opened.Parts = append(opened.Parts, part)
+	}
+	opened.Close = func() error {
+		defer from.close()
+		return checkUnchanged(ctx, from, listed)
+	}
+	return opened, nil
+}
+
+// partitionsOf keeps only the KEY=VALUE folders of a path, since a part's folder is shown in messages and sent to a service.
+func partitionsOf(folder string) string {
+	return path.Join(slices.DeleteFunc(strings.Split(folder, "/"), func(name string) bool { return !formats.IsPartition(name) })...)
+}
+
+var errChanged = fault.Refusef("it changed while it was read: wait until it is fully written, and run it again")
+
+// checkUnchanged does not mind a file or a folder that has been moved away or deleted as a whole.
+func checkUnchanged(ctx context.Context, from place, before []blob.Info) error {
+	after, err := from.list(ctx)
+	if fault.IsSenders(err) {
+		return nil
+	}
+	same := func(a, b blob.Info) bool { return a.Name == b.Name && a.Size == b.Size && a.Modified.Equal(b.Modified) }
+	if err == nil && !slices.EqualFunc(visible(before), visible(after), same) {
+		return errChanged
+	}
+	return err
 }

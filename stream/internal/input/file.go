@@ -39,18 +39,21 @@ type File struct {
 
 // OpenAsParquet converts a list that is not Parquet through a temporary file in scratchFolder.
 func OpenAsParquet(ctx context.Context, a Arrival, o FileOptions, scratchFolder string) (File, error) {
-	parts, done, err := a.Open()
+	opened, err := Open(ctx, a, o.Limits)
 	if err != nil {
 		return File{}, fmt.Errorf("%s: %w", a.Name, err)
 	}
-	f := File{Close: done}
-	t, err := OpenTable(parts, o.Sender, o.Limits, o.Country, column.Phone(o.PhoneColumn))
+	f := File{Close: opened.Close}
+	t, err := OpenTable(opened.Parts, o.Sender, o.Limits, o.Country, column.Phone(o.PhoneColumn))
 	if err = cmp.Or(err, ValidateSender(o.Sender)); err == nil {
 		t.Header.Optional = true
 		if o.Progress != nil {
 			t.Tap = table.NewProgressMeter(ctx, io.Discard, o.Progress).Tap
 		}
 		err = f.read(ctx, t, scratchFolder)
+	}
+	if err == nil {
+		err = opened.CheckRows(f.Rows)
 	}
 	if err != nil {
 		return File{}, fmt.Errorf("%s: %w", a.Name, cmp.Or(f.Close(), err))

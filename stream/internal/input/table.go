@@ -45,7 +45,7 @@ func dataTest(country string) func(cell string) bool {
 }
 
 // IsParquet reports whether the list needs no conversion.
-func (t *Table) IsParquet() bool { return t.Found.Format == formats.Parquet }
+func (t *Table) IsParquet() bool { return t.IsJoined() }
 
 // Find returns the positions of the wanted columns, as [column.Find] does.
 func (t *Table) Find(header []string) ([]int, error) { return column.Find(header, t.wanted...) }
@@ -56,12 +56,12 @@ func (t *Table) CheckHeader(header []string) error {
 	return err
 }
 
-// Variant names the sheet that was read if the file has others, since the same bytes then hold several tables.
+// Variant tells apart the tables that the same bytes can hold: by the sheet that was read if there are others, and by the parts' partitions.
 func (t *Table) Variant() string {
 	if t.Found.OtherSheets {
-		return t.Found.Sheet
+		return t.Found.Sheet + t.Partitions()
 	}
-	return ""
+	return t.Partitions()
 }
 
 // ScanWanted visits the wanted columns in their order, with nil for a missing one.

@@ -135,5 +135,13 @@ func (r *Reader) flush() error {
 	return r.visit(run)
 }
 
+// Flush visits the rows that have been read, if there are any.
+func (r *Reader) Flush() error {
+	if r.columns.row == 0 {
+		return nil
+	}
+	return r.flush()
+}
+
 // Close visits the last rows.
 func (r *Reader) Close() error { return r.flush() }

@@ -177,6 +177,11 @@ func (f *File) Fields() (fields []arrow.Field) {
 // DataSize returns how many bytes come before the footer.
 func (f *File) DataSize() int64 { return f.dataSize }
 
+// DataFrom returns the bytes from an offset up to the footer.
+func (f *File) DataFrom(offset int64) io.Reader {
+	return io.NewSectionReader(f.source, offset, f.dataSize-offset)
+}
+
 // UnpackedSize returns the uncompressed size of all pages, according to the footer.
 func (f *File) UnpackedSize() int64 { return f.unpacked }
 

@@ -15,21 +15,59 @@ type Joint struct {
 	pieces []io.ReaderAt
 	ends   []int64
 	footer *node
-	schema []byte
+	// These describe the first part's columns.
+	names   []string
+	schemas [][]byte
 }
 
-// Add appends a part, which must have the columns of the first.
+// MatchColumns returns the position in a part of each column of the first part. It refuses a part whose columns differ in more than their order.
+func MatchColumns(first, own []string, sameType func(first, own int) bool) (order []int, _ error) {
+	refuse := func(format, name string) error {
+		return fault.Refusef("its columns are not those of the first part, as "+format+": have the folder written again, by one job", name)
+	}
+	positions := map[string][]int{}
+	for at, name := range own {
+		positions[name] = append(positions[name], at)
+	}
+	for i, name := range first {
+		if len(positions[name]) == 0 {
+			return nil, refuse("it lacks %q", name)
+		} else if !sameType(i, positions[name][0]) {
+			return nil, refuse("%q has another type", name)
+		}
+		order, positions[name] = append(order, positions[name][0]), positions[name][1:]
+	}
+	if extra := slices.IndexFunc(own, func(name string) bool { return len(positions[name]) > 0 }); extra >= 0 {
+		return nil, refuse("it also has %q", own[extra])
+	}
+	return order, nil
+}
+
+// Add appends a part, which must have the columns of the first, in any order.
 func (j *Joint) Add(part *File) error {
 	footer, _, _ := parseStruct(part.footer)
-	schema := listOf(0, kindStruct, footer.list(fileSchema)[1:]...).appendTo(nil)
+	var schemas [][]byte
+	for _, c := range part.Columns {
+		schemas = append(schemas, listOf(0, kindStruct, footer.list(fileSchema)[c.elements.from:c.elements.to]...).appendTo(nil))
+	}
 	groups, shift := footer.list(fileGroups), j.size()
 	if j.footer == nil {
-		j.footer, j.schema = footer, schema
+		j.footer, j.names, j.schemas = footer, part.Names(), schemas
 		footer.set(i64(fileRows, 0), listOf(fileGroups, kindStruct))
-	} else if !bytes.Equal(schema, j.schema) {
-		return fault.Refusef("its columns or their types are not those of the first part: have the folder written again, by one job")
+	}
+	order, err := MatchColumns(j.names, part.Names(), func(first, own int) bool { return bytes.Equal(j.schemas[first], schemas[own]) })
+	if err != nil {
+		return err
 	}
 	for _, g := range groups {
+		if chunks := g.list(groupChunks); !slices.IsSorted(order) && len(chunks) == len(part.leaves) {
+			var ordered []*node
+			for _, at := range order {
+				ordered = append(ordered, chunks[part.Columns[at].leaves.from:part.Columns[at].leaves.to]...)
+			}
+			g.set(listOf(groupChunks, kindStruct, ordered...))
+			g.remove(groupSorting) // it names columns by position
+		}
 		g.remove(groupOffset, groupOrdinal)
 		for _, c := range g.list(groupChunks) {
 			// The page index has positions of its own, outside the footer.
@@ -48,6 +86,9 @@ func (j *Joint) Add(part *File) error {
 	j.pieces, j.ends = append(j.pieces, part.source), append(j.ends, shift+part.dataSize)
 	return nil
 }
+
+// Rows returns how many rows the parts so far have.
+func (j *Joint) Rows() int { return int(j.footer.int(fileRows)) }
 
 func (j *Joint) size() int64 {
 	if len(j.ends) == 0 {
