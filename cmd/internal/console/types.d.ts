@@ -16,12 +16,39 @@ interface Page {
 interface Owner {
   read_only?: boolean;
   profiles?: string[];
+  clustered?: boolean;
 }
 
 interface Status {
   ready: boolean;
   problem?: string;
   pending: { via: string; name: string; bytes: number; waiting: string }[];
+  pending_changes?: PendingChange[];
+}
+
+interface PendingChange {
+  table: string;
+  status: string;
+  reason: string;
+}
+
+interface Cluster {
+  name: string;
+  node: string;
+  leader: string;
+  nodes: ClusterNode[];
+  leader_changes: number;
+  snapshot?: string;
+}
+
+interface ClusterNode {
+  node: string;
+  address: string;
+  roles: string[];
+  live: boolean;
+  lag: number;
+  sinks: string[];
+  problem?: string;
 }
 
 interface Receipt {
@@ -156,7 +183,7 @@ interface Tally {
 }
 
 interface Erasure {
-  pending: unknown[];
+  pending: PendingChange[];
   rows: number;
   contacts: number;
   unreachable?: string[];

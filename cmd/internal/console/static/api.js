@@ -22,10 +22,11 @@ export const session = {
 
 /** What a call throws. */
 export class Problem extends Error {
-  /** @param {number} status of HTTP, or 0 if no answer came @param {string} message */
-  constructor(status, message) {
+  /** @param {number} status of HTTP, or 0 if no answer came @param {string} message @param {string} [kind] the API's word for it */
+  constructor(status, message, kind) {
     super(message);
     this.status = status;
+    this.kind = kind;
   }
 }
 
@@ -55,7 +56,7 @@ async function call(path, query, request, form) {
   }
   const answer = await response.json().catch(() => ({}));
   // An answer without our error field comes from a proxy.
-  throw new Problem(answer.error ? response.status : 0, answer.error ?? response.statusText);
+  throw new Problem(answer.error ? response.status : 0, answer.error ?? response.statusText, answer.kind);
 }
 
 /** @template T @param {string} path @param {Query} [query] @param {AbortSignal} [signal] @returns {Promise<T>} */

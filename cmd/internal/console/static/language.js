@@ -24,7 +24,7 @@ export function t(key, values = {}) {
 
 /**
  * Translates a word of the API. One that the user made up, such as a rule's tag, stays as it is.
- * @param {"tag" | "status" | "action" | "dimension" | "outcome" | "lane"} kind @param {string} word
+ * @param {"tag" | "status" | "action" | "dimension" | "outcome" | "lane" | "role"} kind @param {string} word
  */
 export function term(kind, word) {
   const key = `${kind}.${word}`;

@@ -6,6 +6,7 @@ import { language } from "./language.js";
 import { batchPage } from "./pages/batch.js";
 import { batchesPage } from "./pages/batches.js";
 import { logPage } from "./pages/log.js";
+import { nodesPage } from "./pages/nodes.js";
 import { numberPage } from "./pages/number.js";
 import { reportsPage } from "./pages/reports.js";
 import { signInPage } from "./pages/sign-in.js";
@@ -25,6 +26,7 @@ const pages = {
   submit: submitPage,
   number: numberPage,
   sinks: sinksPage,
+  nodes: nodesPage,
   reports: reportsPage,
   log: logPage,
 };
@@ -55,11 +57,16 @@ function draw() {
 
 async function fetchAll() {
   const patience = AbortSignal.timeout(patienceMillis);
-  /** @type {[Owner, Status]} */
-  const [owner, status] = await Promise.all([get("ping", {}, patience), get("status", {}, patience)]);
+  /** @type {Owner} */
+  const owner = await get("ping", {}, patience);
   session.readOnly = owner.read_only ?? false;
   session.profiles = owner.profiles ?? [];
-  service.status = status;
+  service.cluster = owner.clustered ? await get("cluster", {}, patience) : undefined;
+  if (service.cluster)
+    redraw(); // the node has answered so far, and the leader may take long
+  else if (current.section === "nodes") location.replace("#/batches");
+  if (service.lacksLeader()) return;
+  service.status = await get("status", {}, patience);
   await current.page.refresh?.(patience);
 }
 

@@ -7,6 +7,7 @@ import { t, term } from "../language.js";
 import { form, input } from "../parts/forms.js";
 import { numberActions } from "../parts/number-actions.js";
 import { said } from "../parts/phrases.js";
+import { scrubbingNotice } from "../parts/scrubbing.js";
 import { badge, batchLink, card, empty, heading, loading, notice, problemNotice, statusBadge, table, tagChips } from "../parts/widgets.js";
 import { redraw, Task } from "../updates.js";
 
@@ -137,7 +138,7 @@ export function numberPage() {
         h("button.button.primary", { "data-action": "look-up" }, t("number.lookUp")),
       ),
       problemNotice(task.problem),
-      erasure && erased(erasure),
+      erasure && [erased(erasure), scrubbingNotice()],
       found ? answer(found) : task.busy ? loading() : !task.problem && h("section.card", empty(t("number.start"), t("number.start.more"))),
     ],
   };

@@ -5,6 +5,7 @@ import { h } from "../dom.js";
 import { t } from "../language.js";
 import { ask } from "./dialog.js";
 import { button, choice, input } from "./forms.js";
+import { isScrubbing } from "./scrubbing.js";
 
 /** @param {Explanation} x @param {(erasure?: Erasure) => void} changed @returns {Child} */
 export function numberActions({ number, dnd, today }, changed) {
@@ -44,7 +45,8 @@ export function numberActions({ number, dnd, today }, changed) {
       /** @type {Erasure} */
       const erasure = await post("erase", {}, { number });
       changed(erasure);
-      return t(erasure.pending.length ? "erase.pending" : "erase.done");
+      if (!erasure.pending.every(isScrubbing)) return t("erase.pending");
+      return t(erasure.pending.length ? "erase.scrubbing" : "erase.done");
     },
   };
   return [

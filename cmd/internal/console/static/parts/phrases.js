@@ -33,6 +33,18 @@ const phrases = [
   [/^Kafka's log of the lists/, "said.kafkaLog"],
   [/^exported files, and the lists/, "said.exports"],
   [/^backups: of this state folder/, "said.backups"],
+  [/^it is starting$/, "said.starting"],
+  [/^it has stopped$/, "said.stopped"],
+  [/^it has not been heard from$/, "said.silent"],
+  [/^its heartbeats do not reach the brokers$/, "said.cutOff"],
+  [/^the brokers do not answer$/, "said.noBrokers"],
+  [/^it is founding the cluster$/, "said.founding"],
+  [/^it waits for the cluster to be founded$/, "said.unfounded"],
+  [/^it is being rebuilt from a snapshot$/, "said.rebuilding"],
+  [/^it is scrubbing its state folder$/, "said.scrubbing"],
+  [/^it is away: .* forget (?<who>.+)/, "said.away"],
+  [/^a new snapshot is being written$/, "said.snapshot"],
+  [/^it is trimmed once a new snapshot/, "said.untrimmed"],
 ];
 
 /** @param {string} text @returns {string | undefined} */

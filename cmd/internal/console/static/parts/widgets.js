@@ -61,6 +61,7 @@ export function notice(tone, title, ...lines) {
 /** @param {import("../api.js").Problem | undefined} problem */
 export function problemNotice(problem) {
   if (problem?.status === 0) return notice("bad", t("unreachable"), t("unreachable.unsure"));
+  if (problem?.kind === "unavailable") return notice("bad", t("unavailable"), t("unavailable.unsure"), said(problem.message));
   return problem && notice("bad", t(problem.status === 422 ? "problem.refused" : "problem"), said(problem.message));
 }
 
