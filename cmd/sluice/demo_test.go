@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/url"
 	"os"
+	"regexp"
 	"runtime"
 	"testing"
 
@@ -12,8 +13,9 @@ import (
 	"sluice/cmd/internal/demo"
 )
 
-func (w workplace) serveDemo(rows string) (*server, demo.Console) {
-	s := &server{workplace: w, process: w.command("demo", "--serve", "--listen", "127.0.0.1:0", "--json", "--folder", "demo", "--rows", rows), log: "serve.log"}
+func (w workplace) serveDemo(rows string, more ...string) (*server, demo.Console) {
+	args := append([]string{"demo", "--serve", "--listen", "127.0.0.1:0", "--json", "--folder", "demo", "--rows", rows}, more...)
+	s := &server{workplace: w, process: w.command(args...), log: "serve.log"}
 	log := must(os.Create(w.path(s.log)))
 	defer log.Close()
 	s.process.Env, s.process.Stderr = append(s.process.Env, "TODAY=real"), log
@@ -21,8 +23,10 @@ func (w workplace) serveDemo(rows string) (*server, demo.Console) {
 	check(s.process.Start())
 	w.Cleanup(s.kill)
 	var console demo.Console
-	if err := json.NewDecoder(output).Decode(&console); err != nil {
-		w.Fatal(err, w.read(s.log))
+	for lines := json.NewDecoder(output); console.URL == ""; { // a cluster's checks come first
+		if err := lines.Decode(&console); err != nil {
+			w.Fatal(err, w.read(s.log))
+		}
 	}
 	s.address = must(url.Parse(console.URL)).Host
 	return s, console
@@ -40,6 +44,26 @@ func TestTheDemoServesUntilItIsStopped(t *testing.T) {
 	s.awaitLog("until Ctrl-C")
 	w.wantIn(w.read(s.log), console.Token)
 	s.want(200, "was withdrawn", "GET /v1/explain?number="+url.QueryEscape(console.Number), "", "Authorization: Bearer "+console.Token)
+	if runtime.GOOS != "windows" {
+		check(s.process.Process.Signal(os.Interrupt))
+		check(s.process.Wait())
+	}
+}
+
+func TestTheClusterDemoLosesNothing(t *testing.T) {
+	t.Parallel()
+	w := newWorkplace(t)
+	w.wantIn(w.fails(2, "demo", "--cluster", "--rows", "2000000"), "from 1,000 to 1,000,000")
+	s, console := w.serveDemo("5000", "--cluster") // it opens the console only if the checks pass
+	// The leader was lost before the load's end.
+	loads := regexp.MustCompile(`(?s)stopping the leader.*: it has stopped.*loaded +(\S+) of (\S+) rows\n\n4\. `).FindStringSubmatch(w.read(s.log))
+	before := regexp.MustCompile(`loaded +(\S+) of \S+ rows\n\n3\. `).FindStringSubmatch(w.read(s.log))
+	if loads == nil || before == nil || loads[1] != loads[2] || before[1] == loads[2] {
+		t.Error(w.read(s.log))
+	}
+	s.want(200, `"name":"demo"`, "GET /v1/cluster", "", "Authorization: Bearer "+console.ReadToken)
+	s.want(200, "complained", "GET /v1/explain?number="+url.QueryEscape(console.Number), "", "Authorization: Bearer "+console.Token)
+	s.want(200, `"rows":1000`, "POST /v1/batches?name=a.csv", w.read(console.List), "Authorization: Bearer "+console.Token)
 	if runtime.GOOS != "windows" {
 		check(s.process.Process.Signal(os.Interrupt))
 		check(s.process.Wait())

@@ -17,14 +17,18 @@ import (
 
 func (a *app) demoCommand() *cobra.Command {
 	var o demo.Options
-	var serve bool
-	command := &cobra.Command{
+	var serve, cluster bool
+	var command *cobra.Command
+	command = &cobra.Command{
 		Use:   "demo",
 		Short: "Watch made-up lists go through Kafka, the audit and a paced load, with nothing installed",
 		Long: `Start the service on a built-in broker and SQLite, and push two large batches that
 overlap and some small ones. The demo uses its own folder, and keeps it for you to look at.
-With --serve it adds three weeks of earlier batches, and keeps the web console open until you stop it.`,
-		Example: "  sluice demo\n  sluice demo --serve",
+With --serve it adds three weeks of earlier batches, and keeps the web console open until you stop it.
+
+With --cluster it runs three nodes instead, stops the leader during a load, and deletes its folder.
+It then checks that nothing was lost. If a check fails, the exit status is 1.`,
+		Example: "  sluice demo\n  sluice demo --serve\n  sluice demo --cluster",
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			switch {
 			case o.Listen != "" && !serve:
@@ -34,18 +38,24 @@ With --serve it adds three weeks of earlier batches, and keeps the web console o
 			case serve:
 				o.Listen = cmp.Or(o.Listen, api.DefaultListen)
 			}
-			return a.demo(ctx, o)
+			if cluster && !command.Flags().Changed("rows") {
+				o.Rows = 100_000
+			}
+			return a.demo(ctx, o, cluster)
 		}),
 	}
 	command.Flags().BoolVar(&serve, "serve", false, "open the web console, and keep running until Ctrl-C")
+	command.Flags().BoolVar(&cluster, "cluster", false, "run three nodes, and lose the leader during a load")
 	command.Flags().StringVar(&o.Listen, "listen", "", "the console's `ADDR` (default "+api.DefaultListen+")")
-	command.Flags().IntVar(&o.Rows, "rows", 1_000_000, "`N` rows in each large batch")
+	command.Flags().IntVar(&o.Rows, "rows", 1_000_000, "`N` rows in each large batch, or 100000 with --cluster")
 	command.Flags().StringVar(&o.Folder, "folder", "", "a new `FOLDER` for its files (default: a temporary one)")
 	return command
 }
 
-func (a *app) demo(ctx context.Context, o demo.Options) (err error) {
+func (a *app) demo(ctx context.Context, o demo.Options, cluster bool) (err error) {
 	switch {
+	case cluster && (o.Rows < 1000 || o.Rows > 1_000_000):
+		return usage("--rows is %d: with --cluster it must be from 1,000 to 1,000,000, because the built-in broker keeps the loaded rows in memory", o.Rows)
 	case o.Rows < 1000 || o.Rows > 10_000_000:
 		return usage("--rows is %d: it must be from 1,000 to 10,000,000", o.Rows)
 	case o.Folder == "":
@@ -58,6 +68,9 @@ func (a *app) demo(ctx context.Context, o demo.Options) (err error) {
 	}
 	o.Now, o.Audited, o.Sink = a.now, logAudit, logLanes
 	o.Step = func(text string) { fmt.Fprintln(os.Stderr, text) }
+	if cluster {
+		return a.demoCluster(ctx, o)
+	}
 	o.Opened, o.Delivered = a.printConsole, remindOfConsole
 	result, err := demo.Run(ctx, o)
 	if err != nil {
@@ -106,13 +119,15 @@ func remindOfConsole(c demo.Console) {
 }
 
 func signInText(c demo.Console) string {
+	return fmt.Sprintf("%sThere you can approve the held batch %s, look up %s, or drop in %s\n\n", tokensText(c), c.Held, c.Number, c.List)
+}
+
+func tokensText(c demo.Console) string {
 	return fmt.Sprintf(`
 Open %s and sign in with a token:
   operator   %s
   read-only  %s
-There you can approve the held batch %s, look up %s, or drop in %s
-
-`, c.URL, c.Token, c.ReadToken, c.Held, c.Number, c.List)
+`, c.URL, c.Token, c.ReadToken)
 }
 
 func logAudit(r stream.Receipt, seconds float64) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"time"
 
@@ -39,9 +38,9 @@ type Console struct {
 	URL       string `json:"url"`
 	Token     string `json:"token"`
 	ReadToken string `json:"read_token"`
-	Held      string `json:"held"`   // a batch
-	Number    string `json:"number"` // one that was released, and has opted out since
-	List      string `json:"list"`   // a file that has not been submitted
+	Held      string `json:"held,omitempty"` // a batch. A cluster has none
+	Number    string `json:"number"`         // one that has opted out
+	List      string `json:"list"`           // a file that has not been submitted
 }
 
 // A Result is what the demo leaves for the user to look at.
@@ -81,7 +80,7 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 	if err := importOptOuts(ctx, s.Engine(), filepath.Join(o.Folder, "opt-outs.parquet")); err != nil {
 		return result, err
 	}
-	result = Result{Config: c.Path, Number: "+" + strconv.FormatUint(lists(o.Rows)[0].job.DNDNumbers()[0], 10)}
+	result = Result{Config: c.Path, Number: international(lists(o.Rows)[0].job.DNDNumbers()[0])}
 	if o.Listen == "" {
 		result.Receipts, err = o.push(ctx, s.Engine(), c.Kafka)
 		return result, err
@@ -162,20 +161,18 @@ func (o Options) push(ctx context.Context, engine *stream.Engine, settings kafka
 
 func (o Options) watch(ctx context.Context, engine *stream.Engine) {
 	for before, since := loadedRows(engine), time.Now(); stream.Sleep(ctx, time.Second) == nil; {
-		loaded := loadedRows(engine)
+		rows := loadedRows(engine)
 		if sinks, _ := engine.Sinks(); len(sinks) > 0 && len(sinks[0].Deliveries) > 0 {
-			o.Sink(sinks[0], int(float64(loaded-before)/time.Since(since).Seconds()))
+			o.Sink(sinks[0], int(float64(rows-before)/time.Since(since).Seconds()))
 		}
-		before, since = loaded, time.Now()
+		before, since = rows, time.Now()
 	}
 }
 
 func loadedRows(engine *stream.Engine) (rows int) {
 	receipts, _ := engine.Receipts()
 	for _, r := range receipts {
-		for _, d := range r.Deliveries {
-			rows += d.Loaded
-		}
+		rows += loaded(r)
 	}
 	return rows
 }

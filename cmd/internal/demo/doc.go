@@ -1,2 +1,2 @@
-// Package demo runs the service on made-up lists, with a broker and a database in its own process.
+// Package demo runs the service, or a cluster of three, on made-up lists, with a broker and a database in its own process.
 package demo
