@@ -79,6 +79,9 @@ func TestConsoleWithNothingConfigured(t *testing.T) {
 	b.see(".empty", "No sink is configured")
 	b.open("log")
 	b.see("tr", "History imported", "2 contacts")
+	b.open("nodes") // only a cluster has that page
+	b.see("h1", "Batches")
+	b.miss(`a[href="#/nodes"]`)
 }
 
 func (b *browser) wantReady(rows int) {

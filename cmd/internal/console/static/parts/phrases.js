@@ -33,6 +33,7 @@ const phrases = [
   [/^Kafka's log of the lists/, "said.kafkaLog"],
   [/^exported files, and the lists/, "said.exports"],
   [/^backups: of this state folder/, "said.backups"],
+  [/^the brokers' disks, until/, "said.brokerDisks"],
   [/^it is starting$/, "said.starting"],
   [/^it has stopped$/, "said.stopped"],
   [/^it has not been heard from$/, "said.silent"],

@@ -450,6 +450,7 @@ export const en = {
   "said.kafkaLog": "Kafka's log of the lists that came through Kafka, and lists that are still arriving",
   "said.exports": "Exported files, and the lists themselves, also in the inbox and the outbox",
   "said.backups": "Backups of the state folder, and the databases' own backups and logs",
+  "said.brokerDisks": "The brokers' disks, until Kafka deletes the trimmed part of the changelog",
   "said.starting": "It is starting",
   "said.stopped": "It has stopped",
   "said.silent": "It has not been heard from",

@@ -449,6 +449,7 @@ export const zh = {
   "said.kafkaLog": "Kafka 日志中的名单，以及正在传入的名单",
   "said.exports": "已导出的文件和原始名单，包括收件目录和发件目录中的",
   "said.backups": "状态目录的备份，以及数据库自身的备份和日志",
+  "said.brokerDisks": "Kafka 服务器的磁盘（变更日志中已截断的部分被 Kafka 删除之前）",
   "said.starting": "正在启动",
   "said.stopped": "已停止",
   "said.silent": "未收到其心跳",
