@@ -21,7 +21,7 @@ export const en = {
   "unreachable.unsure": "No answer came, so it is not known whether this was done. Look before you try again.",
   noLeader: "The cluster has no leader",
   "noLeader.more":
-    "One is being elected, or the brokers are down. Until there is one, only the list of nodes is up to date, and nothing can be changed. The console keeps trying.",
+    "One is being elected, the nodes that can lead are down, or the brokers are. Meanwhile only the list of nodes is up to date, and nothing can be changed. The console keeps trying.",
   "noLeader.nodes": "See the nodes",
   unavailable: "The cluster cannot answer now",
   "unavailable.unsure": "It is not known whether this was done. Try again in a moment.",
@@ -386,9 +386,9 @@ export const en = {
   "rate.done": "{sink} has its new rate",
 
   // A cluster
-  "nodes.about": "The cluster {name}. One node leads, and the others keep a copy of its state. Lag counts the changes that a node lacks.",
+  "nodes.about": "In the cluster “{name}”, one node leads, and the others keep a copy of its state. Lag counts the changes that a node lacks.",
   "nodes.leader": "Leader",
-  "nodes.leader.note": "{n} change since this node started|{n} changes since this node started",
+  "nodes.leader.note": "changed {n} time since this node started|changed {n} times since this node started",
   "nodes.none": "None",
   "nodes.live": "Live nodes",
   "nodes.live.note": "whose heartbeats arrive",

@@ -21,7 +21,7 @@ export const zh = {
   "unreachable.retrying": "页面内容可能已过时，正在自动重连。",
   "unreachable.unsure": "未收到响应，无法确定操作是否生效。请先核实再重试。",
   noLeader: "集群当前没有主节点",
-  "noLeader.more": "可能正在选举，或 Kafka 不可用。在此期间只有节点列表是最新的，且无法进行任何更改。正在自动重试。",
+  "noLeader.more": "可能正在选举，也可能是可担任主节点的节点或 Kafka 不可用。在此期间只有节点列表是最新的，且无法进行任何更改。正在自动重试。",
   "noLeader.nodes": "查看节点",
   unavailable: "集群暂时无法响应",
   "unavailable.unsure": "无法确定操作是否生效，请稍后重试。",
