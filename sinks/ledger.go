@@ -69,7 +69,7 @@ func (p *plan) statement(format string, names ...any) string {
 
 const ownLedgerRow = " WHERE audit_load = ? AND table_name = ?"
 
-var errUnknownHere = target.Errorf(target.Fatal, "this database does not know the load, which began in another: give the sink its old URL")
+var errUnknownHere = target.Errorf(target.Fatal, "this target does not know the load, which began in another: give the sink its old URL. In a cluster, mount the same folder on every node")
 
 // claim fences off the load's earlier sessions, and reads its position. A new load gets a ledger row in the given
 // phase, unless that is phaseUnknown. If check is not nil, it runs while the row is locked, and can undo the claim.

@@ -46,18 +46,22 @@ func (s *Store) Backup(out io.Writer, now time.Time) error {
 		if err != nil {
 			return err
 		}
-		if err := frozen.verifyFiles(batches); err != nil {
+		if err := frozen.verifyFiles(batches, s); err != nil {
 			return err
 		}
 		return frozen.writeArchive(out, batches, []string{dbFolder, parcelsFolder}, now)
 	})
 }
 
-// verifyFiles names the first damaged file, and counts the others.
-func (s *Store) verifyFiles(batches []Batch) error {
+// verifyFiles names the first damaged file, and counts the others. s is a copy of live. In a cluster, both fetch a damaged file again.
+func (s *Store) verifyFiles(batches []Batch, live *Store) error {
 	var failures []error
 	for _, b := range batches {
-		if err := s.verifyStored(b); err != nil {
+		err := s.verifyStored(b)
+		if err != nil && live.evict(b) && s.evict(b) {
+			err = s.verifyStored(b)
+		}
+		if err != nil {
 			failures = append(failures, fmt.Errorf("no backup was written, because of batch %s: %w, or take the batch back with sluice batch undo --contacts keep", b.ID, err))
 		}
 	}

@@ -31,9 +31,11 @@ func (s *Store) Batch(id string) (batch Batch, found bool, err error) {
 }
 
 // Batches returns all batches, in the order of their commits.
-func (s *Store) Batches() ([]Batch, error) {
+func (s *Store) Batches() ([]Batch, error) { return readBatches(s.db) }
+
+func readBatches(db keySource) ([]Batch, error) {
 	var batches []Batch
-	err := scanRecords(s.db, batchKey, func(_, value []byte) error {
+	err := scanRecords(db, batchKey, func(_, value []byte) error {
 		batches = append(batches, Batch{})
 		return json.Unmarshal(value, &batches[len(batches)-1])
 	})

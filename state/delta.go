@@ -72,7 +72,7 @@ type Forget struct {
 }
 
 // Apply commits a delta. If a batch's File is the delta's Seq, file is that batch's stored file.
-// Otherwise file must be nil. If Apply fails, nothing has changed.
+// Otherwise file must be nil. If Apply fails, nothing has changed, but see [Store.Lead].
 //
 // On a full disk, a delta with a file or with releases fails with ENOSPC. Any other delta may use the reserve.
 func (s *Store) Apply(delta Delta, file *Draft) error {

@@ -109,7 +109,7 @@ func (s *Store) OpenFile(batch Batch) (File, error) {
 
 func (s *Store) openStored(batch Batch) (*checkedFile, error) {
 	if err := s.Fetch(batch); err != nil {
-		return nil, fmt.Errorf("the stored file of batch %s cannot be fetched: %w", batch.ID, err)
+		return nil, err
 	}
 	file, size, err := s.folder.open(s.folder.storedPath(batch.File))
 	if errors.Is(err, fs.ErrNotExist) {

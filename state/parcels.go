@@ -37,7 +37,7 @@ func (s *Store) SyncParcels(numbers []uint64) error {
 			return err
 		}
 		if t := s.term.Load(); t != nil {
-			err = t.uploadParcel(number, file)
+			err = t.withParcel(number, func(p *sharedParcel) error { return t.uploadParcel(number, p, file) })
 		}
 		if err := errors.Join(err, file.SyncData(), file.Close()); err != nil {
 			return err
@@ -64,7 +64,8 @@ func (s *Store) removeLocalParcel(number uint64) error {
 // KeepParcels removes all parcels except these.
 func (s *Store) KeepParcels(numbers []uint64) error {
 	if t := s.term.Load(); t != nil {
-		if err := each(without(t.parcelNumbers(), numbers), t.removeParcel); err != nil {
+		all, err := t.parcelNumbers()
+		if err := errors.Join(err, each(without(all, numbers), t.removeParcel)); err != nil {
 			return err
 		}
 	}

@@ -86,13 +86,10 @@ type Term struct {
 
 // Lead makes [Store.Apply] publish each delta before it commits it. The store must have replayed the whole log, and
 // number must be greater than that of any earlier term. If Apply then fails, its delta may yet come back through the log.
-func (s *Store) Lead(number int64, log Changelog) (*Term, error) {
+func (s *Store) Lead(number int64, log Changelog) *Term {
 	t := &Term{store: s, number: number, log: log}
-	if err := t.listParcels(); err != nil {
-		return nil, err
-	}
 	s.term.Store(t)
-	return t, nil
+	return t
 }
 
 // End makes the store a follower again. No parcel may be in use.

@@ -109,7 +109,7 @@ func TestADeltaInDoubtEndsTheTermAndComesBackThroughTheLog(t *testing.T) {
 	if err := commitBatch(a, "early"); !errors.Is(err, ErrNotLeader) {
 		t.Errorf("a follower's delta gave %v", err)
 	}
-	first := must(a.Lead(1, c))
+	first := a.Lead(1, c)
 	check(t, commitBatch(a, "sure"))
 	c.lostReply = true
 	if commitBatch(a, "in doubt") == nil || c.abandoned == nil || a.Seq() != 1 {
@@ -121,7 +121,7 @@ func TestADeltaInDoubtEndsTheTermAndComesBackThroughTheLog(t *testing.T) {
 	}
 
 	c.catchUp(t, b)
-	second := must(b.Lead(2, c))
+	second := b.Lead(2, c)
 	check(t, commitBatch(b, "next"))
 	check(t, first.RemoveUnused()) // the old leader knows neither of these two batches
 	check(t, first.End())
@@ -144,7 +144,7 @@ func TestADeltaInDoubtEndsTheTermAndComesBackThroughTheLog(t *testing.T) {
 func TestARebuildLeavesTheOldStateTheNewOneOrNoneAtAnyWrite(t *testing.T) {
 	c := &testCluster{files: map[string][]byte{}}
 	leader := c.node(t)
-	must(leader.Lead(1, c))
+	leader.Lead(1, c)
 	check(t, errors.Join(commitBatch(leader, "one"), commitBatch(leader, "two")))
 	var snapshot bytes.Buffer
 	_, _, err := leader.Snapshot(&snapshot, time.Now())

@@ -44,9 +44,9 @@ func termOf(name string) int64 {
 }
 
 // sharedName returns the name of a stored file in the shared folder of batches.
-func (s *Store) sharedName(file uint64) (string, error) {
+func sharedName(db keySource, file uint64) (string, error) {
 	name := fmt.Sprintf(termDigits+"-%s", 0, storedName(file)) // the file is older than the cluster
-	_, err := get(s.db, sharedNameKey.numbered(file), func(value []byte) error {
+	_, err := get(db, sharedNameKey.numbered(file), func(value []byte) error {
 		name = string(value)
 		return nil
 	})
@@ -78,15 +78,18 @@ func (t *Term) release(name string) {
 
 // sharedBatches returns the batches that have a file, by its shared name.
 func (s *Store) sharedBatches() (map[string]Batch, error) {
-	s.mu.RLock() // so that no commit comes between a batch and its name
-	defer s.mu.RUnlock()
-	batches, err := s.Batches()
+	v, err := s.newView() // so that no commit comes between a batch and its name
+	if err != nil {
+		return nil, err
+	}
+	defer v.close()
+	batches, err := readBatches(v)
 	byName := map[string]Batch{}
 	for _, b := range batches {
 		if b.File == 0 {
 			continue
 		}
-		name, err := s.sharedName(b.File)
+		name, err := sharedName(v, b.File)
 		if err != nil {
 			return nil, err
 		}
@@ -95,8 +98,11 @@ func (s *Store) sharedBatches() (map[string]Batch, error) {
 	return byName, err
 }
 
-// RemoveUnused removes the shared files that no batch needs.
+// RemoveUnused removes the shared files that no batch needs, and the parcels that could not be removed earlier.
 func (t *Term) RemoveUnused() error {
+	if err := t.retryRemovals(); err != nil {
+		return err
+	}
 	names, err := t.store.shared.List(filesFolder)
 	if err != nil {
 		return err
@@ -120,7 +126,8 @@ func (t *Term) RemoveUnused() error {
 }
 
 // UploadMissing copies to the shared files each stored file that they lack. It goes on after a failure.
-func (s *Store) UploadMissing() error {
+// Before each upload it calls isCurrent, because an out-of-date state would bring back a file that an erasure has removed.
+func (s *Store) UploadMissing(isCurrent func() error) error {
 	needed, err := s.sharedBatches()
 	if err != nil {
 		return err
@@ -134,19 +141,36 @@ func (s *Store) UploadMissing() error {
 		if _, found := slices.BinarySearch(names, name); found {
 			continue
 		}
-		file, err := s.OpenFile(b)
-		if err == nil {
-			err = errors.Join(s.shared.Put(filesFolder+"/"+name, file, file.Size()), file.Close())
+		if err := isCurrent(); err != nil {
+			return err
 		}
-		if err != nil {
+		if err := s.uploadStored(name, b); err != nil {
 			failures = append(failures, fmt.Errorf("batch %s: %w", b.ID, err))
 		}
 	}
 	return errors.Join(failures...)
 }
 
+func (s *Store) uploadStored(name string, b Batch) error {
+	if err := s.verifyStored(b); err != nil { // or else the damage would look like a failure of the upload
+		return err
+	}
+	file, err := s.OpenFile(b)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.shared.Put(filesFolder+"/"+name, file, file.Size()), file.Close())
+}
+
 // Fetch copies a batch's file from the shared files, unless this node has it.
 func (s *Store) Fetch(b Batch) error {
+	if err := s.fetch(b); err != nil {
+		return fmt.Errorf("the stored file of batch %s cannot be fetched: %w", b.ID, err)
+	}
+	return nil
+}
+
+func (s *Store) fetch(b Batch) error {
 	isCached := func() bool {
 		_, err := s.folder.fs.Stat(s.folder.storedPath(b.File))
 		return !errors.Is(err, fs.ErrNotExist)
@@ -159,7 +183,7 @@ func (s *Store) Fetch(b Batch) error {
 	if isCached() {
 		return nil
 	}
-	name, err := s.sharedName(b.File)
+	name, err := sharedName(s.db, b.File)
 	if err != nil {
 		return err
 	}
@@ -200,10 +224,20 @@ func (s *Store) Download(name string) (*Draft, error) {
 	return draft, nil
 }
 
-// damagedCopy returns the error for a stored file that has changed. A node of a cluster also drops its copy, so that the next reader fetches it again.
-func (s *Store) damagedCopy(b Batch) error {
-	if member, _ := s.Membership(); member.Cluster == "" || s.shared == nil {
-		return changedFile(b)
+// evict drops this node's copy of a stored file, and reports whether it has. It never drops the only copy.
+func (s *Store) evict(b Batch) bool {
+	name, err := sharedName(s.db, b.File)
+	if err != nil || s.shared == nil {
+		return false
 	}
-	return errors.Join(fmt.Errorf("this node's copy of the stored file %s had changed, and will be fetched again: try again", storedName(b.File)), s.folder.removeStored(b.File))
+	shared, err := s.shared.Get(filesFolder + "/" + name)
+	return err == nil && errors.Join(shared.Close(), s.folder.removeStored(b.File)) == nil
+}
+
+// damagedCopy returns the error for a stored file that has changed.
+func (s *Store) damagedCopy(b Batch) error {
+	if s.evict(b) {
+		return fmt.Errorf("this node's copy of the stored file %s had changed, and will be fetched again: try again", storedName(b.File))
+	}
+	return changedFile(b)
 }

@@ -27,7 +27,9 @@ const pieceName = termDigits + "-%020d-%d-%d"
 type sharedParcels struct {
 	mu       sync.Mutex
 	uploads  int64
-	byNumber map[uint64]*sharedParcel
+	byNumber map[uint64]*sharedParcel // nil until the earlier terms' pieces are listed
+	// unremoved has the pieces whose removal has failed.
+	unremoved []piece
 }
 
 type sharedParcel struct {
@@ -37,47 +39,68 @@ type sharedParcel struct {
 	unsynced [][2]int64 // the start and the end of each run of writes
 }
 
-func (t *Term) listParcels() error {
-	t.parcels.byNumber = map[uint64]*sharedParcel{}
+// listParcelsLocked waits until a parcel is needed, so that a node can take over and record opt-outs while the shared files are out of reach.
+func (t *Term) listParcelsLocked() error {
+	if t.parcels.byNumber != nil {
+		return nil
+	}
 	names, err := t.store.shared.List(parcelsFolder)
+	if err != nil {
+		return err
+	}
+	t.parcels.byNumber = map[uint64]*sharedParcel{}
 	for _, name := range names {
 		var term, upload, offset int64
 		var number uint64
 		if _, err := fmt.Sscanf(name, "%d-%d-%d-%d", &term, &upload, &number, &offset); err == nil && term < t.number {
-			p := t.parcel(number)
+			p := t.parcelLocked(number)
 			p.pieces = append(p.pieces, piece{name, offset, name == fmt.Sprintf(pieceName, term, upload, number, offset)})
 		}
 	}
-	return err
+	return nil
 }
 
-func (t *Term) parcel(number uint64) *sharedParcel {
-	t.parcels.mu.Lock()
-	defer t.parcels.mu.Unlock()
+func (t *Term) parcelLocked(number uint64) *sharedParcel {
 	if t.parcels.byNumber[number] == nil {
 		t.parcels.byNumber[number] = &sharedParcel{}
 	}
 	return t.parcels.byNumber[number]
 }
 
-func (t *Term) parcelNumbers() []uint64 {
+// withParcel calls use with a parcel's lock held.
+func (t *Term) withParcel(number uint64, use func(*sharedParcel) error) error {
+	t.parcels.mu.Lock()
+	if err := t.listParcelsLocked(); err != nil {
+		t.parcels.mu.Unlock()
+		return err
+	}
+	p := t.parcelLocked(number)
+	t.parcels.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return use(p)
+}
+
+func (t *Term) parcelNumbers() ([]uint64, error) {
 	t.parcels.mu.Lock()
 	defer t.parcels.mu.Unlock()
-	return slices.Collect(maps.Keys(t.parcels.byNumber))
+	err := t.listParcelsLocked()
+	return slices.Collect(maps.Keys(t.parcels.byNumber)), err
 }
 
 // watch fills a local parcel with the pieces of earlier terms, and returns one that notes what is written to it.
-func (t *Term) watch(number uint64, local Parcel) (Parcel, error) {
-	p := t.parcel(number)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.isLocal {
-		if err := each(p.pieces, func(part piece) error { return t.download(part, local) }); err != nil {
-			return nil, errors.Join(err, local.Close())
+func (t *Term) watch(number uint64, local Parcel) (watched Parcel, _ error) {
+	err := t.withParcel(number, func(p *sharedParcel) (err error) {
+		if !p.isLocal {
+			err = each(p.pieces, func(part piece) error { return t.download(part, local) })
 		}
-		p.isLocal = true
+		p.isLocal, watched = err == nil, watchedParcel{local, p}
+		return err
+	})
+	if err != nil {
+		return nil, errors.Join(err, local.Close())
 	}
-	return watchedParcel{local, p}, nil
+	return watched, nil
 }
 
 func (t *Term) download(part piece, into io.WriterAt) error {
@@ -111,10 +134,8 @@ func (w watchedParcel) WriteAt(data []byte, offset int64) (int, error) {
 	return n, err
 }
 
-func (t *Term) uploadParcel(number uint64, local io.ReaderAt) error {
-	p := t.parcel(number)
-	p.mu.Lock()
-	defer p.mu.Unlock()
+// uploadParcel needs p's lock.
+func (t *Term) uploadParcel(number uint64, p *sharedParcel, local io.ReaderAt) error {
 	for ; len(p.unsynced) > 0; p.unsynced = p.unsynced[1:] {
 		start, size := p.unsynced[0][0], p.unsynced[0][1]-p.unsynced[0][0]
 		t.parcels.mu.Lock()
@@ -130,16 +151,30 @@ func (t *Term) uploadParcel(number uint64, local io.ReaderAt) error {
 }
 
 func (t *Term) removeParcel(number uint64) error {
-	p := t.parcel(number)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if err := each(p.pieces, func(part piece) error { return t.store.shared.Remove(parcelsFolder + "/" + part.name) }); err != nil {
-		return err
+	return t.withParcel(number, func(p *sharedParcel) error {
+		t.parcels.mu.Lock()
+		delete(t.parcels.byNumber, number)
+		t.parcels.mu.Unlock()
+		return t.removePieces(p.pieces)
+	})
+}
+
+func (t *Term) removePieces(pieces []piece) error {
+	err := each(pieces, func(part piece) error { return t.store.shared.Remove(parcelsFolder + "/" + part.name) })
+	if err != nil {
+		t.parcels.mu.Lock()
+		defer t.parcels.mu.Unlock()
+		t.parcels.unremoved = append(t.parcels.unremoved, pieces...)
 	}
+	return err
+}
+
+func (t *Term) retryRemovals() error {
 	t.parcels.mu.Lock()
-	defer t.parcels.mu.Unlock()
-	delete(t.parcels.byNumber, number)
-	return nil
+	pieces := t.parcels.unremoved
+	t.parcels.unremoved = nil
+	t.parcels.mu.Unlock()
+	return t.removePieces(pieces)
 }
 
 // fetchParcels makes every parcel local, for a backup.
@@ -148,7 +183,11 @@ func (s *Store) fetchParcels() error {
 	if t == nil {
 		return nil
 	}
-	return each(t.parcelNumbers(), func(number uint64) error {
+	numbers, err := t.parcelNumbers()
+	if err != nil {
+		return err
+	}
+	return each(numbers, func(number uint64) error {
 		parcel, err := s.OpenParcel(number)
 		if err != nil {
 			return err

@@ -4,7 +4,7 @@
 // This package is only the public API. The work is done in the packages under internal, where each type's
 // fields are documented. Each of those packages imports only the layers before it:
 //
-//  0. fault and redact classify errors and hide numbers, and blob reaches a shared store. The format packages, column and naming build on them. blob is the shared store.
+//  0. fault and redact classify errors and hide numbers. The format packages, column and naming build on them. blob is the shared store.
 //  1. input opens lists, output writes tagged rows, and rollup adds up counts.
 //  2. shape changes rows for a target.
 //  3. settings holds the configuration, and batch the stored model.

@@ -119,7 +119,8 @@ func (h handler) forward(c call, leader stream.Leader) (untouched bool, _ error)
 	read := body.detach()
 	if err != nil {
 		failed, _ := errors.AsType[*net.OpError](err)
-		return c.Method == http.MethodGet && !read || c.ContentLength != 0 && !read || failed != nil && failed.Op == "dial", err
+		neverSent, lacksItsBody := failed != nil && failed.Op == "dial", c.ContentLength != 0 && !read
+		return neverSent || lacksItsBody || c.Method == http.MethodGet && !read, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusMisdirectedRequest {

@@ -38,6 +38,8 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := call{Request: r, service: h.host.Service, node: h.host.Node, download: &download{response: w, confirm: func() error { return nil }}}
 	switch {
 	case !h.identify(&c):
+	case h.host.Stale && !h.local && r.URL.Path != "/v1/backup":
+		c.respond(nil, &stream.Error{Kind: stream.Unavailable, Message: "this node has stopped, and is being backed up: use another node"})
 	case c.node != nil && !h.local:
 		h.answerThroughLeader(c)
 	default:

@@ -25,6 +25,8 @@ type Host struct {
 	// Node and Peers are set in a cluster. Engine is then called only while the node leads, and Peers reaches the leader otherwise.
 	Node  *stream.Node
 	Peers http.RoundTripper
+	// Stale means that the state is that of a cluster's node which has stopped. It answers only for a backup.
+	Stale bool
 }
 
 // A Service is the part of the API that only sluice serve provides.

@@ -57,7 +57,7 @@ func (a *app) becomeOwner(ctx context.Context, c config.Config) (*owner, error) 
 	member, _ := store.Membership()
 	switch isReplica := member.Cluster != ""; {
 	case isReplica && a.readsReplica:
-		notify("this node has stopped, so its state may lack the cluster's latest changes")
+		notify("this node has stopped, so its state may lack the cluster's latest changes, and the Kafka batches that are not audited yet")
 	case isReplica || c.Cluster.Name != "":
 		return nil, errors.Join(fmt.Errorf("no service runs on %s, and a cluster's state can only be used through one: start sluice serve here, or use another node", c.State), store.Close())
 	}
@@ -67,7 +67,7 @@ func (a *app) becomeOwner(ctx context.Context, c config.Config) (*owner, error) 
 		if member.Cluster == "" {
 			o.engine.Recover(ctx)
 		}
-		o.server, err = api.Serve(c.State, api.Host{Engine: func() *stream.Engine { return o.engine }})
+		o.server, err = api.Serve(c.State, api.Host{Engine: func() *stream.Engine { return o.engine }, Stale: member.Cluster != ""})
 	}
 	if err != nil {
 		return nil, errors.Join(err, store.Close())

@@ -91,19 +91,27 @@ func TestAnErasureReachesEveryNodeTheStoreAndTheLog(t *testing.T) {
 	if !slices.ContainsFunc(erased.Pending, func(c stream.PendingChange) bool { return c.Table == "node c" }) || erased.Rows != 1 {
 		t.Errorf("%+v", erased)
 	}
-	s.eventually("left only the stopped nodes", func() bool { return slices.Equal(b.pending(), []string{"node c", "node d"}) })
+	s.eventually("ended the erasure", func() (ended bool) { // if a search was still running, the service scrubs again a minute later
+		a.withWork(func(w *work) {
+			w.engine().Recover(t.Context())
+			ended = len(must(w.engine().Store().Notes("erase/"))) == 0
+		})
+		return ended
+	})
+	b.awaitPending("node c", "node d")
 	if snapshots := files(s.store, ".zip"); copies(s.folder) != 2 || len(snapshots) != 1 || s.logStart() <= logEnd {
 		t.Errorf("%d copies and %d snapshots are left, and the log starts at %d, before %d", copies(s.folder), len(snapshots), s.logStart(), logEnd)
 	}
 
 	a.stop() // the next leader knows what is pending
 	s.join("c", "audit")
-	s.eventually("left only node d", func() bool { return slices.Equal(b.pending(), []string{"node d"}) })
+	b.awaitPending("node d")
 	b.want(http.StatusBadRequest, "is running", "POST /v1/cluster/forget", `{"node": "c"}`)
 	check(os.RemoveAll(s.path("d")))
 	b.want(http.StatusOK, "", "POST /v1/cluster/forget", `{"node": "d"}`)
-	if left := b.pending(); len(left) > 0 || copies(s.folder) > 0 {
-		t.Errorf("%q are pending, and %d copies are left", left, copies(s.folder))
+	b.awaitPending()
+	if left := copies(s.folder); left > 0 {
+		t.Errorf("%d copies are left", left)
 	}
 }
 

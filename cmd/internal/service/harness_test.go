@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -258,6 +259,15 @@ func (n *node) pending() (places []string) {
 		places = append(places, c.Table)
 	}
 	return places
+}
+
+func (n *node) awaitPending(places ...string) {
+	n.Helper()
+	for start := time.Now(); !slices.Equal(n.pending(), places); time.Sleep(20 * time.Millisecond) {
+		if time.Since(start) > time.Minute {
+			n.Fatalf("%q are pending, want %q", n.pending(), places)
+		}
+	}
 }
 
 // files returns the contents of the files below a folder whose names have a suffix.

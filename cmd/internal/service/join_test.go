@@ -30,7 +30,7 @@ func TestAnExistingStateFoundsACluster(t *testing.T) {
 			b := s.join("b", "audit")
 			b.wantOK(10, "new", 20)
 			b.erase(11)
-			s.eventually("erased", func() bool { return len(b.pending()) == 0 })
+			b.awaitPending()
 			a.stop()
 			b.stop()
 			check(os.RemoveAll(s.path("a")))

@@ -37,7 +37,7 @@ profiles: {default: {deliver: [{sink: s1, table: t}, {sink: s2, table: t}, {sink
 		}
 	}
 	c.optOut(15)
-	s.eventually("withdrew the row", func() bool { return len(c.pending()) == 0 })
+	c.awaitPending()
 	for i := range 4 {
 		if written := files(s.path(fmt.Sprint("out", i+1)), ""); !strings.Contains(fmt.Sprintf("%s", written), "withdraw") {
 			t.Errorf("sink %d has no list of withdrawn rows", i+1)

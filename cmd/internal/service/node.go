@@ -52,11 +52,11 @@ func (s *Service) lead(term context.Context, engine *stream.Engine, fail func(er
 	if err != nil {
 		return nil, err
 	}
-	w, err := newWork(term, engine, s.options.Config, s.options.TakeOver, fail)
+	takeOver := s.options.TakeOver && s.node.Status().LeaderChanges == 0 // the flag was meant for now, and not for a term weeks later
+	w, err := newWork(term, engine, s.options.Config, takeOver, fail)
 	if err != nil {
 		return nil, err
 	}
-	s.options.TakeOver = false
 	if err := w.start(term); err != nil {
 		w.stop()
 		return nil, err

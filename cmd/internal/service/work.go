@@ -79,7 +79,7 @@ func (w *work) start(ctx context.Context) error {
 		case err := <-failed:
 			return cmp.Or(err, context.Canceled)
 		case <-w.kafka.Tried():
-		case <-w.waitUnneeded():
+		case <-w.claimedInCluster():
 		case <-time.After(firstTry):
 		}
 	}
@@ -97,8 +97,8 @@ func (w *work) start(ctx context.Context) error {
 	return nil
 }
 
-// waitUnneeded is closed if a cluster has claimed its topics before. A handover then does not wait for the consumer.
-func (w *work) waitUnneeded() <-chan struct{} {
+// claimedInCluster is closed if a cluster has claimed its topics before. A handover then does not wait for the consumer.
+func (w *work) claimedInCluster() <-chan struct{} {
 	if w.engine().Settings().Clustered {
 		return w.claimed
 	}

@@ -76,6 +76,9 @@ func (s *Service) Approve(ctx context.Context, id string, o ApproveOptions) (bat
 
 // openHeld opens a held batch. If the batch has been approved already, it returns nil and the receipt.
 func (s *Service) openHeld(id string) (*repo.BatchFile, batch.Receipt, error) {
+	if err := s.repo.Prefetch(id, batch.HeldID(id)); err != nil {
+		return nil, batch.Receipt{}, err
+	}
 	tx := s.repo.Begin()
 	defer tx.End()
 	switch r, err := s.repo.Latest(id); {

@@ -76,7 +76,7 @@ func Failed(r Receipt, err error) Receipt {
 		Batch: r.Batch, Profile: r.Profile, Sender: r.Sender, Date: r.Date, File: r.File, SHA256: r.SHA256, Rejected: r.Rejected,
 		Tags: map[string]int{}, Deliveries: []Delivery{}, Status: StatusRefused, Error: problem.Message,
 	}
-	if problem.Kind == fault.Failed {
+	if problem.Kind == fault.Failed || problem.Kind == fault.Unavailable {
 		failed.Status = StatusFailed
 	}
 	return failed

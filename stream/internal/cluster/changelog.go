@@ -26,11 +26,11 @@ const (
 
 // A follower replays the changelog into the node's state.
 type follower struct {
-	*session
-	client *kgo.Client
-	close  func()
-	next   int64
-	entry  []byte // its parts so far
+	session *session
+	client  *kgo.Client
+	close   func()
+	next    int64
+	entry   []byte // its parts so far
 }
 
 func (s *session) newFollower() (f *follower, err error) {
@@ -42,21 +42,27 @@ func (s *session) newFollower() (f *follower, err error) {
 	return f, err
 }
 
-// replayTo replays the records before an offset. It returns nil early if ctx ends.
+// replayTo replays the records before an offset. If ctx ends first, it returns errInterrupted, and can be called again.
 func (f *follower) replayTo(ctx context.Context, end int64) error {
-	for f.next < end && ctx.Err() == nil {
+	for f.next < end {
 		fetches := f.client.PollFetches(ctx)
-		if err := fetches.Err(); err != nil && ctx.Err() == nil {
-			return fmt.Errorf("the changelog cannot be read at offset %d: %w", f.next, err)
-		}
 		for record := range fetches.RecordsAll() {
-			if err := f.replay(record); err != nil || f.ctx.Err() != nil {
+			if err := f.replay(record); err != nil {
+				return err
+			} else if err := f.session.ctx.Err(); err != nil {
 				return err
 			}
+		}
+		if ctx.Err() != nil {
+			return errInterrupted
+		} else if err := fetches.Err(); err != nil {
+			return fmt.Errorf("the changelog cannot be read at offset %d: %w", f.next, err)
 		}
 	}
 	return nil
 }
+
+var errInterrupted = errors.New("the replay was interrupted")
 
 func (f *follower) replay(record *kgo.Record) error {
 	f.next = record.Offset + 1
@@ -68,15 +74,15 @@ func (f *follower) replay(record *kgo.Record) error {
 	if key == keyPart {
 		return nil
 	}
-	delta, err := f.repo.Replay(f.entry, f.next)
+	delta, err := f.session.repo.Replay(f.entry, f.next)
 	f.entry = nil
 	if errors.Is(err, state.ErrBadEntry) {
 		return fault.Usagef("at offset %d, %w. %s", record.Offset, err, lostLog)
 	} else if err != nil {
 		return err
 	}
-	f.prefetchFileOf(delta)
-	f.changed.notify()
+	f.session.prefetchFileOf(delta)
+	f.session.changed.notify()
 	return nil
 }
 

@@ -63,9 +63,15 @@ func (t *Term) AwaitUnscrubbed(ctx context.Context) (pending []batch.PendingChan
 	return pending, err
 }
 
+// unscrubbedNodes returns the nodes that have not met a request.
+func (s *session) unscrubbedNodes(request scrubRequest) ([]heartbeat, error) {
+	nodes, err := s.knownNodes()
+	return slices.DeleteFunc(nodes, func(h heartbeat) bool { return h.Scrubbed >= request.Seq }), err
+}
+
 // unscrubbed also counts the nodes in its list that are away.
 func (t *Term) unscrubbed() (pending []batch.PendingChange, away int, _ error) {
-	s := t.session
+	s, done := t.session, t.maintained.Load()
 	request, err := readNote[scrubRequest](s.Node, scrubNote)
 	if err != nil || request.Seq == 0 {
 		return nil, 0, err
@@ -73,23 +79,20 @@ func (t *Term) unscrubbed() (pending []batch.PendingChange, away int, _ error) {
 	add := func(place, reason string) {
 		pending = append(pending, batch.PendingChange{Sink: "cluster", Table: place, Reason: reason, Status: batch.StatusScrubbing, Since: request.Since})
 	}
-	nodes, err := s.knownNodes()
+	nodes, err := s.unscrubbedNodes(request)
 	for _, h := range nodes {
-		switch {
-		case h.Scrubbed >= request.Seq:
-		case h.Node == s.settings.Node || s.members.isLive(h):
+		if h.Node == s.settings.Node || s.members.isLive(h) {
 			add("node "+h.Node, cmp.Or(h.Problem, "it is scrubbing its state folder"))
-		default:
+		} else {
 			away++
 			add("node "+h.Node, "it is away: start it, or destroy its state folder and run sluice cluster forget "+h.Node)
 		}
 	}
-	problem := *cmp.Or(t.upkeepProblem.Load(), new(""))
-	if t.swept.Load() < request.Seq {
-		add("store", cmp.Or(problem, "a new snapshot is being written"))
+	if !done.hasSwept(request, len(nodes)) {
+		add("store", cmp.Or(done.problem, "a new snapshot is being written, and the old files removed"))
 	}
-	if t.trimmed.Load() < request.Seq {
-		add("changelog", cmp.Or(problem, "it is trimmed once a new snapshot is written, and every live node has read it"))
+	if done.trimmed < request.Seq {
+		add("changelog", cmp.Or(done.problem, "it is trimmed once a new snapshot is written, and every live node has read it"))
 	}
 	return pending, away, err
 }
@@ -114,8 +117,8 @@ func (t *Term) endScrub(request scrubRequest) error {
 // forget stops waiting for a node whose state folder has been destroyed.
 func (t *Term) forget(name, actor string) error {
 	s := t.session
-	tx := t.Repo.As(actor).Begin()
-	defer tx.End()
+	t.listingNodes.Lock()
+	defer t.listingNodes.Unlock()
 	names, err := readNote[[]string](s.Node, nodesNote)
 	switch {
 	case err != nil:
@@ -125,6 +128,12 @@ func (t *Term) forget(name, actor string) error {
 	case !slices.Contains(names, name):
 		return fault.New(fault.NotFound, "there is no node %q: sluice cluster status lists them", name)
 	}
+	if err := s.files.Remove(nodesFolder + "/" + name); err != nil {
+		return err
+	}
+	defer s.changed.notify()
+	tx := t.Repo.As(actor).Begin()
+	defer tx.End()
 	if err := tx.SetNote(s.noteKey(nodesNote), slices.DeleteFunc(names, func(other string) bool { return other == name })); err != nil {
 		return err
 	}

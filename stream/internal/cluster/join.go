@@ -180,7 +180,7 @@ func (n *Node) upload(files sharedFiles, id identity) (err error) {
 	if err := n.store.Share(files); err != nil {
 		return err
 	}
-	if err := n.store.UploadMissing(); fault.IsUnavailable(err) {
+	if err := n.store.UploadMissing(files.ctx.Err); fault.IsUnavailable(err) {
 		return err
 	} else if err != nil {
 		slog.Warn("the cluster begins without the stored files that cannot be read", "error", err)

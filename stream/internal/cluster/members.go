@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/json"
 	"slices"
 	"sync"
@@ -172,19 +174,26 @@ func (n *Node) exchangeHeartbeats(ctx context.Context, fail func(error)) {
 		}
 		own := n.heartbeats()[0]
 		own.Stopped = stopped
-		value, _ := json.Marshal(own)                                                         // it has only plain values
-		client.TryProduce(context.Background(), &kgo.Record{Topic: topic, Value: value}, nil) // the next one makes up for a failure
+		value, _ := json.Marshal(own)                                                                             // it has only plain values
+		client.TryProduce(context.Background(), &kgo.Record{Topic: topic, Key: n.sign(value), Value: value}, nil) // the next one makes up for a failure
 	}
 	last, cancel := context.WithTimeout(context.Background(), leaveTimeout)
 	defer cancel()
 	_ = client.Flush(last)
 }
 
+// sign lets a node tell that a heartbeat comes from the cluster, before it sends the secret to that address.
+func (n *Node) sign(value []byte) []byte {
+	mac := hmac.New(sha256.New, []byte(n.identity.Load().Secret))
+	mac.Write(value)
+	return mac.Sum(nil)
+}
+
 func (n *Node) readHeartbeats(ctx context.Context, client *kgo.Client, fail func(error)) {
 	for ctx.Err() == nil {
 		client.PollFetches(ctx).EachRecord(func(record *kgo.Record) {
 			var h heartbeat
-			if json.Unmarshal(record.Value, &h) != nil { // the leader's confirmations are empty
+			if !hmac.Equal(record.Key, n.sign(record.Value)) || json.Unmarshal(record.Value, &h) != nil { // such as the leader's confirmations
 				return
 			}
 			if err := n.members.hear(h); err != nil {

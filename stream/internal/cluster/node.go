@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -62,7 +63,7 @@ func New(store *state.Store, o Options) (*Node, error) {
 		return nil, fault.Usagef("a cluster needs the kafka section: %v", err)
 	}
 	s := o.Settings
-	n := &Node{settings: s, store: store, kafka: kafka, seeds: len(o.Kafka.Brokers), http: http.Client{Transport: o.Transport}, serve: o.Serve}
+	n := &Node{settings: s, store: store, kafka: kafka, seeds: len(slices.Compact(slices.Sorted(slices.Values(o.Kafka.Brokers)))), http: http.Client{Transport: o.Transport}, serve: o.Serve}
 	n.members.init(s, heartbeat{Node: s.Node, Process: rand.Text(), Started: time.Now(), Address: s.Advertise, Roles: s.Roles, Problem: "it is starting"})
 	n.config.Store(o.Config)
 	return n, nil

@@ -62,7 +62,7 @@ func (n *Node) Answer(ctx context.Context, m Message) (answer Answer, err error)
 			answer.Report, err = t.loaders.Report(*m.Report)
 		}
 	case m.Journal != nil:
-		if answer.Journal, err = t.loaders.Write(ctx, *m.Journal); err == nil {
+		if answer.Journal, err = t.loaders.Write(ctx, *m.Journal); err == nil && m.Journal.NeedsLatest() {
 			err = t.writer.confirm(arrived)
 		}
 	case m.StepDown == n.settings.Node:

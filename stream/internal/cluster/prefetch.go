@@ -13,7 +13,7 @@ func (s *session) prefetchFiles() {
 	for slices.Reverse(batches); s.ctx.Err() == nil; batches = s.newFiles.take(s.ctx) {
 		for _, b := range batches {
 			if s.ctx.Err() == nil {
-				s.repo.Prefetch(b.ID)
+				_ = s.repo.Prefetch(b.ID)
 			}
 		}
 	}

@@ -60,12 +60,13 @@ func (n *Node) runSession(ctx context.Context, store blob.Store) error {
 			background.Go(func() { fail(s.load()) })
 		}
 	})
-	for resigned := false; ctx.Err() == nil; {
-		switch err := s.followThenLead(startLoader, resigned); {
-		case errors.As(err, new(termEnd)):
-			resigned = errors.Is(err, errSteppedDown)
-		case err != nil:
+	for ended := error(nil); ctx.Err() == nil; {
+		if ended, err = s.followThenLead(startLoader, errors.Is(ended, errSteppedDown)); err != nil {
 			fail(err)
+		} else if broker.Lasting(ended) {
+			fail(ended)
+		} else {
+			slog.Info("this node no longer leads", "reason", ended)
 		}
 	}
 	return context.Cause(ctx)
@@ -94,29 +95,16 @@ func (s *session) watchDisk() {
 	}
 }
 
-// A termEnd is why a term has ended, or could not begin. The session goes on.
-type termEnd struct{ error }
-
-func (e termEnd) Unwrap() error { return e.error }
-
-// followThenLead catches up, follows until the node is elected, and then leads for one term.
-func (s *session) followThenLead(caughtUp func(), resigned bool) error {
-	f, err := s.newFollower()
+// followThenLead follows until the node is elected, and then leads for one term. It returns why that has ended, or an error that ends the session.
+func (s *session) followThenLead(caughtUp func(), resigned bool) (ended, _ error) {
+	f, err := s.catchUp()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer f.close()
-	end, err := s.admin.logOffset(s.ctx, (*kadm.Client).ListCommittedOffsets)
-	if err != nil {
-		return err
-	}
-	if err := f.replayTo(s.ctx, end); err != nil {
-		return err
-	}
-	s.setProblem(slog.LevelInfo, "")
 	caughtUp()
 	if !s.settings.has(RoleAudit) {
-		return f.replayTo(s.ctx, math.MaxInt64)
+		return nil, f.replayTo(s.ctx, math.MaxInt64)
 	}
 	if resigned { // give the others the first chance
 		s.changed.awaitFor(s.ctx, s.settings.SessionTimeout, func() bool { return s.members.leader() != nil })
@@ -129,33 +117,49 @@ func (s *session) followThenLead(caughtUp func(), resigned bool) error {
 	defer elect()
 	leave, err := s.stand(elect, endTerm)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer leave()
-	if err := f.replayTo(candidate, math.MaxInt64); err != nil || s.ctx.Err() != nil {
-		return err
+	if err := f.replayTo(candidate, math.MaxInt64); !errors.Is(err, errInterrupted) || s.ctx.Err() != nil {
+		return nil, err
 	}
-
-	notBegun := context.AfterFunc(s.ctx, func() { endTerm(errStopping) })
-	w, barrier, err := s.newWriter(term, endTerm, f.next)
+	w, barrier, err := s.takeOver(term, endTerm, f)
 	if err == nil {
-		if err := f.replayTo(term, barrier+1); err != nil {
-			return err
-		}
+		err = s.lead(w, barrier, leave)
+	} else if errors.Is(err, errInterrupted) {
+		err = nil
 	}
-	f.close()
-	if notBegun() && term.Err() == nil && err == nil {
-		if err := s.lead(w, barrier, leave); err != nil {
-			return err
-		}
+	return context.Cause(term), err
+}
+
+// catchUp returns a follower that has replayed all that was committed when it began.
+func (s *session) catchUp() (*follower, error) {
+	end, err := s.admin.logOffset(s.ctx, (*kadm.Client).ListCommittedOffsets)
+	if err != nil {
+		return nil, err
 	}
-	endTerm(err)
-	cause := context.Cause(term)
-	if broker.Lasting(cause) {
-		return cause
+	f, err := s.newFollower()
+	if err != nil {
+		return nil, err
 	}
-	slog.Info("this node no longer leads", "reason", cause)
-	return termEnd{cause}
+	if err := f.replayTo(s.ctx, end); err != nil {
+		f.close()
+		return nil, err
+	}
+	s.setProblem(slog.LevelInfo, "")
+	return f, nil
+}
+
+// takeOver fences the earlier leaders, and replays all that they have committed. If the term ends first, it returns errInterrupted.
+func (s *session) takeOver(term context.Context, endTerm context.CancelCauseFunc, f *follower) (_ *writer, barrier int64, _ error) {
+	defer f.close()
+	defer context.AfterFunc(s.ctx, func() { endTerm(errStopping) })()
+	w, barrier, err := s.newWriter(term, endTerm, f.next)
+	if err != nil {
+		endTerm(err)
+		return nil, 0, errInterrupted
+	}
+	return w, barrier, f.replayTo(term, barrier+1)
 }
 
 var errLostElection = errors.New("the brokers have not heard from it in time")

@@ -53,7 +53,7 @@ func writeSnapshot(store *state.Store, files sharedFiles) (snapshot, error) {
 	now := time.Now()
 	s := snapshot{taken: now.Unix()}
 	err = table.Buffered(draft, func(out io.Writer) (err error) {
-		s.offset, s.seq, err = store.Snapshot(out, now.Truncate(time.Second))
+		s.offset, s.seq, err = store.Snapshot(interruptible{files.ctx, out}, now.Truncate(time.Second))
 		return err
 	})
 	if err == nil {
@@ -66,8 +66,26 @@ func writeSnapshot(store *state.Store, files sharedFiles) (snapshot, error) {
 	return s, nil
 }
 
+type interruptible struct {
+	ctx context.Context
+	out io.Writer
+}
+
+func (w interruptible) Write(p []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return w.out.Write(p)
+}
+
+// nodesFolder has an empty file for each node that has taken a snapshot, so that an erasure also waits for one that no leader has seen.
+const nodesFolder = "nodes"
+
 // rebuild replaces the node's state with the newest snapshot. logStart is the first offset that the log still has.
 func (n *Node) rebuild(ctx context.Context, files sharedFiles, logStart int64) error {
+	if err := files.Put(nodesFolder+"/"+n.settings.Node, strings.NewReader(""), 0); err != nil {
+		return err
+	}
 	newest, _, err := newestSnapshot(files)
 	if err != nil {
 		return err

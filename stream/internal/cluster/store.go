@@ -23,6 +23,10 @@ type sharedFiles struct {
 
 func (f sharedFiles) in(folder string) sharedFiles { return sharedFiles{f.ctx, f.store, folder} }
 
+func (f sharedFiles) until(ctx context.Context) sharedFiles {
+	return sharedFiles{ctx, f.store, f.folder}
+}
+
 func storeError(err error) error {
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -32,9 +32,10 @@ type Term struct {
 	tasks   queue[deliver.SyncTask]
 	// serving means that the leader's work has started. Loaders are answered before that, since the start may wait for them.
 	serving atomic.Bool
-	// swept and trimmed are the deltas before which the store, and the log, have nothing that the state has dropped.
-	swept, trimmed atomic.Uint64
-	upkeepProblem  atomic.Pointer[string]
+	// maintained is how far the maintenance of the store and the log has come.
+	maintained atomic.Pointer[maintained]
+	// listingNodes is held while the list of nodes changes.
+	listingNodes sync.Mutex
 
 	mu       sync.Mutex // held to add a request, and to close
 	closed   bool
@@ -44,7 +45,7 @@ type Term struct {
 // Context ends with the term.
 func (t *Term) Context() context.Context { return t.writer.ctx }
 
-// Fail stops the node with an error of its work, unless the error only comes from the end of the term.
+// Fail ends the session with an error of the leader's work, unless the error only comes from the end of the term.
 func (t *Term) Fail(err error) {
 	if t.writer.confirm(time.Now()) == nil {
 		t.session.fail(err)
@@ -54,10 +55,8 @@ func (t *Term) Fail(err error) {
 // lead returns when the term has ended, and all that belongs to it. An error means that the session must end too.
 func (s *session) lead(w *writer, barrier int64, leaveElection func()) error {
 	t := &Term{Repo: s.repo, Dispatcher: deliver.New(s.repo, s.Config()), session: s, number: barrier, writer: w}
-	var err error
-	if t.state, err = s.store.Lead(barrier, w); err != nil {
-		return err
-	}
+	t.state = s.store.Lead(barrier, w)
+	t.maintained.Store(&maintained{})
 	t.loaders = t.Dispatcher.UseLoaders(t.tasks.add)
 	slog.Info("this node leads", "term", barrier, "delta", s.store.Seq())
 	s.setTerm(t)
@@ -71,7 +70,7 @@ func (s *session) lead(w *writer, barrier int64, leaveElection func()) error {
 	})
 	background.Go(t.keepConfirming)
 	background.Go(func() { w.end(t.publishTasks()) })
-	background.Go(t.keepUp)
+	background.Go(t.maintain)
 	stop, err := s.serve(t)
 	if err == nil {
 		t.serving.Store(true)
@@ -95,9 +94,9 @@ func (s *session) lead(w *writer, barrier int64, leaveElection func()) error {
 func (n *Node) setTerm(t *Term) {
 	n.term.Store(t)
 	n.members.update(func(own *heartbeat) {
-		own.Term = 0
+		own.Term, own.Problem = 0, "it is ending its term"
 		if t != nil {
-			own.Term = t.number
+			own.Term, own.Problem = t.number, ""
 		}
 	})
 	n.changed.notify()

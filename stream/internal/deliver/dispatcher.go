@@ -98,6 +98,9 @@ func (p *Dispatcher) startJob(ctx context.Context, tx *repo.Tx, r *batch.Record,
 	load := p.NewLoad(j.route, r.ID())
 	load.ID, load.Rows, load.Journal = d.Load, d.Rows, j
 	load.Moved = d.Begun && !d.Presumed && j.route.Address.Database() != d.Database
+	if j.leased != nil && j.route.Address.IsFolder() && d.Loaded > 0 { // this node may have another disk at that path
+		load.Moved = true
+	}
 	switch kind {
 	case batch.StatusRemoving:
 		return sink.Remove(ctx, load), nil

@@ -9,6 +9,7 @@ import (
 	"sluice/sinks"
 	"sluice/state"
 	"sluice/stream/internal/batch"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/repo"
 	"sluice/stream/internal/settings"
 	"sluice/stream/internal/shape"
@@ -112,7 +113,9 @@ func (j *journal) current(*repo.Tx) (*batch.Record, *batch.DeliveryState, error)
 
 // open opens the batch as it is now. An erasure may have replaced its file since the task began.
 func (j *journal) open() (*repo.BatchFile, *batch.DeliveryState, error) {
-	j.repo.Prefetch(j.batch)
+	if err := j.repo.Prefetch(j.batch); err != nil {
+		return nil, nil, err
+	}
 	tx := j.repo.Begin()
 	defer tx.End()
 	r, d, err := j.current(tx)
@@ -195,7 +198,9 @@ func (j *journal) Take(ctx context.Context) ([]sinks.Amendment, func() error, er
 
 // amendments returns those that the target lacks. A stored file that is gone or damaged must not hold them up.
 func (j *journal) amendments(ctx context.Context) (*batch.Record, []sinks.Amendment, error) {
-	if b, d, err := j.open(); err == nil {
+	if b, d, err := j.open(); fault.IsUnavailable(err) && !j.route.Address.IsDatabase() { // its reader needs the numbers, and the file will be back
+		return nil, nil, err
+	} else if err == nil {
 		defer b.Close()
 		if list, err := j.amendmentsFromFile(ctx, b, d); err == nil || ctx.Err() != nil {
 			return b.Record, list, err

@@ -38,7 +38,9 @@ func (t *leasedTask) start(p *Dispatcher, order Order, seq uint64) (*task, error
 		return nil, err
 	}
 	if t.Kind == batch.StatusDelivering {
-		p.repo.Prefetch(t.Batch)
+		if err := p.repo.Prefetch(t.Batch); err != nil {
+			return nil, err
+		}
 	}
 	p.RememberLogin(order.Login)
 	tx := p.repo.Begin()

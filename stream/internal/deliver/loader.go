@@ -90,10 +90,10 @@ func (l *Loader) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		var next <-chan time.Time
 		if report, sent := l.report(), time.Now(); len(report.Tasks) > 0 {
-			next = time.After(reportInterval)
+			next = time.After(report.interval())
 			limited, cancel := context.WithTimeout(ctx, leaseTime)
 			if reply, err := l.leader.Report(limited, report); err == nil {
-				l.obey(report, reply, sent.Add(leaseTime))
+				l.applyReply(report, reply, sent.Add(leaseTime))
 			}
 			cancel()
 		}
@@ -103,6 +103,16 @@ func (l *Loader) Run(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// interval is longer while all tasks wait, since thousands may do so for days.
+func (r Report) interval() time.Duration {
+	for _, t := range r.Tasks {
+		if t.Progress.Waiting == "" {
+			return reportInterval
+		}
+	}
+	return leaseTime / 4
 }
 
 func (l *Loader) report() Report {
@@ -136,7 +146,7 @@ func (l *Loader) reportSinkLocked(name string) SinkReport {
 	return report
 }
 
-func (l *Loader) obey(report Report, reply Reply, leaseEnd time.Time) {
+func (l *Loader) applyReply(report Report, reply Reply, leaseEnd time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for name := range report.Sinks {

@@ -15,7 +15,8 @@ import (
 // the reply says that it has ended. So the topic only routes: a task that is read twice, or is out of date, does no harm.
 //
 // A reply leases a sink to one loader. A loader whose lease has run out writes no further chunk of a load, and the leader waits
-// a little longer than that before it leases the sink to another. A chunk that is still under way is fenced by the target's ledger.
+// a little longer than that before it leases the sink to another. A new leader knows no leases, and voids the old one's tasks instead.
+// Either way, a chunk that is still under way is fenced by the target's ledger.
 const (
 	reportInterval = 100 * time.Millisecond
 	leaseTime      = 2 * time.Second
@@ -77,6 +78,10 @@ type JournalCall struct {
 	Task   string       `json:"task"`
 	Entry  JournalEntry `json:"entry"`
 }
+
+// NeedsLatest reports whether the job will act on the state that the reply names, so that a leader who has been replaced must not answer.
+// Each job makes such a call before it writes a row.
+func (c JournalCall) NeedsLatest() bool { return c.Entry.Step == stepSync }
 
 // A JournalReply comes once the entry is committed as the delta Seq or an earlier one, or has failed.
 type JournalReply struct {

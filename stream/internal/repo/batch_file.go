@@ -44,19 +44,26 @@ func (tx *Tx) Open(r *batch.Record) (_ *BatchFile, err error) {
 // Close closes the file.
 func (b *BatchFile) Close() { _ = b.Bytes.Close() }
 
-// Prefetch copies a batch's file from a cluster's store, so that [Tx.Open] need not do so under the lock. Open reports a failure.
-func (r *Repo) Prefetch(id string) {
+// Prefetch copies a batch's file from a cluster's store, so that [Tx.Open] need not do so under the lock.
+// It fails only if the store is out of reach. Open reports any other failure.
+func (r *Repo) Prefetch(ids ...string) error {
 	if member, _ := r.Store.Membership(); member.Cluster == "" {
-		return
+		return nil
 	}
-	if stored, found, _ := r.Store.Batch(id); found {
-		_ = r.Store.Fetch(stored)
+	for _, id := range ids {
+		stored, _, _ := r.Store.Batch(id)
+		if err := r.Store.Fetch(stored); fault.IsUnavailable(err) {
+			return err
+		}
 	}
+	return nil
 }
 
 // OpenVersion opens a version of a batch as it is now. It returns nil if that version is gone, or has no file.
 func (r *Repo) OpenVersion(version state.Batch) (*BatchFile, error) {
-	r.Prefetch(version.ID)
+	if err := r.Prefetch(version.ID); err != nil {
+		return nil, err
+	}
 	tx := r.Begin()
 	defer tx.End()
 	record, err := tx.FindVersion(version.ID, version.Version)
@@ -94,7 +101,9 @@ func (r *Repo) OpenRows(ctx context.Context, id, rows string) (*BatchFile, error
 	if err := r.CatchUp(ctx, id); err != nil {
 		return nil, err
 	}
-	r.Prefetch(id)
+	if err := r.Prefetch(id, batch.HeldID(id)); err != nil {
+		return nil, err
+	}
 	tx := r.Begin()
 	defer tx.End()
 	get := r.Get

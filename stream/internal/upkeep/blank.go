@@ -25,6 +25,9 @@ func (s *Service) blankEverywhere(ctx context.Context, number uint64, done *Eras
 			return unread, err
 		}
 		err = s.Repo.OpenEach(ctx, versions, func(i int, b *repo.BatchFile, readErr error) (err error) {
+			if fault.IsUnavailable(readErr) { // a cluster's store will be back, and the erasure then goes on
+				return readErr
+			}
 			var rows []int64
 			if readErr == nil {
 				rows, readErr = b.FindPeople(ctx, []uint64{number})
