@@ -21,7 +21,7 @@ func (t *Term) Scrub() error {
 	if err != nil {
 		return err
 	}
-	if err := tx.SetNote(t.session.noteKey(scrubNote), scrubRequest{tx.Seq, cmp.Or(earlier.Since, tx.Time)}); err != nil {
+	if err := tx.SetNote(t.session.noteKey(scrubNote), scrubRequest{Seq: tx.Seq, Since: cmp.Or(earlier.Since, tx.Time)}); err != nil {
 		return err
 	}
 	return tx.Commit()
@@ -66,7 +66,22 @@ func (t *Term) AwaitUnscrubbed(ctx context.Context) (pending []batch.PendingChan
 // unscrubbedNodes returns the nodes that have not met a request.
 func (s *session) unscrubbedNodes(request scrubRequest) ([]heartbeat, error) {
 	nodes, err := s.knownNodes()
-	return slices.DeleteFunc(nodes, func(h heartbeat) bool { return h.Scrubbed >= request.Seq }), err
+	return slices.DeleteFunc(nodes, func(h heartbeat) bool { return slices.Contains(request.Met, h.Node) }), err
+}
+
+// recordScrubbed returns the request, with the nodes added that say that they have met it.
+func (t *Term) recordScrubbed() (scrubRequest, error) {
+	request, err := readNote[scrubRequest](t.session.Node, scrubNote)
+	known := len(request.Met)
+	for _, h := range t.session.heartbeats() {
+		if request.Seq > 0 && h.Scrubbed >= request.Seq && !slices.Contains(request.Met, h.Node) {
+			request.Met = append(request.Met, h.Node)
+		}
+	}
+	if err != nil || len(request.Met) == known {
+		return request, err
+	}
+	return request, t.replaceScrub(request.Seq, request)
 }
 
 // unscrubbed also counts the nodes in its list that are away.
@@ -97,18 +112,23 @@ func (t *Term) unscrubbed() (pending []batch.PendingChange, away int, _ error) {
 	return pending, away, err
 }
 
-// endScrub removes a request that every copy has met, unless another has come since.
+// endScrub removes a request that every copy has met.
 func (t *Term) endScrub(request scrubRequest) error {
 	if pending, err := t.Unscrubbed(); request.Seq == 0 || len(pending) > 0 || err != nil {
 		return err
 	}
+	return t.replaceScrub(request.Seq, nil)
+}
+
+// replaceScrub does nothing if another request has come since the one with seq.
+func (t *Term) replaceScrub(seq uint64, with any) error {
 	defer t.session.changed.notify()
 	tx := t.Repo.Begin()
 	defer tx.End()
-	if current, err := readNote[scrubRequest](t.session.Node, scrubNote); err != nil || current.Seq != request.Seq {
+	if current, err := readNote[scrubRequest](t.session.Node, scrubNote); err != nil || current.Seq != seq {
 		return err
 	}
-	if err := tx.SetNote(t.session.noteKey(scrubNote), nil); err != nil {
+	if err := tx.SetNote(t.session.noteKey(scrubNote), with); err != nil {
 		return err
 	}
 	return tx.Commit()

@@ -87,7 +87,7 @@ func (m *maintenance) step() error {
 	if err := m.listNodes(m.liveNodes); err != nil {
 		return err
 	}
-	request, err := readNote[scrubRequest](s.Node, scrubNote)
+	request, err := m.term.recordScrubbed()
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ const (
 type scrubRequest struct {
 	Seq   uint64    `json:"seq"`
 	Since time.Time `json:"since"`
+	// Met lists the nodes that have, for a later leader that has not heard it from them.
+	Met []string `json:"met,omitempty"`
 }
 
 func (n *Node) noteKey(name string) string { return "cluster/" + n.identity.Load().ID + "/" + name }
