@@ -67,6 +67,11 @@ func (e *Engine) Receive(name string, content io.Reader, room int64) (_ Part, di
 	return e.repo.Receive(name, content, room, e.config.Limits)
 }
 
+// ReceiveParts is [Engine.Receive] for the part files of one list. next returns the path and the content of each in turn, and then [io.EOF].
+func (e *Engine) ReceiveParts(next func() (path string, content io.Reader, _ error)) (_ []Part, discard func(), _ error) {
+	return e.repo.ReceiveParts(next, e.config.Limits)
+}
+
 // Approve audits a held batch again, against the state as it is now, and releases it.
 // It uses the profile and the targets that the batch was run with, and does not wait for the deliveries.
 func (e *Engine) Approve(ctx context.Context, id string, options ApproveOptions) (Receipt, error) {

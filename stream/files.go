@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 
+	"sluice/stream/internal/blob"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/input"
 	"sluice/stream/internal/output"
@@ -53,6 +54,16 @@ const (
 
 // PathDate returns what follows the last dt= in a path, or "".
 func PathDate(path string) (date string) { return input.PathDate(path) }
+
+// IsRemote tells the URL of a file, a folder or a cluster's store from a path.
+func IsRemote(path string) bool { return blob.IsURL(path) }
+
+// OpenParts is [Arrival.Open], but a download from S3 or HDFS keeps to the limits, and ends with ctx.
+// rows is the count that the arrival or a folder's markers give, or nil.
+func OpenParts(ctx context.Context, a Arrival, limits Limits) (_ []Part, rows *int, done func() error, _ error) {
+	opened, err := input.Open(ctx, a, limits)
+	return opened.Parts, opened.Rows, opened.Close, err
+}
 
 // OpenInput opens a plain file that a user has named.
 func OpenInput(path string) (*os.File, os.FileInfo, error) { return input.OpenFile(path) }

@@ -7,7 +7,6 @@ import (
 
 	"sluice/sinks/broker"
 	"sluice/state"
-	"sluice/stream/internal/blob"
 	"sluice/stream/internal/cluster"
 	"sluice/stream/internal/settings"
 )
@@ -34,9 +33,6 @@ const (
 
 // DefaultClusterSettings returns the defaults, which name neither a cluster nor a node.
 func DefaultClusterSettings() ClusterSettings { return cluster.DefaultSettings() }
-
-// IsStoreURL tells the URL of a cluster's store from a folder's path.
-func IsStoreURL(store string) bool { return blob.IsURL(store) }
 
 // NodeOptions are what a [Node] is made from.
 type NodeOptions struct {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"sluice/stream"
+	"sluice/stream/internal/blob"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/naming"
@@ -21,7 +22,7 @@ import (
 // A claimedFile is a file as a [source.Input], from its claim until its last receipt.
 //
 // The claim is saved first, then the file is moved to _taken, and only then is it read. So a sender
-// cannot swap the file unnoticed, and after a crash it keeps its batch id and date.
+// cannot swap the file unnoticed, and after a crash it keeps its batch id and date. In S3 and HDFS, nothing is moved.
 type claimedFile struct {
 	Stamp   string `json:"stamp"` // orders the claims, and names the file's folder in _taken
 	Profile string `json:"profile"`
@@ -33,6 +34,8 @@ type claimedFile struct {
 	Date  string    `json:"date,omitempty"` // from its path
 	Time  time.Time `json:"time"`
 	Size  int64     `json:"size,omitempty"`
+	// Corrects is the id under which this name was last refused.
+	Corrects string `json:"corrects,omitempty"`
 	// Recorded means that the batch is recorded, and its first receipt is in the outbox.
 	Recorded bool `json:"recorded,omitempty"`
 
@@ -48,10 +51,17 @@ const (
 )
 
 func (f *claimedFile) senderFolder() string {
-	return filepath.Join(f.inbox.settings.Folder, f.Profile, f.Sender)
+	return blob.Join(f.inbox.settings.Folder, f.Profile, f.Sender)
 }
 
+// path is where it was found, from the inbox.
+func (f *claimedFile) path() string { return filepath.Join(f.Profile, f.Sender, f.From) }
+
+// takenPath returns where one of its files is read, from the sender's folder.
 func (f *claimedFile) takenPath(name string) string {
+	if f.inbox.settings.isRemote() {
+		return name
+	}
 	return filepath.Join(takenFolder, f.Stamp, filepath.Base(name))
 }
 
@@ -75,11 +85,19 @@ func (b *Inbox) claim(ctx context.Context, c candidate) error {
 		date = engine.Day(f.Time)
 	}
 	f.Batch = batchID(c, date)
-	if err := f.save(); err != nil {
+	if f.Date != "" && b.settings.Date == DateArrival { // the id keeps the path's date, so that two partitions can come on one day
+		f.Date = engine.Day(f.Time)
+	}
+	if last := b.lastTaken(c.path()); last.Refusal != "" {
+		f.Corrects = last.Batch
+	} else if r, err := engine.Receipt(last.Batch); err == nil && r.Status == stream.StatusHeld && !r.Unrecovered {
+		f.Batch = last.Batch // it may be of another day
+	}
+	if err := b.recordClaim(f, c); err != nil {
 		return err
 	}
 	if err := f.moveToTaken(); err != nil {
-		return errors.Join(err, f.Release())
+		return errors.Join(err, f.abandon())
 	}
 	b.runner.Submit(ctx, f)
 	return nil
@@ -107,7 +125,7 @@ func (f *claimedFile) resume(ctx context.Context) error {
 		return nil
 	}
 	if err := f.moveToTaken(); isFailedRename(err) {
-		return errors.Join(err, f.Release())
+		return errors.Join(err, f.abandon())
 	}
 	f.inbox.runner.Submit(ctx, f)
 	return nil
@@ -119,8 +137,8 @@ func (f *claimedFile) Options() stream.BatchOptions {
 	return stream.BatchOptions{Profile: f.Profile, Sender: f.Sender, Batch: f.Batch, Date: f.Date}
 }
 
-func (f *claimedFile) Open(context.Context) (s source.Submission, err error) {
-	s.Arrival = stream.Arrival{Root: f.senderFolder(), Name: f.takenPath(f.From), Time: f.Time}
+func (f *claimedFile) Open(ctx context.Context) (s source.Submission, err error) {
+	s.Arrival = stream.Arrival{Root: f.senderFolder(), Name: f.takenPath(f.From), Origin: blob.Join(f.senderFolder(), f.From), Time: f.Time, ReplacesHeld: true}
 	if _, known := f.inbox.engine().Settings().Profiles[f.Profile]; !known { // it was known at the claim, so the sender is not at fault
 		return s, fault.Usagef("the profile %s has left the configuration: add it again", f.Profile)
 	}
@@ -130,7 +148,7 @@ func (f *claimedFile) Open(context.Context) (s source.Submission, err error) {
 		}
 	}
 	if f.Marker != "" {
-		s.Arrival.Rows, s.Arrival.SHA256, err = readMarker(f.senderFolder(), f.takenPath(f.Marker))
+		s.Arrival.Rows, s.Arrival.SHA256, err = readMarker(ctx, stream.Arrival{Root: f.senderFolder(), Name: f.takenPath(f.Marker)})
 	}
 	return s, err
 }
@@ -142,20 +160,33 @@ func (f *claimedFile) SetWaiting(reason string) {
 	if reason == "" {
 		delete(b.waiting, f.Stamp)
 	} else {
-		b.waiting[f.Stamp] = stream.Pending{Via: "inbox", Name: filepath.Join(f.Profile, f.Sender, f.From), Bytes: f.Size, Waiting: reason}
+		b.waiting[f.Stamp] = f.describe(reason)
 	}
+}
+
+func (f *claimedFile) describe(reason string) stream.Pending {
+	return stream.Pending{Via: "inbox", Name: f.path(), Bytes: f.Size, Waiting: reason}
 }
 
 func (f *claimedFile) save() error {
 	return f.inbox.engine().Remember(map[string]any{claimKeyPrefix + f.Stamp: f})
 }
 
+// Release keeps the record of what is still in its place, may still gain a part, or was refused.
 func (f *claimedFile) Release() error {
-	return f.inbox.engine().Remember(map[string]any{claimKeyPrefix + f.Stamp: nil})
+	return f.inbox.endClaim(f, func(r *takenRecord) bool { return f.inbox.settings.isRemote() || r.IsFolder || r.Refusal != "" })
+}
+
+// abandon ends a claim whose file has stayed where it was.
+func (f *claimedFile) abandon() error {
+	return f.inbox.endClaim(f, func(*takenRecord) bool { return false })
 }
 
 // moveToTaken moves the marker first. A marker that stayed behind would mark the next file of that name as complete.
 func (f *claimedFile) moveToTaken() error {
+	if f.inbox.settings.isRemote() {
+		return nil
+	}
 	root, err := os.OpenRoot(f.senderFolder())
 	if err != nil {
 		return err

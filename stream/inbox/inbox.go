@@ -1,13 +1,12 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -16,31 +15,9 @@ import (
 	"sluice/state"
 	"sluice/stream"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/input"
 	"sluice/stream/internal/source"
 )
-
-// Settings are the configuration's inbox section.
-type Settings struct {
-	Folder string `yaml:"folder"`
-	Outbox string `yaml:"outbox"`
-	// If Settle is not zero, a file without a marker is read once it has been unchanged for this long.
-	Settle time.Duration `yaml:"settle"`
-}
-
-// Validate reports the first setting that is wrong.
-func (s Settings) Validate() error {
-	in, _ := filepath.Abs(s.Folder)
-	out, _ := filepath.Abs(s.Outbox)
-	switch inside, _ := filepath.Rel(in, out); {
-	case s.Folder == "":
-		return errors.New("it has no folder: name one")
-	case s.Settle < 0:
-		return errors.New("settle cannot be negative")
-	case filepath.IsLocal(inside):
-		return errors.New("the outbox is in the inbox, so failed rows would be read as new batches: name another outbox")
-	}
-	return nil
-}
 
 // engine is the part of [stream.Engine] that this package uses.
 type engine interface {
@@ -57,14 +34,18 @@ type engine interface {
 // An Inbox watches a folder.
 type Inbox struct {
 	settings  Settings
+	place     place
 	engine    func() engine
 	runner    *source.Runner
 	seen      map[string]observation // by path
 	lastStamp time.Time
 
+	saving  sync.Mutex // held while the records of what was taken change
 	mu      sync.Mutex
 	pending []stream.Pending          // not yet claimed
 	waiting map[string]stream.Pending // claimed, by stamp
+	held    map[string]stream.Pending // by stamp
+	taken   map[string]*takenRecord   // by path
 }
 
 // An observation says since when a candidate has been unchanged.
@@ -74,26 +55,17 @@ type observation struct {
 	failure     string // why the last claim failed
 }
 
-const pollInterval = 500 * time.Millisecond
-
 // New creates the missing folders. current returns the engine with the current settings.
 func New(settings Settings, current func() *stream.Engine) (*Inbox, error) {
-	b := &Inbox{settings: settings, engine: func() engine { return current() }, runner: source.NewRunner(current), waiting: map[string]stream.Pending{}}
-	return b, settings.CreateFolders(current().Settings())
-}
-
-// CreateFolders creates the outbox and each profile's folder.
-func (s Settings) CreateFolders(settings stream.Settings) error {
-	folders := []string{s.Outbox}
-	for profile := range settings.Profiles {
-		folders = append(folders, filepath.Join(s.Folder, profile))
+	b := &Inbox{
+		settings: settings, place: newPlace(settings.Folder), engine: func() engine { return current() }, runner: source.NewRunner(current),
+		waiting: map[string]stream.Pending{}, held: map[string]stream.Pending{}, taken: map[string]*takenRecord{},
 	}
-	for _, folder := range folders {
-		if err := os.MkdirAll(folder, 0o777); err != nil {
-			return fault.Usagef("inbox: %v: choose folders that sluice may write in", err)
-		}
+	records, err := source.Checkpoints[takenRecord](current().Store(), takenKeyPrefix)
+	for _, r := range records {
+		b.taken[r.Path] = r
 	}
-	return nil
+	return b, cmp.Or(err, settings.CreateFolders(current().Settings()))
 }
 
 // Pending returns the files that wait, with the reasons. Those that are claimed come first.
@@ -124,7 +96,7 @@ func (b *Inbox) Run(intake, work context.Context) error {
 			slog.Warn("a claimed file cannot be moved, and is left where it is", "file", f.From, "error", err)
 		}
 	}
-	for b.poll(intake, work); stream.Sleep(intake, pollInterval) == nil; {
+	for b.poll(intake, work); stream.Sleep(intake, b.place.pause()) == nil; {
 		b.poll(intake, work)
 	}
 	return nil
@@ -134,7 +106,9 @@ func (b *Inbox) Run(intake, work context.Context) error {
 // If a claim fails, it is tried again after a minute.
 func (b *Inbox) poll(intake, work context.Context) {
 	var pending []stream.Pending
-	candidates, seen := scan(b.settings.Folder, b.engine().Settings()), map[string]observation{}
+	read := b.place.list(intake)
+	candidates, seen := scan(read, b.engine().Settings(), b.hasTakenBelow), map[string]observation{}
+	b.reviewTaken(work, read, candidates)
 	slices.SortStableFunc(candidates, func(x, y candidate) int { return x.changed.Compare(y.changed) })
 	for _, c := range candidates {
 		s, known := b.seen[c.path()]
@@ -142,7 +116,11 @@ func (b *Inbox) poll(intake, work context.Context) {
 		if !known {
 			s = observation{fingerprint: c.fingerprint, since: time.Now()}
 		}
-		waiting := b.waitReason(c, s)
+		if b.isAccountedFor(work, c, known && time.Since(s.since) >= b.settings.quiet()) {
+			seen[c.path()] = s
+			continue
+		}
+		waiting := b.waitReason(intake, c, s)
 		if waiting == "" && known && intake.Err() == nil {
 			err := b.claim(work, c)
 			if err == nil {
@@ -167,11 +145,13 @@ func (b *Inbox) poll(intake, work context.Context) {
 }
 
 // waitReason returns "" if the candidate is ready.
-func (b *Inbox) waitReason(c candidate, s observation) string {
+func (b *Inbox) waitReason(ctx context.Context, c candidate, s observation) string {
 	switch {
 	case c.waitReason != "":
 		return c.waitReason
-	case s.failure != "", c.marker != "", c.isFolder:
+	case s.failure == "" && c.isFolder:
+		return b.folderWaitReason(ctx, c, s)
+	case s.failure != "", c.marker != "":
 		return s.failure
 	case b.settings.Settle == 0 && c.staleMarker:
 		return "for a new marker, as its marker is older than it"
@@ -179,6 +159,18 @@ func (b *Inbox) waitReason(c candidate, s observation) string {
 		return "for its marker, " + filepath.Base(c.name) + markerSuffix
 	case time.Since(s.since) < b.settings.Settle:
 		return fmt.Sprintf("for its marker, or for %v without a change", b.settings.Settle)
+	}
+	return ""
+}
+
+// folderWaitReason does not trust _SUCCESS alone, because a copy in the order of the names brings that first.
+func (b *Inbox) folderWaitReason(ctx context.Context, c candidate, s observation) string {
+	if c.temporary != "" {
+		return "as it has the temporary file " + c.temporary
+	} else if time.Since(s.since) < b.settings.quiet() {
+		return fmt.Sprintf("for %v without a change", b.settings.quiet())
+	} else if missing := input.MissingPart(ctx, stream.Arrival{Root: b.settings.Folder, Name: c.path()}); missing != "" {
+		return fmt.Sprintf("for %s, which its marker lists", missing)
 	}
 	return ""
 }

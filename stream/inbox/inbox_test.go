@@ -28,12 +28,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// A fixture is an inbox that the test polls itself. The engine's date is 30 June.
+// A fixture is an inbox that the test polls itself. The engine's date is 30 June, or day days later.
 type fixture struct {
 	*testing.T
 	*Inbox
 	engine *stream.Engine
 	folder string
+	day    *int
 }
 
 func newFixture(t *testing.T, settle time.Duration) fixture {
@@ -42,8 +43,9 @@ func newFixture(t *testing.T, settle time.Duration) fixture {
 	settings.Profiles = map[string]stream.Profile{"nps": {Profile: rules.Profile{Phone: rules.Phone{Country: "CN"}, Cooldowns: []rules.Cooldown{rules.DefaultCooldown()}}}}
 	store := must(state.Open(filepath.Join(folder, "state"), state.Options{}))
 	t.Cleanup(func() { check(store.Close()) })
-	engine := must(stream.NewEngine(store, settings, func() time.Time { return time.Date(2026, time.June, 30, 4, 0, 0, 0, time.UTC) }))
-	return fixture{t, must(New(Settings{filepath.Join(folder, "in"), filepath.Join(folder, "out"), settle}, func() *stream.Engine { return engine })), engine, folder}
+	day := new(int)
+	engine := must(stream.NewEngine(store, settings, func() time.Time { return time.Date(2026, time.June, 30+*day, 4, 0, 0, 0, time.UTC) }))
+	return fixture{t, must(New(Settings{Folder: filepath.Join(folder, "in"), Outbox: filepath.Join(folder, "out"), Settle: settle, Quiet: time.Nanosecond}, func() *stream.Engine { return engine })), engine, folder, day}
 }
 
 func (d fixture) drop(namesAndContents ...string) {
@@ -114,7 +116,7 @@ func TestAFileIsTakenOnItsMarkerAndACorrectionIsRefused(t *testing.T) {
 	d.wantOut("nps/gd/nps-gd-20260630-june.refused.json", "june.txt' --profile nps --sender gd --date 2026-06-30 --batch nps-gd-20260630-june --replace")
 	d.wantOut("nps/gd/nps-gd-20260630-june.receipt.json", `"status":"done"`)
 	d.wantBatches("nps-gd-20260630-june:2")
-	if notes := must(d.engine.Store().Notes("")); len(notes) > 0 {
+	if notes := must(d.engine.Store().Notes(claimKeyPrefix)); len(notes) > 0 {
 		t.Errorf("%s are left", notes)
 	}
 }

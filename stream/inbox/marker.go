@@ -1,41 +1,31 @@
 package inbox
 
 import (
-	"errors"
+	"context"
 	"io"
-	"io/fs"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"sluice/stream"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/input"
+	"sluice/stream/internal/table"
 )
 
 var errMarker = fault.Refusef("its marker cannot be read: leave it empty, or write rows=N and sha256=HEX in it, and send both again")
 
 // readMarker accepts an empty file, a number, the output of sha256sum, or the keys rows and sha256, in JSON or not.
 // It refuses anything else, because that may be a check that the sender relies on.
-func readMarker(folder, name string) (rows *int, sha256 string, _ error) {
-	const maxBytes = 4096
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return nil, "", err
-	}
-	defer root.Close()
-	info, err := root.Lstat(name)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, "", err
-	}
-	if err != nil || !info.Mode().IsRegular() || info.Size() > maxBytes {
+func readMarker(ctx context.Context, marker stream.Arrival) (rows *int, sha256 string, _ error) {
+	file, err := input.Open(ctx, marker, table.Limits{Bytes: 4096})
+	if fault.IsSenders(err) {
 		return nil, "", errMarker
-	}
-	file, err := root.Open(name)
-	if err != nil {
+	} else if err != nil {
 		return nil, "", err
 	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxBytes))
+	defer file.Close() //nolint:errcheck // the file is checked against what has been read
+	content, err := io.ReadAll(file.Parts[0])
 	if err != nil {
 		return nil, "", err
 	}

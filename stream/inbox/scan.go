@@ -3,8 +3,6 @@ package inbox
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -27,6 +25,10 @@ type candidate struct {
 	size        int64
 	changed     time.Time
 	fingerprint string // changes when the file or its marker changes
+	// These are about a folder. temporary names a file that is still being written, and oldest stands for its first part.
+	files     int
+	temporary string
+	oldest    time.Time
 }
 
 func (c candidate) path() string { return filepath.Join(c.profile, c.sender, c.name) }
@@ -44,33 +46,38 @@ var partName = sync.OnceValue(func() *regexp.Regexp {
 })
 
 type scanner struct {
-	inbox string
-	found []candidate
+	read readFolder
+	// hasTaken reports whether something below a path is a batch already, and is still there.
+	hasTaken func(path string) bool
+	found    []candidate
 }
 
-func scan(inbox string, settings stream.Settings) []candidate {
-	s := &scanner{inbox: inbox}
-	entries, err := os.ReadDir(inbox)
+func scan(read readFolder, settings stream.Settings, hasTaken func(path string) bool) []candidate {
+	s := &scanner{read: read, hasTaken: hasTaken}
+	entries, err := read(".")
 	if err != nil {
 		return []candidate{{name: ".", waitReason: fmt.Sprintf("as the inbox cannot be read: %v", err)}}
 	}
 	for _, entry := range entries {
-		switch _, known := settings.Profiles[entry.Name()]; {
+		switch _, known := settings.Profiles[entry.name]; {
 		case known:
-			s.walk(candidate{profile: entry.Name()})
-		case !isTemporary(entry.Name()) && entry.Name() != "lost+found":
-			s.found = append(s.found, candidate{name: entry.Name(), waitReason: "as it is not the folder of a profile: move it"})
+			s.walk(candidate{profile: entry.name}, nil)
+		case !isTemporary(entry.name) && entry.name != "lost+found":
+			s.found = append(s.found, candidate{name: entry.name, waitReason: "as it is not the folder of a profile: move it"})
 		}
 	}
 	return s.found
 }
 
 // walk scans a folder. A folder of part files is one candidate.
-func (s *scanner) walk(folder candidate) {
-	entries, err := os.ReadDir(filepath.Join(s.inbox, folder.path()))
-	whole := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == formats.SuccessMarker })
-	hasParts := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return partName().MatchString(e.Name()) })
-	hasMarkers := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(filepath.Ext(e.Name()), markerSuffix) })
+func (s *scanner) walk(folder candidate, marker *entry) {
+	entries, err := s.read(folder.path())
+	has := func(matches func(name string) bool) bool {
+		return slices.ContainsFunc(entries, func(e entry) bool { return matches(e.name) })
+	}
+	whole := has(func(name string) bool { return name == formats.SuccessMarker }) && !s.hasTaken(folder.path())
+	hasParts := has(partName().MatchString)
+	hasMarkers := has(func(name string) bool { return strings.EqualFold(filepath.Ext(name), markerSuffix) })
 	if err == nil && (folder.sender+folder.name == "" || !whole && (!hasParts || hasMarkers)) {
 		s.visit(folder, entries)
 		return
@@ -79,45 +86,73 @@ func (s *scanner) walk(folder candidate) {
 	if folder.name == "" {
 		folder.name, folder.sender = folder.sender, ""
 	}
-	switch {
+	switch err := cmp.Or(err, folder.addTree(s.read, folder.path())); {
 	case err != nil:
 		folder.waitReason = fmt.Sprintf("as it cannot be read: %v", err)
 	case !whole:
 		folder.waitReason = "for its " + formats.SuccessMarker
 	}
-	for _, entry := range entries {
-		folder.addEntry(entry)
+	if marker != nil { // it only adds checks, so it is no part of the fingerprint
+		folder.marker = filepath.Join(filepath.Dir(folder.name), marker.name)
 	}
 	s.found = append(s.found, folder)
 }
 
-func (s *scanner) visit(folder candidate, entries []fs.DirEntry) {
-	markers := map[string]fs.DirEntry{}
+// addTree adds the files below a folder.
+func (c *candidate) addTree(read readFolder, folder string) error {
+	entries, err := read(folder)
+	for _, e := range entries {
+		isHidden := strings.ContainsAny(e.name[:1], "._")
+		switch {
+		case isUnfinished(e.name):
+			c.temporary = e.name
+		case e.isFolder && !isHidden:
+			err = cmp.Or(err, c.addTree(read, filepath.Join(folder, e.name)))
+		case !e.isFolder:
+			c.addEntry(e)
+			if !isHidden && (c.oldest.IsZero() || e.modified.Before(c.oldest)) {
+				c.oldest = e.modified
+			}
+		}
+	}
+	return err
+}
+
+// isUnfinished is [isTemporary] in a folder of parts, where markers and checksums are hidden too.
+func isUnfinished(name string) bool {
+	if name[0] == '_' {
+		return strings.HasPrefix(name, "_temporary") || strings.HasPrefix(name, "_tmp") || isTemporary("a"+name)
+	}
+	return isTemporary(name) && !strings.HasSuffix(name, ".crc") && name != ".DS_Store"
+}
+
+func (s *scanner) visit(folder candidate, entries []entry) {
+	markers := map[string]*entry{}
 	for _, entry := range entries {
-		if name, extension := splitExtension(entry.Name()); strings.EqualFold(extension, markerSuffix) {
-			markers[name] = entry
+		if name, extension := splitExtension(entry.name); strings.EqualFold(extension, markerSuffix) {
+			markers[name] = &entry
 		}
 	}
 	for _, entry := range entries {
 		c := folder
-		c.name = filepath.Join(folder.name, entry.Name())
-		switch stem, extension := splitExtension(entry.Name()); {
-		case isTemporary(entry.Name()), strings.EqualFold(extension, markerSuffix):
-		case entry.IsDir() && folder.name+folder.sender == "" && !strings.Contains(entry.Name(), "="):
-			s.walk(candidate{profile: folder.profile, sender: entry.Name()})
-		case entry.IsDir():
-			s.walk(c)
+		c.name = filepath.Join(folder.name, entry.name)
+		switch stem, extension := splitExtension(entry.name); {
+		case isTemporary(entry.name), strings.EqualFold(extension, markerSuffix):
+		case entry.isFolder && folder.name+folder.sender == "" && !strings.Contains(entry.name, "="):
+			s.walk(candidate{profile: folder.profile, sender: entry.name}, markers[entry.name])
+		case entry.isFolder:
+			s.walk(c, markers[entry.name])
 		default:
 			c.addEntry(entry)
-			if !entry.Type().IsRegular() {
+			if !entry.isPlain {
 				c.waitReason = "as it is not a plain file"
 			}
-			bare, _, _ := formats.SplitName(entry.Name())
-			marker := cmp.Or(markers[entry.Name()], markers[stem], markers[bare])
+			bare, _, _ := formats.SplitName(entry.name)
+			marker := cmp.Or(markers[entry.name], markers[stem], markers[bare])
 			switch {
 			case marker != nil:
-				c.setMarker(marker, folder.name)
-			case partName().MatchString(entry.Name()):
+				c.setMarker(*marker, folder.name)
+			case partName().MatchString(entry.name):
 				c.waitReason = "for its marker, or for a folder of its own with the other part files"
 			}
 			s.found = append(s.found, c)
@@ -126,13 +161,12 @@ func (s *scanner) visit(folder candidate, entries []fs.DirEntry) {
 }
 
 // setMarker ignores a marker that is older than the file. An earlier upload left it, so the file may be incomplete.
-func (c *candidate) setMarker(marker fs.DirEntry, folder string) {
-	info, err := marker.Info()
-	c.staleMarker = err == nil && info.ModTime().Before(c.changed)
+func (c *candidate) setMarker(marker entry, folder string) {
+	c.staleMarker = marker.modified.Before(c.changed)
 	if !c.staleMarker {
 		size := c.size
 		c.addEntry(marker)
-		c.marker, c.size = filepath.Join(folder, marker.Name()), size
+		c.marker, c.size = filepath.Join(folder, marker.name), size
 	}
 }
 
@@ -141,14 +175,10 @@ func splitExtension(name string) (stem, extension string) {
 	return name[:len(name)-len(extension)], extension
 }
 
-func (c *candidate) addEntry(entry fs.DirEntry) {
-	info, err := entry.Info()
-	if err != nil {
-		return
+func (c *candidate) addEntry(e entry) {
+	c.size, c.files = c.size+e.size, c.files+1
+	if e.modified.After(c.changed) {
+		c.changed = e.modified
 	}
-	c.size += info.Size()
-	if info.ModTime().After(c.changed) {
-		c.changed = info.ModTime()
-	}
-	c.fingerprint = fmt.Sprint(c.size, c.changed.UnixNano())
+	c.fingerprint = fmt.Sprint(c.size, c.files, c.changed.UnixNano())
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"sluice/stream"
 )
 
 const maxGaps = 50_000
@@ -103,7 +105,14 @@ func (s *assembler) addNotice(r *kgo.Record, e envelope) error {
 func (s Settings) locate(path string) (root, rest string, err error) {
 	for _, root := range s.FileRoots {
 		rest = path
-		if filepath.IsAbs(path) {
+		if stream.IsRemote(path) {
+			if rest, _ = strings.CutPrefix(path, strings.TrimSuffix(root, "/")+"/"); rest == path {
+				continue
+			}
+		} else if filepath.IsAbs(path) {
+			if stream.IsRemote(root) {
+				continue
+			}
 			root, _ = filepath.Abs(root)
 			rest, _ = filepath.Rel(root, path)
 		}

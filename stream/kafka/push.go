@@ -21,6 +21,7 @@ import (
 	"sluice/sinks/broker"
 	"sluice/stream"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/table"
 )
 
 const chunkBytes = 512 << 10
@@ -46,11 +47,15 @@ type Pushed struct {
 
 // Push sends a file in chunks to the first of the topics. With Wait it returns the receipt.
 func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*stream.Receipt, error) {
-	file, info, err := stream.OpenInput(path)
+	parts, _, done, err := stream.OpenParts(ctx, stream.Arrival{Name: path}, table.Widest())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	defer file.Close()
+	defer done() //nolint:errcheck // the service checks the SHA-256
+	file := parts[0]
+	if file.Folder != "" {
+		return nil, fault.Usagef("%s is a folder: announce it with a notice, or make one file of it with sluice convert", path)
+	}
 	client, err := settings.Cluster().Connect(kgo.MaxBufferedBytes(32<<20), kgo.RecordDeliveryTimeout(time.Minute), kgo.ProducerLinger(0),
 		kgo.ProducerBatchCompression(compressionFor(path)), kgo.FetchMaxWait(time.Second), kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}))
 	if err != nil {
@@ -62,12 +67,12 @@ func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*
 	checked := make(chan error, 1)
 	go func() { checked <- checkTopics(ctx, client, settings, o.Wait) }()
 	hash := sha256.New()
-	_, err = io.CopyBuffer(hash, io.NewSectionReader(file, 0, info.Size()), make([]byte, chunkBytes))
+	_, err = io.CopyBuffer(hash, io.NewSectionReader(file, 0, file.Size()), make([]byte, chunkBytes))
 	topicsErr := <-checked
 	if err := cmp.Or(topicsErr, err); err != nil {
 		return nil, err
 	}
-	pushed := Pushed{o.Batch, filepath.Base(path), settings.Topics[0], info.Size(), fmt.Sprintf("%x", hash.Sum(nil))}
+	pushed := Pushed{o.Batch, filepath.Base(path), settings.Topics[0], file.Size(), fmt.Sprintf("%x", hash.Sum(nil))}
 	l := labels{Batch: o.Batch, Profile: o.Profile, Sender: o.Sender, Date: cmp.Or(o.Date, stream.PathDate(path)), Name: pushed.File, Contacts: o.Contacts, Transfer: rand.Text()}
 	l.Replace, l.DryRun = flagHeader(o.Replace), flagHeader(o.DryRun)
 	if err := sendChunks(ctx, client, file, pushed, l, o.Progress); err != nil {

@@ -46,33 +46,41 @@ func importFields(o *stream.DNDOptions) parameters {
 	}
 }
 
-func importDND(c call) (any, error) {
+func importDND(c call, list stream.List) (any, error) {
 	options := stream.DNDOptions{Sync: c.isOn("sync"), Confirm: c.isOn("confirm"), DryRun: c.isOn("dry_run"), NoWithdraw: c.isOn("no_withdraw")}
 	importFields(&options).read(c.query)
-	return c.engine.ImportDND(c.Context(), c.list(), options)
+	return c.engine.ImportDND(c.Context(), list, options)
 }
 
 func exportDND(c call) (any, error) {
 	return nil, c.engine.ExportDND(c.Context(), c.fileName(), c.writing(), c.download)
 }
 
-func importHistory(c call) (any, error) {
+func importHistory(c call, list stream.List) (any, error) {
 	options := stream.HistoryOptions{BatchOptions: c.batchOptions(), DateColumn: c.query.Get("date_column")}
-	return c.engine.ImportHistory(c.Context(), c.list(), options)
+	return c.engine.ImportHistory(c.Context(), list, options)
 }
 
-func importResults(c call) (any, error) {
+func importResults(c call, list stream.List) (any, error) {
 	q := c.query
 	options := stream.ResultsOptions{
 		Batch: q.Get("batch"), OutcomeColumn: q.Get("outcome_column"), Date: q.Get("date"), DateColumn: q.Get("date_column"),
 		DryRun: c.isOn("dry_run"), NoWithdraw: c.isOn("no_withdraw"),
 	}
-	return c.engine.ImportResults(c.Context(), c.list(), options)
+	return c.engine.ImportResults(c.Context(), list, options)
 }
 
-func (c call) list() stream.List {
-	reading := c.reading()
-	return stream.List{Name: c.query.Get("name"), Content: c.Body, Size: c.ContentLength, PhoneColumn: reading.PhoneColumn, Input: reading.Input()}
+// withList takes the body as a list: one file, or a form of parts.
+func withList(answer func(call, stream.List) (any, error)) func(call) (any, error) {
+	return func(c call) (any, error) {
+		parts, discard, err := c.receiveForm()
+		if err != nil {
+			return nil, err
+		}
+		defer discard()
+		reading := c.reading()
+		return answer(c, stream.List{Name: c.query.Get("name"), Content: c.Body, Size: c.ContentLength, Parts: parts, PhoneColumn: reading.PhoneColumn, Input: reading.Input()})
+	}
 }
 
 // AddDND calls [stream.Engine.AddDND].
@@ -129,5 +137,11 @@ func (c *Client) importList(ctx context.Context, path string, list stream.List, 
 		PhoneColumn: list.PhoneColumn, Format: in.Format, Encoding: in.Encoding, Delimiter: in.Delimiter, LineEnd: in.LineEnd, Escape: in.Escape, Sheet: in.Sheet,
 		DateOrder: in.DateOrder, Columns: strings.Join(in.Columns, ","),
 	}).addTo(query)
-	return ask[stream.Tally](ctx, c, c.withReading(request{method: http.MethodPost, path: path, query: query, body: io.NopCloser(list.Content), uploadSize: list.Size}))
+	r := c.withReading(request{method: http.MethodPost, path: path, query: query})
+	if list.Parts != nil {
+		r.setForm(list.Parts, func(int) {})
+	} else {
+		r.body, r.uploadSize = io.NopCloser(list.Content), list.Size
+	}
+	return ask[stream.Tally](ctx, c, r)
 }

@@ -381,7 +381,8 @@ components:
         problem: *text
         listen: *text
         kafka: {type: object, properties: {connected: *flag, error: *text, paused: *flag, spool_bytes: *count, lag: *count, rejected: *count}}
-        pending: {type: array, items: {type: object, properties: {via: *text, name: *text, bytes: *count, waiting: *text}}}
+        pending: &inputs {type: array, items: {type: object, properties: {via: *text, name: *text, bytes: *count, waiting: *text}}}
+        attention: {<<: *inputs, description: "The inbox's inputs that are held or refused, and parts that came after their folder was taken"}
         pending_changes: &pendingChanges
           type: array
           description: The withdrawals, erasures and removals that a target has not confirmed. With the status scrubbing, table names a cluster's node, store or changelog.
@@ -410,6 +411,7 @@ components:
         rejected: *count
         pending: *pendingChanges
         unrecovered: *flag
+        warnings: *texts
         contacts: *count
         dnd_entries: *count
         deliveries:

@@ -50,6 +50,8 @@ type Status struct {
 	Listen  string           `json:"listen,omitempty"`
 	Kafka   *kafka.Status    `json:"kafka,omitempty"`
 	Pending []stream.Pending `json:"pending"`
+	// Attention lists the inbox's inputs that are held or refused, and the parts that came too late.
+	Attention []stream.Pending `json:"attention,omitempty"`
 	// PendingChanges lists what the targets have not confirmed. PendingRows adds up their rows, and PendingSeconds is the age of the oldest.
 	PendingChanges []stream.PendingChange `json:"pending_changes"`
 	PendingRows    int                    `json:"pending_rows"`

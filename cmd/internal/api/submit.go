@@ -1,13 +1,10 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
-	"mime/multipart"
 	"net/http"
 	"net/url"
 	"path"
@@ -50,23 +47,12 @@ func submit(c call) (any, error) {
 	if err := cmp.Or(options.Validate(nil, c.engine.Settings()), limits.CheckSize(0, c.ContentLength)); err != nil {
 		return nil, err
 	}
-	room := limits.Bytes
-	discards := []func(){}
-	defer func() {
-		for _, discard := range discards {
-			discard()
-		}
-	}()
-	err := c.eachFile(arrival.Name, func(name string, content io.Reader) error {
-		part, discard, err := c.engine.Receive(name, content, room)
-		if err == nil {
-			arrival.Parts, discards, room = append(arrival.Parts, part), append(discards, discard), room-part.Size()
-		}
-		return err
-	})
+	parts, discard, err := c.receiveBatch(arrival.Name)
 	if err != nil {
 		return nil, err
 	}
+	defer discard()
+	arrival.Parts = parts
 	arrival.Name = cmp.Or(arrival.Name, arrival.Parts[0].Name)
 	return c.engine.Submit(c.Context(), arrival, options, nil).Wait()
 }
@@ -79,39 +65,26 @@ func baseName(name string) string {
 	return path.Base(strings.ReplaceAll(name, `\`, "/"))
 }
 
-// eachFile visits the body. If the body is a form, it visits each file, and those are the parts of one batch.
-func (c call) eachFile(name string, visit func(name string, content io.Reader) error) error {
-	form, err := c.MultipartReader()
-	if errors.Is(err, http.ErrNotMultipart) {
-		if name == "" {
-			return badRequest("name is missing: give the file's name, whose extension sets the format, as in ?name=june.csv")
-		}
-		return visit(name, c.Body)
+// receiveBatch spools the body, which is one file or a form of parts.
+func (c call) receiveBatch(name string) (_ []stream.Part, discard func(), _ error) {
+	if parts, discard, err := c.receiveForm(); parts != nil || err != nil {
+		return parts, discard, err
+	} else if name == "" {
+		return nil, nil, badRequest("name is missing: give the file's name, whose extension sets the format, as in ?name=june.csv")
 	}
-	for files := 0; err == nil; files++ {
-		var file *multipart.Part
-		file, err = form.NextPart()
-		switch {
-		case errors.Is(err, io.EOF) && files > 0:
-			return nil
-		case err != nil:
-		case file.FileName() == "" || files == stream.MaxParts:
-			return badRequest("a form may hold only files, up to %d: give all else in the query", stream.MaxParts)
-		default:
-			if err := visit(baseName(file.FileName()), file); err != nil {
-				return err
-			}
-		}
-	}
-	return badRequest("the form cannot be read (%v): send at least one file", err)
+	part, discard, err := c.engine.Receive(name, c.Body, c.engine.Settings().Limits.Bytes)
+	return []stream.Part{part}, discard, err
 }
 
 // Submit streams a batch to the service. In a dry run, preview may be set, and gets the rows that
 // o.Out would get. For a refused batch, Submit returns both a receipt and an error.
-func (c *Client) Submit(ctx context.Context, name string, parts []stream.Part, o stream.RunOptions, preview io.Writer) (receipt stream.Receipt, err error) {
+func (c *Client) Submit(ctx context.Context, a stream.Arrival, o stream.RunOptions, preview io.Writer) (receipt stream.Receipt, err error) {
 	query := batchQuery(o.BatchOptions)
-	for key, value := range map[string]string{"name": name, "sink": o.Sink, "table": o.Table} {
+	for key, value := range map[string]string{"name": a.Name, "sink": o.Sink, "table": o.Table} {
 		query.Set(key, value)
+	}
+	if a.Rows != nil {
+		query.Set("expect_rows", strconv.Itoa(*a.Rows))
 	}
 	if preview != nil {
 		withWriting(query, o.Writing).Set("out", o.Out)
@@ -119,34 +92,12 @@ func (c *Client) Submit(ctx context.Context, name string, parts []stream.Part, o
 	if preview != nil || cmp.Or(o.Sink, o.Table) != "" {
 		query.Set("rows", o.Rows)
 	}
-	// The form's headers and boundaries are put between the files' readers, so no file is copied.
-	var between bytes.Buffer
-	var body []io.Reader
-	r, form := c.withReading(request{method: http.MethodPost, path: "/v1/batches", query: query}), multipart.NewWriter(&between)
-	take := func() {
-		body, r.uploadSize = append(body, strings.NewReader(between.String())), r.uploadSize+int64(between.Len())
-		between.Reset()
-	}
-	for _, p := range parts {
-		_, _ = form.CreateFormFile("file", p.Name) // a buffer never fails
-		take()
-		body, r.uploadSize = append(body, io.TeeReader(p, progressWriter(o.Progress))), r.uploadSize+p.Size()
-	}
-	_ = form.Close()
-	take()
-	r.body, r.contentType, r.answer = io.MultiReader(body...), form.FormDataContentType(), &receipt
+	r := c.withReading(request{method: http.MethodPost, path: "/v1/batches", query: query, answer: &receipt})
+	r.setForm(a.Parts, o.Progress)
 	if preview == nil {
 		err = c.decode(ctx, r, &receipt)
 	} else {
 		err = c.send(ctx, r, preview)
 	}
 	return receipt, err
-}
-
-// A progressWriter reports the size of each write.
-type progressWriter func(bytes int)
-
-func (report progressWriter) Write(p []byte) (int, error) {
-	report(len(p))
-	return len(p), nil
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"sluice/cmd/internal/api"
@@ -41,17 +40,20 @@ func (a *app) importList(ctx context.Context, path string, print func(stream.Tal
 		return err
 	}
 	defer discard()
-	parts, done, err := inputs[0].Open()
+	parts, _, done, err := stream.OpenParts(ctx, inputs[0], c.Settings.Limits)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	defer done() //nolint:errcheck // it has been sent
-	if len(parts) > 1 {
-		return usage("%s has several part files: make one of them with sluice convert", path)
-	} else if filepath.Base(path) != parts[0].Name {
-		path = parts[0].Name
+	list := stream.List{Name: path, PhoneColumn: a.reading.PhoneColumn, Input: a.reading.Input()}
+	if file := parts[0]; file.Folder != "" {
+		list.Parts = parts
+	} else {
+		list.Content, list.Size = file, file.Size()
 	}
-	list := stream.List{Name: path, Content: parts[0], Size: parts[0].Size(), PhoneColumn: a.reading.PhoneColumn, Input: a.reading.Input()}
+	if path == stream.StandardInput {
+		list.Name = parts[0].Name
+	}
 	return a.changeList(ctx, print, func(client *api.Client) (stream.Tally, error) { return send(client, list) })
 }
 

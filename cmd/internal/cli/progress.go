@@ -29,6 +29,10 @@ func newProgress(total int64, options ...progressbar.Option) *progress {
 func newFileBar(doing string, inputs []stream.Arrival) *progress {
 	total := int64(1) // the bar is not full while the last batch commits
 	for _, input := range inputs {
+		if stream.IsRemote(input.Name) { // only its download would tell
+			total = -1
+			break
+		}
 		if parts, done, err := input.Open(); err == nil {
 			for _, part := range parts {
 				total += part.Size()

@@ -57,6 +57,9 @@ func (a *app) printReceipt(r stream.Receipt) {
 		a.printTable("<>>", rows)
 		a.printStrata(r.Sample)
 		a.printDeliveries(r.Deliveries)
+		for _, warning := range r.Warnings {
+			a.printf("\nwarning: %s\n", warning)
+		}
 	})
 }
 

@@ -33,7 +33,7 @@ func (a *app) runServed(ctx context.Context, client *api.Client, c config.Config
 	defaultToOwnDatabase(&options, c.State, client.Owner.HasSinks)
 	return a.audit(ctx, paths, options, client.Await, func(options stream.RunOptions, report func(stream.Receipt, error)) error {
 		for _, path := range paths {
-			receipt, err := submit(ctx, client, path, options)
+			receipt, err := submit(ctx, client, path, options, c.Settings.Limits)
 			if receipt.Status == "" { // the service never saw it
 				return fmt.Errorf("%s: %w", path, err)
 			}
@@ -43,9 +43,9 @@ func (a *app) runServed(ctx context.Context, client *api.Client, c config.Config
 	})
 }
 
-func submit(ctx context.Context, client *api.Client, path string, options stream.RunOptions) (receipt stream.Receipt, err error) {
+func submit(ctx context.Context, client *api.Client, path string, options stream.RunOptions, limits stream.Limits) (receipt stream.Receipt, err error) {
 	arrival := options.Arrival(path)
-	parts, done, err := arrival.Open()
+	parts, rows, done, err := stream.OpenParts(ctx, arrival, limits)
 	path = arrival.Name
 	if err != nil {
 		return stream.Unread(path, options.BatchOptions, err)
@@ -62,7 +62,7 @@ func submit(ctx context.Context, client *api.Client, path string, options stream
 			preview = out
 		}
 	}
-	receipt, err = client.Submit(ctx, path, parts, options, preview)
+	receipt, err = client.Submit(ctx, stream.Arrival{Name: path, Parts: parts, Rows: rows}, options, preview)
 	if problem, is := errors.AsType[*stream.Error](err); is && receipt.Error != "" { // the service knows only the file's base name
 		problem.Message = path + strings.TrimPrefix(problem.Message, filepath.Base(path))
 		receipt.Error = problem.Message

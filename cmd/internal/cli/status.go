@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/cmd/internal/api"
+	"sluice/stream"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -48,11 +49,16 @@ func (a *app) printStatus(s api.Status) {
 	}
 	a.printTable("<<", rows)
 	a.printPending(s.PendingChanges)
-	if len(s.Pending) == 0 {
+	a.printInputs("WAITS", s.Pending)
+	a.printInputs("NEEDS ATTENTION", s.Attention)
+}
+
+func (a *app) printInputs(title string, inputs []stream.Pending) {
+	if len(inputs) == 0 {
 		return
 	}
-	rows = [][]string{{}, {"VIA", "NAME", "BYTES", "WAITS"}}
-	for _, p := range s.Pending {
+	rows := [][]string{{}, {"VIA", "NAME", "BYTES", title}}
+	for _, p := range inputs {
 		rows = append(rows, []string{p.Via, printable(p.Name), count(int(p.Bytes)), printable(p.Waiting)})
 	}
 	a.printTable("<<><", rows)

@@ -111,6 +111,9 @@ func parse(text []byte, folder string) (Config, error) {
 			return Config{}, err
 		}
 	}
+	if stream.IsRemote(doc.State) {
+		return Config{}, errors.New("state must be a folder on a local disk: to keep the state in S3 or HDFS, set up a cluster")
+	}
 	c.State, c.Settings = resolve(folder, doc.State), s
 	return c, s.Validate()
 }
@@ -147,13 +150,22 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 	return root.Content[0], nil
 }
 
+// resolveFully is resolve for a path that a command may hand to a service in another folder.
+func resolveFully(folder, path string) string {
+	path = resolve(folder, path)
+	if absolute, err := filepath.Abs(path); err == nil && path != "" && !stream.IsRemote(path) {
+		return absolute
+	}
+	return path
+}
+
 func resolve(folder, path string) string {
 	if rest, found := strings.CutPrefix(path, "~/"); found {
 		if home, err := os.UserHomeDir(); err == nil {
 			return filepath.Join(home, rest)
 		}
 	}
-	if path == "" || filepath.IsAbs(path) {
+	if path == "" || filepath.IsAbs(path) || stream.IsRemote(path) {
 		return path
 	}
 	return filepath.Join(folder, path)

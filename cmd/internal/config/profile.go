@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -62,7 +61,7 @@ func (doc *document) parseProfile(name, folder string) (stream.Profile, error) {
 	for i, t := range p.Deliver {
 		for column, codes := range cmp.Or(t.Shape, &stream.Shape{}).Decode {
 			if codes.File != "" { // absolute, as the batch stores it for deliveries from any folder
-				codes.File, _ = filepath.Abs(resolve(folder, codes.File))
+				codes.File = resolveFully(folder, codes.File)
 				t.Shape.Decode[column] = codes
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -36,12 +35,10 @@ func (c *Config) parseSources(doc document, folder string) error {
 		paths = append(paths, &t.CA, &t.Cert, &t.Key)
 	}
 	for _, path := range paths {
-		if *path != "" { // absolute, as a command may hand it to a service in another folder
-			*path, _ = filepath.Abs(resolve(folder, *path))
-		}
+		*path = resolveFully(folder, *path)
 	}
 	if c.Inbox.Folder != "" {
-		c.Inbox.Outbox = cmp.Or(c.Inbox.Outbox, filepath.Join(filepath.Dir(c.Inbox.Folder), "outbox"))
+		c.Inbox.Outbox = cmp.Or(c.Inbox.Outbox, c.Inbox.DefaultOutbox())
 	}
 	for _, name := range slices.Sorted(maps.Keys(doc.Staging)) {
 		settings, node := staging.DefaultSettings(), doc.Staging[name]
@@ -65,9 +62,7 @@ func (c *Config) parseCluster(node yaml.Node, folder string) error {
 	if err := decodeSection(&node, &c.Cluster, "cluster"); err != nil {
 		return err
 	}
-	if !stream.IsStoreURL(c.Cluster.Store) {
-		c.Cluster.Store = resolve(folder, c.Cluster.Store)
-	}
+	c.Cluster.Store = resolve(folder, c.Cluster.Store)
 	c.Cluster.Advertise = strings.TrimSuffix(c.Cluster.Advertise, "/")
 	if c.Cluster.Node == "" {
 		c.Cluster.Node, _ = os.Hostname()

@@ -165,7 +165,7 @@ func (f *failover) serve(ctx context.Context) error {
 func (f *failover) submit(ctx context.Context, batch string) (stream.Receipt, error) {
 	const name = firstBatch + ".parquet"
 	part, start := stream.Part{Name: name, SectionReader: io.NewSectionReader(bytes.NewReader(f.list), 0, int64(len(f.list)))}, time.Now()
-	r, err := f.through.Submit(ctx, name, []stream.Part{part}, stream.RunOptions{BatchOptions: stream.BatchOptions{Profile: "nps", Batch: batch}, Progress: func(int) {}}, nil)
+	r, err := f.through.Submit(ctx, stream.Arrival{Name: name, Parts: []stream.Part{part}}, stream.RunOptions{BatchOptions: stream.BatchOptions{Profile: "nps", Batch: batch}, Progress: func(int) {}}, nil)
 	if err == nil {
 		f.Audited(r, time.Since(start).Seconds())
 	}

@@ -179,7 +179,7 @@ func (w *work) admit() error {
 func (w *work) status() api.Status {
 	status, engine := api.Status{Pending: []stream.Pending{}}, w.engine()
 	if w.inbox != nil {
-		status.Pending = append(status.Pending, w.inbox.Pending()...)
+		status.Pending, status.Attention = append(status.Pending, w.inbox.Pending()...), w.inbox.Attention()
 	}
 	for _, watcher := range w.staging {
 		status.Pending = append(status.Pending, watcher.Pending()...)

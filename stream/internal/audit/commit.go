@@ -32,11 +32,11 @@ import (
 func (r *run) commitAndPublish(ctx context.Context, in *prepared, receipt batch.Receipt, exclusive bool) (batch.Receipt, error) {
 	receipt.SHA256 = in.sha256
 	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.content))
-	record := &batch.Record{Receipt: receipt, Profile: &r.profile, Content: in.content, Reading: in.reading, Token: r.arrival.Token}
+	record := &batch.Record{Receipt: receipt, Profile: &r.profile, Content: in.content, Reading: in.reading, Token: r.arrival.Token, Parts: in.parts}
 	if r.held != nil {
 		record.Inherit(r.held.Record)
 	}
-	record.Receipt.RulesVersion = in.rulesVersion
+	record.Receipt.RulesVersion, record.Receipt.Warnings = in.rulesVersion, r.warnOfDate()
 	in.unrecovered = r.dispatcher.RequireRecovered(ctx, r.routes)
 	if in.unrecovered != nil && (r.held != nil || ctx.Err() != nil) {
 		return receipt, in.unrecovered
@@ -93,7 +93,8 @@ func (r *run) findEarlier(_ *repo.Tx, record *batch.Record) (old *batch.Record, 
 		return old, false, cmp.Or(r.checkStillHeld(cmp.Or(held, old)), checkTakeBack(r.dispatcher, old, r.Contacts), r.checkDate())
 	}
 	replaces := func(other *batch.Record) bool {
-		return r.Replace && (record.Token == "" || record.Token != other.Token)
+		corrects := r.arrival.ReplacesHeld && other.Held != nil && !other.Receipt.Replacement && other.Content != record.Content
+		return corrects || r.Replace && (record.Token == "" || record.Token != other.Token)
 	}
 	if held != nil && !replaces(held) && held.Content == record.Content && (r.Replace || old.Content != record.Content) {
 		old = held // the held replacement has come again
@@ -133,6 +134,16 @@ func (r *run) checkDate() error {
 			day(r.date), day(purged), day(purged+arrow.Date32(days)))
 	}
 	return nil
+}
+
+// warnOfDate says nothing of yesterday, which is the date of a partition that a nightly job has just written.
+func (r *run) warnOfDate() []string {
+	age, days := int(r.config.Today()-r.date), r.profile.LongestCooldown()
+	if age < 2 || days == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("it is dated %d days ago, so only %d days of its %d-day cool-down are left: if its people are called from today, give today's date, or set inbox.date to arrival",
+		age, max(days-age, 0), days)}
 }
 
 // commit judges and records a batch, unless it is a replay.

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"sluice/stream/internal/batch"
+	"sluice/stream/internal/blob"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/input"
@@ -31,10 +31,7 @@ func (r *run) holdIfDue(record *batch.Record, in *prepared) {
 	receipt.Status, receipt.Contacts, record.Deliveries = batch.StatusHeld, 0, nil
 	// The approval may run in another working folder, so the stored profile gets absolute paths.
 	record.Profile = new(r.profile)
-	record.Profile.Profile = withPaths(r.profile.Profile, func(path string) string {
-		absolute, _ := filepath.Abs(path)
-		return cmp.Or(absolute, path)
-	})
+	record.Profile.Profile = withPaths(r.profile.Profile, blob.Abs)
 }
 
 // ApproveOptions override what a held batch was run with.

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -12,9 +11,9 @@ import (
 	"log/slog"
 	"maps"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/zeebo/xxh3"
@@ -23,6 +22,7 @@ import (
 	"sluice/rules/cell"
 	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/formats"
 	"sluice/stream/internal/input"
 	"sluice/stream/internal/settings"
 )
@@ -62,7 +62,7 @@ func (s *Service) loadReferenceData(ctx context.Context, p rules.Profile) (data 
 			continue
 		}
 		if data.Masters[i], err = s.loadMaster(ctx, p, r); err == nil {
-			err = hashFile(version, r.Lookup.File)
+			err = hashFile(ctx, version, r.Lookup.File)
 		}
 		if err != nil {
 			return data, input.BlameConfig(ctx, "the master data", r.Lookup.File, err)
@@ -77,15 +77,25 @@ func (s *Service) loadReferenceData(ctx context.Context, p rules.Profile) (data 
 	return data, err
 }
 
-func hashFile(sum io.Writer, path string) error {
-	parts, done, err := input.Arrival{Name: path}.Open()
+func openReference(ctx context.Context, a input.Arrival) (input.Opened, error) {
+	return input.Open(ctx, a, settings.Default().Limits)
+}
+
+func hashFile(ctx context.Context, sum io.Writer, path string) error {
+	file, err := openReference(ctx, input.Arrival{Name: path})
 	if err != nil {
 		return err
 	}
-	for i := 0; i < len(parts) && err == nil; i++ {
-		_, err = io.Copy(sum, parts[i])
+	return errors.Join(hashParts(sum, file.Parts), file.Close())
+}
+
+func hashParts(sum io.Writer, parts []formats.Part) error {
+	for _, part := range parts {
+		if _, err := io.Copy(sum, io.MultiReader(strings.NewReader(strings.TrimPrefix(part.Folder, ".")), io.NewSectionReader(part, 0, part.Size()))); err != nil {
+			return err
+		}
 	}
-	return errors.Join(err, done())
+	return nil
 }
 
 // withPaths returns a copy of p in which change has been applied to the path of each file.
@@ -112,12 +122,12 @@ func withPaths(p rules.Profile, change func(path string) string) rules.Profile {
 
 // scanFile visits the wanted columns of a file that the configuration names.
 func (s *Service) scanFile(ctx context.Context, a input.Arrival, wanted []column.Wanted, visit func([]arrow.Array, []int) error) error {
-	parts, done, err := a.Open()
+	opened, err := openReference(ctx, a)
 	if err != nil {
 		return err
 	}
-	defer done() //nolint:errcheck // if the file is changing, the next batch reads it again
-	file, err := input.OpenTable(parts, input.ForFile(s.config.Files, a.Name), settings.Default().Limits, s.config.Country(), wanted...)
+	defer opened.Close() //nolint:errcheck // if the file is changing, the next batch reads it again
+	file, err := input.OpenTable(opened.Parts, input.ForFile(s.config.Files, a.Name), settings.Default().Limits, s.config.Country(), wanted...)
 	if err != nil {
 		return err
 	}
@@ -134,10 +144,11 @@ func (s *Service) loadPlaces(ctx context.Context, p rules.Profile, version hash.
 	}
 	// Every run hashes the table to see whether it has changed, so the hash must be quick.
 	sum := xxh3.New()
-	file, err := os.Open(p.Region.Table)
+	file, err := openReference(ctx, input.Arrival{Name: p.Region.Table})
+	closeFile := sync.OnceValue(file.Close)
 	if err == nil {
-		defer file.Close()
-		_, err = io.Copy(sum, file)
+		defer closeFile() //nolint:errcheck // a change matters only to a compilation
+		err = hashParts(sum, file.Parts)
 	}
 	if err != nil {
 		return nil, fault.Usagef("the region table cannot be read (%v): fix region.table", err)
@@ -146,12 +157,9 @@ func (s *Service) loadPlaces(ctx context.Context, p rules.Profile, version hash.
 	version.Write(digest[:])
 	key := fmt.Appendln(digest[:], p.Phone.Country, input.ForFile(s.config.Files, p.Region.Table).Input, p.Region.Province != "", p.Region.AreaCode != "")
 	return s.cachedPlaces(key, func() (places *rules.Places, err error) {
-		content, err := io.ReadAll(io.NewSectionReader(file, 0, math.MaxInt64))
-		if err == nil && xxh3.Hash128(content).Bytes() != digest {
-			err = errors.New("it changed while it was read: run again once it is written")
-		}
-		if err == nil {
-			places, err = s.compilePlaces(ctx, p, content)
+		places, err = s.compilePlaces(ctx, p, file.Parts)
+		if changed := closeFile(); changed != nil {
+			err = changed
 		}
 		return places, input.BlameConfig(ctx, "the region table", p.Region.Table, err)
 	})
@@ -176,7 +184,7 @@ func (s *Service) cachedPlaces(key []byte, compile func() (*rules.Places, error)
 	return places, nil
 }
 
-func (s *Service) compilePlaces(ctx context.Context, p rules.Profile, content []byte) (*rules.Places, error) {
+func (s *Service) compilePlaces(ctx context.Context, p rules.Profile, parts []formats.Part) (*rules.Places, error) {
 	builder, err := rules.NewPlacesBuilder(p.Phone.Country)
 	if err != nil {
 		return nil, err
@@ -185,8 +193,7 @@ func (s *Service) compilePlaces(ctx context.Context, p rules.Profile, content []
 		return column.Wanted{Role: names[0], Names: names, Remedy: "give it the header prefix,province,area_code", Optional: optional}
 	}
 	wanted := []column.Wanted{want([]string{"prefix", "号段"}, false), want(column.ProvinceNames, p.Region.Province == ""), want(column.AreaCodeNames, p.Region.AreaCode == "")}
-	a := input.FromReader(filepath.Base(p.Region.Table), bytes.NewReader(content), int64(len(content)))
-	a.Name = p.Region.Table
+	a := input.Arrival{Name: p.Region.Table, Parts: parts}
 	if err := s.scanFile(ctx, a, wanted, func(c []arrow.Array, _ []int) error { return builder.Add(c[0], c[1], c[2]) }); err != nil {
 		return nil, err
 	}

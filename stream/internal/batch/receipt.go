@@ -49,6 +49,8 @@ type Receipt struct {
 	Deliveries []Delivery `json:"deliveries"`
 	// Pending lists the rows that are still to be withdrawn from a target, or removed. After an undo or a replacement it is never left out.
 	Pending []PendingChange `json:"pending,omitzero"`
+	// Warnings are about what was recorded as it was asked for, but is probably not what was meant.
+	Warnings []string `json:"warnings,omitempty"`
 	// RulesVersion changes with the profile's rules, and with the content of the files that they name.
 	RulesVersion string `json:"rules_version,omitempty"`
 

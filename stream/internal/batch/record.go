@@ -64,6 +64,7 @@ type Record struct {
 	// Reading differs if the same content was read in another way.
 	Reading    string           `json:"reading,omitempty"`
 	Token      string           `json:"token,omitempty"` // see [input.Arrival]
+	Parts      int              `json:"parts,omitempty"` // how many files it came in
 	Deliveries []*DeliveryState `json:"deliveries,omitempty"`
 	Held       *Hold            `json:"held,omitempty"`
 	// Amendments is how many amendments are attached to the batch.
@@ -145,6 +146,8 @@ func (r *Record) CheckReplay(again *Record, dateGiven bool) error {
 	switch first := r.Receipt; {
 	case first.Status == StatusUndone:
 		difference = "was undone"
+	case r.Content != again.Content && r.Reading == again.Reading && r.Parts != again.Parts && r.Parts > 0:
+		difference = fmt.Sprintf("was recorded with the same numbers, but from %d files and not %d, so its other cells cannot be compared", r.Parts, again.Parts)
 	case r.Content != again.Content:
 		difference = "was recorded with other content"
 	case first.Profile != again.Receipt.Profile:
@@ -170,6 +173,7 @@ func (r *Record) VersionsToFree(choice string) []uint64 {
 // Inherit copies a held batch's identity to its approved version, so that sending the list again is a replay.
 func (r *Record) Inherit(held *Record) {
 	r.Content, r.Reading, r.Token = held.Content, held.Reading, held.Token
+	r.Parts = held.Parts
 	r.Receipt.File, r.Receipt.SHA256, r.Receipt.Rejected = held.Receipt.File, held.Receipt.SHA256, held.Receipt.Rejected
 	r.Receipt.Approved = true
 }

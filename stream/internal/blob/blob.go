@@ -42,6 +42,9 @@ type Info struct {
 	Modified time.Time
 }
 
+// FolderMark ends the name of the empty object with which some of Hadoop's tools mark a folder in S3.
+const FolderMark = "_$folder$"
+
 // Split returns the root of a URL's bucket or file system, and the name below it.
 func Split(url string) (root, name string) {
 	scheme, rest, _ := strings.Cut(url, "://")

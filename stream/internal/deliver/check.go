@@ -150,12 +150,12 @@ func ReadColumns(ctx context.Context, path string, s settings.Settings, profile 
 	if err != nil {
 		return nil, err
 	}
-	parts, done, err := input.Arrival{Name: path}.Open()
+	file, err := input.Open(ctx, input.Arrival{Name: path}, s.Limits)
 	if err != nil {
 		return nil, err
 	}
-	defer done() //nolint:errcheck // only the header counts
-	list, err := input.OpenTable(parts, p.From(""), s.Limits, p.Phone.Country, column.Phone(p.Phone.Column))
+	defer file.Close() //nolint:errcheck // only the header counts
+	list, err := input.OpenTable(file.Parts, p.From(""), s.Limits, p.Phone.Country, column.Phone(p.Phone.Column))
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ var usual = table.Limits{Rows: 1 << 20, Bytes: 20 << 30, Columns: 100, CellBytes
 
 // read returns a file as raw CSV.
 func read(name, content string, in Input, limits table.Limits) (string, error) {
-	s := Source{Parts: []Part{{name, io.NewSectionReader(strings.NewReader(content), 0, int64(len(content)))}}, Input: in, Limits: limits, Header: table.Header{
+	s := Source{Parts: []Part{{Name: name, SectionReader: io.NewSectionReader(strings.NewReader(content), 0, int64(len(content)))}}, Input: in, Limits: limits, Header: table.Header{
 		Matches: func(names []string) bool { return slices.Contains(names, "phone") }, IsData: func(cell string) bool { return strings.HasPrefix(cell, "138") }, LoneColumn: "phone",
 	}}
 	var stored, text bytes.Buffer

@@ -20,7 +20,7 @@ import (
 type Part struct {
 	Name string
 	*io.SectionReader
-	// Folder is a path with forward slashes, or empty. Each KEY=VALUE in it gives the part's rows a column.
+	// Folder is a path with forward slashes, or empty for a file on its own. Each KEY=VALUE in it gives the part's rows a column.
 	Folder string
 }
 

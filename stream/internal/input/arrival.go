@@ -107,28 +107,33 @@ type place interface {
 }
 
 // Open opens an arrival. It first copies a remote one to the system's temporary folder, unless that exceeds the limits.
-func Open(ctx context.Context, a Arrival, limits table.Limits) (_ Opened, err error) {
+func Open(ctx context.Context, a Arrival, limits table.Limits) (Opened, error) {
 	if a.Parts != nil {
 		return Opened{a.Parts, a.Rows, func() error { return nil }}, nil
 	}
-	whole := a.Name
-	if a.Root != "" {
-		whole = blob.Join(a.Root, a.Name)
-	}
-	var from place
-	if blob.IsURL(whole) {
-		from, err = openRemote(whole)
-	} else {
-		from, err = openLocal(a.Root, a.Name)
-	}
+	from, err := placeOf(a)
 	if err != nil {
 		return Opened{}, err
 	}
-	opened, err := openPlace(ctx, from, filepath.ToSlash(blob.Abs(cmp.Or(a.Origin, whole))), a.Rows, limits)
+	opened, err := openPlace(ctx, from, filepath.ToSlash(blob.Abs(cmp.Or(a.Origin, locationOf(a)))), a.Rows, limits)
 	if err != nil {
 		from.close()
 	}
 	return opened, err
+}
+
+func locationOf(a Arrival) string {
+	if a.Root == "" {
+		return a.Name
+	}
+	return blob.Join(a.Root, a.Name)
+}
+
+func placeOf(a Arrival) (place, error) {
+	if blob.IsURL(locationOf(a)) {
+		return openRemote(locationOf(a))
+	}
+	return openLocal(a.Root, a.Name)
 }
 
 func openPlace(ctx context.Context, from place, origin string, rows *int, limits table.Limits) (Opened, error) {
@@ -138,8 +143,7 @@ func openPlace(ctx context.Context, from place, origin string, rows *int, limits
 	}
 	opened, files := Opened{Rows: rows}, listed
 	if len(listed) != 1 || listed[0].Name != "" {
-		folder := Folder{Files: listed, Open: func(file blob.Info) (io.ReaderAt, error) { return from.open(ctx, file) }}
-		if files, opened.Rows, err = folder.check(rows); err != nil {
+		if files, opened.Rows, err = newFolder(ctx, from, listed).check(rows); err != nil {
 			return Opened{}, err
 		}
 	}
@@ -157,7 +161,7 @@ func openPlace(ctx context.Context, from place, origin string, rows *int, limits
 		}
 		part := formats.Part{Name: path.Base(path.Join(origin, file.Name)), SectionReader: io.NewSectionReader(content, 0, file.Size)}
 		if file.Name != "" {
-			part.Folder = path.Join(partitionsOf(origin), path.Dir(file.Name))
+			part.Folder = path.Join(".", partitionsOf(origin), path.Dir(file.Name))
 		}
 		opened.Parts = append(opened.Parts, part)
 	}

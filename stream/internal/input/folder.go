@@ -2,6 +2,7 @@ package input
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -20,11 +21,14 @@ import (
 // ManifestName is a file that lists the parts of its folder, one on each line, as ls or sha256sum prints them.
 const ManifestName = "_MANIFEST"
 
-// A Folder is a folder of part files.
-type Folder struct {
-	// Files has every file below it, by its sorted path from there, with forward slashes.
-	Files []blob.Info
-	Open  func(blob.Info) (io.ReaderAt, error)
+// A folder is a folder of part files.
+type folder struct {
+	files []blob.Info // see [place]
+	open  func(blob.Info) (io.ReaderAt, error)
+}
+
+func newFolder(ctx context.Context, from place, files []blob.Info) folder {
+	return folder{files, func(file blob.Info) (io.ReaderAt, error) { return from.open(ctx, file) }}
 }
 
 // isHidden reports whether Hadoop's readers skip a path.
@@ -36,19 +40,19 @@ func visible(files []blob.Info) []blob.Info {
 	return slices.DeleteFunc(slices.Clone(files), func(file blob.Info) bool { return isHidden(file.Name) })
 }
 
-func (f Folder) find(name string) (blob.Info, bool) {
-	at, found := slices.BinarySearchFunc(f.Files, name, func(file blob.Info, name string) int { return strings.Compare(file.Name, name) })
+func (f folder) find(name string) (blob.Info, bool) {
+	at, found := slices.BinarySearchFunc(f.files, name, func(file blob.Info, name string) int { return strings.Compare(file.Name, name) })
 	if !found {
 		return blob.Info{}, false
 	}
-	return f.Files[at], true
+	return f.files[at], true
 }
 
 var errTooManyParts = fault.Refusef("the folder has more than %d part files: have it written again with fewer, or name one of its partitions", MaxParts)
 
 // check returns the part files, and how many rows they must have. It refuses a folder that may not be whole. announced is the sender's count, or nil.
-func (f Folder) check(announced *int) (parts []blob.Info, rows *int, _ error) {
-	parts = visible(f.Files)
+func (f folder) check(announced *int) (parts []blob.Info, rows *int, _ error) {
+	parts = visible(f.files)
 	if len(parts) == 0 {
 		return nil, nil, fault.Refusef("the folder has 0 part files: have it written again")
 	} else if len(parts) > MaxParts {
@@ -56,12 +60,12 @@ func (f Folder) check(announced *int) (parts []blob.Info, rows *int, _ error) {
 	}
 	for _, part := range parts {
 		marked := announced != nil
-		for folder := part.Name; folder != "."; {
-			folder = path.Dir(folder)
-			_, found := f.find(path.Join(folder, formats.SuccessMarker))
+		for above := part.Name; above != "."; {
+			above = path.Dir(above)
+			_, found := f.find(path.Join(above, formats.SuccessMarker))
 			marked = marked || found
-			if name := path.Base(folder); folder != "." && !formats.IsPartition(name) && !strings.HasPrefix(name, "HIVE_UNION_SUBDIR_") {
-				return nil, nil, fault.Refusef("it has the folder %q, which is no partition such as dt=20260630: name that folder itself, or move it away", folder)
+			if name := path.Base(above); above != "." && !formats.IsPartition(name) && !strings.HasPrefix(name, "HIVE_UNION_SUBDIR_") {
+				return nil, nil, fault.Refusef("it has the folder %q, which is no partition such as dt=20260630: name that folder itself, or move it away", above)
 			}
 		}
 		if !marked {
@@ -85,13 +89,20 @@ type promise struct {
 	complete bool
 }
 
-// Missing returns the name of a part that the folder's markers list, and that has not arrived, or "".
-func (f Folder) Missing() string {
-	promised, _ := f.readMarkers() // the audit reports a marker that cannot be read
+// MissingPart returns the name of a part that a folder's markers list, and that has not arrived, or "". The audit reports any failure.
+func MissingPart(ctx context.Context, a Arrival) string {
+	from, err := placeOf(a)
+	if err != nil {
+		return ""
+	}
+	defer from.close()
+	files, _ := from.list(ctx)
+	f := newFolder(ctx, from, files)
+	promised, _ := f.readMarkers()
 	return f.missing(promised)
 }
 
-func (f Folder) missing(promised promise) (first string) {
+func (f folder) missing(promised promise) (first string) {
 	for name := range promised.files {
 		if _, found := f.find(name); !found && (first == "" || name < first) {
 			first = name
@@ -100,7 +111,7 @@ func (f Folder) missing(promised promise) (first string) {
 	return first
 }
 
-func (f Folder) readMarkers() (promise, error) {
+func (f folder) readMarkers() (promise, error) {
 	promised := promise{files: map[string]string{}}
 	success, err := f.readMarker(formats.SuccessMarker)
 	if err != nil {
@@ -116,7 +127,7 @@ func (f Folder) readMarkers() (promise, error) {
 	var committed struct{ Filenames []string }
 	_ = json.Unmarshal([]byte(success), &committed)
 	for _, name := range committed.Filenames {
-		if !slices.ContainsFunc(f.Files, func(file blob.Info) bool { return path.Base(file.Name) == path.Base(name) }) {
+		if !slices.ContainsFunc(f.files, func(file blob.Info) bool { return path.Base(file.Name) == path.Base(name) }) {
 			promised.files[path.Base(name)] = ""
 		}
 	}
@@ -134,7 +145,7 @@ func (f Folder) readMarkers() (promise, error) {
 }
 
 // readMarker returns "" for one that is absent.
-func (f Folder) readMarker(name string) (string, error) {
+func (f folder) readMarker(name string) (string, error) {
 	const maxBytes = 4 << 20
 	file, _ := f.find(name)
 	if file.Size == 0 {
@@ -142,7 +153,7 @@ func (f Folder) readMarker(name string) (string, error) {
 	} else if file.Size > maxBytes {
 		return "", fault.Refusef("its %s has more than %d bytes: write only rows=N or the names of the parts in it", name, maxBytes)
 	}
-	content, err := f.Open(file)
+	content, err := f.open(file)
 	if err != nil {
 		return "", err
 	}
@@ -150,7 +161,7 @@ func (f Folder) readMarker(name string) (string, error) {
 	return string(text), err
 }
 
-func (f Folder) checkManifest(promised promise, parts []blob.Info) error {
+func (f folder) checkManifest(promised promise, parts []blob.Info) error {
 	if name := f.missing(promised); name != "" {
 		return fault.Refusef("it lacks %q, which its marker lists: wait until it is fully copied, or have it sent again", name)
 	}
@@ -161,7 +172,7 @@ func (f Folder) checkManifest(promised promise, parts []blob.Info) error {
 		} else if want == "" {
 			continue
 		}
-		content, err := f.Open(part)
+		content, err := f.open(part)
 		if err != nil {
 			return err
 		}

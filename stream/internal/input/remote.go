@@ -44,8 +44,7 @@ func (r *remote) list(ctx context.Context) ([]blob.Info, error) {
 	for i := range files {
 		files[i].Name = strings.TrimPrefix(strings.TrimPrefix(files[i].Name, r.name), "/")
 	}
-	// Some tools mark a folder in S3 with an empty object.
-	return slices.DeleteFunc(files, func(file blob.Info) bool { return file.Size == 0 && strings.HasSuffix(file.Name, "_$folder$") }), err
+	return slices.DeleteFunc(files, func(file blob.Info) bool { return strings.HasSuffix(file.Name, blob.FolderMark) }), err
 }
 
 func (r *remote) open(ctx context.Context, file blob.Info) (io.ReaderAt, error) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/stream/internal/blob"
 	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
@@ -44,7 +45,7 @@ func ValidateSender(s Sender) error {
 func ForFile(files map[string]formats.Input, path string) (s Sender) {
 	longest := 0
 	for key, own := range files {
-		key = filepath.Clean(key)
+		key = blob.Join(key)
 		if len(key) > longest && (path == key || strings.HasSuffix(path, string(filepath.Separator)+key)) {
 			longest, s.Input = len(key), own
 		}

@@ -2,9 +2,12 @@ package input
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
+	"path"
 
+	"sluice/stream/internal/formats"
 	"sluice/stream/internal/table"
 )
 
@@ -42,6 +45,28 @@ func Fill(file TempFile, name string, write func(io.Writer) error) (_ Arrival, d
 		return Arrival{}, nil, err
 	}
 	return FromReader(name, file, out.Bytes), file.Discard, nil
+}
+
+// A NextPart returns the path and the content of each file of an upload in turn, and then [io.EOF].
+type NextPart func() (path string, content io.Reader, _ error)
+
+// FillParts is [Fill] for the part files of one list, which all go into the one file. Only the KEY=VALUE folders of their paths are kept.
+func FillParts(file TempFile, next NextPart, limits table.Limits) (parts []formats.Part, discard func(), _ error) {
+	for out := (&table.Meter{Writer: file}); ; {
+		name, content, err := next()
+		if errors.Is(err, io.EOF) {
+			return parts, file.Discard, nil
+		}
+		start := out.Bytes
+		if err == nil {
+			err = CopyAtMost(out, content, limits.Bytes-start, limits)
+		}
+		if err != nil {
+			file.Discard()
+			return nil, nil, err
+		}
+		parts = append(parts, formats.Part{Name: path.Base(name), SectionReader: io.NewSectionReader(file, start, out.Bytes-start), Folder: partitionsOf(path.Dir(name))})
+	}
 }
 
 // CopyAtMost refuses content that has more than room bytes, which is what is left of limits.Bytes.

@@ -38,6 +38,8 @@ type List struct {
 	Size        int64  // if set, a list that is too large is refused before it is read
 	PhoneColumn string // if empty, the column is found by its name
 	Input       formats.Input
+	// Parts, if set, are a folder's part files, in place of Content.
+	Parts []formats.Part
 }
 
 // A listRow is an entry with a usable number. It is valid only during its visit.
@@ -106,12 +108,20 @@ func (s *Service) openList(list List, wanted []column.Wanted, read func(*input.T
 	if err := limits.CheckSize(0, list.Size); err != nil {
 		return "", err
 	}
-	part, discard, err := s.Repo.Receive(filepath.Base(list.Name), io.TeeReader(list.Content, digest), limits.Bytes, limits)
-	if err != nil {
-		return "", err
+	for _, part := range list.Parts {
+		if _, err := io.Copy(digest, io.NewSectionReader(part, 0, part.Size())); err != nil {
+			return "", err
+		}
 	}
-	defer discard()
-	file, err := input.OpenTable([]formats.Part{part}, input.Sender{Input: list.Input}, limits, s.Config.Country(), wanted...)
+	if list.Parts == nil {
+		part, discard, err := s.Repo.Receive(filepath.Base(list.Name), io.TeeReader(list.Content, digest), limits.Bytes, limits)
+		if err != nil {
+			return "", err
+		}
+		defer discard()
+		list.Parts = []formats.Part{part}
+	}
+	file, err := input.OpenTable(list.Parts, input.Sender{Input: list.Input}, limits, s.Config.Country(), wanted...)
 	if err != nil {
 		return "", err
 	}

@@ -173,6 +173,15 @@ func (r *Repo) WriteDraft(write func(io.Writer) error) (*state.Draft, error) {
 	return draft, nil
 }
 
+// ReceiveParts is [Repo.Receive] for the part files of one list.
+func (r *Repo) ReceiveParts(next input.NextPart, limits table.Limits) (_ []formats.Part, discard func(), _ error) {
+	draft, err := r.Store.NewDraft()
+	if err != nil {
+		return nil, nil, err
+	}
+	return input.FillParts(draft, next, limits)
+}
+
 // Receive copies up to room bytes into the spool, where they stay until discard. It refuses more.
 func (r *Repo) Receive(name string, content io.Reader, room int64, limits table.Limits) (_ formats.Part, discard func(), _ error) {
 	draft, err := r.Store.NewDraft()
