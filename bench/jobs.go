@@ -35,6 +35,7 @@ func jobs() []job {
 		{"rules", "the standard job with more to do", standard, raceOf(ruleContenders), "", "standard"},
 		{"countries", "1M rows of each country, from an empty state and without regions", standard, raceOf(countryContenders), "", ""},
 		{"readers", "convert to Parquet, with 100,000 rows and with 1M", standard, raceOf(readerContenders), "", "standard"},
+		{"parts", "the standard job from partitioned folders", standard, raceOf(partContenders), "", "standard"},
 		{"metrics", "18 metrics by province, of 1M rows", standard, raceOf(metricContenders), "", "standard"},
 		{"reports", "a report of 1,000 batches, each with 18 metrics by province and area code", standard, raceOf(reportContenders), "", "standard"},
 		{"explain", "explain a number that is in each of 100 batches of 1M rows", standard, raceOf(explainContenders), "", ""},

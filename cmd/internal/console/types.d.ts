@@ -23,6 +23,7 @@ interface Status {
   ready: boolean;
   problem?: string;
   pending: { via: string; name: string; bytes: number; waiting: string }[];
+  attention?: Status["pending"];
   pending_changes?: PendingChange[];
 }
 
@@ -70,6 +71,7 @@ interface Receipt {
   purged?: boolean;
   replacement?: boolean;
   held_replacement?: Receipt;
+  warnings?: string[];
   file?: string;
   sha256?: string;
   committed?: string;

@@ -36,6 +36,7 @@ function notices(r) {
     r.status === "failed" && notice("bad", t("batch.failed"), said(r.error)),
     r.status === "undone" && notice("plain", t("batch.undone"), t(r.contacts ? "batch.undone.kept" : "batch.undone.freed")),
     waiting && notice("warn", t("batch.replacement"), said(waiting.error)),
+    ...(r.warnings ?? []).map((warning) => notice("warn", t("batch.warning"), said(warning))),
     r.purged && notice("plain", t("batch.purged")),
     r.history && notice("plain", t("batch.history")),
   ];

@@ -30,16 +30,20 @@ function summary(all) {
   );
 }
 
-/** @param {Status["pending"]} pending */
-function arrivals(pending) {
+/**
+ * @param {Status["pending"]} pending
+ * @param {string} title
+ * @param {string} reason the title of its column
+ */
+function arrivals(pending, title, reason) {
   /** @type {import("../parts/widgets.js").Column<Status["pending"][number]>[]} */
   const columns = [
     { title: t("file"), cell: (p) => p.name, kind: "lead" },
     { title: t("arrivals.via"), cell: (p) => p.via },
     { title: t("arrivals.size"), cell: (p) => bytes(p.bytes), kind: "number" },
-    { title: t("arrivals.waiting"), cell: (p) => said(p.waiting), kind: "wide" },
+    { title: reason, cell: (p) => said(p.waiting), kind: "wide" },
   ];
-  return pending.length > 0 && card(t("arrivals"), undefined, table(t("arrivals"), columns, pending, { stacks: true }));
+  return pending.length > 0 && card(title, undefined, table(title, columns, pending, { stacks: true }));
 }
 
 /** @param {Receipt} r */
@@ -106,7 +110,8 @@ export function batchesPage() {
     view: () => [
       heading(t("nav.batches"), t("batches.about"), !session.readOnly && h("a.button.primary", { href: "#/submit" }, t("nav.submit"))),
       batches ? list(batches) : loading(),
-      arrivals(service.status?.pending ?? []),
+      arrivals(service.status?.pending ?? [], t("arrivals"), t("arrivals.waiting")),
+      arrivals(service.status?.attention ?? [], t("attention"), t("attention.reason")),
     ],
   };
 }

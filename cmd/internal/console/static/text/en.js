@@ -140,6 +140,8 @@ export const en = {
   "batches.none.more": "A list shows here as soon as it arrives, from this console, the inbox, Kafka or the API.",
   "batches.replacement": "Waits for approval, to replace the batch",
   arrivals: "Not audited yet",
+  attention: "Files in the inbox that need attention",
+  "attention.reason": "Why",
   "arrivals.via": "Source",
   "arrivals.size": "Size",
   "arrivals.waiting": "Why it waits",
@@ -147,6 +149,7 @@ export const en = {
   // One batch
   "batch.back": "← All batches",
   "batch.recorded": "Recorded",
+  "batch.warning": "Check this",
   "batch.held": "Held: nothing is delivered until it is approved",
   "batch.failed": "The delivery has failed. Fix the cause, then deliver again",
   "batch.undone": "This batch was undone",

@@ -140,6 +140,8 @@ export const zh = {
   "batches.none.more": "通过控制台、收件目录、Kafka 或 API 提交的名单会立即显示在这里。",
   "batches.replacement": "批准后将替换同名批次",
   arrivals: "等待稽核",
+  attention: "收件目录中需要处理的文件",
+  "attention.reason": "原因",
   "arrivals.via": "来源",
   "arrivals.size": "大小",
   "arrivals.waiting": "等待原因",
@@ -147,6 +149,7 @@ export const zh = {
   // One batch
   "batch.back": "← 全部批次",
   "batch.recorded": "记录时间",
+  "batch.warning": "请核对",
   "batch.held": "批次已挂起，批准后才会入库",
   "batch.failed": "入库失败，请排除原因后重新入库",
   "batch.undone": "此批次已撤销",
