@@ -78,7 +78,7 @@ func (d *decoder) read(stored *storedPage) (*page, error) {
 		}
 		d.indices = resize(d.indices, p.present)
 		p.dictionary, p.indices = dict, d.indices
-		return decodeHybrid(p.indices, data[1:], uint(data[0]), int32(dict.values.len())-1)
+		return decodeHybrid(p.indices, data[1:], uint(data[0]), int32(dict.size)-1)
 	})
 }
 
@@ -107,22 +107,33 @@ func (d *decoder) fetch(stored *storedPage) error {
 	return nil
 }
 
-func (f *File) readDictionary(stored *storedPage) (*dictionary, error) {
-	d, l := &decoder{file: f}, stored.chunk.leaf
+// checkDictionary returns a dictionary without its values, so that its buffers can be used again. A folder of parts has many dictionaries.
+func (f *File) checkDictionary(stored *storedPage, spare *sync.Pool) (*dictionary, error) {
+	d := spare.Get().(*decoder)
+	defer spare.Put(d)
+	_, err := d.decodeDictionary(stored)
+	return &dictionary{size: stored.values}, err
+}
+
+func (d *decoder) decodeDictionary(stored *storedPage) (decoded values, _ error) {
 	if err := d.fetch(stored); err != nil {
-		return nil, err
+		return decoded, err
 	}
-	dict := &dictionary{}
-	dict.array = sync.OnceValue(func() arrow.ArrayData {
-		return new(arrayScratch).plain(l, &page{size: dict.values.len(), present: dict.values.len(), values: dict.values})
-	})
-	return dict, guardDecode(stored.chunk, func() error {
+	err := guardDecode(stored.chunk, func() error {
 		err := decompress(stored.chunk.codec, d.unpacked, d.packed)
 		if err == nil {
-			dict.values, err = d.decodeValues(l, format.Plain, d.unpacked, stored.values)
+			decoded, err = d.decodeValues(stored.chunk.leaf, format.Plain, d.unpacked, stored.values)
 		}
 		return err
 	})
+	return decoded, err
+}
+
+func (f *File) readDictionary(stored *storedPage) (*dictionary, error) {
+	decoded, err := (&decoder{file: f}).decodeDictionary(stored)
+	return &dictionary{size: stored.values, values: decoded, array: sync.OnceValue(func() arrow.ArrayData {
+		return new(arrayScratch).plain(stored.chunk.leaf, &page{size: decoded.len(), present: decoded.len(), values: decoded})
+	})}, err
 }
 
 // unpackV1 decodes a page's levels, and returns its values as they are encoded.

@@ -26,6 +26,7 @@ type storedPage struct {
 }
 
 type dictionary struct {
+	size   int
 	values values
 	array  func() arrow.ArrayData
 }
@@ -38,6 +39,8 @@ type pageWalker struct {
 	values     int64
 	unpacked   *int64 // by all walkers of one pass, as the footer may understate it
 	dictionary func() (*dictionary, error)
+	// checkers, if set, means that the values are only checked. It has the decoders for that.
+	checkers *sync.Pool
 }
 
 func (f *File) walk(c *chunk, unpacked *int64) *pageWalker {
@@ -53,7 +56,12 @@ func (w *pageWalker) next() (*storedPage, error) {
 		}
 		switch format.PageType(p.header.int(pageType)) {
 		case format.DictionaryPage:
-			w.dictionary = sync.OnceValues(func() (*dictionary, error) { return w.file.readDictionary(p) })
+			w.dictionary = sync.OnceValues(func() (*dictionary, error) {
+				if w.checkers != nil {
+					return w.file.checkDictionary(p, w.checkers)
+				}
+				return w.file.readDictionary(p)
+			})
 		case format.DataPage, format.DataPageV2:
 			p.firstRow, p.dictionary = w.chunk.firstRow+int(w.values), w.dictionary
 			w.values += int64(p.values)

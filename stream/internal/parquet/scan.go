@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -36,7 +37,7 @@ func (f *File) ReadPages(ctx context.Context, chosen []int, visit func(column, f
 	pages := make(chan *storedPage, 64)
 	workers.Go(func() error {
 		defer close(pages)
-		return f.listPages(ctx, wanted, pages)
+		return f.listPages(ctx, wanted, chosen, pages)
 	})
 	rowsRead := make([]atomic.Int64, len(f.leaves)) // the footer does not prove a nested column's row count
 	for range runtime.GOMAXPROCS(0) {
@@ -79,11 +80,16 @@ func (p *page) rows() int {
 	return rows
 }
 
-func (f *File) listPages(ctx context.Context, wanted func(*leaf) bool, pages chan<- *storedPage) error {
+func (f *File) listPages(ctx context.Context, wanted func(*leaf) bool, chosen []int, pages chan<- *storedPage) error {
 	var unpacked int64
+	checkers := &sync.Pool{New: func() any { return &decoder{file: f, checkOnly: true} }}
 	for _, g := range f.groups {
 		for i := range g.chunks {
-			for walker := f.walk(&g.chunks[i], &unpacked); wanted(g.chunks[i].leaf); {
+			walker := f.walk(&g.chunks[i], &unpacked)
+			if !slices.Contains(chosen, g.chunks[i].leaf.column) {
+				walker.checkers = checkers
+			}
+			for wanted(g.chunks[i].leaf) {
 				stored, err := walker.next()
 				if err != nil {
 					return err
