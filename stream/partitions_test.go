@@ -132,6 +132,19 @@ func TestAFolderThatMayNotBeWholeIsRefused(t *testing.T) {
 	}
 }
 
+func TestAPartitionNeedsItsTablesMarkerToBeNewer(t *testing.T) {
+	t.Parallel()
+	r := startRig(t)
+	table := r.writeTree("table", "a=1/b=2/part.csv", "phone\n13800000001\n", "_SUCCESS", "")
+	if got := r.asJSON(table + "/a=1/b=2"); got != "phone:13800000001,a:1,b:2" {
+		t.Errorf("got %s", got)
+	}
+	check(os.Chtimes(table+"/_SUCCESS", firstDay.AddDate(-9, 0, 0), firstDay.AddDate(-9, 0, 0)))
+	if got := r.asJSON(table + "/a=1/b=2"); !strings.Contains(got, "has no _SUCCESS") {
+		t.Errorf("an earlier job's marker gave %s", got)
+	}
+}
+
 func TestAPartThatComesDuringTheAuditIsNoticed(t *testing.T) {
 	t.Parallel()
 	r := startRig(t)
@@ -199,6 +212,10 @@ func TestListsAndRuleFilesInRemoteStores(t *testing.T) {
 			put("dt=20260630/_SUCCESS", "")
 			if got := r.asJSON(url + "/dt=20260630/"); announced.OK != 1 || got != "phone:13800000001,name:一,dt:20260630,type1:a/b\nphone:13800000002,name:二,dt:20260630,type1:nps" {
 				t.Errorf("the announced partition gave %+v, and the folder %s", announced, got)
+			}
+
+			if got := r.asJSON(url + "/dt=20260630/type1=nps"); !strings.HasSuffix(got, "type1:nps") {
+				t.Errorf("one partition gave %s", got)
 			}
 
 			parts, _, done, err := stream.OpenParts(t.Context(), stream.Arrival{Name: url + "/dt=20260630"}, r.settings.Limits)

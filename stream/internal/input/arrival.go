@@ -103,6 +103,8 @@ type place interface {
 	// list returns the files below a folder, by their sorted paths from there. A file is one entry without a name.
 	list(ctx context.Context) ([]blob.Info, error)
 	open(ctx context.Context, file blob.Info) (io.ReaderAt, error)
+	// stat describes a file by its path from there, which may lead upwards. It returns the zero value if it cannot.
+	stat(ctx context.Context, name string) blob.Info
 	close()
 }
 
@@ -143,7 +145,7 @@ func openPlace(ctx context.Context, from place, origin string, rows *int, limits
 	}
 	opened, files := Opened{Rows: rows}, listed
 	if len(listed) != 1 || listed[0].Name != "" {
-		if files, opened.Rows, err = newFolder(ctx, from, listed).check(rows); err != nil {
+		if files, opened.Rows, err = newFolder(ctx, from, listed).check(rows, func() bool { return isMarkedAbove(ctx, from, origin, listed) }); err != nil {
 			return Opened{}, err
 		}
 	}
@@ -170,6 +172,17 @@ func openPlace(ctx context.Context, from place, origin string, rows *int, limits
 		return checkUnchanged(ctx, from, listed)
 	}
 	return opened, nil
+}
+
+// isMarkedAbove reports whether a folder is a partition of one with a _SUCCESS that came after its parts. Spark writes only that one.
+func isMarkedAbove(ctx context.Context, from place, origin string, files []blob.Info) bool {
+	for up := ".."; formats.IsPartition(path.Base(origin)); up, origin = up+"/..", path.Dir(origin) {
+		marked := from.stat(ctx, path.Join(up, formats.SuccessMarker)).Modified
+		if !slices.ContainsFunc(visible(files), func(part blob.Info) bool { return part.Modified.After(marked) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // partitionsOf keeps only the KEY=VALUE folders of a path, since a part's folder is shown in messages and sent to a service.

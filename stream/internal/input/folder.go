@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"sluice/stream/internal/blob"
 	"sluice/stream/internal/fault"
@@ -51,13 +52,14 @@ func (f folder) find(name string) (blob.Info, bool) {
 var errTooManyParts = fault.Refusef("the folder has more than %d part files: have it written again with fewer, or name one of its partitions", MaxParts)
 
 // check returns the part files, and how many rows they must have. It refuses a folder that may not be whole. announced is the sender's count, or nil.
-func (f folder) check(announced *int) (parts []blob.Info, rows *int, _ error) {
+func (f folder) check(announced *int, isMarkedAbove func() bool) (parts []blob.Info, rows *int, _ error) {
 	parts = visible(f.files)
 	if len(parts) == 0 {
 		return nil, nil, fault.Refusef("the folder has 0 part files: have it written again")
 	} else if len(parts) > MaxParts {
 		return nil, nil, errTooManyParts
 	}
+	isMarkedAbove = sync.OnceValue(isMarkedAbove)
 	for _, part := range parts {
 		marked := announced != nil
 		for above := part.Name; above != "."; {
@@ -68,7 +70,7 @@ func (f folder) check(announced *int) (parts []blob.Info, rows *int, _ error) {
 				return nil, nil, fault.Refusef("it has the folder %q, which is no partition such as dt=20260630: name that folder itself, or move it away", above)
 			}
 		}
-		if !marked {
+		if !marked && !isMarkedAbove() {
 			return nil, nil, fault.Refusef("the folder has no %s for %s, so it may not be whole: wait for the job that writes it, or name its files", formats.SuccessMarker, part.Name)
 		}
 	}

@@ -89,6 +89,11 @@ func (l *local) list(context.Context) (files []blob.Info, err error) {
 	return files, err
 }
 
+func (l *local) stat(_ context.Context, name string) blob.Info {
+	info, _ := l.from.Stat(filepath.Join(l.path, name))
+	return describe(name, info)
+}
+
 func describe(name string, info fs.FileInfo) blob.Info {
 	if info == nil {
 		return blob.Info{Name: name}

@@ -47,6 +47,13 @@ func (r *remote) list(ctx context.Context) ([]blob.Info, error) {
 	return slices.DeleteFunc(files, func(file blob.Info) bool { return strings.HasSuffix(file.Name, blob.FolderMark) }), err
 }
 
+func (r *remote) stat(ctx context.Context, name string) blob.Info {
+	if found, _ := r.store.Find(ctx, path.Join(r.name, name)); len(found) == 1 {
+		return found[0]
+	}
+	return blob.Info{}
+}
+
 func (r *remote) open(ctx context.Context, file blob.Info) (io.ReaderAt, error) {
 	if copied := r.copies[file.Name]; copied != nil {
 		return copied, nil

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strings"
 
+	"sluice/stream/internal/blob"
 	"sluice/stream/internal/fault"
 )
 
@@ -48,6 +49,9 @@ func WriteFile(path string, write func(io.Writer) error) error {
 }
 
 func create(path string, mode fs.FileMode) (*Output, error) {
+	if blob.IsURL(path) {
+		return nil, fault.Usagef("sluice reads from S3 and HDFS, but writes %s only to a disk: name a local file, and upload that", filepath.Base(path))
+	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || path == "-" {
 		return nil, fault.Usagef("%s is not a plain file: choose another name for the output", path)
 	}
