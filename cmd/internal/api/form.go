@@ -29,7 +29,7 @@ func (c call) receiveForm() (parts []stream.Part, discard func(), _ error) {
 	return c.engine.ReceiveParts(func() (string, io.Reader, error) {
 		file, err := form.NextPart()
 		switch {
-		case err == io.EOF && files > 0: //nolint:errorlint // a wrapped EOF is a form that was cut short
+		case err == io.EOF && files > 0: // a wrapped EOF is a form that was cut short
 			return "", nil, io.EOF
 		case err != nil:
 			return "", nil, unreadable(err)
