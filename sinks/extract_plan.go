@@ -110,6 +110,9 @@ func (d *database) open(ctx context.Context, s Selection, oneOfSeveral bool) (sh
 			if at < 0 {
 				return nil, badSelection("table %s has no column %q: fix batch_column", table.Table, s.Only.Column)
 			}
+			if err := checkOneMatch(table.Columns, nil, s.Only.Column); err != nil {
+				return nil, badSelection("table %s: %v", table.Table, err)
+			}
 			sh.query.Where = target.Quote(table.Columns[at].Name) + " = " + d.Address.dialect.Literal(s.Only.Value)
 		}
 		if sh.columns, err = first.Columns(ctx, sh.query); err == nil && s.Query == "" && s.Only == nil {
@@ -169,6 +172,9 @@ func (d *database) findTables(ctx context.Context, s Selection) (tables []target
 func (s *shard) choose(names []string) error {
 	var chosen []target.Column
 	for _, name := range names {
+		if err := checkOneMatch(s.columns, nil, name); err != nil {
+			return badSelection("%s: %v", s.title(), err)
+		}
 		at := findColumn(s.columns, nil, name)
 		switch {
 		case at < 0:

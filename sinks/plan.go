@@ -152,7 +152,9 @@ func (p *plan) fit() error {
 			faults = append(faults, fmt.Sprintf("it has no column %q", c.Name))
 			continue
 		}
-		if err := p.addColumn(c, left[at]); err != nil {
+		if err := checkOneMatch(left, wanted, c.Name); err != nil {
+			faults = append(faults, err.Error())
+		} else if err := p.addColumn(c, left[at]); err != nil {
 			faults = append(faults, fmt.Sprintf("its column %q (%s) cannot take the batch's %s, as %v", left[at].Name, left[at].Declared, p.dialect().Declare(c.Type), err))
 		}
 		left = slices.Delete(left, at, at+1)
@@ -186,6 +188,19 @@ func findColumn(columns []target.Column, wanted []Column, name string) int {
 	return slices.IndexFunc(columns, func(c target.Column) bool {
 		return strings.EqualFold(c.Name, name) && !slices.ContainsFunc(wanted, func(other Column) bool { return other.Name == c.Name })
 	})
+}
+
+// checkOneMatch fails if [findColumn] would have to choose between columns whose names differ only in case.
+func checkOneMatch(columns []target.Column, wanted []Column, name string) error {
+	at := findColumn(columns, wanted, name)
+	if at < 0 || columns[at].Name == name {
+		return nil
+	}
+	later := columns[at+1:]
+	if other := findColumn(later, wanted, name); other >= 0 {
+		return fmt.Errorf("%q could be its column %q or %q, so it must be spelt as one of them", name, columns[at].Name, later[other].Name)
+	}
+	return nil
 }
 
 func (p *plan) addColumn(from Column, to target.Column) error {

@@ -50,6 +50,9 @@ func (m Mailbox) withTables(ctx context.Context, work func(context.Context, mail
 		} else if findColumn(r.ends.Columns, nil, m.BatchColumn) < 0 {
 			return target.Errorf(target.Fatal, "there is no table %q with a column %q: fix end_table or batch_column", m.Ends, m.BatchColumn)
 		}
+		if err := checkOneMatch(r.ends.Columns, nil, m.BatchColumn); err != nil {
+			return target.Errorf(target.Fatal, "table %s: %v", m.Ends, err)
+		}
 		if r.replies, err = conn.Describe(ctx, Table{Name: m.Replies}.name(d)); err == nil && !r.replies.Exists() {
 			r.replies.Table, err = spell(d, r.replies.Table)
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -61,11 +62,31 @@ func changeKind(from, to target.Type, zone *time.Location) (func(target.Cell) (t
 		return nil, errNoZone
 	case from.Kind == target.Boolean && isNumber(to.Kind):
 		from.Kind = target.Integer
+	case from.Kind <= target.Binary && isNumber(to.Kind):
+		return func(c target.Cell) (target.Cell, error) {
+			if isCode(c.Text) {
+				return c, errLeadingZero
+			}
+			return parse(c.Text, to, zone)
+		}, nil
 	case from.Kind <= target.Binary, to.Kind == target.Text, isNumber(from.Kind) && isNumber(to.Kind), isTime(from.Kind) && isTime(to.Kind):
 	default:
 		return nil, errors.New("they are not the same kind of value")
 	}
 	return func(c target.Cell) (target.Cell, error) { return parse(Format(c, from), to, zone) }, nil
+}
+
+var errLeadingZero = errors.New("a number column would lose its leading zero: make the column text")
+
+// isCode reports whether text is a whole number whose leading zero may mean something, as in a phone number or an area code.
+// Two digits, such as the month 06, are too few for that.
+func isCode(text string) bool {
+	text = strings.TrimSpace(text)
+	if len(text) < 3 || text[0] != '0' {
+		return false
+	}
+	whole, fraction, _ := strings.Cut(text, ".")
+	return len(whole) >= 3 && strings.Trim(whole, "0") != "" && strings.Trim(whole, "0123456789") == "" && strings.Trim(fraction, "0") == ""
 }
 
 // checkBounds refuses a value that the database would round or truncate, with or without an error.

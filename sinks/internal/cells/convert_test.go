@@ -21,6 +21,12 @@ func TestAValueFitsExactlyOrIsRefused(t *testing.T) {
 	}{
 		{text, long, nil, "+007.0", "7"},
 		{text, long, nil, "1.38E+10", "!plain digits"},
+		{text, long, nil, "057188881234", "!leading zero"},
+		{text, double, nil, " 057188881234.0", "!leading zero"},
+		{text, money, nil, "010", "!leading zero"},
+		{text, long, nil, "06", "6"},
+		{text, long, nil, "000", "0"},
+		{text, money, nil, "0012.50", "12.5"},
 		{text, long, nil, "1-2", "!plain digits"},
 		{text, long, nil, "9223372036854775808", "!64 bits"},
 		{text, money, nil, "-.50", "-0.5"},
