@@ -1,13 +1,9 @@
 package xlsx
 
 import (
-	"bytes"
 	"encoding/xml"
 	"errors"
 	"io"
-	"regexp"
-	"strconv"
-	"sync"
 
 	"sluice/stream/internal/table"
 )
@@ -80,19 +76,6 @@ func (t *tokens) appendText(text []byte, element string) (_ []byte, hasFormula b
 			return nil, false, err
 		}
 	}
-}
-
-// XML cannot hold control characters, so Excel writes them as _x000D_.
-var escaped = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`) })
-
-func unescape(text []byte) []byte {
-	if !bytes.Contains(text, []byte("_x")) {
-		return text
-	}
-	return escaped().ReplaceAllFunc(text, func(code []byte) []byte {
-		r, _ := strconv.ParseUint(string(code[2:6]), 16, 16)
-		return []byte(string(rune(r)))
-	})
 }
 
 func attribute(element *xml.StartElement, name string) string {

@@ -1,13 +1,10 @@
 package xlsx
 
 import (
-	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf16"
 
@@ -124,17 +121,11 @@ func (w *Writer) cellOf(text string, kind arrow.Type) any {
 }
 
 func (w *Writer) textCell(text string) excelize.Cell {
-	return excelize.Cell{StyleID: w.styles[styleText], Value: escape(text)}
-}
-
-var needsEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]`) })
-
-// escape spells out what XML cannot hold.
-func escape(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == 0xfffe || r == 0xffff }) {
-		return text
+	spelt := escape(text)
+	if len(spelt) != len(text) {
+		w.book.SetZipWriter(newEscapingZip)
 	}
-	return needsEscape().ReplaceAllStringFunc(text, func(character string) string { return fmt.Sprintf("_x%04X_", []rune(character)[0]) })
+	return excelize.Cell{StyleID: w.styles[styleText], Value: spelt}
 }
 
 func (w *Writer) endRow() error {
