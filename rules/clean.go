@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"unicode"
 	"unicode/utf8"
+
+	"sluice/rules/cell"
 )
 
 const maxExtensionDigits = 6
@@ -11,17 +13,38 @@ const maxExtensionDigits = 6
 var extensionMarks = [...]string{"转", "分机", "ext", "x", "#"}
 
 // clean removes a number's formatting. It builds the result in scratch, so short cells need no allocation.
-func clean(scratch, cell []byte) []byte {
-	if text, ok := cleanPlain(scratch[:0], cell); ok {
+func clean(scratch, written []byte) []byte {
+	if text, ok := cleanPlain(scratch[:0], written); ok {
 		return text
 	}
-	text := appendFolded(scratch[:0], cell)
-	text = bytes.TrimPrefix(text, []byte("'"))
+	text := appendFolded(scratch[:0], written)
+	text = expandExponent(cell.Unguard(bytes.TrimPrefix(text, []byte("'"))))
 	if whole, fraction, _ := bytes.Cut(text, []byte(".")); len(whole) >= 8 && len(bytes.Trim(fraction, "0")) == 0 && allDigits(whole) { // a decimal, as text
 		text = whole
 	}
 	text = bytes.TrimSuffix(text, []byte(".0"))
 	return cutExtension(dropPunctuation(text))
+}
+
+// expandExponent rewrites 1.3800138001e10 in place as its digits. It leaves a form that lacks some, such as
+// Excel's 1.38001e+10: with zeros in their place it would be somebody else's number.
+func expandExponent(text []byte) []byte {
+	if len(text) < 2 || text[0]-'1' > 8 || text[1] != '.' && text[1] != ',' {
+		return text
+	}
+	fraction, exponent, _ := bytes.Cut(text[2:], []byte("e"))
+	if string(exponent) == "+07" || string(exponent) == "+08" { // a 32-bit float prints this many digits, and the last are not real
+		return text
+	}
+	exponent = bytes.TrimPrefix(exponent, []byte("+"))
+	if len(exponent) == 0 || len(exponent) > 3 || !allDigits(exponent) || !allDigits(fraction) {
+		return text
+	}
+	places := int(digitsValue(exponent))
+	if places > len(fraction) || len(bytes.Trim(fraction[places:], "0")) > 0 {
+		return text
+	}
+	return append(text[:1], fraction[:places]...)
 }
 
 // cleanPlain is the fast path for cells with only digits, a plus, spaces, dashes and parentheses.

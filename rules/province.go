@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"strings"
 	"sync"
+
+	"sluice/rules/cell"
 )
 
 // provinces gives each province's GB/T 2260 code, then its names.
@@ -51,8 +53,8 @@ var provinceCodes = sync.OnceValue(func() map[string]string {
 	return codes
 })
 
-func foldRegion(cell []byte) []byte {
-	text := bytes.TrimPrefix(appendFolded(nil, cell), []byte("'"))
+func foldRegion(written []byte) []byte {
+	text := cell.Unguard(bytes.TrimPrefix(appendFolded(nil, written), []byte("'")))
 	return dropPunctuation(bytes.TrimSuffix(text, []byte(".0")))
 }
 

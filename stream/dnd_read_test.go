@@ -59,6 +59,7 @@ func TestWhatAnImportReads(t *testing.T) {
 		{name: "a contract's end", content: "phone,end_date\n13800000001,2020-01-01\n", listed: "1", unused: "end_date"},
 		{name: "a missing column", content: "phone\n13800000001\n", options: stream.DNDOptions{UntilColumn: "end"}, refusal: "--until-column"},
 		{name: "area", content: "区号,电话\n310,2345678\n0755,13800000001\n", options: stream.DNDOptions{AreaColumn: "区号"}, listed: "+863102345678; 1"},
+		{name: "Excel's guards", content: "区号,电话\n=\"0310\",=\"2345678\"\n,=\"13800000001\"\n", options: stream.DNDOptions{AreaColumn: "区号"}, listed: "+863102345678; 1"},
 		{name: "a typo first", content: "1380000001\n13800000002\n", listed: "2", problems: "1 length"},
 		{name: "two numbers first", content: "13800000001/13800000002\n13800000003\n", listed: "1; 2; 3"},
 		{name: "two numbers in every line", content: "13800000001/13800000002\n", listed: "1; 2"},

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"sluice/bench/gen"
@@ -62,7 +64,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "generate": generate, "damage": damage, "sql": sqlCommand, "down": down, "nowhere": nowhere, "written": written,
-			"capture": capture,
+			"capture": capture, "int96": int96,
 		},
 	})
 }
@@ -92,6 +94,18 @@ func generate(ts *testscript.TestScript, _ bool, args []string) {
 	var file bytes.Buffer
 	ts.Check(smallJob(must(strconv.Atoi(args[1]))).WriteParquet(&file))
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), file.Bytes(), 0o666))
+}
+
+// int96 FILE TIME writes a batch of one row, whose column served has the time as Spark stores it.
+func int96(ts *testscript.TestScript, _ bool, args []string) {
+	type row struct {
+		Phone  string           `parquet:"phone"`
+		Served deprecated.Int96 `parquet:"served"`
+	}
+	const julianEpoch, day = 2440588, int64(24 * time.Hour)
+	nanos := must(time.Parse(time.RFC3339, args[1])).UnixNano()
+	served := deprecated.Int96{uint32(nanos % day), uint32(nanos % day >> 32), uint32(julianEpoch + nanos/day)}
+	ts.Check(parquet.WriteFile(ts.MkAbs(args[0]), []row{{"13800000001", served}}))
 }
 
 // damage cut|blot FROM TO copies a file without its second half, or with zeros in the middle.

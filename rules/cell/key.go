@@ -14,14 +14,23 @@ var changesInFolding = func() (table [256]bool) {
 	return table
 }()
 
-// fold returns text in half-width lower case, without invisible marks or spaces around it. It may use scratch.
+// Unguard returns the text inside ="0571", which is how exports keep Excel from reading a cell as a number.
+// It returns any other text as it is.
+func Unguard(text []byte) []byte {
+	if len(text) < 3 || text[0] != '=' || text[1] != '"' || bytes.IndexByte(text[2:], '"') != len(text)-3 {
+		return text
+	}
+	return bytes.TrimSpace(text[2 : len(text)-1])
+}
+
+// fold returns text in half-width lower case, without invisible marks, or spaces or Excel's guard around it. It may use scratch.
 func fold(scratch, text []byte) []byte {
 	for i, b := range text {
 		if changesInFolding[b] {
-			return bytes.TrimSpace(appendFolded(append(scratch[:0], text[:i]...), text[i:]))
+			return Unguard(bytes.TrimSpace(appendFolded(append(scratch[:0], text[:i]...), text[i:])))
 		}
 	}
-	return bytes.TrimSpace(text)
+	return Unguard(bytes.TrimSpace(text))
 }
 
 func appendFolded(folded, text []byte) []byte {
@@ -38,7 +47,7 @@ func appendFolded(folded, text []byte) []byte {
 	return folded
 }
 
-// Key is the same for texts that differ only in letter case, width, invisible marks or spaces around
+// Key is the same for texts that differ only in letter case, width, invisible marks, or spaces or Excel's guard around
 // them, and for 7, 7.0 and 7.00. NaN is empty. The result may be part of text, or of scratch.
 func Key(scratch, text []byte) []byte {
 	if string(text) == "NaN" {

@@ -127,7 +127,7 @@ func (c *Client) importList(ctx context.Context, path string, list stream.List, 
 	in := list.Input
 	readingFields(&stream.Reading{
 		PhoneColumn: list.PhoneColumn, Format: in.Format, Encoding: in.Encoding, Delimiter: in.Delimiter, LineEnd: in.LineEnd, Escape: in.Escape, Sheet: in.Sheet,
-		DateOrder: in.DateOrder, Columns: strings.Join(in.Columns, ","),
+		DateOrder: in.DateOrder, Null: in.Null, Int96: in.Int96, Columns: strings.Join(in.Columns, ","),
 	}).addTo(query)
 	return ask[stream.Tally](ctx, c, c.withReading(request{method: http.MethodPost, path: path, query: query, body: io.NopCloser(list.Content), uploadSize: list.Size}))
 }

@@ -99,6 +99,8 @@ paths:
         - &sheet {name: sheet, in: query, schema: *text}
         - &columns {name: columns, in: query, description: "Comma-separated column names, for a file without a header", schema: *text}
         - &dateOrder {name: date_order, in: query, schema: {type: string, enum: [dmy, mdy, ymd]}}
+        - &nullText {name: "null", in: query, description: "A further text that stands for null in CSV and Hive text", schema: *text}
+        - &int96 {name: int96, in: query, description: "What Parquet's INT96 times mean", schema: {type: string, enum: [utc, local]}}
         - &outFormat {name: out_format, in: query, description: "Overrides the extension of the output's name", schema: *text}
         - &outEncoding {name: out_encoding, in: query, schema: *text}
         - &outDelimiter {name: out_delimiter, in: query, schema: *text}
@@ -220,7 +222,7 @@ paths:
   /v1/dnd/add:
     post:
       summary: sluice dnd add
-      parameters: &reading [*country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
+      parameters: &reading [*country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
       requestBody: &numbers {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DNDRequest"}}}}
       responses: &tallyAnswer
         "200": {description: What became of the entries, content: {application/json: {schema: {$ref: "#/components/schemas/Tally"}}}}
@@ -237,7 +239,7 @@ paths:
          {name: ignore_columns, in: query, description: Comma-separated, schema: *text},
          {name: source, in: query, schema: *text}, {name: sync, in: query, description: "The file is the source's whole list", schema: *flag},
          {name: confirm, in: query, description: "Let a sync end over a fifth of the source's list, or end any of it although the file has problems", schema: *flag},
-         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
+         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
       requestBody: &list {required: true, content: {application/octet-stream: *bytes}}
       responses: *tallyAnswer
   /v1/dnd/undo:
@@ -252,7 +254,7 @@ paths:
       summary: sluice history import
       parameters:
         [*name, *profile, *sender, *batch, *date, &dateColumn {name: date_column, in: query, schema: *text}, *replace, *contacts, *dryRun,
-         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
+         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
       requestBody: *list
       responses: *tallyAnswer
   /v1/results/import:
@@ -260,7 +262,7 @@ paths:
       summary: sluice results import
       parameters:
         [*name, {name: batch, in: query, required: true, schema: *text}, {name: outcome_column, in: query, required: true, schema: *text}, *date, *dateColumn, *dryRun, *noWithdraw,
-         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
+         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
       requestBody: *list
       responses: *tallyAnswer
   /v1/explain:
@@ -268,7 +270,7 @@ paths:
       summary: sluice explain
       parameters:
         [{name: number, in: query, required: true, schema: *text}, *profile, {name: quick, in: query, description: "Read only the batches that released it", schema: *flag},
-         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder]
+         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
       responses:
         "200": {description: All that is known about the number, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
         default: *problem

@@ -13,7 +13,7 @@ import (
 
 // The query parameters that correspond to the flags for reading and writing files.
 const (
-	readingParameters = "country phone_column format encoding delimiter line_end escape sheet columns date_order"
+	readingParameters = "country phone_column format encoding delimiter line_end escape sheet columns date_order null int96"
 	writingParameters = "out_format out_encoding out_delimiter out_line_end raw"
 )
 
@@ -29,6 +29,7 @@ func readingFields(r *stream.Reading) parameters {
 	return parameters{
 		"country": &r.Country, "phone_column": &r.PhoneColumn, "format": &r.Format, "encoding": &r.Encoding, "delimiter": &r.Delimiter,
 		"line_end": &r.LineEnd, "escape": &r.Escape, "sheet": &r.Sheet, "columns": &r.Columns, "date_order": &r.DateOrder,
+		"null": &r.Null, "int96": &r.Int96,
 	}
 }
 

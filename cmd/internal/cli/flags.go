@@ -23,6 +23,8 @@ func (a *app) addReadingFlags(command *cobra.Command) {
 	flags.StringVar(&r.Columns, "columns", "", "the `NAMES` of the columns, with commas, if the file has no header")
 	flags.StringVar(&r.Sheet, "sheet", "", "the `NAME` of a workbook's sheet (default: the one with a table)")
 	flags.StringVar(&r.DateOrder, "date-order", "", "the `ORDER` in dates such as 03/04/2026: dmy, mdy or ymd (default: they are refused)")
+	flags.StringVar(&r.Null, "null", "", "the `TEXT` that stands for null in a text file besides \\N, such as Sqoop's null")
+	flags.StringVar(&r.Int96, "int96", "", "the `ZONE` of Parquet's INT96 times: utc, or local for a file from Impala (default utc)")
 }
 
 func (a *app) fileOptions(limits stream.Limits) stream.FileOptions {

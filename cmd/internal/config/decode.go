@@ -150,7 +150,7 @@ func decodeScalar(node *yaml.Node, into reflect.Value, path string) error {
 	switch {
 	case err != nil:
 		return errorAt(node, path, "%v", err)
-	case node.ShortTag() == "!!null":
+	case node.ShortTag() == "!!null" && (!strings.HasSuffix(path, ".null") || !strings.EqualFold(text, "null")): // in input.null, the word is the value
 		return errorAt(node, path, "has no value: give it one, or remove the line")
 	}
 	if duration, ok := into.Addr().Interface().(*time.Duration); ok {

@@ -22,7 +22,10 @@ func WriteStarter(out io.Writer, found stream.Inspection, in stream.Input) error
 		}
 	}
 	var input []string
-	for _, setting := range [][2]string{{"format", in.Format}, {"encoding", in.Encoding}, {"delimiter", in.Delimiter}, {"line_end", in.LineEnd}, {"escape", in.Escape}, {"sheet", in.Sheet}, {"date_order", in.DateOrder}} {
+	for _, setting := range [][2]string{
+		{"format", in.Format}, {"encoding", in.Encoding}, {"delimiter", in.Delimiter}, {"line_end", in.LineEnd}, {"escape", in.Escape},
+		{"sheet", in.Sheet}, {"date_order", in.DateOrder}, {"null", in.Null}, {"int96", in.Int96},
+	} {
 		if setting[1] != "" {
 			input = append(input, setting[0]+": "+scalar(setting[1]))
 		}

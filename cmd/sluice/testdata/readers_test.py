@@ -227,7 +227,7 @@ def test_sample_is_carried_whole_or_refused(sample, tmp_path):
 @pytest.mark.parametrize("sample", samples(), ids=lambda path: path.name)
 def test_sample_has_the_right_values_or_is_refused_by_name(sample, tmp_path):
     assert convert(sample, tmp_path / "copy.parquet").stderr == ""
-    done = convert(sample, tmp_path / "out.arrow")
+    done = convert(sample, tmp_path / "out.arrow", "--int96=local")  # as pyarrow reads it
     if done.returncode != 0:
         assert done.returncode == 3
         assert re.search(r'column "[^"]+" is nested', done.stderr)

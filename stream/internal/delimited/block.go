@@ -92,10 +92,14 @@ func (p *parser) takeRow(b *block, s *scanner, line int) error {
 		case cells[i].quoted && p.containsRow(cells[i].text):
 			return fault.Refusef("line %d opens a quote that encloses later rows and their phone numbers: close it, or pass --format hive if nothing is quoted", line)
 		default:
-			b.builders[i].Append(cells[i].text, s.isNull(cells[i]))
+			b.builders[i].Append(cells[i].text, s.isNull(cells[i]) || p.isOwnNull(cells[i]))
 		}
 	}
 	return nil
+}
+
+func (p *parser) isOwnNull(c field) bool {
+	return p.Null != "" && !c.quoted && string(c.text) == p.Null
 }
 
 // containsRow reports whether a quoted cell seems to contain later rows. It is stricter for a DND list, where a lost row is a lost opt-out.

@@ -28,6 +28,7 @@ type Options struct {
 	LineEnd   string // LF, CRLF or CR if empty
 	Backslash bool   // escapes a quote, in place of a second one
 	Hive      bool   // nothing is quoted
+	Null      string // stands for null, as \N does, unless it is empty
 	Header    table.Header
 	Text      table.TextCheck
 	Limits    table.Limits

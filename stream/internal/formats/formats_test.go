@@ -133,7 +133,7 @@ func TestValuesAsOtherProgramsWriteThem(t *testing.T) {
 		{"a.xlsx", workbook("", sharedStrings, notes, headerRow+cellRows, ""),
 			"phone,x,column_3,column_4\n13800138000,\"王芳\r\",,\n2500,0.1,,\n2026-06-30,2026-06-30 12:00:00,,\n,#DIV/0!,,13800138000\n"},
 		{"a.xlsx", workbook(`<workbookPr date1904="1"/>`, sharedStrings, headerRow+`<row><c s="1"><v>44741</v></c></row>`), "phone,x\n2026-06-30,\n"},
-		{"a.json", "\ufeff [\n{\"phone\": 1.3800138E10, \"id\": 123456789012345678901234567890.10},\n {\"More\": [1, {}], \"ID\": 1e-7}]\n",
+		{"a.json", "\ufeff [\n{\"phone\": 1.3800138000E10, \"id\": 123456789012345678901234567890.10},\n {\"More\": [1, {}], \"ID\": 1e-7}]\n",
 			"phone,id,More\n13800138000,123456789012345678901234567890.10,\n,1e-7,\"[1, {}]\"\n"},
 		{"a.jsonl", "{\n\"phone\": \"1\"\n}\n{\"phone\": \"\"}", "phone\n1\n\"\"\n"},
 		{"a.csv", "phone, a ,,A\n5,,\"\",\"east\ngate\"\n", "phone,a,column_3,A_4\n5,,\"\",\"east\ngate\"\n"},
@@ -142,6 +142,17 @@ func TestValuesAsOtherProgramsWriteThem(t *testing.T) {
 		if got, err := read(c[0], c[1], Input{}, usual); err != nil || got != c[2] {
 			t.Errorf("%s: %q, %v, want %q", c[0], got, err, c[2])
 		}
+	}
+}
+
+func TestJSONNeverFillsInTheDigitsOfARoundedNumber(t *testing.T) {
+	const row = `{"phone": 1.38001E+10, "whole": 1.3800138001e10, "short": 1e3, "amount": 1.5E7}`
+	got, err := read("a.json", row, Input{Types: map[string]string{"amount": "decimal(10,0)"}}, usual)
+	if want := "phone,whole,short,amount\n1.38001E+10,13800138001,1000,15000000\n"; err != nil || got != want {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if got, err := read("a.json", row, Input{Types: map[string]string{"phone": "integer"}}, usual); !fault.IsRefusal(err) {
+		t.Errorf("as an integer: %q, %v", got, err)
 	}
 }
 

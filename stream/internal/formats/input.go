@@ -15,6 +15,7 @@ import (
 	"sluice/stream/internal/delimited"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/jsonl"
+	"sluice/stream/internal/parquet"
 )
 
 // A Part is a file, or one of the part files of a folder.
@@ -41,6 +42,10 @@ type Input struct {
 	Types     map[string]string `json:"types,omitempty"      yaml:"types"`
 	DateOrder string            `json:"date_order,omitempty" yaml:"date_order"`
 	Decimal   string            `json:"decimal,omitempty"    yaml:"decimal"`
+	// Int96 is what Parquet's INT96 timestamps mean: utc or local.
+	Int96 string `json:"int96,omitempty" yaml:"int96"`
+	// Null is a further way in which CSV or Hive text writes a null, such as Sqoop's null.
+	Null string `json:"null,omitempty" yaml:"null"`
 }
 
 // Over returns the settings, with each unset field taken from base.
@@ -48,6 +53,7 @@ func (in Input) Over(base Input) Input {
 	in.Format, in.Encoding, in.Sheet = cmp.Or(in.Format, base.Format), cmp.Or(in.Encoding, base.Encoding), cmp.Or(in.Sheet, base.Sheet)
 	in.Delimiter, in.LineEnd, in.Escape = cmp.Or(in.Delimiter, base.Delimiter), cmp.Or(in.LineEnd, base.LineEnd), cmp.Or(in.Escape, base.Escape)
 	in.DateOrder, in.Decimal = cmp.Or(in.DateOrder, base.DateOrder), cmp.Or(in.Decimal, base.Decimal)
+	in.Int96, in.Null = cmp.Or(in.Int96, base.Int96), cmp.Or(in.Null, base.Null)
 	if in.Columns == nil {
 		in.Columns = base.Columns
 	}
@@ -70,6 +76,9 @@ func (in Input) Validate() error {
 	if escape := unescape(in.Escape); escape != "" && escape != `\` && escape != `"` {
 		return fault.Usagef(`the escape is %q: it must be \ or "`, in.Escape)
 	}
+	if !slices.Contains([]string{"", parquet.Int96UTC, parquet.Int96Local}, strings.ToLower(in.Int96)) {
+		return fault.Usagef("int96 is %q: it must be utc, for files from Hive and Spark, or local, for those from Impala", in.Int96)
+	}
 	if in.Columns != nil && len(in.Columns) == 0 {
 		return fault.Usagef("columns is an empty list: name them, or leave it out")
 	} else if err := cmp.Or(formatErr, encodingErr, typesErr, delimited.CheckMarks(unescape(in.Delimiter), unescape(in.LineEnd)), in.Conventions().Validate()); err != nil {
@@ -91,7 +100,7 @@ func unescape(mark string) string {
 	return mark
 }
 
-// FoldName is the same for names that differ only in letter case, width and spacing.
+// FoldName is the same for names that differ only in letter case, width, spacing and Excel's guard.
 func FoldName(name string) string {
 	return strings.Map(func(r rune) rune {
 		r = cmp.Or(width.LookupRune(r).Folded(), r)
@@ -99,7 +108,7 @@ func FoldName(name string) string {
 			return -1
 		}
 		return unicode.ToLower(r)
-	}, name)
+	}, string(cell.Unguard([]byte(name))))
 }
 
 // A Rename maps columns' old names to new ones. A file need not have those columns.

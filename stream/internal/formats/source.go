@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -107,6 +108,9 @@ func (s *Source) Parquet() (*parquet.File, *io.SectionReader, error) {
 	if err == nil && !slices.Equal(names, file.Names()) {
 		file, err = file.Renamed(names)
 	}
+	if err == nil {
+		file, err = file.WithInt96(strings.ToLower(s.Input.Int96))
+	}
 	return file, content, err
 }
 
@@ -172,7 +176,7 @@ func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, vi
 		}
 		err = delimited.Scan(ctx, text, delimited.Options{
 			Delimiter: unescape(s.Input.Delimiter), LineEnd: unescape(s.Input.LineEnd), Hive: s.Found.Format == Hive, Backslash: unescape(s.Input.Escape) == `\`,
-			Header: header, Text: check, Limits: s.Limits, Ragged: s.Ragged,
+			Null: s.Input.Null, Header: header, Text: check, Limits: s.Limits, Ragged: s.Ragged,
 			Found: func(delimiter string, line int) { s.Found.Delimiter, s.Found.HeaderLine = delimiter, line },
 		}, visit)
 	}

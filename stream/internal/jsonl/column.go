@@ -61,6 +61,11 @@ func newColumn(name string, t columnType) *column {
 	return &column{field: arrow.Field{Name: name, Type: t.kind, Nullable: true}, typeName: t.name, typed: array.NewBuilder(memory.DefaultAllocator, t.kind)}
 }
 
+// holdsAmounts reports whether the column is declared as one whose 1.5E7 is a quantity, and not a rounded phone number.
+func (c *column) holdsAmounts() bool {
+	return c.field.Type.ID() == arrow.FLOAT64 || c.field.Type.ID() == arrow.DECIMAL128
+}
+
 func (c *column) set(row int, value []byte, null, keep bool) error {
 	switch {
 	case c.rows > row:

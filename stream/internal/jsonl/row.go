@@ -91,7 +91,9 @@ func (c *columns) parse(row []byte) error {
 		case err != nil:
 			return err
 		case kind == jx.Number:
-			value = table.WithoutExponent(value)
+			if plain, rounded := table.WithoutExponent(value); !rounded || column.holdsAmounts() {
+				value = plain
+			}
 		case kind == jx.Array, kind == jx.Object:
 			fault, nested = c.limits.CheckNesting(depth(value)), nested+1
 		}

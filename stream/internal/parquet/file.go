@@ -32,7 +32,8 @@ type File struct {
 	unpacked int64
 	leaves   []*leaf
 	groups   []group
-	fresh    bool // this process has just written it, so there is no damage to look for
+	int96    string // see [int96Key]
+	fresh    bool   // this process has just written it, so there is no damage to look for
 }
 
 type group struct {
@@ -111,6 +112,7 @@ func newFile(source io.ReaderAt, dataSize int64, footer []byte, limits table.Lim
 	case root.get(fileGroups).kind != kindList:
 		return nil, damaged("its footer lists no row groups")
 	}
+	f.int96 = statedInt96(root)
 	if err := f.readSchema(root.list(fileSchema)); err != nil {
 		return nil, err
 	}

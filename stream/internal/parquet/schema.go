@@ -43,7 +43,7 @@ func (f *File) readSchema(elements []*node) error {
 		}
 		c.Name, c.elements.to, c.leaves.to = elements[c.elements.from].text(elementName), next, len(f.leaves)
 		if l := f.leaves[c.leaves.from]; len(l.path) == 1 && l.maxRepetition == 0 {
-			l.kind = arrowType(elements[c.elements.from], l)
+			l.kind = f.arrowType(elements[c.elements.from], l)
 			c.Type = l.kind
 		}
 		f.Columns = append(f.Columns, c)
@@ -143,7 +143,7 @@ func (a annotation) decimal() arrow.DataType {
 	return &arrow.Decimal128Type{Precision: int32(precision), Scale: int32(scale)}
 }
 
-func arrowType(element *node, l *leaf) arrow.DataType {
+func (f *File) arrowType(element *node, l *leaf) arrow.DataType {
 	a := annotation{element, element.field(elementLogical)}
 	switch physical := l.physical; {
 	case physical == format.Boolean:
@@ -152,7 +152,9 @@ func arrowType(element *node, l *leaf) arrow.DataType {
 		return arrow.PrimitiveTypes.Float32
 	case physical == format.Double:
 		return arrow.PrimitiveTypes.Float64
-	case physical == format.Int96: // nanoseconds would not reach the year 9999
+	case physical == format.Int96 && f.int96 == Int96UTC: // nanoseconds would not reach the year 9999
+		return &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"}
+	case physical == format.Int96:
 		return &arrow.TimestampType{Unit: arrow.Microsecond}
 	case a.is(logicalDecimal, deprecated.Decimal):
 		return a.decimal()

@@ -88,12 +88,16 @@ func Outcomes(p Profile) (map[string]string, error) {
 type Reading struct {
 	Country, PhoneColumn                                           string
 	Format, Encoding, Delimiter, LineEnd, Escape, Sheet, DateOrder string
+	Int96, Null                                                    string
 	Columns                                                        string // separated by commas
 }
 
 // Input returns the overrides that are about files.
 func (r Reading) Input() formats.Input {
-	in := formats.Input{Format: r.Format, Encoding: r.Encoding, Delimiter: r.Delimiter, LineEnd: r.LineEnd, Escape: r.Escape, Sheet: r.Sheet, DateOrder: r.DateOrder}
+	in := formats.Input{
+		Format: r.Format, Encoding: r.Encoding, Delimiter: r.Delimiter, LineEnd: r.LineEnd, Escape: r.Escape, Sheet: r.Sheet,
+		DateOrder: r.DateOrder, Int96: r.Int96, Null: r.Null,
+	}
 	if r.Columns != "" {
 		for name := range strings.SplitSeq(r.Columns, ",") {
 			in.Columns = append(in.Columns, strings.TrimSpace(name))

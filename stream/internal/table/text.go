@@ -46,13 +46,19 @@ func (c TextCheck) CheckStart(text []byte, final bool, lineMark []byte) error {
 
 var wholeWithExponent = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?\d{1,20}(\.\d{1,20})?[eE]\+?0?[01]?\d$`) })
 
-// WithoutExponent writes out a whole number such as 1.3800138E10, which is how Java writes a phone number in a double.
-func WithoutExponent(number []byte) []byte {
-	if bytes.IndexByte(number, 'E') < 0 && bytes.IndexByte(number, 'e') < 0 || !wholeWithExponent().Match(number) {
-		return number
+// WithoutExponent writes out a whole number such as 1.3800138001E10, which is how Java writes a phone number in a double.
+// rounded means that it is as long as a phone number and that its last digits were not written, as in Excel's 1.38001E+10.
+func WithoutExponent(number []byte) (plain []byte, rounded bool) {
+	const shortestPhone = 7
+	mark := max(bytes.IndexByte(number, 'E'), bytes.IndexByte(number, 'e'))
+	if mark < 0 || !wholeWithExponent().Match(number) {
+		return number, false
 	}
-	if value, ok := new(big.Rat).SetString(string(number)); ok && value.IsInt() {
-		return value.Num().Append(nil, 10)
+	value, ok := new(big.Rat).SetString(string(number))
+	if !ok || !value.IsInt() {
+		return number, false
 	}
-	return number
+	plain = value.Num().Append(nil, 10)
+	written := bytes.TrimLeft(bytes.Replace(number[:mark], []byte("."), nil, 1), "0")
+	return plain, len(plain) >= shortestPhone && len(written) < len(plain)
 }
