@@ -75,17 +75,29 @@ func readExactly(reader io.Reader, out []byte) error {
 }
 
 // decompressHadoopLZ4 returns false for a bare LZ4 block, which other writers store under the same codec.
+// Each of Hadoop's blocks has its unpacked size, and then one or more chunks.
 func decompressHadoopLZ4(out, packed []byte) bool {
-	for len(packed) >= 8 {
-		unpackedSize, packedSize := int(binary.BigEndian.Uint32(packed)), int(binary.BigEndian.Uint32(packed[4:]))
-		packed = packed[8:]
-		if unpackedSize > len(out) || packedSize > len(packed) {
+	cutSize := func() int {
+		size := int(binary.BigEndian.Uint32(packed))
+		packed = packed[4:]
+		return size
+	}
+	for len(packed) >= 4 {
+		left := cutSize()
+		if left > len(out) {
 			return false
 		}
-		if size, err := lz4.UncompressBlock(packed[:packedSize], out[:unpackedSize]); err != nil || size != unpackedSize {
-			return false
+		for left > 0 && len(packed) >= 4 {
+			packedSize := cutSize()
+			if packedSize > len(packed) {
+				return false
+			}
+			size, err := lz4.UncompressBlock(packed[:packedSize], out[:left])
+			if err != nil {
+				return false
+			}
+			out, packed, left = out[size:], packed[packedSize:], left-size
 		}
-		out, packed = out[unpackedSize:], packed[packedSize:]
 	}
 	return len(out) == 0 && len(packed) == 0
 }
