@@ -23,3 +23,28 @@ func TestControlCharactersSurviveAWorkbook(t *testing.T) {
 		}
 	}
 }
+
+func TestAHeaderWithMergedCellsGivesOneNameAColumn(t *testing.T) {
+	for _, c := range []struct{ rows, merges, want string }{
+		{"phone,地址/,省份,城市/138,广东,深圳", "A1:A2 B1:C1", "phone,省份,城市/138,广东,深圳"},
+		{"六月/姓名,联系/,phone,邮箱/王,138,a", "A1:C1 A2:A3 B2:C2", "姓名,phone,邮箱/王,138,a"},
+		{"phone,家庭,,单位/,省份,城市,省份,楼/138,a,b,c,d", "A1:A2 B1:C1 D1:E1", "phone,家庭_省份,城市,单位_省份,楼/138,a,b,c,d"},
+		{"phone,地址/,国内/,省份,城市/138,a,b", "A1:A3 B1:C1 B2:C2", "phone,省份,城市/138,a,b"},
+		// These second rows are data.
+		{"phone,name/,王/138,李", "", "phone,name/,王/138,李"},
+		{"phone,name/,王/138", "B2:B3", "phone,name/,王/138,"},
+		{"phone,name/138", "B1:B2", "phone,name/138,"},
+	} {
+		book := excelize.NewFile()
+		for i, row := range strings.Split(c.rows, "/") {
+			check(book.SetSheetRow("Sheet1", must(excelize.CoordinatesToCellName(1, i+1)), new(strings.Split(row, ","))))
+		}
+		for merge := range strings.FieldsSeq(c.merges) {
+			check(book.MergeCell("Sheet1", merge[:2], merge[3:]))
+		}
+		got, err := read("a.xlsx", must(book.WriteToBuffer()).String(), Input{}, usual)
+		if err != nil || got != strings.ReplaceAll(c.want, "/", "\n")+"\n" {
+			t.Errorf("%s: %q, %v", c.rows, got, err)
+		}
+	}
+}

@@ -101,6 +101,7 @@ func (r *runs) flush() error {
 // chooseSheet fails if several sheets have a table, because picking one would silently lose the others' rows.
 func (w *workbook) chooseSheet(o Options) (chosen sheetEntry, best table.Start, _ error) {
 	var all, alike []string
+	var chosenSample sample
 	named := slices.IndexFunc(w.sheets, func(s sheetEntry) bool {
 		return strings.EqualFold(strings.TrimSpace(s.Name), strings.TrimSpace(o.Sheet))
 	})
@@ -109,16 +110,16 @@ func (w *workbook) chooseSheet(o Options) (chosen sheetEntry, best table.Start, 
 		if o.Sheet != "" && i != named || o.Sheet == "" && entry.State != "" && entry.State != "visible" {
 			continue
 		}
-		rows, err := w.sample(entry)
+		first, err := w.sample(entry)
 		if err != nil {
 			return chosen, best, err
-		} else if len(rows) == 0 {
+		} else if len(first.rows) == 0 {
 			continue
 		}
 		isList := func(s table.Start) bool { return s.HasData || s.Fit == table.Recognised }
-		switch start := o.Header.Find(rows); {
+		switch start := o.Header.Find(first.rows); {
 		case alike == nil || !isList(best) && isList(start):
-			chosen, best, alike = entry, start, []string{entry.Name}
+			chosen, chosenSample, best, alike = entry, first, start, []string{entry.Name}
 		case isList(best) == isList(start):
 			alike = append(alike, entry.Name)
 		}
@@ -131,24 +132,28 @@ func (w *workbook) chooseSheet(o Options) (chosen sheetEntry, best table.Start, 
 	case alike == nil:
 		return chosen, best, fault.Refusef("it is empty, without even a header: have it saved again, or name a hidden sheet with --sheet")
 	}
-	return chosen, best, best.Check()
+	if err := best.Check(); err != nil {
+		return chosen, best, err
+	}
+	best, err := w.joinHeader(chosen, chosenSample, best, o.Header)
+	return chosen, best, err
 }
 
-func (w *workbook) sample(entry sheetEntry) (rows [][]string, _ error) {
+func (w *workbook) sample(entry sheetEntry) (first sample, _ error) {
 	s, err := w.openSheet(entry)
 	if err != nil {
-		return nil, err
+		return first, err
 	}
 	defer s.tokens.Close()
-	for len(rows) < table.SampleRows {
+	for len(first.rows) < table.SampleRows {
 		if more, err := s.next(); !more {
-			return rows, err
+			return first, err
 		}
 		row := make([]string, len(s.cells))
 		for i, value := range s.cells {
 			row[i] = strings.TrimSpace(string(value[:min(len(value), 4096)]))
 		}
-		rows = append(rows, row)
+		first.rows, first.numbers = append(first.rows, row), append(first.numbers, s.number)
 	}
-	return rows, nil
+	return first, nil
 }
