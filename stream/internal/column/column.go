@@ -70,6 +70,7 @@ func Required(name, remedy string) Wanted {
 
 // Matches returns the positions of the columns that have one of the names.
 // If there is only one name, and some columns spell it exactly, only they count.
+// If none has a name, those count that have it after their table's, as in Hive's t.phone.
 func Matches(header []string, names ...string) (found []int) {
 	folded := make([]string, len(names))
 	for i, name := range names {
@@ -78,6 +79,9 @@ func Matches(header []string, names ...string) (found []int) {
 	for _, isWanted := range []func(name string) bool{
 		func(name string) bool { return len(names) == 1 && names[0] == name },
 		func(name string) bool { return slices.Contains(folded, formats.FoldName(name)) },
+		func(name string) bool {
+			return isQualified(name) && slices.Contains(folded, formats.FoldName(formats.Unqualified(name)))
+		},
 	} {
 		for i, name := range header {
 			if name != "" && isWanted(name) {
@@ -91,11 +95,18 @@ func Matches(header []string, names ...string) (found []int) {
 	return found
 }
 
+func isQualified(name string) bool { return formats.Unqualified(name) != name }
+
 // Find returns the position of each wanted column, or -1 for an optional one that is missing.
 func Find(header []string, wanted ...Wanted) ([]int, error) {
 	positions := make([]int, len(wanted))
 	for i, c := range wanted {
-		switch found := Matches(header, c.Names...); {
+		found := Matches(header, c.Names...)
+		if c.Optional && found != nil && !HasName(c.Names, header[found[0]]) &&
+			slices.ContainsFunc(header, func(name string) bool { return name != "" && !isQualified(name) }) {
+			found = nil // beside plain names, contract.until is not the until column
+		}
+		switch {
 		case len(found) == 1:
 			positions[i] = found[0]
 		case len(found) > 1 && header[found[0]] == header[found[1]]:

@@ -111,6 +111,16 @@ func FoldName(name string) string {
 	}, string(cell.Unguard([]byte(name))))
 }
 
+// Unqualified returns a name without the table that Hive puts before it: phone for t.phone.
+func Unqualified(name string) string {
+	table, column, _ := strings.Cut(name, ".")
+	isOdd := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	if table == "" || column == "" || strings.ContainsFunc(table, isOdd) {
+		return name
+	}
+	return column
+}
+
 // A Rename maps columns' old names to new ones. A file need not have those columns.
 type Rename map[string]string
 

@@ -31,6 +31,11 @@ const (
 	flagPattern  = `^(is|是否)?(opt(ed)?out|dnd|dnc|donot(call|disturb|contact)|unsubscribed?|免打扰|退订|拒访|黑名单)(flag|status|标志|标识|标记|状态)?\??(\(.*\))?$`
 )
 
+// matchesName also tries a name without its table. It needs both forms, as phone.1 is what pandas calls a second phone column.
+func matchesName(pattern *regexp.Regexp, name string) bool {
+	return pattern.MatchString(formats.FoldName(name)) || pattern.MatchString(formats.FoldName(formats.Unqualified(name)))
+}
+
 // A dndLayout has the positions of an opt-out file's columns. A missing one is -1.
 type dndLayout struct {
 	header                    []string
@@ -90,7 +95,7 @@ func findLayout(header []string, phone column.Wanted, phoneOption string, o DNDO
 		if slices.Contains(l.phones, position) || position == l.area {
 			continue
 		}
-		if isFlag.MatchString(formats.FoldName(name)) {
+		if matchesName(isFlag, name) {
 			l.flags = append(l.flags, position)
 		}
 		if !slices.Contains(ignored, position) && position != l.until {
@@ -114,7 +119,8 @@ func (l *dndLayout) findPhones(visible []string, phone column.Wanted, option str
 	isPhone := regexp.MustCompile(phonePattern)
 	for position, name := range visible {
 		taken := slices.Contains([]int{l.reason, l.until, l.area, l.when}, position)
-		if name != "" && !taken && (column.HasName(phone.Names, name) || option == "" && isPhone.MatchString(formats.FoldName(name))) {
+		named := column.Matches([]string{name}, phone.Names...) != nil
+		if !taken && (named || option == "" && matchesName(isPhone, name)) {
 			l.phones = append(l.phones, position)
 		}
 	}

@@ -93,7 +93,7 @@ func KeepsAuditPhone(s *Shape, phoneColumn string) bool {
 	if s == nil {
 		return true
 	}
-	masks := s.withAuditPhoneMask(phoneColumn, append(sortedKeys(s.Mask), column.AuditPhone.Name)).Mask
+	masks := s.withAuditPhoneMask(phoneColumn, append(sortedKeys(s.Mask), phoneColumn, column.AuditPhone.Name)).Mask
 	return !s.leavesOut(column.AuditPhone.Name) && !column.HasName(sortedKeys(masks), column.AuditPhone.Name)
 }
 
@@ -115,7 +115,7 @@ func (s *Shape) withAuditPhoneMask(phoneColumn string, header []string) *Shape {
 	}
 	for _, at := range column.Matches(header, column.Phone(phoneColumn).Names...) {
 		for _, name := range masked {
-			if column.SameName(name, header[at]) {
+			if column.Matches(header[at:at+1], name) != nil {
 				both := *s
 				both.Mask = maps.Clone(s.Mask)
 				both.Mask[column.AuditPhone.Name] = s.Mask[name]
