@@ -35,14 +35,6 @@ var extensions = map[string]Format{
 	"xlsx": XLSX, "xlsm": XLSX, "json": JSON, "jsonl": JSONL, "ndjson": JSONL, "arrow": Arrow, "feather": Arrow, "ipc": Arrow, "arrows": ArrowStream,
 }
 
-// The compressions for text.
-const (
-	gzipped = "gzip"
-	zstded  = "zstd"
-)
-
-var packings = map[string]string{"gz": gzipped, "gzip": gzipped, "zst": zstded, "zstd": zstded}
-
 // IsText reports whether the format has an encoding, and can be compressed.
 func (f Format) IsText() bool { return slices.Contains([]Format{CSV, TSV, Hive, JSON, JSONL}, f) }
 
@@ -84,14 +76,23 @@ func namedFormat(setting string) (Format, string, error) {
 	return "", "", fault.Usagef("the format %q is not known: choose %s", setting, formatNames)
 }
 
-const oleMagic = "\xd0\xcf\x11\xe0"
+const zipMagic = "PK\x03\x04"
+
+// startSize is enough of a file to tell its kind.
+const startSize = 3072
+
+func readStart(p Part) []byte {
+	start := make([]byte, startSize)
+	n, _ := p.ReadAt(start, 0) // the reader will meet any error again
+	return start[:n]
+}
 
 // binaryFormat recognises a binary format by its first bytes, or returns "".
 func binaryFormat(start []byte) Format {
 	switch text := string(start); {
 	case strings.HasPrefix(text, "PAR1"):
 		return Parquet
-	case strings.HasPrefix(text, "PK\x03\x04"):
+	case strings.HasPrefix(text, zipMagic):
 		return XLSX
 	case strings.HasPrefix(text, arrowipc.FileMagic), strings.HasPrefix(text, "\xff\xff\xff\xff"):
 		return Arrow
@@ -101,16 +102,16 @@ func binaryFormat(start []byte) Format {
 
 // formatOf uses the setting, or else the extension. For a name without an extension, as Hive writes, it looks at the content.
 func formatOf(p Part, in Input, limits table.Limits) (Format, error) {
-	start := make([]byte, 8)
-	n, _ := p.ReadAt(start, 0)
+	start := readStart(p)
 	set, _, err := namedFormat(in.Format)
 	stem, format, _ := SplitName(p.Name)
-	shown := binaryFormat(start[:n])
+	shown := binaryFormat(start)
+	if err == nil && shown != Parquet {
+		err = checkNotForeign(p, start, in)
+	}
 	switch {
 	case err != nil:
 		return "", err
-	case bytes.HasPrefix(start, []byte(oleMagic)):
-		return "", fault.Refusef("it is an old .xls workbook, or one with a password: save it as .xlsx without one, or as CSV")
 	case set != "":
 		format = set
 	case format != "":
@@ -119,7 +120,7 @@ func formatOf(p Part, in Input, limits table.Limits) (Format, error) {
 	case shown != "":
 		return shown, nil
 	default:
-		return sniffText(p, limits), nil
+		return sniffText(p, in, limits), nil
 	}
 	if shown != "" && shown != format.family() && start[0] != 0xff {
 		return "", fault.Refusef("it is not a %s file, and looks like %s: give it that extension, or pass --format %[2]s", format, shown)
@@ -127,8 +128,8 @@ func formatOf(p Part, in Input, limits table.Limits) (Format, error) {
 	return format, nil
 }
 
-func sniffText(p Part, limits table.Limits) Format {
-	text, _, done := unpack(io.NewSectionReader(p, 0, p.Size()), p.Size(), limits)
+func sniffText(p Part, in Input, limits table.Limits) Format {
+	text, _, done := unpack(io.NewSectionReader(p, 0, p.Size()), p.Size(), namedPacking(p.Name, in), limits)
 	defer done()
 	start, _ := io.ReadAll(io.LimitReader(text, 64)) // the reader will meet any error again
 	start = bytes.TrimLeft(start, "\ufeff \t\r\n[")

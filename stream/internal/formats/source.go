@@ -36,6 +36,8 @@ type Source struct {
 	Tap func(io.Reader) io.Reader
 
 	Found Found
+
+	member *member // nil unless the only part is a zip
 }
 
 // Found is what was detected while reading.
@@ -69,6 +71,11 @@ func (s *Source) eachPart(visit func(Part) error) error {
 func (s *Source) Open() error {
 	if err := s.Input.Validate(); err != nil {
 		return err
+	}
+	if len(s.Parts) == 1 {
+		if err := s.openZip(); err != nil || s.member != nil {
+			return err
+		}
 	}
 	var all []Format
 	var size int64
@@ -158,6 +165,10 @@ func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, vi
 	if s.Tap != nil {
 		raw = s.Tap(raw)
 	}
+	packed, name := raw, p.Name
+	if m := s.member; m != nil {
+		file, packed, name = m.content.SectionReader, m.text(s), m.content.Name
+	}
 	switch s.Found.Format.family() {
 	case XLSX:
 		err = xlsx.Scan(ctx, file, xlsx.Options{Sheet: s.Input.Sheet, Header: header, Limits: s.Limits, Found: func(sheet string, others bool, row int) {
@@ -166,10 +177,10 @@ func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, vi
 	case Arrow:
 		err = arrowipc.Scan(file, s.Limits, visit)
 	default:
-		unpacked, packing, done := unpack(raw, p.Size(), s.Limits)
+		unpacked, packing, done := unpack(packed, p.Size(), namedPacking(name, s.Input), s.Limits)
 		defer done()
 		text, check := decode(unpacked, s.Input.Encoding)
-		s.Found.Packing = packing
+		s.Found.Packing = cmp.Or(packing, s.Found.Packing)
 		if s.Found.Format.family() == JSON {
 			err = objects.Read(text)
 			break

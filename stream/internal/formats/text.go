@@ -2,7 +2,6 @@ package formats
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -51,55 +50,6 @@ func (f fullReader) Read(p []byte) (int, error) {
 		err = io.EOF
 	}
 	return n, err
-}
-
-// unpack detects gzip and zstd by their first bytes, which no text starts with.
-func unpack(source io.Reader, size int64, limits table.Limits) (_ io.Reader, packing string, done func()) {
-	raw := &errorRecorder{Reader: source}
-	buffered := bufio.NewReaderSize(raw, bufferSize)
-	u := &unpacker{raw: raw, size: size, limits: limits}
-	switch start, _ := buffered.Peek(4); {
-	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
-		u.text, u.err = gzip.NewReader(buffered)
-		return bufio.NewReaderSize(u, bufferSize), gzipped, func() {}
-	case bytes.HasPrefix(start, []byte("\x28\xb5\x2f\xfd")), len(start) == 4 && string(start[1:]) == "\x2a\x4d\x18":
-		decoder, _ := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20)) // the options are right
-		u.text = decoder
-		return bufio.NewReaderSize(u, bufferSize), zstded, decoder.Close
-	}
-	return buffered, "", func() {}
-}
-
-// errorRecorder remembers an error from the disk or the context, so that it is not blamed on the file.
-type errorRecorder struct {
-	io.Reader
-	err error
-}
-
-func (f *errorRecorder) Read(p []byte) (n int, err error) {
-	if n, err = f.Reader.Read(p); err != nil && !errors.Is(err, io.EOF) {
-		f.err = err
-	}
-	return n, err
-}
-
-type unpacker struct {
-	text           io.Reader
-	raw            *errorRecorder
-	size, unpacked int64
-	limits         table.Limits
-	err            error
-}
-
-func (u *unpacker) Read(p []byte) (n int, _ error) {
-	if u.err == nil {
-		n, u.err = u.text.Read(p)
-	}
-	u.unpacked += int64(n)
-	if u.err == nil || errors.Is(u.err, io.EOF) {
-		return n, cmp.Or(u.limits.CheckUnpacked(u.size, u.unpacked), u.err)
-	}
-	return n, cmp.Or(u.raw.err, fault.Refusef("it cannot be unpacked (%v): have a damaged or cut-off file sent again", u.err))
 }
 
 // textWriter returns a writer that takes UTF-8, and the steps that flush it and close it.

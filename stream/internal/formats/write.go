@@ -46,6 +46,8 @@ func (w Writing) For(name string) (Target, error) {
 		return t, fault.Usagef("%w", err)
 	case t.Format == "":
 		return t, fault.Usagef("the extension of %s names no format that sluice writes: use %s, or pass --out-format", name, formatNames)
+	case t.packing != "" && t.packing != gzipped && t.packing != zstded:
+		return t, fault.Usagef("sluice reads %s, but does not write it: use .gz or .zst", t.packing)
 	case !t.Format.IsText() && t.packing+w.Encoding != "":
 		return t, fault.Usagef("%s is not text, so it takes neither compression nor an encoding: leave that out", t.Format)
 	case t.Format.family() != CSV && w.Delimiter+w.LineEnd != "":
