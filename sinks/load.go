@@ -50,7 +50,7 @@ type Column struct {
 	Type target.Type `json:"type"`
 }
 
-// NewColumn describes an Arrow column. kind is nil for a nested column, which fits no table.
+// NewColumn describes an Arrow column. kind is nil for a column that cannot be read, which fits no table.
 func NewColumn(name string, kind arrow.DataType) Column { return Column{name, cells.TypeOf(kind)} }
 
 // A Source visits the batch's rows in order. It may skip the rows whose number is at most after.

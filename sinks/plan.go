@@ -174,7 +174,7 @@ func (p *plan) fit() error {
 
 func (l *Load) checkTypes() error {
 	if at := slices.IndexFunc(l.Columns, func(c Column) bool { return c.Type.Kind == target.Unsupported }); at >= 0 {
-		return misfit("column %q is nested or a decimal of more than 38 digits, which no table can take: leave it out of the file", l.Columns[at].Name)
+		return misfit("column %q has a decimal of more than 38 digits, which no table can take: leave it out of the file", l.Columns[at].Name)
 	}
 	return nil
 }

@@ -96,16 +96,17 @@ func generate(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), file.Bytes(), 0o666))
 }
 
-// int96 FILE TIME writes a batch of one row, whose column served has the time as Spark stores it.
+// int96 FILE TIME writes a batch of one row, whose column served has the time as Spark stores it. It also has a list.
 func int96(ts *testscript.TestScript, _ bool, args []string) {
 	type row struct {
 		Phone  string           `parquet:"phone"`
 		Served deprecated.Int96 `parquet:"served"`
+		Tries  []int32          `parquet:"tries,list"`
 	}
 	const julianEpoch, day = 2440588, int64(24 * time.Hour)
 	nanos := must(time.Parse(time.RFC3339, args[1])).UnixNano()
 	served := deprecated.Int96{uint32(nanos % day), uint32(nanos % day >> 32), uint32(julianEpoch + nanos/day)}
-	ts.Check(parquet.WriteFile(ts.MkAbs(args[0]), []row{{"13800000001", served}}))
+	ts.Check(parquet.WriteFile(ts.MkAbs(args[0]), []row{{"13800000001", served, []int32{1, 2}}}))
 }
 
 // damage cut|blot FROM TO copies a file without its second half, or with zeros in the middle.

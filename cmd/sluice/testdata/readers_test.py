@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import json
 import os
 import re
 import subprocess
@@ -106,6 +107,15 @@ def test_chosen_rows_keep_their_values(source):
 
 def convert(*arguments):
     return subprocess.run(["sluice", "convert", *arguments], capture_output=True, text=True, check=False)
+
+
+def test_nested_columns_go_to_arrow_and_json(source):
+    wanted = [row["calls"] for row in batch().to_pylist() if row["phone"]]
+    arrow, lines = source.with_name("ok.arrow"), source.with_name("ok.jsonl")
+    tag(source, "--rows=ok", "--out", arrow)
+    assert pa.feather.read_table(arrow)["calls"].to_pylist() == wanted
+    tag(source, "--rows=ok", "--out", lines)
+    assert [json.loads(line)["calls"] for line in lines.read_text().splitlines()] == wanted
 
 
 def test_renamed_columns_keep_their_types(source):
@@ -225,19 +235,21 @@ def test_sample_is_carried_whole_or_refused(sample, tmp_path):
 
 
 @pytest.mark.parametrize("sample", samples(), ids=lambda path: path.name)
-def test_sample_has_the_right_values_or_is_refused_by_name(sample, tmp_path):
+def test_sample_has_the_right_values(sample, tmp_path):
     assert convert(sample, tmp_path / "copy.parquet").stderr == ""
     done = convert(sample, tmp_path / "out.arrow", "--int96=local")  # as pyarrow reads it
-    if done.returncode != 0:
-        assert done.returncode == 3
-        assert re.search(r'column "[^"]+" is nested', done.stderr)
-        return
+    assert done.stderr == ""
     got = pa.feather.read_table(tmp_path / "out.arrow")
-    wanted = pq.read_table(sample, coerce_int96_timestamp_unit="us")
+    if sample.name == "incorrect_map_schema.parquet":  # pyarrow refuses its optional keys
+        wanted = READERS["duckdb"](sample)
+    else:
+        wanted = pq.read_table(sample, coerce_int96_timestamp_unit="us")
     for column, name in zip(got.columns, wanted.column_names, strict=True):
         if sample.name == "int96_from_spark.parquet":  # pyarrow overflows on the last, of the year 290,000
             assert column[:-1].to_pylist() == wanted[name][:-1].to_pylist()
             assert column[-1].value == 9089380393200000000
+        elif sample.name == "nested_structs.rust.parquet":  # its years are too large for Python
+            assert column.flatten() == wanted[name].flatten()
         else:
             assert repr(column.to_pylist()) == repr(wanted[name].to_pylist())
 

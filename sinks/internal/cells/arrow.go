@@ -12,7 +12,7 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-// TypeOf returns a column type that holds every value of kind. kind is nil for a nested column.
+// TypeOf returns a column type that holds every value of kind. kind is nil for a column that cannot be read.
 func TypeOf(kind arrow.DataType) target.Type {
 	switch k := kind.(type) {
 	case *arrow.StringType, *arrow.Time32Type, *arrow.Time64Type:

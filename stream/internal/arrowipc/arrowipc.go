@@ -3,6 +3,7 @@ package arrowipc
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 
@@ -84,7 +85,7 @@ func Scan(file *io.SectionReader, limits table.Limits, visit table.Visit) (err e
 			break
 		}
 		announced += record.NumRows()
-		if err = limits.CheckSize(announced, 0); err == nil {
+		if err = cmp.Or(limits.CheckSize(announced, 0), checkNestedSize(record)); err == nil {
 			err = gatherer.WriteRows(storages(record.Columns()), nil)
 		}
 	}
@@ -125,8 +126,8 @@ func storedFields(schema *arrow.Schema, limits table.Limits) (fields []arrow.Fie
 		if extension, ok := kind.(arrow.ExtensionType); ok {
 			kind = extension.StorageType()
 		}
-		if _, nested := kind.(arrow.NestedType); nested {
-			return nil, fault.Refusef("column %q is nested, which sluice carries in Parquet only: write it as that, or leave the column out", field.Name)
+		if err := checkNested(field.Name, kind, 0, limits); err != nil {
+			return nil, err
 		}
 		fields = append(fields, arrow.Field{Name: field.Name, Type: table.Stored(kind), Nullable: true})
 	}
@@ -134,6 +135,42 @@ func storedFields(schema *arrow.Schema, limits table.Limits) (fields []arrow.Fie
 		return nil, errors.New("it has no columns")
 	}
 	return fields, limits.CheckColumns(len(fields))
+}
+
+// checkNested refuses a column that is too deep, or that has a part with no JSON form.
+func checkNested(name string, kind arrow.DataType, depth int, limits table.Limits) error {
+	nested, ok := kind.(arrow.NestedType)
+	if !ok {
+		return limits.CheckNesting(depth)
+	} else if !table.IsNested(kind) {
+		return fault.Refusef("column %q has the type %s, which sluice cannot read: give it a plain type, or leave it out", name, kind.Name())
+	}
+	for _, field := range nested.Fields() {
+		if err := checkNested(name, field.Type, depth+1, limits); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkNestedSize bounds the JSON of a record batch. A list of nulls takes no memory, so the budget does not see it.
+func checkNestedSize(record arrow.Record) error {
+	const most = maxBatchBytes / 8
+	var values int64
+	var count func(arrow.ArrayData)
+	count = func(data arrow.ArrayData) {
+		for _, child := range data.Children() {
+			values += int64(min(child.Len(), most+1))
+			count(child)
+		}
+	}
+	for _, column := range record.Columns() {
+		count(column.Data())
+	}
+	if values > most {
+		return fault.Refusef("a record batch has more than %d nested values: write smaller ones, or Parquet", most)
+	}
+	return nil
 }
 
 func storages(columns []arrow.Array) (plain []arrow.Array) {
@@ -145,33 +182,3 @@ func storages(columns []arrow.Array) (plain []arrow.Array) {
 	}
 	return plain
 }
-
-type writer struct {
-	table.Gatherer
-	end func() error
-}
-
-// NewWriter starts a file, or a stream.
-func NewWriter(out io.Writer, fields []arrow.Field, asStream bool) (table.Writer, error) {
-	var records interface {
-		Write(arrow.Record) error
-		Close() error
-	}
-	var err error
-	schema := arrow.NewSchema(fields, nil)
-	if asStream {
-		records = ipc.NewWriter(out, ipc.WithSchema(schema))
-	} else if records, err = ipc.NewFileWriter(seeker{&table.Meter{Writer: out}}, ipc.WithSchema(schema)); err != nil {
-		return nil, err
-	}
-	return &writer{table.Gatherer{Fields: fields, Limits: table.Widest(), Full: func(columns []arrow.Array) error {
-		return records.Write(array.NewRecord(schema, columns, int64(columns[0].Len())))
-	}}, records.Close}, nil
-}
-
-func (w *writer) Close() error { return errors.Join(w.Flush(), w.end()) }
-
-// A seeker serves the library, which calls Seek only to learn its position.
-type seeker struct{ *table.Meter }
-
-func (s seeker) Seek(int64, int) (int64, error) { return s.Bytes, nil }

@@ -130,7 +130,7 @@ func matchColumns(fields []arrow.Field, file *parquet.File) ([]int, error) {
 		wanted = append(wanted, column.Required(field.Name, "the files must have the same columns, so shape one with sluice convert"))
 	}
 	positions, err := column.Find(file.Names(), wanted...)
-	if err := cmp.Or(err, file.CheckFlat(file.Positions()...)); err != nil {
+	if err := cmp.Or(err, file.CheckReadable(file.Positions()...)); err != nil {
 		return nil, err
 	}
 	for position, c := range file.Columns {

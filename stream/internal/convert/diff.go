@@ -116,7 +116,7 @@ func (o DiffOptions) compare(files []input.File) (*comparison, error) {
 		key = append(key, column.Named("key", name, "--key"))
 	}
 	keyFirst, err := column.Find(newer.Names(), key...)
-	if err := cmp.Or(err, newer.CheckFlat(newer.Positions()...)); err != nil {
+	if err := cmp.Or(err, newer.CheckReadable(newer.Positions()...)); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.names[diff.New], err)
 	}
 	for i, at := range keyFirst {

@@ -70,7 +70,7 @@ func Inspect(ctx context.Context, a input.Arrival, o input.FileOptions) (found I
 func (x *Inspection) readColumns(ctx context.Context, f input.File) error {
 	for position, c := range f.Columns {
 		summary := ColumnSummary{Name: c.Name, Type: "nested"}
-		if c.Type != nil {
+		if c.Type != nil && c.Nested == nil {
 			summary.Type = strings.Replace(c.Type.String(), "utf8", "text", 1)
 			if err := table.IgnoreStop(f.Scan(ctx, []int{position}, summary.addToSample)); err != nil {
 				return err

@@ -60,7 +60,7 @@ func (w Writing) For(name string) (Target, error) {
 func (t Target) Check(file *parquet.File, rows int) error {
 	if t.Format == Parquet {
 		return nil
-	} else if err := file.CheckFlat(file.Positions()...); err != nil {
+	} else if err := file.CheckReadable(file.Positions()...); err != nil {
 		return fmt.Errorf("%w: write to a .parquet file", err)
 	}
 	return t.CheckRows(rows)
@@ -103,8 +103,12 @@ func (t Target) Export(ctx context.Context, out io.Writer, file *parquet.File, k
 		}
 		return buffer.Flush()
 	}
-	return t.Write(out, file.Fields(), func(w table.Writer) error {
-		return file.Scan(ctx, file.Positions(), func(columns []arrow.Array) error {
+	fields, scan := file.Fields(), file.Scan
+	if family := t.Format.family(); family == Arrow || family == JSON {
+		fields, scan = file.NestedFields(), file.ScanNested
+	}
+	return t.Write(out, fields, func(w table.Writer) error {
+		return scan(ctx, file.Positions(), func(columns []arrow.Array) error {
 			err := w.WriteRows(columns, keep)
 			if keep != nil {
 				keep = keep[columns[0].Len():]
@@ -139,7 +143,7 @@ func (t Target) Open(out io.Writer, fields []arrow.Field) (_ *OpenWriter, err er
 	for _, field := range fields {
 		names = append(names, field.Name)
 		if field.Type == nil {
-			return nil, fault.Refusef("column %q is nested or a decimal of more than 38 digits, and can only be copied whole to Parquet: leave it out", field.Name)
+			return nil, fault.Refusef("column %q has a decimal of more than 38 digits, and can only be copied whole to Parquet: leave it out", field.Name)
 		}
 	}
 	w := &OpenWriter{}

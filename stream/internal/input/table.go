@@ -112,7 +112,7 @@ func (t *Table) ScanAll(ctx context.Context, visit func(header []string, columns
 		return err
 	}
 	for i, c := range file.Columns {
-		if c.Type == nil {
+		if c.Type == nil || c.Nested != nil {
 			positions[i] = -1
 		}
 	}
@@ -124,6 +124,9 @@ func (t *Table) ScanAll(ctx context.Context, visit func(header []string, columns
 
 // scanColumns visits the columns at some positions, with nil for a position of -1.
 func scanColumns(ctx context.Context, file *parquet.File, positions []int, visit func(columns []arrow.Array, rows []int) error) error {
+	if err := file.CheckFlat(column.Present(positions)...); err != nil {
+		return err
+	}
 	var rows []int
 	wanted, done := make([]arrow.Array, len(positions)), 0
 	return file.Scan(ctx, column.Present(positions), func(columns []arrow.Array) error {

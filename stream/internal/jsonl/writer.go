@@ -1,59 +1,49 @@
 package jsonl
 
 import (
-	"bytes"
 	"io"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/go-faster/jx"
 
+	"sluice/rules/cell"
 	"sluice/stream/internal/table"
 )
 
 // A Writer writes an object on each line, so out should be buffered.
 type Writer struct {
 	out     io.Writer
-	names   []string
+	keys    [][]byte // each with the marks around it
 	inArray bool
 	rows    int
-	encoder jx.Encoder
+	object  []byte
 	text    []byte
 }
 
 // NewWriter writes JSON Lines, or one array.
 func NewWriter(out io.Writer, names []string, inArray bool) *Writer {
-	return &Writer{out: out, names: names, inArray: inArray}
+	w, before := &Writer{out: out, inArray: inArray}, "{"
+	for _, name := range names {
+		w.keys, before = append(w.keys, append(table.AppendJSONString([]byte(before), []byte(name)), ':')), ","
+	}
+	return w
 }
 
-// WriteRows writes decimals as strings, so that no reader rounds them. Times are in RFC 3339, and binary is written as in text formats.
+// WriteRows writes each cell as [table.JSON] does.
 func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
-	formats, kinds := table.Formatters(columns), make([]arrow.Type, len(columns))
+	formats := make([]cell.Formatter, len(columns))
 	for i, column := range columns {
-		kinds[i] = table.ValueType(column)
+		formats[i] = table.JSON(column)
 	}
 	for row := range columns[0].Len() {
 		if keep != nil && !keep[row] {
 			continue
 		}
-		e := &w.encoder
-		e.Reset()
-		e.ObjStart()
+		w.object = w.object[:0]
 		for i, format := range formats {
-			e.FieldStart(w.names[i])
-			w.text = format(w.text[:0], row)
-			switch {
-			case columns[i].IsNull(row):
-				e.Null()
-			case kinds[i] == arrow.BOOL, arrow.IsInteger(kinds[i]), arrow.IsFloating(kinds[i]) && !bytes.ContainsAny(w.text, "NI") && (kinds[i] != arrow.FLOAT32 || !bytes.Contains(w.text, []byte("e+"))):
-				e.Raw(w.text)
-			case kinds[i] == arrow.TIMESTAMP:
-				e.ByteStr(bytes.Replace(w.text, []byte(" "), []byte("T"), 1))
-			default:
-				e.ByteStr(w.text)
-			}
+			w.object = format(append(w.object, w.keys[i]...), row)
 		}
-		e.ObjEnd()
-		if err := w.writeLine(e.Bytes()); err != nil {
+		w.object = append(w.object, '}')
+		if err := w.writeLine(w.object); err != nil {
 			return err
 		}
 	}

@@ -69,6 +69,9 @@ func Pick(ctx context.Context, w *rules.When, file *parquet.File) ([]bool, error
 	if err != nil {
 		return nil, err
 	}
+	if err := file.CheckFlat(positions...); err != nil {
+		return nil, err
+	}
 	picked, picker, done := make([]bool, file.Rows), w.Picker(), 0
 	return picked, file.Scan(ctx, positions, func(columns []arrow.Array) error {
 		picker(columns[0], picked[done:][:columns[0].Len()])

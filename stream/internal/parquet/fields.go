@@ -25,6 +25,8 @@ const (
 	elementLogical    = 10
 
 	logicalString    = 1
+	logicalMap       = 2
+	logicalList      = 3
 	logicalEnum      = 4
 	logicalDecimal   = 5
 	logicalDate      = 6

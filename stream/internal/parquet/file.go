@@ -168,10 +168,21 @@ func (f *File) Names() (names []string) {
 	return names
 }
 
-// Fields returns the columns as Arrow fields. All columns must be flat.
+// Fields returns the columns as [File.Scan] gives them.
 func (f *File) Fields() (fields []arrow.Field) {
 	for _, c := range f.Columns {
 		fields = append(fields, arrow.Field{Name: c.Name, Type: c.Type, Nullable: true})
+	}
+	return fields
+}
+
+// NestedFields returns the columns as [File.ScanNested] gives them.
+func (f *File) NestedFields() []arrow.Field {
+	fields := f.Fields()
+	for i, c := range f.Columns {
+		if c.Nested != nil {
+			fields[i].Type = c.Nested
+		}
 	}
 	return fields
 }

@@ -35,7 +35,7 @@ type sample struct {
 var flatColumns = []int{0, 1, 2, 3, 4, 5}
 
 func (s sample) text() string {
-	return fmt.Sprintf("%s %s %s %d %v %v ", s.Plain, s.Coded, s.Delta, s.Steps, s.Split, s.Flag)
+	return fmt.Sprintf("%s %s %s %d %v %v %s ", s.Plain, s.Coded, s.Delta, s.Steps, s.Split, s.Flag, strings.ReplaceAll(fmt.Sprintf("%q", s.Nested), " ", ","))
 }
 
 func samples() (rows []sample) {

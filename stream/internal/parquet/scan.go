@@ -12,16 +12,27 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sluice/stream/internal/fault"
+	"sluice/stream/internal/table"
 )
 
-// CheckFlat refuses columns that cannot be read as arrays.
-func (f *File) CheckFlat(columns ...int) error {
+// CheckReadable refuses columns that cannot be scanned.
+func (f *File) CheckReadable(columns ...int) error {
 	for _, column := range columns {
 		if c := f.Columns[column]; c.Type == nil {
-			return fault.Refusef("column %q is nested or a decimal of more than 38 digits, which only Parquet can hold", c.Name)
+			return fault.Refusef("column %q has a decimal of more than 38 digits, which only Parquet can hold", c.Name)
 		}
 	}
 	return nil
+}
+
+// CheckFlat is [File.CheckReadable] for columns that must have one value a row.
+func (f *File) CheckFlat(columns ...int) error {
+	for _, column := range columns {
+		if c := f.Columns[column]; c.Nested != nil {
+			return fault.Refusef("column %q is nested, and must have one value a row: export that value as a column of its own", c.Name)
+		}
+	}
+	return f.CheckReadable(columns...)
 }
 
 // ReadPages decodes every page of the file on all cores, so it finds whatever
@@ -101,35 +112,48 @@ func (f *File) listPages(ctx context.Context, wanted func(*leaf) bool, pages cha
 	return nil
 }
 
-// Scan gives visit the chosen columns side by side, a run of rows after
-// another. The arrays are valid only during its call.
+// Scan gives visit the chosen columns side by side, a run of rows after another.
+// A nested column comes as JSON text. The arrays are valid only during its call.
 func (f *File) Scan(ctx context.Context, chosen []int, visit func(columns []arrow.Array) error) error {
-	if err := f.CheckFlat(chosen...); err != nil {
+	texts := make([]table.TextBuilder, len(chosen))
+	return f.ScanNested(ctx, chosen, func(columns []arrow.Array) error {
+		for i, column := range chosen {
+			if f.Columns[column].Nested == nil {
+				continue
+			}
+			if err := texts[i].AppendJSON(columns[i]); err != nil {
+				return fmt.Errorf("column %q: %w", f.Columns[column].Name, err)
+			}
+			columns[i] = texts[i].Take()
+		}
+		return visit(columns)
+	})
+}
+
+// ScanNested is [File.Scan] with lists, structs and maps as they are.
+func (f *File) ScanNested(ctx context.Context, chosen []int, visit func(columns []arrow.Array) error) error {
+	if err := f.CheckReadable(chosen...); err != nil {
 		return err
 	}
 	var unpacked int64
-	decoders := make([]decoder, len(chosen))
-	walkers := make([]*pageWalker, len(chosen))
-	rest, run := make([]arrow.Array, len(chosen)), make([]arrow.Array, len(chosen))
+	scanners, run := make([]columnScanner, len(chosen)), make([]arrow.Array, len(chosen))
 	for _, g := range f.groups {
 		for i, column := range chosen {
-			decoders[i].file, walkers[i] = f, f.walk(&g.chunks[f.Columns[column].leaves.from], &unpacked)
+			scanners[i].startGroup(f, f.Columns[column], g, &unpacked)
 		}
 		for left := g.rows; left > 0; {
 			rows, err := left, ctx.Err()
 			for i := 0; i < len(chosen) && err == nil; i++ {
-				if rest[i] == nil || rest[i].Len() == 0 {
-					rest[i], err = decoders[i].nextArray(walkers[i])
-				}
-				if err == nil {
-					rows = min(rows, rest[i].Len())
+				if err = scanners[i].fill(left); err == nil {
+					rows = min(rows, scanners[i].rest.Len())
 				}
 			}
 			if err != nil {
 				return err
 			}
-			for i, cells := range rest {
-				run[i], rest[i] = array.NewSlice(cells, 0, int64(rows)), array.NewSlice(cells, int64(rows), int64(cells.Len()))
+			for i := range scanners {
+				cells := scanners[i].rest
+				run[i], scanners[i].rest = array.NewSlice(cells, 0, int64(rows)), array.NewSlice(cells, int64(rows), int64(cells.Len()))
 			}
 			if err := visit(run); err != nil {
 				return err
@@ -138,6 +162,37 @@ func (f *File) Scan(ctx context.Context, chosen []int, visit func(columns []arro
 		}
 	}
 	return nil
+}
+
+// A columnScanner holds the rows of a column that have been read and not yet visited.
+type columnScanner struct {
+	rest    arrow.Array
+	decoder decoder
+	walker  *pageWalker
+	nested  *nestedReader // nil for a flat column
+}
+
+func (s *columnScanner) startGroup(f *File, c Column, g group, unpacked *int64) {
+	if c.Nested == nil {
+		s.decoder.file, s.walker = f, f.walk(&g.chunks[c.leaves.from], unpacked)
+		return
+	}
+	if s.nested == nil {
+		s.nested = &nestedReader{file: f, root: newAssembler(c.root)}
+	}
+	s.nested.startGroup(g, unpacked)
+}
+
+// fill reads more rows if there are none. left is how many the group still has.
+func (s *columnScanner) fill(left int) (err error) {
+	switch {
+	case s.rest != nil && s.rest.Len() > 0:
+	case s.nested != nil:
+		s.rest, err = s.nested.read(min(left, nestedRunRows), left <= nestedRunRows)
+	default:
+		s.rest, err = s.decoder.nextArray(s.walker)
+	}
+	return err
 }
 
 // nextArray must not be called after a chunk's last row.

@@ -11,14 +11,25 @@ import (
 // A Column is a top-level field.
 type Column struct {
 	Name string
-	// Type is nil if the column is nested, or a decimal of more than 38 digits.
-	// Such a column is carried along, and cannot be read as an array.
+	// Type is what [File.Scan] gives, which for a nested column is JSON text.
+	// It is nil if the column has a decimal of more than 38 digits. Such a column is carried along, and cannot be read as an array.
 	Type arrow.DataType
+	// Nested is the list, struct or map that [File.ScanNested] gives. It is nil for a flat column.
+	Nested arrow.DataType
 
 	elements, leaves span // in the footer's lists
+	root             *branch
 }
 
 type span struct{ from, to int }
+
+// A branch is a schema element, with those under it.
+type branch struct {
+	element                *node
+	definition, repetition int32 // the levels at which it is present, and repeats
+	children               []*branch
+	leaf                   *leaf // nil for a group
+}
 
 // A leaf is a column as it is stored.
 type leaf struct {
@@ -37,14 +48,15 @@ func (f *File) readSchema(elements []*node) error {
 	}
 	next := 1
 	for range elements[0].int(elementChildren) {
-		c := Column{elements: span{from: next}, leaves: span{from: len(f.leaves)}}
-		if err := f.readElement(elements, &next, leaf{column: len(f.Columns)}); err != nil {
+		c := Column{elements: span{from: next}, leaves: span{from: len(f.leaves)}, root: &branch{}}
+		if err := f.readElement(elements, &next, c.root, leaf{column: len(f.Columns)}); err != nil {
 			return err
 		}
 		c.Name, c.elements.to, c.leaves.to = elements[c.elements.from].text(elementName), next, len(f.leaves)
 		if l := f.leaves[c.leaves.from]; len(l.path) == 1 && l.maxRepetition == 0 {
-			l.kind = f.arrowType(elements[c.elements.from], l)
 			c.Type = l.kind
+		} else if !slices.ContainsFunc(f.leaves[c.leaves.from:], func(l *leaf) bool { return l.kind == nil }) {
+			c.Type, c.Nested = arrow.BinaryTypes.String, newAssembler(c.root).kind
 		}
 		f.Columns = append(f.Columns, c)
 	}
@@ -54,8 +66,8 @@ func (f *File) readSchema(elements []*node) error {
 	return nil
 }
 
-// readElement adds the leaves under elements[*next]. l holds what they inherit.
-func (f *File) readElement(elements []*node, next *int, l leaf) error {
+// readElement fills b from elements[*next], and adds the leaves under it. l holds what they inherit.
+func (f *File) readElement(elements []*node, next *int, b *branch, l leaf) error {
 	if err := f.limits.CheckNesting(len(l.path)); err != nil {
 		return err
 	}
@@ -71,9 +83,11 @@ func (f *File) readElement(elements []*node, next *int, l leaf) error {
 	case format.Optional:
 		l.maxDefinition++
 	}
+	*b = branch{element: element, definition: l.maxDefinition, repetition: l.maxRepetition}
 	if children := element.int(elementChildren); children > 0 {
-		for range children {
-			if err := f.readElement(elements, next, l); err != nil {
+		for i := range children {
+			b.children = append(b.children, &branch{})
+			if err := f.readElement(elements, next, b.children[i], l); err != nil {
 				return err
 			}
 		}
@@ -87,6 +101,7 @@ func (f *File) readElement(elements []*node, next *int, l leaf) error {
 	if err := f.limits.CheckCell(l.width); err != nil {
 		return err
 	}
+	l.kind, b.leaf = f.arrowType(element, &l), &l
 	l.index, f.leaves = len(f.leaves), append(f.leaves, &l)
 	return f.limits.CheckColumns(len(f.leaves))
 }

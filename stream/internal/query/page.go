@@ -57,7 +57,7 @@ func (s *Service) Page(ctx context.Context, id string, o PageOptions) (*Page, er
 		return nil, err
 	}
 	defer b.Close()
-	positions := slices.DeleteFunc(b.Parquet.Positions(), func(at int) bool { return b.Parquet.Columns[at].Type == nil })
+	positions := slices.DeleteFunc(b.Parquet.Positions(), func(at int) bool { return b.Parquet.Columns[at].Type == nil || b.Parquet.Columns[at].Nested != nil })
 	page := &Page{Columns: column.Select(b.Parquet.Names(), positions), Rows: []PageRow{}, Masked: o.Masked}
 	masks, first := page.chooseMasks(b.Profile.Phone.Column), int64(1)
 	err = b.Parquet.Scan(ctx, positions, func(columns []arrow.Array) error {

@@ -141,6 +141,9 @@ func CheckSplit(ctx context.Context, layout *FileLayout, s *Shape, file *parquet
 		return nil //nolint:nilerr // the shape or the audit may add the column
 	}
 	split := splitter{names: layout.SplitBy}
+	if err := file.CheckFlat(positions...); err != nil {
+		return err
+	}
 	return file.Scan(ctx, positions, func(columns []arrow.Array) error {
 		_, err := split.assign(make([]int, columns[0].Len()), columns, nil)
 		return err

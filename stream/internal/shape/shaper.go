@@ -45,7 +45,7 @@ type Shaper struct {
 type textEdit func(out, value []byte) []byte
 
 // NewShaper prepares a shape, which may be nil, for the input's fields. phoneColumn may be empty.
-// A nested column has a nil type, and can only be left out.
+// A column that cannot be read has a nil type, and can only be left out.
 func (e Env) NewShaper(ctx context.Context, s *Shape, phoneColumn string, in []arrow.Field) (*Shaper, error) {
 	header := column.Names(in)
 	s = cmp.Or(s, &Shape{}).withAuditPhoneMask(phoneColumn, header)

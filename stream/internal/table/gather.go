@@ -22,7 +22,7 @@ type Gatherer struct {
 	rows, bytes int
 }
 
-// Stored returns the type in which a stored file holds a flat column. What Parquet lacks becomes text.
+// Stored returns the type in which a stored file holds a column. What Parquet lacks becomes text, and a nested column JSON text.
 func Stored(kind arrow.DataType) arrow.DataType {
 	switch k := kind.(type) {
 	case *arrow.DictionaryType:
@@ -160,7 +160,7 @@ func presentValues(column arrow.Array, as arrow.DataType) func(row int) []byte {
 			return unsafe.Slice(unsafe.StringData(text), len(text))
 		}
 	} else if as.ID() == arrow.STRING {
-		format := cell.Format(column)
+		format := Format(column)
 		return func(row int) []byte { scratch = format(scratch[:0], row); return scratch }
 	} else if binaries, ok := column.(interface{ Value(int) []byte }); ok {
 		return binaries.Value
