@@ -3,6 +3,8 @@ package batch
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -149,7 +151,7 @@ func (r *Record) CheckReplay(again *Record, dateGiven bool) error {
 		difference = "was recorded with other content"
 	case first.Profile != again.Receipt.Profile:
 		difference = fmt.Sprintf("was recorded with the profile %q", first.Profile)
-	case r.Reading != again.Reading:
+	case r.Reading != again.Reading && !readAlike(r, again):
 		difference = "was read with another phone column, encoding or country"
 	case dateGiven && first.Date != again.Receipt.Date:
 		difference = "was recorded with the date " + first.Date
@@ -157,6 +159,15 @@ func (r *Record) CheckReplay(again *Record, dateGiven bool) error {
 		return nil
 	}
 	return fault.Refusef("batch %s %s: pass --replace to put this in its place, or choose another --batch", r.ID(), difference)
+}
+
+// readAlike reports whether two records of the same bytes were read with the same settings.
+// If their numbers differ even so, a later release cleans some cell in another way, and the first receipt stands.
+func readAlike(a, b *Record) bool {
+	if a.Profile == nil || b.Profile == nil || a.Receipt.File != b.Receipt.File {
+		return false
+	}
+	return a.Profile.Phone == b.Profile.Phone && reflect.DeepEqual(a.Profile.Input, b.Profile.Input) && maps.Equal(a.Profile.Rename, b.Profile.Rename)
 }
 
 // VersionsToFree returns the versions whose contacts must be freed when r, which may be nil, is replaced or undone.
