@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -83,6 +84,9 @@ func (s *Source) join() (*parquet.File, Joined, error) {
 // scanParquet reads one of many parts as runs.
 func (s *Source) scanParquet(ctx context.Context, p Part, visit table.Visit) error {
 	file, err := parquet.Open(p, p.Size(), s.Limits)
+	if err == nil {
+		file, err = file.WithInt96(strings.ToLower(s.Input.Int96))
+	}
 	if err != nil {
 		return err
 	}

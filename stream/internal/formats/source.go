@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -33,8 +34,10 @@ type Source struct {
 	// Tap wraps the reader of each part, and sees its bytes once. It is not used for Parquet, and may be nil.
 	Tap func(io.Reader) io.Reader
 
-	Found     Found
-	rewritten bool // see [maxJoined]
+	Found Found
+
+	member    *member // nil unless the only part is a zip
+	rewritten bool    // see [maxJoined]
 }
 
 // Found is what was detected while reading.
@@ -69,6 +72,11 @@ func (s *Source) Open() error {
 	if err := s.Input.Validate(); err != nil {
 		return err
 	}
+	if len(s.Parts) == 1 {
+		if err := s.openZip(); err != nil || s.member != nil {
+			return err
+		}
+	}
 	var all []Format
 	var size int64
 	err := s.eachPart(func(p Part) (err error) {
@@ -92,6 +100,9 @@ func (s *Source) Parquet() (*parquet.File, Joined, error) {
 	names, err := s.Rename.applyStrictly(file.Names())
 	if err == nil && !slices.Equal(names, file.Names()) {
 		file, err = file.Renamed(names)
+	}
+	if err == nil {
+		file, err = file.WithInt96(strings.ToLower(s.Input.Int96))
 	}
 	return file, content, err
 }
@@ -139,6 +150,10 @@ func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, vi
 	if s.Tap != nil {
 		raw = s.Tap(raw)
 	}
+	packed, name := raw, p.Name
+	if m := s.member; m != nil {
+		file, packed, name = m.content.SectionReader, m.text(s), m.content.Name
+	}
 	switch s.Found.Format.family() {
 	case XLSX:
 		err = xlsx.Scan(ctx, file, xlsx.Options{Sheet: s.Input.Sheet, Header: header, Limits: s.Limits, Found: func(sheet string, others bool, row int) {
@@ -149,17 +164,17 @@ func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, vi
 	case Arrow:
 		err = arrowipc.Scan(file, s.Limits, visit)
 	default:
-		unpacked, packing, done := unpack(raw, p.Size(), s.Limits)
+		unpacked, packing, done := unpack(packed, p.Size(), namedPacking(name, s.Input), s.Limits)
 		defer done()
 		text, check := decode(unpacked, s.Input.Encoding)
-		s.Found.Packing = packing
+		s.Found.Packing = cmp.Or(packing, s.Found.Packing)
 		if s.Found.Format.family() == JSON {
 			err = objects.Read(text)
 			break
 		}
 		err = delimited.Scan(ctx, text, delimited.Options{
 			Delimiter: unescape(s.Input.Delimiter), LineEnd: unescape(s.Input.LineEnd), Hive: s.Found.Format == Hive, Backslash: unescape(s.Input.Escape) == `\`,
-			Header: header, Text: check, Limits: s.Limits, Ragged: s.Ragged,
+			Null: s.Input.Null, Header: header, Text: check, Limits: s.Limits, Ragged: s.Ragged,
 			Found: func(delimiter string, line int) { s.Found.Delimiter, s.Found.HeaderLine = delimiter, line },
 		}, visit)
 	}
