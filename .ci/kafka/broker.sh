@@ -1,60 +1,95 @@
 #!/usr/bin/env bash
-# One Apache Kafka broker on loopback, from its Maven artifacts.
-#   broker.sh fetch JARS | create JARS HOME | start JARS HOME | stop JARS HOME | restart JARS HOME
-# create prints its address. stop is a kill -9.
+# Apache Kafka brokers on loopback, from its Maven artifacts.
+#   broker.sh fetch JARS
+#   broker.sh create JARS HOME [COUNT]              one broker by default. Three keep three replicas, of which two must be in sync
+#   broker.sh addresses JARS HOME                   prints them with commas between, as create does
+#   broker.sh start|stop|restart JARS HOME [ID...]  all brokers by default. Ids start at 1. stop is a kill -9
 set -euo pipefail
 jars=$2 home=${3:-}
 
 kafka() { exec java -cp "$jars/*" -Xmx1g -XX:+UseSerialGC ${KAFKA_JAVA_OPTIONS--XX:TieredStopAtLevel=1} -Dorg.slf4j.simpleLogger.defaultLogLevel=warn "$@"; }
-free_port() { python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'; }
+listens() { (: <>"/dev/tcp/127.0.0.1/$(<"$home/$1/port")") 2>/dev/null; }
+addresses() { sed 's/^/127.0.0.1:/' "$home"/*/port | paste -sd,; }
+
+free_ports() {
+  python3 -c 'import socket, sys
+for s in [socket.create_server(("127.0.0.1", 0)) for _ in range(int(sys.argv[1]))]: print(s.getsockname()[1])' "$1"
+}
 
 create() {
-  local port controller
-  port=$(free_port) controller=$(free_port)
-  mkdir -p "$home"
-  echo "$port" >"$home/port"
-  cat >"$home/server.properties" <<PROPERTIES
+  local count=${1:-1} ports voters='' id
+  local in_sync=$((count / 2 + 1))
+  mapfile -t -O 1 ports < <(free_ports $((2 * count))) # the brokers', and then the controllers'
+  for id in $(seq "$count"); do
+    voters+=,$id@127.0.0.1:${ports[count + id]}
+  done
+  for id in $(seq "$count"); do
+    mkdir -p "$home/$id"
+    echo "${ports[id]}" >"$home/$id/port"
+    cat >"$home/$id/server.properties" <<PROPERTIES
 process.roles=broker,controller
-node.id=1
-controller.quorum.voters=1@127.0.0.1:$controller
+node.id=$id
+controller.quorum.voters=${voters#,}
 controller.listener.names=CONTROLLER
-listeners=PLAINTEXT://127.0.0.1:$port,CONTROLLER://127.0.0.1:$controller
-advertised.listeners=PLAINTEXT://127.0.0.1:$port
-log.dirs=$home/data
-offsets.topic.replication.factor=1
+listeners=PLAINTEXT://127.0.0.1:${ports[id]},CONTROLLER://127.0.0.1:${ports[count + id]}
+advertised.listeners=PLAINTEXT://127.0.0.1:${ports[id]}
+log.dirs=$home/$id/data
+default.replication.factor=$count
+min.insync.replicas=$in_sync
+offsets.topic.replication.factor=$count
 offsets.topic.num.partitions=2
-transaction.state.log.replication.factor=1
-transaction.state.log.min.isr=1
+transaction.state.log.replication.factor=$count
+transaction.state.log.min.isr=$in_sync
 transaction.state.log.num.partitions=2
 group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
 broker.heartbeat.interval.ms=500
 broker.session.timeout.ms=4000
 PROPERTIES
-  (kafka kafka.tools.StorageTool format -t c2x1aWNlLXRlc3QtYnJvaw -c "$home/server.properties") >"$home/log" 2>&1
-  echo "127.0.0.1:$port"
+    (kafka kafka.tools.StorageTool format -t c2x1aWNlLXRlc3QtYnJvaw -c "$home/$id/server.properties") >"$home/$id/log" 2>&1
+  done
+  addresses
 }
 
+# A broker listens only once most controllers are up, so start launches all before it waits for any.
 start() {
-  (kafka kafka.Kafka "$home/server.properties") >>"$home/log" 2>&1 </dev/null &
-  echo $! >"$home/pid"
+  local id
+  for id; do
+    if [[ -f $home/$id/pid ]] && kill -0 "$(<"$home/$id/pid")" 2>/dev/null; then continue; fi
+    (kafka kafka.Kafka "$home/$id/server.properties") >>"$home/$id/log" 2>&1 </dev/null &
+    echo $! >"$home/$id/pid"
+  done
+  for id; do await "$id" || return; done
+}
+
+await() {
   for _ in $(seq 600); do
-    if (: <>"/dev/tcp/127.0.0.1/$(<"$home/port")") 2>/dev/null; then return; fi
-    kill -0 "$(<"$home/pid")" || break
+    if listens "$1"; then return; fi
+    kill -0 "$(<"$home/$1/pid")" || break
     sleep 0.2
   done
-  tail -30 "$home/log" >&2
+  tail -30 "$home/$1/log" >&2
   return 1
 }
 
 stop() {
-  [[ -f $home/pid ]] || return 0
-  kill -9 "$(<"$home/pid")" 2>/dev/null || true
-  rm "$home/pid"
-  while (: <>"/dev/tcp/127.0.0.1/$(<"$home/port")") 2>/dev/null; do sleep 0.1; done
+  local id
+  for id; do
+    [[ -f $home/$id/pid ]] || continue
+    kill -9 "$(<"$home/$id/pid")" 2>/dev/null || true
+    rm "$home/$id/pid"
+    while listens "$id"; do sleep 0.1; done
+  done
 }
 
+ids=("${@:4}")
+if [[ $# -eq 3 && -d $home ]]; then
+  mapfile -t ids < <(ls "$home")
+fi
 case $1 in
 fetch) mvn --quiet --batch-mode --file "$(dirname "$0")/pom.xml" dependency:copy-dependencies -DoutputDirectory="$jars" ;;
-restart) stop && start ;;
-create | start | stop) "$1" ;;
+create) create "${4:-1}" ;;
+addresses) addresses ;;
+restart) stop "${ids[@]}" && start "${ids[@]}" ;;
+start | stop) "$1" "${ids[@]}" ;;
 esac
