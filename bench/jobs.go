@@ -11,7 +11,7 @@ type job struct {
 	name, about string
 	gen.Job
 	measure func(workspace) error
-	needs   string // the flag of a server
+	needs   string // the flag of a server or a program
 	// sameData names a job whose prepared folder this one can use. Neither may change its state.
 	sameData string
 }
@@ -43,6 +43,11 @@ func jobs() []job {
 		{"diff-50m", "diff of 50M rows a side, shuffled within each 100,000", fiftyfold, raceOf(diffContenders), "", ""},
 		{"kafka", "the standard job through a broker, pushed as a file or waiting as JSON rows", standard, measureKafka, "-kafka", "standard"},
 		{"service-memory", "the service over 200 batches of 100,000 rows", standard, measureServiceMemory, "-kafka", "standard"},
+		{"cluster", "the standard job, posted to a lone service and to a leader", standard, raceOf(clusterContenders), "-kafka", "standard"},
+		{"cluster-changes", "opt-outs and small batches, in a lone service and in a cluster of three", standard, measureChanges, "-kafka", "standard"},
+		{"failover", "from the leader's end to the next opt-out, with the default settings", standard, measureFailover, "-kafka", "standard"},
+		{"join", "an empty node joins a cluster that has 100M contacts", deep, measureJoin, "-kafka", "100m-contacts"},
+		{"baseline", "the standard job without a cluster, beside another build", standard, raceOf(baselineContenders), "-baseline", "standard"},
 		{"extract", "10M rows out of PostgreSQL", tenfold, raceOf(extractContenders), "-postgres", ""},
 		{"copy", "1M rows into PostgreSQL, without a cap", standard, loading(delivery.Copy), "-postgres", ""},
 		{"rate", "four batches at once under one cap, two of them large", standard, loading(delivery.Rate), "-postgres", ""},

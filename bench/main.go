@@ -21,8 +21,8 @@ import (
 )
 
 type options struct {
-	jobs, python, peers, out, keep, kafka, postgres string
-	rounds, shrink                                  int
+	jobs, python, peers, out, keep, kafka, postgres, baseline string
+	rounds, shrink                                            int
 }
 
 func main() {
@@ -34,6 +34,7 @@ func main() {
 	flag.StringVar(&o.keep, "keep", "", "a new folder to leave the data in (default: a temporary one)")
 	flag.StringVar(&o.kafka, "kafka", "", "the HOST:PORT of a broker on which jobs may create topics")
 	flag.StringVar(&o.postgres, "postgres", "", "the URL of a database of the harness's own: it drops the schema sluice_bench and pgbench's tables")
+	flag.StringVar(&o.baseline, "baseline", "", "the absolute path of another build of sluice, such as the last release")
 	flag.IntVar(&o.rounds, "rounds", 5, "timed runs of each contender")
 	flag.IntVar(&o.shrink, "shrink", 1, "divide the sizes by this, for the checks alone")
 	flag.Parse()
@@ -51,7 +52,7 @@ func (o options) chosenJobs() (chosen []job, _ error) {
 		return nil, fmt.Errorf("-rounds is %d and -shrink %d: both must be at least 1, and -shrink at most 1000", o.rounds, o.shrink)
 	}
 	groups := map[string][]string{"all": jobNames(), "targets": targetJobs}
-	servers := map[string]string{"-kafka": o.kafka, "-postgres": o.postgres}
+	servers := map[string]string{"-kafka": o.kafka, "-postgres": o.postgres, "-baseline": o.baseline}
 	for name := range strings.SplitSeq(o.jobs, ",") {
 		names, isGroup := groups[name]
 		if !isGroup {

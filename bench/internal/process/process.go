@@ -20,11 +20,7 @@ type Sample struct {
 
 // Run waits for a program that works in a folder.
 func Run(folder, program string, args ...string) (Sample, error) {
-	// On Linux a child's peak memory starts from its parent's, so that is brought down first.
-	runtime.GC() // pools take two collections to empty
-	debug.FreeOSMemory()
-	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
-
+	resetPeak()
 	var messages bytes.Buffer
 	command := exec.Command(program, args...)
 	command.Dir, command.Stderr = folder, &messages
@@ -34,4 +30,11 @@ func Run(folder, program string, args ...string) (Sample, error) {
 		return Sample{}, fmt.Errorf("%s: %w\n%s", command.Path, err, &messages)
 	}
 	return Sample{time.Since(start), peakBytes(command.ProcessState), output}, nil
+}
+
+// resetPeak brings this process's peak memory down, because on Linux a child's starts from its parent's.
+func resetPeak() {
+	runtime.GC() // pools take two collections to empty
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 }
