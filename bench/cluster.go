@@ -64,7 +64,7 @@ func baselineContenders(w workspace) ([]contender, error) {
 	}
 	return []contender{
 		moved("baseline", other.audit("batch.parquet")), w.audit("batch.parquet"),
-		moved("baseline, served", other.served("served", lone)), w.served("sluice, served", lone),
+		moved("served baseline", other.served("served", lone)), w.served("served sluice", lone),
 	}, other.prepare()
 }
 
