@@ -1,16 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"os"
-	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"sluice/bench/gen"
 	"sluice/bench/internal/process"
 )
 
@@ -66,81 +60,4 @@ func baselineContenders(w workspace) ([]contender, error) {
 		moved("baseline", other.audit("batch.parquet")), w.audit("batch.parquet"),
 		moved("served baseline", other.served("served", lone)), w.served("served sluice", lone),
 	}, other.prepare()
-}
-
-func measureChanges(w workspace) error {
-	err := w.deploy(lone, func(d *deployment) error { return d.timeChanges("a lone service", d.nodes[0]) })
-	if err != nil {
-		return err
-	}
-	return w.deploy(3, func(d *deployment) error {
-		_, follower, err := d.leaderAndFollower()
-		if err != nil {
-			return err
-		}
-		return d.timeChanges("a follower", follower)
-	})
-}
-
-func (d *deployment) timeChanges(through string, n *node) error {
-	count := max(200*d.rounds/d.shrink, 10)
-	if err := d.timeEach("POST /v1/dnd/add through "+through, count, func(i int) (time.Duration, error) {
-		start := time.Now()
-		err := n.optOut(i)
-		return time.Since(start), err
-	}); err != nil {
-		return err
-	}
-	if err := d.timeEach("sluice dnd add through "+through, count, func(i int) (time.Duration, error) {
-		s, err := d.run("dnd", "add", foreignNumber(count+i), "--config", d.configOf(n))
-		return s.Took, err
-	}); err != nil {
-		return err
-	}
-	return d.timeSmallBatches(through, n)
-}
-
-// timeEach runs a step count times, one after another, and reports the percentiles.
-func (d *deployment) timeEach(name string, count int, step func(i int) (time.Duration, error)) error {
-	var times []time.Duration
-	for i := range count {
-		took, err := step(i)
-		if err != nil {
-			return err
-		}
-		times = append(times, took)
-	}
-	slices.Sort(times)
-	for _, percent := range []int{50, 99} {
-		d.found.AddFigure(fmt.Sprintf("%s, p%d of %d", name, percent, count), times[count*percent/100].Seconds()*1000, "ms")
-	}
-	return nil
-}
-
-// timeSmallBatches posts slices of the job's batch, from one client and then from several.
-func (d *deployment) timeSmallBatches(through string, n *node) error {
-	const batches = 200
-	size, start := d.Rows/1000, d.Job
-	start.Rows = 2 * batches * size
-	var files [][]byte
-	for rows := range slices.Chunk(slices.Collect(start.Batch()), size) {
-		var file bytes.Buffer
-		if err := gen.WriteRows(&file, slices.Values(rows)); err != nil {
-			return err
-		}
-		files = append(files, file.Bytes())
-	}
-	for i, clients := range []int{1, 4} {
-		var posts errgroup.Group
-		posts.SetLimit(clients)
-		began := time.Now()
-		for _, file := range files[i*batches:][:batches] {
-			posts.Go(func() error { return n.call("POST", "/v1/batches?name=small.parquet", file, nil) })
-		}
-		if err := posts.Wait(); err != nil {
-			return err
-		}
-		d.found.AddFigure(fmt.Sprintf("batches of %d rows through %s, %d at a time", size, through, clients), batches/time.Since(began).Seconds(), "a second")
-	}
-	return nil
 }

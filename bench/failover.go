@@ -92,7 +92,7 @@ func (d *deployment) timeJoin(leader *node, changes int) error {
 		return err
 	}
 	caughtUp := time.Since(start)
-	if err := leader.stepDown(); err != nil {
+	if err := leader.retry(leader.stepDown); err != nil { // until it has heard that the joiner is ready
 		return err
 	}
 	var listed, contacted struct {
