@@ -21,6 +21,11 @@ type request struct {
 	timeout     time.Duration // five seconds by default
 }
 
+func (r request) patiently() request {
+	r.timeout = patience
+	return r
+}
+
 func optOut(number string) request {
 	return request{route: "POST /v1/dnd/add", body: `{"numbers": ["` + number + `"]}`}
 }
@@ -86,13 +91,13 @@ func (n *node) call(r request, answer any) error {
 // mustCall repeats a request until the node answers 200.
 func (n *node) mustCall(r request, answer any) {
 	n.t.Helper()
-	r.timeout = patience
-	eventually(n.t, func() error { return n.call(r, answer) })
+	eventually(n.t, func() error { return n.call(r.patiently(), answer) })
 }
 
 // callAny repeats a request on random nodes until one answers 200. It returns false if the test ends first.
-func (c *cluster) callAny(r request, answer any) bool {
-	for c.nodes[rand.IntN(len(c.nodes))].call(r, answer) != nil {
+func (c *cluster) callAny(r request) bool {
+	r.timeout = 15 * time.Second // long enough for a busy cluster, and then a frozen node is given up
+	for c.nodes[rand.IntN(len(c.nodes))].call(r, nil) != nil {
 		if c.t.Context().Err() != nil {
 			return false
 		}

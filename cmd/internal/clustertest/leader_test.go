@@ -85,8 +85,8 @@ func TestALeaderReturnsAfterItsSession(t *testing.T) {
 			var lookUp explanation
 			var lookUpErr, addErr error
 			var asking sync.WaitGroup
-			asking.Go(func() { lookUpErr = old.call(explain(alice), &lookUp) })
-			asking.Go(func() { addErr = old.call(optOut(bob), nil) })
+			asking.Go(func() { lookUpErr = old.call(explain(alice).patiently(), &lookUp) })
+			asking.Go(func() { addErr = old.call(optOut(bob).patiently(), nil) })
 			f.awaitChanges(10)
 			away.end(old)
 			asking.Wait()

@@ -28,9 +28,8 @@ func TestOneBrokerIsKilledAndThenAll(t *testing.T) {
 
 	c.killBrokers((first+1)%3, (first+2)%3)
 	for _, n := range c.nodes {
-		change, start := optOut(bob), time.Now()
-		change.timeout = patience
-		if err := n.call(change, nil); !errors.Is(err, errUnavailable) {
+		start := time.Now()
+		if err := n.call(optOut(bob).patiently(), nil); !errors.Is(err, errUnavailable) {
 			t.Fatalf("without brokers, a change on %s gave %v, want 503", n.id, err)
 		}
 		c.note("%s answered 503 after %v", n.id, since(start))

@@ -34,20 +34,37 @@ func (c *cluster) startTraffic() *traffic {
 	for client := range 2 * len(c.nodes) {
 		f.repeat(100*time.Millisecond, func() { f.perform(client, c.nodes[client/2], f.history.choose()) })
 	}
+	withdrawing := make(chan struct{}, 3)
 	f.repeat(500*time.Millisecond, func() {
 		batch, withdrawal := f.calls.next(rowsInBatch)
-		if f.callAny(batch, nil) && f.callAny(withdrawal, nil) {
-			f.batches.Add(1)
+		if !f.callAny(batch) {
+			return
 		}
+		f.batches.Add(1)
+		select { // an opt-out waits for the sinks, so only a few are under way at once
+		case withdrawing <- struct{}{}:
+		case <-f.t.Context().Done():
+			return
+		}
+		f.launch(func() {
+			f.callAny(withdrawal)
+			<-withdrawing
+		})
 	})
 	f.awaitProgress()
 	return f
 }
 
-func (f *traffic) repeat(pause time.Duration, step func()) {
+func (f *traffic) launch(client func()) {
 	f.running.Add(1)
 	f.clients.Go(func() {
 		defer f.running.Add(-1)
+		client()
+	})
+}
+
+func (f *traffic) repeat(pause time.Duration, step func()) {
+	f.launch(func() {
 		for !f.stopping.Load() && f.t.Context().Err() == nil {
 			step()
 			time.Sleep(pause)
@@ -117,14 +134,14 @@ func (f *traffic) awaitChanges(count int) {
 	})
 }
 
-// awaitProgress waits for more changes, and for another batch with its opt-out.
+// awaitProgress waits for more changes, and for another batch for the sinks.
 func (f *traffic) awaitProgress() {
 	f.t.Helper()
 	before := f.batches.Load()
 	f.awaitChanges(10)
 	eventually(f.t, func() error {
 		if f.batches.Load() == before {
-			return errors.New("the cluster acknowledges no batch for the sinks, or not its opt-out")
+			return errors.New("the cluster acknowledges no batch for the sinks")
 		}
 		return nil
 	})
