@@ -69,7 +69,7 @@ func (d *deployment) timeHandover(number int, end func(leader *node) error) (old
 func measureJoin(w workspace) error {
 	return w.deploy(1, func(d *deployment) error {
 		leader, made := d.nodes[0], 0
-		for _, changes := range []int{10, max(1900/w.shrink, 20), max(9900/w.shrink, 30)} {
+		for _, changes := range []int{10, max(1900/w.shrink, 20), max(5900/w.shrink, 30)} {
 			for ; made < changes; made++ {
 				if err := leader.optOut(made); err != nil {
 					return err
