@@ -17,7 +17,12 @@ import (
 
 // measureChanges times small changes, whose cost is mostly their commit.
 func measureChanges(w workspace) error {
-	err := w.deploy(lone, func(d *deployment) error { return d.timeChanges("a lone service", d.nodes[0]) })
+	err := w.deploy(lone, func(d *deployment) error {
+		if err := d.timeOptOuts("a lone service", d.nodes[0]); err != nil {
+			return err
+		}
+		return d.timeSmallBatches("a lone service", d.nodes[0])
+	})
 	if err != nil {
 		return err
 	}
@@ -25,11 +30,14 @@ func measureChanges(w workspace) error {
 		return err
 	}
 	return w.deploy(3, func(d *deployment) error {
-		_, follower, err := d.leaderAndFollower()
+		leader, follower, err := d.leaderAndFollower()
 		if err != nil {
 			return err
 		}
-		return d.timeChanges("a follower", follower)
+		if err := d.timeOptOuts("a follower", follower); err != nil {
+			return err
+		}
+		return d.timeSmallBatches("the leader", leader)
 	})
 }
 
@@ -66,7 +74,7 @@ func (w workspace) timeTransactions() error {
 	return w.timeEach("a bare Kafka transaction", transact)
 }
 
-func (d *deployment) timeChanges(through string, n *node) error {
+func (d *deployment) timeOptOuts(through string, n *node) error {
 	if err := d.timeEach("POST /v1/dnd/add through "+through, func(i int) (time.Duration, error) {
 		start := time.Now()
 		err := n.optOut(i)
@@ -74,13 +82,10 @@ func (d *deployment) timeChanges(through string, n *node) error {
 	}); err != nil {
 		return err
 	}
-	if err := d.timeEach("sluice dnd add through "+through, func(i int) (time.Duration, error) {
+	return d.timeEach("sluice dnd add through "+through, func(i int) (time.Duration, error) {
 		s, err := d.run("dnd", "add", foreignNumber(d.changeCount()+i), "--config", d.configOf(n))
 		return s.Took, err
-	}); err != nil {
-		return err
-	}
-	return d.timeSmallBatches(through, n)
+	})
 }
 
 // timeEach runs a step many times, one after another, and reports the percentiles.
@@ -103,8 +108,7 @@ func (w workspace) timeEach(name string, step func(i int) (time.Duration, error)
 
 // timeSmallBatches posts slices of the job's batch, from one client and then from several.
 func (d *deployment) timeSmallBatches(through string, n *node) error {
-	const batches = 200
-	size, start := d.Rows/1000, d.Job
+	size, batches, start := d.Rows/1000, max(200/d.shrink, 10), d.Job
 	start.Rows = 2 * batches * size
 	var files [][]byte
 	for rows := range slices.Chunk(slices.Collect(start.Batch()), size) {
@@ -124,7 +128,7 @@ func (d *deployment) timeSmallBatches(through string, n *node) error {
 		if err := posts.Wait(); err != nil {
 			return err
 		}
-		d.found.AddFigure(fmt.Sprintf("batches of %d rows through %s, %d at a time", size, through, clients), batches/time.Since(began).Seconds(), "a second")
+		d.found.AddFigure(fmt.Sprintf("batches of %d rows through %s, %d at a time", size, through, clients), float64(batches)/time.Since(began).Seconds(), "a second")
 	}
 	return nil
 }

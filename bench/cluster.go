@@ -1,16 +1,53 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"sluice/bench/internal/process"
 )
 
-// clusterContenders has a leader with followers and one without, because here the followers take their cores from the leader.
-func clusterContenders(w workspace) ([]contender, error) {
-	return []contender{w.served("lone service", lone), w.served("leader of three", 3), w.served("leader alone", 1)}, nil
+// measureCluster has a leader with followers and one without, because here the followers take their cores from the leader.
+func measureCluster(w workspace) error {
+	if err := w.race([]contender{w.served("lone service", lone), w.served("leader of three", 3), w.served("leader alone", 1)}); err != nil {
+		return err
+	}
+	return w.deploy(1, func(d *deployment) error {
+		logBefore, storeBefore, err := d.sizes()
+		if err != nil {
+			return err
+		}
+		if _, err := w.run("run", "batch.parquet", "--config", d.configOf(d.nodes[0])); err != nil {
+			return err
+		}
+		log, store, err := d.sizes()
+		w.found.AddFigure("the batch in one replica of the changelog", float64(log-logBefore)/1e6, "MB")
+		w.found.AddFigure("the batch in the store", float64(store-storeBefore)/1e6, "MB")
+		return err
+	})
+}
+
+// sizes returns the bytes of the changelog's largest replica, and those of the store.
+func (d *deployment) sizes() (log, store int64, _ error) {
+	client, err := kgo.NewClient(kgo.SeedBrokers(d.kafka))
+	if err != nil {
+		return 0, 0, err
+	}
+	defer client.Close()
+	folders, err := kadm.NewClient(client).DescribeAllLogDirs(context.Background(), kadm.TopicsSet{d.cluster + ".changelog": {0: {}}})
+	if err != nil {
+		return 0, 0, err
+	}
+	for _, ofBroker := range folders {
+		log = max(log, ofBroker.Size())
+	}
+	store, err = folderBytes(d.path("nodes", "store"))
+	return log, store, err
 }
 
 // served returns a contender that posts the batch to a new deployment. Only the post is timed, and a dry run comes first.

@@ -43,7 +43,7 @@ func jobs() []job {
 		{"diff-50m", "diff of 50M rows a side, shuffled within each 100,000", fiftyfold, raceOf(diffContenders), "", ""},
 		{"kafka", "the standard job through a broker, pushed as a file or waiting as JSON rows", standard, measureKafka, "-kafka", "standard"},
 		{"service-memory", "the service over 200 batches of 100,000 rows", standard, measureServiceMemory, "-kafka", "standard"},
-		{"cluster", "the standard job, posted to a lone service and to a leader", standard, raceOf(clusterContenders), "-kafka", "standard"},
+		{"cluster", "the standard job, posted to a lone service and to a leader", standard, measureCluster, "-kafka", "standard"},
 		{"cluster-changes", "opt-outs and small batches, in a lone service and in a cluster of three", standard, measureChanges, "-kafka", "standard"},
 		{"failover", "from the leader's end to the next opt-out, with the default settings", standard, measureFailover, "-kafka", "standard"},
 		{"join", "an empty node joins a cluster that has 100M contacts", deep, measureJoin, "-kafka", "100m-contacts"},

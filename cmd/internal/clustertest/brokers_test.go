@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -23,10 +24,15 @@ type brokers interface {
 
 var allBrokers = []int{0, 1, 2}
 
+// starting keeps two tests from starting the same real broker.
+var starting sync.Mutex
+
 func startBrokers(t *testing.T) brokers {
 	if *realServers {
 		b := realBrokers{t}
-		b.start(allBrokers...) // a test that failed may have left some down
+		starting.Lock()
+		defer starting.Unlock()
+		b.start(allBrokers...) // those that are not running
 		return b
 	}
 	b := &fakeBrokers{listen: []string{freeAddress(), freeAddress(), freeAddress()}}

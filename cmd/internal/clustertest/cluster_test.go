@@ -29,9 +29,19 @@ const bothRoles = "audit, load"
 
 // newCluster has no node yet. It has a sink for each rate limit.
 func newCluster(t *testing.T, rates ...int) *cluster {
-	if !*realServers { // the real brokers are shared
+	t.Parallel()
+	return makeCluster(t, rates)
+}
+
+// newClusterThatKillsBrokers has the real brokers to itself, as its test ends before the parallel ones begin.
+func newClusterThatKillsBrokers(t *testing.T, rates ...int) *cluster {
+	if !*realServers {
 		t.Parallel()
 	}
+	return makeCluster(t, rates)
+}
+
+func makeCluster(t *testing.T, rates []int) *cluster {
 	c := &cluster{
 		t: t, name: "trial" + strings.ToLower(rand.Text()[:8]), store: t.TempDir(), artifacts: t.ArtifactDir(),
 		sessionTimeout: sized(2*time.Second, 0), brokers: startBrokers(t),

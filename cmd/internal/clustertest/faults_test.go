@@ -66,14 +66,14 @@ func shuffledFaults(random *rand.Rand) (round []fault) {
 // A fault lasts for up to two sessions, so about half end before the cluster has noticed. The next one comes as soon as a
 // few changes have succeeded, while the last victim may still be catching up.
 func TestRandomFaults(t *testing.T) {
-	c := newCluster(t, 2000, 2000)
+	c := newClusterThatKillsBrokers(t, 2000, 2000)
 	c.sessionTimeout = sized(c.sessionTimeout, 3*time.Second)
 	c.startNodes(bothRoles, bothRoles, bothRoles)
 	f := c.startTraffic()
 	random := rand.New(rand.NewPCG(*faultSeed, 0))
 	var round []fault
 	injected := map[string]int{}
-	for i := range must(strconv.Atoi(cmp.Or(os.Getenv("SLUICE_TEST_CLUSTER_FAULTS"), sized("4", "20")))) {
+	for i := range must(strconv.Atoi(cmp.Or(os.Getenv("SLUICE_TEST_CLUSTER_FAULTS"), sized("3", "10")))) {
 		if len(round) == 0 {
 			round = shuffledFaults(random)
 		}

@@ -61,9 +61,7 @@ func TestAStateFoundsAClusterAndAnEmptyNodeJoinsAfterATrim(t *testing.T) {
 
 // A node whose changelog may lack a change must not serve what could be an incomplete DND list.
 func TestANodeStopsOnADamagedChangelog(t *testing.T) {
-	if !*realServers {
-		t.Parallel()
-	}
+	t.Parallel()
 	for name, trial := range map[string]struct {
 		damage func(*cluster, *kadm.Client) error
 		says   string

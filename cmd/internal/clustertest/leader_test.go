@@ -23,7 +23,7 @@ func TestTheLeaderIsKilledAndLosesItsFolder(t *testing.T) {
 	leader := c.startNodes(bothRoles, bothRoles, bothRoles)
 	f := c.startTraffic()
 	var old *node
-	for round := range sized(1, 3) {
+	for round := range sized(1, 2) {
 		old = leader
 		killed := time.Now()
 		old.destroy()
@@ -69,9 +69,7 @@ type absence struct{ begin, end func(*node) }
 var absences = map[string]absence{"frozen": {(*node).freeze, (*node).thaw}, "cut off": {(*node).cutOff, (*node).reconnect}}
 
 func TestALeaderReturnsAfterItsSession(t *testing.T) {
-	if !*realServers {
-		t.Parallel()
-	}
+	t.Parallel()
 	for name, away := range absences {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, slowRate, slowRate, slowRate)

@@ -71,9 +71,7 @@ func TestFourCappedSinksOnTwoLoaders(t *testing.T) {
 
 // Each of two nodes loads one sink, and one of them goes away in the middle of a batch.
 func TestALoaderIsReplaced(t *testing.T) {
-	if !*realServers {
-		t.Parallel()
-	}
+	t.Parallel()
 	for _, trial := range []struct {
 		name      string
 		away      absence

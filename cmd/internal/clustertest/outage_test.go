@@ -10,7 +10,7 @@ import (
 )
 
 func TestOneBrokerIsKilledAndThenAll(t *testing.T) {
-	c := newCluster(t, slowRate)
+	c := newClusterThatKillsBrokers(t, slowRate)
 	c.startNodes(bothRoles, bothRoles, bothRoles)
 	f := c.startTraffic()
 
