@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parquet-go/parquet-go/deprecated"
+
 	"sluice/stream"
 	"sluice/stream/internal/blob"
 )
@@ -101,6 +103,23 @@ func TestManySmallPartsKeepTheirRowsAndTheirOrder(t *testing.T) {
 		if got := r.asJSON(r.writeTree("many", files...)); got != strings.Join(want, "\n") {
 			t.Errorf("%s gave %.300s", format, got)
 		}
+	}
+}
+
+func TestInt96IsAnInstantInManyPartsToo(t *testing.T) {
+	t.Parallel()
+	type row struct {
+		Phone string           `parquet:"phone"`
+		At    deprecated.Int96 `parquet:"at"`
+	}
+	const julian1970 = 2440588
+	files, part := []string{"_SUCCESS", ""}, asParquet([]row{{"1", deprecated.Int96{0, 0, julian1970 + 1}}})
+	for i := range 300 {
+		files = append(files, fmt.Sprintf("%06d_0", i), part)
+	}
+	r := startRig(t)
+	if got := r.asJSON(r.writeTree("many", files...)); strings.Count(got, "00:00:00Z") != 300 || !strings.Contains(got, "1970-01-02") {
+		t.Errorf("got %.200s", got)
 	}
 }
 

@@ -16,12 +16,12 @@ import (
 )
 
 func TestAnExistingStateFoundsACluster(t *testing.T) {
-	stores := map[string]string{"folder": "", "s3": os.Getenv("SLUICE_TEST_S3_URL"), "hdfs": os.Getenv("SLUICE_TEST_HDFS_URL")}
+	stores := map[string]string{"folder": "", "real S3": os.Getenv("SLUICE_TEST_S3_URL"), "real HDFS": os.Getenv("SLUICE_TEST_HDFS_URL")}
 	for kind, url := range stores {
-		if url == "" && kind != "folder" {
-			continue
-		}
 		t.Run(kind, func(t *testing.T) {
+			if url == "" && kind != "folder" {
+				t.Skip("its SLUICE_TEST_…_URL is not set")
+			}
 			s := newSite(t)
 			if url != "" {
 				s.store = url + "/" + strings.ToLower(rand.Text())
