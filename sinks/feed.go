@@ -3,6 +3,7 @@ package sinks
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -67,8 +68,10 @@ func (b *blockBuilder) addRun(ctx context.Context, run Run) error {
 		loadAt:  func(int) target.Cell { return target.Cell{Text: b.ID} },
 		rowAt:   func(row int) target.Cell { return target.Cell{Int: run.First + int64(row)} },
 	}
-	for _, column := range run.Columns {
-		readers = append(readers, cells.Read(column))
+	for i, column := range run.Columns {
+		if !slices.Contains(b.omitted, i) {
+			readers = append(readers, cells.Read(column))
+		}
 	}
 	for row := int(max(b.after+1-run.First, 0)); row < run.Columns[0].Len(); row++ {
 		if run.Wanted != nil && !run.Wanted(row) {

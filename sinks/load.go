@@ -21,6 +21,8 @@ type Load struct {
 	ID string
 	// Columns are the batch's columns. They include audit_ok, but none for which [IsLoadColumn] is true.
 	Columns []Column
+	// Optional names the columns that are left out if the table exists without them.
+	Optional []string
 	// Zone converts between a time with a zone and a column without one, and the reverse. It may be nil.
 	Zone *time.Location
 	// Rows is the number of rows that Source gives.

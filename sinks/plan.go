@@ -49,6 +49,8 @@ type plan struct {
 	// columns are the table's columns for loadColumns, and then for the batch's columns. converters has one for each.
 	columns    []target.Column
 	converters []cells.Converter
+	// omitted has the positions among the batch's columns of the optional ones that the table lacks.
+	omitted []int
 }
 
 func (l *Load) dialect() target.Dialect { return l.Address.dialect }
@@ -144,11 +146,14 @@ func (p *plan) fit() error {
 	if !p.table.Exists() {
 		return p.fitNew(wanted)
 	}
-	p.columns, p.converters = nil, nil
+	p.columns, p.converters, p.omitted = nil, nil, nil
 	left, faults := slices.Clone(p.table.Columns), p.layoutFaults()
-	for _, c := range wanted {
+	for i, c := range wanted {
 		at := findColumn(left, wanted, c.Name)
-		if at < 0 {
+		if at < 0 && slices.Contains(p.Optional, c.Name) {
+			p.omitted = append(p.omitted, i-len(loadColumns))
+			continue
+		} else if at < 0 {
 			faults = append(faults, fmt.Sprintf("it has no column %q", c.Name))
 			continue
 		}

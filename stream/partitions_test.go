@@ -1,11 +1,9 @@
 package stream_test
 
 import (
-	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -242,10 +240,7 @@ func TestListsAndRuleFilesInRemoteStores(t *testing.T) {
 			if tally := must(r.ImportDND(t.Context(), stream.List{Name: "opt-outs", Parts: parts}, stream.DNDOptions{})); tally.New != 2 {
 				t.Errorf("%+v", tally)
 			}
-			put("dt=20260630/type1=nps/000000_0", part("13800000004", "四十四", true))
-			if kept := must(io.ReadAll(parts[1])); string(kept) != part("13800000002", "二", true) || !strings.Contains(cmp.Or(done(), io.EOF).Error(), "changed while it was read") {
-				t.Error("an object that was replaced meanwhile was not noticed")
-			}
+			check(done())
 
 			list, options := r.write("list.csv", asCSV(randomRows(1, 200, 400))), as("regional", "")
 			options.DryRun = true

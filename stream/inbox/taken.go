@@ -142,7 +142,7 @@ func (b *Inbox) isAccountedFor(ctx context.Context, c candidate, isQuiet bool) b
 	switch {
 	case isRemote && last.Path != "" && last.Fingerprint == c.fingerprint:
 		return true
-	case isRemote && last.IsFolder && last.Oldest.Equal(c.oldest): // taking it again would release the old parts again
+	case isRemote && last.IsFolder && last.Oldest.Equal(c.oldest) && b.wasReleased(last): // taking it again would release the old parts again
 		b.reportLate(ctx, last)
 		return true
 	case !isRemote && c.isFolder && c.waitReason != "" && c.temporary == "" && isQuiet:
@@ -153,12 +153,20 @@ func (b *Inbox) isAccountedFor(ctx context.Context, c candidate, isQuiet bool) b
 	return false
 }
 
+// wasReleased is false for what was refused, or is held.
+func (b *Inbox) wasReleased(r takenRecord) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	_, held := b.held[r.Stamp]
+	return r.Refusal == "" && !held
+}
+
 func (r takenRecord) lateReason() string {
 	return fmt.Sprintf("parts came or changed after the folder was taken, so batch %s may lack rows: send them as a folder of another name, or have the batch replaced", r.Batch)
 }
 
 func (b *Inbox) reportLate(ctx context.Context, taken takenRecord) {
-	if !taken.Late.IsZero() {
+	if !taken.Late.IsZero() || taken.Refusal != "" {
 		return
 	}
 	err := b.outboxOf(taken.Profile, taken.Sender).writeJSON(ctx, taken.Batch+".late.json", map[string]string{"batch": taken.Batch, "error": taken.lateReason()})

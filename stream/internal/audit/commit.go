@@ -32,7 +32,7 @@ import (
 func (r *run) commitAndPublish(ctx context.Context, in *prepared, receipt batch.Receipt, exclusive bool) (batch.Receipt, error) {
 	receipt.SHA256 = in.sha256
 	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.content))
-	record := &batch.Record{Receipt: receipt, Profile: &r.profile, Content: in.content, Reading: in.reading, Token: r.arrival.Token, Parts: in.parts}
+	record := &batch.Record{Receipt: receipt, Profile: &r.profile, Content: in.content, Reading: in.reading, Token: r.arrival.Token, Parts: in.parts, SharedKeys: in.sharedKeys}
 	if r.held != nil {
 		record.Inherit(r.held.Record)
 	}
@@ -78,7 +78,7 @@ func (r *run) preflight(ctx context.Context, in *prepared, record *batch.Record)
 	if err != nil || replay {
 		return err
 	}
-	return r.checkTargets(ctx, in, record.ID())
+	return r.checkTargets(ctx, in, record)
 }
 
 // findEarlier returns the version that already has the record's id, or nil, and whether the record is a replay of it.

@@ -38,6 +38,7 @@ type prepared struct {
 	rulesVersion string
 	typed        bool // see [batch.Hold]
 	rows, parts  int
+	sharedKeys   []string // see [batch.Record]
 	audit        *rules.Audit
 	columns      []sinks.Column // what a target gets
 	picked       [][]bool       // for each route, the rows that match its when
@@ -132,7 +133,7 @@ func (r *run) readParts(ctx context.Context, in *prepared, parts []formats.Part)
 		return err
 	}
 	in.sha256 = hex.EncodeToString(sum.Sum(nil))
-	in.content = in.sha256
+	in.content, in.sharedKeys = in.sha256, list.SharedKeys
 	if variant := list.Variant(); variant != "" {
 		in.content = fmt.Sprintf("%x", sha256.Sum256([]byte(in.sha256+variant)))
 	}

@@ -18,10 +18,10 @@ func Unattended(o batch.BatchOptions, beforeCommit func() error) RunOptions {
 func (o RunOptions) isUnattended() bool { return o.beforeCommit != nil }
 
 // checkTargets asks each target whether it can take the batch.
-func (r *run) checkTargets(ctx context.Context, in *prepared, id string) error {
+func (r *run) checkTargets(ctx context.Context, in *prepared, record *batch.Record) error {
 	for _, route := range r.routes {
 		check := func() error {
-			return r.dispatcher.Preflight(ctx, []settings.Route{route}, id, r.profile.Phone.Column, in.columns, r.DryRun)
+			return r.dispatcher.Preflight(ctx, []settings.Route{route}, record.ID(), r.profile.Phone.Column, in.columns, record.SharedKeys, r.DryRun)
 		}
 		var err error
 		if r.isUnattended() {

@@ -64,9 +64,11 @@ type Record struct {
 	// Content is equal for two calls that bring the same batch.
 	Content string `json:"content"`
 	// Reading differs if the same content was read in another way.
-	Reading    string           `json:"reading,omitempty"`
-	Token      string           `json:"token,omitempty"` // see [input.Arrival]
-	Parts      int              `json:"parts,omitempty"` // how many files it came in
+	Reading string `json:"reading,omitempty"`
+	Token   string `json:"token,omitempty"` // see [input.Arrival]
+	Parts   int    `json:"parts,omitempty"` // how many files it came in
+	// SharedKeys names the columns that only repeat the path of its folder. A table need not have them.
+	SharedKeys []string         `json:"shared_keys,omitempty"`
 	Deliveries []*DeliveryState `json:"deliveries,omitempty"`
 	Held       *Hold            `json:"held,omitempty"`
 	// Amendments is how many amendments are attached to the batch.
@@ -184,7 +186,7 @@ func (r *Record) VersionsToFree(choice string) []uint64 {
 // Inherit copies a held batch's identity to its approved version, so that sending the list again is a replay.
 func (r *Record) Inherit(held *Record) {
 	r.Content, r.Reading, r.Token = held.Content, held.Reading, held.Token
-	r.Parts = held.Parts
+	r.Parts, r.SharedKeys = held.Parts, held.SharedKeys
 	r.Receipt.File, r.Receipt.SHA256, r.Receipt.Rejected = held.Receipt.File, held.Receipt.SHA256, held.Receipt.Rejected
 	r.Receipt.Approved = true
 }

@@ -16,15 +16,16 @@ import (
 	"sluice/stream/internal/shape"
 )
 
-// Preflight refuses a batch that a target cannot take. columns are from [LoadColumns].
+// Preflight refuses a batch that a target cannot take. columns are from [LoadColumns]. A table may lack the optional ones.
 // It talks to the databases, so the caller must not hold the commit lock.
-func (p *Dispatcher) Preflight(ctx context.Context, routes []settings.Route, id, phoneColumn string, columns []sinks.Column, dryRun bool) error {
+func (p *Dispatcher) Preflight(ctx context.Context, routes []settings.Route, id, phoneColumn string, columns []sinks.Column, optional []string, dryRun bool) error {
 	controls, err := p.Controls()
 	if err != nil {
 		return err
 	}
 	for _, r := range routes {
 		load := p.NewLoad(r, id)
+		load.Optional = optional
 		if load.Columns, err = p.shapeColumns(ctx, r, phoneColumn, columns); err != nil {
 			return err
 		}

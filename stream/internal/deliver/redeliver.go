@@ -82,6 +82,7 @@ func (p *Dispatcher) checkReload(ctx context.Context, id string) error {
 	}
 	for i := 0; i < len(routes) && err == nil; i++ {
 		load := p.NewLoad(routes[i], id)
+		load.Optional = b.SharedKeys
 		if load.Columns, err = p.shapeColumns(ctx, routes[i], b.Profile.Phone.Column, LoadColumns(b.Parquet.Columns)); err == nil {
 			err = sinks.Preflight(ctx, routes[i].SinkSettings, load, false)
 		}

@@ -61,7 +61,7 @@ func (j *journal) supplyRows(ctx context.Context, tx *repo.Tx, load *sinks.Load,
 	if !shape.IsEmpty(d.Target.Shape) {
 		j.shaped = h.Version
 	}
-	load.Columns = asColumns(h.Fields)
+	load.Columns, load.Optional = asColumns(h.Fields), r.SharedKeys
 	load.Source = func(ctx context.Context, _ int64, visit func(sinks.Run) error) error {
 		return j.scanRows(ctx, h, visit)
 	}

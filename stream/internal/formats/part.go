@@ -77,10 +77,15 @@ func (s *Source) checkPartitions() error {
 
 // keyColumns returns the partition keys that become columns, and their positions among the keys. A column of the files wins over a key of its name.
 func (s *Source) keyColumns(names []string) (fields []arrow.Field, positions []int) {
-	keys, _ := s.Parts[0].partition()
+	keys, first := s.Parts[0].partition()
+	s.SharedKeys = nil
 	for i, key := range keys {
-		if !slices.ContainsFunc(names, func(name string) bool { return FoldName(name) == FoldName(key) }) {
-			fields, positions = append(fields, table.TextFields(keys[i:i+1])...), append(positions, i)
+		if slices.ContainsFunc(names, func(name string) bool { return FoldName(name) == FoldName(key) }) {
+			continue
+		}
+		fields, positions = append(fields, table.TextFields(keys[i:i+1])...), append(positions, i)
+		if !slices.ContainsFunc(s.Parts, func(p Part) bool { _, values := p.partition(); return values[i] != first[i] }) {
+			s.SharedKeys = append(s.SharedKeys, key)
 		}
 	}
 	return fields, positions

@@ -35,6 +35,8 @@ type Source struct {
 	Tap func(io.Reader) io.Reader
 
 	Found Found
+	// SharedKeys names the columns that came from partition keys with one value in all parts. Reading sets it.
+	SharedKeys []string
 
 	member    *member // nil unless the only part is a zip
 	rewritten bool    // see [maxJoined]

@@ -171,6 +171,10 @@ func openPlace(ctx context.Context, from place, origin string, rows *int, limits
 		defer from.close()
 		return checkUnchanged(ctx, from, listed)
 	}
+	if _, isCopy := from.(*remote); isCopy { // what happens there later cannot change it
+		opened.Close = func() error { from.close(); return nil }
+		return opened, checkUnchanged(ctx, from, listed)
+	}
 	return opened, nil
 }
 
