@@ -6,9 +6,9 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"net"
 	"os"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -73,10 +73,17 @@ var (
 // freeAddress returns a port below those that the system hands out, so that it stays free while its server is down.
 func freeAddress() string {
 	for {
-		address := fmt.Sprint("127.0.0.1:", firstPort+portsUsed.Add(1))
-		if listener, err := net.Listen("tcp", address); err == nil {
-			check(listener.Close())
-			return address
+		if port := int(firstPort + portsUsed.Add(1)); canBind(port) {
+			return fmt.Sprint("127.0.0.1:", port)
 		}
 	}
+}
+
+// canBind does not listen. A process that another test starts meanwhile would share the listener for a moment, and keep the port busy.
+func canBind(port int) bool {
+	socket := must(syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0))
+	defer syscall.Close(socket) //nolint:errcheck // nothing was written
+	syscall.CloseOnExec(socket)
+	check(syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1))
+	return syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}) == nil
 }

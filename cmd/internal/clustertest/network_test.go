@@ -18,6 +18,7 @@ import (
 
 // A network connects one node to the brokers, through a proxy for each.
 type network struct {
+	t       *testing.T
 	proxies []*toxiproxy.Proxy
 	gate    sync.RWMutex // locked while the network is cut
 	isCut   bool
@@ -25,7 +26,7 @@ type network struct {
 
 func newNetwork(t *testing.T, brokers []string) *network {
 	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
-	n := new(network)
+	n := &network{t: t}
 	for _, broker := range brokers {
 		n.proxies = append(n.proxies, toxiproxy.NewProxy(server, broker, freeAddress(), broker))
 	}
@@ -72,7 +73,7 @@ func (n *network) close(ids ...int) {
 
 func (n *network) open(ids ...int) {
 	for _, id := range ids {
-		check(n.proxies[id].Start())
+		eventually(n.t, n.proxies[id].Start) // see canBind for why the port may still be busy
 	}
 }
 
