@@ -43,7 +43,7 @@ func measureChanges(w workspace) error {
 
 func (w workspace) changeCount() int { return max(200*w.rounds/w.shrink, 10) }
 
-// timeTransactions measures the floor under a cluster's change: one Kafka transaction of one record.
+// timeTransactions shows what the brokers cost without sluice: transactions of one record, each right after the last.
 func (w workspace) timeTransactions() error {
 	ctx, topic := context.Background(), "bench"+rand.Text()[:8]
 	client, err := kgo.NewClient(kgo.SeedBrokers(w.kafka), kgo.DefaultProduceTopic(topic), kgo.TransactionalID(topic),
