@@ -82,7 +82,7 @@ func freeAddress() string {
 // canBind does not listen. A process that another test starts meanwhile would share the listener for a moment, and keep the port busy.
 func canBind(port int) bool {
 	socket := must(syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0))
-	defer syscall.Close(socket) //nolint:errcheck // nothing was written
+	defer syscall.Close(socket)
 	syscall.CloseOnExec(socket)
 	check(syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1))
 	return syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}) == nil
