@@ -70,11 +70,18 @@ func (g *segment) entries() (n int) {
 // groupBits is the width of an entry group's index in the segment's blocks.
 func (g *segment) groupBits() uint { return uint(bits.Len(uint(len(g.groups) - 1))) }
 
+// personFlag is stored with the outcome of an entry group of persons.
+const personFlag = 1 << 5
+
 // marshal avoids JSON, because every start reads the entry groups of all batches.
 func (g *segment) marshal() []byte {
 	data := binary.AppendVarint(nil, int64(g.list))
 	for _, c := range g.groups {
-		for _, n := range [...]int{int(c.Version), int(c.Day), int(c.Outcome), c.entries, len(c.Batch), len(c.Profile)} {
+		outcome := int(c.Outcome)
+		if c.Person {
+			outcome |= personFlag
+		}
+		for _, n := range [...]int{int(c.Version), int(c.Day), outcome, c.entries, len(c.Batch), len(c.Profile)} {
 			data = binary.AppendVarint(data, int64(n))
 		}
 		data = append(append(data, c.Batch...), c.Profile...)
@@ -97,7 +104,7 @@ func unmarshalSegment(table uint64, data []byte) (*segment, error) {
 		}
 		names := string(data[:batchSize+profileSize])
 		data = data[len(names):]
-		contact := Contact{names[:batchSize], uint64(version), names[batchSize:], arrow.Date32(day), Outcome(outcome)}
+		contact := Contact{names[:batchSize], uint64(version), names[batchSize:], arrow.Date32(day), Outcome(outcome &^ personFlag), outcome&personFlag != 0}
 		g.groups = append(g.groups, entryGroup{contact, int(entries)})
 	}
 	return g, nil

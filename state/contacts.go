@@ -12,7 +12,7 @@ import (
 )
 
 // CountContacts returns, for each filter and each of the ascending numbers, how many contacts pass the filter, up to 255. A
-// filter is called once for each release. Segments in which no release passes are not read. [Unreached] contacts never count.
+// filter is called once for each release. Segments in which no release passes are not read. Only contacts whose [Outcome.Counts] do.
 func (s *Store) CountContacts(numbers []uint64, filters ...func(Contact) bool) ([][]uint8, error) {
 	counts := make([][]uint8, len(filters))
 	for i := range counts {
@@ -25,7 +25,7 @@ func (s *Store) CountContacts(numbers []uint64, filters ...func(Contact) bool) (
 		countedIn, wanted := make([][][]uint8, len(g.groups)), false
 		for i, c := range g.groups {
 			for f, passes := range filters {
-				if c.entries > 0 && c.Outcome != Unreached && passes(c.Contact) {
+				if c.entries > 0 && c.Outcome.Counts() && passes(c.Contact) {
 					countedIn[i], wanted = append(countedIn[i], counts[f]), true
 				}
 			}

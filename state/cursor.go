@@ -26,7 +26,7 @@ const (
 	runSize = 1 << 10
 
 	// A key has a cursor's next number in its high bits, and the cursor's index in its low bits.
-	cursorBits = 14
+	cursorBits = 64 - numberBits
 	maxCursors = 1<<cursorBits - 1
 	noKey      = math.MaxUint64
 )

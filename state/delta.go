@@ -46,6 +46,8 @@ type Contact struct {
 	Profile string       `json:"profile,omitempty"`
 	Day     arrow.Date32 `json:"day"`
 	Outcome Outcome      `json:"outcome,omitempty"`
+	// Person means that the numbers are the hashes of persons. Those repeat the contacts of their phone numbers.
+	Person bool `json:"person,omitempty"`
 }
 
 // An Outcome is what the call centre has reported for a contact.
@@ -56,7 +58,15 @@ const (
 	Unreported Outcome = iota
 	Reached
 	Unreached // no longer counts; it only records that the batch released the number
+	Invalid   // as Unreached, and the number is dead
+	OptedOut  // as Reached, and the call ended in an opt-out
 )
+
+// Counts reports whether a contact with this outcome counts towards cool-downs.
+func (o Outcome) Counts() bool { return o != Unreached && o != Invalid }
+
+// WasReached reports whether somebody answered the call.
+func (o Outcome) WasReached() bool { return o == Reached || o == OptedOut }
 
 // A Release records one contact for each of its numbers.
 type Release struct {

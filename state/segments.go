@@ -9,7 +9,11 @@ import (
 	"github.com/cockroachdb/pebble/sstable"
 )
 
-const maxNumber = 1<<50 - 1 // above any of 15 digits
+// A number is a phone number, which has up to 50 bits, or the hash of a person, which is above those.
+const (
+	numberBits = 54
+	maxNumber  = 1<<numberBits - 1
+)
 
 // addSegment writes a new segment with an entry group for each of contacts. source must give the entries in ascending order.
 func (c *change) addSegment(in list, contacts []Contact, source func(add func(run) error) error) error {
@@ -43,7 +47,7 @@ func (c *change) addReleases(in list, releases []Release) error {
 	for _, r := range releases {
 		for i, number := range r.Numbers {
 			if number > maxNumber || i > 0 && number <= r.Numbers[i-1] {
-				return errors.New("the numbers of a delta must be phone numbers, in strictly ascending order")
+				return errors.New("the numbers of a delta must be phone numbers or persons, in strictly ascending order")
 			}
 		}
 		if len(r.Numbers) > 0 {

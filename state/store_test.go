@@ -98,7 +98,7 @@ func TestStoreAgreesWithMaps(t *testing.T) {
 			default:
 				var releases []Release
 				for i := range 1 + random.IntN(3) {
-					r := Release{Contact{"批次", seq, "nps", arrow.Date32(20000 + 15*i + random.IntN(15)), Unreported}, some()}
+					r := Release{Contact{"批次", seq, "nps", arrow.Date32(20000 + 15*i + random.IntN(15)), Unreported, false}, some()}
 					releases = append(releases, r)
 					for _, number := range r.Numbers {
 						m.contacts[number] = append(m.contacts[number], r.Contact)
@@ -176,8 +176,8 @@ func TestManyBatchesLeaveFewSegmentsAndCountsStopAt255(t *testing.T) {
 func TestAContactMovesToAnotherDay(t *testing.T) {
 	s := must(Open("state", Options{FS: vfs.NewMem()}))
 	defer s.Close()
-	planned := Contact{"b", 1, "nps", 20000, Unreported}
-	called := Contact{"b", 1, "nps", 20040, Reached}
+	planned := Contact{"b", 1, "nps", 20000, Unreported, false}
+	called := Contact{"b", 1, "nps", 20040, Reached, false}
 	apply(t, s, Delta{Releases: []Release{{planned, []uint64{8613800138000, 8613800138001}}}})
 	moved := []uint64{8613800138001}
 	apply(t, s, Delta{Forget: &Forget{moved, 1}, Releases: []Release{{called, moved}}})
