@@ -13,6 +13,7 @@ require (
 	github.com/chromedp/chromedp v0.24.0
 	github.com/cockroachdb/pebble v1.1.5
 	github.com/colinmarc/hdfs/v2 v2.9.0
+	github.com/dchest/siphash v1.2.3
 	github.com/gabriel-vasile/mimetype v1.4.17
 	github.com/getkin/kin-openapi v0.153.0
 	github.com/go-faster/jx v1.2.0

@@ -26,7 +26,9 @@ type Audit struct {
 
 	readers       map[string][]columnReader // by column
 	rules         []*runningRule
-	strata        *strata // nil without a sample
+	hashed        map[string]*hashedColumn // by column
+	persons       *hashedColumn            // nil without a person
+	strata        *strata                  // nil without a sample or a split
 	rollupBuilder *rollupBuilder
 
 	order  order
@@ -42,6 +44,8 @@ type Given struct {
 	// Date is the batch's date. A rule's min or max may be relative to it.
 	Date        arrow.Date32
 	Conventions cell.Conventions
+	// HashKey is needed if [Profile.Hashes]. It must be the same for all batches of a state.
+	HashKey HashKey
 }
 
 // NewAudit starts the audit of a batch with this many rows.
@@ -56,7 +60,8 @@ func NewAudit(profile Profile, given Given, rows int) (*Audit, error) {
 	if rows > math.MaxInt32 {
 		return nil, fmt.Errorf("a batch holds at most %d rows: split it", math.MaxInt32)
 	}
-	a := &Audit{profile: profile, places: places, numbers: make([]uint64, rows), readers: map[string][]columnReader{}, tags: profile.tags()}
+	a := &Audit{profile: profile, places: places, numbers: make([]uint64, rows), tags: profile.allTags()}
+	a.readers, a.hashed = map[string][]columnReader{}, map[string]*hashedColumn{}
 	a.country, _ = findCountry(profile.Phone.Country)
 	a.phones.judge = a.country.batchReader()
 	if profile.Region.Province != "" {
@@ -75,12 +80,17 @@ func NewAudit(profile Profile, given Given, rows int) (*Audit, error) {
 		}
 		a.rules = append(a.rules, running)
 	}
-	if profile.Sample != nil {
+	if profile.Person != "" {
+		a.persons = a.startHashing(profile.Person, given.HashKey)
+	}
+	if profile.Sample != nil || profile.Split != nil {
 		a.strata = a.startStrata(given.Quotas)
 	}
-	a.rollupBuilder = a.startRollup(given.Conventions)
+	a.rollupBuilder = a.startRollup(given)
 	return a, nil
 }
+
+func (a *Audit) rowsWith(tag string) rowSet { return a.tagged[slices.Index(a.tags, tag)] }
 
 // Columns are the cells of consecutive rows. Any of them may be nil or
 // dictionary-encoded.
@@ -105,12 +115,17 @@ func (a *Audit) Read(firstRow int, columns Columns) error {
 
 // Check runs the checks that need only the batch, once all rows are read.
 func (a *Audit) Check() (err error) {
-	if err := a.readOwnPhones(); err != nil {
+	if err := a.feedOwnColumns(); err != nil {
 		return err
 	}
 	var checks sync.WaitGroup
 	checks.Go(a.checkForms)
-	checks.Go(func() { a.rollupBuilder.combine(len(a.numbers)) })
+	if !a.reportsChannels() {
+		checks.Go(func() { a.rollupBuilder.combine(len(a.numbers)) })
+	}
+	for _, h := range a.hashed {
+		checks.Go(h.sort)
+	}
 	for _, r := range a.rules {
 		checks.Go(r.finish)
 	}
@@ -122,10 +137,15 @@ func (a *Audit) Check() (err error) {
 	a.checkRegions()
 	checks.Wait()
 	for _, r := range a.rules {
-		a.tagged[slices.Index(a.tags, r.Tag)].addAll(r.failed)
+		a.rowsWith(r.Tag).addAll(r.failed)
 		err = cmp.Or(err, r.checkAmbiguous())
 	}
 	return err
+}
+
+// reportsChannels reports whether the roll-up must wait for the split.
+func (a *Audit) reportsChannels() bool {
+	return a.profile.Split != nil && a.readers[ChannelColumn] != nil
 }
 
 func (a *Audit) checkForms() {

@@ -76,7 +76,7 @@ func (d *dimension) intern(text []byte) uint16 {
 	return id
 }
 
-func (d *dimension) name(id uint16) string { return fmt.Sprintf("%.60s", d.names[id]) }
+func shorten(name string) string { return fmt.Sprintf("%.60s", name) }
 
 // A grouping gives an id to each combination of some dimensions' values.
 type grouping struct {

@@ -44,6 +44,22 @@ func markFrom[T uint8 | arrow.Date32](o *order, set rowSet, values []T, least T)
 	}
 }
 
+// numbersOf returns the distinct numbers of some rows, ascending.
+func (o *order) numbersOf(rows rowSet) []uint64 {
+	byRepeat := newRowSet(len(o.numbers)) // positions
+	for _, r := range o.repeats {
+		if rows.has(r.row) {
+			byRepeat.add(r.position)
+		}
+	}
+	found, count := make([]uint64, rows.count()+1), uint64(0)
+	for position, row := range o.firstRows { // without a branch, which would often be mispredicted
+		found[count] = o.numbers[position]
+		count += rows.bit(row) | byRepeat.bit(uint32(position))
+	}
+	return found[:count]
+}
+
 // inParallel runs the tasks from 0 up to count on all cores. Each worker calls start once, to allocate its own scratch space.
 func inParallel(count int, start func() func(task int)) {
 	var workers sync.WaitGroup

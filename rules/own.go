@@ -21,6 +21,7 @@ type runningRule struct {
 
 	master       *Master
 	fingerprints []fingerprint // by row, for Unique and Lookup
+	matches      []uint32      // by row, the position in master from 1, if the lookup takes columns
 }
 
 func (a *Audit) startRule(r Rule, master *Master, given Given) (*runningRule, error) {
@@ -45,6 +46,9 @@ func (a *Audit) startRule(r Rule, master *Master, given Given) (*runningRule, er
 		}
 		fingerprinter := seeds.fingerprinter()
 		running.fingerprints = make([]fingerprint, rows)
+		if r.taken() != nil {
+			running.matches = make([]uint32, rows)
+		}
 		for i, column := range columns {
 			a.addReader(column, func(firstRow int, cells arrow.Array) error {
 				fingerprinter.add(running.fingerprints[firstRow:], i, cells)
@@ -91,16 +95,6 @@ func (a *Audit) ReadOwn(column string, firstRow int, cells arrow.Array) error {
 	return nil
 }
 
-func (a *Audit) readOwnPhones() error {
-	const piece = 1 << 15
-	for start := 0; start < len(a.numbers) && a.readers[PhoneColumn] != nil; start += piece {
-		if err := a.ReadOwn(PhoneColumn, start, formatNumbers(a.numbers[start:min(start+piece, len(a.numbers))], appendE164)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (r *runningRule) checkAmbiguous() error {
 	for row := range r.unclear.all() {
 		if r.picked.has(uint32(row)) {
@@ -112,7 +106,7 @@ func (r *runningRule) checkAmbiguous() error {
 	return nil
 }
 
-// finish runs the unique and lookup checks, once all rows are read.
+// finish runs the unique and lookup checks, once all rows are read. A second call changes nothing.
 func (r *runningRule) finish() {
 	var seen, known fingerprintIndex
 	if r.Unique {
@@ -125,7 +119,14 @@ func (r *runningRule) finish() {
 		if f == (fingerprint{}) || r.picked != nil && !r.picked.has(uint32(row)) {
 			continue
 		}
-		if r.Unique && seen.insert(row) || r.master != nil && *known.slot(f) == 0 {
+		var match uint32
+		if r.master != nil {
+			match = *known.slot(f)
+		}
+		if r.matches != nil {
+			r.matches[row] = match
+		}
+		if r.Unique && seen.insert(row) || r.master != nil && (match != 0) == r.Lookup.Absent {
 			r.failed.add(uint32(row))
 		}
 	}

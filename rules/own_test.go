@@ -200,7 +200,7 @@ func TestTheSampleIsTheLowestLotsInAnyOrder(t *testing.T) {
 			t.Fatalf("%d were drawn, want %d", len(v.Released()), len(want))
 		}
 		if got := v.Strata(); len(got) != 7 || !reflect.DeepEqual([]Stratum{got[3], got[6]}, []Stratum{
-			{map[string]string{"province": "北京市", "sex": "m"}, 500, 500, 100}, {map[string]string{"province": "西藏", "sex": "f"}, 0, 0, 5},
+			{Values: map[string]string{"province": "北京市", "sex": "m"}, Eligible: 500, Drawn: 500, Shortfall: 100}, {Values: map[string]string{"province": "西藏", "sex": "f"}, Eligible: 0, Drawn: 0, Shortfall: 5},
 		}) {
 			t.Errorf("%+v", got)
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/apache/arrow/go/v15/arrow"
 )
 
 // The forms of audit_phone.
@@ -23,6 +25,19 @@ type Profile struct {
 	Rules     []Rule     `json:"rules,omitempty"`
 	Sample    *Sample    `json:"sample,omitempty"`
 	Report    Report     `json:"report,omitzero"`
+	// Person names the column with the customer's id. Cool-downs and opt-outs then hold for a person across numbers.
+	Person string `json:"person,omitempty"`
+	Split  Split  `json:"split,omitempty"`
+	// InvalidDays is for how long a dead number is tagged. It is 180 if nil.
+	InvalidDays *int `json:"invalid_days,omitempty"`
+}
+
+const defaultInvalidDays = 180
+
+// IsInvalid reports whether a number that was found dead on a day is tagged in a batch with a date.
+func (p Profile) IsInvalid(found, date arrow.Date32) bool {
+	days := *cmp.Or(p.InvalidDays, new(defaultInvalidDays))
+	return days > 0 && int(date-found) < days
 }
 
 // Phone says where the number is and which numbers are wanted.
@@ -59,8 +74,14 @@ func (p Profile) Validate() error {
 			return err
 		}
 	}
-	if err := cmp.Or(p.validateRules(), p.Sample.validate(), p.validateReport()); err != nil {
+	if days := p.InvalidDays; days != nil && (*days < 0 || *days > maxCooldownDays) {
+		return fmt.Errorf("invalid_days is %d: it must be from 0 to %d", *days, maxCooldownDays)
+	}
+	if err := cmp.Or(p.validateRules(), p.validatePerson(), p.Sample.Validate(), p.Split.Validate(), p.validateReport()); err != nil {
 		return err
+	}
+	if p.Sample != nil && p.Split != nil && slices.Contains(p.Sample.By, ChannelColumn) {
+		return fmt.Errorf("sample.by: %w", errChannelRule)
 	}
 	for _, name := range p.Warn {
 		if !slices.Contains(p.warnableTags(), name) {
@@ -71,7 +92,7 @@ func (p Profile) Validate() error {
 }
 
 func (p Profile) warnableTags() (names []string) {
-	for t, name := range p.tags() {
+	for t, name := range p.allTags() {
 		if tag(t).mayWarn() {
 			names = append(names, name)
 		}
@@ -85,6 +106,17 @@ func (p Profile) tags() []string {
 	for _, r := range p.Rules {
 		if !slices.Contains(names, r.Tag) {
 			names = append(names, r.Tag)
+		}
+	}
+	return names
+}
+
+// allTags returns every tag that the checks can give, in their order.
+func (p Profile) allTags() []string {
+	names := p.tags()
+	for _, name := range []string{TagInvalid, TagSamePerson} {
+		if !slices.Contains(names, name) && (name != TagSamePerson || p.Person != "") {
+			names = append(names, name)
 		}
 	}
 	return names
@@ -119,6 +151,12 @@ func (p Profile) Describe(name string) string {
 		if r.Tag == name {
 			columns = append(columns, r.AllColumns()...)
 		}
+	}
+	switch {
+	case columns == nil && name == TagInvalid:
+		return "results have reported the number as dead"
+	case columns == nil && name == TagSamePerson:
+		return "an earlier row with the same " + p.Person + " has passed"
 	}
 	return "the profile's own rule on " + strings.Join(columns, ", ")
 }

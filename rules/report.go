@@ -15,7 +15,7 @@ type Report struct {
 	Metrics []Metric `json:"metrics,omitempty" yaml:"metrics"`
 }
 
-// A Metric is one figure of a roll-up, over the rows that When picks. It has one of Count, Sum, Mean and Ratio.
+// A Metric is one figure of a roll-up, over the rows that When picks. It has one of Count, Sum, Mean, Ratio and Distinct.
 type Metric struct {
 	Name string `json:"name" yaml:"name"`
 	// Count is "rows", or a column whose non-blank cells are counted.
@@ -25,6 +25,8 @@ type Metric struct {
 	// Ratio is a dividend and a divisor. Each is "rows", "ok", an earlier count or sum, or a column to be summed.
 	Ratio []string `json:"ratio,omitempty" yaml:"ratio"`
 	When  *When    `json:"when,omitempty"  yaml:"when"`
+	// Distinct is a column whose different values are counted. Blank cells are left out.
+	Distinct string `json:"distinct,omitempty" yaml:"distinct"`
 }
 
 const (
@@ -48,6 +50,7 @@ type termKind int
 const (
 	countRows termKind = iota
 	countCells
+	countValues
 	countNumbers
 	sumNumbers
 )
@@ -66,6 +69,8 @@ func (m Metric) terms(earlier []Metric) (terms []term) {
 		terms = []term{{}}
 	case m.Count != "":
 		terms = []term{{kind: countCells, column: m.Count}}
+	case m.Distinct != "":
+		terms = []term{{kind: countValues, column: m.Distinct}}
 	case m.Sum != "":
 		terms = []term{{kind: sumNumbers, column: m.Sum}}
 	case m.Mean != "":
@@ -92,7 +97,8 @@ func operand(name string, earlier []Metric) term {
 	return term{kind: sumNumbers, column: name}
 }
 
-func (p Profile) reportBy() []string {
+// ReportBy returns the columns that the profile's roll-up is grouped by.
+func (p Profile) ReportBy() []string {
 	if p.Report.By != nil {
 		return p.Report.By
 	}
@@ -100,7 +106,7 @@ func (p Profile) reportBy() []string {
 }
 
 // RollsUp reports whether the profile's roll-up holds more than the batch's own counts.
-func (p Profile) RollsUp() bool { return len(p.reportBy())+len(p.Report.Metrics) > 0 }
+func (p Profile) RollsUp() bool { return len(p.ReportBy())+len(p.Report.Metrics) > 0 }
 
 // reportColumns returns the input columns that the report reads. A column may be repeated.
 func (p Profile) reportColumns() (names []string) {
@@ -112,7 +118,7 @@ func (p Profile) reportColumns() (names []string) {
 			}
 		}
 	}
-	return append(slices.DeleteFunc(names, func(name string) bool { return name == "" || name == okColumn || name == tagsColumn }), p.reportBy()...)
+	return append(slices.DeleteFunc(names, func(name string) bool { return name == "" || name == okColumn || name == tagsColumn }), p.ReportBy()...)
 }
 
 func (p Profile) validateReport() error {
@@ -121,15 +127,15 @@ func (p Profile) validateReport() error {
 	case len(by) > maxReportColumns || len(p.Report.Metrics) > maxMetrics:
 		return fmt.Errorf("report has room for %d columns in by and %d metrics: leave some out", maxReportColumns, maxMetrics)
 	case slices.ContainsFunc(by, func(name string) bool {
-		return name == "" || strings.HasPrefix(name, "audit_") || p.isPhone(name)
+		return name == "" || strings.HasPrefix(name, "audit_") && (name != ChannelColumn || p.Split == nil) || p.isPhone(name)
 	}):
 		return errors.New("report.by takes columns of the input that many rows share, and not the phone: ok and the tags are counted anyway")
 	case len(slices.Compact(slices.Sorted(slices.Values(by)))) < len(by):
 		return errors.New("report.by has a column twice: list it once")
 	}
-	taken := slices.Concat([]string{"batches", allRows, okRows, TagUnsampled}, p.tags(), p.reportBy())
+	taken := slices.Concat([]string{"batches", allRows, okRows, TagUnsampled}, p.tags(), p.ReportBy())
 	for i, m := range p.Report.Metrics {
-		if err := p.validateMetric(m, taken); err != nil {
+		if err := p.validateMetric(m, p.Report.Metrics[:i], taken); err != nil {
 			return fmt.Errorf("metric %d (%s): %w", i+1, m.Name, err)
 		}
 		taken = append(taken, m.Name)
@@ -141,27 +147,40 @@ func (p Profile) isPhone(column string) bool {
 	return column == PhoneColumn || strings.EqualFold(column, cmp.Or(p.Phone.Column, "phone"))
 }
 
-func (p Profile) validateMetric(m Metric, taken []string) error {
-	kinds := slices.DeleteFunc([]string{m.Count, m.Sum, m.Mean, strings.Join(m.Ratio, ",")}, func(given string) bool { return given == "" })
+// Validate reports a mistake that does not depend on the rest of the profile.
+func (m Metric) Validate() error {
+	kinds := slices.DeleteFunc([]string{m.Count, m.Distinct, m.Sum, m.Mean, strings.Join(m.Ratio, ",")}, func(given string) bool { return given == "" })
 	switch {
 	case !isTagName(m.Name):
 		return errors.New("it needs a name of up to 40 letters, digits and ._-")
-	case slices.Contains(taken, m.Name):
-		return errors.New("a report has a column of that name already: choose another")
 	case len(kinds) != 1 || m.Ratio != nil && (len(m.Ratio) != 2 || slices.Contains(m.Ratio, "")):
-		return errors.New("it needs one of count: rows, count: COLUMN, sum: COLUMN, mean: COLUMN and ratio: [A, B]")
+		return errors.New("it needs one of count: rows, count: COLUMN, distinct: COLUMN, sum: COLUMN, mean: COLUMN and ratio: [A, B]")
+	case m.Distinct == ChannelColumn:
+		return errors.New("to count by channel, put " + ChannelColumn + " in report.by")
 	case slices.ContainsFunc(m.terms(nil), func(t term) bool { return t.column == okColumn || t.column == tagsColumn }):
 		return errors.New("audit_ok and audit_tags can only be used in when, as in {count: rows, when: {column: audit_ok, in: [true]}}")
+	}
+	return m.When.Validate()
+}
+
+func (p Profile) validateMetric(m Metric, earlier []Metric, taken []string) error {
+	switch err := m.Validate(); {
+	case err != nil:
+		return err
+	case slices.Contains(taken, m.Name):
+		return errors.New("a report has a column of that name already: choose another")
+	case slices.ContainsFunc(earlier, func(other Metric) bool { return other.Distinct != "" && slices.Contains(m.Ratio, other.Name) }):
+		return errors.New("a ratio cannot use a distinct count, which does not add up: divide the report's figures")
 	case slices.ContainsFunc(m.terms(nil), func(t term) bool { return t.kind == sumNumbers && p.isPhone(t.column) }):
 		return errors.New("a sum of phones would show a number to whoever reads a report: count them")
 	case m.When == nil:
 		return nil
 	}
-	known := map[string][]string{okColumn: {"true", "false"}, tagsColumn: append(p.tags(), TagUnsampled)}[m.When.Column]
+	known := map[string][]string{okColumn: {"true", "false"}, tagsColumn: append(p.allTags(), TagUnsampled)}[m.When.Column]
 	for _, value := range slices.Concat(m.When.In, m.When.NotIn) {
 		if known != nil && !slices.Contains(known, value) {
 			return fmt.Errorf("%s is never %q: choose from %s", m.When.Column, value, strings.Join(known, ", "))
 		}
 	}
-	return m.When.Validate()
+	return p.Split.CheckWhen(m.When)
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"sluice/rules/cell"
 )
 
 // A Rollup is a batch's counts and metrics by group. It is laid out so that thousands decode quickly.
@@ -21,6 +19,10 @@ type Rollup struct {
 	Terms  []float64 // two for each of Metrics
 	// Divided says for each metric whether its value is the first term divided by the second. Otherwise it is the first term.
 	Divided []bool
+	// Distinct has the counts of the distinct metrics, by their positions in Metrics. Their Terms are zero.
+	Distinct map[int]*Distinct
+	// Outcomes has one for each group, once results have been imported.
+	Outcomes []Outcomes
 }
 
 // A RollupColumn has the values of one column. Names with the same key are spellings of one value.
@@ -63,9 +65,9 @@ type rollupBuilder struct {
 	inputs     *termInputs
 }
 
-func (a *Audit) startRollup(conventions cell.Conventions) *rollupBuilder {
-	r := &rollupBuilder{inputs: newTermInputs(conventions)}
-	for _, name := range a.profile.reportBy() {
+func (a *Audit) startRollup(given Given) *rollupBuilder {
+	r := &rollupBuilder{inputs: newTermInputs(given)}
+	for _, name := range a.profile.ReportBy() {
 		r.dimensions = append(r.dimensions, a.startDimension(name, nil))
 	}
 	for i, m := range a.profile.Report.Metrics {
@@ -111,12 +113,35 @@ func (v *Verdicts) Rollup() *Rollup {
 	}
 	for i, terms := range a.rollupBuilder.terms {
 		for j, t := range terms {
-			sums.Go(func() { spread(out.Terms, 2*i+j, a.rollupBuilder.inputs.total(t, v, groups)) })
+			if t.kind != countValues {
+				sums.Go(func() { spread(out.Terms, 2*i+j, a.rollupBuilder.inputs.total(t, v, groups)) })
+			}
 		}
 	}
 	sums.Wait()
-	a.rollupBuilder.label(out, a.profile.reportBy())
-	return out.trimmed(10 * maxGroups / (10 + 2*len(out.Metrics)))
+	a.rollupBuilder.label(out, a.profile.ReportBy())
+	keys := out.keys()
+	out = out.trimmed(10 * maxGroups / (10 + 2*len(out.Metrics)))
+	v.countDistinct(out, keys)
+	return out
+}
+
+// UndrawnRollup returns the roll-up that the batch would have if its sample had drawn nothing.
+// A top-up's rows are counted like that in the batch that they come from.
+func (v *Verdicts) UndrawnRollup() *Rollup {
+	a := &Audit{profile: v.audit.profile, numbers: v.audit.numbers, rollupBuilder: v.audit.rollupBuilder, tags: v.audit.tags}
+	rows := len(a.numbers)
+	for t, name := range a.tags {
+		switch {
+		case name == TagUnsampled:
+			a.tagged = append(a.tagged, newRowSet(rows).complement(rows))
+		case a.profile.blocks(name):
+			a.tagged = append(a.tagged, newRowSet(rows))
+		default:
+			a.tagged = append(a.tagged, v.audit.tagged[t])
+		}
+	}
+	return (&Verdicts{audit: a, ok: newRowSet(rows)}).Rollup()
 }
 
 // spread copies column into all, at the offset at within each group.
@@ -145,7 +170,7 @@ func (r *rollupBuilder) label(out *Rollup, names []string) {
 	for i, d := range r.dimensions {
 		column := RollupColumn{names[i], []string{Other}, []string{Other}}
 		for id := 0; id < len(d.names) && !r.merged[i]; id++ {
-			name := d.name(uint16(id))
+			name := shorten(d.names[id])
 			column.Names, column.Keys = append(column.Names, name), append(column.Keys, d.key([]byte(name)))
 		}
 		out.By = append(out.By, column)

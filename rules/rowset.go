@@ -36,6 +36,12 @@ func (s rowSet) addAll(other rowSet) {
 	}
 }
 
+func (s rowSet) removeAll(other rowSet) {
+	for i, word := range other {
+		s[i] &^= word
+	}
+}
+
 func (s rowSet) keepOnly(other rowSet) {
 	for i, word := range other {
 		s[i] &= word

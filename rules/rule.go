@@ -40,6 +40,10 @@ type Length struct {
 type Lookup struct {
 	File    string   `json:"file"              yaml:"file"`
 	Columns []string `json:"columns,omitempty" yaml:"columns"`
+	// Take names the file's columns that are appended to the batch, from the matching row.
+	Take []string `json:"take,omitempty" yaml:"take"`
+	// Absent passes the rows that the file lacks, and no others.
+	Absent bool `json:"absent,omitempty" yaml:"absent"`
 }
 
 // PhoneColumn is the name by which a rule refers to the cleaned number, in E.164.
@@ -61,6 +65,21 @@ func (r Rule) MasterColumns() []string {
 	return r.AllColumns()
 }
 
+// reads returns the columns of the batch that the rule looks at.
+func (r Rule) reads() []string {
+	if r.When == nil {
+		return r.AllColumns()
+	}
+	return append(slices.Clip(r.AllColumns()), r.When.Column)
+}
+
+// OverRules returns the inherited rules whose tags own lacks, and then own. Nothing else is dropped, since that would release rows.
+func OverRules(own, inherited []Rule) []Rule {
+	return append(slices.DeleteFunc(slices.Clone(inherited), func(other Rule) bool {
+		return slices.ContainsFunc(own, func(r Rule) bool { return r.Tag == other.Tag })
+	}), own...)
+}
+
 func (r Rule) judgesText() bool {
 	return len(r.In)+len(r.NotIn) > 0 || r.Length != nil || r.Regex != ""
 }
@@ -72,7 +91,8 @@ func isTagName(name string) bool {
 	return name != "" && utf8.RuneCountInString(name) <= 40 && !strings.ContainsFunc(name, stray)
 }
 
-func (r Rule) validate() error {
+// Validate reports the first setting that is wrong.
+func (r Rule) Validate() error {
 	switch {
 	case !isTagName(r.Tag):
 		return errors.New("it needs a tag of up to 40 letters, digits and ._-")
@@ -88,32 +108,38 @@ func (r Rule) validate() error {
 		return errors.New("length must be a number above zero, or {min: N, max: M} with N at most M")
 	case r.Lookup != nil && (r.Lookup.File == "" || len(r.MasterColumns()) != len(r.AllColumns())):
 		return errors.New("lookup needs a file and, if it lists columns, one for each of the rule's")
+	case r.taken() != nil && r.Lookup.Absent:
+		return errors.New("lookup has both take and absent, and a row that the file lacks has nothing to take: leave one out")
+	case slices.ContainsFunc(r.taken(), func(name string) bool { return name == "" || strings.HasPrefix(strings.ToLower(name), "audit_") }):
+		return errors.New("lookup.take needs columns of the file, whose names do not start with audit_")
 	}
 	_, err := newCellCheck(r, Given{})
 	return errors.Join(err, r.When.Validate())
 }
 
-// Columns returns the distinct columns that the profile's rules, sample and report read, except [PhoneColumn].
+// Columns returns the distinct columns of the input that the profile's rules, person, sample and report read.
 func (p Profile) Columns() []string {
-	names := p.reportColumns()
+	names := append(p.reportColumns(), p.Person)
 	for _, r := range p.Rules {
-		names = append(names, r.AllColumns()...)
-		if r.When != nil {
-			names = append(names, r.When.Column)
-		}
+		names = append(names, r.reads()...)
 	}
 	if p.Sample != nil {
 		names = append(names, p.Sample.By...)
 	}
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == PhoneColumn })
+	own := append(p.Appended(), PhoneColumn, "")
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return slices.Contains(own, name) })
 }
 
 func (p Profile) validateRules() error {
 	for i, r := range p.Rules {
-		if err := r.validate(); err != nil {
+		err := r.Validate()
+		if p.Split != nil && slices.Contains(r.reads(), ChannelColumn) {
+			err = errChannelRule
+		}
+		if err != nil {
 			return fmt.Errorf("rule %d (%s): %w", i+1, r.Tag, err)
 		}
 	}
-	return nil
+	return p.validateTaken()
 }

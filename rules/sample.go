@@ -19,6 +19,8 @@ type Sample struct {
 	// Quotas override Size and Fraction. If neither of those is set, a stratum without a quota gets no rows.
 	Quotas QuotaSource `json:"quotas,omitzero" yaml:"quotas"`
 	Seed   int64       `json:"seed,omitempty"  yaml:"seed"`
+	// With Per, the sizes and quotas count across the profile's batches whose dates are in one such period.
+	Per Period `json:"per,omitempty" yaml:"per"`
 }
 
 // A QuotaSource is a file or, for a sample by one column, each value's size.
@@ -27,7 +29,8 @@ type QuotaSource struct {
 	Sizes map[string]int `json:"sizes,omitempty"`
 }
 
-func (s *Sample) validate() error {
+// Validate reports the first setting that is wrong. A nil Sample is valid, and draws every row.
+func (s *Sample) Validate() error {
 	if s == nil {
 		return nil
 	}
@@ -38,6 +41,10 @@ func (s *Sample) validate() error {
 		return errors.New("sample needs a size, a fraction or quotas, and cannot have both a size and a fraction")
 	case hasQuotas && len(s.By) == 0, len(s.Quotas.Sizes) > 0 && len(s.By) > 1:
 		return errors.New("sample: quotas need by. If by has several columns, they must be in a file")
+	case s.Per != "" && s.Fraction > 0:
+		return errors.New("sample: per counts sizes and quotas, and a fraction is of each batch: give a size, or leave per out")
+	case s.Per != "":
+		return s.Per.Check("sample.per")
 	}
 	return nil
 }
@@ -48,6 +55,25 @@ type Stratum struct {
 	Eligible  int               `json:"eligible"`
 	Drawn     int               `json:"drawn"`
 	Shortfall int               `json:"shortfall"`
+	// Earlier is how many of its places other batches had taken.
+	Earlier int `json:"earlier,omitempty"`
+	// NoQuota means that it has eligible rows, and neither a quota nor a size.
+	NoQuota bool `json:"no_quota,omitempty"`
+	// GivenBack and Reached count the drawn rows by their results, as they are now.
+	GivenBack int `json:"given_back,omitempty"`
+	Reached   int `json:"reached,omitempty"`
+	// Key is set if Values have been cut or masked. See [Profile.KeyOf].
+	Key string `json:"key,omitempty"`
+}
+
+// SamplePlaces is what a sample shares with other batches. Its maps are by [Profile.StratumKey]. The zero value shares nothing.
+type SamplePlaces struct {
+	// Taken counts the places that the other batches hold.
+	Taken map[string]int
+	// Wanted, if it is not nil, replaces the sizes and the quotas.
+	Wanted map[string]int
+	// Pool, if it is not nil, says for each row whether it may be drawn.
+	Pool []bool
 }
 
 // mix is the last step of SplitMix64. No two inputs give one result.
@@ -62,40 +88,84 @@ func (s *Sample) salt(date arrow.Date32) uint64 {
 	return mix(mix(uint64(s.Seed)) ^ uint64(year*1e4+int(month)*100+day))
 }
 
+// A lottery gives each row its lot. A second lot is independent of the first.
+type lottery struct {
+	salt    uint64
+	numbers []uint64
+	second  bool
+}
+
+func (l lottery) of(row int) uint64 {
+	lot := mix(l.salt ^ l.numbers[row])
+	if l.second {
+		return mix(lot)
+	}
+	return lot
+}
+
 // draw draws the sample from ok, and returns the rows that were not drawn.
-func (s *strata) draw(ok rowSet, numbers []uint64, date arrow.Date32) (unsampled rowSet, found []Stratum) {
-	salt, lots := s.sample.salt(date), make([][]uint64, len(s.all))
-	for row := range ok.all() {
-		s.all[s.byRow[row]].Eligible++
+func (s *strata) draw(ok rowSet, numbers []uint64, date arrow.Date32, places SamplePlaces) (unsampled rowSet, found []Stratum) {
+	outside := newRowSet(len(numbers))
+	for row, inPool := range places.Pool {
+		if !inPool && ok.has(uint32(row)) {
+			outside.add(uint32(row))
+		}
 	}
-	for i := range lots {
-		lots[i] = make([]uint64, 0, s.all[i].Eligible)
+	ok.removeAll(outside)
+	drawn := s.count(ok)
+	for i, stratum := range s.all {
+		stratum.Eligible, stratum.Earlier = drawn[i], places.Taken[stratum.key]
+		wanted := stratum.quota
+		if places.Wanted != nil {
+			wanted = places.Wanted[stratum.key]
+		} else if wanted < 0 {
+			wanted = s.sample.Size + int(math.Round(s.sample.Fraction*float64(stratum.Eligible)))
+			stratum.NoQuota = stratum.Eligible > 0 && s.sample.Size == 0 && s.sample.Fraction == 0
+		}
+		wanted = max(wanted-stratum.Earlier, 0)
+		stratum.Drawn, stratum.Shortfall = min(wanted, stratum.Eligible), max(wanted-stratum.Eligible, 0)
+		drawn[i] = stratum.Drawn
 	}
-	for row := range ok.all() {
-		lots[s.byRow[row]] = append(lots[s.byRow[row]], mix(salt^numbers[row]))
+	unsampled = s.undrawn(ok, lottery{s.sample.salt(date), numbers, false}, drawn)
+	unsampled.addAll(outside)
+	return unsampled, s.report()
+}
+
+// count counts rows by stratum.
+func (s *strata) count(rows rowSet) []int {
+	counts := make([]int, len(s.all))
+	for row := range rows.all() {
+		counts[s.byRow[row]]++
+	}
+	return counts
+}
+
+// undrawn draws as many rows with the lowest lots as each stratum wants, and returns the others.
+func (s *strata) undrawn(rows rowSet, lottery lottery, wanted []int) rowSet {
+	lots := make([][]uint64, len(s.all))
+	for i, count := range s.count(rows) {
+		lots[i] = make([]uint64, 0, count)
+	}
+	for row := range rows.all() {
+		lots[s.byRow[row]] = append(lots[s.byRow[row]], lottery.of(row))
 	}
 	// Lots are equal only for duplicates that are ok. In a tie for the last place, the earlier rows are drawn.
 	last, ties := make([]uint64, len(s.all)), make([]int, len(s.all))
-	for i, stratum := range s.all {
-		wanted := stratum.quota
-		if wanted < 0 {
-			wanted = s.sample.Size + int(math.Round(s.sample.Fraction*float64(stratum.Eligible)))
-		}
-		stratum.Drawn, stratum.Shortfall = min(wanted, stratum.Eligible), max(wanted-stratum.Eligible, 0)
-		if stratum.Drawn > 0 {
-			last[i], ties[i] = lowest(lots[i], stratum.Drawn)
+	for i, count := range wanted {
+		if count > 0 {
+			last[i], ties[i] = lowest(lots[i], count)
 		}
 	}
-	unsampled = newRowSet(len(numbers))
-	for row := range ok.all() {
-		switch i, lot := s.byRow[row], mix(salt^numbers[row]); {
+	others := newRowSet(len(lottery.numbers))
+	for row := range rows.all() {
+		switch i, lot := s.byRow[row], lottery.of(row); {
 		case lot == last[i] && ties[i] > 0:
 			ties[i]--
 		case lot >= last[i]:
-			unsampled.add(uint32(row))
+			others.add(uint32(row))
 		}
 	}
-	return unsampled, s.report()
+	return others
 }
 
 // lowest returns the nth lowest lot, and how many of the n lowest are equal to it. It overwrites lots.

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +21,7 @@ type Quota struct {
 
 // strata assigns a batch's rows to the strata of its sample.
 type strata struct {
+	profile Profile
 	sample  *Sample
 	columns []*dimension
 	quotas  []Quota
@@ -30,17 +33,49 @@ type strata struct {
 type stratum struct {
 	Stratum
 	values []uint16 // each column's
-	quota  int      // negative without one
+	key    string
+	quota  int // negative without one
+}
+
+// StratumKey is the same for all spellings of a stratum, in any batch. values has one for each of [Sample.By].
+func (p Profile) StratumKey(values []string) string {
+	var parts []string
+	for i, value := range values {
+		column := p.Sample.By[i]
+		parts = append(parts, fmt.Sprintf("%q %q", strings.ToLower(column), groupKey(p, column)([]byte(value))))
+	}
+	slices.Sort(parts)
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(parts, " "))))
+}
+
+// KeyOf returns the [Profile.StratumKey] of a stratum that the profile's sample has reported.
+func (p Profile) KeyOf(s Stratum) string {
+	if s.Key != "" {
+		return s.Key
+	}
+	var values []string
+	for _, column := range p.Sample.By {
+		values = append(values, s.Values[column])
+	}
+	return p.StratumKey(values)
+}
+
+// Relabel changes a stratum's values, and keeps its key.
+func (p Profile) Relabel(s *Stratum, change func(value string) string) {
+	key := p.KeyOf(*s)
+	for column, value := range s.Values {
+		s.Values[column] = change(value)
+		if s.Values[column] != value {
+			s.Key = key
+		}
+	}
 }
 
 // CheckQuotas refuses two quotas for one stratum, a negative size, and too many strata.
 func (p Profile) CheckQuotas(quotas []Quota) error {
 	seen := map[string]bool{}
 	for _, q := range quotas {
-		var key string
-		for i, column := range p.Sample.By {
-			key += groupKey(p, column)([]byte(q.Values[i])) + "\x00"
-		}
+		key := p.StratumKey(q.Values)
 		if seen[key] || q.Size < 0 {
 			return fmt.Errorf("%q has two quotas or a negative one: give it one size", q.Values)
 		}
@@ -53,7 +88,7 @@ func (p Profile) CheckQuotas(quotas []Quota) error {
 }
 
 func (a *Audit) startStrata(quotas []Quota) *strata {
-	s := &strata{sample: a.profile.Sample, quotas: quotas}
+	s := &strata{profile: a.profile, sample: cmp.Or(a.profile.Sample, &Sample{}), quotas: quotas}
 	for _, name := range s.sample.By {
 		s.columns = append(s.columns, a.startDimension(name, errTooManyStrata))
 	}
@@ -73,7 +108,11 @@ func (s *strata) combine(rows int) error {
 		}
 	}
 	for _, values := range groups.values {
-		s.all = append(s.all, &stratum{values: values, quota: -1})
+		var names []string
+		for i, value := range values {
+			names = append(names, s.columns[i].names[value])
+		}
+		s.all = append(s.all, &stratum{values: values, key: s.profile.StratumKey(names), quota: -1})
 	}
 	s.byRow = groups.byRow
 	for i, q := range s.quotas {
@@ -86,8 +125,9 @@ func (s *strata) report() (found []Stratum) {
 	for _, stratum := range s.all {
 		stratum.Values = map[string]string{}
 		for i, value := range stratum.values {
-			stratum.Values[s.sample.By[i]] = s.columns[i].name(value)
+			stratum.Values[s.sample.By[i]] = s.columns[i].names[value]
 		}
+		s.profile.Relabel(&stratum.Stratum, shorten)
 		found = append(found, stratum.Stratum)
 	}
 	slices.SortStableFunc(found, func(a, b Stratum) int {

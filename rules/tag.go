@@ -44,6 +44,12 @@ const (
 	TagErased    = "erased"
 )
 
+// These tags follow those of a profile's own rules, which may have the same names.
+const (
+	TagInvalid    = "invalid"     // results have reported the number as dead
+	TagSamePerson = "same_person" // an earlier row of the person has passed
+)
+
 // WithDND returns a row's audit_tags with dnd added, in the usual order.
 func WithDND(tags string) string {
 	names := strings.FieldsFunc(tags, func(r rune) bool { return r == ',' })

@@ -13,10 +13,10 @@ import (
 
 // termInputs holds the columns that a batch's metrics need. Each column is read once, however many metrics use it.
 type termInputs struct {
-	conventions cell.Conventions
-	picked      map[*When]rowSet
-	filled      map[string]rowSet
-	numbers     map[string]*numberColumn
+	given   Given
+	picked  map[*When]rowSet
+	filled  map[string]rowSet
+	numbers map[string]*numberColumn
 }
 
 type numberColumn struct {
@@ -24,8 +24,8 @@ type numberColumn struct {
 	valid  rowSet
 }
 
-func newTermInputs(conventions cell.Conventions) *termInputs {
-	return &termInputs{conventions, map[*When]rowSet{}, map[string]rowSet{}, map[string]*numberColumn{}}
+func newTermInputs(given Given) *termInputs {
+	return &termInputs{given, map[*When]rowSet{}, map[string]rowSet{}, map[string]*numberColumn{}}
 }
 
 func (in *termInputs) expect(a *Audit, t term) {
@@ -42,9 +42,12 @@ func (in *termInputs) expect(a *Audit, t term) {
 	if t.kind == countCells && in.filled[t.column] == nil {
 		in.filled[t.column] = pick(&When{Column: t.column, NotIn: []string{""}})
 	}
+	if t.kind == countValues {
+		a.startHashing(t.column, in.given.HashKey)
+	}
 	if t.kind >= countNumbers && in.numbers[t.column] == nil {
 		in.numbers[t.column] = &numberColumn{make([]float64, len(a.numbers)), newRowSet(len(a.numbers))}
-		a.addReader(t.column, in.numbers[t.column].reader(t.column, in.conventions))
+		a.addReader(t.column, in.numbers[t.column].reader(t.column, in.given.Conventions))
 	}
 }
 
@@ -110,9 +113,9 @@ func (c *numberColumn) reader(column string, conventions cell.Conventions) colum
 	}
 }
 
-// total returns the term's value for each group.
-func (in *termInputs) total(t term, v *Verdicts, groups grouping) []float64 {
-	rows := newRowSet(len(groups.byRow)).complement(len(groups.byRow))
+// rowsOf returns the rows that match all the term's conditions.
+func (in *termInputs) rowsOf(t term, v *Verdicts) rowSet {
+	rows := newRowSet(len(v.audit.numbers)).complement(len(v.audit.numbers))
 	for _, w := range t.whens {
 		if picked := in.picked[w]; picked != nil {
 			rows.keepOnly(picked)
@@ -120,6 +123,12 @@ func (in *termInputs) total(t term, v *Verdicts, groups grouping) []float64 {
 			rows.keepOnly(v.pick(w))
 		}
 	}
+	return rows
+}
+
+// total returns the value of a count or a sum for each group.
+func (in *termInputs) total(t term, v *Verdicts, groups grouping) []float64 {
+	rows := in.rowsOf(t, v)
 	if t.kind == countCells {
 		rows.keepOnly(in.filled[t.column])
 	} else if t.kind != countRows {

@@ -19,6 +19,12 @@ type Lookups struct {
 	// Contacts has, for each of the profile's cool-downs, how many contacts of
 	// each number count under it, up to 255.
 	Contacts [][]uint8
+	// Invalid is 1 for each number that is dead. It may be nil.
+	Invalid []uint8
+	// Persons is needed if the profile has a Person.
+	Persons PersonLookups
+	// Places is for a sample that shares its sizes with other batches.
+	Places SamplePlaces
 }
 
 // Verdicts are the outcome of an audit.
@@ -30,6 +36,9 @@ type Verdicts struct {
 	anyTag       rowSet
 	combination  []int32 // by row, an index into combinations
 	combinations arrow.ArrayData
+
+	channel  []int32 // by row, an index into channels, if the profile has a split
+	channels arrow.ArrayData
 }
 
 // Judge finishes the audit. Call it once, after [Audit.Check].
@@ -39,28 +48,47 @@ func (a *Audit) Judge(found Lookups) *Verdicts {
 	for i, cooldown := range a.profile.Cooldowns {
 		markFrom(&a.order, a.tagged[tagRecent], found.Contacts[i], uint8(cooldown.Max))
 	}
+	if found.Invalid != nil {
+		markFrom(&a.order, a.rowsWith(TagInvalid), found.Invalid, 1)
+	}
 	checks.Wait()
+	if a.persons != nil {
+		a.judgePersons(found)
+		a.markSamePersons(a.blocked())
+	}
 
-	rows := len(a.numbers)
-	v := &Verdicts{audit: a, anyTag: newRowSet(rows)}
-	blocked := newRowSet(rows)
+	rows, blocked := len(a.numbers), a.blocked()
+	v := &Verdicts{audit: a, anyTag: newRowSet(rows), failed: slices.Clone(blocked)}
+	if a.profile.Sample != nil {
+		var unsampled rowSet
+		unsampled, v.strata = a.strata.draw(blocked.complement(rows), a.numbers, found.Date, found.Places)
+		a.tags, a.tagged = append(a.tags, TagUnsampled), append(a.tagged, unsampled)
+		blocked.addAll(unsampled)
+	}
+	for _, tagged := range a.tagged {
+		v.anyTag.addAll(tagged)
+	}
+	v.ok = blocked.complement(rows)
+	if a.profile.Split != nil {
+		v.split(found.Date)
+	}
+	if a.reportsChannels() {
+		_ = a.feed(ChannelColumn, v.channelCells) // a channel's name is never an ambiguous cell
+		a.rollupBuilder.combine(rows)
+	}
+	v.combineTags()
+	return v
+}
+
+// blocked returns the rows that have a blocking tag so far.
+func (a *Audit) blocked() rowSet {
+	blocked := newRowSet(len(a.numbers))
 	for t, name := range a.tags {
-		v.anyTag.addAll(a.tagged[t])
 		if a.profile.blocks(name) {
 			blocked.addAll(a.tagged[t])
 		}
 	}
-	v.failed = slices.Clone(blocked)
-	if a.strata != nil {
-		var unsampled rowSet
-		unsampled, v.strata = a.strata.draw(blocked.complement(rows), a.numbers, found.Date)
-		a.tags, a.tagged = append(a.tags, TagUnsampled), append(a.tagged, unsampled)
-		v.anyTag.addAll(unsampled)
-		blocked.addAll(unsampled)
-	}
-	v.ok = blocked.complement(rows)
-	v.combineTags()
-	return v
+	return blocked
 }
 
 // combineTags builds audit_tags as a dictionary column. Each tag in turn moves
@@ -87,10 +115,14 @@ func (v *Verdicts) combineTags() {
 
 // Tags returns audit_tags for the rows from start up to end, dictionary-encoded.
 func (v *Verdicts) Tags(start, end int) arrow.Array {
+	return dictionaryCells(v.anyTag, v.combination, v.combinations, start, end)
+}
+
+func dictionaryCells(valid rowSet, indices []int32, texts arrow.ArrayData, start, end int) arrow.Array {
 	kind := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}
-	parts := buffers(arrow.Uint64Traits.CastToBytes(v.anyTag), arrow.Int32Traits.CastToBytes(v.combination))
+	parts := buffers(arrow.Uint64Traits.CastToBytes(valid), arrow.Int32Traits.CastToBytes(indices))
 	data := array.NewData(kind, end-start, parts, nil, array.UnknownNullCount, start)
-	data.SetDictionary(v.combinations)
+	data.SetDictionary(texts)
 	return array.NewDictionaryData(data)
 }
 
@@ -121,21 +153,7 @@ func (v *Verdicts) Counts() (ok int, tags map[string]int) {
 
 // Released returns the distinct numbers of the ok rows, ascending: the
 // contacts that the batch makes.
-func (v *Verdicts) Released() []uint64 {
-	o := &v.audit.order
-	byRepeat := newRowSet(len(o.numbers)) // positions: a repeat can be ok where duplicates only warn
-	for _, r := range o.repeats {
-		if v.ok.has(r.row) {
-			byRepeat.add(r.position)
-		}
-	}
-	released, count := make([]uint64, v.ok.count()+1), uint64(0)
-	for position, row := range o.firstRows { // without a branch, which would often be mispredicted
-		released[count] = o.numbers[position]
-		count += v.ok.bit(row) | byRepeat.bit(uint32(position))
-	}
-	return released[:count]
-}
+func (v *Verdicts) Released() []uint64 { return v.audit.order.numbersOf(v.ok) }
 
 func buffers(parts ...[]byte) []*memory.Buffer {
 	wrapped := make([]*memory.Buffer, len(parts))
