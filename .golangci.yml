@@ -61,38 +61,39 @@ linters:
             - {pkg: sluice/stream/internal/lists, desc: only higher layers may import it}
             - {pkg: sluice/stream/internal/upkeep, desc: only higher layers may import it}
             - {pkg: sluice/stream/internal/query, desc: only higher layers may import it}
+            - {pkg: sluice/stream/internal/notify, desc: only higher layers may import it}
             - {pkg: sluice/stream/internal/convert, desc: only higher layers may import it}
             - {pkg: sluice/stream/internal/cluster, desc: only higher layers may import it}
             - {pkg: sluice/stream$, desc: only source may import the public API}
             - {pkg: sluice/stream/internal/source, desc: only the sources may import it}
         up-to-layer-5:
           list-mode: lax
-          files: ["${base-path}/stream/internal/**", "!${base-path}/stream/internal/{audit,lists,upkeep,query,convert,cluster,source}/**", "!$test"]
+          files: ["${base-path}/stream/internal/**", "!${base-path}/stream/internal/{audit,lists,upkeep,query,notify,convert,cluster,source}/**", "!$test"]
           deny:
             - {pkg: sluice/stream/internal/deliver, desc: only higher layers may import it}
         up-to-layer-4:
           list-mode: lax
-          files: ["${base-path}/stream/internal/**", "!${base-path}/stream/internal/{deliver,audit,lists,upkeep,query,convert,cluster,source}/**", "!$test"]
+          files: ["${base-path}/stream/internal/**", "!${base-path}/stream/internal/{deliver,audit,lists,upkeep,query,notify,convert,cluster,source}/**", "!$test"]
           deny:
             - {pkg: sluice/stream/internal/repo, desc: only higher layers may import it}
         up-to-layer-3-batch:
           list-mode: lax
-          files: ["${base-path}/stream/internal/**", "!${base-path}/stream/internal/{repo,deliver,audit,lists,upkeep,query,convert,cluster,source}/**", "!$test"]
+          files: ["${base-path}/stream/internal/**", "!${base-path}/stream/internal/{repo,deliver,audit,lists,upkeep,query,notify,convert,cluster,source}/**", "!$test"]
           deny:
             - {pkg: sluice/stream/internal/batch, desc: only higher layers may import it}
         up-to-layer-3:
           list-mode: lax
-          files: ["${base-path}/stream/internal/**", "!${base-path}/stream/internal/{batch,repo,deliver,audit,lists,upkeep,query,convert,cluster,source}/**", "!$test"]
+          files: ["${base-path}/stream/internal/**", "!${base-path}/stream/internal/{batch,repo,deliver,audit,lists,upkeep,query,notify,convert,cluster,source}/**", "!$test"]
           deny:
             - {pkg: sluice/stream/internal/settings, desc: only higher layers may import it}
         up-to-layer-2:
           list-mode: lax
-          files: ["${base-path}/stream/internal/**", "!${base-path}/stream/internal/{settings,batch,repo,deliver,audit,lists,upkeep,query,convert,cluster,source}/**", "!$test"]
+          files: ["${base-path}/stream/internal/**", "!${base-path}/stream/internal/{settings,batch,repo,deliver,audit,lists,upkeep,query,notify,convert,cluster,source}/**", "!$test"]
           deny:
             - {pkg: sluice/stream/internal/shape, desc: only higher layers may import it}
         up-to-layer-1:
           list-mode: lax
-          files: ["${base-path}/stream/internal/**", "!${base-path}/stream/internal/{shape,settings,batch,repo,deliver,audit,lists,upkeep,query,convert,cluster,source}/**", "!$test"]
+          files: ["${base-path}/stream/internal/**", "!${base-path}/stream/internal/{shape,settings,batch,repo,deliver,audit,lists,upkeep,query,notify,convert,cluster,source}/**", "!$test"]
           deny:
             - {pkg: sluice/stream/internal/input, desc: only higher layers may import it}
             - {pkg: sluice/stream/internal/output, desc: only higher layers may import it}

@@ -9,6 +9,7 @@ import (
 	"sluice/stream/internal/audit"
 	"sluice/stream/internal/deliver"
 	"sluice/stream/internal/lists"
+	"sluice/stream/internal/notify"
 	"sluice/stream/internal/query"
 	"sluice/stream/internal/repo"
 	"sluice/stream/internal/settings"
@@ -24,6 +25,7 @@ type Engine struct {
 	lists      *lists.Service
 	upkeep     *upkeep.Service
 	query      *query.Service
+	notify     *notify.Service
 }
 
 // NewEngine returns the engine of a store, which must have only one. now is the clock. Close the engine before the store.
@@ -37,7 +39,11 @@ func NewEngine(store *state.Store, s Settings, now func() time.Time) (*Engine, e
 }
 
 func newEngine(r *repo.Repo, config *settings.Config, d *deliver.Dispatcher, replicas upkeep.Replicas) *Engine {
-	return (&Engine{dispatcher: d, audit: audit.New(r, config, d), upkeep: &upkeep.Service{Erasing: new(sync.RWMutex), Replicas: replicas}}).with(r, config)
+	shared := &Engine{
+		dispatcher: d, audit: audit.New(r, config, d),
+		upkeep: &upkeep.Service{Erasing: new(sync.RWMutex), Replicas: replicas}, notify: &notify.Service{State: new(notify.State)},
+	}
+	return shared.with(r, config)
 }
 
 // with returns an engine that shares e's lock, tasks and memory limit.
@@ -48,6 +54,7 @@ func (e *Engine) with(r *repo.Repo, config *settings.Config) *Engine {
 		lists:  &lists.Service{Repo: r, Config: config, Dispatcher: d},
 		upkeep: &upkeep.Service{Repo: r, Config: config, Dispatcher: d, Erasing: e.upkeep.Erasing, Replicas: e.upkeep.Replicas},
 		query:  &query.Service{Repo: r, Config: config, Dispatcher: d},
+		notify: &notify.Service{Repo: r, Config: config, Dispatcher: d, State: e.notify.State},
 	}
 }
 

@@ -17,6 +17,8 @@ type (
 	HistoryOptions = lists.HistoryOptions
 	// ResultsOptions say whose results a list has, and in which columns.
 	ResultsOptions = lists.ResultsOptions
+	// BatchResults count the contacts that results have changed in one batch.
+	BatchResults = lists.BatchResults
 	// Tally says what became of the entries of a list.
 	Tally = lists.Tally
 	// Recovery says what [Engine.RecoverLoss] has read back.
@@ -77,7 +79,7 @@ func (e *Engine) RecoverLoss(ctx context.Context, acceptLoss bool) (*Recovery, e
 	return e.lists.RecoverLoss(ctx, acceptLoss)
 }
 
-// ImportResults applies the outcomes of a batch's calls. Importing the same file again changes nothing.
+// ImportResults applies the outcomes of calls. Importing the same file again changes nothing.
 func (e *Engine) ImportResults(ctx context.Context, list List, o ResultsOptions) (*Tally, error) {
 	return e.lists.ImportResults(ctx, list, o)
 }

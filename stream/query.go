@@ -21,7 +21,7 @@ type (
 	PageRow = query.PageRow
 	// ReportOptions say which batches to add up, and how to group them.
 	ReportOptions = query.ReportOptions
-	// Report has the counts of some batches, as they were at their audits.
+	// Report has the counts of some batches as they were at their audits, and their outcomes as they are now.
 	Report = rollup.Report
 	// Group is one line of a report.
 	Group = rollup.Group
@@ -70,7 +70,7 @@ func (e *Engine) Report(ctx context.Context, o ReportOptions) (*Report, error) {
 	return e.query.Report(ctx, o)
 }
 
-// Explain looks a number up.
+// Explain looks a number up, or the options' Person.
 func (e *Engine) Explain(ctx context.Context, text string, o ExplainOptions) (*Explanation, error) {
 	return e.query.Explain(ctx, text, o)
 }

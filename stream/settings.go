@@ -34,9 +34,16 @@ const DefaultProfile = settings.DefaultProfile
 // What a call's outcome can mean. If a number has several, the one that is later in this list wins.
 const (
 	OutcomeFree      = settings.OutcomeFree      // the person was never reached, so the contact no longer counts
+	OutcomeInvalid   = settings.OutcomeInvalid   // as free, and later batches tag the number as dead
 	OutcomeContacted = settings.OutcomeContacted // the contact moves to the day of the call
 	OutcomeDND       = settings.OutcomeDND       // as contacted, and the number goes on the DND list
 )
+
+// CheckOutcomes refuses a meaning that is none of those, and two spellings of a value with different meanings.
+func CheckOutcomes(outcomes map[string]string) error {
+	_, err := settings.Outcomes(Profile{Outcomes: outcomes})
+	return err
+}
 
 // DefaultSettings returns the settings that apply without a configuration. They name no country.
 func DefaultSettings() Settings { return settings.Default() }

@@ -33,6 +33,11 @@ func (e *Engine) Erase(ctx context.Context, text string) (*Erasure, error) {
 	return e.upkeep.Erase(ctx, text)
 }
 
+// ErasePerson is [Engine.Erase] for a customer's id. It also erases each number in that person's stored rows.
+func (e *Engine) ErasePerson(ctx context.Context, id string) (*Erasure, error) {
+	return e.upkeep.ErasePerson(ctx, id)
+}
+
 // Recover finishes the erasures and withdrawals that a crash or a failure cut short, and logs what it cannot finish.
 // Call it before any other use of the engine. A service also calls it from time to time.
 func (e *Engine) Recover(ctx context.Context) { e.upkeep.Recover(ctx) }

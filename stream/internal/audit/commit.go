@@ -36,9 +36,12 @@ func (r *run) commitAndPublish(ctx context.Context, in *prepared, receipt batch.
 	if r.held != nil {
 		record.Inherit(r.held.Record)
 	}
-	record.Receipt.RulesVersion, record.Receipt.Warnings = in.rulesVersion, r.warnOfDate()
+	if r.topUp != nil {
+		r.topUp.describe(record)
+	}
+	record.Receipt.RulesVersion, record.Typed = in.rulesVersion, in.typed
 	in.unrecovered = r.dispatcher.RequireRecovered(ctx, r.routes)
-	if in.unrecovered != nil && (r.held != nil || ctx.Err() != nil) {
+	if in.unrecovered != nil && (r.origin() != nil || ctx.Err() != nil) {
 		return receipt, in.unrecovered
 	}
 	if err := r.preflight(ctx, in, record); err != nil {
@@ -136,16 +139,6 @@ func (r *run) checkDate() error {
 	return nil
 }
 
-// warnOfDate says nothing of yesterday, which is the date of a partition that a nightly job has just written.
-func (r *run) warnOfDate() []string {
-	age, days := int(r.config.Today()-r.date), r.profile.LongestCooldown()
-	if age < 2 || days == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("it is dated %d days ago, so only %d days of its %d-day cool-down are left: if its people are called from today, give today's date, or set inbox.date to arrival",
-		age, max(days-age, 0), days)}
-}
-
 // commit judges and records a batch, unless it is a replay.
 //
 // Judging and writing the files can take seconds, and an opt-out must not wait for that. So they happen without
@@ -178,37 +171,43 @@ func (r *run) commit(ctx context.Context, in *prepared, record *batch.Record, ex
 		tx = nil
 	}
 
-	released, counts, err := r.judge(ctx, b, in, record)
+	result, err := r.judge(ctx, b, in, record)
 	if err != nil {
 		return unrecorded, err
 	}
 	if r.DryRun {
-		r.dry.add(record, released)
+		r.dry.add(record, result.releases)
 	} else {
 		if tx == nil {
 			tx = r.repo.Begin()
 		}
 		if old, err = r.confirm(tx, b, in, record); err == nil {
-			err = r.store(tx, in, record, old, released, counts)
+			err = r.store(tx, in, record, old, result)
 		}
 	}
 	if err != nil {
 		return unrecorded, err
 	}
-	result := r.dispatcher.BriefReceipt(record)
-	result.Report = rollup.ReportOf(counts)
-	return result, nil
+	receipt := r.dispatcher.BriefReceipt(record)
+	receipt.Report = rollup.ReportOf(result.counts)
+	return receipt, nil
+}
+
+// A judgement is what a batch commits beside its record and its file.
+type judgement struct {
+	releases []state.Release
+	counts   *rules.Rollup
+	undrawn  *rules.Rollup // only for a top-up
 }
 
 // judge gives the rows their verdicts, completes the files, and fills in the record. It changes nothing in the state.
-func (r *run) judge(ctx context.Context, b *basis, in *prepared, record *batch.Record) (released state.Release, counts *rules.Rollup, err error) {
-	if err := r.lookUp(b, in, record.ID()); err != nil {
-		return released, nil, err
+func (r *run) judge(ctx context.Context, b *basis, in *prepared, record *batch.Record) (result judgement, err error) {
+	if err := r.lookUp(b, in.audit, record.ID()); err != nil {
+		return result, err
 	}
 	verdicts := in.audit.Judge(b.Lookups)
-	released.Contact = state.Contact{Batch: record.ID(), Profile: r.Profile, Day: r.date}
 	var alongside sync.WaitGroup
-	alongside.Go(func() { released.Numbers, counts = verdicts.Released(), r.rollUp(verdicts) })
+	alongside.Go(func() { result = r.sumUp(verdicts, record.ID()) })
 	err = r.writeVerdicts(ctx, in, verdicts)
 	alongside.Wait()
 	if err == nil && !r.DryRun {
@@ -218,16 +217,37 @@ func (r *run) judge(ctx context.Context, b *basis, in *prepared, record *batch.R
 		err = r.repo.Store.Upload(cmp.Or(in.blanked, in.draft))
 	}
 	if err := cmp.Or(err, ctx.Err()); err != nil {
-		return released, nil, err
+		return result, err
 	}
 
 	receipt := &record.Receipt
 	receipt.OK, receipt.Tags = verdicts.Counts()
-	receipt.Sample = r.strata(verdicts)
-	receipt.Rows, receipt.Contacts, receipt.DNDEntries = in.rows, len(released.Numbers), r.repo.Store.DNDEntries()
+	receipt.Sample, receipt.Unrouted = r.strata(verdicts), r.countUnrouted(in, verdicts)
+	receipt.Rows, receipt.Contacts, receipt.DNDEntries = in.rows, len(result.releases[0].Numbers), r.repo.Store.DNDEntries()
+	if r.topUp != nil {
+		if receipt.OK < receipt.Rows {
+			return result, errDrawStale
+		}
+		receipt.Sample = r.topUp.strata
+	}
+	receipt.Warnings = append(r.warnings(*receipt), b.warnings...)
 	record.Deliveries = batch.NewDeliveries(r.routes, func(i int) int { return countRows(r.routes[i].Rows, in.picked[i], verdicts, *receipt) })
 	r.holdIfDue(record, in)
-	return released, counts, nil
+	return result, nil
+}
+
+// sumUp returns the release of the numbers first, and then that of the persons.
+func (r *run) sumUp(verdicts *rules.Verdicts, id string) judgement {
+	contact := state.Contact{Batch: id, Profile: r.Profile, Day: r.date}
+	result := judgement{releases: []state.Release{{Contact: contact, Numbers: verdicts.Released()}}, counts: r.rollUp(verdicts.Rollup)}
+	if r.profile.Person != "" {
+		contact.Person = true
+		result.releases = append(result.releases, state.Release{Contact: contact, Numbers: verdicts.ReleasedPersons()})
+	}
+	if r.topUp != nil {
+		result.undrawn = r.rollUp(verdicts.UndrawnRollup)
+	}
+	return result
 }
 
 // blankErased makes the copy that is stored if the batch has people who were erased, also while it was held.
@@ -242,7 +262,7 @@ func (r *run) blankErased(ctx context.Context, in *prepared, numbers []uint64) e
 	if err != nil {
 		return err
 	}
-	rows, err := (&repo.BatchFile{Record: &batch.Record{Profile: &r.profile}, Parquet: file}).FindPeople(ctx, numbers)
+	rows, err := (&repo.BatchFile{Record: &batch.Record{Profile: &r.profile}, Parquet: file, HashKey: in.hashKey}).FindPeople(ctx, numbers)
 	if err != nil || len(rows) == 0 {
 		return err
 	}
@@ -251,14 +271,14 @@ func (r *run) blankErased(ctx context.Context, in *prepared, numbers []uint64) e
 	return err
 }
 
-func (s *dryRunState) add(record *batch.Record, released state.Release) {
+func (s *dryRunState) add(record *batch.Record, releases []state.Release) {
 	record.Receipt.Status = batch.StatusDryRun
 	for _, d := range record.Deliveries {
 		d.Load, d.Status = "", batch.StatusDryRun
 	}
 	s.records[record.ID()] = record
 	if record.Held == nil {
-		s.releases = append(s.releases, released)
+		s.releases = append(s.releases, releases...)
 	}
 }
 
@@ -266,9 +286,11 @@ func (s *dryRunState) add(record *batch.Record, released state.Release) {
 func (r *run) writeVerdicts(ctx context.Context, in *prepared, verdicts *rules.Verdicts) error {
 	for _, step := range []func() error{
 		in.phones.Wait,
+		func() error { return r.writeAppended(in, verdicts) },
 		func() error { return in.writer.AddColumn(column.AuditTags, verdicts.Tags) },
 		func() error { return in.writer.AddColumn(column.AuditOK, verdicts.OK) },
 		in.writer.Close, in.buffer.Flush, in.syncs.Wait,
+		func() error { return r.pickTagged(ctx, in) },
 	} {
 		if err := step(); err != nil {
 			return err
@@ -285,9 +307,19 @@ func (r *run) writeVerdicts(ctx context.Context, in *prepared, verdicts *rules.V
 	return output.Sync(in.out)
 }
 
+// writeAppended puts the profile's own columns before audit_phone, since a stored file ends in the audit's three.
+func (r *run) writeAppended(in *prepared, verdicts *rules.Verdicts) error {
+	for _, name := range r.profile.Appended() {
+		if err := in.writer.InsertColumn(arrow.Field{Name: name, Type: arrow.BinaryTypes.String, Nullable: true}, verdicts.Appended(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // store commits a record in place of old, which may be nil, and starts its deliveries.
 // A held record releases nobody, and leaves a version that is in force as it is.
-func (r *run) store(tx *repo.Tx, in *prepared, record, old *batch.Record, released state.Release, counts *rules.Rollup) error {
+func (r *run) store(tx *repo.Tx, in *prepared, record, old *batch.Record, result judgement) error {
 	record.Receipt.Committed = tx.Time
 	record.Stored = state.Batch{ID: record.ID(), Version: tx.Seq}
 	tx.SetFile(record, cmp.Or(in.blanked, in.draft))
@@ -299,8 +331,13 @@ func (r *run) store(tx *repo.Tx, in *prepared, record, old *batch.Record, releas
 		record.Receipt.Erased = len(in.erased)
 		tx.Amend(record, erased)
 	}
-	if err := tx.AttachRollup(record, counts); err != nil {
+	if err := tx.AttachRollup(record, result.counts); err != nil {
 		return err
+	}
+	if r.topUp != nil {
+		if err := r.topUp.attach(tx, record, result.undrawn); err != nil {
+			return err
+		}
 	}
 	if record.Held != nil {
 		if old != nil && old.Held == nil {
@@ -308,13 +345,16 @@ func (r *run) store(tx *repo.Tx, in *prepared, record, old *batch.Record, releas
 		}
 		return tx.Commit()
 	}
-	tx.Free, released.Version = old.VersionsToFree(r.Contacts), tx.Seq
+	tx.Free = old.VersionsToFree(r.Contacts)
+	for i := range result.releases {
+		result.releases[i].Version = tx.Seq
+	}
 	if old != nil {
 		record.Replaces = old.Held == nil
 		tx.Remove = []string{batch.HeldID(record.ID())}
 		r.logReplacement(tx, old)
 	}
-	tx.Releases, tx.Refusals = []state.Release{released}, old.TakeBack()
+	tx.Releases, tx.Refusals = result.releases, old.TakeBack()
 	record.Receipt.Status, record.Deliveries = batch.StatusDone, append(old.Supersede(), record.Deliveries...)
 	if err := tx.Commit(); err != nil {
 		return err

@@ -22,7 +22,7 @@ func (r *run) holdIfDue(record *batch.Record, in *prepared) {
 	switch share := float64(failed) / float64(max(receipt.Rows, 1)); {
 	case in.unrecovered != nil:
 		receipt.Error, receipt.Unrecovered = fault.Message(in.unrecovered), true
-	case limit != nil && r.held == nil && share > *limit:
+	case limit != nil && r.origin() == nil && share > *limit:
 		receipt.Error = fmt.Sprintf("%d of its %d rows failed (%.1f%%), which is more than hold_above (%v)", failed, receipt.Rows, 100*share, *limit)
 	default:
 		return
@@ -61,7 +61,7 @@ func (s *Service) Approve(ctx context.Context, id string, o ApproveOptions) (bat
 	if held.Held.DateGiven {
 		options.Date = cmp.Or(o.Date, held.Receipt.Date)
 	}
-	r := s.newRun(ctx, RunOptions{BatchOptions: options}, *held.Profile, routes)
+	r := s.newRun(ctx, RunOptions{BatchOptions: options, byOperator: true}, *held.Profile, routes)
 	r.held = held
 	arrival := input.Arrival{Name: "batch " + id, Parts: []formats.Part{{Name: "held.parquet", SectionReader: held.Bytes.SectionReader}}}
 	receipt, err := s.submit(ctx, *r, arrival, nil).Wait()

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -40,6 +41,7 @@ type prepared struct {
 	rows, parts  int
 	sharedKeys   []string // see [batch.Record]
 	audit        *rules.Audit
+	hashKey      rules.HashKey
 	columns      []sinks.Column // what a target gets
 	picked       [][]bool       // for each route, the rows that match its when
 	// unrecovered says why a restored state may not release the batch, or is nil.
@@ -103,7 +105,7 @@ func wantedBy(p settings.Profile) []column.Wanted {
 		column.Named("area code", p.Region.AreaCode, "region.area_code"),
 	}
 	for _, name := range p.Columns() {
-		wanted = append(wanted, column.Required(name, "the profile's rules, sample or report need it, so fix those, or give its other name under rename"))
+		wanted = append(wanted, column.Required(name, "the profile's rules, person, sample or report need it, so fix those, or give its other name under rename"))
 	}
 	return wanted
 }
@@ -111,7 +113,7 @@ func wantedBy(p settings.Profile) []column.Wanted {
 func (r *run) readParts(ctx context.Context, in *prepared, parts []formats.Part) error {
 	from, limits := r.profile.From(""), r.config.Limits
 	switch {
-	case r.held != nil: // the stored file has been renamed and has passed the limits already
+	case r.origin() != nil: // the stored file has been renamed and has passed the limits already
 		from, limits = input.Sender{}, table.Widest()
 	case strings.HasSuffix(parts[0].Name, input.ExtractSuffix):
 		from.Input = formats.Input{}
@@ -193,10 +195,10 @@ func (r *run) readParquet(ctx context.Context, in *prepared, list *input.Table, 
 		return err
 	}
 	positions, err := list.Find(file.Names())
-	if err := cmp.Or(err, r.checkExportable(file)); err != nil {
+	if err := cmp.Or(err, r.checkExportable(file), r.checkAppended(file)); err != nil {
 		return err
 	}
-	in.writer, in.buffer.Direct = file.Extend(in.buffer, column.IsAudit), true
+	in.writer, in.buffer.Direct = file.Extend(in.buffer, r.isReplaced), true
 	both, ctx := errgroup.WithContext(ctx)
 	content := table.NewProgressMeter(ctx, sum, r.Progress).Tap(raw)
 	copied := sync.OnceValue(func() error {
@@ -238,12 +240,12 @@ func (r *run) readOther(ctx context.Context, in *prepared, list *input.Table, su
 	}
 	file, err := writer.Written(in.draft)
 	if err == nil {
-		err = r.checkExportable(file)
+		err = cmp.Or(r.checkExportable(file), r.checkAppended(file))
 	}
 	if err != nil {
 		return err
 	}
-	in.writer = file.Extend(in.buffer, column.IsAudit)
+	in.writer = file.Extend(in.buffer, r.isReplaced)
 	if err := r.readCells(ctx, in, list, file, positions); err != nil {
 		return err
 	}
@@ -261,31 +263,64 @@ func (r *run) checkExportable(file *parquet.File) error {
 	return target.Check(file, file.Rows)
 }
 
-// readCells starts the audit, and feeds it the wanted columns. positions has those of [wantedBy].
-func (r *run) readCells(ctx context.Context, in *prepared, list *input.Table, file *parquet.File, positions []int) error {
-	reference, err := r.reference()
-	if err != nil {
-		return err
-	}
-	in.rulesVersion, in.typed = reference.version, list.Found.Format.HasNumbers()
-	if r.held != nil {
-		in.typed = r.held.Held.Typed
-	}
-	in.rows, in.columns = file.Rows, deliver.LoadColumns(file.Columns)
-	reference.Date, reference.Conventions = r.date, r.config.Conventions(r.profile.Input)
-	reference.Conventions.PointToo = in.typed
-	if in.audit, err = rules.NewAudit(r.profile.Profile, reference.Given, in.rows); err != nil {
-		return err
-	}
-	in.picked = make([][]bool, len(r.routes))
-	for i, route := range r.routes {
-		if in.picked[i], err = output.Pick(ctx, route.When, file); err != nil {
-			return err
+// isReplaced reports whether the audit appends a column of this name, in place of the input's.
+func (r *run) isReplaced(name string) bool {
+	return column.IsAudit(name) || slices.ContainsFunc(r.profile.Appended(), func(own string) bool { return strings.EqualFold(own, name) })
+}
+
+// checkAppended refuses a file whose own column a lookup would overwrite. In a file that sluice has tagged, such a column is the lookup's.
+func (r *run) checkAppended(file *parquet.File) error {
+	for _, name := range file.Names() {
+		if r.isReplaced(name) && !strings.HasPrefix(strings.ToLower(name), "audit_") && !slices.Contains(file.Names(), column.AuditOK.Name) {
+			return fault.Refusef("it has a column %q, which a lookup would take too: give the file's column another name under rename, or leave it out of take", name)
 		}
+	}
+	return nil
+}
+
+// readCells starts the audit, checks the file against the routes, and feeds the audit. positions has those of [wantedBy].
+func (r *run) readCells(ctx context.Context, in *prepared, list *input.Table, file *parquet.File, positions []int) error {
+	in.typed = list.Found.Format.HasNumbers()
+	if err := r.startAudit(in, file); err != nil {
+		return err
+	}
+	columns := slices.DeleteFunc(slices.Clone(file.Columns), func(c parquet.Column) bool { return r.isReplaced(c.Name) })
+	for _, name := range r.profile.Appended() {
+		columns = append(columns, parquet.Column{Name: name, Type: arrow.BinaryTypes.String})
+	}
+	in.columns, in.picked = deliver.LoadColumns(columns), make([][]bool, len(r.routes))
+	if err := r.pick(ctx, in, file, false); err != nil {
+		return err
+	}
+	for _, route := range r.routes {
 		if err := shape.CheckSplit(ctx, route.Files, route.Shape, file); err != nil {
 			return err
 		}
 	}
+	return r.feedAudit(ctx, in, file, positions)
+}
+
+func (r *run) startAudit(in *prepared, file *parquet.File) error {
+	reference, err := r.reference()
+	if err != nil {
+		return err
+	}
+	if origin := r.origin(); origin != nil {
+		in.typed = origin.Typed || origin.Held != nil && origin.Held.Typed
+	}
+	if r.profile.Hashes() {
+		if in.hashKey, err = r.repo.HashKey(!r.DryRun); err != nil {
+			return err
+		}
+	}
+	in.rulesVersion, in.rows = reference.version, file.Rows
+	reference.Date, reference.Conventions, reference.HashKey = r.date, r.config.Conventions(r.profile.Input), in.hashKey
+	reference.Conventions.PointToo = in.typed
+	in.audit, err = rules.NewAudit(r.profile.Profile, reference.Given, in.rows)
+	return err
+}
+
+func (r *run) feedAudit(ctx context.Context, in *prepared, file *parquet.File, positions []int) error {
 	own := r.profile.Columns()
 	return file.ReadPages(ctx, column.Present(positions), func(at, firstRow int, cells arrow.Array) error {
 		var builtIn [builtInColumns]arrow.Array

@@ -36,13 +36,18 @@ type referenceData struct {
 // CheckProfiles finds the mistakes that would refuse every batch of a profile, such as a missing region table.
 func (s *Service) CheckProfiles(ctx context.Context) error {
 	for _, name := range s.config.ProfileNames() {
-		p := s.config.Profiles[name].Profile
-		err := p.Validate()
-		if err == nil {
-			_, err = s.loadReferenceData(ctx, p)
-		}
-		if err != nil {
-			return fault.Usagef("profile %s: %v", name, err)
+		variants := settings.Variants(s.config.Profiles[name])
+		for _, sender := range slices.Sorted(maps.Keys(variants)) {
+			err := variants[sender].Validate()
+			if err == nil {
+				_, err = s.loadReferenceData(ctx, variants[sender])
+			}
+			if err != nil && sender != "" {
+				err = fmt.Errorf("sender %s: %w", sender, err)
+			}
+			if err != nil {
+				return fault.Usagef("profile %s: %v", name, err)
+			}
 		}
 	}
 	return nil
@@ -213,11 +218,16 @@ func (s *Service) loadMaster(ctx context.Context, p rules.Profile, r rules.Rule)
 		}
 		wanted = append(wanted, c)
 	}
-	err = s.scanFile(ctx, input.Arrival{Name: r.Lookup.File}, wanted, func(columns []arrow.Array, _ []int) error { return master.Add(columns) })
-	if err == nil && master.Rows() == 0 {
-		err = fault.Usagef("it has no rows, so no row could pass: fill it, or remove the rule %s", r.Tag)
+	for _, name := range r.Lookup.Take {
+		wanted = append(wanted, column.Named(name, name, "lookup.take"))
 	}
-	return master, err
+	if err := s.scanFile(ctx, input.Arrival{Name: r.Lookup.File}, wanted, func(columns []arrow.Array, _ []int) error { return master.Add(columns) }); err != nil {
+		return nil, err
+	}
+	if master.Rows() == 0 && !r.Lookup.Absent {
+		return nil, fault.Usagef("it has no rows, so no row could pass: fill it, or remove the rule %s", r.Tag)
+	}
+	return master, master.CheckUnambiguous()
 }
 
 func (s *Service) loadQuotas(ctx context.Context, p rules.Profile) (quotas []rules.Quota, _ error) {

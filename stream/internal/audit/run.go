@@ -35,13 +35,15 @@ type Service struct {
 	logins     *retry.Logins // of the unattended batches, under this configuration
 	// judging lets one batch at a time go from its look-ups to its commit, so that batches do not invalidate each other's.
 	judging *sync.Mutex
+	// toppingUp lets one top-up at a time draw, so that no two draw the same row.
+	toppingUp *sync.Mutex
 }
 
 // New returns the service of a store.
 func New(r *repo.Repo, config *settings.Config, dispatcher *deliver.Dispatcher) *Service {
 	return &Service{
 		repo: r, config: config, dispatcher: dispatcher,
-		slots: make(chan struct{}, runtime.GOMAXPROCS(0)+1), logins: new(retry.Logins), judging: new(sync.Mutex),
+		slots: make(chan struct{}, runtime.GOMAXPROCS(0)+1), logins: new(retry.Logins), judging: new(sync.Mutex), toppingUp: new(sync.Mutex),
 	}
 }
 
@@ -51,7 +53,7 @@ func (s *Service) With(r *repo.Repo, config *settings.Config, dispatcher *delive
 	if config != s.config {
 		logins = new(retry.Logins)
 	}
-	return &Service{s.Observe, r, config, dispatcher, s.slots, logins, s.judging}
+	return &Service{s.Observe, r, config, dispatcher, s.slots, logins, s.judging, s.toppingUp}
 }
 
 // Busy reports whether any batch is being audited.
@@ -75,6 +77,7 @@ type RunOptions struct {
 	Preview func(batch.Receipt) io.Writer
 
 	beforeCommit func() error // see [Unattended]
+	byOperator   bool         // it is an approval or a top-up, and no sender's list
 }
 
 // Arrival returns the arrival for one of a run's paths.
@@ -122,7 +125,7 @@ func (o RunOptions) checkOut(paths []string) (err error) {
 	return err
 }
 
-// A run is one call of Run, Submit or Approve. Each of its batches gets a copy, with its own arrival and date.
+// A run is one call of Run, Submit, Approve or TopUp. Each of its batches gets a copy, with its own arrival and date.
 type run struct {
 	RunOptions
 	repo       *repo.Repo
@@ -136,9 +139,18 @@ type run struct {
 	reference func() (referenceData, error) // loaded once for all batches
 	dry       *dryRunState
 	held      *repo.BatchFile // the batch that is being approved, or nil
+	topUp     *topUp          // nil for any other batch
 
 	arrival input.Arrival
 	date    arrow.Date32
+}
+
+// origin returns the batch whose stored rows are audited again, or nil for a new list.
+func (r *run) origin() *repo.BatchFile {
+	if r.topUp != nil {
+		return r.topUp.pool
+	}
+	return r.held
 }
 
 // A dryRunState is what a dry run would have committed so far. The run's later files must see it.
@@ -166,8 +178,7 @@ func (s *Service) startRun(ctx context.Context, paths []string, o RunOptions) (*
 	name, p, _ := s.config.Profile(o.Profile) // Validate has checked these two
 	routes, _ := settings.Routes(s.config.Settings, p, o.Sink, o.Table, o.Rows)
 	s.dispatcher.RememberLogin(o.Sink)
-	from := p.From(o.Sender)
-	o.Profile, p.Input, p.Rename, p.Senders = name, from.Input, from.Rename, nil
+	o.Profile, p = name, settings.ForSender(p, o.Sender)
 	_, err := s.config.FlagDay("--date", o.Date, 0)
 	return s.newRun(ctx, o, p, routes), err
 }

@@ -9,10 +9,15 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/apache/arrow/go/v15/arrow"
+
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/deliver"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/input"
+	"sluice/stream/internal/naming"
+	"sluice/stream/internal/redact"
+	"sluice/stream/internal/repo"
 	"sluice/stream/internal/settings"
 )
 
@@ -79,10 +84,42 @@ func (s *Service) complete(t *Ticket, a input.Arrival, o RunOptions, receipt bat
 	}
 	t.receipt, t.err = receipt, err
 	waits := o.isUnattended() && err != nil && !receipt.Recorded() && !fault.IsSenders(err)
-	if s.Observe != nil && !waits {
+	if s.Observe != nil && !waits && !errors.Is(err, errDrawStale) {
 		s.Observe(receipt, took)
 	}
+	if err != nil && !receipt.Recorded() && !waits && !o.DryRun && !o.byOperator && !errors.Is(err, context.Canceled) {
+		if err := s.noteUnrecorded(receipt); err != nil {
+			slog.Warn("a list that was not recorded could not be noted for expect and notify", "error", fault.Message(err))
+		}
+	}
 	close(t.done)
+}
+
+// noteUnrecorded keeps what expect and notify need of a list that was refused or has failed. Without those settings it commits nothing.
+func (s *Service) noteUnrecorded(receipt batch.Receipt) error {
+	name, p, _ := s.config.Profile(receipt.Profile) // an unknown profile expects nobody
+	expected := p.Expect.Has(receipt.Sender) && receipt.Status == batch.StatusRefused
+	if !expected && len(s.config.Notify) == 0 {
+		return nil
+	}
+	tx := s.repo.Begin()
+	defer tx.End()
+	reason := redact.Text(fmt.Sprintf("%.1000s", receipt.Error))
+	if expected {
+		day, ok := s.config.ParseDay(receipt.Date)
+		if !ok || max(day-s.config.Today(), s.config.Today()-day) > arrow.Date32(s.config.DateToleranceDays) {
+			day = s.config.Today() // its date may be why it was refused
+		}
+		if err := tx.NoteRefusal(name, receipt.Sender, day, reason); err != nil {
+			return err
+		}
+	}
+	event := repo.Event{Event: receipt.Status, Profile: name, Sender: redact.Shorten(receipt.Sender), Batch: fmt.Sprintf("%.*s", naming.MaxBatchID, receipt.Batch)}
+	event.Text = fmt.Sprintf("a list from %s is not recorded (%s): %s", cmp.Or(event.Sender, "an unnamed sender"), receipt.Status, reason)
+	if err := tx.Notify(s.config, event); err != nil || tx.Notes == nil {
+		return err
+	}
+	return tx.Commit()
 }
 
 // submit takes a slot before it returns. Every earlier ticket has therefore had one, and waiting for them cannot deadlock.

@@ -34,6 +34,14 @@ type Receipt struct {
 	Tags map[string]int `json:"tags"` // rows, for each tag that occurs
 	// Sample has the strata, if the profile draws a sample.
 	Sample []rules.Stratum `json:"sample,omitempty"`
+	// SampleBy has the columns of the strata, in their order.
+	SampleBy []string `json:"sample_by,omitempty"`
+	// TopUpOf names the batch whose unsampled rows this one has drawn from.
+	TopUpOf string `json:"top_up_of,omitempty"`
+	// Outcomes is set once results have been imported.
+	Outcomes *rules.Outcomes `json:"outcomes,omitempty"`
+	// Unrouted counts the ok rows that match no target's when.
+	Unrouted int `json:"unrouted,omitempty"`
 	// Report is the roll-up, if the profile groups by a column or has a metric. Lists of receipts leave it out.
 	Report *rollup.Report `json:"report,omitempty"`
 	// Withdrawn counts the ok rows whose people opted out later, and Erased the rows that were blanked.

@@ -71,6 +71,10 @@ type Record struct {
 	SharedKeys []string         `json:"shared_keys,omitempty"`
 	Deliveries []*DeliveryState `json:"deliveries,omitempty"`
 	Held       *Hold            `json:"held,omitempty"`
+	// Typed is as in [Hold].
+	Typed bool `json:"typed,omitempty"`
+	// Pool is the version of the batch that a top-up has drawn from.
+	Pool uint64 `json:"pool,omitempty"`
 	// Amendments is how many amendments are attached to the batch.
 	Amendments int `json:"amendments,omitempty"`
 	// Replaces means that this version took the place of an earlier one.
@@ -107,6 +111,9 @@ func (r *Record) Day() arrow.Date32 {
 	date, _ := time.Parse(time.DateOnly, r.Receipt.Date) // sluice wrote it
 	return cell.DayOf(date)
 }
+
+// HoldsRows reports whether a top-up keeps its rows out of their pool. An undo that frees the contacts returns them.
+func (r *Record) HoldsRows() bool { return r.Receipt.Status != StatusUndone || r.Receipt.Contacts > 0 }
 
 // HasFile reports whether the batch's rows are stored.
 func (r *Record) HasFile() bool { return r.Stored.File != 0 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"sluice/rules"
 	"sluice/sinks"
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/fault"
@@ -21,7 +22,6 @@ type pendingChange struct {
 	batch.PendingChange
 	running bool          // something in this process works on it, and is not paused
 	stalled time.Duration // for how long that has made no progress
-
 }
 
 // showTask fills in what a running task says.
@@ -255,6 +255,8 @@ func (p *Dispatcher) addToResult(result *Result, s *repo.Search, r *batch.Record
 		case !d.Live():
 		case !r.HasFile() && !canSearch(r, d):
 			result.Unreachable = append(result.Unreachable, settings.Title(d.Target)+", for the batches whose stored rows have been purged: it cannot be searched by audit_phone")
+		case !r.HasFile() && r.Profile.Person != "" && slices.ContainsFunc(s.Numbers, rules.IsPerson):
+			result.Unreachable = append(result.Unreachable, settings.Title(d.Target)+", for any numbers of the person that only purged batches had: it cannot be searched by person")
 		case s.Kind == batch.Restored && rows > 0 && (address.IsKafka() || d.Skipped > 0):
 			result.Unreachable = append(result.Unreachable, fmt.Sprintf("%s, for the rows of batch %s that it does not have: sluice batch deliver %[2]s --again loads them", settings.Title(d.Target), r.ID()))
 		}

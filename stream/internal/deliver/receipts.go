@@ -30,6 +30,9 @@ func (p *Dispatcher) Replay(r *batch.Record, dryRun bool) batch.Receipt {
 func (p *Dispatcher) BriefReceipt(r *batch.Record) batch.Receipt {
 	receipt := r.Receipt
 	receipt.Deliveries = []batch.Delivery{}
+	if r.Profile != nil && r.Profile.Sample != nil && !receipt.History {
+		receipt.SampleBy = r.Profile.Sample.By
+	}
 	if r.Replaces || receipt.Status == batch.StatusUndone {
 		receipt.Pending = []batch.PendingChange{}
 	}

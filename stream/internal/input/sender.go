@@ -9,17 +9,20 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/rules"
 	"sluice/stream/internal/blob"
 	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 )
 
-// A Sender says how one sender's files are read, where that differs from the profile.
+// A Sender says how one sender's files are read and checked, where that differs from the profile.
 type Sender struct {
 	Input formats.Input `json:"input,omitzero" yaml:"input"`
 	// Rename maps old column names to new ones. A file need not have those columns.
 	Rename map[string]string `json:"rename,omitempty" yaml:"rename"`
+	// Rules are added to the profile's, and replace those with the same tag.
+	Rules []rules.Rule `json:"rules,omitempty" yaml:"rules"`
 }
 
 // Over returns s, with the settings of base where s has none.
@@ -33,7 +36,7 @@ func (s Sender) Over(base Sender) Sender {
 			rename[old] = name
 		}
 	}
-	return Sender{s.Input.Over(base.Input), rename}
+	return Sender{s.Input.Over(base.Input), rename, rules.OverRules(s.Rules, base.Rules)}
 }
 
 // ValidateSender reports the first setting that is wrong.

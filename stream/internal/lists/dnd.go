@@ -27,6 +27,8 @@ type DNDOptions struct {
 	DryRun bool   `json:"dry_run,omitempty"`
 	// NoWithdraw leaves the rows that are already in a target as they are.
 	NoWithdraw bool `json:"no_withdraw,omitempty"`
+	// Person, if set, is a customer's id that is listed or removed too. Listing it also lists the numbers in that person's stored rows.
+	Person string `json:"person,omitempty"`
 
 	// The other options are only for an import.
 
@@ -64,7 +66,35 @@ func (s *Service) AddDND(ctx context.Context, numbers []string, o DNDOptions) (*
 			change.optOuts = append(change.optOuts, optOut{number: number, until: until})
 		}
 	}
+	if o.Person != "" {
+		if err := s.addPerson(ctx, &change, until, tally); err != nil {
+			return nil, err
+		}
+	}
 	return tally, s.changeList(ctx, change, tally)
+}
+
+// addPerson lists a person's numbers too, since a profile without a person column knows people only by those.
+func (s *Service) addPerson(ctx context.Context, c *dndChange, until arrow.Date32, tally *Tally) error {
+	person, err := s.Repo.ParsePerson(s.Config, c.Person, !c.DryRun)
+	if err != nil {
+		return err
+	}
+	numbers, unread, err := s.Repo.NumbersOf(ctx, person)
+	if err != nil { // the id is listed all the same, which withdraws its rows
+		unread = append(unread, "the stored batches: "+fault.Message(err))
+	}
+	for _, number := range numbers {
+		c.optOuts, tally.PersonNumbers = append(c.optOuts, optOut{number: number, until: until}), append(tally.PersonNumbers, rules.E164(number))
+	}
+	c.optOuts = append(c.optOuts, optOut{number: person, until: until})
+	for _, problem := range unread {
+		tally.Unreachable = append(tally.Unreachable, "any other numbers of the person in "+problem)
+	}
+	if numbers == nil && unread == nil {
+		tally.Warnings = append(tally.Warnings, "no stored batch has a number of this person, so only the id is listed: check its spelling")
+	}
+	return nil
 }
 
 // splitNumbers returns the numbers in an argument. If it has none, or a mistyped one, problem is the fault of the whole.
@@ -103,6 +133,17 @@ func (s *Service) RemoveDND(ctx context.Context, numbers []string, o DNDOptions)
 			return nil, err
 		}
 		change.optOuts = append(change.optOuts, optOut{number: number, until: state.NotListed})
+	}
+	if o.Person != "" {
+		person, err := s.Repo.ParsePerson(s.Config, o.Person, false)
+		if err == nil {
+			err = s.checkRemovable(person)
+		}
+		if err != nil {
+			return nil, err
+		}
+		change.optOuts = append(change.optOuts, optOut{number: person, until: state.NotListed})
+		tally.Warnings = append(tally.Warnings, "a person's numbers stay listed until they are removed too")
 	}
 	return tally, s.changeList(ctx, change, tally)
 }
@@ -177,6 +218,9 @@ func (s *Service) writeDND(ctx context.Context, out io.Writer) error {
 		return w.WriteRows([]arrow.Array{builders[0].Take(), builders[1].Take(), builders[2].Take(), builders[3].Take()})
 	}
 	err := s.Repo.Store.EachDNDEntry(func(entry state.DNDEntry) error {
+		if rules.IsPerson(entry.Number) { // a hash means nothing outside this state
+			return nil
+		}
 		for i, text := range [...]string{rules.E164(entry.Number), entry.Reason, settings.FormatUntil(entry.Until), entry.Time.Format(time.RFC3339)} {
 			builders[i].Append([]byte(text), text == "")
 		}

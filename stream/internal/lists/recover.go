@@ -98,6 +98,10 @@ func (s *Service) readBack(ctx context.Context, done *Recovery) error {
 	if len(done.Batches) > 0 {
 		missing("the dates of the lost batches: their people count as contacted on the day of the load, so add any later date with sluice history import")
 	}
+	counts := func(p settings.Profile) bool { return p.Person != "" || p.Sample != nil && p.Sample.Per != "" }
+	if names, _ := s.Config.ProfilesWith("", "", counts); len(done.Batches) > 0 && len(names) > 0 {
+		missing("the persons and the quota places of the lost batches: their people count only by the numbers that were released")
+	}
 	for _, removal := range loss.Removals {
 		if err := s.commitRemoval(removal); err != nil {
 			return err

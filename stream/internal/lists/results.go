@@ -3,243 +3,240 @@ package lists
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules"
-	"sluice/rules/cell"
 	"sluice/state"
 	"sluice/stream/internal/batch"
-	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
-	"sluice/stream/internal/redact"
 	"sluice/stream/internal/repo"
-	"sluice/stream/internal/settings"
 )
 
-// ResultsOptions need a Batch and an OutcomeColumn. Without a Date or a DateColumn, the calls count as made today.
+// ResultsOptions need an OutcomeColumn. Without a Date or a DateColumn, the calls count as made today.
 type ResultsOptions struct {
+	// Without a Batch, each entry goes to the batch that last released its number on or before the day of its call.
 	Batch, OutcomeColumn string
 	Date, DateColumn     string
 	DryRun, NoWithdraw   bool
+	// Profile limits the batches that entries go to.
+	Profile string
 }
 
-// An outcome is the meaning of a result, in one byte, since a list may have millions. A greater one wins.
-type outcome int8
-
-const (
-	outcomeFree outcome = iota
-	outcomeContacted
-	outcomeDND
-)
-
-var outcomeNames = []string{outcomeFree: settings.OutcomeFree, outcomeContacted: settings.OutcomeContacted, outcomeDND: settings.OutcomeDND}
-
-// A result is one entry in the call centre's list.
-type result struct {
-	number uint64
-	row    int32
-	day    arrow.Date32 // zero if none was given, or keepDay
-	kind   outcome
+// BatchResults count the contacts that results have changed in one batch.
+type BatchResults struct {
+	Batch     string `json:"batch"`
+	Contacted int    `json:"contacted"`
+	Freed     int    `json:"freed"`
+	Invalid   int    `json:"invalid"`
 }
 
-// keepDay is the day of a doubtful result, which must not move or free its contact.
-const keepDay arrow.Date32 = -1
+// A resultsImport is one call of [Service.ImportResults].
+type resultsImport struct {
+	*Service
+	ResultsOptions
+	tally *Tally
+	named *batch.Record // nil without a Batch
 
-// ImportResults applies the outcomes of a batch's calls.
+	// Without a Batch, note is the key that remembers this file, and newest the last commit whose batches its entries may go to.
+	note   string
+	newest uint64
+}
+
+// ImportResults applies the outcomes of calls. Each batch's results are one commit, and the first has all the opt-outs.
 func (s *Service) ImportResults(ctx context.Context, list List, o ResultsOptions) (*Tally, error) {
-	r, err := s.resultsBatch(o)
+	im := &resultsImport{Service: s, ResultsOptions: o, tally: newTally()}
+	if err := im.findNamed(); err != nil {
+		return nil, err
+	}
+	results, content, err := im.read(ctx, list)
 	if err != nil {
 		return nil, err
 	}
-	tally := newTally()
-	results, err := s.readResults(ctx, list, o, r, tally)
-	if err == nil && len(results) == 0 && len(tally.Problems) > 0 && tally.Problems[0].Fault == FaultOutcome {
-		err = fault.Refusef("no outcome is known (of %d; the first is %q): check --outcome-column, and give each value its meaning under the profile's outcomes",
-			tally.Unusable, redact.Text(tally.Problems[0].Value))
+	tally, change := im.tally, im.optOuts(results)
+	if im.named != nil && im.named.Receipt.History { // its contacts have the days of the calls already
+		tally.Known += len(results) - len(change.deduplicate())
+		return tally, s.commitDND(ctx, change, tally)
 	}
-	if err := cmp.Or(err, tally.checkAnyUsable(len(results))); err != nil {
-		return nil, err
+	unusable := tally.Unusable
+	parts, err := im.assign(results, content)
+	if err == nil && len(parts) == 0 && len(change.optOuts) == 0 && tally.Unusable-unusable == len(results) && len(results) > 0 {
+		err = fault.Refusef("no batch had released any of its numbers by the days of the calls: check the dates and --profile")
 	}
-	change := dndChange{action: "results import", subject: o.Batch}
-	change.DNDOptions = DNDOptions{DryRun: o.DryRun, NoWithdraw: o.NoWithdraw, Reason: "the results of batch " + o.Batch}
-	entries := len(results)
-	results = strongest(results)
+	if err == nil {
+		err = im.apply(ctx, change, parts)
+	}
+	tally.Known += len(results) - (tally.Unusable - unusable) - tally.Contacted - tally.Freed - tally.Invalid
+	slices.SortStableFunc(tally.Problems, func(a, b Problem) int { return cmp.Compare(a.Row, b.Row) })
+	tally.Undecided = tally.Undecided || len(tally.Problems) > 0
+	return tally, err
+}
+
+func (im *resultsImport) findNamed() (err error) {
+	switch {
+	case im.OutcomeColumn == "":
+		return fault.Usagef("say where the results are, with --outcome-column")
+	case im.Date != "" && im.DateColumn != "":
+		return fault.Usagef("say when the calls were made with either --date or --date-column, and not both")
+	case im.Batch == "":
+		return nil
+	}
+	im.named, err = im.Repo.Get(im.Batch)
+	switch {
+	case err != nil:
+		return err
+	case im.named.Held != nil:
+		return fault.Usagef("batch %s is held, so it has released nobody: name the batch that the call centre got", im.Batch)
+	case im.Profile != "" && im.Profile != im.named.Receipt.Profile:
+		return fault.Usagef("batch %s is not of profile %s: leave --batch or --profile out", im.Batch, im.Profile)
+	}
+	return nil
+}
+
+// optOuts lists every number with such a result, whether or not a batch has released it.
+func (im *resultsImport) optOuts(results []result) dndChange {
+	change := dndChange{action: "results import", subject: cmp.Or(im.Batch, "by number")}
+	change.DNDOptions = DNDOptions{DryRun: im.DryRun, NoWithdraw: im.NoWithdraw, Reason: "the result of a call"}
+	if im.Batch != "" {
+		change.Reason = "the results of batch " + im.Batch
+	}
 	for _, entry := range results {
 		if entry.kind == outcomeDND {
 			change.optOuts = append(change.optOuts, optOut{number: entry.number, until: state.Forever})
 		}
 	}
-	if r.Receipt.History { // its contacts have the days of the calls already
-		tally.Known += entries - len(change.optOuts)
-		return tally, s.commitDND(ctx, change, tally)
-	}
-	change.also = func(tx *repo.Tx) error {
-		unusable := tally.Unusable
-		err := s.moveContacts(tx, r.Stored, results, tally)
-		notInBatch := tally.Unusable - unusable
-		tally.Known += entries - notInBatch - tally.Contacted - tally.Freed
-		if notInBatch == len(results) && notInBatch > 0 && len(change.optOuts) == 0 {
-			return fault.Refusef("batch %s released none of its numbers: check --batch", o.Batch)
-		}
-		slices.SortStableFunc(tally.Problems, func(a, b Problem) int { return cmp.Compare(a.Row, b.Row) })
-		return err
-	}
-	return tally, s.commitDND(ctx, change, tally)
+	return change
 }
 
-func (s *Service) resultsBatch(o ResultsOptions) (*batch.Record, error) {
-	if o.Batch == "" || o.OutcomeColumn == "" {
-		return nil, fault.Usagef("say whose results these are and where, with --batch and --outcome-column")
-	} else if o.Date != "" && o.DateColumn != "" {
-		return nil, fault.Usagef("say when the calls were made with either --date or --date-column, and not both")
-	}
-	r, err := s.Repo.Get(o.Batch)
-	if err == nil && r.Held != nil {
-		err = fault.Usagef("batch %s is held, so it has released nobody: name the batch that the call centre got", o.Batch)
-	}
-	return r, err
+// A batchPart is the results that go to one batch, one for each number, in ascending order.
+type batchPart struct {
+	record   *batch.Record
+	results  []result
+	releases map[uint64]repo.Release
+	// unread says why its stored file could not be read. Its contacts move all the same, but their groups and persons are unknown.
+	unread error
 }
 
-// outcomesOf prefers the outcomes that are configured now to those that the batch was run with.
-func (s *Service) outcomesOf(r *batch.Record) (map[string]string, error) {
-	profile, configured := s.Config.Profiles[r.Receipt.Profile]
-	if r.Receipt.History && !configured {
-		_, profile, _ = s.Config.Profile("") // with several profiles, only the built-in outcomes are known
-	} else if !r.Receipt.History && profile.Outcomes == nil {
-		profile = *r.Profile
+// assign divides the results among their batches. It reports those that have none.
+func (im *resultsImport) assign(results []result, content string) (parts []*batchPart, _ error) {
+	if im.named != nil {
+		return []*batchPart{{record: im.named, results: strongest(results)}}, nil
 	}
-	return settings.Outcomes(profile)
-}
-
-func (s *Service) readResults(ctx context.Context, list List, o ResultsOptions, r *batch.Record, tally *Tally) (results []result, _ error) {
-	meanings, err := s.outcomesOf(r)
-	date, dateErr := s.Config.FlagDay("--date", o.Date, 0)
-	if err := cmp.Or(err, dateErr); err != nil {
+	// The same file must go to the same batches again. Otherwise it would free the numbers that a later batch has released anew.
+	im.note, im.newest = fmt.Sprintf("results/%.16x", sha256.Sum256(fmt.Appendln(nil, content, im.Date, im.Profile))), im.Repo.Store.Seq()
+	if _, err := im.Repo.Note(im.note, &im.newest); err != nil {
 		return nil, err
 	}
-	// A mistyped day must not end a cool-down early.
-	first, last := min(r.Day(), cell.DayOf(r.Receipt.Committed)), s.Config.Today()+arrow.Date32(s.Config.DateToleranceDays)
-	if date != 0 && (date < first || date > last) {
-		return nil, fault.Usagef("--date %s is before batch %s was released, or far in the future: fix it", settings.FormatDay(date), o.Batch)
+	slices.SortStableFunc(results, func(a, b result) int { return cmp.Compare(a.number, b.number) })
+	versions, err := im.lastReleases(results)
+	if err != nil {
+		return nil, err
 	}
-	columns := []column.Wanted{column.Named("outcome", o.OutcomeColumn, "--outcome-column"), column.Named("date", o.DateColumn, "--date-column")}
-	conventions, doubtful := s.Config.Conventions(list.Input), map[uint64]bool{}
-	_, _, err = s.readList(ctx, list, columns, tally, func(row listRow) {
-		key := string(cell.Key(nil, []byte(row.text(1))))
-		meaning, known := meanings[key]
-		if !known && key == "" { // not called yet
-			tally.Known++
-			return
-		} else if !known {
-			tally.report(row.row, row.text(0)+" "+row.text(1), FaultOutcome)
-			doubtful[row.number] = true
-			return
+	byVersion := map[uint64][]result{}
+	for i, entry := range results {
+		byVersion[versions[i]] = append(byVersion[versions[i]], entry)
+	}
+	records, err := im.Repo.Select(func(s repo.Summary) bool { return byVersion[s.Version] != nil })
+	for _, r := range records {
+		if !r.Receipt.History {
+			parts = append(parts, &batchPart{record: r, results: strongest(byVersion[r.Stored.Version])})
 		}
-		entry := result{row.number, int32(row.row), date, outcome(slices.Index(outcomeNames, meaning))}
-		if text := strings.TrimSpace(row.text(2)); text != "" && entry.kind != outcomeFree {
-			if day, ok := tally.readDay(conventions, text); ok && day >= first && day <= last {
-				entry.day = day
-			} else {
-				tally.report(row.row, row.text(0)+" "+text, FaultDate)
-				if entry.kind != outcomeDND {
-					entry.day = keepDay // the person was reached, so no other entry may free them
-				}
+		delete(byVersion, r.Stored.Version)
+	}
+	for _, version := range slices.Sorted(maps.Keys(byVersion)) { // none, or one that has been replaced
+		for _, entry := range byVersion[version] {
+			im.tally.report(int(entry.row), rules.E164(entry.number), FaultNotInBatch)
+		}
+	}
+	return parts, err
+}
+
+// lastReleases returns for each result the version that last released its number by the day of its call, or zero. results must ascend.
+func (im *resultsImport) lastReleases(results []result) (versions []uint64, _ error) {
+	summaries, err := im.Repo.Summaries(func(s repo.Summary) bool { return !s.History })
+	if err != nil {
+		return nil, err
+	}
+	dates := map[uint64]arrow.Date32{} // earlier results may have moved a contact away from its batch's date
+	for _, s := range summaries {
+		dates[s.Version] = s.Day
+	}
+	var numbers []uint64
+	var starts []int // of each number's results
+	for i, entry := range results {
+		if i == 0 || entry.number != results[i-1].number {
+			numbers, starts = append(numbers, entry.number), append(starts, i)
+		}
+	}
+	starts = append(starts, len(results))
+	versions, days, today := make([]uint64, len(results)), make([]arrow.Date32, len(results)), im.Config.Today()
+	wanted := func(c state.Contact) bool {
+		return !c.Person && c.Version <= im.newest && (im.Profile == "" || c.Profile == im.Profile)
+	}
+	err = im.Repo.Store.EachContact(numbers, wanted, func(position int, c state.Contact) {
+		date := cmp.Or(dates[c.Version], c.Day)
+		for i := starts[position]; i < starts[position+1]; i++ {
+			if date <= cmp.Or(results[i].called, today) && cmp.Or(cmp.Compare(date, days[i]), cmp.Compare(c.Version, versions[i])) > 0 {
+				versions[i], days[i] = c.Version, date
 			}
 		}
-		results = append(results, entry)
 	})
-	for i, entry := range results {
-		if entry.kind == outcomeFree && doubtful[entry.number] { // the unknown outcome may mean that they were reached
-			results[i].day = keepDay
-		}
-	}
-	return results, err
+	return versions, err
 }
 
-// strongest keeps the greatest outcome for each number, with the last day on which the person was reached.
-func strongest(results []result) (kept []result) {
-	slices.SortFunc(results, func(a, b result) int { return cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(b.kind, a.kind)) })
-	for _, r := range results {
-		if last := len(kept) - 1; last < 0 || kept[last].number != r.number {
-			kept = append(kept, r)
-		} else if r.kind != outcomeFree {
-			kept[last].day = max(kept[last].day, r.day)
+// apply records the opt-outs even if it is interrupted before the first batch's results.
+func (im *resultsImport) apply(ctx context.Context, change dndChange, parts []*batchPart) error {
+	if len(parts) > 0 && parts[0].findReleases(ctx, im.Repo) == nil {
+		first := parts[0]
+		change.also = func(tx *repo.Tx) error {
+			unusable := im.tally.Unusable
+			err := im.moveContacts(tx, first)
+			if missing := im.tally.Unusable - unusable; im.named != nil && missing == len(first.results) && missing > 0 && len(change.optOuts) == 0 {
+				return fault.Refusef("batch %s released none of its numbers: check --batch", im.Batch)
+			}
+			return err
 		}
+		parts = parts[1:]
 	}
-	return kept
-}
-
-// moveContacts applies the results to the contacts of one version of a batch.
-func (s *Service) moveContacts(tx *repo.Tx, version state.Batch, results []result, tally *Tally) error {
-	r, err := tx.FindVersion(version.ID, version.Version)
-	if err != nil {
+	if err := im.commitDND(ctx, change, im.tally); err != nil {
 		return err
-	} else if r == nil {
-		return fmt.Errorf("batch %s was replaced meanwhile: see whether these are still its results, and run the command again", version.ID)
 	}
-	numbers, contacts := make([]uint64, len(results)), make([]*state.Contact, len(results))
-	for i, entry := range results {
-		numbers[i] = entry.number
-	}
-	shared := map[state.Contact]*state.Contact{} // a million contacts have only a few different values
-	err = s.Repo.Store.EachContact(numbers, func(c state.Contact) bool { return c.Version == version.Version }, func(position int, c state.Contact) {
-		if shared[c] == nil {
-			shared[c] = new(c)
+	for _, part := range parts {
+		err := part.findReleases(ctx, im.Repo)
+		if err == nil {
+			err = im.commitPart(part)
 		}
-		contacts[position] = shared[c]
-	})
-	moved, forget := map[state.Contact][]uint64{}, &state.Forget{Version: version.Version}
-	defaultDay := max(s.Config.Today(), r.Day())
-	for i, entry := range results {
-		if contacts[i] == nil {
-			tally.report(int(entry.row), rules.E164(entry.number), FaultNotInBatch)
-			continue
+		if err != nil {
+			return fmt.Errorf("the opt-outs are recorded, and importing the file again adds the other results: %w", err)
 		}
-		from, to := *contacts[i], entry.applyTo(*contacts[i], defaultDay)
-		switch {
-		case to == from:
-			continue
-		case to.Outcome == state.Unreached:
-			tally.Freed++
-			r.Receipt.Contacts--
-		case from.Outcome == state.Unreached:
-			tally.Contacted++
-			r.Receipt.Contacts++
-		default:
-			tally.Contacted++
-		}
-		moved[to], forget.Numbers = append(moved[to], entry.number), append(forget.Numbers, entry.number)
+		part.releases = nil
 	}
-	inOrder := func(a, b state.Contact) int {
-		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Outcome, b.Outcome))
-	}
-	for _, to := range slices.SortedFunc(maps.Keys(moved), inOrder) {
-		tx.Releases = append(tx.Releases, state.Release{Contact: to, Numbers: moved[to]})
-	}
-	if len(moved) > 0 {
-		tx.Forget = forget
-		tx.Put(r)
-	}
-	return err
+	return nil
 }
 
-// applyTo returns the contact after this result. It never frees someone who was reached, nor moves their contact back.
-func (r result) applyTo(c state.Contact, defaultDay arrow.Date32) state.Contact {
-	switch reached := c.Outcome == state.Reached; {
-	case r.kind == outcomeFree && !reached && r.day != keepDay:
-		c.Outcome = state.Unreached
-	case r.kind == outcomeFree:
-	case reached:
-		c.Day = max(c.Day, r.day)
-	case r.day == keepDay:
-		c.Outcome = state.Reached
-	default:
-		c.Outcome, c.Day = state.Reached, cmp.Or(r.day, defaultDay)
+// findReleases fails only if a later attempt may succeed.
+func (p *batchPart) findReleases(ctx context.Context, r *repo.Repo) error {
+	p.releases, p.unread = r.Releases(ctx, p.record, func(number uint64) bool {
+		_, found := slices.BinarySearchFunc(p.results, number, func(r result, number uint64) int { return cmp.Compare(r.number, number) })
+		return found
+	})
+	if fault.IsUnavailable(p.unread) {
+		return p.unread
 	}
-	return c
+	return ctx.Err()
+}
+
+func (im *resultsImport) commitPart(part *batchPart) error {
+	tx := im.Repo.Begin()
+	defer tx.End()
+	if err := im.moveContacts(tx, part); err != nil || im.DryRun || !tx.HasRecords() {
+		return err
+	}
+	c := im.tally.Results[len(im.tally.Results)-1]
+	tx.LogChange("results import", c.Batch, (&Tally{Contacted: c.Contacted, Freed: c.Freed, Invalid: c.Invalid}).describe())
+	return tx.Commit()
 }

@@ -32,9 +32,14 @@ type Tally struct {
 	Kept int `json:"kept,omitempty"`
 	// Restored counts the rows that an undo has made ok again.
 	Restored int `json:"restored,omitempty"`
-	// Contacted and Freed count the contacts that results have changed.
-	Contacted int `json:"contacted,omitempty"`
-	Freed     int `json:"freed,omitempty"`
+	// Contacted, Freed and Invalid count the contacts that results have changed. Results has those counts by batch.
+	Contacted int            `json:"contacted,omitempty"`
+	Freed     int            `json:"freed,omitempty"`
+	Invalid   int            `json:"invalid,omitempty"`
+	Results   []BatchResults `json:"results,omitempty"`
+	// PersonNumbers has the numbers that were listed together with a person.
+	PersonNumbers []string `json:"person_numbers,omitempty"`
+	Warnings      []string `json:"warnings,omitempty"`
 	// Withdrawn counts the rows that were ok and no longer are, in the state and in every target. Batches lists the batches with such rows, or with pending ones.
 	Withdrawn int      `json:"withdrawn,omitempty"`
 	Batches   []string `json:"batches,omitempty"`
@@ -134,11 +139,15 @@ func (t *Tally) addPlan(p *dndPlan, entries int, dryRun bool) {
 	t.Undecided = len(t.Problems) > 0 || t.NeedsConfirm
 }
 
+func (t *Tally) addResults(r BatchResults) {
+	t.Contacted, t.Freed, t.Invalid, t.Results = t.Contacted+r.Contacted, t.Freed+r.Freed, t.Invalid+r.Invalid, append(t.Results, r)
+}
+
 // describe sums the tally up for the change log.
 func (t *Tally) describe() string {
 	var parts []string
-	counts := []int{t.Contacted, t.Freed, t.New, t.Extended, t.Shortened, t.Removed, t.Kept, t.Withdrawn}
-	for i, what := range []string{"contacted", "freed", "listed", "extended", "shortened", "removed", "kept", "withdrawn from batches"} {
+	counts := []int{t.Contacted, t.Freed, t.Invalid, t.New, t.Extended, t.Shortened, t.Removed, t.Kept, t.Withdrawn}
+	for i, what := range []string{"contacted", "freed", "invalid", "listed", "extended", "shortened", "removed", "kept", "withdrawn from batches"} {
 		if counts[i] > 0 {
 			parts = append(parts, fmt.Sprint(counts[i], " ", what))
 		}

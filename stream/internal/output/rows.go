@@ -1,10 +1,11 @@
 package output
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
-	"strings"
+	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -21,23 +22,35 @@ import (
 
 // The choices of rows to write. No choice means all rows.
 const (
-	RowsAll     = "all"
-	RowsOK      = "ok"
-	RowsFailed  = "failed"
-	RowsRefused = "refused" // those that a database would not take
+	RowsAll       = "all"
+	RowsOK        = "ok"
+	RowsFailed    = "failed"
+	RowsUnsampled = rules.TagUnsampled
+	RowsRefused   = "refused" // those that a database would not take
 )
 
-// CheckRows refuses any choice but all, ok and failed.
+// Choices names those that [CheckRows] accepts, for a message.
+const Choices = RowsAll + ", " + RowsOK + ", " + RowsFailed + " or " + RowsUnsampled
+
+// CheckRows refuses any choice but [Choices].
 func CheckRows(rows string) error {
-	if rows != "" && rows != RowsAll && rows != RowsOK && rows != RowsFailed {
-		return fault.Usagef("--rows is %q: it must be %s, %s or %s", rows, RowsAll, RowsOK, RowsFailed)
+	if !slices.Contains([]string{"", RowsAll, RowsOK, RowsFailed, RowsUnsampled}, rows) {
+		return fault.Usagef("--rows is %q: it must be %s", rows, Choices)
 	}
 	return nil
 }
 
 // IsChosen reports whether a choice includes a row. An unsampled row is neither ok nor failed.
 func IsChosen(rows string, ok, failed bool) bool {
-	return rows == RowsOK && ok || rows == RowsFailed && failed || rows != RowsOK && rows != RowsFailed
+	switch rows {
+	case RowsOK:
+		return ok
+	case RowsFailed:
+		return failed
+	case RowsUnsampled:
+		return !ok && !failed
+	}
+	return true
 }
 
 // ErrNoVerdicts means that a stored file lacks the audit's columns.
@@ -52,11 +65,11 @@ func Chooser(rows string, columns []arrow.Array) (func(row int) bool, error) {
 	var text []byte
 	tags := cell.Format(columns[len(columns)-2])
 	return func(row int) bool {
-		if rows != RowsFailed || ok.Value(row) {
+		if rows != RowsFailed && rows != RowsUnsampled || ok.Value(row) {
 			return IsChosen(rows, ok.Value(row), false)
 		}
 		text = tags(append(text[:0], ','), row)
-		return !strings.HasSuffix(string(text), ","+rules.TagUnsampled)
+		return IsChosen(rows, false, !bytes.HasSuffix(text, []byte(","+rules.TagUnsampled)))
 	}, nil
 }
 

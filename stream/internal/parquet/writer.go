@@ -3,6 +3,7 @@ package parquet
 import (
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -121,6 +122,19 @@ func (w *Writer) AddColumn(field arrow.Field, cells func(start, end int) arrow.A
 	w.added = append(w.added, field)
 	return w.err
 }
+
+// InsertColumn is [Writer.AddColumn], but puts the column before the one that was added last.
+func (w *Writer) InsertColumn(field arrow.Field, cells func(start, end int) arrow.Array) error {
+	err := w.AddColumn(field, cells)
+	for _, g := range w.footer.list(fileGroups) {
+		swapLast(g.field(groupChunks).children)
+	}
+	swapLast(w.footer.field(fileSchema).children)
+	swapLast(w.added)
+	return err
+}
+
+func swapLast[T any](items []T) { slices.Reverse(items[len(items)-2:]) }
 
 // writeChunk encodes as many pages at a time as there are cores.
 func (w *Writer) writeChunk(l *leaf, start, end int, cells func(start, end int) arrow.Array) *node {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"sluice/rules"
-	"sluice/state"
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/repo"
 	"sluice/stream/internal/settings"
@@ -24,6 +23,10 @@ type ExplainedRow struct {
 	Tags         []string `json:"tags"`
 	RulesVersion string   `json:"rules_version"`
 	Causes       []Cause  `json:"causes"`
+	// Phone is the row's audit_phone, if a person was looked up.
+	Phone string `json:"phone,omitempty"`
+
+	person uint64
 }
 
 // A Cause is a reason for a tag. One tag may have several.
@@ -37,25 +40,64 @@ type Cause struct {
 	DND   *DNDEntry `json:"dnd,omitempty"`
 }
 
-func (h numberHistory) explainRow(b *repo.BatchFile, receipt batch.Receipt, found repo.FoundRow, firstRow int64) ExplainedRow {
+func (h numberHistory) explainRow(b *repo.BatchFile, receipt batch.Receipt, found foundRow, firstRow int64) (ExplainedRow, error) {
 	tags, ok := b.Overlay.Verdict(found.Row, found.Tags, found.OK)
 	row := ExplainedRow{
 		Batch: receipt.Batch, Profile: receipt.Profile, Date: receipt.Date, Status: receipt.Status, RulesVersion: receipt.RulesVersion,
-		Row: found.Row, OK: ok, Tags: strings.FieldsFunc(tags, func(r rune) bool { return r == ',' }), Causes: []Cause{},
+		Row: found.Row, OK: ok, Tags: strings.FieldsFunc(tags, func(r rune) bool { return r == ',' }), Causes: []Cause{}, person: found.person,
 	}
+	duplicate := Cause{Tag: rules.TagDuplicate, Text: fmt.Sprintf("row %d has the same number", firstRow), Row: firstRow}
+	if rules.IsPerson(h.number) {
+		row.Phone, duplicate = found.phone, Cause{Tag: rules.TagDuplicate, Text: "an earlier row has the same number"}
+	}
+	other, err := h.otherHistory(b, found)
 	for _, tag := range row.Tags {
+		var causes []Cause
 		switch tag {
 		case rules.TagRecent:
-			row.Causes = append(row.Causes, h.recentCauses(b.Record)...)
+			causes = h.recentCauses(b.Record)
+			for _, c := range other.recentCauses(b.Record) {
+				if !slices.ContainsFunc(causes, func(known Cause) bool { return known.Batch == c.Batch }) {
+					c.Text += other.whose()
+					causes = append(causes, c)
+				}
+			}
+			if causes == nil {
+				causes = []Cause{{Tag: tag, Text: "a contact that has since been taken back, moved or purged"}}
+			}
 		case rules.TagDND:
-			row.Causes = append(row.Causes, h.dndCause(b, found.Row))
+			causes = []Cause{h.dndCause(b, found.Row)}
+			if c := other.dndCause(b, found.Row); causes[0].DND == nil && c.DND != nil {
+				c.Text += other.whose()
+				causes[0] = c
+			}
 		case rules.TagDuplicate:
-			row.Causes = append(row.Causes, Cause{Tag: tag, Text: fmt.Sprintf("row %d has the same number", firstRow), Row: firstRow})
+			causes = []Cause{duplicate}
 		default:
-			row.Causes = append(row.Causes, Cause{Tag: tag, Text: b.Profile.Describe(tag)})
+			causes = []Cause{{Tag: tag, Text: b.Profile.Describe(tag)}}
 		}
+		row.Causes = append(row.Causes, causes...)
 	}
-	return row
+	return row, err
+}
+
+// otherHistory returns the history of a row's person if h is that of its number, and the other way round. It is empty if the row lacks one.
+func (h numberHistory) otherHistory(b *repo.BatchFile, found foundRow) (numberHistory, error) {
+	other := found.person
+	if rules.IsPerson(h.number) {
+		other, _ = rules.ParseNumber(found.phone, b.Profile.Phone.Country) // a stored profile has a country
+	}
+	if rules.Fault(other) != "" {
+		return numberHistory{}, nil
+	}
+	return readHistory(h.repo, other)
+}
+
+func (h numberHistory) whose() string {
+	if rules.IsPerson(h.number) {
+		return ", for the same person"
+	}
+	return ", for the same number"
 }
 
 // recentCauses returns the earlier contacts that counted in a batch's cool-downs.
@@ -69,13 +111,10 @@ func (h numberHistory) recentCauses(r *batch.Record) (causes []Cause) {
 			continue
 		}
 		text := fmt.Sprintf("batch %s has a contact on %s", c.Batch, settings.FormatDay(c.Day))
-		if c.Outcome == state.Unreached {
+		if !c.Outcome.Counts() {
 			text += ", which results have freed"
 		}
 		causes = append(causes, Cause{Tag: rules.TagRecent, Text: text, Batch: c.Batch, Date: settings.FormatDay(c.Day)})
-	}
-	if causes == nil {
-		return []Cause{{Tag: rules.TagRecent, Text: "a contact that has since been taken back, moved or purged"}}
 	}
 	return causes
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"sluice/rules"
 	"sluice/state"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/repo"
@@ -89,7 +90,7 @@ func (s *Service) search(ctx context.Context, h numberHistory, versions []state.
 	matches := make([]batchMatch, len(versions))
 	err := s.Repo.OpenEach(ctx, versions, func(i int, b *repo.BatchFile, err error) error {
 		m := &matches[i]
-		var found []repo.FoundRow
+		var found []foundRow
 		if err == nil {
 			found, m.total, err = findFirstRows(ctx, b, h.number)
 		}
@@ -97,7 +98,8 @@ func (s *Service) search(ctx context.Context, h numberHistory, versions []state.
 		if found != nil {
 			receipt := s.Dispatcher.BriefReceipt(b.Record)
 			for _, row := range found {
-				m.rows = append(m.rows, h.explainRow(b, receipt, row, found[0].Row))
+				explained, err := h.explainRow(b, receipt, row, found[0].Row)
+				m.rows, m.err = append(m.rows, explained), cmp.Or(m.err, err)
 			}
 		}
 		return ctx.Err()
@@ -105,28 +107,43 @@ func (s *Service) search(ctx context.Context, h numberHistory, versions []state.
 	return matches, err
 }
 
-// findFirstRows counts the rows with a number, and returns the first ones.
+// A foundRow has its audit_phone and, if its batch has persons, its person.
+type foundRow struct {
+	repo.FoundRow
+	phone  string
+	person uint64
+}
+
+// findFirstRows counts the rows with a number or a person, and returns the first ones.
 // They include the first row that passed the audit, wherever it is, because that row says why the person was called.
-func findFirstRows(ctx context.Context, b *repo.BatchFile, number uint64) (found []repo.FoundRow, total int, _ error) {
+func findFirstRows(ctx context.Context, b *repo.BatchFile, number uint64) (found []foundRow, total int, _ error) {
 	spell, err := b.Profile.Phone.Speller()
 	if err != nil {
 		return nil, 0, err
 	}
-	wanted, hasOK := spell(number), false
-	if wanted == "" {
+	wanted, isPerson, hasOK := "", rules.IsPerson(number), false
+	if !isPerson {
+		wanted = spell(number)
+	}
+	if isPerson && b.Profile.Person == "" || !isPerson && wanted == "" {
 		return nil, 0, nil
 	}
 	var phone []byte
-	err = b.ScanVerdicts(ctx, func(v repo.Verdicts) error {
+	err = b.ScanPersons(ctx, true, func(v repo.Verdicts) error {
 		for row := range v.OK.Len() {
 			phone = v.Phones(phone[:0], row)
-			if string(phone) != wanted {
+			var person uint64
+			if v.Persons != nil {
+				person = v.Persons[row]
+			}
+			if isPerson && person != number || !isPerson && string(phone) != wanted {
 				continue
 			}
 			total++
 			ok := v.OK.Value(row)
 			if len(found) < maxRowsOfBatch || ok && !hasOK {
-				found = append(found[:min(len(found), maxRowsOfBatch-1)], repo.FoundRow{Row: v.First + int64(row), Tags: string(v.Tags(nil, row)), OK: ok})
+				verdict := repo.FoundRow{Row: v.First + int64(row), Tags: string(v.Tags(nil, row)), OK: ok}
+				found = append(found[:min(len(found), maxRowsOfBatch-1)], foundRow{verdict, string(phone), person})
 				hasOK = hasOK || ok
 			}
 		}

@@ -26,7 +26,7 @@ func (s *Service) Export(ctx context.Context, id string, e output.Export, out io
 	case e.Rows == output.RowsRefused:
 		return s.exportRefused(ctx, id, output.Export{Name: e.Name, Writing: e.Writing}, out)
 	case output.CheckRows(e.Rows) != nil:
-		return fault.Usagef("--rows is %q: it must be %s, %s, %s or %s", e.Rows, output.RowsAll, output.RowsOK, output.RowsFailed, output.RowsRefused)
+		return fault.Usagef("--rows is %q: it must be %s, %s", e.Rows, output.RowsRefused, output.Choices)
 	}
 	if e.Rows != output.RowsFailed { // the other rows may have people who opted out after a backup
 		if err := s.Dispatcher.RequireRecovered(ctx, nil); err != nil {

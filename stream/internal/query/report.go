@@ -47,6 +47,10 @@ func (s *Service) Report(ctx context.Context, o ReportOptions) (*rollup.Report, 
 		return nil, err
 	}
 	sum, dimensions := rollup.NewSum(o.By), slices.Sorted(maps.Keys(batchDimensions(batch.Receipt{})))
+	byVersion := map[uint64]*batch.Record{}
+	for _, r := range records {
+		byVersion[r.Stored.Version] = r
+	}
 	err = s.eachRollup(ctx, records, func(r *batch.Record, counts *rules.Rollup) error {
 		for _, by := range counts.By {
 			if !slices.Contains(dimensions, by.Name) {
@@ -54,6 +58,11 @@ func (s *Service) Report(ctx context.Context, o ReportOptions) (*rollup.Report, 
 			}
 		}
 		sum.Add(counts, batchDimensions(r.Receipt))
+		if pool := byVersion[r.Pool]; pool != nil {
+			if err := s.removeFromPool(sum, r, pool); err != nil {
+				return err
+			}
+		}
 		if sum.Groups() > maxReportGroups {
 			return fault.Usagef("the report would have more than %d lines: group by fewer columns, or choose fewer batches", maxReportGroups)
 		}
@@ -70,6 +79,20 @@ func (s *Service) Report(ctx context.Context, o ReportOptions) (*rollup.Report, 
 	report := sum.Report()
 	report.Dimensions = dimensions
 	return report, nil
+}
+
+// removeFromPool makes a top-up's rows count once: in the top-up, and no longer as unsampled in the batch that they came from.
+func (s *Service) removeFromPool(sum *rollup.Sum, topUp, pool *batch.Record) error {
+	undrawn, err := s.Repo.UndrawnRollup(topUp)
+	if err != nil {
+		return err
+	} else if undrawn == nil {
+		tags := map[string]int{rules.TagUnsampled: topUp.Receipt.Rows}
+		maps.Copy(tags, topUp.Receipt.Tags)
+		undrawn = singleGroup(batch.Receipt{Rows: topUp.Receipt.Rows, Tags: tags})
+	}
+	sum.Subtract(undrawn, batchDimensions(pool.Receipt))
+	return nil
 }
 
 func (s *Service) chooseRecords(o ReportOptions) (records []*batch.Record, err error) {
@@ -140,6 +163,9 @@ func (s *Service) eachRollup(ctx context.Context, records []*batch.Record, visit
 // singleGroup makes a roll-up from the receipt of a batch that has none stored.
 func singleGroup(r batch.Receipt) *rules.Rollup {
 	counts := &rules.Rollup{Tags: slices.Sorted(maps.Keys(r.Tags)), Counts: []int64{int64(r.Rows), int64(r.OK)}}
+	if r.Outcomes != nil {
+		counts.Outcomes = []rules.Outcomes{*r.Outcomes}
+	}
 	for _, tag := range counts.Tags {
 		counts.Counts = append(counts.Counts, int64(r.Tags[tag]))
 	}

@@ -31,6 +31,7 @@ var (
 	})
 	// Cells need a wider pattern than messages: a local number may have seven digits, with any marks between them.
 	digitRun = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Nd}(?:[^\pL\p{Nd}]{0,3}\p{Nd}){6,}`) })
+	plainRun = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Nd}{7,}`) })
 )
 
 // Cell hides every long run of digits in a cell, unless the cell is a date or a time.
@@ -71,6 +72,11 @@ func Phones(text, country string) string {
 	})
 }
 
+// Name hides the usable phone numbers in an id, whatever digits are next to them. A date with a hash after it stays readable.
+func Name(text, country string) string {
+	return plainRun().ReplaceAllStringFunc(text, func(digits string) string { return Phones(digits, country) })
+}
+
 // Numbers lists up to three numbers with their middles hidden. For more, it gives their count.
 func Numbers(numbers ...uint64) string {
 	const most = 3
@@ -79,6 +85,10 @@ func Numbers(numbers ...uint64) string {
 	}
 	var masked []string
 	for _, number := range numbers {
+		if rules.IsPerson(number) {
+			masked = append(masked, "a person")
+			continue
+		}
 		text := rules.E164(number)
 		masked = append(masked, text[:max(len(text)-8, 2)]+"******"+text[len(text)-2:])
 	}

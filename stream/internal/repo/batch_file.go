@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"sluice/rules"
 	"sluice/state"
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/fault"
@@ -23,6 +24,7 @@ type BatchFile struct {
 	Bytes   state.File
 	// Parquet has the audit's verdicts, even in the rows that were withdrawn or erased later.
 	Parquet *parquet.File
+	HashKey rules.HashKey // if its profile has a person
 }
 
 // Open opens the stored file of a record. The lock ensures that nothing removes the file first.
@@ -30,6 +32,11 @@ func (tx *Tx) Open(r *batch.Record) (_ *BatchFile, err error) {
 	b := &BatchFile{Record: r}
 	if b.Overlay, err = tx.repo.Overlay(r); err != nil {
 		return nil, err
+	}
+	if r.Profile != nil && r.Profile.Person != "" {
+		if b.HashKey, err = tx.repo.HashKey(false); err != nil {
+			return nil, err
+		}
 	}
 	if b.Bytes, err = tx.repo.Store.OpenFile(r.Stored); err != nil {
 		return nil, err

@@ -45,7 +45,7 @@ func (tx *Tx) AddErased(numbers ...uint64) error {
 	return tx.SetNote(erasedNote, slices.Compact(all))
 }
 
-// FindPeople returns the rows that have any of the numbers. That includes an unusable cell with one of them among its digits, such as a cell with two numbers.
+// FindPeople returns the rows that have any of the ascending numbers or persons. That includes an unusable cell with one of them among its digits, such as a cell with two numbers.
 func (b *BatchFile) FindPeople(ctx context.Context, numbers []uint64) (rows []int64, _ error) {
 	spell, err := b.Profile.Phone.Speller()
 	if err != nil {
@@ -57,7 +57,8 @@ func (b *BatchFile) FindPeople(ctx context.Context, numbers []uint64) (rows []in
 	}
 	phones, national, lengths := map[string]uint64{}, map[string]bool{}, map[int]bool{}
 	AddSpellings(phones, spell, numbers)
-	for _, number := range numbers {
+	persons := personsAmong(numbers)
+	for _, number := range numbers[:len(numbers)-len(persons)] {
 		digits := rules.NationalDigits(number)
 		national[digits], lengths[len(digits)] = true, true
 	}
@@ -72,11 +73,11 @@ func (b *BatchFile) FindPeople(ctx context.Context, numbers []uint64) (rows []in
 		return false
 	}
 	var text []byte
-	err = b.ScanVerdicts(ctx, func(v Verdicts) error {
+	err = b.ScanPersons(ctx, persons != nil, func(v Verdicts) error {
 		typed := cell.Format(v.Columns[0])
 		for row := range v.OK.Len() {
 			text = v.Phones(text[:0], row)
-			if _, has := phones[string(text)]; has || len(text) == 0 && contains(onlyDigits(typed(text, row))) {
+			if _, has := phones[string(text)]; has || v.hasPerson(row, persons) || len(text) == 0 && contains(onlyDigits(typed(text, row))) {
 				rows = append(rows, v.First+int64(row))
 			}
 		}

@@ -39,6 +39,7 @@ type shared struct {
 	dndChanged, contactsChanged uint64
 	// unindexed caches the result of [Repo.unindexedBatches] until the next purge.
 	unindexed atomic.Pointer[[]state.Batch]
+	index     index
 }
 
 // New returns the repo of a store. A store must have only one. now gives commits their time.
@@ -132,8 +133,12 @@ func (r *Repo) Overlay(record *batch.Record) (batch.Overlay, error) {
 }
 
 // Rollup returns a batch's roll-up, or nil if it has none.
-func (r *Repo) Rollup(record *batch.Record) (counts *rules.Rollup, _ error) {
-	err := r.Store.EachAttachment(record.Stored.Version, rollupName, func(data []byte) error {
+func (r *Repo) Rollup(record *batch.Record) (*rules.Rollup, error) {
+	return r.rollup(record, rollupName)
+}
+
+func (r *Repo) rollup(record *batch.Record, name string) (counts *rules.Rollup, _ error) {
+	err := r.Store.EachAttachment(record.Stored.Version, name, func(data []byte) error {
 		return gob.NewDecoder(bytes.NewReader(data)).Decode(&counts)
 	})
 	return counts, err

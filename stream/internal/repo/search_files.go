@@ -95,7 +95,7 @@ func (r *Repo) readFiles(ctx context.Context, s *Search, candidates []*Candidate
 			if len(numbers) < max(candidates[i].Contacts, 1) || b.MayLackContacts(lastPurged) {
 				numbers = s.Numbers
 			}
-			rows, err = b.findOK(ctx, numbers...)
+			rows, err = b.findOK(ctx, slices.Sorted(slices.Values(numbers))...)
 		}
 		mu.Lock()
 		defer mu.Unlock()

@@ -92,6 +92,7 @@ func (r *Repo) Replay(entry []byte, next int64) (state.Delta, error) {
 }
 
 func (tx *Tx) applied(d state.Delta) {
+	tx.repo.index.update(d)
 	if d.DND != nil {
 		tx.repo.dndChanged, tx.addedNumbers = d.Seq, true
 	}
@@ -152,6 +153,8 @@ func (tx *Tx) SetNote(key string, value any) (err error) {
 const (
 	amendmentPrefix = "amendment "
 	rollupName      = "rollup"
+	undrawnName     = "undrawn"
+	drawnRowsName   = "drawn rows"
 )
 
 // Amend attaches an amendment to r, and makes it due at each target that may have its rows.
@@ -165,11 +168,15 @@ func (tx *Tx) Amend(r *batch.Record, a batch.Amendment) {
 
 // AttachRollup attaches a roll-up, which may be nil, to r. It uses gob, which reads ten times as fast as JSON here.
 func (tx *Tx) AttachRollup(r *batch.Record, counts *rules.Rollup) error {
+	return tx.attachRollup(r, rollupName, counts)
+}
+
+func (tx *Tx) attachRollup(r *batch.Record, name string, counts *rules.Rollup) error {
 	if counts == nil {
 		return nil
 	}
 	var data bytes.Buffer
 	err := gob.NewEncoder(&data).Encode(counts)
-	tx.Attachments = append(tx.Attachments, state.Attachment{Version: r.Stored.Version, Name: rollupName, Data: data.Bytes()})
+	tx.Attachments = append(tx.Attachments, state.Attachment{Version: r.Stored.Version, Name: name, Data: data.Bytes()})
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/memory"
 
+	"sluice/rules"
 	"sluice/rules/cell"
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/column"
@@ -22,6 +23,7 @@ type Verdicts struct {
 	Columns      []arrow.Array
 	Phones, Tags cell.Formatter
 	OK           *array.Boolean
+	Persons      []uint64 // see [BatchFile.ScanPersons]
 }
 
 // ScanVerdicts visits the verdicts of the audit, without the overlay. In Columns, they follow the other columns that are asked for.
@@ -33,7 +35,7 @@ func (b *BatchFile) ScanVerdicts(ctx context.Context, visit func(Verdicts) error
 		if !isFlag || len(own) < auditColumns {
 			return output.ErrNoVerdicts
 		}
-		v := Verdicts{first, columns, cell.Format(columns[len(others)]), cell.Format(columns[len(others)+1]), ok}
+		v := Verdicts{first, columns, cell.Format(columns[len(others)]), cell.Format(columns[len(others)+1]), ok, nil}
 		first += int64(ok.Len())
 		return visit(v)
 	})
@@ -47,27 +49,33 @@ type FoundRow struct {
 	OK     bool
 }
 
-// AddSpellings maps each number's audit_phone to the number.
+// AddSpellings maps each number's audit_phone to the number. It leaves out the hashes of persons.
 func AddSpellings(numberOf map[string]uint64, spell func(uint64) string, numbers []uint64) {
 	for _, number := range numbers {
-		numberOf[spell(number)] = number
+		if !rules.IsPerson(number) {
+			numberOf[spell(number)] = number
+		}
 	}
 	delete(numberOf, "") // another country's number has no national spelling
 }
 
-// findOK returns the rows that were ok at the audit and have any of the numbers, in order.
+// findOK returns the rows that were ok at the audit and have any of the ascending numbers or persons, in order.
 func (b *BatchFile) findOK(ctx context.Context, numbers ...uint64) (found []FoundRow, _ error) {
 	spell, err := b.Profile.Phone.Speller()
 	if err != nil {
 		return nil, err
 	}
-	wanted := map[string]uint64{}
+	wanted, persons := map[string]uint64{}, personsAmong(numbers)
 	AddSpellings(wanted, spell, numbers)
 	var phone []byte
-	err = b.ScanVerdicts(ctx, func(v Verdicts) error {
+	err = b.ScanPersons(ctx, persons != nil, func(v Verdicts) error {
 		for row := range v.OK.Len() {
 			phone = v.Phones(phone[:0], row)
-			if number, has := wanted[string(phone)]; has && v.OK.Value(row) {
+			number, has := wanted[string(phone)]
+			if v.hasPerson(row, persons) {
+				number, has = v.Persons[row], true
+			}
+			if has && v.OK.Value(row) {
 				found = append(found, FoundRow{v.First + int64(row), number, string(v.Tags(nil, row)), v.OK.Value(row)})
 			}
 		}

@@ -2,20 +2,13 @@ package rollup
 
 import (
 	"cmp"
-	"io"
 	"slices"
 	"strings"
 
-	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
-	"github.com/apache/arrow/go/v15/arrow/memory"
-
 	"sluice/rules"
-	"sluice/stream/internal/formats"
-	"sluice/stream/internal/table"
 )
 
-// A Report has the counts of some batches, as they were at their audits, by group.
+// A Report has the counts of some batches by group. Its outcomes are as they are now, and all else is as it was at the audits.
 type Report struct {
 	By      []string `json:"by"`
 	Tags    []string `json:"tags"` // those that occur, in display order
@@ -35,6 +28,10 @@ type Group struct {
 	Tags    map[string]int    `json:"tags"`
 	// A metric is nil if none of the group's batches has it, or if its divisor is zero.
 	Metrics map[string]*float64 `json:"metrics,omitempty"`
+	// Estimated names the distinct metrics that span several batches, and so are within 2%.
+	Estimated []string `json:"estimated,omitempty"`
+	// Outcomes is nil until results have been imported for the group.
+	Outcomes *rules.Outcomes `json:"outcomes,omitempty"`
 }
 
 // ReportOf returns a report with every group of one roll-up, or nil if r is nil.
@@ -70,49 +67,4 @@ func OrderTags(tags []string) []string {
 	ordered := append([]string{}, tags...)
 	slices.SortFunc(ordered, func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a, b)) })
 	return ordered
-}
-
-// Write writes the groups as a table, in the format given by the extension of name. It has no line for the total.
-func (r *Report) Write(name string, writing formats.Writing, out io.Writer) error {
-	target, err := writing.For(name)
-	if err != nil {
-		return err
-	}
-	var fields []arrow.Field
-	add := func(kind arrow.DataType, names ...string) {
-		for _, name := range names {
-			fields = append(fields, arrow.Field{Name: name, Type: kind, Nullable: true})
-		}
-	}
-	add(arrow.BinaryTypes.String, r.By...)
-	add(arrow.PrimitiveTypes.Int64, slices.Concat([]string{"batches", "rows", "ok"}, r.Tags)...)
-	add(arrow.PrimitiveTypes.Float64, r.Metrics...)
-	lines := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))
-	for _, g := range r.Groups {
-		columns := lines.Fields()
-		for i, name := range r.By {
-			columns[i].(*array.StringBuilder).Append(g.Values[name])
-		}
-		columns = columns[len(r.By):]
-		counts := []int{g.Batches, g.Rows, g.OK}
-		for _, tag := range r.Tags {
-			counts = append(counts, g.Tags[tag])
-		}
-		for i, count := range counts {
-			columns[i].(*array.Int64Builder).Append(int64(count))
-		}
-		for i, name := range r.Metrics {
-			if column := columns[len(counts)+i].(*array.Float64Builder); g.Metrics[name] == nil {
-				column.AppendNull()
-			} else {
-				column.Append(*g.Metrics[name])
-			}
-		}
-	}
-	return target.Write(out, fields, func(w table.Writer) error {
-		if len(r.Groups) == 0 {
-			return nil
-		}
-		return w.WriteRows(lines.NewRecord().Columns(), nil)
-	})
 }

@@ -47,19 +47,21 @@ func (v *valueSet) id(key, name string) int32 {
 
 // A metricKind tells a sum from a mean, in case a metric was redefined under the same name.
 type metricKind struct {
-	name    string
-	divided bool
+	name              string
+	divided, distinct bool
 }
 
 type totals struct {
 	batches, lastAdded int
 	counts             []int64 // rows, ok, and the tags
 	terms              []termSums
+	outcomes           rules.Outcomes
 }
 
 type termSums struct {
 	first, second float64
 	present       bool
+	distinct      *distinctCount // nil for any other metric
 }
 
 // NewSum returns an empty sum, grouped by up to [MaxDimensions] columns.
@@ -82,14 +84,13 @@ func positionIn[T comparable](all *[]T, value T) int {
 // A dimension that is in neither gets the value [rules.Other].
 func (s *Sum) Add(rollup *rules.Rollup, ofBatch map[string]string) {
 	s.added++
-	counts, terms := []int{0, 1}, []int{}
-	for _, tag := range rollup.Tags {
-		counts = append(counts, 2+positionIn(&s.tags, tag))
-	}
-	for i, name := range rollup.Metrics {
-		terms = append(terms, positionIn(&s.metrics, metricKind{name, rollup.Divided[i]}))
-	}
+	counts, terms := s.positions(rollup)
 	key, columns := s.locate(rollup, ofBatch)
+	choice := 0
+	for _, c := range columns {
+		choice |= 1 << c.column
+	}
+	s.countBatch(&s.total)
 	var into *totals
 	for i, last := 0, key; i < rollup.Len(); i++ {
 		g := rollup.Group(i)
@@ -104,9 +105,50 @@ func (s *Sum) Add(rollup *rules.Rollup, ofBatch map[string]string) {
 			}
 			s.countBatch(into)
 		}
-		into.add(g, counts, terms)
+		into.add(g, counts, terms, 1)
+		if i < len(rollup.Outcomes) {
+			into.outcomes = into.outcomes.Plus(rollup.Outcomes[i])
+		}
+		for metric, values := range rollup.Distinct {
+			into.distinct(terms[metric]).add(values, s.added, i, choice)
+			s.total.distinct(terms[metric]).add(values, s.added, i, 0)
+		}
 	}
-	s.countBatch(&s.total)
+}
+
+// Subtract takes some rows out of a batch that has been added with the same ofBatch. It leaves the distinct metrics as they are.
+func (s *Sum) Subtract(rollup *rules.Rollup, ofBatch map[string]string) {
+	counts, terms := s.positions(rollup)
+	key, columns := s.locate(rollup, ofBatch)
+	for i := range rollup.Len() {
+		g := rollup.Group(i)
+		for _, c := range columns {
+			key[c.dimension] = c.ids[g.Values[c.column]]
+		}
+		for _, c := range slices.Backward(columns) { // the batch may have merged the group with others
+			if s.groups[key] == nil {
+				key[c.dimension] = s.values[c.dimension].id(rules.Other, rules.Other)
+			}
+		}
+		if s.groups[key] == nil {
+			s.groups[key] = &totals{}
+		}
+		s.makeRoom(s.groups[key])
+		s.groups[key].add(g, counts, terms, -1)
+	}
+	s.makeRoom(&s.total)
+}
+
+// positions returns where a roll-up's counts and metrics are in the totals.
+func (s *Sum) positions(rollup *rules.Rollup) (counts, terms []int) {
+	counts = []int{0, 1}
+	for _, tag := range rollup.Tags {
+		counts = append(counts, 2+positionIn(&s.tags, tag))
+	}
+	for i, name := range rollup.Metrics {
+		terms = append(terms, positionIn(&s.metrics, metricKind{name, rollup.Divided[i], rollup.Distinct[i] != nil}))
+	}
+	return counts, terms
 }
 
 // A columnMap turns the values of a roll-up's column into those of a dimension.
@@ -140,18 +182,29 @@ func (s *Sum) locate(rollup *rules.Rollup, ofBatch map[string]string) (fixed gro
 func (s *Sum) countBatch(g *totals) {
 	if g.lastAdded != s.added {
 		g.batches, g.lastAdded = g.batches+1, s.added
-		g.counts = append(g.counts, make([]int64, 2+len(s.tags)-len(g.counts))...)
-		g.terms = append(g.terms, make([]termSums, len(s.metrics)-len(g.terms))...)
+		s.makeRoom(g)
 	}
 }
 
-func (g *totals) add(from rules.Group, counts, terms []int) {
+func (s *Sum) makeRoom(g *totals) {
+	g.counts = append(g.counts, make([]int64, 2+len(s.tags)-len(g.counts))...)
+	g.terms = append(g.terms, make([]termSums, len(s.metrics)-len(g.terms))...)
+}
+
+func (g *totals) add(from rules.Group, counts, terms []int, sign int64) {
 	for i, at := range counts {
-		g.counts[at] += from.Counts[i]
+		g.counts[at] += sign * from.Counts[i]
 	}
 	for i, at := range terms {
-		g.terms[at].add(termSums{from.Terms[2*i], from.Terms[2*i+1], true})
+		g.terms[at].add(termSums{first: float64(sign) * from.Terms[2*i], second: float64(sign) * from.Terms[2*i+1], present: true})
 	}
+}
+
+func (g *totals) distinct(term int) *distinctCount {
+	if g.terms[term].distinct == nil {
+		g.terms[term].distinct = &distinctCount{}
+	}
+	return g.terms[term].distinct
 }
 
 func (t *termSums) add(other termSums) {
@@ -184,6 +237,7 @@ func (s *Sum) Report() *Report {
 		for i, term := range sum.terms {
 			s.total.terms[i].add(term)
 		}
+		s.total.outcomes = s.total.outcomes.Plus(sum.outcomes)
 		g := s.group(sum, r.Metrics)
 		g.Values = make(map[string]string, len(s.by))
 		for d, name := range s.by {
@@ -197,6 +251,9 @@ func (s *Sum) Report() *Report {
 
 func (s *Sum) group(from *totals, metrics []string) Group {
 	g := Group{Batches: from.batches, Tags: map[string]int{}}
+	if from.outcomes != (rules.Outcomes{}) {
+		g.Outcomes = new(from.outcomes)
+	}
 	for i, count := range from.counts {
 		switch {
 		case i == 0:
@@ -214,6 +271,9 @@ func (s *Sum) group(from *totals, metrics []string) Group {
 		g.Metrics[name] = nil
 		if i < len(from.terms) && from.terms[i].present {
 			g.Metrics[name] = from.terms[i].value(s.metrics[i].divided)
+			if c := from.terms[i].distinct; c != nil && c.isEstimate() {
+				g.Estimated = append(g.Estimated, name)
+			}
 		}
 	}
 	return g
@@ -222,7 +282,9 @@ func (s *Sum) group(from *totals, metrics []string) Group {
 // value keeps 15 digits, as a spreadsheet does, so that 0.1 and 0.2 make 0.3.
 func (t termSums) value(divided bool) *float64 {
 	value := t.first
-	if divided {
+	if t.distinct != nil {
+		value = t.distinct.value()
+	} else if divided {
 		value /= t.second
 	}
 	value, err := strconv.ParseFloat(strconv.FormatFloat(value, 'e', 14, 64), 64)

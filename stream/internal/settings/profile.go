@@ -23,13 +23,15 @@ type Profile struct {
 	Deliver []Target                `json:"deliver,omitempty"`
 	// HoldAbove, if set, is a share of the rows. A batch in which more rows fail is held for a decision.
 	HoldAbove *float64 `json:"hold_above,omitempty"`
-	// Outcomes maps each of the call centre's values to [OutcomeContacted], [OutcomeFree] or [OutcomeDND].
+	// Outcomes maps each of the call centre's values to [OutcomeContacted], [OutcomeFree], [OutcomeInvalid] or [OutcomeDND].
 	Outcomes map[string]string `json:"outcomes,omitempty"`
+	Expect   *Expect           `json:"expect,omitempty"`
 }
 
 // What a call's outcome can mean. If a number has several, the one that is later in this list wins.
 const (
 	OutcomeFree      = "free"      // the person was never reached, so the contact no longer counts
+	OutcomeInvalid   = "invalid"   // as free, and later batches tag the number as dead
 	OutcomeContacted = "contacted" // the contact moves to the day of the call
 	OutcomeDND       = "dnd"       // as contacted, and the number goes on the DND list
 )
@@ -45,12 +47,34 @@ func (p Profile) From(sender string) input.Sender {
 	return own.Over(input.Sender{Input: p.Input, Rename: p.Rename})
 }
 
+// ForSender returns the profile as it applies to one sender's batches.
+func ForSender(p Profile, sender string) Profile {
+	from := p.From(sender)
+	p.Input, p.Rename, p.Rules, p.Senders = from.Input, from.Rename, rules.OverRules(from.Rules, p.Rules), nil
+	return p
+}
+
+// Variants returns the profile's rules as they apply to each sender that has rules of its own, and under "" to all others.
+func Variants(p Profile) map[string]rules.Profile {
+	all := map[string]rules.Profile{"": p.Profile}
+	for name, sender := range p.Senders {
+		if sender.Rules != nil {
+			all[name] = ForSender(p, name).Profile
+		}
+	}
+	return all
+}
+
 func (p Profile) validateReading() error {
 	if err := input.ValidateSender(input.Sender{Input: p.Input, Rename: p.Rename}); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Senders)) {
-		if err := cmp.Or(naming.CheckName(name), input.ValidateSender(p.From(name))); err != nil {
+		err := cmp.Or(naming.CheckName(name), input.ValidateSender(p.From(name)))
+		if err == nil && p.Senders[name].Rules != nil && p.Validate() == nil {
+			err = ForSender(p, name).Validate()
+		}
+		if err != nil {
 			return fmt.Errorf("sender %s: %w", name, err)
 		}
 	}
@@ -65,13 +89,13 @@ func (p Profile) validateHold() error {
 }
 
 // Outcomes returns the meaning of each outcome, by its [cell.Key].
-// The three meanings also stand for themselves, unless the profile redefines them.
+// The meanings also stand for themselves, unless the profile redefines them.
 func Outcomes(p Profile) (map[string]string, error) {
-	meanings, byKey := []string{OutcomeFree, OutcomeContacted, OutcomeDND}, map[string]string{}
+	meanings, byKey := []string{OutcomeFree, OutcomeInvalid, OutcomeContacted, OutcomeDND}, map[string]string{}
 	for _, value := range slices.Sorted(maps.Keys(p.Outcomes)) {
 		key, meaning := string(cell.Key(nil, []byte(value))), p.Outcomes[value]
 		if !slices.Contains(meanings, meaning) {
-			return nil, fmt.Errorf("outcomes has %q for %q: it must be %s, %s or %s", meaning, value, OutcomeContacted, OutcomeFree, OutcomeDND)
+			return nil, fmt.Errorf("outcomes has %q for %q: it must be %s, %s, %s or %s", meaning, value, OutcomeContacted, OutcomeFree, OutcomeInvalid, OutcomeDND)
 		}
 		if other, twice := byKey[key]; twice && other != meaning {
 			return nil, fmt.Errorf("outcomes has two spellings of %q with different meanings: keep one", value)
@@ -113,7 +137,8 @@ func (s Settings) WithReading(r Reading) Settings {
 		p.Phone.Country, p.Phone.Column = cmp.Or(r.Country, p.Phone.Country), cmp.Or(r.PhoneColumn, p.Phone.Column)
 		p.Input, p.Senders = r.Input().Over(p.Input), maps.Clone(p.Senders)
 		for name, sender := range p.Senders {
-			p.Senders[name] = input.Sender{Input: r.Input().Over(sender.Input), Rename: sender.Rename}
+			sender.Input = r.Input().Over(sender.Input)
+			p.Senders[name] = sender
 		}
 		s.Profiles[name] = p
 	}

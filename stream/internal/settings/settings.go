@@ -33,6 +33,8 @@ type Settings struct {
 	Files map[string]formats.Input `json:"files,omitempty"`
 	// HashKey is the secret for masks that hash. It is never stored with a batch.
 	HashKey string `json:"hash_key,omitempty"`
+	// Notify has the webhooks. Their URLs and secrets are never stored.
+	Notify []Webhook `json:"notify,omitempty"`
 	// Login is a URL with its password, for the deliveries of a batch that was run with that URL.
 	Login string `json:"login,omitempty"`
 	// Clustered means that several machines share the work, so no sink may be a file on one of them.
@@ -81,6 +83,23 @@ func (c *Config) ParseNumber(text string) (uint64, error) {
 	return number, err
 }
 
+// HasPersons reports whether any profile names a person column.
+func (c *Config) HasPersons() bool {
+	return slices.ContainsFunc(c.ProfileNames(), func(name string) bool { return c.Profiles[name].Person != "" })
+}
+
+// ProfilesWith returns the names of the profiles that have a setting: all of them, or the one that is named.
+func (c *Config) ProfilesWith(name, setting string, has func(Profile) bool) ([]string, error) {
+	if name == "" {
+		return slices.DeleteFunc(c.ProfileNames(), func(name string) bool { return !has(c.Profiles[name]) }), nil
+	}
+	_, p, err := c.Profile(name)
+	if err == nil && !has(p) {
+		err = fault.Usagef("profile %s has no %s: add that to the configuration", name, setting)
+	}
+	return []string{name}, err
+}
+
 // ShapeEnv returns the part of s that shapes need.
 func ShapeEnv(s Settings) shape.Env {
 	return shape.Env{HashKey: s.HashKey, Limits: s.Limits, Files: s.Files}
@@ -113,9 +132,14 @@ func (s Settings) Validate() error {
 	for _, name := range s.ProfileNames() {
 		p := s.Profiles[name]
 		_, outcomesErr := Outcomes(p)
-		err := cmp.Or(naming.CheckName(name), p.validateReading(), s.validateTargets(p), p.validateHold(), outcomesErr, p.Validate())
+		err := cmp.Or(naming.CheckName(name), p.validateReading(), s.validateTargets(p), p.validateHold(), outcomesErr, p.Expect.Validate(), p.Validate())
 		if err != nil && !errors.Is(err, rules.ErrNoCountry) {
 			return fault.Usagef("profile %s: %v", name, err)
+		}
+	}
+	for _, hook := range s.Notify {
+		if err := hook.Validate(); err != nil {
+			return fault.Usagef("%v", err)
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(s.Files)) {

@@ -111,7 +111,7 @@ func (s Settings) route(t Target) (Route, error) {
 	r.Target = t
 	switch {
 	case output.CheckRows(t.Rows) != nil:
-		err = fmt.Errorf("rows is %q: it must be %s, %s or %s", t.Rows, output.RowsOK, output.RowsAll, output.RowsFailed)
+		err = fmt.Errorf("rows is %q: it must be %s", t.Rows, output.Choices)
 	case t.KeepDays < 0:
 		err = errors.New("keep_days cannot be negative")
 	case t.KeepDays > 0 && r.Address.IsKafka():
@@ -246,6 +246,11 @@ func (s Settings) validateSinks() error {
 func (s Settings) validateTargets(p Profile) error {
 	if slices.ContainsFunc(p.Deliver, func(t Target) bool { return t.Sink == "" || IsURL(t.Sink) }) {
 		return errors.New("each entry of deliver needs the name of a sink: put the URL under sinks, and name it here")
+	}
+	for _, t := range p.Deliver {
+		if err := p.Split.CheckWhen(t.When); err != nil {
+			return fmt.Errorf("%s: %w", Title(t), err)
+		}
 	}
 	_, err := Routes(s, p, "", "", "")
 	return err

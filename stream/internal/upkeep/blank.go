@@ -15,7 +15,7 @@ import (
 
 // blankEverywhere blanks a person's rows in every stored file, and returns the batches whose files it could not read.
 // It repeats until it meets no new file, because an approval may copy a batch that has not been read yet.
-func (s *Service) blankEverywhere(ctx context.Context, number uint64, done *Erasure) (unread []state.Batch, _ error) {
+func (s *Service) blankEverywhere(ctx context.Context, numbers []uint64, done *Erasure) (unread []state.Batch, _ error) {
 	var mu sync.Mutex
 	seen := map[uint64]bool{0: true} // files
 	for {
@@ -30,7 +30,7 @@ func (s *Service) blankEverywhere(ctx context.Context, number uint64, done *Eras
 			}
 			var rows []int64
 			if readErr == nil {
-				rows, readErr = b.FindPeople(ctx, []uint64{number})
+				rows, readErr = b.FindPeople(ctx, numbers)
 			}
 			file := versions[i].File
 			if readErr == nil && len(rows) > 0 {

@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -43,9 +44,11 @@ type Replicas interface {
 
 // An Erasure says what erasing a person has done.
 type Erasure struct {
-	Number   string `json:"number"`
-	Rows     int    `json:"rows"` // that were blanked
-	Contacts int    `json:"contacts"`
+	Number string `json:"number"` // empty if an id was given
+	// OtherNumbers has the person's other numbers, which were erased too.
+	OtherNumbers []string `json:"other_numbers,omitempty"`
+	Rows         int      `json:"rows"` // that were blanked
+	Contacts     int      `json:"contacts"`
 	// Batches lists the batches with such rows.
 	Batches []string `json:"batches"`
 	// Pending lists the targets that have not deleted them yet. sluice goes on with those by itself.
@@ -59,9 +62,16 @@ type Erasure struct {
 // An erasureNote lets the next start finish an erasure that a crash cut short. It exists from the first commit
 // until no file has a trace of the person. Its number is removed before the files are scrubbed.
 type erasureNote struct {
-	Number uint64 `json:"number,omitempty"`
+	Number uint64 `json:"number,omitempty"` // or the hash of a person
+	// Linked has the other numbers and hashes of the same customer.
+	Linked []uint64 `json:"linked,omitempty"`
 	// LastSearch is the Seq of the last search that may have the number. The files are scrubbed again when that has ended.
 	LastSearch uint64 `json:"last_search,omitempty"`
+}
+
+// all returns Number and Linked, ascending.
+func (n erasureNote) all() []uint64 {
+	return slices.Sorted(slices.Values(append([]uint64{n.Number}, n.Linked...)))
 }
 
 const erasureNotes = "erase/"
@@ -72,10 +82,13 @@ func (s *Service) Erase(ctx context.Context, text string) (*Erasure, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.erase(ctx, number, &Erasure{Number: rules.E164(number), Batches: []string{}})
+}
+
+func (s *Service) erase(ctx context.Context, number uint64, done *Erasure) (*Erasure, error) {
 	s.Erasing.RLock()
 	defer s.Erasing.RUnlock()
-	done := &Erasure{Number: rules.E164(number), Batches: []string{}}
-	key, err := s.beginErasure(number, done)
+	key, err := s.beginErasure("", erasureNote{Number: number}, number, done)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +112,7 @@ func (s *Service) Recover(ctx context.Context) {
 			slog.Warn(what, "error", fault.Message(err))
 		}
 	}
-	warn("the state is not fully upgraded yet", s.upgrade())
+	warn("the state is not fully upgraded yet", s.upgrade(ctx))
 	if s.Erasing.TryLock() {
 		notes, err := s.Repo.Store.Notes(erasureNotes)
 		warn("unfinished erasures cannot be read", err)
@@ -128,8 +141,9 @@ func (s *Service) isSearching(note erasureNote) (bool, error) {
 	return len(searches) > 0 && searches[0].Seq <= note.LastSearch, err
 }
 
-// beginErasure removes the person's contacts. The same commit puts them on the DND list, so that no later batch calls them.
-func (s *Service) beginErasure(number uint64, done *Erasure) (noteKey string, _ error) {
+// beginErasure removes the contacts of a number or a hash. The same commit puts it on the DND list, so that no later batch calls the person.
+// It saves the note under its key, or under a new one if that is empty, and returns the key.
+func (s *Service) beginErasure(noteKey string, note erasureNote, number uint64, done *Erasure) (string, error) {
 	tx := s.Repo.Begin()
 	defer tx.End()
 	contacts, err := s.Repo.Store.Contacts(number)
@@ -140,15 +154,21 @@ func (s *Service) beginErasure(number uint64, done *Erasure) (noteKey string, _ 
 		r, err := tx.FindVersion(c.Batch, c.Version)
 		if err != nil {
 			return "", err
-		} else if r != nil && c.Outcome != state.Unreached {
+		} else if r != nil && c.Outcome.Counts() && !c.Person {
 			r.Receipt.Contacts--
 			tx.Put(r)
 		}
 	}
-	noteKey, done.Contacts = fmt.Sprintf("%s%020d", erasureNotes, tx.Seq), len(contacts)
+	noteKey = cmp.Or(noteKey, fmt.Sprintf("%s%020d", erasureNotes, tx.Seq))
+	if !rules.IsPerson(number) {
+		done.Contacts += len(contacts)
+		if number != note.Number {
+			done.OtherNumbers = append(done.OtherNumbers, rules.E164(number))
+		}
+	}
 	// Blanking may fail, as on a full disk. This search withdraws the rows whatever happens, and finds nothing if they are blank.
 	_, err = tx.Queue(&repo.Search{Kind: batch.Withdrawn, Numbers: []uint64{number}})
-	if err := errors.Join(err, tx.AddErased(number), tx.SetNote(noteKey, erasureNote{Number: number})); err != nil {
+	if err := errors.Join(err, tx.AddErased(number), tx.SetNote(noteKey, note)); err != nil {
 		return "", err
 	}
 	tx.Forget = &state.Forget{Numbers: []uint64{number}}
@@ -161,11 +181,14 @@ func (s *Service) beginErasure(number uint64, done *Erasure) (noteKey string, _ 
 // Only the wait for the targets ends with ctx.
 func (s *Service) finishErasure(ctx context.Context, noteKey string, note erasureNote, done *Erasure) error {
 	if note.Number != 0 {
-		unread, err := s.blankEverywhere(context.WithoutCancel(ctx), note.Number, done)
+		if err := s.eraseLinked(context.WithoutCancel(ctx), noteKey, &note, done); err != nil {
+			return err
+		}
+		unread, err := s.blankEverywhere(context.WithoutCancel(ctx), note.all(), done)
 		if err != nil {
 			return err
 		}
-		search, err := s.queueTableSearch(noteKey, note.Number, unread, done)
+		search, err := s.queueTableSearch(noteKey, note.all(), unread, done)
 		if err != nil {
 			return err
 		}
@@ -195,12 +218,12 @@ func (s *Service) finishErasure(ctx context.Context, noteKey string, note erasur
 
 // queueTableSearch takes the number out of the erasure's note, and queues a search of the tables that have rows with no readable stored file.
 // It also adds to done.Batches those that still lack an earlier erasure, because the state no longer knows whose that was.
-func (s *Service) queueTableSearch(noteKey string, number uint64, unread []state.Batch, done *Erasure) (*repo.Search, error) {
+func (s *Service) queueTableSearch(noteKey string, numbers []uint64, unread []state.Batch, done *Erasure) (*repo.Search, error) {
 	records, err := s.Repo.All()
 	if err != nil {
 		return nil, err
 	}
-	search := &repo.Search{Kind: batch.Erased, Numbers: []uint64{number}, Only: append([]state.Batch{}, unread...)}
+	search := &repo.Search{Kind: batch.Erased, Numbers: numbers, Only: append([]state.Batch{}, unread...)}
 	for _, r := range records {
 		if !r.HasFile() && r.HasRows() {
 			search.Only = append(search.Only, r.Stored)

@@ -61,7 +61,7 @@ func (s *Service) Purge(dryRun bool) (*Purge, error) {
 	lastDays, purged := map[uint64]arrow.Date32{}, map[uint64]int{} // by version
 	for c, numbers := range s.Repo.Store.Cohorts() {
 		lastDays[c.Version] = max(lastDays[c.Version], c.Day)
-		if c.Day < tx.PurgeBefore && c.Outcome != state.Unreached {
+		if c.Day < tx.PurgeBefore && c.Outcome.Counts() && !c.Person {
 			purged[c.Version] += numbers
 			done.Contacts += numbers
 		}

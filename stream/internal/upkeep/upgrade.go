@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -11,8 +12,11 @@ import (
 
 // upgrade brings the records of a state from format 1 up to date, once.
 // That format let opt-outs miss old batches, so it queues a search for everyone who is on the DND list.
-func (s *Service) upgrade() error {
+func (s *Service) upgrade(ctx context.Context) error {
 	if found, err := s.Repo.Note(state.UpgradedNote, new(bool)); err != nil || !found {
+		return err
+	}
+	if err := s.countEarlierOutcomes(ctx); err != nil {
 		return err
 	}
 	tx := s.Repo.Begin()

@@ -74,7 +74,7 @@ func (s *Service) Verify(ctx context.Context, targets bool) (*Verification, erro
 	}
 	contacts := map[uint64]int{}
 	for c, numbers := range groups {
-		if c.Outcome != state.Unreached {
+		if c.Outcome.Counts() && !c.Person {
 			contacts[c.Version] += numbers
 		}
 	}
@@ -116,11 +116,15 @@ func (v *verifier) checkFile(ctx context.Context, b *repo.BatchFile) error {
 		return err
 	}
 	var okRows []callable
-	err = b.ScanVerdicts(ctx, func(verdicts repo.Verdicts) error {
+	var okPersons []callable
+	err = b.ScanPersons(ctx, true, func(verdicts repo.Verdicts) error {
 		numbers, err := reader.Read(verdicts.Columns[0])
 		for row, number := range numbers {
 			if verdicts.OK.Value(row) {
 				okRows = append(okRows, callable{verdicts.First + int64(row), number})
+			}
+			if verdicts.Persons != nil && verdicts.OK.Value(row) {
+				okPersons = append(okPersons, callable{verdicts.First + int64(row), verdicts.Persons[row]})
 			}
 		}
 		return err
@@ -133,6 +137,7 @@ func (v *verifier) checkFile(ctx context.Context, b *repo.BatchFile) error {
 	case b.Held != nil:
 		return nil
 	}
+	okRows = append(okRows, okPersons...)
 	if err := v.checkStoredOptOuts(b, okRows); err != nil {
 		return err
 	}
@@ -148,7 +153,7 @@ func (v *verifier) checkContacts(b *repo.BatchFile, okRows []callable) error {
 	missing := len(released)
 	err := v.repo.Store.EachContact(released, func(c state.Contact) bool { return c.Version == b.Stored.Version }, func(int, state.Contact) { missing-- })
 	if err == nil && missing != 0 && v.isUnchanged(b.Record) {
-		err = fmt.Errorf("%d of the numbers that it released have no contact", missing)
+		err = fmt.Errorf("%d of the numbers or persons that it released have no contact", missing)
 	}
 	return err
 }

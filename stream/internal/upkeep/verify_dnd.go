@@ -9,7 +9,7 @@ import (
 	"sluice/stream/internal/repo"
 )
 
-// A callable is a row that may be called, and its number.
+// A callable is a row that may be called, and its number or its person.
 type callable struct {
 	row    int64
 	number uint64
@@ -46,7 +46,8 @@ func (v *verifier) listed(rows []callable) ([]int64, error) {
 			found = append(found, c.row)
 		}
 	}
-	return found, nil
+	slices.Sort(found)
+	return slices.Compact(found), nil // a row may be listed by its number and by its person
 }
 
 // isWithdrawn reports whether an amendment has taken a row from the targets too.
