@@ -26,11 +26,17 @@ func page(c call) (any, error) {
 	return c.engine.Page(c.Context(), c.PathValue("id"), options)
 }
 
+// admit fails if a service may not audit now.
+func (c call) admit() error {
+	if c.service == nil {
+		return nil
+	}
+	return c.service.Admit()
+}
+
 func approve(c call) (any, error) {
-	if c.service != nil {
-		if err := c.service.Admit(); err != nil {
-			return nil, err
-		}
+	if err := c.admit(); err != nil {
+		return nil, err
 	}
 	return c.engine.Approve(c.Context(), c.PathValue("id"), stream.ApproveOptions{Date: c.query.Get("date"), Contacts: c.query.Get("contacts")})
 }

@@ -65,7 +65,7 @@ func importResults(c call, list stream.List) (any, error) {
 	q := c.query
 	options := stream.ResultsOptions{
 		Batch: q.Get("batch"), OutcomeColumn: q.Get("outcome_column"), Date: q.Get("date"), DateColumn: q.Get("date_column"),
-		DryRun: c.isOn("dry_run"), NoWithdraw: c.isOn("no_withdraw"),
+		DryRun: c.isOn("dry_run"), NoWithdraw: c.isOn("no_withdraw"), Profile: q.Get("profile"),
 	}
 	return c.engine.ImportResults(c.Context(), list, options)
 }
@@ -125,7 +125,7 @@ func (c *Client) ImportHistory(ctx context.Context, list stream.List, o stream.H
 // ImportResults calls [stream.Engine.ImportResults].
 func (c *Client) ImportResults(ctx context.Context, list stream.List, o stream.ResultsOptions) (stream.Tally, error) {
 	return c.importList(ctx, "/v1/results/import", list, url.Values{
-		"batch": {o.Batch}, "outcome_column": {o.OutcomeColumn}, "date": {o.Date}, "date_column": {o.DateColumn},
+		"batch": {o.Batch}, "profile": {o.Profile}, "outcome_column": {o.OutcomeColumn}, "date": {o.Date}, "date_column": {o.DateColumn},
 		"dry_run": {strconv.FormatBool(o.DryRun)}, "no_withdraw": {strconv.FormatBool(o.NoWithdraw)},
 	})
 }

@@ -137,7 +137,7 @@ paths:
   /v1/batches/{id}/rows:
     get:
       summary: sluice batch export
-      parameters: [*id, *name, {name: rows, in: query, schema: {type: string, enum: [all, ok, failed, refused]}}, *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw]
+      parameters: [*id, *name, {name: rows, in: query, schema: {type: string, enum: [all, ok, failed, unsampled, refused]}}, *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw]
       responses: &fileAnswer
         "200": {description: "The file, as CSV unless name says otherwise", content: {application/octet-stream: *bytes}}
         default: *problem
@@ -147,7 +147,7 @@ paths:
       security: *readers
       parameters:
         - *id
-        - {name: rows, in: query, schema: {type: string, enum: [failed, ok, all], default: failed}}
+        - {name: rows, in: query, schema: {type: string, enum: [failed, ok, unsampled, all], default: failed}}
         - {name: after, in: query, description: "The number of the last row of the previous page", schema: *count}
         - {name: limit, in: query, schema: {type: integer, default: 50, maximum: 500}}
       responses:
@@ -168,6 +168,32 @@ paths:
     post: {summary: sluice batch undo, parameters: [*id, *contacts], responses: *receiptAnswer}
   /v1/batches/{id}/deliver:
     post: {summary: sluice batch deliver, parameters: [*id, {name: again, in: query, description: Remove its rows from the targets and load them again, schema: {type: boolean}}], responses: *receiptAnswer}
+  /v1/batches/{id}/top-up:
+    post:
+      summary: sluice batch top-up
+      description: Answers 422 if it would draw nobody. With dry_run, the receipt shows what it would draw.
+      parameters: [*id, {name: batch, in: query, description: "The new batch's id. With it, a second call is a replay", schema: *text}, *date, *dryRun]
+      responses: *receiptAnswer
+  /v1/quota:
+    get:
+      summary: sluice quota
+      security: *readers
+      parameters: &period [*profile, {name: date, in: query, description: "Any day of the period. The default is today", schema: *day}]
+      responses:
+        "200":
+          description: One for each profile with sample.per
+          content: {application/json: {schema: {type: object, properties: {quotas: {type: array, items: {$ref: "#/components/schemas/Quota"}}}}}}
+        default: *problem
+  /v1/expected:
+    get:
+      summary: sluice expected
+      security: *readers
+      parameters: *period
+      responses:
+        "200":
+          description: One for each sender that a profile expects
+          content: {application/json: {schema: {type: object, properties: {expected: &expected {type: array, items: {$ref: "#/components/schemas/ExpectedList"}}}}}}
+        default: *problem
   /v1/sinks:
     get:
       summary: sluice sink list
@@ -261,7 +287,8 @@ paths:
     post:
       summary: sluice results import
       parameters:
-        [*name, {name: batch, in: query, required: true, schema: *text}, {name: outcome_column, in: query, required: true, schema: *text}, *date, *dateColumn, *dryRun, *noWithdraw,
+        [*name, {name: batch, in: query, description: "Without it, each entry goes to the batch that last released its number by the day of the call", schema: *text},
+         *profile, {name: outcome_column, in: query, required: true, schema: *text}, *date, *dateColumn, *dryRun, *noWithdraw,
          *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
       requestBody: *list
       responses: *tallyAnswer
@@ -269,7 +296,8 @@ paths:
     get:
       summary: sluice explain
       parameters:
-        [{name: number, in: query, required: true, schema: *text}, *profile, {name: quick, in: query, description: "Read only the batches that released it", schema: *flag},
+        [{name: number, in: query, schema: *text}, {name: person, in: query, description: "A customer's id, in place of a number", schema: *text},
+         *profile, {name: quick, in: query, description: "Read only the batches that released it", schema: *flag},
          *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
       responses:
         "200": {description: All that is known about the number, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
@@ -279,7 +307,7 @@ paths:
       summary: sluice erase
       description: Answers once the person's data is gone from the state folder, and the targets have deleted it or have stalled. pending lists those that have not.
       parameters: *reading
-      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [number], properties: {number: *text}}}}}
+      requestBody: {required: true, content: {application/json: {schema: {type: object, description: One of the two, properties: {number: *text, person: *text}}}}}
       responses:
         "200": {description: What was erased, content: {application/json: {schema: {$ref: "#/components/schemas/Erasure"}}}}
         default: *problem
@@ -385,6 +413,9 @@ components:
         kafka: {type: object, properties: {connected: *flag, error: *text, paused: *flag, spool_bytes: *count, lag: *count, rejected: *count}}
         pending: &inputs {type: array, items: {type: object, properties: {via: *text, name: *text, bytes: *count, waiting: *text}}}
         attention: {<<: *inputs, description: "The inbox's inputs that are held or refused, and parts that came after their folder was taken"}
+        held: {type: array, items: {type: object, properties: {batch: *text, profile: *text, sender: *text, since: *text, reason: *text}}}
+        expected: *expected
+        unsent_notifications: *count
         pending_changes: &pendingChanges
           type: array
           description: The withdrawals, erasures and removals that a target has not confirmed. With the status scrubbing, table names a cluster's node, store or changelog.
@@ -406,7 +437,15 @@ components:
         tags: {type: object, additionalProperties: *count}
         sample:
           type: array
-          items: {type: object, properties: {stratum: {type: object, additionalProperties: *text}, eligible: *count, drawn: *count, shortfall: *count}}
+          items:
+            type: object
+            properties:
+              {stratum: &values {type: object, additionalProperties: *text}, eligible: *count, drawn: *count, shortfall: *count,
+               earlier: *count, no_quota: *flag, given_back: *count, reached: *count, key: *text}
+        sample_by: *texts
+        top_up_of: *text
+        outcomes: &outcomes {type: object, properties: {contacted: *count, free: *count, invalid: *count, dnd: *count, contact_rate: {type: number}}}
+        unrouted: *count
         report: *report
         withdrawn: *count
         erased: *count
@@ -433,6 +472,28 @@ components:
         sha256: *text
         committed: &time {type: string, format: date-time}
         error: *text
+    Quota:
+      type: object
+      properties:
+        profile: *text
+        per: {type: string, enum: [day, week, month, quarter]}
+        from: *day
+        to: *day
+        by: *texts
+        strata:
+          type: array
+          items: &quotaLine
+            type: object
+            properties:
+              {stratum: *values, wanted: *count, drawn: *count, given_back: *count, reached: *count, open: *count, pool: *count,
+               pools: {type: array, items: {type: object, properties: {batch: *text, rows: *count}}}}
+        total: *quotaLine
+        warnings: *texts
+    ExpectedList:
+      type: object
+      properties:
+        {profile: *text, sender: *text, state: {type: string, enum: [in, held, refused, awaited, late]}, from: *day, to: *day, due: *time,
+         late: {type: boolean, description: "It is overdue, also if it is held or refused"}, batches: *texts, arrived: *time, reason: *text}
     Standing:
       type: object
       properties: {receipt: *receipt, busy: *flag}
@@ -475,8 +536,7 @@ components:
         findings: {type: array, items: {type: object, properties: {check: *text, result: *text, detail: *text}}}
     DNDRequest:
       type: object
-      required: [numbers]
-      properties: {numbers: {type: array, items: *text}, reason: *text, until: *day, dry_run: *flag, no_withdraw: *flag}
+      properties: {numbers: {type: array, items: *text}, person: *text, reason: *text, until: *day, dry_run: *flag, no_withdraw: *flag}
     Tally:
       type: object
       properties:
@@ -491,6 +551,10 @@ components:
         restored: *count
         contacted: *count
         freed: *count
+        invalid: *count
+        results: {type: array, items: {type: object, properties: {batch: *text, contacted: *count, freed: *count, invalid: *count}}}
+        person_numbers: *texts
+        warnings: *texts
         withdrawn: *count
         batches: *texts
         left_in_targets: *count
@@ -514,18 +578,19 @@ components:
       type: object
       properties:
         number: *text
+        person: *text
         today: *day
         dnd: &entry {type: object, nullable: true, properties: {removed: *flag, reason: *text, until: *day, time: *time, by: *text, import: *text, source: *text, undo: *flag}}
         dnd_changes: {type: array, items: *entry}
         listed_by: {type: array, items: *entry}
-        contacts: {type: array, items: {type: object, properties: {batch: *text, profile: *text, date: *day, outcome: {type: string, enum: [reached, unreached]}}}}
+        contacts: {type: array, items: {type: object, properties: {batch: *text, profile: *text, date: *day, outcome: {type: string, enum: [reached, unreached, invalid]}}}}
         free: {type: array, items: {type: object, properties: {profile: *text, date: {type: string, nullable: true}}}}
         rows:
           type: array
           items:
             type: object
             properties:
-              {batch: *text, profile: *text, date: *day, status: *text, row: *count, ok: *flag, tags: *texts, rules_version: *text,
+              {batch: *text, profile: *text, date: *day, status: *text, row: *count, phone: *text, ok: *flag, tags: *texts, rules_version: *text,
                causes: {type: array, items: {type: object, properties: {tag: *text, text: *text, batch: *text, date: *day, row: *count, dnd: *entry}}}}
         omitted_rows: {type: integer, description: "How many more rows have the number. rows has up to 100 of one batch, and 1,000 in all. Absent if none is left out"}
         complete: *flag
@@ -555,6 +620,8 @@ components:
               ok: *count
               tags: {type: object, additionalProperties: *count}
               metrics: {type: object, additionalProperties: {type: number, nullable: true}}
+              estimated: {<<: *texts, description: "The distinct metrics that span several batches, and so are within 2%"}
+              outcomes: *outcomes
         total: *group
         dimensions: *texts
     Sample:
@@ -565,7 +632,7 @@ components:
       properties: {seq: *count, time: *time, who: *text, action: *text, subject: *text, detail: *text}
     Erasure:
       type: object
-      properties: {number: *text, rows: *count, contacts: *count, batches: *texts, pending: *pendingChanges, unreachable: *texts, incomplete: *flag}
+      properties: {number: *text, other_numbers: *texts, rows: *count, contacts: *count, batches: *texts, pending: *pendingChanges, unreachable: *texts, incomplete: *flag}
     Recovery:
       type: object
       properties: {batches: *texts, contacts: *count, opt_outs: *count, missing: *texts, lifted: *flag, held: *texts, pending: *pendingChanges}

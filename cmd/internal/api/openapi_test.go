@@ -56,7 +56,7 @@ func TestTheOpenAPIFileHasEachField(t *testing.T) {
 		"SinkStatus": stream.SinkStatus{}, "SinkOrder": sinkRequest{}, "TargetChoice": stream.TargetChoice{}, "TargetReport": stream.TargetReport{},
 		"DNDRequest": dndRequest{}, "Tally": stream.Tally{}, "Explanation": stream.Explanation{}, "Page": stream.Page{}, "Report": stream.Report{},
 		"Sample": sinks.Sample{}, "Change": stream.Change{}, "Erasure": stream.Erasure{}, "Verification": stream.Verification{}, "Purge": stream.Purge{},
-		"Recovery": stream.Recovery{}, "Cluster": stream.ClusterStatus{},
+		"Recovery": stream.Recovery{}, "Cluster": stream.ClusterStatus{}, "Quota": stream.Quota{}, "ExpectedList": stream.ExpectedList{},
 	}
 	for name, schema := range must(openapi3.NewLoader().LoadFromData(openAPI)).Components.Schemas {
 		compare(t, name, reflect.TypeOf(values[name]), schema.Value)
@@ -82,7 +82,7 @@ func compare(t *testing.T, path string, kind reflect.Type, schema *openapi3.Sche
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); left[name] != nil {
 				compare(t, path+"."+name, field.Type, left[name].Value)
 				delete(left, name)
-			} else if !field.Anonymous && name != "-" {
+			} else if !field.Anonymous && field.IsExported() && name != "-" {
 				t.Errorf("%s.%s is not described", path, name)
 			}
 		}

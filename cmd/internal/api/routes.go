@@ -44,6 +44,10 @@ func routes() map[string]route {
 		"POST /v1/batches/{id}/approve": {operators, "date contacts", approve},
 		"POST /v1/batches/{id}/undo":    {operators, "contacts", func(c call) (any, error) { return c.engine.Undo(c.PathValue("id"), c.query.Get("contacts")) }},
 		"POST /v1/batches/{id}/deliver": {operators, "again", deliver},
+		"POST /v1/batches/{id}/top-up":  {operators, "batch date dry_run", topUp},
+
+		"GET /v1/quota":    {readers, "profile date", quota},
+		"GET /v1/expected": {readers, "profile date", expected},
 
 		"GET /v1/sinks": {readers, "", func(c call) (any, error) {
 			all, err := c.engine.Sinks()
@@ -63,8 +67,8 @@ func routes() map[string]route {
 		"POST /v1/dnd/import":     {operators, importParameters + readingParameters, withList(importDND)},
 		"POST /v1/dnd/undo":       {operators, "", withBody(undoDND)},
 		"POST /v1/history/import": {operators, "name profile sender batch date date_column replace contacts dry_run " + readingParameters, withList(importHistory)},
-		"POST /v1/results/import": {operators, "name batch outcome_column date date_column dry_run no_withdraw " + readingParameters, withList(importResults)},
-		"GET /v1/explain":         {operators, "number profile quick " + readingParameters, explain},
+		"POST /v1/results/import": {operators, "name batch profile outcome_column date date_column dry_run no_withdraw " + readingParameters, withList(importResults)},
+		"GET /v1/explain":         {operators, "number person profile quick " + readingParameters, explain},
 		"POST /v1/erase":          {operators, readingParameters, withBody(erase)},
 
 		"GET /v1/report":   {readers, "by from to profile batch name " + writingParameters, report},

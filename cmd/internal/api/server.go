@@ -52,6 +52,12 @@ type Status struct {
 	Pending []stream.Pending `json:"pending"`
 	// Attention lists the inbox's inputs that are held or refused, and the parts that came too late.
 	Attention []stream.Pending `json:"attention,omitempty"`
+	// Held has the batches that wait for a decision, however they came.
+	Held []stream.HeldBatch `json:"held,omitempty"`
+	// Expected has each sender that a profile expects in the present period.
+	Expected []stream.ExpectedList `json:"expected,omitempty"`
+	// UnsentNotifications counts those that a webhook has not accepted yet.
+	UnsentNotifications int `json:"unsent_notifications,omitempty"`
 	// PendingChanges lists what the targets have not confirmed. PendingRows adds up their rows, and PendingSeconds is the age of the oldest.
 	PendingChanges []stream.PendingChange `json:"pending_changes"`
 	PendingRows    int                    `json:"pending_rows"`

@@ -14,8 +14,9 @@ import (
 )
 
 func (a *app) batchCommand() *cobra.Command {
-	return group("batch", "List, show, export, approve, deliver and undo batches",
-		a.batchListCommand(), a.batchShowCommand(), a.batchRulesCommand(), a.batchExportCommand(), a.batchApproveCommand(), a.batchDeliverCommand(), a.batchUndoCommand())
+	return group("batch", "List, show, export, approve, top up, deliver and undo batches",
+		a.batchListCommand(), a.batchShowCommand(), a.batchRulesCommand(), a.batchExportCommand(), a.batchApproveCommand(),
+		a.batchTopUpCommand(), a.batchDeliverCommand(), a.batchUndoCommand())
 }
 
 func (a *app) batchListCommand() *cobra.Command {
@@ -137,7 +138,7 @@ func (a *app) batchExportCommand() *cobra.Command {
 			})
 		}),
 	}
-	command.Flags().StringVar(&rows, "rows", "", "`WHICH` rows to write: all (the default), ok, failed, or refused by a database")
+	command.Flags().StringVar(&rows, "rows", "", "`WHICH` rows to write: all (the default), ok, failed, unsampled, or refused by a database")
 	addWritingFlags(command, &writing)
 	return command
 }

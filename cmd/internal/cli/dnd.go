@@ -30,8 +30,11 @@ func (a *app) dndAddCommand() *cobra.Command {
 		Use:   "add NUMBER...",
 		Short: "Put numbers on the list; an entry is never shortened",
 		Long: `Put numbers on the list, and withdraw them from every batch that released
-them: exports show those rows tagged dnd, and loaded ones are marked not ok.`,
-		Example: `  sluice dnd add 13800138000 "+86 139 0013 9000" --reason "asked by phone"`,
+them: exports show those rows tagged dnd, and loaded ones are marked not ok.
+
+--person lists a customer: the numbers in their stored rows, and any that come later.`,
+		Example: `  sluice dnd add 13800138000 "+86 139 0013 9000" --reason "asked by phone"
+  sluice dnd add --person C1042`,
 		Run: a.action(func(ctx context.Context, numbers []string) error {
 			return a.changeList(ctx, a.printTally, func(client *api.Client) (stream.Tally, error) { return client.AddDND(ctx, numbers, options) })
 		}),
@@ -39,6 +42,7 @@ them: exports show those rows tagged dnd, and loaded ones are marked not ok.`,
 	addDNDFlags(command, &options)
 	addUntilFlag(command, &options)
 	a.addWithdrawFlags(command, &options.NoWithdraw)
+	addPersonFlag(command, &options.Person)
 	a.addCountryFlag(command)
 	return command
 }
@@ -54,6 +58,7 @@ func (a *app) dndRemoveCommand() *cobra.Command {
 		}),
 	}
 	addDNDFlags(command, &options)
+	addPersonFlag(command, &options.Person)
 	a.addCountryFlag(command)
 	return command
 }

@@ -23,10 +23,11 @@ func (a *app) explainCommand() *cobra.Command {
 that has it, with the reason for each tag. The batches that released it come first.
 It shows up to 100 rows of one batch and 1,000 in all, and counts the rest.`,
 		Example: `  sluice explain "138 0013 8000"`,
-		Run:     a.action(func(ctx context.Context, args []string) error { return a.explain(ctx, args[0], options) }),
+		Run:     a.action(func(ctx context.Context, args []string) error { return a.explain(ctx, firstArg(args), options) }),
 	}
 	command.Flags().StringVar(&options.Profile, "profile", "", "show the day it is free again only for the profile with this `NAME`")
 	command.Flags().BoolVar(&options.Quick, "quick", false, "read only the batches that released it")
+	addPersonFlag(command, &options.Person)
 	a.addCountryFlag(command)
 	return command
 }
@@ -36,7 +37,7 @@ func (a *app) explain(ctx context.Context, number string, options stream.Explain
 	var shown stream.Explanation
 	ask := func(quick bool, print func(stream.Explanation)) error {
 		return show(ctx, a, print, func(client *api.Client) (stream.Explanation, error) {
-			return client.Explain(ctx, number, stream.ExplainOptions{Profile: options.Profile, Quick: quick})
+			return client.Explain(ctx, number, stream.ExplainOptions{Profile: options.Profile, Quick: quick, Person: options.Person})
 		})
 	}
 	err := ask(options.Quick || !a.json, func(x stream.Explanation) {
@@ -63,6 +64,9 @@ func (a *app) explain(ctx context.Context, number string, options stream.Explain
 
 func (a *app) printExplanation(x stream.Explanation) {
 	rows := [][]string{{"number", x.Number}, {"dnd", describeDND(x)}}
+	if x.Person != "" {
+		rows[0] = []string{"person", printable(x.Person)}
+	}
 	for _, change := range x.DNDChanges {
 		rows = append(rows, []string{"", describeChange(change)})
 	}
@@ -74,7 +78,7 @@ func (a *app) printExplanation(x stream.Explanation) {
 	}
 	rows = append(rows, []string{"contacts", count(len(x.Contacts))})
 	for _, c := range x.Contacts {
-		outcome := map[string]string{"reached": ", reached", "unreached": ", never reached, so it does not count"}[c.Outcome]
+		outcome := map[string]string{"reached": ", reached", "unreached": ", never reached, so it does not count", "invalid": ", found dead, so it does not count"}[c.Outcome]
 		rows = append(rows, []string{"", c.Date + "  batch " + c.Batch + ", profile " + cmp.Or(c.Profile, anyProfile) + outcome})
 	}
 	label := "free"
@@ -101,6 +105,9 @@ func (a *app) printRows(title string, found []stream.ExplainedRow) {
 				text += " (" + cause.DND.Reason + ")"
 			}
 			verdicts = append(verdicts, printable(text))
+		}
+		if r.Phone != "" {
+			verdicts[0] = r.Phone + " " + verdicts[0]
 		}
 		if r.Status == stream.StatusHeld {
 			r.Batch += " (held)"

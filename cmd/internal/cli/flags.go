@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"github.com/spf13/cobra"
 
 	"sluice/stream"
@@ -56,6 +57,27 @@ func addBatchFlags(command *cobra.Command, options *stream.BatchOptions) {
 	flags.StringVar(&options.Contacts, "contacts", "", "with --replace, `WHAT` becomes of the old version's contacts: free (the default, if nothing was delivered) or keep")
 	addDryRunFlag(command, &options.DryRun)
 }
+
+func addPersonFlag(command *cobra.Command, id *string) {
+	command.Flags().Var((*onePerson)(id), "person", "a customer's `ID`, as in the profile's person column")
+}
+
+// onePerson must not be repeated, since the last id would silently replace the others.
+type onePerson string
+
+func (p *onePerson) String() string { return string(*p) }
+func (p *onePerson) Type() string   { return "string" }
+
+func (p *onePerson) Set(id string) error {
+	if *p != "" {
+		return errors.New("it can be given only once: run the command for each person")
+	}
+	*p = onePerson(id)
+	return nil
+}
+
+// firstArg returns "" if there is none.
+func firstArg(args []string) string { return append(args, "")[0] }
 
 func addDryRunFlag(command *cobra.Command, dryRun *bool) {
 	command.Flags().BoolVar(dryRun, "dry-run", false, "show the result, and record nothing")

@@ -14,7 +14,7 @@ type awaiter func(ctx context.Context, id string, atMost time.Duration) (stream.
 
 // follow waits for a batch's deliveries, and returns its last receipt. It fails unless they are all finished.
 func follow(ctx context.Context, first stream.Receipt, await awaiter) (stream.Receipt, error) {
-	if len(first.Deliveries) == 0 {
+	if len(first.Deliveries) == 0 || first.Status == stream.StatusDryRun {
 		return first, nil
 	}
 	w := watcher{bar: newDeliveryBar(), reported: map[string]time.Time{}}

@@ -35,6 +35,12 @@ func (a *app) printWritten(rows int, path string) {
 	a.printf("wrote %s rows to %s\n", count(rows), printable(path))
 }
 
+func (a *app) printWarnings(warnings []string) {
+	for _, warning := range warnings {
+		a.printf("\nwarning: %s\n", warning)
+	}
+}
+
 // printTable aligns each column as its character in align says: < or >. Rows may be short.
 func (a *app) printTable(align string, rows [][]string) {
 	widths := make([]int, len(align))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"sluice/rules"
@@ -34,8 +33,12 @@ func (a *app) printReceipt(r stream.Receipt) {
 		case r.Purged:
 			status += " (its stored rows have been purged)"
 		}
+		origin := []string{"file", printable(r.File)}
+		if r.TopUpOf != "" {
+			origin = []string{"top-up of", r.TopUpOf}
+		}
 		a.printTable("<<", [][]string{
-			{"batch", r.Batch}, {"file", printable(r.File)}, {"profile", cmp.Or(r.Profile, anyProfile)}, {"date", r.Date},
+			{"batch", r.Batch}, origin, {"profile", cmp.Or(r.Profile, anyProfile)}, {"date", r.Date},
 			{"dnd list", count(r.DNDEntries) + " listed"}, {"status", status},
 		})
 		share := func(name string, rows int) []string {
@@ -44,6 +47,9 @@ func (a *app) printReceipt(r stream.Receipt) {
 		rows := [][]string{{}, {"rows", count(r.Rows)}, share("ok", r.OK)}
 		for _, tag := range stream.OrderTags(slices.Collect(maps.Keys(r.Tags))) {
 			rows = append(rows, share(tag, r.Tags[tag]))
+		}
+		if r.Unrouted > 0 {
+			rows = append(rows, share("ok, but unrouted", r.Unrouted))
 		}
 		if r.Withdrawn > 0 {
 			rows = append(rows, share("withdrawn since", r.Withdrawn))
@@ -55,28 +61,46 @@ func (a *app) printReceipt(r stream.Receipt) {
 			rows = append(rows, []string{"rejected unread", count(r.Rejected)})
 		}
 		a.printTable("<>>", rows)
-		a.printStrata(r.Sample)
+		a.printOutcomes(r.Outcomes)
+		a.printStrata(r.SampleBy, r.Sample)
 		a.printDeliveries(r.Deliveries)
-		for _, warning := range r.Warnings {
-			a.printf("\nwarning: %s\n", warning)
-		}
+		a.printWarnings(r.Warnings)
 	})
 }
 
-func (a *app) printStrata(strata []rules.Stratum) {
+var outcomeHeader = []string{"CONTACTED", "FREE", "DEAD", "OPTED OUT", "CONTACT RATE"}
+
+func outcomeCells(o *rules.Outcomes) []string {
+	if o == nil {
+		return []string{"0", "0", "0", "0", "-"}
+	}
+	return []string{count(o.Contacted), count(o.Free), count(o.Invalid), count(o.DND), fmt.Sprintf("%.1f%%", 100*o.ContactRate)}
+}
+
+func (a *app) printOutcomes(o *rules.Outcomes) {
+	if o != nil {
+		a.printTable(">>>>>", [][]string{{}, outcomeHeader, outcomeCells(o)})
+	}
+}
+
+func (a *app) printStrata(by []string, strata []rules.Stratum) {
 	const most = 100
 	if len(strata) == 0 {
 		return
 	}
 	rows := [][]string{{}, {"STRATUM", "ELIGIBLE", "DRAWN", "SHORTFALL"}}
-	for _, s := range strata[:min(len(strata), most)] {
-		var values []string
-		for _, column := range slices.Sorted(maps.Keys(s.Values)) {
-			values = append(values, cmp.Or(printable(s.Values[column]), "(blank)"))
-		}
-		rows = append(rows, []string{cmp.Or(strings.Join(values, ", "), "(all)"), count(s.Eligible), count(s.Drawn), count(s.Shortfall)})
+	shared := slices.ContainsFunc(strata, func(s rules.Stratum) bool { return s.Earlier > 0 })
+	if shared {
+		rows[1] = append(rows[1], "DRAWN EARLIER")
 	}
-	a.printTable("<>>>", rows)
+	for _, s := range strata[:min(len(strata), most)] {
+		row := []string{stratumLabel(by, s.Values), count(s.Eligible), count(s.Drawn), count(s.Shortfall)}
+		if shared {
+			row = append(row, count(s.Earlier))
+		}
+		rows = append(rows, row)
+	}
+	a.printTable("<>>>>", rows)
 	if len(strata) > most {
 		a.printf("and more: --json shows all %s\n", count(len(strata)))
 	}

@@ -20,7 +20,7 @@ func (a *app) reportCommand() *cobra.Command {
 	var writing stream.Writing
 	command := &cobra.Command{
 		Use:   "report",
-		Short: "Sum up rows, tags and metrics over any dates, profiles and columns",
+		Short: "Sum up rows, tags, metrics and outcomes over any dates, profiles and columns",
 		Long: `Add up the roll-ups that were stored with the audits. No batch is read again. Held and
 undone batches are left out, unless --batch names them.`,
 		Example: `  sluice report --by province --from 2026-06-01 --to 2026-06-30
@@ -70,13 +70,23 @@ func (a *app) printReport(r *stream.Report) {
 	for _, name := range slices.Concat(r.By, []string{"batches", "rows", "ok"}, r.Tags, r.Metrics) {
 		header = append(header, printable(strings.ToUpper(name)))
 	}
+	if r.Total.Outcomes != nil {
+		header = append(header, outcomeHeader...)
+	}
 	line := func(g stream.Group, cells ...string) []string {
 		cells = append(cells, count(g.Batches), count(g.Rows), count(g.OK))
 		for _, tag := range r.Tags {
 			cells = append(cells, count(g.Tags[tag]))
 		}
 		for _, name := range r.Metrics {
-			cells = append(cells, formatMetric(g.Metrics[name]))
+			figure := formatMetric(g.Metrics[name])
+			if slices.Contains(g.Estimated, name) {
+				figure = "~" + figure
+			}
+			cells = append(cells, figure)
+		}
+		if r.Total.Outcomes != nil {
+			cells = append(cells, outcomeCells(g.Outcomes)...)
 		}
 		return cells
 	}
@@ -92,6 +102,9 @@ func (a *app) printReport(r *stream.Report) {
 		rows = append(rows, line(r.Total, append([]string{"total"}, make([]string, len(r.By)-1)...)...))
 	}
 	a.printTable(strings.Repeat("<", len(r.By))+strings.Repeat(">", len(header)-len(r.By)), rows)
+	if r.Total.Estimated != nil {
+		a.printf("\n~ marks an estimate, which is within 2%%\n")
+	}
 }
 
 // formatMetric rounds to four places. JSON and files have them all.

@@ -13,15 +13,19 @@ func (a *app) resultsCommand() *cobra.Command {
 	var options stream.ResultsOptions
 	command := &cobra.Command{
 		Use:   "import FILE",
-		Short: "Apply the call centre's outcomes for a batch",
-		Long: `Apply the outcomes of a batch's calls. The profile's outcomes setting maps each value to one of these:
+		Short: "Apply the call centre's outcomes",
+		Long: `Apply the outcomes of calls. The profile's outcomes setting maps each value to one of these:
 
   contacted  the contact moves to the day of the call, and still counts once
   free       the person was never reached, so the contact no longer counts
+  invalid    as free, and later batches tag the number as dead
   dnd        as contacted, and the number goes on the DND list
 
+Without --batch, each entry goes to the batch that last released its number on or before
+the day of its call.
+
 Entries that cannot be used are shown, the rest are applied, and the exit status is 4.`,
-		Example: "  sluice results import calls.xlsx --batch gd-0630 --outcome-column result --date-column called_at",
+		Example: "  sluice results import calls.xlsx --outcome-column result --date-column called_at",
 		Run: a.action(func(ctx context.Context, args []string) error {
 			return a.importList(ctx, args[0], a.printResults, func(client *api.Client, list stream.List) (stream.Tally, error) {
 				return client.ImportResults(ctx, list, options)
@@ -29,7 +33,8 @@ Entries that cannot be used are shown, the rest are applied, and the exit status
 		}),
 	}
 	flags := command.Flags()
-	flags.StringVar(&options.Batch, "batch", "", "the `ID` of the batch that was called")
+	flags.StringVar(&options.Batch, "batch", "", "the `ID` of the batch that was called (default: found for each entry)")
+	flags.StringVar(&options.Profile, "profile", "", "give entries only to batches of the profile with this `NAME`")
 	flags.StringVar(&options.OutcomeColumn, "outcome-column", "", "the `COLUMN` with each call's outcome")
 	flags.StringVar(&options.DateColumn, "date-column", "", "the `COLUMN` with the day of each call")
 	flags.StringVar(&options.Date, "date", "", "the day of all the calls, as `YYYY-MM-DD` (default: today)")
@@ -40,5 +45,17 @@ Entries that cannot be used are shown, the rest are applied, and the exit status
 }
 
 func (a *app) printResults(t stream.Tally) {
-	a.printCounts(t, [][]string{{"contacted", count(t.Contacted)}, {"freed", count(t.Freed)}, {"unchanged", count(t.Known)}, {"opted out", count(t.New + t.Extended)}})
+	counts := appendCount([][]string{{"contacted", count(t.Contacted)}, {"freed", count(t.Freed)}}, "invalid", t.Invalid)
+	a.printCounts(t, append(counts, []string{"unchanged", count(t.Known)}, []string{"opted out", count(t.New + t.Extended)}))
+}
+
+func (a *app) printResultsByBatch(results []stream.BatchResults) {
+	if len(results) < 2 {
+		return
+	}
+	rows := [][]string{{}, {"BATCH", "CONTACTED", "FREED", "INVALID"}}
+	for _, r := range results {
+		rows = append(rows, []string{r.Batch, count(r.Contacted), count(r.Freed), count(r.Invalid)})
+	}
+	a.printTable("<>>>", rows)
 }

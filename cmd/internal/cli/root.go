@@ -64,7 +64,7 @@ func Main(args []string, now func() time.Time) int {
 func (a *app) rootCommand() *cobra.Command {
 	root := group("sluice", "Audit contact lists for phone surveys",
 		a.demoCommand(), a.runCommand(), a.serveCommand(), a.statusCommand(), a.clusterCommand(), a.pushCommand(), a.initCommand(), a.convertCommand(), a.extractCommand(), a.diffCommand(),
-		a.dndCommand(), a.historyCommand(), a.resultsCommand(), a.batchCommand(), a.sinkCommand(), a.explainCommand(), a.reportCommand(),
+		a.dndCommand(), a.historyCommand(), a.resultsCommand(), a.batchCommand(), a.sinkCommand(), a.explainCommand(), a.reportCommand(), a.quotaCommand(), a.expectedCommand(),
 		a.eraseCommand(), a.logCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand(), a.verifyCommand(), a.purgeCommand(), a.versionCommand())
 	root.Long = `sluice tags every row of a contact list (a well-formed number, the right
 region, a duplicate, on the do-not-disturb list, surveyed too recently), and
@@ -111,9 +111,13 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 }
 
 // checkArgs checks the number of arguments against a command's Use, such as "export ID FILE" or "add NUMBER...".
+// --person takes the place of a number.
 func checkArgs(command *cobra.Command, args []string) error {
 	wanted := strings.Fields(command.Use)[1:]
-	switch {
+	switch hasPerson := command.Flags().Changed("person"); {
+	case hasPerson && len(args) > 0 && !strings.Contains(command.Use, "..."):
+		return errors.New("give either a number or --person, and not both")
+	case hasPerson:
 	case len(args) < len(wanted):
 		return fmt.Errorf("%s is missing", strings.TrimSuffix(wanted[len(args)], "..."))
 	case len(args) > len(wanted) && !strings.Contains(command.Use, "..."):

@@ -15,7 +15,7 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
-		Short: "Show whether the service is ready, which lists wait, and which withdrawals are pending",
+		Short: "Show whether the service is ready, which lists wait or are late, and which withdrawals are pending",
 		Long:  "Show how sluice serve is doing. If it is not running or not ready, the exit status is 1.",
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			return a.callService(ctx, func(client *api.Client) error {
@@ -47,10 +47,29 @@ func (a *app) printStatus(s api.Status) {
 	if len(s.PendingChanges) > 0 {
 		rows = append(rows, []string{"pending", fmt.Sprintf("%s rows, the oldest for %v", count(s.PendingRows), time.Duration(s.PendingSeconds)*time.Second)})
 	}
+	if s.UnsentNotifications > 0 {
+		rows = append(rows, []string{"notify", count(s.UnsentNotifications) + " not sent yet: see the service's log"})
+	}
 	a.printTable("<<", rows)
 	a.printPending(s.PendingChanges)
 	a.printInputs("WAITS", s.Pending)
 	a.printInputs("NEEDS ATTENTION", s.Attention)
+	a.printHeld(s.Held)
+	if len(s.Expected) > 0 {
+		a.printf("\n")
+		a.printExpected(s.Expected)
+	}
+}
+
+func (a *app) printHeld(held []stream.HeldBatch) {
+	if len(held) == 0 {
+		return
+	}
+	rows := [][]string{{}, {"HELD BATCH", "PROFILE", "SENDER", "REASON"}}
+	for _, b := range held {
+		rows = append(rows, []string{b.Batch, b.Profile, b.Sender, printable(b.Reason)})
+	}
+	a.printTable("<<<<", rows)
 }
 
 func (a *app) printInputs(title string, inputs []stream.Pending) {

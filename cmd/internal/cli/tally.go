@@ -57,10 +57,13 @@ func (a *app) printCounts(t stream.Tally, counts [][]string) {
 			a.printf("import %s\n", t.Import)
 		}
 		a.printTable("<>", counts)
+		a.printResultsByBatch(t.Results)
+		a.printList("the person's numbers", t.PersonNumbers)
 		a.printColumns(t)
 		a.printProblems(t)
 		a.printPending(t.Pending)
 		a.printList("sluice cannot reach", t.Unreachable)
+		a.printWarnings(t.Warnings)
 		if t.DryRun {
 			a.printf("\ndry run: nothing was recorded\n")
 		}

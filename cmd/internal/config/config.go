@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -63,6 +64,7 @@ type document struct {
 	Staging           map[string]yaml.Node     `yaml:"staging"`
 	Cluster           yaml.Node                `yaml:"cluster"`
 	HashKey           string                   `yaml:"hash_key"`
+	Notify            []stream.Webhook         `yaml:"notify"`
 }
 
 // Load reads and checks the file at path.
@@ -90,7 +92,10 @@ func parse(text []byte, folder string) (Config, error) {
 		return Config{}, err
 	}
 	s.Timezone, s.DateToleranceDays, s.Limits, s.Files, s.Retention = doc.Timezone, doc.DateToleranceDays, doc.Limits, doc.Files, doc.Retention
-	s.HashKey = doc.HashKey
+	s.HashKey, s.Notify = doc.HashKey, doc.Notify
+	for _, sender := range doc.Senders {
+		resolveLookups(folder, sender.Rules)
+	}
 	c := Default()
 	if err := c.parseSources(doc, folder); err != nil {
 		return Config{}, err
@@ -115,7 +120,17 @@ func parse(text []byte, folder string) (Config, error) {
 		return Config{}, errors.New("state must be a folder on a local disk: to keep the state in S3 or HDFS, set up a cluster")
 	}
 	c.State, c.Settings = resolve(folder, doc.State), s
-	return c, s.Validate()
+	return c, doc.locate(s.Validate())
+}
+
+// locate gives an error about a profile as a whole the line at which that profile starts.
+func (doc *document) locate(err error) error {
+	for name, node := range doc.Profiles {
+		if line := cmp.Or(node.Line, doc.Defaults.Line); err != nil && line > 0 && strings.HasPrefix(err.Error(), "profile "+name+": ") {
+			return fmt.Errorf("line %d: %w", line, err)
+		}
+	}
+	return err
 }
 
 func (c Config) parseSinks(nodes map[string]yaml.Node, folder string) (map[string]sinks.Settings, error) {

@@ -38,6 +38,16 @@ func decodeInto(node *yaml.Node, into any, path string) error {
 
 func decode(node *yaml.Node, into reflect.Value, path string) error {
 	node = cmp.Or(node.Alias, node)
+	if err := decodeValue(node, into, path); err != nil {
+		return err
+	}
+	if err := validatePart(into.Addr().Interface()); err != nil {
+		return fmt.Errorf("line %d: %w", node.Line, err)
+	}
+	return nil
+}
+
+func decodeValue(node *yaml.Node, into reflect.Value, path string) error {
 	if done, err := decodeProfilePart(node, into.Addr().Interface(), path); done {
 		return err
 	}

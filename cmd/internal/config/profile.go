@@ -2,8 +2,10 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -13,22 +15,76 @@ import (
 )
 
 type profile struct {
-	Phone     rules.Phone              `yaml:"phone"`
-	Region    rules.Region             `yaml:"region"`
-	Cooldowns []rules.Cooldown         `yaml:"cooldown"`
-	Warn      []string                 `yaml:"warn"`
-	Rules     []rules.Rule             `yaml:"rules"`
-	Sample    *rules.Sample            `yaml:"sample"`
-	Input     stream.Input             `yaml:"input"`
-	Rename    map[string]string        `yaml:"rename"`
-	Senders   map[string]stream.Sender `yaml:"senders"`
-	Deliver   []stream.Target          `yaml:"deliver"`
-	Report    rules.Report             `yaml:"report"`
-	HoldAbove holdAbove                `yaml:"hold_above"`
-	Outcomes  map[string]string        `yaml:"outcomes"`
+	Phone       rules.Phone              `yaml:"phone"`
+	Region      rules.Region             `yaml:"region"`
+	Cooldowns   []rules.Cooldown         `yaml:"cooldown"`
+	Warn        []string                 `yaml:"warn"`
+	Rules       []rules.Rule             `yaml:"rules"`
+	Sample      *rules.Sample            `yaml:"sample"`
+	Input       stream.Input             `yaml:"input"`
+	Rename      map[string]string        `yaml:"rename"`
+	Senders     map[string]stream.Sender `yaml:"senders"`
+	Deliver     []stream.Target          `yaml:"deliver"`
+	Report      rules.Report             `yaml:"report"`
+	HoldAbove   holdAbove                `yaml:"hold_above"`
+	Outcomes    outcomes                 `yaml:"outcomes"`
+	Person      person                   `yaml:"person"`
+	Split       rules.Split              `yaml:"split"`
+	InvalidDays *invalidDays             `yaml:"invalid_days"`
+	Expect      *stream.Expect           `yaml:"expect"`
 }
 
-type holdAbove struct{ share *float64 }
+// These types let decode tell their keys from others.
+type (
+	holdAbove   struct{ share *float64 }
+	outcomes    map[string]string
+	person      string
+	invalidDays int
+)
+
+// validatePart checks a setting that depends on no other, while its line is still known.
+func validatePart(part any) error {
+	inProfile := func(p rules.Profile) error {
+		p.Cooldowns = []rules.Cooldown{rules.DefaultCooldown()}
+		if err := p.Validate(); !errors.Is(err, rules.ErrNoCountry) {
+			return err
+		}
+		return nil
+	}
+	switch p := part.(type) {
+	case *rules.Rule:
+		if err := p.Validate(); err != nil {
+			return fmt.Errorf("rule %s: %w", cmp.Or(p.Tag, "without a tag"), err)
+		}
+	case *rules.Metric:
+		if err := p.Validate(); err != nil {
+			return fmt.Errorf("metric %s: %w", cmp.Or(p.Name, "without a name"), err)
+		}
+	case *rules.Sample:
+		return p.Validate()
+	case *rules.Period:
+		return p.Check("the period")
+	case *rules.Split:
+		return p.Validate()
+	case *stream.Expect:
+		return p.Validate()
+	case *stream.Webhook:
+		return p.Validate()
+	case *outcomes:
+		return stream.CheckOutcomes(*p)
+	case *invalidDays:
+		return inProfile(rules.Profile{InvalidDays: (*int)(p)})
+	}
+	return nil
+}
+
+func resolveLookups(folder string, all []rules.Rule) {
+	for _, r := range all {
+		if r.Lookup != nil {
+			r.Lookup.File = resolve(folder, r.Lookup.File)
+		}
+	}
+}
 
 func (doc *document) parseProfile(name, folder string) (stream.Profile, error) {
 	p, own := profile{Cooldowns: []rules.Cooldown{rules.DefaultCooldown()}}, doc.Profiles[name]
@@ -38,6 +94,7 @@ func (doc *document) parseProfile(name, folder string) (stream.Profile, error) {
 		path string
 	}{{&doc.Defaults, "defaults"}, {&own, "profiles." + name}} {
 		inherited := stream.Sender{Rename: p.Rename}
+		p.Senders = nil
 		if err := decodeSection(section.node, &p, section.path); err != nil {
 			return stream.Profile{}, err
 		}
@@ -46,15 +103,12 @@ func (doc *document) parseProfile(name, folder string) (stream.Profile, error) {
 			if senders == nil {
 				senders = map[string]stream.Sender{}
 			}
+			resolveLookups(folder, sender.Rules)
 			senders[name] = sender.Over(senders[name])
 		}
 	}
 	p.Region.Table = resolve(folder, p.Region.Table)
-	for _, r := range p.Rules {
-		if r.Lookup != nil {
-			r.Lookup.File = resolve(folder, r.Lookup.File)
-		}
-	}
+	resolveLookups(folder, p.Rules)
 	if p.Sample != nil {
 		p.Sample.Quotas.File = resolve(folder, p.Sample.Quotas.File)
 	}
@@ -71,8 +125,11 @@ func (doc *document) parseProfile(name, folder string) (stream.Profile, error) {
 		}
 	}
 	return stream.Profile{
-		Profile: rules.Profile{Phone: p.Phone, Region: p.Region, Cooldowns: p.Cooldowns, Warn: p.Warn, Rules: p.Rules, Sample: p.Sample, Report: p.Report},
-		Input:   p.Input, Rename: p.Rename, Senders: senders, Deliver: p.Deliver, HoldAbove: p.HoldAbove.share, Outcomes: p.Outcomes,
+		Profile: rules.Profile{
+			Phone: p.Phone, Region: p.Region, Cooldowns: p.Cooldowns, Warn: p.Warn, Rules: p.Rules, Sample: p.Sample, Report: p.Report,
+			Person: string(p.Person), Split: p.Split, InvalidDays: (*int)(p.InvalidDays),
+		},
+		Input: p.Input, Rename: p.Rename, Senders: senders, Deliver: p.Deliver, HoldAbove: p.HoldAbove.share, Outcomes: p.Outcomes, Expect: p.Expect,
 	}, nil
 }
 
@@ -84,14 +141,9 @@ func decodeProfilePart(node *yaml.Node, into any, path string) (done bool, err e
 		return true, decodeCooldowns(node, target, path)
 	case *[]rules.Rule:
 		return true, decodeRules(node, target, path)
-	case *rules.Region:
-		if isFalse(node) {
-			*target = rules.Region{}
-			return true, nil
-		}
-	case **rules.Sample:
-		if isFalse(node) {
-			*target = nil
+	case *rules.Region, **rules.Sample, *person, *rules.Split, **stream.Expect:
+		if isFalse(node) { // which removes an inherited one
+			reflect.ValueOf(into).Elem().SetZero()
 			return true, nil
 		}
 	case *holdAbove:
@@ -161,9 +213,7 @@ func decodeRules(node *yaml.Node, into *[]rules.Rule, path string) error {
 			return err
 		}
 	}
-	*into = append(slices.DeleteFunc(*into, func(inherited rules.Rule) bool {
-		return slices.ContainsFunc(own, func(r rules.Rule) bool { return r.Tag == inherited.Tag })
-	}), own...)
+	*into = rules.OverRules(own, *into)
 	return nil
 }
 

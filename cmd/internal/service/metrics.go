@@ -69,7 +69,11 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	if node := m.service.node; node != nil {
 		g.ofCluster(node.Status())
 	}
-	m.service.withWork(func(w *work) { g.ofWork(w.status(), w.engine()) })
+	m.service.withWork(func(w *work) {
+		status := w.fullStatus()
+		g.ofWork(status, w.engine())
+		g.ofSenders(status, w.engine())
+	})
 }
 
 type gauges chan<- prometheus.Metric
@@ -136,6 +140,26 @@ func (out gauges) ofWork(status api.Status, engine *stream.Engine) {
 		gauge("sluice_sink_rows_per_second", "The current load rate.", rate, sink)
 		gauge("sluice_sink_health", "The fraction of full speed that the database's health allows.", s.Health, sink)
 		gauge("sluice_sink_paused", "1 during a pause.", s.Paused, sink)
+	}
+}
+
+func (out gauges) ofSenders(status api.Status, engine *stream.Engine) {
+	out.set("sluice_held_batches", "Batches that wait for a decision.", len(status.Held), nil)
+	out.set("sluice_unsent_notifications", "Notifications that a webhook has not accepted yet.", status.UnsentNotifications, nil)
+	for _, l := range status.Expected {
+		out.set("sluice_sender_late", "1 while an expected list is overdue.", l.Late, prometheus.Labels{"profile": l.Profile, "sender": l.Sender})
+		for _, state := range []string{stream.StateIn, stream.StatusHeld, stream.StatusRefused, stream.StateAwaited, stream.StateLate} {
+			labels := prometheus.Labels{"profile": l.Profile, "sender": l.Sender, "state": state}
+			out.set("sluice_sender_state", "1 for the state of an expected sender in the present period.", l.State == state, labels)
+		}
+	}
+	arrivals, err := engine.LastArrivals()
+	if err != nil {
+		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
+	}
+	for _, a := range arrivals {
+		labels := prometheus.Labels{"profile": a.Profile, "sender": a.Sender}
+		out.set("sluice_sender_last_arrival_timestamp_seconds", "When a sender's last list was recorded.", a.Time.Unix(), labels)
 	}
 }
 

@@ -165,7 +165,7 @@ func (s *Service) Ready() bool {
 
 // Status implements [api.Service].
 func (s *Service) Status() api.Status {
-	status := s.work.Load().status()
+	status := s.work.Load().fullStatus()
 	status.Listen = s.Listen()
 	return status
 }

@@ -88,6 +88,7 @@ func (w *work) start(ctx context.Context) error {
 	}
 	w.every(reconcileInterval, w.reconcile)
 	w.every(time.Minute, func(ctx context.Context) { w.engine().Recover(ctx) })
+	w.every(notifyInterval, w.notify)
 	if w.inbox != nil {
 		w.spawnOnceClaimed(w.inbox.Run)
 	}
@@ -135,7 +136,17 @@ func (w *work) every(interval time.Duration, step func(context.Context)) {
 	})
 }
 
-const reconcileInterval = time.Second
+const reconcileInterval, notifyInterval = time.Second, time.Second
+
+func (w *work) notify(ctx context.Context) {
+	engine := w.engine()
+	if len(engine.Settings().Notify) == 0 {
+		return
+	}
+	if err := engine.Notify(ctx, w.status().Pending); err != nil && ctx.Err() == nil {
+		slog.Warn("the notifications cannot be brought up to date", "error", stream.Classify(err).Message)
+	}
+}
 
 func (w *work) reconcile(ctx context.Context) {
 	if err := w.engine().Reconcile(ctx); err != nil && ctx.Err() == nil {
@@ -174,6 +185,19 @@ func (w *work) admit() error {
 	default:
 		return errors.New("the service audits nothing until it has confirmed that no other state folder owns its Kafka topics: see sluice status, and try again")
 	}
+}
+
+// fullStatus adds what readiness does not depend on.
+func (w *work) fullStatus() api.Status {
+	status, engine := w.status(), w.engine()
+	var errs [3]error
+	status.Held, errs[0] = engine.HeldBatches()
+	status.Expected, errs[1] = engine.Expected("", "")
+	status.UnsentNotifications, errs[2] = engine.UnsentNotifications()
+	if err := errors.Join(errs[:]...); err != nil {
+		status.Ready, status.Problem = false, "the state cannot be read: "+stream.Classify(err).Message
+	}
+	return status
 }
 
 func (w *work) status() api.Status {
