@@ -142,6 +142,17 @@ func TestAFolderThatMayNotBeWholeIsRefused(t *testing.T) {
 		{`it lacks "b.csv"`, []string{"_SUCCESS", "", "_MANIFEST", "a.csv\nb.csv\n", "a.csv", one}},
 		{`does not list "b.csv"`, []string{"_SUCCESS", "", "_MANIFEST", "a.csv\n", "a.csv", one, "b.csv", two}},
 		{`the SHA-256 of "a.csv"`, []string{"_SUCCESS", "", "_MANIFEST", sum + " *a.csv\n", "a.csv", two}},
+		{"it has 1 rows, and its sender gave 2", []string{"_SUCCESS", "\xff\xfer\x00o\x00w\x00s\x00=\x002\x00", "a.csv", one}},
+		{"the temporary file b.csv._COPYING_", []string{"_SUCCESS", "", "a.csv", one, "b.csv._COPYING_", two}},
+		{`it lacks "k=2/a.csv"`, []string{"_SUCCESS", `{"filenames": ["/lists/k=1/a.csv", "/lists/k=2/a.csv"]}`, "k=1/a.csv", one}},
+		{"k:1", []string{"_SUCCESS", `{"filenames": ["/lists/dt=20260630/k=1/a.csv"]}`, "k=1/a.csv", one}},
+		// A partition's own markers count too.
+		{"k:2", []string{"k=1/_SUCCESS", "rows=1", "k=1/a.csv", one, "k=2/_SUCCESS", "rows=1", "k=2/a.csv", two}},
+		{"it has 2 rows, and its sender gave 6", []string{"k=1/_SUCCESS", "rows=5", "k=1/a.csv", one, "k=2/_SUCCESS", "rows=1", "k=2/a.csv", two}},
+		{"K:2", []string{"_SUCCESS", "rows=2", "K=1/_SUCCESS", "rows=1", "K=1/a.csv", one, "K=2/a.csv", two}},
+		{"that of k=2/a.csv does not", []string{"_SUCCESS", "", "k=1/_SUCCESS", "rows=5", "k=1/a.csv", one, "k=2/a.csv", two}},
+		{"k:2", []string{"_SUCCESS", "", "k=1/_MANIFEST", "a.csv", "k=1/a.csv", one, "k=2/a.csv", two}},
+		{`it lacks "k=1/b.csv"`, []string{"_SUCCESS", "", "k=1/_MANIFEST", "a.csv\nb.csv\n", "k=1/a.csv", one}},
 	} {
 		if got := r.asJSON(r.writeTree(fmt.Sprint("case", i), c.files...)); !strings.Contains(got, c.want) {
 			t.Errorf("%q gave %s, want %s", c.files, got, c.want)

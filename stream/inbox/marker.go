@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"context"
-	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -25,12 +24,12 @@ func readMarker(ctx context.Context, marker stream.Arrival) (rows *int, sha256 s
 		return nil, "", err
 	}
 	defer file.Close() //nolint:errcheck // the file is checked against what has been read
-	content, err := io.ReadAll(file.Parts[0])
+	content, err := input.MarkerText(file.Parts[0])
 	if err != nil {
 		return nil, "", err
 	}
-	text := regexp.MustCompile(`(?m)^([0-9a-f]{64}) [ *].*$`).ReplaceAllString(strings.ToLower(string(content)), "$1")
-	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("{}\"',;:= \t\r\n\ufeff", r) }) {
+	text := regexp.MustCompile(`(?m)^([0-9a-f]{64}) [ *].*$`).ReplaceAllString(strings.ToLower(content), "$1")
+	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("{}\"',;:= \t\r\n", r) }) {
 		switch count, err := strconv.Atoi(word); {
 		case word == "rows", word == "sha256", word == "checksum":
 		case len(word) == 64 && strings.Trim(word, "0123456789abcdef") == "" && sha256 == "":

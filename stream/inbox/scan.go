@@ -12,6 +12,7 @@ import (
 
 	"sluice/stream"
 	"sluice/stream/internal/formats"
+	"sluice/stream/internal/input"
 )
 
 // A candidate is a file, or a folder of part files, that may become a batch.
@@ -37,8 +38,7 @@ const markerSuffix = ".done"
 
 // isTemporary recognizes the temporary names of upload tools, Hadoop and office programs.
 func isTemporary(name string) bool {
-	return strings.ContainsAny(name[:1], "._~") || slices.ContainsFunc([]string{".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".swp", "._copying_", "~"},
-		func(suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) })
+	return strings.ContainsAny(name[:1], "._~") || input.HasTemporaryEnding(name)
 }
 
 var partName = sync.OnceValue(func() *regexp.Regexp {
@@ -121,7 +121,7 @@ func (c *candidate) addTree(read readFolder, folder string) error {
 // isUnfinished is [isTemporary] in a folder of parts, where markers and checksums are hidden too.
 func isUnfinished(name string) bool {
 	if name[0] == '_' {
-		return strings.HasPrefix(name, "_temporary") || strings.HasPrefix(name, "_tmp") || isTemporary("a"+name)
+		return strings.HasPrefix(name, "_temporary") || strings.HasPrefix(name, "_tmp") || input.HasTemporaryEnding(name)
 	}
 	return isTemporary(name) && !strings.HasSuffix(name, ".crc") && name != ".DS_Store"
 }

@@ -1,16 +1,12 @@
 package input
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -18,9 +14,6 @@ import (
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 )
-
-// ManifestName is a file that lists the parts of its folder, one on each line, as ls or sha256sum prints them.
-const ManifestName = "_MANIFEST"
 
 // A folder is a folder of part files.
 type folder struct {
@@ -35,6 +28,12 @@ func newFolder(ctx context.Context, from place, files []blob.Info) folder {
 // isHidden reports whether Hadoop's readers skip a path.
 func isHidden(name string) bool {
 	return slices.ContainsFunc(strings.Split(name, "/"), func(element string) bool { return strings.IndexAny(element, "._") == 0 })
+}
+
+// HasTemporaryEnding recognizes the names that upload tools, Hadoop and editors give a file that is not the finished one.
+func HasTemporaryEnding(name string) bool {
+	return slices.ContainsFunc([]string{".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".swp", "._copying_", "~"},
+		func(ending string) bool { return strings.HasSuffix(strings.ToLower(name), ending) })
 }
 
 func visible(files []blob.Info) []blob.Info {
@@ -61,6 +60,9 @@ func (f folder) check(announced *int, isMarkedAbove func() bool) (parts []blob.I
 	}
 	isMarkedAbove = sync.OnceValue(isMarkedAbove)
 	for _, part := range parts {
+		if HasTemporaryEnding(part.Name) {
+			return nil, nil, fault.Refusef("it has the temporary file %s, so it may not be whole: wait until it is fully copied, or remove that file", part.Name)
+		}
 		marked := announced != nil
 		for above := part.Name; above != "."; {
 			above = path.Dir(above)
@@ -77,18 +79,17 @@ func (f folder) check(announced *int, isMarkedAbove func() bool) (parts []blob.I
 	promised, err := f.readMarkers()
 	if err != nil {
 		return nil, nil, err
-	} else if announced != nil && promised.rows != nil && *announced != *promised.rows {
-		return nil, nil, fault.Refusef("its sender gave %d rows, and its own marker says %d: have it sent again", *announced, *promised.rows)
 	}
-	return parts, cmp.Or(announced, promised.rows), f.checkManifest(promised, parts)
-}
-
-// A promise is what a folder's _SUCCESS and _MANIFEST say about it.
-type promise struct {
-	rows *int
-	// files has the SHA-256 of each part that is named, or "". If complete is true, there must be no other.
-	files    map[string]string
-	complete bool
+	uncounted := slices.IndexFunc(parts, func(part blob.Info) bool { return !hasFolderOf(promised.counted, part.Name) })
+	switch {
+	case uncounted < 0 && announced != nil && *announced != promised.rows:
+		return nil, nil, fault.Refusef("its sender gave %d rows, and its own marker says %d: have it sent again", *announced, promised.rows)
+	case uncounted < 0:
+		announced = &promised.rows
+	case announced == nil && len(promised.counted) > 0:
+		return nil, nil, fault.Refusef("only some of its partitions give their rows, and that of %s does not: write rows=N in each marker, or the total in the folder's own", parts[uncounted].Name)
+	}
+	return parts, announced, f.checkManifest(promised, parts)
 }
 
 // MissingPart returns the name of a part that a folder's markers list, and that has not arrived, or "". The audit reports any failure.
@@ -113,63 +114,13 @@ func (f folder) missing(promised promise) (first string) {
 	return first
 }
 
-func (f folder) readMarkers() (promise, error) {
-	promised := promise{files: map[string]string{}}
-	success, err := f.readMarker(formats.SuccessMarker)
-	if err != nil {
-		return promised, err
-	}
-	manifest, err := f.readMarker(ManifestName)
-	count := regexp.MustCompile(`(?i)\brows"?\s*[=:]\s*(\d+)`)
-	if found := count.FindStringSubmatch(success + "\n" + manifest); found != nil {
-		rows, _ := strconv.Atoi(found[1]) // too large a count matches no batch
-		promised.rows = &rows
-	}
-	// Hadoop's committers for object stores list the first hundred files, by their whole paths. Any other content means nothing.
-	var committed struct{ Filenames []string }
-	_ = json.Unmarshal([]byte(success), &committed)
-	for _, name := range committed.Filenames {
-		if !slices.ContainsFunc(f.files, func(file blob.Info) bool { return path.Base(file.Name) == path.Base(name) }) {
-			promised.files[path.Base(name)] = ""
-		}
-	}
-	entry := regexp.MustCompile(`^(?:([0-9a-fA-F]{64}) [ *])?(.+)$`)
-	for line := range strings.Lines(strings.TrimPrefix(manifest, "\ufeff")) {
-		found := entry.FindStringSubmatch(strings.TrimSpace(line))
-		if found == nil || count.FindString(line) == found[2] {
-			continue
-		}
-		if name := path.Clean(strings.ReplaceAll(found[2], `\`, "/")); !isHidden(name) {
-			promised.files[name], promised.complete = found[1], true
-		}
-	}
-	return promised, err
-}
-
-// readMarker returns "" for one that is absent.
-func (f folder) readMarker(name string) (string, error) {
-	const maxBytes = 4 << 20
-	file, _ := f.find(name)
-	if file.Size == 0 {
-		return "", nil
-	} else if file.Size > maxBytes {
-		return "", fault.Refusef("its %s has more than %d bytes: write only rows=N or the names of the parts in it", name, maxBytes)
-	}
-	content, err := f.open(file)
-	if err != nil {
-		return "", err
-	}
-	text, err := io.ReadAll(io.NewSectionReader(content, 0, file.Size))
-	return string(text), err
-}
-
 func (f folder) checkManifest(promised promise, parts []blob.Info) error {
 	if name := f.missing(promised); name != "" {
 		return fault.Refusef("it lacks %q, which its marker lists: wait until it is fully copied, or have it sent again", name)
 	}
 	for _, part := range parts {
 		want, listed := promised.files[part.Name]
-		if promised.complete && !listed {
+		if !listed && hasFolderOf(promised.listed, part.Name) {
 			return fault.Refusef("its %s does not list %q: remove that part, or have the folder sent again", ManifestName, part.Name)
 		} else if want == "" {
 			continue
