@@ -202,6 +202,13 @@ func TestAFolderIsAReplayOnlyWithTheSameBytesAndPartitions(t *testing.T) {
 	}
 }
 
+func TestThePathsDateMayHaveHivesEscapes(t *testing.T) {
+	t.Parallel()
+	if got := stream.PathDate("lists/dt=2026%2F06%2F30/type1=nps"); got != "2026/06/30" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAnOldDateIsWarnedOf(t *testing.T) {
 	t.Parallel()
 	r := startRig(t)

@@ -37,8 +37,8 @@ func IsPartition(name string) bool { return strings.Index(name, "=") > 0 }
 
 var hiveEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[0-9a-fA-F]{2}`) })
 
-// unescapePath undoes Hive's %XX. Like Hive, it keeps any other %.
-func unescapePath(text string) string {
+// UnescapePath undoes Hive's %XX. Like Hive, it keeps any other %.
+func UnescapePath(text string) string {
 	if !strings.Contains(text, "%") {
 		return text
 	}
@@ -55,7 +55,7 @@ func (p Part) partition() (keys, values []string) {
 			continue
 		}
 		key, value, _ := strings.Cut(name, "=")
-		key, value = strings.ToValidUTF8(unescapePath(key), "\ufffd"), strings.ToValidUTF8(unescapePath(value), "\ufffd")
+		key, value = strings.ToValidUTF8(UnescapePath(key), "\ufffd"), strings.ToValidUTF8(UnescapePath(value), "\ufffd")
 		if at := slices.Index(keys, key); at >= 0 {
 			values[at] = value
 		} else {

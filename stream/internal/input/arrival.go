@@ -61,7 +61,7 @@ const (
 // PathDate returns what follows the last dt= in a path, or "".
 func PathDate(path string) (date string) {
 	for name := range strings.SplitSeq(filepath.ToSlash(path), "/") {
-		if value, found := strings.CutPrefix(strings.ToLower(name), "dt="); found {
+		if value, found := strings.CutPrefix(strings.ToLower(formats.UnescapePath(name)), "dt="); found {
 			date, _, _ = formats.SplitName(value)
 		}
 	}
