@@ -69,6 +69,7 @@ func TestALatePartIsReported(t *testing.T) {
 	t.Parallel()
 	for name, late := range map[string]func(d fixture) string{
 		"in the old place": func(fixture) string { return "nps/gd/dt=20260630/type1=nps/000001_0" },
+		"with any name":    func(fixture) string { return "nps/gd/dt=20260630/type1=nps/data_1.csv" },
 		"in _taken": func(d fixture) string {
 			return must(filepath.Rel(d.settings.Folder, must(filepath.Glob(filepath.Join(d.settings.Folder, "nps/gd/_taken/*/type1=nps")))[0])) + "/000001_0"
 		},

@@ -107,7 +107,7 @@ func (b *Inbox) Run(intake, work context.Context) error {
 func (b *Inbox) poll(intake, work context.Context) {
 	var pending []stream.Pending
 	read := b.place.list(intake)
-	candidates, seen := scan(read, b.engine().Settings(), b.hasTakenBelow), map[string]observation{}
+	candidates, seen := scan(read, b.engine().Settings(), b), map[string]observation{}
 	b.reviewTaken(work, read, candidates)
 	slices.SortStableFunc(candidates, func(x, y candidate) int { return x.changed.Compare(y.changed) })
 	for _, c := range candidates {

@@ -26,10 +26,11 @@ type candidate struct {
 	size        int64
 	changed     time.Time
 	fingerprint string // changes when the file or its marker changes
-	// These are about a folder. temporary names a file that is still being written, and oldest stands for its first part.
+	// oldest is the time of the file, or of a folder's oldest part. marked is that of the marker beside a folder.
+	oldest, marked time.Time
+	// These are about a folder. temporary names a file that is still being written.
 	files     int
 	temporary string
-	oldest    time.Time
 }
 
 func (c candidate) path() string { return filepath.Join(c.profile, c.sender, c.name) }
@@ -46,14 +47,19 @@ var partName = sync.OnceValue(func() *regexp.Regexp {
 })
 
 type scanner struct {
-	read readFolder
-	// hasTaken reports whether something below a path is a batch already, and is still there.
-	hasTaken func(path string) bool
-	found    []candidate
+	read  readFolder
+	taken takenPaths
+	found []candidate
 }
 
-func scan(read readFolder, settings stream.Settings, hasTaken func(path string) bool) []candidate {
-	s := &scanner{read: read, hasTaken: hasTaken}
+// takenPaths knows what is a batch already, and is still in its place.
+type takenPaths interface {
+	hasTakenBelow(folder string) bool
+	isTakenWhole(read readFolder, folder string) bool
+}
+
+func scan(read readFolder, settings stream.Settings, taken takenPaths) []candidate {
+	s := &scanner{read: read, taken: taken}
 	entries, err := read(".")
 	if err != nil {
 		return []candidate{{name: ".", waitReason: fmt.Sprintf("as the inbox cannot be read: %v", err)}}
@@ -75,7 +81,8 @@ func (s *scanner) walk(folder candidate, marker *entry) {
 	has := func(matches func(name string) bool) bool {
 		return slices.ContainsFunc(entries, func(e entry) bool { return matches(e.name) })
 	}
-	whole := has(func(name string) bool { return name == formats.SuccessMarker }) && !s.hasTaken(folder.path())
+	whole := has(func(name string) bool { return name == formats.SuccessMarker }) && !s.taken.hasTakenBelow(folder.path())
+	whole = whole || s.taken.isTakenWhole(s.read, folder.path())
 	hasParts := has(partName().MatchString)
 	hasMarkers := has(func(name string) bool { return strings.EqualFold(filepath.Ext(name), markerSuffix) })
 	if err == nil && (folder.sender+folder.name == "" || !whole && (!hasParts || hasMarkers)) {
@@ -93,7 +100,7 @@ func (s *scanner) walk(folder candidate, marker *entry) {
 		folder.waitReason = "for its " + formats.SuccessMarker
 	}
 	if marker != nil { // it only adds checks, so it is no part of the fingerprint
-		folder.marker = filepath.Join(filepath.Dir(folder.name), marker.name)
+		folder.marker, folder.marked = filepath.Join(filepath.Dir(folder.name), marker.name), marker.modified
 	}
 	s.found = append(s.found, folder)
 }
@@ -144,6 +151,7 @@ func (s *scanner) visit(folder candidate, entries []entry) {
 			s.walk(c, markers[entry.name])
 		default:
 			c.addEntry(entry)
+			c.oldest = entry.modified
 			if !entry.isPlain {
 				c.waitReason = "as it is not a plain file"
 			}

@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -29,10 +30,12 @@ type takenRecord struct {
 	Size        int64     `json:"size"`
 	Fingerprint string    `json:"fingerprint"`
 	Oldest      time.Time `json:"oldest,omitzero"`
+	Marked      time.Time `json:"marked,omitzero"`
 
 	Refusal string `json:"refusal,omitempty"`
-	// Late is when a change of the folder was noticed.
-	Late time.Time `json:"late,omitzero"`
+	// Late is when a change of the folder was last noticed, and LateFingerprint is what it had then.
+	Late            time.Time `json:"late,omitzero"`
+	LateFingerprint string    `json:"late_fingerprint,omitempty"`
 	// Claimed means that the claim has not ended.
 	Claimed bool `json:"claimed,omitempty"`
 
@@ -117,7 +120,7 @@ func (b *Inbox) recordClaim(f *claimedFile, c candidate) error {
 	defer b.saving.Unlock()
 	return b.saveTaken(map[string]*takenRecord{c.path(): {
 		Path: c.path(), Profile: f.Profile, Sender: f.Sender, Stamp: f.Stamp, Batch: f.Batch, Time: f.Time,
-		IsFolder: c.isFolder, Size: c.size, Fingerprint: c.fingerprint, Oldest: c.oldest, Claimed: true,
+		IsFolder: c.isFolder, Size: c.size, Fingerprint: c.fingerprint, Oldest: c.oldest, Marked: c.marked, Claimed: true,
 	}}, map[string]any{claimKeyPrefix + f.Stamp: f})
 }
 
@@ -138,19 +141,41 @@ func (b *Inbox) endClaim(f *claimedFile, keep func(*takenRecord) bool) error {
 
 // isAccountedFor reports whether a candidate has been taken already, or is a late part of a folder that has. It reports such a part once it is quiet.
 func (b *Inbox) isAccountedFor(ctx context.Context, c candidate, isQuiet bool) bool {
-	last, isRemote := b.lastTaken(c.path()), b.settings.isRemote()
-	switch {
-	case isRemote && last.Path != "" && last.Fingerprint == c.fingerprint:
-		return true
-	case isRemote && last.IsFolder && last.Oldest.Equal(c.oldest) && b.wasReleased(last): // taking it again would release the old parts again
-		b.reportLate(ctx, last)
-		return true
-	case !isRemote && c.isFolder && c.waitReason != "" && c.temporary == "" && isQuiet:
-		for _, r := range b.findTaken(func(r *takenRecord) bool { return r.IsFolder && (r.Path == c.path() || isBelow(c.path(), r.Path)) }) {
-			b.reportLate(ctx, r)
+	if !b.settings.isRemote() {
+		if isQuiet && c.temporary == "" && (c.waitReason != "" || !c.isFolder && c.marker == "") {
+			for _, r := range b.findTaken(func(r *takenRecord) bool {
+				return r.IsFolder && r.Late.IsZero() && (r.Path == c.path() || isBelow(c.path(), r.Path))
+			}) {
+				b.reportLate(ctx, r, c.fingerprint)
+			}
 		}
+		return false
 	}
-	return false
+	switch last := b.lastTaken(c.path()); {
+	case last.Path == "":
+		return false
+	case !b.wasReleased(last):
+		return last.Fingerprint == c.fingerprint && last.Marked.Equal(c.marked)
+	case !c.isFolder: // a marker that comes or goes does not make it another file
+		return last.Size == c.size && last.Oldest.Equal(c.oldest)
+	case !last.sharesParts(c):
+		return false
+	case isQuiet && c.fingerprint != cmp.Or(last.LateFingerprint, last.Fingerprint):
+		b.reportLate(ctx, last, c.fingerprint)
+	}
+	return true
+}
+
+// sharesParts reports whether taking a folder would release the record's parts again. A late part may be the oldest, since a move keeps its time.
+func (r takenRecord) sharesParts(c candidate) bool {
+	return r.IsFolder && !c.oldest.IsZero() && !c.oldest.After(r.Oldest)
+}
+
+// isTakenWhole reports whether a remote folder still has the parts that were released, with or without its _SUCCESS.
+func (b *Inbox) isTakenWhole(read readFolder, folder string) bool {
+	var now candidate
+	last := b.lastTaken(folder)
+	return b.settings.isRemote() && last.IsFolder && b.wasReleased(last) && now.addTree(read, folder) == nil && last.sharesParts(now)
 }
 
 // wasReleased is false for what was refused, or is held.
@@ -165,14 +190,14 @@ func (r takenRecord) lateReason() string {
 	return fmt.Sprintf("parts came or changed after the folder was taken, so batch %s may lack rows: send them as a folder of another name, or have the batch replaced", r.Batch)
 }
 
-func (b *Inbox) reportLate(ctx context.Context, taken takenRecord) {
-	if !taken.Late.IsZero() || taken.Refusal != "" {
+func (b *Inbox) reportLate(ctx context.Context, taken takenRecord, fingerprint string) {
+	if taken.Refusal != "" {
 		return
 	}
 	err := b.outboxOf(taken.Profile, taken.Sender).writeJSON(ctx, taken.Batch+".late.json", map[string]string{"batch": taken.Batch, "error": taken.lateReason()})
 	if err == nil {
 		err = b.changeTaken(func(r *takenRecord) bool {
-			r.Late = b.engine().Now()
+			r.Late, r.LateFingerprint = b.engine().Now(), fingerprint
 			return r.Stamp == taken.Stamp
 		})
 	}
@@ -203,7 +228,7 @@ func (b *Inbox) reviewTaken(ctx context.Context, read readFolder, candidates []c
 		var moved candidate
 		err := moved.addTree(read, filepath.Join(r.Profile, r.Sender, takenFolder, r.Stamp, filepath.Base(r.Path)))
 		if err == nil && moved.fingerprint != r.Fingerprint && moved.size >= r.Size { // an operator may be deleting it
-			b.reportLate(ctx, r)
+			b.reportLate(ctx, r, moved.fingerprint)
 		}
 	}
 
@@ -211,8 +236,10 @@ func (b *Inbox) reviewTaken(ctx context.Context, read readFolder, candidates []c
 	defer b.saving.Unlock()
 	forgotten := map[string]*takenRecord{}
 	for _, r := range b.findTaken(func(r *takenRecord) bool {
-		if present[r.Path] || r.absentSince.IsZero() {
-			r.absentSince = now
+		for path := r.Path; path != "."; path = filepath.Dir(path) { // the scan does not look into a candidate, such as the folder of an unknown profile
+			if present[path] || r.absentSince.IsZero() {
+				r.absentSince = now
+			}
 		}
 		if b.settings.isRemote() {
 			return !r.Claimed && now.Sub(r.absentSince) > forgetAfter
