@@ -19,12 +19,13 @@ func BenchmarkRun(b *testing.B) {
 	for name, write := range map[string]func(io.Writer) error{"batch.parquet": w.WriteParquet, "batch.csv": w.WriteCSV, "regions.csv": w.WriteRegions} {
 		check(writeFile(w.path(name), write))
 	}
+	check(w.writeParts("batch.parts", 40))
 	settings := stream.DefaultSettings()
 	profile := settings.Profiles[stream.DefaultProfile]
 	profile.Phone.Country, profile.Region = "CN", rules.Region{Province: "province", AreaCode: "area_code", Table: w.path("regions.csv")}
 	settings.Profiles[stream.DefaultProfile] = profile
 
-	for _, formats := range [][2]string{{"parquet", "parquet"}, {"csv", "parquet"}, {"parquet", "csv"}} {
+	for _, formats := range [][2]string{{"parquet", "parquet"}, {"parts", "parquet"}, {"csv", "parquet"}, {"parquet", "csv"}} {
 		b.Run(formats[0]+" to "+formats[1], func(b *testing.B) {
 			b.ReportAllocs()
 			options := stream.RunOptions{BatchOptions: stream.BatchOptions{Batch: "b", Replace: true}, Out: w.path("tagged." + formats[1])}
