@@ -12,6 +12,7 @@ import (
 
 	"sluice/stream"
 	"sluice/stream/internal/formats"
+	"sluice/stream/internal/input"
 )
 
 // A candidate is a file, or a folder of part files, that may become a batch.
@@ -25,10 +26,11 @@ type candidate struct {
 	size        int64
 	changed     time.Time
 	fingerprint string // changes when the file or its marker changes
-	// These are about a folder. temporary names a file that is still being written, and oldest stands for its first part.
+	// oldest is the time of the file, or of a folder's oldest part. marked is that of the marker beside a folder.
+	oldest, marked time.Time
+	// These are about a folder. temporary names a file that is still being written.
 	files     int
 	temporary string
-	oldest    time.Time
 }
 
 func (c candidate) path() string { return filepath.Join(c.profile, c.sender, c.name) }
@@ -37,8 +39,7 @@ const markerSuffix = ".done"
 
 // isTemporary recognizes the temporary names of upload tools, Hadoop and office programs.
 func isTemporary(name string) bool {
-	return strings.ContainsAny(name[:1], "._~") || slices.ContainsFunc([]string{".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".swp", "._copying_", "~"},
-		func(suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) })
+	return strings.ContainsAny(name[:1], "._~") || input.HasTemporaryEnding(name)
 }
 
 var partName = sync.OnceValue(func() *regexp.Regexp {
@@ -46,14 +47,19 @@ var partName = sync.OnceValue(func() *regexp.Regexp {
 })
 
 type scanner struct {
-	read readFolder
-	// hasTaken reports whether something below a path is a batch already, and is still there.
-	hasTaken func(path string) bool
-	found    []candidate
+	read  readFolder
+	taken takenPaths
+	found []candidate
 }
 
-func scan(read readFolder, settings stream.Settings, hasTaken func(path string) bool) []candidate {
-	s := &scanner{read: read, hasTaken: hasTaken}
+// takenPaths knows what is a batch already, and is still in its place.
+type takenPaths interface {
+	hasTakenBelow(folder string) bool
+	isTakenWhole(read readFolder, folder string) bool
+}
+
+func scan(read readFolder, settings stream.Settings, taken takenPaths) []candidate {
+	s := &scanner{read: read, taken: taken}
 	entries, err := read(".")
 	if err != nil {
 		return []candidate{{name: ".", waitReason: fmt.Sprintf("as the inbox cannot be read: %v", err)}}
@@ -75,7 +81,8 @@ func (s *scanner) walk(folder candidate, marker *entry) {
 	has := func(matches func(name string) bool) bool {
 		return slices.ContainsFunc(entries, func(e entry) bool { return matches(e.name) })
 	}
-	whole := has(func(name string) bool { return name == formats.SuccessMarker }) && !s.hasTaken(folder.path())
+	whole := has(func(name string) bool { return name == formats.SuccessMarker }) && !s.taken.hasTakenBelow(folder.path())
+	whole = whole || s.taken.isTakenWhole(s.read, folder.path())
 	hasParts := has(partName().MatchString)
 	hasMarkers := has(func(name string) bool { return strings.EqualFold(filepath.Ext(name), markerSuffix) })
 	if err == nil && (folder.sender+folder.name == "" || !whole && (!hasParts || hasMarkers)) {
@@ -93,7 +100,7 @@ func (s *scanner) walk(folder candidate, marker *entry) {
 		folder.waitReason = "for its " + formats.SuccessMarker
 	}
 	if marker != nil { // it only adds checks, so it is no part of the fingerprint
-		folder.marker = filepath.Join(filepath.Dir(folder.name), marker.name)
+		folder.marker, folder.marked = filepath.Join(filepath.Dir(folder.name), marker.name), marker.modified
 	}
 	s.found = append(s.found, folder)
 }
@@ -121,7 +128,7 @@ func (c *candidate) addTree(read readFolder, folder string) error {
 // isUnfinished is [isTemporary] in a folder of parts, where markers and checksums are hidden too.
 func isUnfinished(name string) bool {
 	if name[0] == '_' {
-		return strings.HasPrefix(name, "_temporary") || strings.HasPrefix(name, "_tmp") || isTemporary("a"+name)
+		return strings.HasPrefix(name, "_temporary") || strings.HasPrefix(name, "_tmp") || input.HasTemporaryEnding(name)
 	}
 	return isTemporary(name) && !strings.HasSuffix(name, ".crc") && name != ".DS_Store"
 }
@@ -144,6 +151,7 @@ func (s *scanner) visit(folder candidate, entries []entry) {
 			s.walk(c, markers[entry.name])
 		default:
 			c.addEntry(entry)
+			c.oldest = entry.modified
 			if !entry.isPlain {
 				c.waitReason = "as it is not a plain file"
 			}
