@@ -116,7 +116,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"{sinks: {a: {url: 'sqlite:a'}}, defaults: {deliver: {sink: a, table: t, partitioned: true}}}":     "SQLite has no partitions",
 		"{sinks: {a: {url: 'sqlite:a'}}, defaults: {deliver: [{sink: a, table: t}, {sink: a, table: T}]}}": "is a target twice",
 		"defaults: {rules: [{tag: dnd, column: a, required: true}]}":                                       "that tag is built in",
-		"defaults: {rules: [{tag: t, column: a}]}":                                                         "rule 1 (t): it checks nothing",
+		"defaults: {rules: [{tag: t, column: a}]}":                                                         "line 1: rule t: it checks nothing",
 		"defaults: {rules: [{tag: t, column: a, regex: '('}]}":                                             "missing closing )",
 		"defaults: {rules: [{tag: t, column: a, min: 5, max: date}]}":                                      "both must be numbers, or both dates",
 		"defaults: {rules: [{tag: t, column: a, min: 03/04/2026}]}":                                        "is not a valid min or max",
