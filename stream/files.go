@@ -46,10 +46,11 @@ const (
 
 // The choices of rows to write.
 const (
-	RowsAll     = output.RowsAll
-	RowsOK      = output.RowsOK
-	RowsFailed  = output.RowsFailed
-	RowsRefused = output.RowsRefused // only for [Engine.Export]: the rows that a database would not take, with the reasons
+	RowsAll       = output.RowsAll
+	RowsOK        = output.RowsOK
+	RowsFailed    = output.RowsFailed
+	RowsUnsampled = output.RowsUnsampled
+	RowsRefused   = output.RowsRefused // only for [Engine.Export]: the rows that a database would not take, with the reasons
 )
 
 // PathDate returns what follows the last dt= in a path, or "".

@@ -91,6 +91,55 @@ func (r *rig) withHolds() *rig {
 	return r
 }
 
+// withProfile adds or changes the profile nps, which starts as plain.
+func (r *rig) withProfile(change func(*stream.Profile)) *rig {
+	p, found := r.settings.Profiles["nps"]
+	if !found {
+		p = r.settings.Profiles["plain"]
+	}
+	change(&p)
+	r.settings.Profiles["nps"] = p
+	r.Engine = must(r.With(r.settings))
+	return r
+}
+
+// want compares values as they print.
+func want(t *testing.T, got any, expected string) {
+	t.Helper()
+	if text := fmt.Sprint(got); text != expected {
+		t.Errorf("got\n%s\nwant\n%s", text, expected)
+	}
+}
+
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Errorf("got the error %v, want one with %q", err, part)
+	}
+}
+
+// submit audits a CSV text under the profile nps.
+func (r *rig) submit(batch, content string) stream.Receipt {
+	return must(r.run(r.write(batch+".csv", content), as("nps", batch)))
+}
+
+// column returns one column of some exported rows.
+func (r *rig) column(batch, rows, name string) (cells []string) {
+	var out bytes.Buffer
+	check(r.Export(context.Background(), batch, "rows.csv", rows, stream.Writing{Raw: true}, &out))
+	lines := must(csv.NewReader(bytes.NewReader(bytes.TrimPrefix(out.Bytes(), []byte("\ufeff")))).ReadAll())
+	for _, line := range lines[1:] {
+		cells = append(cells, line[slices.Index(lines[0], name)])
+	}
+	return cells
+}
+
+// report imports one outcome for some numbers, without naming their batch.
+func (r *rig) report(outcome string, phones ...string) *stream.Tally {
+	content := "phone,result\n" + strings.Join(phones, ","+outcome+"\n") + "," + outcome + "\n"
+	return must(r.ImportResults(context.Background(), list("results.csv", content), stream.ResultsOptions{OutcomeColumn: "result"}))
+}
+
 func startRig(t *testing.T) *rig {
 	r := newRig(t.TempDir(), vfs.NewMem())
 	t.Cleanup(r.close)

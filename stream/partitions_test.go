@@ -11,6 +11,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/deprecated"
 
+	"sluice/rules"
 	"sluice/stream"
 	"sluice/stream/internal/blob"
 )
@@ -207,6 +208,21 @@ func TestThePathsDateMayHaveHivesEscapes(t *testing.T) {
 	if got := stream.PathDate("lists/dt=2026%2F06%2F30/type1=nps"); got != "2026/06/30" {
 		t.Errorf("got %s", got)
 	}
+}
+
+// A sync of part of a list would end the other opt-outs, and part of a lookup's file would pass rows that it lists.
+func TestListsAndRuleFilesKeepToTheirFoldersCount(t *testing.T) {
+	r := startRig(t)
+	partial := list("registry.csv", "phone\n13800138000\n13800138001\n")
+	partial.Rows = new(6)
+	_, err := r.ImportDND(t.Context(), partial, stream.DNDOptions{Source: "registry", Sync: true})
+	wantError(t, err, "it has 2 rows, and its sender gave 6")
+
+	barred := r.writeTree("barred", "part-0.csv", "shop\na\n", "_SUCCESS", "rows=2")
+	r.withProfile(func(p *stream.Profile) {
+		p.Rules = []rules.Rule{{Tag: "barred", Column: "shop", Lookup: &rules.Lookup{File: barred, Absent: true}}}
+	})
+	wantError(t, r.CheckProfiles(t.Context()), "it has 1 rows, and its sender gave 2")
 }
 
 func TestAnOldDateIsWarnedOf(t *testing.T) {

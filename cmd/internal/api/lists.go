@@ -37,7 +37,7 @@ func undoDND(c call, request undoDNDRequest) (any, error) {
 	return c.engine.UndoDND(c.Context(), request.Import, stream.DNDOptions{Reason: request.Reason, DryRun: request.DryRun, NoWithdraw: request.NoWithdraw})
 }
 
-const importParameters = "name reason until when until_column reason_column area_column ignore_columns source sync confirm dry_run no_withdraw "
+const importParameters = "name expect_rows reason until when until_column reason_column area_column ignore_columns source sync confirm dry_run no_withdraw "
 
 func importFields(o *stream.DNDOptions) parameters {
 	return parameters{
@@ -79,7 +79,11 @@ func withList(answer func(call, stream.List) (any, error)) func(call) (any, erro
 		}
 		defer discard()
 		reading := c.reading()
-		return answer(c, stream.List{Name: c.query.Get("name"), Content: c.Body, Size: c.ContentLength, Parts: parts, PhoneColumn: reading.PhoneColumn, Input: reading.Input()})
+		list := stream.List{Name: c.query.Get("name"), Content: c.Body, Size: c.ContentLength, Parts: parts, PhoneColumn: reading.PhoneColumn, Input: reading.Input()}
+		if list.Rows, err = c.expectedRows(); err != nil {
+			return nil, err
+		}
+		return answer(c, list)
 	}
 }
 
@@ -132,6 +136,9 @@ func (c *Client) ImportResults(ctx context.Context, list stream.List, o stream.R
 
 func (c *Client) importList(ctx context.Context, path string, list stream.List, query url.Values) (stream.Tally, error) {
 	query.Set("name", list.Name)
+	if list.Rows != nil {
+		query.Set("expect_rows", strconv.Itoa(*list.Rows))
+	}
 	in := list.Input
 	readingFields(&stream.Reading{
 		PhoneColumn: list.PhoneColumn, Format: in.Format, Encoding: in.Encoding, Delimiter: in.Delimiter, LineEnd: in.LineEnd, Escape: in.Escape, Sheet: in.Sheet,

@@ -87,7 +87,7 @@ paths:
         - {name: table, in: query, schema: *text}
         - {name: rows, in: query, description: "Which rows the sink or out gets", schema: {type: string, enum: [all, ok, failed]}}
         - {name: out, in: query, description: "With dry_run, a file name. The answer is then the tagged rows in that format", schema: *text}
-        - {name: expect_rows, in: query, description: "The batch is refused unless it has this many rows", schema: *count}
+        - &expectRows {name: expect_rows, in: query, description: "The list is refused unless it has this many rows", schema: *count}
         - {name: sha256, in: query, description: "The batch is refused unless the file has this SHA-256", schema: *text}
         - &country {name: country, in: query, schema: *text}
         - &phoneColumn {name: phone_column, in: query, schema: *text}
@@ -259,7 +259,7 @@ paths:
     post:
       summary: sluice dnd import
       parameters:
-        [*name, {name: reason, in: query, schema: *text}, {name: until, in: query, schema: *day}, *dryRun, &noWithdraw {name: no_withdraw, in: query, schema: *flag},
+        [*name, *expectRows, {name: reason, in: query, schema: *text}, {name: until, in: query, schema: *day}, *dryRun, &noWithdraw {name: no_withdraw, in: query, schema: *flag},
          {name: when, in: query, description: "Only these rows, as in opt_out=Y,yes", schema: *text},
          {name: until_column, in: query, schema: *text}, {name: reason_column, in: query, schema: *text}, {name: area_column, in: query, schema: *text},
          {name: ignore_columns, in: query, description: Comma-separated, schema: *text},
@@ -279,7 +279,7 @@ paths:
     post:
       summary: sluice history import
       parameters:
-        [*name, *profile, *sender, *batch, *date, &dateColumn {name: date_column, in: query, schema: *text}, *replace, *contacts, *dryRun,
+        [*name, *expectRows, *profile, *sender, *batch, *date, &dateColumn {name: date_column, in: query, schema: *text}, *replace, *contacts, *dryRun,
          *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
       requestBody: *list
       responses: *tallyAnswer
@@ -287,7 +287,7 @@ paths:
     post:
       summary: sluice results import
       parameters:
-        [*name, {name: batch, in: query, description: "Without it, each entry goes to the batch that last released its number by the day of the call", schema: *text},
+        [*name, *expectRows, {name: batch, in: query, description: "Without it, each entry goes to the batch that last released its number by the day of the call", schema: *text},
          *profile, {name: outcome_column, in: query, required: true, schema: *text}, *date, *dateColumn, *dryRun, *noWithdraw,
          *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
       requestBody: *list

@@ -66,8 +66,8 @@ func routes() map[string]route {
 		"POST /v1/dnd/remove":     {operators, readingParameters, withBody(removeDND)},
 		"POST /v1/dnd/import":     {operators, importParameters + readingParameters, withList(importDND)},
 		"POST /v1/dnd/undo":       {operators, "", withBody(undoDND)},
-		"POST /v1/history/import": {operators, "name profile sender batch date date_column replace contacts dry_run " + readingParameters, withList(importHistory)},
-		"POST /v1/results/import": {operators, "name batch profile outcome_column date date_column dry_run no_withdraw " + readingParameters, withList(importResults)},
+		"POST /v1/history/import": {operators, "name expect_rows profile sender batch date date_column replace contacts dry_run " + readingParameters, withList(importHistory)},
+		"POST /v1/results/import": {operators, "name expect_rows batch profile outcome_column date date_column dry_run no_withdraw " + readingParameters, withList(importResults)},
 		"GET /v1/explain":         {operators, "number person profile quick " + readingParameters, explain},
 		"POST /v1/erase":          {operators, readingParameters, withBody(erase)},
 

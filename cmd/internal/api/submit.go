@@ -19,6 +19,17 @@ const receiptHeader = "Sluice-Receipt"
 
 const submitParameters = "name profile sender batch date replace contacts dry_run sink table rows out expect_rows sha256 " + readingParameters + " " + writingParameters
 
+// expectedRows returns nil if the sender gave no count.
+func (c call) expectedRows() (*int, error) {
+	rows, err := strconv.Atoi(c.query.Get("expect_rows"))
+	if err == nil {
+		return &rows, nil
+	} else if c.query.Has("expect_rows") {
+		return nil, badRequest("expect_rows must be a whole number")
+	}
+	return nil, nil
+}
+
 // submit answers once the batch is recorded. Its deliveries continue in the background.
 func submit(c call) (any, error) {
 	q := c.query
@@ -27,11 +38,11 @@ func submit(c call) (any, error) {
 	if err := cmp.Or(c.checkSink(options.Sink), c.service.Admit()); err != nil {
 		return nil, err
 	}
-	if rows, err := strconv.Atoi(q.Get("expect_rows")); err == nil {
-		arrival.Rows = &rows
-	} else if q.Has("expect_rows") {
-		return nil, badRequest("expect_rows must be a whole number")
+	rows, rowsErr := c.expectedRows()
+	if rowsErr != nil {
+		return nil, rowsErr
 	}
+	arrival.Rows = rows
 	options.Out = baseName(q.Get("out"))
 	if options.Out != "" {
 		options.Preview = func(r stream.Receipt) io.Writer {

@@ -40,12 +40,12 @@ func (a *app) importList(ctx context.Context, path string, print func(stream.Tal
 		return err
 	}
 	defer discard()
-	parts, _, done, err := stream.OpenParts(ctx, inputs[0], c.Settings.Limits)
+	parts, rows, done, err := stream.OpenParts(ctx, inputs[0], c.Settings.Limits)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	defer done() //nolint:errcheck // it has been sent
-	list := stream.List{Name: path, PhoneColumn: a.reading.PhoneColumn, Input: a.reading.Input()}
+	list := stream.List{Name: path, PhoneColumn: a.reading.PhoneColumn, Input: a.reading.Input(), Rows: rows}
 	if file := parts[0]; file.Folder != "" {
 		list.Parts = parts
 	} else {

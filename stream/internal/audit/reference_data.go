@@ -136,7 +136,10 @@ func (s *Service) scanFile(ctx context.Context, a input.Arrival, wanted []column
 	if err != nil {
 		return err
 	}
-	return file.ScanWanted(ctx, visit)
+	if err := file.ScanWanted(ctx, visit); err != nil {
+		return err
+	}
+	return opened.CheckRows(file.Scanned)
 }
 
 // loadPlaces returns a profile's region table, or nil. Each content is compiled only once.
@@ -162,7 +165,7 @@ func (s *Service) loadPlaces(ctx context.Context, p rules.Profile, version hash.
 	version.Write(digest[:])
 	key := fmt.Appendln(digest[:], p.Phone.Country, input.ForFile(s.config.Files, p.Region.Table).Input, p.Region.Province != "", p.Region.AreaCode != "")
 	return s.cachedPlaces(key, func() (places *rules.Places, err error) {
-		places, err = s.compilePlaces(ctx, p, file.Parts)
+		places, err = s.compilePlaces(ctx, p, file)
 		if changed := closeFile(); changed != nil {
 			err = changed
 		}
@@ -189,7 +192,7 @@ func (s *Service) cachedPlaces(key []byte, compile func() (*rules.Places, error)
 	return places, nil
 }
 
-func (s *Service) compilePlaces(ctx context.Context, p rules.Profile, parts []formats.Part) (*rules.Places, error) {
+func (s *Service) compilePlaces(ctx context.Context, p rules.Profile, file input.Opened) (*rules.Places, error) {
 	builder, err := rules.NewPlacesBuilder(p.Phone.Country)
 	if err != nil {
 		return nil, err
@@ -198,7 +201,7 @@ func (s *Service) compilePlaces(ctx context.Context, p rules.Profile, parts []fo
 		return column.Wanted{Role: names[0], Names: names, Remedy: "give it the header prefix,province,area_code", Optional: optional}
 	}
 	wanted := []column.Wanted{want([]string{"prefix", "号段"}, false), want(column.ProvinceNames, p.Region.Province == ""), want(column.AreaCodeNames, p.Region.AreaCode == "")}
-	a := input.Arrival{Name: p.Region.Table, Parts: parts}
+	a := input.Arrival{Name: p.Region.Table, Parts: file.Parts, Rows: file.Rows}
 	if err := s.scanFile(ctx, a, wanted, func(c []arrow.Array, _ []int) error { return builder.Add(c[0], c[1], c[2]) }); err != nil {
 		return nil, err
 	}

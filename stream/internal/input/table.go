@@ -18,17 +18,19 @@ import (
 // A Table is an open list in any format, and the columns that are wanted from it.
 type Table struct {
 	formats.Source
-	wanted []column.Wanted
+	// Scanned counts the rows that [Table.ScanWanted] and [Table.ScanAll] have visited.
+	Scanned int
+	wanted  []column.Wanted
 }
 
 // OpenTable finds the list's format and header. The header is the row that has the first wanted column.
 // A row with a usable number of the country is taken for data.
 func OpenTable(parts []formats.Part, from Sender, limits table.Limits, country string, wanted ...column.Wanted) (*Table, error) {
-	t := &Table{formats.Source{Parts: parts, Input: from.Input, Rename: from.Rename, Limits: limits, Header: table.Header{
+	t := &Table{wanted: wanted, Source: formats.Source{Parts: parts, Input: from.Input, Rename: from.Rename, Limits: limits, Header: table.Header{
 		Matches:    func(names []string) bool { return column.Matches(names, wanted[0].Names...) != nil },
 		LoneColumn: wanted[0].Names[0],
 		IsData:     dataTest(cmp.Or(country, "CN")),
-	}}, wanted}
+	}}}
 	return t, t.Open()
 }
 
@@ -81,6 +83,7 @@ func (t *Table) ScanWanted(ctx context.Context, visit func(columns []arrow.Array
 				wanted[i] = run.Columns[position]
 			}
 		}
+		t.Scanned += len(run.Lines)
 		return visit(wanted, run.Lines)
 	})
 }
@@ -94,14 +97,17 @@ func (t *Table) scanParquet(ctx context.Context, visit func(columns []arrow.Arra
 	if err != nil {
 		return err
 	}
-	return scanColumns(ctx, file, positions, visit)
+	return t.scanColumns(ctx, file, positions, visit)
 }
 
 // ScanAll is [Table.ScanWanted] for every column, with nil for a nested one. A later visit may have more columns.
 // A visit without columns only announces the header.
 func (t *Table) ScanAll(ctx context.Context, visit func(header []string, columns []arrow.Array, rows []int) error) error {
 	if !t.IsParquet() {
-		return t.Scan(ctx, func(header []string, run table.Run) error { return visit(header, run.Columns, run.Lines) })
+		return t.Scan(ctx, func(header []string, run table.Run) error {
+			t.Scanned += len(run.Lines)
+			return visit(header, run.Columns, run.Lines)
+		})
 	}
 	file, _, err := t.Parquet()
 	if err != nil {
@@ -119,11 +125,11 @@ func (t *Table) ScanAll(ctx context.Context, visit func(header []string, columns
 	if len(column.Present(positions)) == 0 {
 		return file.CheckFlat(0)
 	}
-	return scanColumns(ctx, file, positions, func(columns []arrow.Array, rows []int) error { return visit(header, columns, rows) })
+	return t.scanColumns(ctx, file, positions, func(columns []arrow.Array, rows []int) error { return visit(header, columns, rows) })
 }
 
 // scanColumns visits the columns at some positions, with nil for a position of -1.
-func scanColumns(ctx context.Context, file *parquet.File, positions []int, visit func(columns []arrow.Array, rows []int) error) error {
+func (t *Table) scanColumns(ctx context.Context, file *parquet.File, positions []int, visit func(columns []arrow.Array, rows []int) error) error {
 	if err := file.CheckFlat(column.Present(positions)...); err != nil {
 		return err
 	}
@@ -131,7 +137,7 @@ func scanColumns(ctx context.Context, file *parquet.File, positions []int, visit
 	wanted, done := make([]arrow.Array, len(positions)), 0
 	return file.Scan(ctx, column.Present(positions), func(columns []arrow.Array) error {
 		rows = table.Positions(rows, done, columns[0].Len())
-		done += len(rows)
+		done, t.Scanned = done+len(rows), t.Scanned+len(rows)
 		for i, position := range positions {
 			if position >= 0 {
 				wanted[i], columns = columns[0], columns[1:]

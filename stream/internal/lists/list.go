@@ -40,6 +40,8 @@ type List struct {
 	Input       formats.Input
 	// Parts, if set, are a folder's part files, in place of Content.
 	Parts []formats.Part
+	// If Rows is set, a list with another count is refused.
+	Rows *int
 }
 
 // A listRow is an entry with a usable number. It is valid only during its visit.
@@ -126,7 +128,10 @@ func (s *Service) openList(list List, wanted []column.Wanted, read func(*input.T
 		return "", err
 	}
 	file.Ragged = true
-	return hex.EncodeToString(digest.Sum(nil)), read(file, reader)
+	if err := read(file, reader); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(digest.Sum(nil)), input.Opened{Rows: list.Rows}.CheckRows(file.Scanned)
 }
 
 // numbersByDay collects the entries of a list.
