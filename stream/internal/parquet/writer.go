@@ -145,19 +145,24 @@ func (w *Writer) writeChunk(l *leaf, start, end int, cells func(start, end int) 
 		w.encoders[i].leaf = l
 	}
 	c := w.startChunk(l)
-	if column, ok := cells(start, start+1).(*array.Dictionary); ok {
+	first := cells(start, start+1)
+	if column, ok := first.(*array.Dictionary); ok {
 		w.encoders[0].addArray(column.Dictionary())
 		c.add(w.encoders[0].sealDictionary())
 		c.firstPage = w.offset
 	}
-	sealed := make([]sealedPage, len(w.encoders))
+	first.Release()
+	sealed, rows := make([]sealedPage, len(w.encoders)), pageRows
+	if end-start < 2*pageRows { // so that the small groups of part files keep two cores busy too
+		rows = max((end-start+1)/2, pageRows/8)
+	}
 	for start < end && w.err == nil {
 		var pages sync.WaitGroup
 		count := 0
-		for ; count < len(w.encoders) && start < end; count, start = count+1, start+pageRows {
+		for ; count < len(w.encoders) && start < end; count, start = count+1, start+rows {
 			e, page, from := &w.encoders[count], &sealed[count], start
 			pages.Go(func() {
-				column := cells(from, min(from+pageRows, end))
+				column := cells(from, min(from+rows, end))
 				defer column.Release()
 				*page = e.sealAlike(column)
 			})
