@@ -30,6 +30,12 @@ const tenRules = `  rules:
     - {tag: j, column: served, min: 2026-06-02, max: 2026-06-30}
 `
 
+const month = `  person: id
+  sample: {by: [province], size: 1000, per: month}
+  split: {cati: 60, ivr: 30, web: 10}
+  report: {metrics: [{name: customers, distinct: id}]}
+`
+
 func ruleContenders(w workspace) (all []contender, err error) {
 	for _, variant := range [][2]string{
 		{"ten rules", tenRules},
@@ -37,6 +43,8 @@ func ruleContenders(w workspace) (all []contender, err error) {
 		{"unique", "  rules: [{tag: a, column: id, unique: true}]\n"},
 		{"lookup", "  rules: [{tag: a, columns: [province, area_code], lookup: regions.csv}]\n"},
 		{"sample", "  sample: {by: [province, channel], size: 400}\n"},
+		{"month", month},
+		{"month, all drawn", strings.Replace(month, "size: 1000,", "size: 1000000,", 1)},
 		{"18 metrics", reportOf("province, area_code", metrics()...)},
 		{"no roll-up", reportOf("")},
 	} {
