@@ -2,6 +2,7 @@ package rules
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -14,8 +15,13 @@ type PersonLookups struct {
 }
 
 func (p Profile) validatePerson() error {
-	if p.Person != "" && (strings.HasPrefix(p.Person, "audit_") || p.isPhone(p.Person)) {
-		return errors.New("person is the column with the customer's id: sluice tells numbers apart without it")
+	isPerson := func(column string) bool { return strings.EqualFold(column, p.Person) }
+	switch {
+	case p.Person == "":
+	case strings.HasPrefix(p.Person, "audit_") || p.isPhone(p.Person):
+		return errors.New("person must be the column with the customer's id, and not the phone: sluice tells numbers apart without it")
+	case slices.ContainsFunc(p.Report.By, isPerson) || p.Sample != nil && slices.ContainsFunc(p.Sample.By, isPerson):
+		return errors.New("report.by and sample.by cannot have the person's column, since receipts keep their values: count persons with a distinct metric")
 	}
 	return nil
 }
