@@ -103,6 +103,9 @@ func (r *run) findEarlier(_ *repo.Tx, record *batch.Record) (old *batch.Record, 
 		old = held // the held replacement has come again
 	}
 	old = cmp.Or(r.dry.records[record.ID()], old)
+	if old != nil && old.Pool != 0 && replaces(old) { // only its record keeps its rows out of their pool
+		return nil, false, fault.Refusef("batch %s is a top-up, so no list can replace it: undo it, and choose another --batch", old.ID())
+	}
 	if old == nil || replaces(old) {
 		return old, false, cmp.Or(checkTakeBack(r.dispatcher, old, r.Contacts), r.checkDate())
 	}

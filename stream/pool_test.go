@@ -1,0 +1,25 @@
+package stream_test
+
+import (
+	"testing"
+
+	"sluice/stream"
+)
+
+// toppedUpRig has the batch gd, and its top-up more with 2 of the 7 unsampled rows.
+func toppedUpRig(t *testing.T) *rig {
+	r := monthlyRig(t)
+	r.submit("gd", customers("广东", 0, 17))
+	r.report("free", r.column("gd", "ok", "phone")[:2]...)
+	must(r.TopUp(t.Context(), "gd", stream.TopUpOptions{Batch: "more"}))
+	return r
+}
+
+func TestATopUpCannotBeReplaced(t *testing.T) {
+	r := toppedUpRig(t)
+	replace := as("nps", "more")
+	replace.Replace, replace.Contacts = true, stream.ContactsKeep
+	_, err := r.run(r.write("more.csv", customers("广东", 100, 2)), replace)
+	wantError(t, err, "batch more is a top-up")
+	want(t, r.quota(t), "[10 12 2 0 0 5]")
+}
