@@ -23,3 +23,17 @@ func TestATopUpCannotBeReplaced(t *testing.T) {
 	wantError(t, err, "batch more is a top-up")
 	want(t, r.quota(t), "[10 12 2 0 0 5]")
 }
+
+func TestOnlyAnUndoThatFreesReturnsRowsToThePool(t *testing.T) {
+	r := toppedUpRig(t)
+	drawn := r.column("more", "ok", "phone")
+	r.report("free", drawn[0])
+	r.report("invalid", drawn[1])
+	for range 2 {
+		must(r.Undo("more", stream.ContactsKeep))
+		want(t, r.quota(t), "[10 10 2 0 2 5]")
+	}
+	must(r.Undo("more", stream.ContactsFree))
+	want(t, r.quota(t), "[10 10 2 0 2 7]")
+	want(t, must(r.Explain(t.Context(), drawn[1], stream.ExplainOptions{})).Contacts, "[]")
+}

@@ -22,18 +22,20 @@ func (s *Service) Undo(id, contacts string) (batch.Receipt, error) {
 		return s.discardReplacement(tx, r, contacts)
 	}
 	undone, freed := r.Receipt.Status == batch.StatusUndone, r.VersionsToFree(contacts)
-	if contacts == batch.ContactsKeep && undone && r.Receipt.Contacts == 0 && r.Receipt.OK > 0 {
+	hasContacts := r.KeptContacts || r.Receipt.Contacts > 0 // the records of earlier releases have only the count
+	if contacts == batch.ContactsKeep && undone && !hasContacts && r.Receipt.OK > 0 {
 		return batch.Receipt{}, fault.Refusef("the contacts of batch %s were freed already: run it again with --replace to bring them back", id)
 	}
 	if err := checkTakeBack(s.dispatcher, r, contacts); err != nil {
 		return batch.Receipt{}, err
 	}
-	if undone && (freed == nil || r.Receipt.Contacts == 0) {
+	if undone && (freed == nil || !hasContacts) {
 		err := s.dispatcher.Resume(tx, r)
 		return s.dispatcher.Replay(r, false), err
 	}
 	tx.LogChange("undo", id, describeContacts(r, freed))
 	tx.Free, tx.Refusals = freed, r.TakeBack()
+	r.KeptContacts = freed == nil && r.Held == nil && r.Receipt.OK > 0
 	r.Receipt.Status, r.Receipt.Error, r.Held, r.Stored.File = batch.StatusUndone, "", nil, 0
 	if freed != nil {
 		r.Receipt.Contacts = 0

@@ -75,6 +75,8 @@ type Record struct {
 	Typed bool `json:"typed,omitempty"`
 	// Pool is the version of the batch that a top-up has drawn from.
 	Pool uint64 `json:"pool,omitempty"`
+	// KeptContacts means that an undo has left the contacts in place. Results may have freed them all, so their count cannot tell.
+	KeptContacts bool `json:"kept_contacts,omitempty"`
 	// Amendments is how many amendments are attached to the batch.
 	Amendments int `json:"amendments,omitempty"`
 	// Replaces means that this version took the place of an earlier one.
@@ -113,7 +115,7 @@ func (r *Record) Day() arrow.Date32 {
 }
 
 // HoldsRows reports whether a top-up keeps its rows out of their pool. An undo that frees the contacts returns them.
-func (r *Record) HoldsRows() bool { return r.Receipt.Status != StatusUndone || r.Receipt.Contacts > 0 }
+func (r *Record) HoldsRows() bool { return r.Receipt.Status != StatusUndone || r.KeptContacts }
 
 // HasFile reports whether the batch's rows are stored.
 func (r *Record) HasFile() bool { return r.Stored.File != 0 }
