@@ -76,6 +76,16 @@ type SamplePlaces struct {
 	Pool []bool
 }
 
+func (p SamplePlaces) outsidePool(rows int) rowSet {
+	outside := newRowSet(rows)
+	for row, inPool := range p.Pool {
+		if !inPool {
+			outside.add(uint32(row))
+		}
+	}
+	return outside
+}
+
 // mix is the last step of SplitMix64. No two inputs give one result.
 func mix(x uint64) uint64 {
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
@@ -105,12 +115,8 @@ func (l lottery) of(row int) uint64 {
 
 // draw draws the sample from ok, and returns the rows that were not drawn.
 func (s *strata) draw(ok rowSet, numbers []uint64, date arrow.Date32, places SamplePlaces) (unsampled rowSet, found []Stratum) {
-	outside := newRowSet(len(numbers))
-	for row, inPool := range places.Pool {
-		if !inPool && ok.has(uint32(row)) {
-			outside.add(uint32(row))
-		}
-	}
+	outside := places.outsidePool(len(numbers))
+	outside.keepOnly(ok)
 	ok.removeAll(outside)
 	drawn := s.count(ok)
 	for i, stratum := range s.all {

@@ -54,7 +54,9 @@ func (a *Audit) Judge(found Lookups) *Verdicts {
 	checks.Wait()
 	if a.persons != nil {
 		a.judgePersons(found)
-		a.markSamePersons(a.blocked())
+		passedOver := a.blocked()
+		passedOver.addAll(found.Places.outsidePool(len(a.numbers))) // or such a row would keep out its person's row in the pool
+		a.markSamePersons(passedOver)
 	}
 
 	rows, blocked := len(a.numbers), a.blocked()

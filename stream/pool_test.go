@@ -3,6 +3,7 @@ package stream_test
 import (
 	"testing"
 
+	"sluice/rules"
 	"sluice/stream"
 )
 
@@ -36,4 +37,19 @@ func TestOnlyAnUndoThatFreesReturnsRowsToThePool(t *testing.T) {
 	must(r.Undo("more", stream.ContactsFree))
 	want(t, r.quota(t), "[10 10 2 0 2 7]")
 	want(t, must(r.Explain(t.Context(), drawn[1], stream.ExplainOptions{})).Contacts, "[]")
+}
+
+func TestARowOutsideThePoolDoesNotTakeItsPersonsTurn(t *testing.T) {
+	r := personRig(t).withProfile(func(p *stream.Profile) {
+		p.Sample = &rules.Sample{By: []string{"province"}, Quotas: rules.QuotaSource{Sizes: map[string]int{"广东": 0}}, Per: rules.Month}
+	})
+	must(r.AddDND(t.Context(), []string{"13800000001"}, stream.DNDOptions{}))
+	r.submit("gd", "phone,province,customer\n13800000001,广东,ann\n13800000002,广东,ann\n")
+	want(t, r.column("gd", "all", "audit_tags"), "[dnd unsampled]")
+	must(r.RemoveDND(t.Context(), []string{"13800000001"}, stream.DNDOptions{}))
+	r.withProfile(func(p *stream.Profile) { p.Sample = &rules.Sample{By: []string{"province"}, Size: 1, Per: rules.Month} })
+	if _, err := r.TopUp(t.Context(), "gd", stream.TopUpOptions{Batch: "more"}); err != nil {
+		t.Fatal(err)
+	}
+	want(t, r.column("more", "ok", "phone"), "[13800000002]")
 }
