@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/cockroachdb/pebble/vfs"
 	"github.com/cockroachdb/pebble/vfs/errorfs"
@@ -20,6 +21,8 @@ type disk struct {
 	vfs.FS
 	memory *vfs.MemFS
 	full   atomic.Bool
+	// slow delays each write to the spool, so that other calls commit between a batch's look-ups and its own commit.
+	slow atomic.Bool
 
 	mu       sync.Mutex
 	accesses int // until trigger is called
@@ -60,6 +63,9 @@ func (d *disk) access(op errorfs.Op, path string) error {
 			d.fireLocked()
 		}
 		d.mu.Unlock()
+	}
+	if op == errorfs.OpFileWrite && d.slow.Load() && strings.HasPrefix(path, stateFolder+"/spool") {
+		time.Sleep(3 * time.Millisecond)
 	}
 	// Pebble's own files are left out: a commit checks for room before it writes to them. A disk in memory has no reserve.
 	needsRoom := op == errorfs.OpCreate || op == errorfs.OpFileWrite

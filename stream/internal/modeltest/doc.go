@@ -1,5 +1,6 @@
-// Package modeltest has only a test. It mixes the engine's operations with faults, and checks from the targets that nobody
-// would be called by mistake.
+// Package modeltest has only tests. One mixes the engine's operations with faults, and checks from the targets that nobody
+// would be called by mistake. The other, in the files month_*, makes several calls at once under a profile with quotas and
+// persons, and wants some serial order of those calls to give the same rows and the same quotas in a model.
 //
 // A run is many short episodes, each with its own seed, state and targets. The seed fixes an episode's choices, but not how
 // its goroutines interleave. These variables change a run:

@@ -43,6 +43,7 @@ type episode struct {
 	disk   *disk
 	store  *state.Store
 	engine *stream.Engine
+	dead   atomic.Bool // from a kill until the engine is buried
 
 	lists []list
 	// called has, for each version, those who have ever been callable in a target. No restore takes that back.
@@ -50,6 +51,7 @@ type episode struct {
 
 	// fault is the one that will interrupt the next call, and down has the sinks that are out.
 	fault  func(cancel func()) (after func() (killed bool))
+	reach  []int // a fault strikes within one of these numbers of accesses
 	down   []*sink
 	backup *backup
 	// recovering lasts from a restore until recover has lifted the hold. owed has the opt-outs that it must find.
@@ -74,7 +76,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func runEpisode(seed int, folder string, total *counts) (steps []string, err error) {
+func runEpisode(seed int, parent string, total *counts, play func(*episode)) (steps []string, err error) {
 	e := &episode{
 		known:  known{loads: map[string]int{}, batches: map[string]batchState{}},
 		random: rand.New(rand.NewPCG(uint64(seed), 0)), counts: total, called: map[int]people{}, disk: newDisk(),
@@ -92,12 +94,19 @@ func runEpisode(seed int, folder string, total *counts) (steps []string, err err
 			f()
 		}
 	}()
-	e.setUp(folder)
+	e.folder = must(os.MkdirTemp(parent, ""))
+	e.atEnd(func() { _ = os.RemoveAll(e.folder) })
+	play(e)
+	return nil, nil
+}
+
+// mixEverything is an episode with every operation and every fault, one call at a time.
+func (e *episode) mixEverything() {
+	e.setUp()
 	for range stepsPerEpisode {
 		e.step()
 	}
 	e.settle()
-	return nil, nil
 }
 
 func (e *episode) atEnd(f func()) { e.cleanUp = append(e.cleanUp, f) }
@@ -106,10 +115,8 @@ func (e *episode) logf(format string, args ...any) {
 	e.steps = append(e.steps, fmt.Sprintf("day %d: ", e.today())+fmt.Sprintf(format, args...))
 }
 
-func (e *episode) setUp(parent string) {
-	e.folder = must(os.MkdirTemp(parent, ""))
-	e.atEnd(func() { _ = os.RemoveAll(e.folder) })
-	e.emphasis = map[string]int{}
+func (e *episode) setUp() {
+	e.emphasis, e.reach = map[string]int{}, []int{3, 10, 30}
 	for _, o := range operations {
 		e.emphasis[o.name] = oneOf(e, 1, 1, 4)
 	}
@@ -204,6 +211,13 @@ func (e *episode) step() {
 
 // settle lifts every fault, and wants the targets to converge with no help but the service's timers.
 func (e *episode) settle() {
+	e.converge()
+	e.checkState()
+	e.checkTargets(true)
+	e.counts.add("check", checkConverged)
+}
+
+func (e *episode) converge() {
 	e.logf("all faults are lifted")
 	e.liftAllFaults()
 	deadline := time.Now().Add(3 * time.Minute) // the engine retries at least once a minute
@@ -219,9 +233,6 @@ func (e *episode) settle() {
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
-	e.checkState()
-	e.checkTargets(true)
-	e.counts.add("check", checkConverged)
 }
 
 func (e *episode) openWork() (work []any) {

@@ -3,7 +3,6 @@ package modeltest
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 	"time"
 )
 
@@ -35,7 +34,7 @@ func (e *episode) interrupt(name string, fault func(accesses int, cancel func())
 	if e.fault != nil {
 		return false
 	}
-	accesses := e.random.IntN(oneOf(e, 3, 10, 30))
+	accesses := e.random.IntN(oneOf(e, e.reach...))
 	e.fault = func(cancel func()) func() bool {
 		e.logf("    FAULT: %s at access %d", name, accesses)
 		return fault(accesses, cancel)
@@ -47,14 +46,12 @@ func (e *episode) interrupt(name string, fault func(accesses int, cancel func())
 func (e *episode) killSoon() bool {
 	moment := time.Duration(e.random.IntN(30)) * time.Millisecond
 	return e.interrupt("kill", func(accesses int, cancel func()) func() bool {
-		var dead atomic.Bool
 		e.disk.after(accesses, func() {
-			dead.Store(true)
 			e.die()
 			cancel()
 		})
 		return func() bool {
-			killed := dead.Load()
+			killed := e.dead.Load()
 			if killed {
 				e.counts.add("seen", "a kill before the answer")
 			} else {
@@ -70,6 +67,7 @@ func (e *episode) killSoon() bool {
 
 // die makes the engine as good as dead: its goroutines run on, but can change neither the disk nor a target.
 func (e *episode) die() {
+	e.dead.Store(true)
 	for _, s := range e.sinks {
 		s.gate.block()
 	}
@@ -81,6 +79,7 @@ func (e *episode) bury() {
 	e.stop()
 	e.disk.memory.ResetToSyncedState()
 	e.disk.memory.SetIgnoreSyncs(false)
+	e.dead.Store(false)
 	for _, s := range e.sinks {
 		s.gate.unblock()
 	}

@@ -24,6 +24,22 @@ const (
 )
 
 func TestNobodyIsCalledByMistake(t *testing.T) {
+	required := []string{"seen: a kill before the answer", "seen: a purge of stored rows", "seen: a purge of contacts"}
+	for _, o := range operations {
+		required = append(required, "operation: "+o.name)
+	}
+	for _, f := range faults {
+		required = append(required, "fault: "+f.name)
+	}
+	for _, name := range checks {
+		required = append(required, "check: "+name)
+	}
+	runEpisodes(t, (*episode).mixEverything, required)
+}
+
+// runEpisodes goes on until it has had its faults, and has counted each of the required keys.
+func runEpisodes(t *testing.T, play func(*episode), required []string) {
+	t.Parallel()
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	debug.SetGCPercent(400) // the heap is tiny, and each small batch takes large buffers
 	faults, firstSeed := setting(t, "SLUICE_TEST_MODEL_FAULTS", defaultFaults), setting(t, "SLUICE_TEST_MODEL_SEED", 1)
@@ -31,7 +47,7 @@ func TestNobodyIsCalledByMistake(t *testing.T) {
 	repeat := os.Getenv("SLUICE_TEST_MODEL_REPEAT") != "" // one episode cannot have every kind of step
 	var started, extra atomic.Int64
 	wanted := func() bool {
-		return total.sum("fault") < faults || !repeat && len(total.missing()) > 0 && extra.Add(1) <= extraEpisodes
+		return total.sum("fault") < faults || !repeat && len(total.missing(required)) > 0 && extra.Add(1) <= extraEpisodes
 	}
 	var workers sync.WaitGroup
 	for range min(1+faults/15, mostAtOnce) {
@@ -41,7 +57,7 @@ func TestNobodyIsCalledByMistake(t *testing.T) {
 				if repeat {
 					seed = firstSeed
 				}
-				if steps, err := runEpisode(seed, folder, total); err != nil {
+				if steps, err := runEpisode(seed, folder, total, play); err != nil {
 					t.Errorf("SLUICE_TEST_MODEL_SEED=%d fails, %d faults into the run: %v\n%s", seed, total.sum("fault"), err, strings.Join(steps, "\n"))
 				}
 			}
@@ -50,7 +66,7 @@ func TestNobodyIsCalledByMistake(t *testing.T) {
 	workers.Wait()
 	t.Logf("%d episodes, %d faults, %d operations and %d checks in %v\n%v",
 		started.Load(), total.sum("fault"), total.sum("operation"), total.sum("check"), time.Since(start).Round(time.Second), total)
-	if missing := total.missing(); len(missing) > 0 && !repeat && !t.Failed() {
+	if missing := total.missing(required); len(missing) > 0 && !repeat && !t.Failed() {
 		t.Errorf("these never occurred: %q", missing)
 	}
 }
@@ -99,21 +115,11 @@ func (c *counts) sum(group string) (sum int) {
 	return sum
 }
 
-// missing returns what every run must have, and this one has not had yet.
-func (c *counts) missing() (keys []string) {
-	for _, o := range operations {
-		keys = append(keys, "operation: "+o.name)
-	}
-	for _, f := range faults {
-		keys = append(keys, "fault: "+f.name)
-	}
-	for _, name := range checks {
-		keys = append(keys, "check: "+name)
-	}
-	keys = append(keys, "seen: a kill before the answer", "seen: a purge of stored rows", "seen: a purge of contacts")
+// missing returns the keys that have not been counted yet.
+func (c *counts) missing(keys []string) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.DeleteFunc(keys, func(key string) bool { return c.of[key] > 0 })
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return c.of[key] > 0 })
 }
 
 func (c *counts) String() string {
