@@ -19,6 +19,7 @@ import (
 type request struct {
 	route, body string        // the route is such as "GET /healthz"
 	timeout     time.Duration // five seconds by default
+	refusal     string        // if set, a refusal with this text counts as success
 }
 
 func (r request) patiently() request {
@@ -61,7 +62,7 @@ var errUnavailable = errors.New("503")
 // Each call has its own connection. So nothing is sent again behind a test's back, and a refused connection has changed nothing.
 var httpClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 
-// call makes one attempt, and decodes the body into answer unless that is nil. A node may answer 200, or 503 with
+// call makes one attempt, and decodes the body into answer unless that is nil or a *[]byte. A node may answer 200, or 503 with
 // Retry-After, or not at all. Anything else fails the test.
 func (n *node) call(r request, answer any) error {
 	ctx, cancel := context.WithTimeout(n.t.Context(), cmp.Or(r.timeout, 5*time.Second))
@@ -79,7 +80,13 @@ func (n *node) call(r request, answer any) error {
 	case response.StatusCode == http.StatusOK && answer == nil:
 		return nil
 	case response.StatusCode == http.StatusOK:
+		if raw, ok := answer.(*[]byte); ok {
+			*raw = body
+			return nil
+		}
 		return json.Unmarshal(body, answer)
+	case r.refusal != "" && response.StatusCode < http.StatusInternalServerError && strings.Contains(string(body), r.refusal):
+		return nil
 	case response.StatusCode == http.StatusServiceUnavailable && (response.Header.Get("Retry-After") != "" || path == "/readyz"):
 		return fmt.Errorf("%s on %s: %w: %s", r.route, n.id, errUnavailable, body)
 	}

@@ -24,15 +24,7 @@ func TestAStateFoundsAClusterAndAnEmptyNodeJoinsAfterATrim(t *testing.T) {
 	c.awaitLeader(founder)
 
 	founder.mustCall(optOut(bob), nil)
-	admin := c.admin()
-	written := c.offset(admin.ListEndOffsets)
-	founder.sluice("erase", phone(1)) // which takes a snapshot
-	eventually(t, func() error {
-		if start := c.offset(admin.ListStartOffsets); start < written {
-			return fmt.Errorf("the changelog starts at %d, and was %d long before the erasure", start, written)
-		}
-		return nil
-	})
+	founder.trimByErasing(phone(1))
 
 	joiner := c.addNode(bothRoles)
 	joiner.start()
@@ -57,6 +49,19 @@ func TestAStateFoundsAClusterAndAnEmptyNodeJoinsAfterATrim(t *testing.T) {
 	if rows := string(must(os.ReadFile(joiner.path("rows.csv")))); !strings.Contains(rows, phone(0)) || strings.Contains(rows, phone(1)) {
 		t.Errorf("the batch from before the cluster has %s", rows)
 	}
+}
+
+// trimByErasing returns once only a snapshot has the changes so far. An erasure takes one.
+func (n *node) trimByErasing(number string) {
+	admin := n.admin()
+	written := n.offset(admin.ListEndOffsets)
+	n.sluice("erase", number)
+	eventually(n.t, func() error {
+		if start := n.offset(admin.ListStartOffsets); start < written {
+			return fmt.Errorf("the changelog starts at %d, and was %d long before the erasure", start, written)
+		}
+		return nil
+	})
 }
 
 // A node whose changelog may lack a change must not serve what could be an incomplete DND list.

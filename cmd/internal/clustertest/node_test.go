@@ -36,7 +36,7 @@ func (n *node) log() string {
 	return string(text)
 }
 
-// loneConfig is the configuration without its cluster section. The profile calls delivers to every sink, and probes to none.
+// loneConfig is the configuration without its cluster section. The profile calls delivers to every sink, and the others to none.
 func (n *node) loneConfig() string {
 	var sinks, targets []string
 	for _, s := range n.sinks {
@@ -47,8 +47,8 @@ func (n *node) loneConfig() string {
 http: {listen: %q}
 defaults: {phone: {country: CN}}
 sinks: {%s}
-profiles: {probes: {}, calls: {deliver: [%s]}}
-`, n.address, strings.Join(sinks, ", "), strings.Join(targets, ", "))
+profiles: {probes: {}, calls: {deliver: [%s]}, month: %s}
+`, n.address, strings.Join(sinks, ", "), strings.Join(targets, ", "), monthProfile)
 }
 
 func (n *node) config() string {
