@@ -187,6 +187,12 @@ func (b *browser) click(selector string) {
 	b.do(chromedp.MouseClickXY(b.middle(selector)))
 }
 
+func (b *browser) doubleClick(selector string) {
+	b.Helper()
+	x, y := b.middle(selector)
+	b.do(chromedp.MouseClickXY(x, y), chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
+}
+
 func (b *browser) drop(file string) {
 	b.Helper()
 	x, y := b.middle(".drop")

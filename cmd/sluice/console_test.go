@@ -77,6 +77,8 @@ func TestConsoleWithNothingConfigured(t *testing.T) {
 	b.inspect("history")
 	b.open("sinks")
 	b.see(".empty", "No sink is configured")
+	b.open("month")
+	b.see(".page", "No profile has expect", "No profile has sample.per")
 	b.open("log")
 	b.see("tr", "History imported", "2 contacts")
 	b.open("nodes") // only a cluster has that page

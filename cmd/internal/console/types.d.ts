@@ -76,9 +76,66 @@ interface Receipt {
   sha256?: string;
   committed?: string;
   rules_version?: string;
-  sample?: { shortfall?: number }[];
+  sample?: Stratum[];
+  sample_by?: string[];
+  top_up_of?: string;
+  outcomes?: Outcomes;
+  unrouted?: number;
   report?: Rollup;
   error?: string;
+}
+
+interface Stratum {
+  stratum?: Fields;
+  eligible: number;
+  drawn: number;
+  shortfall: number;
+  earlier?: number;
+  no_quota?: boolean;
+  given_back?: number;
+  reached?: number;
+}
+
+interface Outcomes {
+  contacted: number;
+  free: number;
+  invalid: number;
+  dnd: number;
+  contact_rate: number;
+}
+
+interface Quota {
+  profile: string;
+  from: string;
+  to: string;
+  by: string[];
+  strata: QuotaLine[];
+  total: QuotaLine;
+  warnings?: string[];
+}
+
+interface QuotaLine {
+  stratum?: Fields;
+  wanted: number;
+  drawn: number;
+  given_back: number;
+  reached: number;
+  open: number;
+  pool: number;
+  pools?: { batch: string; rows: number }[];
+}
+
+interface ExpectedList {
+  profile: string;
+  sender: string;
+  state: "in" | "held" | "refused" | "awaited" | "late";
+  from: string;
+  to: string;
+  due: string;
+  late: boolean;
+  batches: string[];
+  arrived?: string;
+  reason?: string;
 }
 
 interface Delivery {
@@ -113,6 +170,8 @@ interface Group {
   ok: number;
   tags?: Record<string, number>;
   metrics?: Record<string, number | null>;
+  estimated?: string[];
+  outcomes?: Outcomes;
 }
 
 interface RowPage {
@@ -168,12 +227,24 @@ interface Cause {
 
 interface Explanation {
   number: string;
+  person?: string;
   today: string;
   dnd: DNDEntry | null;
   dnd_changes: DNDEntry[];
   contacts: { batch: string; profile: string; date: string; outcome?: string }[];
   free: { profile: string; date: string | null }[];
-  rows: { batch: string; profile: string; date: string; status: string; row: number; ok: boolean; tags?: string[]; rules_version?: string; causes?: Cause[] }[];
+  rows: {
+    batch: string;
+    profile: string;
+    date: string;
+    status: string;
+    row: number;
+    phone?: string;
+    ok: boolean;
+    tags?: string[];
+    rules_version?: string;
+    causes?: Cause[];
+  }[];
   complete: boolean;
   omitted_rows?: number;
   unread?: string[];
@@ -181,10 +252,14 @@ interface Explanation {
 
 interface Tally {
   pending?: unknown[];
+  person_numbers?: string[];
+  warnings?: string[];
+  unreachable?: string[];
   withdrawn?: number;
 }
 
 interface Erasure {
+  other_numbers?: string[];
   pending: PendingChange[];
   rows: number;
   contacts: number;

@@ -6,6 +6,7 @@ import { language } from "./language.js";
 import { batchPage } from "./pages/batch.js";
 import { batchesPage } from "./pages/batches.js";
 import { logPage } from "./pages/log.js";
+import { monthPage } from "./pages/month.js";
 import { nodesPage } from "./pages/nodes.js";
 import { numberPage } from "./pages/number.js";
 import { reportsPage } from "./pages/reports.js";
@@ -23,6 +24,7 @@ const patienceMillis = 8000;
 /** @type {Record<string, (id: string) => Page>} */
 const pages = {
   batches: (id) => (id ? batchPage(id) : batchesPage()),
+  month: monthPage,
   submit: submitPage,
   number: numberPage,
   sinks: sinksPage,

@@ -21,7 +21,7 @@ export const service = {
   lacksLeader: () => service.cluster?.leader === "",
 };
 
-const sections = /** @type {const} */ (["batches", "submit", "number", "sinks", "nodes", "reports", "log"]);
+const sections = /** @type {const} */ (["batches", "month", "submit", "number", "sinks", "nodes", "reports", "log"]);
 const operatorSections = ["submit", "number"];
 
 /** @param {{section: string, key: string, page: Page}} shown */

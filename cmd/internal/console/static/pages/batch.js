@@ -8,9 +8,11 @@ import { batchActions, hasRows } from "../parts/batch-actions.js";
 import { progress, targetName } from "../parts/delivery.js";
 import { failedRows } from "../parts/failed-rows.js";
 import { funnel, passed } from "../parts/funnel.js";
+import { outcomesCard } from "../parts/outcomes.js";
 import { said } from "../parts/phrases.js";
+import { sampleCard } from "../parts/strata.js";
 import { tagChart } from "../parts/tag-chart.js";
-import { empty, heading, loading, notice, statusBadge, table, tile } from "../parts/widgets.js";
+import { batchLink, empty, heading, loading, notice, statusBadge, table, tile } from "../parts/widgets.js";
 
 /** @param {Receipt} r */
 function facts(r) {
@@ -18,7 +20,7 @@ function facts(r) {
     [t("profile"), r.profile],
     [t("sender"), r.sender],
     [t("date"), r.date],
-    [t("file"), r.file],
+    r.top_up_of ? [t("batch.topUpOf"), batchLink(r.top_up_of)] : [t("file"), r.file],
     [t("batch.recorded"), r.committed && moment(r.committed)],
     [t("rulesVersion"), r.rules_version],
   ];
@@ -71,7 +73,7 @@ function deliveries(all) {
 
 /** @param {string} id @returns {Page} */
 export function batchPage(id) {
-  const [chart, heldChart, failed] = [tagChart(), tagChart(), failedRows(id)];
+  const [chart, heldChart, sample, failed] = [tagChart(), tagChart(), sampleCard(), failedRows(id)];
   /** @type {Receipt | undefined} */
   let receipt;
   let unknown = false;
@@ -91,8 +93,10 @@ export function batchPage(id) {
       notices(r),
       r.held_replacement && heldVersion(r.held_replacement),
       counts(r),
+      r.outcomes && outcomesCard(r.outcomes),
       !r.history && h("div.split", funnel(r), chart(r)),
       deliveries(r.deliveries),
+      sample(r),
       hasRows(r) && !r.held_replacement && failed.view(),
     ];
   }

@@ -46,6 +46,12 @@ function arrivals(pending, title, reason) {
   return pending.length > 0 && card(title, undefined, table(title, columns, pending, { stacks: true }));
 }
 
+/** Leaves out the held files whose batches the page lists anyway. @param {Receipt[]} listed */
+function needingAttention(listed) {
+  const held = new Set(listed.filter((r) => r.status === "held").map((r) => r.batch));
+  return (service.status?.attention ?? []).filter((p) => !held.has(/^held as batch (\S+): /.exec(p.waiting)?.[1] ?? ""));
+}
+
 /** @param {Receipt} r */
 function delivery(r) {
   if (r.status === "held") return h("span.warn-text", t(r.replacement ? "batches.replacement" : "funnel.held"));
@@ -111,7 +117,7 @@ export function batchesPage() {
       heading(t("nav.batches"), t("batches.about"), !session.readOnly && h("a.button.primary", { href: "#/submit" }, t("nav.submit"))),
       batches ? list(batches) : loading(),
       arrivals(service.status?.pending ?? [], t("arrivals"), t("arrivals.waiting")),
-      arrivals(service.status?.attention ?? [], t("attention"), t("attention.reason")),
+      batches && arrivals(needingAttention(batches), t("attention"), t("attention.reason")),
     ],
   };
 }

@@ -1,10 +1,10 @@
-// All that is known of one number. The number stays out of the address, and so out of the browser's history.
+// All that is known of one number, or of one person's id. Either stays out of the address, and so out of the browser's history.
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, moment } from "../format.js";
 import { t, term } from "../language.js";
-import { form, input } from "../parts/forms.js";
+import { form, input, select, withValue } from "../parts/forms.js";
 import { numberActions } from "../parts/number-actions.js";
 import { said } from "../parts/phrases.js";
 import { scrubbingNotice } from "../parts/scrubbing.js";
@@ -36,31 +36,35 @@ function freeDays({ free, today }) {
 
 /** @param {Cause} c */
 function cause(c) {
-  if (c.tag === "recent" && c.batch) return h("p", t("cause.recent", { date: c.date ?? "" }), batchLink(c.batch));
+  const via = /, for the same (person|number)$/.exec(c.text)?.[1];
+  const whose = via && ` · ${t(via === "person" ? "cause.samePerson" : "cause.sameNumber")}`;
+  if (c.tag === "recent" && c.batch) return h("p", t("cause.recent", { date: c.date ?? "" }), batchLink(c.batch), whose);
   if (c.tag === "duplicate" && c.row) return h("p", t("cause.duplicate", { row: c.row }));
   if (c.dnd)
-    return h("p", t(c.text.includes("withdrawn") ? "cause.withdrawn" : "cause.dnd", { time: moment(c.dnd.time) }), c.dnd.reason && ` · ${c.dnd.reason}`);
+    return h("p", t(c.text.includes("withdrawn") ? "cause.withdrawn" : "cause.dnd", { time: moment(c.dnd.time) }), c.dnd.reason && ` · ${c.dnd.reason}`, whose);
   return h("p", said(c.text));
 }
 
 /** @param {Explanation} x @param {boolean} searching */
-function storedRows({ rows, complete }, searching) {
+function storedRows({ person, rows, complete }, searching) {
   /** @type {import("../parts/widgets.js").Column<Explanation["rows"][number]>[]} */
   const columns = [
     { title: t("batch"), kind: "lead", cell: (r) => [batchLink(r.batch), h("small", r.profile)] },
     { title: t("status"), cell: (r) => statusBadge(r.status) },
     { title: t("date"), kind: "tight", cell: (r) => r.date },
     { title: t("row"), kind: "number", cell: (r) => count(r.row) },
+    ...(person ? [{ title: t("number"), kind: "phones", cell: (/** @type {{phone?: string}} */ r) => r.phone || "–" }] : []),
     { title: t("number.verdict"), cell: (r) => [r.ok && badge("good", t("passed")), tagChips(r.tags ?? [])] },
     { title: t("rulesVersion"), kind: "tight", cell: (r) => r.rules_version },
     { title: t("number.why"), kind: "wide", cell: (r) => r.causes?.map(cause) },
   ];
   const note = searching ? loading(t("number.searching")) : !complete && badge("warn", t("number.incomplete"));
-  return card(t("number.rows"), note, rows.length ? table(t("number.rows"), columns, rows, { stacks: true }) : complete && empty(t("number.rows.none")));
+  const of = person ? "person" : "number";
+  return card(t(`${of}.rows`), note, rows.length ? table(t(`${of}.rows`), columns, rows, { stacks: true }) : complete && empty(t(`${of}.rows.none`)));
 }
 
 /** @param {Explanation} x */
-function contactList({ contacts }) {
+function contactList({ person, contacts }) {
   /** @type {import("../parts/widgets.js").Column<Explanation["contacts"][number]>[]} */
   const columns = [
     { title: t("batch"), kind: "name", cell: (c) => batchLink(c.batch) },
@@ -68,7 +72,8 @@ function contactList({ contacts }) {
     { title: t("profile"), cell: (c) => c.profile || t("anyProfile") },
     { title: t("outcome"), cell: (c) => (c.outcome ? term("outcome", c.outcome) : "–") },
   ];
-  return card(t("contacts"), undefined, contacts.length ? table(t("contacts"), columns, contacts, { stacks: true }) : empty(t("number.contacts.none")));
+  const none = empty(t(person ? "person.contacts.none" : "number.contacts.none"));
+  return card(t("contacts"), undefined, contacts.length ? table(t("contacts"), columns, contacts, { stacks: true }) : none);
 }
 
 /** @param {Explanation} x */
@@ -84,9 +89,19 @@ function dndChanges({ dnd_changes }) {
 }
 
 /** @param {Erasure} erasure */
-function erased({ rows, contacts, unreachable = [] }) {
+function erased({ rows, contacts, other_numbers, unreachable = [] }) {
   const left = unreachable.length > 0 && [t("erase.unreachable"), unreachable.map((text) => h("span.item", said(text)))];
-  return notice("good", t("erase.done"), t("erase.counts", { rows, contacts }), left);
+  const others = other_numbers && t("erase.others", { numbers: other_numbers.join(", ") });
+  return notice("good", t("erase.done"), t("erase.counts", { rows, contacts }), others, left);
+}
+
+/** What a change to the DND list did beyond the entry that the page shows. @param {Tally} tally */
+function listed({ person_numbers, withdrawn, warnings, unreachable }) {
+  return [
+    person_numbers && notice("good", t("person.numbers"), person_numbers.join(", "), withdrawn ? t("person.withdrawn", { n: withdrawn }) : undefined),
+    warnings && notice("warn", t("batch.warning"), ...warnings.map(said)),
+    unreachable && notice("warn", t("dnd.unreachable"), ...unreachable.map(said)),
+  ];
 }
 
 /** @returns {Page} */
@@ -94,32 +109,38 @@ export function numberPage() {
   const task = new Task();
   /** @type {Explanation | undefined} */
   let found;
-  /** @type {Erasure | undefined} */
-  let erasure;
+  /** Of the last change. @type {{tally?: Tally, erasure?: Erasure}} */
+  let result = {};
+  let byPerson = false;
 
   /** The quick answer says why someone was called, while every other batch is still being read. */
-  function lookUp(/** @type {string} */ number) {
+  function lookUp(/** @type {{number?: string, person?: string}} */ who) {
     return task.restart(async (signal) => {
       /** @type {Explanation} */
-      const quick = await get("explain", { number, quick: true }, signal);
+      const quick = await get("explain", { ...who, quick: true }, signal);
       found = quick;
       redraw();
-      if (!quick.complete) found = await get("explain", { number }, signal);
+      if (!quick.complete) found = await get("explain", who, signal);
     });
   }
 
-  function search(/** @type {Fields} */ { number }) {
-    [found, erasure] = [undefined, undefined];
-    lookUp(number);
+  function search(/** @type {Fields} */ { number, person }) {
+    [found, result] = [undefined, {}];
+    lookUp({ number, person });
   }
 
+  const onchange = withValue((kind) => {
+    byPerson = kind === "person";
+    redraw();
+  });
+
   function answer(/** @type {Explanation} */ x) {
-    const changed = (/** @type {Erasure | undefined} */ outcome) => {
-      erasure = outcome;
-      lookUp(x.number);
+    const changed = (/** @type {typeof result} */ change) => {
+      result = change;
+      lookUp({ number: x.number, person: x.person });
     };
     return [
-      card([h("span.phone", x.number), dndBadge(x)], numberActions(x, changed), freeDays(x)),
+      card([x.person && h("span.address", t("person")), h("span.phone", x.person ?? x.number), dndBadge(x)], numberActions(x, changed), freeDays(x)),
       x.unread && notice("warn", t("number.incomplete"), ...x.unread.map(said)),
       x.omitted_rows ? notice("warn", t("number.omitted", { n: x.omitted_rows }), t("number.omitted.more")) : undefined,
       storedRows(x, task.busy),
@@ -134,12 +155,24 @@ export function numberPage() {
       form(
         "search",
         search,
-        input(t("number"), { type: "tel", name: "number", required: true, autofocus: true, placeholder: "138 0013 8000" }),
+        select(t("number.by"), { name: "kind", onchange }, [
+          ["number", t("number")],
+          ["person", t("person")],
+        ]),
+        // The keys keep a typed number from being taken for an id.
+        byPerson
+          ? input(t("person"), { key: "person", name: "person", required: true, pattern: ".*\\S.*" })
+          : input(t("number"), { key: "number", type: "tel", name: "number", required: true, autofocus: true, placeholder: "138 0013 8000" }),
         h("button.button.primary", { "data-action": "look-up" }, t("number.lookUp")),
       ),
       problemNotice(task.problem),
-      erasure && [erased(erasure), scrubbingNotice()],
-      found ? answer(found) : task.busy ? loading() : !task.problem && h("section.card", empty(t("number.start"), t("number.start.more"))),
+      result.tally && listed(result.tally),
+      result.erasure && [erased(result.erasure), scrubbingNotice()],
+      found
+        ? answer(found)
+        : task.busy
+          ? loading()
+          : !task.problem && h("section.card", empty(t(byPerson ? "person.start" : "number.start"), t("number.start.more"))),
     ],
   };
 }

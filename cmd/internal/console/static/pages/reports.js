@@ -6,6 +6,7 @@ import { count, extent, percent } from "../format.js";
 import { t, term } from "../language.js";
 import { button, choice, input, select, withValue } from "../parts/forms.js";
 import { passed } from "../parts/funnel.js";
+import { contactRate, outcomeKinds } from "../parts/outcomes.js";
 import { batchLink, card, empty, heading, loading, problemNotice, table } from "../parts/widgets.js";
 import { Task } from "../updates.js";
 
@@ -31,6 +32,16 @@ function reportTable({ by, tags, metrics, groups, total }) {
       return value && name === "batch" ? batchLink(value) : value || h("span.muted", t("blank"));
     },
   });
+  /** @type {(name: string) => Column} */
+  const metric = (name) => {
+    const exact = figure(name, (g) => g.metrics?.[name] ?? null);
+    return { ...exact, cell: (g) => (g.estimated?.includes(name) ? h("span", { title: t("reports.estimate") }, "≈ ", exact.cell(g)) : exact.cell(g)) };
+  };
+  /** @type {Column[]} */
+  const outcomes = [
+    ...outcomeKinds.map((kind) => figure(t(`outcomes.${kind}`), (g) => g.outcomes?.[kind])),
+    { title: t("outcomes.rate"), kind: "number", cell: (g) => contactRate(g.outcomes) },
+  ];
   /** @type {Column[]} */
   const columns = [
     ...by.map(dimension),
@@ -38,11 +49,13 @@ function reportTable({ by, tags, metrics, groups, total }) {
     figure(t("rows"), (g) => g.rows),
     figure(t("reports.ok"), (g) => g.ok),
     { title: t("reports.share"), kind: "number", cell: passRate },
-    ...metrics.map((name) => figure(name, (g) => g.metrics?.[name] ?? null)),
+    ...(total.outcomes ? outcomes : []),
+    ...metrics.map(metric),
     ...tags.map((tag) => figure(term("tag", tag), (g) => g.tags?.[tag])),
   ];
   return [
     table(t("nav.reports"), columns, groups.slice(0, mostLines), { total }),
+    [total, ...groups].some((g) => g.estimated?.length) && h("footer.muted", "≈ ", t("reports.estimate")),
     groups.length > mostLines && h("footer.muted", t("reports.cut", { n: mostLines })),
   ];
 }

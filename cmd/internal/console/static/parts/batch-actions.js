@@ -6,6 +6,7 @@ import { t } from "../language.js";
 import { needsPush } from "./delivery.js";
 import { ask } from "./dialog.js";
 import { button, choice, input, select } from "./forms.js";
+import { askTopUp } from "./top-up.js";
 
 /** There is no default, because the wrong choice gets people called twice. */
 export function contactsChoice() {
@@ -39,8 +40,9 @@ function order(r, action, route, fields) {
 
 /** @param {Receipt} r */
 function downloadButton(r) {
-  /** @type {("ok" | "failed" | "all" | "refused")[]} */
+  /** @type {("ok" | "failed" | "all" | "unsampled" | "refused")[]} */
   const kinds = r.status === "held" ? ["failed"] : ["ok", "failed", "all"];
+  if (r.status !== "held" && r.tags.unsampled) kinds.push("unsampled");
   if (r.deliveries.some((d) => d.refused > 0)) kinds.push("refused");
   const question = {
     title: t("download.title", { batch: r.batch }),
@@ -75,8 +77,10 @@ export function hasRows(r) {
 export function batchActions(r) {
   const held = r.status === "held" || Boolean(r.held_replacement);
   const contacts = mayHaveBeenCalled(r) && contactsChoice();
+  const hasPool = hasRows(r) && r.status !== "held" && Boolean(r.tags.unsampled || r.top_up_of);
   return [
     hasRows(r) && downloadButton(r),
+    hasPool && button(t("topUp"), "top-up", () => askTopUp([r.top_up_of ?? r.batch])),
     r.deliveries.some(needsPush) && order(r, "deliver", "deliver"),
     held && order(r, "discard", "undo"),
     held && order(r, "approve", "approve", [input(t("date"), { type: "date", name: "date" }, t("approve.date")), contacts]),

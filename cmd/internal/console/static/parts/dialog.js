@@ -9,9 +9,10 @@ import { problemNotice, toast } from "./widgets.js";
 /**
  * @typedef {object} Question
  * @property {string} title
- * @property {Child} body with any fields
+ * @property {Child | (() => Child)} body with any fields. A function is called for each redraw
  * @property {string} confirm the button's text
  * @property {boolean} [dangerous]
+ * @property {() => boolean} [ready] whether it can be confirmed yet
  * @property {(fields: Fields) => Promise<string>} act returns what to tell. If it fails, the dialog stays and says why
  */
 
@@ -34,8 +35,9 @@ export function closeDialog() {
 
 export function drawDialog() {
   if (!asked) return;
-  const { title, body, confirm, dangerous, act, task } = asked;
+  const { title, body, confirm, dangerous, ready = () => true, act, task } = asked;
   const send = async (/** @type {Fields} */ fields) => {
+    if (!ready()) return;
     await task.run(async () => {
       toast(await act(fields));
       if (asked?.task === task) closeDialog();
@@ -50,12 +52,12 @@ export function drawDialog() {
       "stack",
       send,
       h("h2", { id: "dialog-title" }, title),
-      body,
+      typeof body === "function" ? body() : body,
       problemNotice(task.problem),
       h(
         "div.actions",
         button(t("cancel"), "cancel", closeDialog),
-        h(`button.button.${dangerous ? "danger" : "primary"}`, { "data-action": "confirm", "aria-busy": task.busy }, confirm),
+        h(`button.button.${dangerous ? "danger" : "primary"}`, { "data-action": "confirm", "aria-busy": task.busy, "aria-disabled": !ready() }, confirm),
       ),
     ),
   );

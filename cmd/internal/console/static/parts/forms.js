@@ -26,15 +26,15 @@ export function input(label, props, hint) {
   return h("label.field", h("span", label), h("input", props), hint && h("small", hint));
 }
 
-/** @param {string} label @param {Props} props @param {string[][]} options each a value and its text */
-export function select(label, props, options) {
+/** @param {string} label @param {Props} props @param {string[][]} options each a value and its text @param {string} [chosen] at first */
+export function select(label, props, options, chosen) {
   return h(
     "label.field",
     h("span", label),
     h(
       "select",
       props,
-      options.map(([value, text]) => h("option", { key: value, value }, text)),
+      options.map(([value, text]) => h("option", { key: value, value, selected: value === chosen }, text)),
     ),
   );
 }

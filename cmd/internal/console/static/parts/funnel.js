@@ -38,6 +38,7 @@ export function funnel(r) {
       step(t("funnel.usable"), usable, lost("funnel.unusable", r.rows - usable)),
       step(t("funnel.passed"), passed(r), lost("funnel.blocked", usable - passed(r))),
       r.sample && step(t("funnel.drawn"), r.ok, [lost("funnel.unsampled", r.tags.unsampled), lost("funnel.shortfall", shortfall)]),
+      r.unrouted ? step(t("funnel.routed"), r.ok - r.unrouted, lost("funnel.unrouted", r.unrouted)) : undefined,
       loads.map((d) => {
         if (r.status === "dry-run") return step(t("funnel.wouldGo", { target: targetName(d) }), d.rows, t("funnel.dry-run"), "delivered");
         const open = d.rows - d.loaded - d.refused - (d.skipped ?? 0);

@@ -1,0 +1,95 @@
+// The strata of a sample, which may be thousands.
+
+import { h } from "../dom.js";
+import { count } from "../format.js";
+import { t, term } from "../language.js";
+import { redraw } from "../updates.js";
+import { button, input, withValue } from "./forms.js";
+import { badge, card, empty, table } from "./widgets.js";
+
+/** China's provinces fit on one page. */
+const pageSize = 40;
+const fewStrata = 10;
+
+/** @param {string[]} by @param {{stratum?: Fields}} line */
+export function stratumLabel(by, { stratum }) {
+  return by.map((column) => stratum?.[column] || t("blank")).join(" · ") || t("tags.allRows");
+}
+
+/** @param {string[]} by */
+export function strataTitle(by) {
+  return by.map((column) => term("dimension", column)).join(" · ") || t("stratum");
+}
+
+/** The receipts of older versions lack sample_by. @param {Receipt} r */
+export function sampleBy(r) {
+  return r.sample_by ?? Object.keys(r.sample?.[0]?.stratum ?? {});
+}
+
+/** Narrows strata to those that the user looks for, and those to a page. */
+export class StrataFinder {
+  /** @type {string[]} */
+  #words = [];
+  #page = 0;
+
+  /** @param {number} page */
+  turnTo(page) {
+    this.#page = page;
+    redraw();
+  }
+
+  /** @param {number} strata how many there are */
+  field(strata) {
+    const oninput = withValue((value) => {
+      this.#words = value.toLowerCase().match(/[^\s·]+/g) ?? [];
+      this.turnTo(0);
+    });
+    const needed = strata > fewStrata || this.#words.length > 0;
+    return needed && input(t("strata.find"), { type: "search", name: "stratum", placeholder: t("strata.find"), oninput });
+  }
+
+  /** @template {{stratum?: Fields}} Line @param {string[]} by @param {Line[]} all @param {(page: Line[]) => Child} draw @returns {Child} */
+  view(by, all, draw) {
+    const found = all.filter((line) => this.#words.every((word) => stratumLabel(by, line).toLowerCase().includes(word)));
+    if (found.length === 0) return empty(t("strata.noMatch"));
+    const page = Math.min(this.#page, Math.ceil(found.length / pageSize) - 1);
+    const [start, end] = [page * pageSize, Math.min((page + 1) * pageSize, found.length)];
+    return [
+      draw(found.slice(start, end)),
+      found.length > pageSize &&
+        h(
+          "footer.actions",
+          h("span.muted", { role: "status" }, t("strata.range", { first: start + 1, last: end, n: found.length })),
+          button(t("previous"), "previous-strata", () => this.turnTo(page - 1), { off: page === 0 }),
+          button(t("next"), "next-strata", () => this.turnTo(page + 1), { off: end === found.length }),
+        ),
+    ];
+  }
+}
+
+/** Returns a view of what a batch drew in each stratum. @returns {(receipt: Receipt) => Child} */
+export function sampleCard() {
+  const finder = new StrataFinder();
+  return (r) => {
+    const { sample = [] } = r;
+    if (sample.length === 0) return undefined;
+    const by = sampleBy(r);
+    /** @typedef {import("./widgets.js").Column<Stratum>} Column */
+    /** @type {(name: "eligible" | "earlier" | "drawn" | "shortfall" | "given_back" | "reached") => Column} */
+    const figure = (name) => ({ title: t(`strata.${name}`), kind: "number", cell: (s) => count(s[name] ?? 0) });
+    /** @type {Column[]} */
+    const columns = [
+      { title: strataTitle(by), kind: "name", cell: (s) => [stratumLabel(by, s), s.no_quota && [" ", badge("warn", t("strata.noQuota"))]] },
+      figure("eligible"),
+      ...(sample.some((s) => s.earlier) ? [figure("earlier")] : []),
+      figure("drawn"),
+      figure("shortfall"),
+      ...(r.outcomes ? [figure("given_back"), figure("reached")] : []),
+    ];
+    return card(
+      t("strata"),
+      h("div.filters", finder.field(sample.length)),
+      finder.view(by, sample, (page) => table(t("strata"), columns, page, { stacks: true })),
+    );
+  };
+}
