@@ -124,6 +124,16 @@ func topsUp(b *browser, s *server) {
 	b.see("#toast", "gd-2-top-up-1 has drawn 2 rows")
 	b.see(".quota tr", "广东 40.0% 10 4 4 2 20")
 
+	// A top-up is dated today, so it cannot fill a period that has ended.
+	s.want(200, "", "POST /v1/batches?name=a.csv&profile=nps&batch=may&date=2026-05-31", customers(3000, 12, "上海"), asOperator)
+	b.importResults(s, "may", "busy")
+	b.click("[data-action=earlier]")
+	b.see(".card", "Quotas", "2026-05-01 to 2026-05-31")
+	b.click("[data-action=top-up]")
+	b.see("dialog", "This does not fill the period that you are looking at")
+	b.keys(kb.Escape)
+	b.click("[data-action=now]")
+
 	// Someone else confirms the same preview first.
 	b.open("batches/gd-1")
 	b.press("top-up")

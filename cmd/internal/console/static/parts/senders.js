@@ -24,7 +24,7 @@ function sender({ sender, state, late, batches, arrived, reason }, tone) {
     h("div.actions", h("strong", sender), badge(tone, t(`sender.${state}`)), late && state !== "late" && badge("bad", t("sender.late"))),
     h(
       "div.links",
-      batches.slice(-mostBatches).map(batchLink),
+      batches.slice(-mostBatches).map((id) => h("span.cut", { title: id }, batchLink(id))),
       batches.length > mostBatches && h("span.muted", t("senders.earlier", { n: batches.length - mostBatches })),
       arrived && h("small", moment(arrived)),
     ),
@@ -37,7 +37,7 @@ export function sendersCard(lists) {
   const [{ profile, from, to, due }] = lists;
   const groups = states.map(([state, tone]) => ({ state, tone, lists: lists.filter((list) => list.state === state) }));
   return card(
-    [t("senders"), h("span.address", profile, " · ", t("period", { from, to }), " · ", t("senders.due", { time: moment(due).slice(0, -3) }))],
+    [t("senders"), h("span.address", profile, " · ", t("period", { from, to })), h("span.address", t("senders.due", { time: moment(due).slice(0, -3) }))],
     groups.map((g) => g.lists.length > 0 && badge(g.tone, `${t(`sender.${g.state}`)} ${count(g.lists.length)}`)),
     h(
       "ul.senders",

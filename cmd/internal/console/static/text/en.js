@@ -341,7 +341,7 @@ export const en = {
   "month.allLack": "No profile has {setting}",
   period: "{from} to {to}",
   senders: "Senders",
-  "senders.due": "due by {time}",
+  "senders.due": "Late from {time}",
   "senders.earlier": "and {n} earlier",
   "senders.unset": "To see who is late, add it to a profile in sluice.yaml, as in expect: {senders: [gd, sh], every: month, by: 5}.",
   "sender.in": "In",

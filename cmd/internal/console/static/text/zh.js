@@ -340,7 +340,7 @@ export const zh = {
   "month.allLack": "没有方案配置了 {setting}",
   period: "{from} 至 {to}",
   senders: "报送情况",
-  "senders.due": "截止 {time}",
+  "senders.due": "{time} 起算逾期",
   "senders.earlier": "另有 {n} 个较早的批次",
   "senders.unset": "如需查看谁未按时报送，请在 sluice.yaml 的方案中添加，例如 expect: {senders: [gd, sh], every: month, by: 5}。",
   "sender.in": "已报送",
