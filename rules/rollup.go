@@ -141,7 +141,15 @@ func (v *Verdicts) UndrawnRollup() *Rollup {
 			a.tagged = append(a.tagged, v.audit.tagged[t])
 		}
 	}
-	return (&Verdicts{audit: a, ok: newRowSet(rows)}).Rollup()
+	out := (&Verdicts{audit: a, ok: newRowSet(rows)}).Rollup()
+	// It counts no values, but a sum must still know which metrics are distinct.
+	out.Distinct = map[int]*Distinct{}
+	for i, terms := range a.rollupBuilder.terms {
+		if terms[0].kind == countValues {
+			out.Distinct[i] = &Distinct{}
+		}
+	}
+	return out
 }
 
 // spread copies column into all, at the offset at within each group.
