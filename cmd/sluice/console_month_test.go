@@ -162,7 +162,8 @@ func readsOutcomes(b *browser, s *server) {
 	b.see("table", "Drawn earlier", "广东 20 8 2 0")
 
 	b.open("reports")
-	b.see("tr", "nps", "60 1 23 1 71.8% ≈ 3")
+	b.see("thead", "Found dead Contact rate customers Same person")
+	b.see("tr", "nps", "60 1 24 1 70.9% ≈ 3")
 	b.see("footer", "An estimate")
 	b.inspect("outcome-report")
 	b.open("log")
