@@ -66,8 +66,8 @@ func (s *Service) attemptTopUp(ctx context.Context, id string, o TopUpOptions) (
 		return receipt, err
 	}
 	id = cmp.Or(source.Receipt.TopUpOf, id)
-	if done, err := s.repo.Find(o.Batch); done != nil || err != nil {
-		return s.replayTopUp(done, id, o, err)
+	if done, found, err := s.replayTopUp(id, o); found || err != nil {
+		return done, err
 	}
 	pool, err := s.repo.OpenRows(ctx, id, output.RowsUnsampled)
 	if err != nil {
@@ -91,23 +91,20 @@ func (s *Service) attemptTopUp(ctx context.Context, id string, o TopUpOptions) (
 	return s.submit(ctx, *r, arrival, nil).Wait()
 }
 
-// replayTopUp answers a top-up whose id is taken. findErr is the error from looking for that id.
-func (s *Service) replayTopUp(done *batch.Record, pool string, o TopUpOptions, findErr error) (batch.Receipt, error) {
-	if findErr != nil {
-		return batch.Receipt{}, findErr
-	} else if done.Receipt.TopUpOf != pool || done.Receipt.Status == batch.StatusUndone {
-		return batch.Receipt{}, fault.Refusef("there is a batch %s already: choose another --batch", o.Batch)
-	} else if o.DryRun {
-		return s.dispatcher.Replay(done, true), nil
-	}
+// replayTopUp answers a top-up whose id is taken.
+func (s *Service) replayTopUp(pool string, o TopUpOptions) (_ batch.Receipt, found bool, _ error) {
 	tx := s.repo.Begin()
 	defer tx.End()
-	done, err := s.repo.Get(o.Batch)
-	if err != nil {
-		return batch.Receipt{}, err
+	done, err := s.repo.Find(o.Batch)
+	switch {
+	case done == nil || err != nil:
+		return batch.Receipt{}, false, err
+	case done.Receipt.TopUpOf != pool || done.Receipt.Status == batch.StatusUndone:
+		return batch.Receipt{}, true, fault.Refusef("there is a batch %s already: choose another --batch", o.Batch)
+	case !o.DryRun:
+		err = s.dispatcher.Resume(tx, done)
 	}
-	err = s.dispatcher.Resume(tx, done)
-	return s.dispatcher.Replay(done, false), err
+	return s.dispatcher.Replay(done, o.DryRun), true, err
 }
 
 func (s *Service) startTopUp(ctx context.Context, pool *repo.BatchFile, o TopUpOptions) (*run, error) {
