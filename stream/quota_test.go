@@ -100,7 +100,9 @@ func TestATopUpFillsWhatResultsGiveBack(t *testing.T) {
 	wantError(t, err, "no unsampled row left")
 
 	for _, by := range []string{"province", "batch"} {
-		total := must(r.Report(t.Context(), stream.ReportOptions{By: []string{by}})).Total
+		report := must(r.Report(t.Context(), stream.ReportOptions{By: []string{by}}))
+		want(t, report.Metrics, "[spent customers called]")
+		total := report.Total
 		want(t, []any{total.Rows, total.OK, total.Tags, *total.Metrics["spent"], *total.Metrics["called"], *total.Metrics["customers"], total.Estimated},
 			"[17 16 map[unsampled:1] 170 160 17 [customers]]")
 		want(t, *total.Outcomes, fmt.Sprint(rules.Outcomes{Contacted: 5, Free: 6, Invalid: 2, DND: 1, ContactRate: 6.0 / 14}))

@@ -49,6 +49,7 @@ func TestEachSendersState(t *testing.T) {
 	r.send("bj", "bj.csv", "name\nx\n")
 	r.send("gd", "gd.csv", "name\nx\n")
 	want(t, r.states(""), "[gd in sh held bj refused xz awaited]")
+	want(t, strings.Split(must(r.Expected("", ""))[2].Reason, ":")[0], "bj.csv")
 	r.today = 6
 	want(t, r.states(""), "[gd in sh held! bj refused! xz late!]")
 	want(t, r.states(date(40)), "[gd awaited sh awaited bj awaited xz awaited]")

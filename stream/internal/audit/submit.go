@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -88,6 +89,8 @@ func (s *Service) complete(t *Ticket, a input.Arrival, o RunOptions, receipt bat
 		s.Observe(receipt, took)
 	}
 	if err != nil && !receipt.Recorded() && !waits && !o.DryRun && !o.byOperator && !errors.Is(err, context.Canceled) {
+		// A source's name for its input may be a path of its own, which the sender does not know.
+		receipt.Error = strings.Replace(receipt.Error, a.Name+": ", receipt.File+": ", 1)
 		if err := s.noteUnrecorded(receipt); err != nil {
 			slog.Warn("a list that was not recorded could not be noted for expect and notify", "error", fault.Message(err))
 		}
