@@ -129,7 +129,7 @@ func (v *Verdicts) Rollup() *Rollup {
 // UndrawnRollup returns the roll-up that the batch would have if its sample had drawn nothing.
 // A top-up's rows are counted like that in the batch that they come from.
 func (v *Verdicts) UndrawnRollup() *Rollup {
-	a := &Audit{profile: v.audit.profile, numbers: v.audit.numbers, rollupBuilder: v.audit.rollupBuilder, tags: v.audit.tags}
+	a := &Audit{profile: v.audit.profile, numbers: v.audit.numbers, rollupBuilder: v.audit.rollupBuilder, tags: v.audit.tags, hashed: v.audit.hashed}
 	rows := len(a.numbers)
 	for t, name := range a.tags {
 		switch {
