@@ -41,10 +41,22 @@ func decode(node *yaml.Node, into reflect.Value, path string) error {
 	if err := decodeValue(node, into, path); err != nil {
 		return err
 	}
-	if err := validatePart(into.Addr().Interface()); err != nil {
-		return fmt.Errorf("line %d: %w", node.Line, err)
+	if err := validatePart(into.Addr().Interface(), path); err != nil {
+		return fmt.Errorf("line %d: %w", lineOf(err, node), err)
 	}
 	return nil
+}
+
+// lineOf returns the line of the key that an error starts with, as in "expect.by is", or else the node's own line.
+func lineOf(err error, node *yaml.Node) int {
+	subject, _, _ := strings.Cut(err.Error(), " ")
+	_, key, _ := strings.Cut(strings.TrimSuffix(subject, ":"), ".")
+	for at := 0; node.Kind == yaml.MappingNode && at < len(node.Content); at += 2 {
+		if key != "" && node.Content[at].Value == key {
+			return node.Content[at].Line
+		}
+	}
+	return node.Line
 }
 
 func decodeValue(node *yaml.Node, into reflect.Value, path string) error {
@@ -79,9 +91,14 @@ func decodeValue(node *yaml.Node, into reflect.Value, path string) error {
 		into.Set(reflect.MakeMap(into.Type()))
 		return eachEntry(node, path, func(key, value *yaml.Node) error {
 			entry := reflect.New(into.Type().Elem()).Elem()
-			err := decode(value, entry, path+"."+key.Value)
+			if err := decode(value, entry, path+"."+key.Value); err != nil {
+				return err
+			}
 			into.SetMapIndex(reflect.ValueOf(key.Value), entry)
-			return err
+			if err := validateSoFar(into.Interface()); err != nil {
+				return fmt.Errorf("line %d: %w", key.Line, err)
+			}
+			return nil
 		})
 	case reflect.Slice:
 		items := listItems(node)

@@ -43,7 +43,7 @@ type (
 )
 
 // validatePart checks a setting that depends on no other, while its line is still known.
-func validatePart(part any) error {
+func validatePart(part any, path string) error {
 	inProfile := func(p rules.Profile) error {
 		p.Cooldowns = []rules.Cooldown{rules.DefaultCooldown()}
 		if err := p.Validate(); !errors.Is(err, rules.ErrNoCountry) {
@@ -63,7 +63,7 @@ func validatePart(part any) error {
 	case *rules.Sample:
 		return p.Validate()
 	case *rules.Period:
-		return p.Check("the period")
+		return p.Check(path)
 	case *rules.Split:
 		return p.Validate()
 	case *stream.Expect:
@@ -72,8 +72,25 @@ func validatePart(part any) error {
 		return p.Validate()
 	case *outcomes:
 		return stream.CheckOutcomes(*p)
+	case *person:
+		return inProfile(rules.Profile{Person: string(*p), Phone: rules.Phone{Column: rules.PhoneColumn}}) // the phone's column is not known yet
 	case *invalidDays:
 		return inProfile(rules.Profile{InvalidDays: (*int)(p)})
+	}
+	return nil
+}
+
+// validateSoFar checks a map after each entry, so that an error has the line of that entry.
+func validateSoFar(entries any) error {
+	switch m := entries.(type) {
+	case outcomes:
+		return stream.CheckOutcomes(m)
+	case rules.Split:
+		for _, share := range m {
+			if share != 0 { // or else a later entry may bring the first share
+				return m.Validate()
+			}
+		}
 	}
 	return nil
 }
