@@ -41,6 +41,8 @@ func TestTheDemoServesUntilItIsStopped(t *testing.T) {
 	s.want(200, "console/main.js", "GET /", "")
 	s.want(401, "token", "GET /v1/batches", "")
 	s.want(200, `"status":"held"`, "GET /v1/batches/"+console.Held, "", "Authorization: Bearer "+console.ReadToken)
+	s.want(200, `"sender":"sc","state":"late"`, "GET /v1/expected", "", "Authorization: Bearer "+console.ReadToken)
+	s.want(200, `"open":25,"pool":100,"pools":[{"batch":"`+console.Open, "GET /v1/quota", "", "Authorization: Bearer "+console.ReadToken)
 	s.awaitLog("until Ctrl-C")
 	w.wantIn(w.read(s.log), console.Token)
 	s.want(200, "was withdrawn", "GET /v1/explain?number="+url.QueryEscape(console.Number), "", "Authorization: Bearer "+console.Token)

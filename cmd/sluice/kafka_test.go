@@ -140,6 +140,11 @@ func TestTheDemoAndWhatItSaysToTry(t *testing.T) {
 	w.env["TODAY"] = "real"
 	output := w.sluice("demo", "--rows", "3000", "--folder", "demo")
 	w.wantIn(output, "serial")
+	for _, line := range []string{`monthly +sc +late `, `广东 +200 +240 +40 +160 +0 +60 +gd-1\n`, `ok +rows that the top-up drew +40 +expected +40\n`} {
+		if !regexp.MustCompile(line).MatchString(output) {
+			t.Errorf("no line has %s in\n%s", line, output)
+		}
+	}
 	w.env["SLUICE_CONFIG"] = w.path("demo/sluice.yaml")
 	var second stream.Receipt
 	check(json.Unmarshal([]byte(w.sluice("batch", "show", "june-b", "--json", "--state", "demo/state")), &second))

@@ -23,7 +23,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch made-up lists go through Kafka, the audit and a paced load, with nothing installed",
 		Long: `Start the service on a built-in broker and SQLite, and push two large batches that
-overlap and some small ones. The demo uses its own folder, and keeps it for you to look at.
+overlap and some small ones. Then play a survey month with a late province and a top-up.
+The demo uses its own folder, and keeps it for you to look at.
 With --serve it adds three weeks of earlier batches, and keeps the web console open until you stop it.
 
 With --cluster it runs three nodes instead, stops the leader during a load, and deletes its folder.
@@ -90,6 +91,7 @@ func (a *app) demo(ctx context.Context, o demo.Options, cluster bool) (err error
 	}
 	a.printf("\n")
 	a.printBatches(result.Receipts)
+	a.printMonth(result.Month)
 	self := "sluice"
 	if program := filepath.ToSlash(os.Args[0]); strings.Contains(program, "/go-build") {
 		self = "go run ./cmd/sluice"
@@ -100,11 +102,22 @@ Try next:
   %[1]s explain %[3]s
   %[1]s batch export %[4]s failed.csv --rows failed
   %[1]s batch undo %[5]s --contacts free
+  %[1]s batch top-up %[6]s
+  %[1]s quota
   %[1]s run YOUR-LIST.csv --profile own --dry-run
 
 The loaded rows are in the view calls_ready of crm.db, beside that configuration. Remove the folder when you are done.
-`, self, result.Config, result.Number, result.Receipts[1].Batch, result.Receipts[2].Batch)
+`, self, result.Config, result.Number, result.Receipts[1].Batch, result.Receipts[2].Batch, result.Month.Open)
 	return nil
+}
+
+func (a *app) printMonth(m demo.Month) {
+	a.printf("\n")
+	a.printExpected(m.Expected)
+	a.printf("\n")
+	a.printQuota(m.Quota)
+	a.printf("\n")
+	a.printChecks(m.Checks)
 }
 
 // printConsole flushes at once, because the user is waiting to sign in.
@@ -119,7 +132,7 @@ func remindOfConsole(c demo.Console) {
 }
 
 func signInText(c demo.Console) string {
-	return fmt.Sprintf("%sThere you can approve the held batch %s, look up %s, or drop in %s\n\n", tokensText(c), c.Held, c.Number, c.List)
+	return fmt.Sprintf("%sThere you can approve the held batch %s, top up %s, look up %s, or drop in %s\n\n", tokensText(c), c.Held, c.Open, c.Number, c.List)
 }
 
 func tokensText(c demo.Console) string {

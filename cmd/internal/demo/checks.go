@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,7 +14,7 @@ import (
 	"sluice/stream"
 )
 
-// A Check compares what the cluster has after the loss of its leader with what it had acknowledged.
+// A Check compares a count with what it must be.
 type Check struct {
 	What string `json:"check"`
 	Got  int    `json:"got"`
@@ -36,8 +35,14 @@ func (f *failover) check(ctx context.Context) error {
 		all = append(all, checks...)
 	}
 	f.Checked(all)
-	if slices.ContainsFunc(all, func(c Check) bool { return !c.Passed() }) {
-		return errors.New("a check has failed, which is a fault of sluice: keep the demo's folder, and report it")
+	return firstFailure(all)
+}
+
+func firstFailure(checks []Check) error {
+	for _, c := range checks {
+		if !c.Passed() {
+			return fmt.Errorf("a check has failed (%s: %d, expected %d), which is a fault of sluice: keep the demo's folder, and report it", c.What, c.Got, c.Want)
+		}
 	}
 	return nil
 }

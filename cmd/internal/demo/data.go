@@ -30,6 +30,14 @@ profiles:
     sample: {by: [province], fraction: 0.4}
     report: {by: [province, channel], metrics: [{name: mean_bill, mean: amount}]}
     deliver: {sink: panel, table: interviews}
+  monthly:
+    phone: {country: CN}
+    person: customer_id
+    sample: {by: [province], quotas: {广东: 200, 上海: 200, 北京: 200, 四川: 200}, per: month}
+    # Lists are due as the month begins, so that one is late on any day.
+    expect: {senders: [gd, sh, bj, sc], every: month, by: "1 00:00"}
+    report: {by: [province], metrics: [{name: customers, distinct: customer_id}]}
+    deliver: {sink: panel, table: monthly}
   own:
     phone: {country: CN}
 `
@@ -77,6 +85,9 @@ func (o Options) writeData() error {
 			write(r.batch+".parquet", func(out io.Writer) error { return gen.WriteRows(out, r.rows(rows)) })
 		}
 		write(spareList, job(rows/50, 20*rows).WriteCSV)
+	}
+	for _, p := range provinces() {
+		write(p.batch()+".csv", p.writeList)
 	}
 	write("regions.csv", all[0].job.WriteRegions)
 	write("opt-outs.parquet", func(out io.Writer) error { return gen.WriteList(out, all[0].job.DNDNumbers()) })

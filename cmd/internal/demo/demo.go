@@ -39,6 +39,7 @@ type Console struct {
 	Token     string `json:"token"`
 	ReadToken string `json:"read_token"`
 	Held      string `json:"held,omitempty"` // a batch. A cluster has none
+	Open      string `json:"open,omitempty"` // a batch that can be topped up. A cluster has none
 	Number    string `json:"number"`         // one that has opted out
 	List      string `json:"list"`           // a file that has not been submitted
 }
@@ -46,13 +47,14 @@ type Console struct {
 // A Result is what the demo leaves for the user to look at.
 type Result struct {
 	Receipts []stream.Receipt // the two large batches come first
+	Month    Month
 	Config   string
 	Number   string // one that has opted out
 }
 
 // Run runs the demo. It returns once everything is delivered or, with a console, once ctx ends.
 func Run(ctx context.Context, o Options) (result Result, err error) {
-	o.Step("Making up two large lists that overlap, three small ones, and 50,000 opt-outs")
+	o.Step("Making up two large lists that overlap, some small ones, and 50,000 opt-outs")
 	if err := o.writeData(); err != nil {
 		return result, err
 	}
@@ -82,7 +84,10 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 	}
 	result = Result{Config: c.Path, Number: international(lists(o.Rows)[0].job.DNDNumbers()[0])}
 	if o.Listen == "" {
-		result.Receipts, err = o.push(ctx, s.Engine(), c.Kafka)
+		if result.Receipts, err = o.push(ctx, s.Engine(), c.Kafka); err != nil {
+			return result, err
+		}
+		result.Month, err = o.playMonth(ctx, s.Engine())
 		return result, err
 	}
 	err = o.serve(ctx, s, c)
@@ -99,9 +104,13 @@ func (o Options) serve(ctx context.Context, s *service.Service, c config.Config)
 	if err != nil {
 		return err
 	}
+	month, err := o.playMonth(ctx, s.Engine())
+	if err != nil {
+		return err
+	}
 	console := Console{
 		URL: "http://" + s.Status().Listen + "/", Token: c.HTTP.Token, ReadToken: c.HTTP.ReadToken,
-		Held: heldBatch, Number: number, List: filepath.Join(o.Folder, spareList),
+		Held: heldBatch, Open: month.Open, Number: number, List: filepath.Join(o.Folder, spareList),
 	}
 	o.Opened(console)
 	if _, err := o.push(ctx, s.Engine(), c.Kafka); err != nil {
