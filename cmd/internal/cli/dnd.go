@@ -32,7 +32,8 @@ func (a *app) dndAddCommand() *cobra.Command {
 		Long: `Put numbers on the list, and withdraw them from every batch that released
 them: exports show those rows tagged dnd, and loaded ones are marked not ok.
 
---person lists a customer: the numbers in their stored rows, and any that come later.`,
+--person lists a customer: the numbers in their stored rows, and any that come later.
+The id itself counts as one more entry.`,
 		Example: `  sluice dnd add 13800138000 "+86 139 0013 9000" --reason "asked by phone"
   sluice dnd add --person C1042`,
 		Run: a.action(func(ctx context.Context, numbers []string) error {
@@ -50,9 +51,14 @@ them: exports show those rows tagged dnd, and loaded ones are marked not ok.
 func (a *app) dndRemoveCommand() *cobra.Command {
 	var options stream.DNDOptions
 	command := &cobra.Command{
-		Use:     "remove NUMBER...",
-		Short:   "Take numbers off the list",
-		Example: `  sluice dnd remove 13800138000 --reason "added by mistake"`,
+		Use:   "remove NUMBER...",
+		Short: "Take numbers off the list",
+		Long: `Take numbers off the list. Rows that were withdrawn stay withdrawn.
+
+--person takes off only the customer's id, so give their numbers too.
+sluice explain --person shows them.`,
+		Example: `  sluice dnd remove 13800138000 --reason "added by mistake"
+  sluice dnd remove --person C1042 13800138000 13900139000`,
 		Run: a.action(func(ctx context.Context, numbers []string) error {
 			return show(ctx, a, a.printRemoval, func(client *api.Client) (stream.Tally, error) { return client.RemoveDND(ctx, numbers, options) })
 		}),

@@ -47,6 +47,9 @@ func (a *app) printErasure(done stream.Erasure) {
 			{"rows blanked", count(done.Rows)}, {"batches", cmp.Or(strings.Join(done.Batches, ", "), "none")},
 			{"contacts forgotten", count(done.Contacts)}, {"dnd", "listed for good"},
 		})
+		if done.Number == "" && len(done.OtherNumbers)+done.Rows+done.Contacts == 0 && !done.Incomplete {
+			a.printWarnings([]string{"nothing was stored under this id: check its spelling"})
+		}
 		a.printPending(done.Pending)
 		a.printList("sluice cannot reach", done.Unreachable)
 	})

@@ -21,9 +21,12 @@ func (a *app) explainCommand() *cobra.Command {
 		Short: "Show why a number was called or not, and the day it is free again",
 		Long: `Show a number's DND entry, its contacts, the day it is free again, and each stored row
 that has it, with the reason for each tag. The batches that released it come first.
-It shows up to 100 rows of one batch and 1,000 in all, and counts the rest.`,
-		Example: `  sluice explain "138 0013 8000"`,
-		Run:     a.action(func(ctx context.Context, args []string) error { return a.explain(ctx, firstArg(args), options) }),
+It shows up to 100 rows of one batch and 1,000 in all, and counts the rest.
+
+With --person in place of the number, it shows a customer under all their numbers.`,
+		Example: `  sluice explain "138 0013 8000"
+  sluice explain --person C1042`,
+		Run: a.action(func(ctx context.Context, args []string) error { return a.explain(ctx, firstArg(args), options) }),
 	}
 	command.Flags().StringVar(&options.Profile, "profile", "", "show the day it is free again only for the profile with this `NAME`")
 	command.Flags().BoolVar(&options.Quick, "quick", false, "read only the batches that released it")

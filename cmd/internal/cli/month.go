@@ -24,8 +24,15 @@ func (a *app) quotaCommand() *cobra.Command {
 	return periodCommand(&cobra.Command{
 		Use:   "quota",
 		Short: "Show each stratum's progress toward its quota",
-		Long: `Show the quotas of the profiles that have sample.per. OPEN is how many more a list or a
-top-up would draw, and POOL how many unsampled rows are left for sluice batch top-up.`,
+		Long: `Show the quotas of the profiles that have sample.per, for one period.
+
+  WANTED      the stratum's quota
+  DRAWN       rows that the period's batches have drawn
+  GIVEN BACK  drawn rows whose result was free or invalid
+  REACHED     drawn rows whose result was contacted or dnd
+  OPEN        how many more a list or a top-up would draw
+  POOL        unsampled rows that are left
+  POOL IN     the batches that have those rows, for sluice batch top-up`,
 		Example: "  sluice quota --profile nps --date 2026-12-01",
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, a.printQuotas, func(client *api.Client) (api.QuotaList, error) { return client.Quotas(ctx, profile, date) })
@@ -56,7 +63,7 @@ func (a *app) printQuota(q stream.Quota) {
 		}
 		return []string{label, count(l.Wanted), count(l.Drawn), count(l.GivenBack), count(l.Reached), count(l.Open), count(l.Pool), strings.Join(pools, ", ")}
 	}
-	rows := [][]string{{}, {"STRATUM", "WANTED", "DRAWN", "GIVEN BACK", "REACHED", "OPEN", "POOL", "IN BATCHES"}}
+	rows := [][]string{{}, {"STRATUM", "WANTED", "DRAWN", "GIVEN BACK", "REACHED", "OPEN", "POOL", "POOL IN"}}
 	for _, l := range q.Strata {
 		rows = append(rows, line(stratumLabel(q.By, l.Values), l))
 	}
@@ -78,8 +85,17 @@ func stratumLabel(by []string, values map[string]string) string {
 func (a *app) expectedCommand() *cobra.Command {
 	var profile, date string
 	return periodCommand(&cobra.Command{
-		Use:     "expected",
-		Short:   "Show which senders' lists are in, held, refused, awaited or late",
+		Use:   "expected",
+		Short: "Show which senders' lists are in, held, refused, awaited or late",
+		Long: `Show each sender that a profile names under expect, for one period.
+
+  in       a batch from the sender is dated in the period
+  held     its batch waits for sluice batch approve or undo
+  refused  its last list was refused
+  awaited  nothing has come, and there is still time
+  late     no list is in, and the time is up
+
+A list counts only if its sender is named, as by sluice run --sender NAME.`,
 		Example: "  sluice expected --profile nps --date 2026-11-01",
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, func(lists api.ExpectedLists) {
@@ -116,11 +132,14 @@ func (a *app) batchTopUpCommand() *cobra.Command {
 		Use:   "top-up ID",
 		Short: "Draw more of a batch's unsampled rows, to fill what is open",
 		Long: `Make a new batch from the unsampled rows of batch ID, and deliver it to the same targets.
-The rows are audited now, and as many are drawn as the quotas have open. No row is drawn twice.`,
-		Example: "  sluice batch top-up gd-12 --dry-run",
+The rows are audited now, and as many are drawn as the quotas have open. No row is drawn twice.
+
+Import the results first, since free and invalid give places back. sluice quota shows what is
+open, and which batches have rows left. If nobody would be drawn, the exit status is 3.`,
+		Example: "  sluice batch top-up gd-12 --dry-run\n  sluice batch top-up gd-12 --batch gd-12-b",
 	}
 	command.Flags().StringVar(&options.Batch, "batch", "", "the `ID` of the new batch. With it, running the command again is a replay (default: ID-top-up-1, and so on)")
-	command.Flags().StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default: today)")
+	command.Flags().StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default: today, or the batch's date if that is later)")
 	addDryRunFlag(command, &options.DryRun)
 	a.deliverWith(command, func(client *api.Client, ctx context.Context, id string) (stream.Receipt, error) {
 		return client.TopUp(ctx, id, options)

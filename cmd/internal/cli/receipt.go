@@ -62,7 +62,7 @@ func (a *app) printReceipt(r stream.Receipt) {
 		}
 		a.printTable("<>>", rows)
 		a.printOutcomes(r.Outcomes)
-		a.printStrata(r.SampleBy, r.Sample)
+		a.printStrata(r)
 		a.printDeliveries(r.Deliveries)
 		a.printWarnings(r.Warnings)
 	})
@@ -83,18 +83,30 @@ func (a *app) printOutcomes(o *rules.Outcomes) {
 	}
 }
 
-func (a *app) printStrata(by []string, strata []rules.Stratum) {
+// ownStrata leaves out the strata without eligible rows, if the batch is only one part of a survey.
+// Otherwise one province's receipt would show a shortfall for each of the others.
+func ownStrata(r stream.Receipt) []rules.Stratum {
+	if r.Sender == "" && r.TopUpOf == "" && !slices.ContainsFunc(r.Sample, hasEarlierDraws) {
+		return r.Sample
+	}
+	return slices.DeleteFunc(slices.Clone(r.Sample), func(s rules.Stratum) bool { return s.Eligible == 0 })
+}
+
+func hasEarlierDraws(s rules.Stratum) bool { return s.Earlier > 0 }
+
+func (a *app) printStrata(r stream.Receipt) {
 	const most = 100
-	if len(strata) == 0 {
+	if len(r.Sample) == 0 {
 		return
 	}
+	strata := ownStrata(r)
 	rows := [][]string{{}, {"STRATUM", "ELIGIBLE", "DRAWN", "SHORTFALL"}}
-	shared := slices.ContainsFunc(strata, func(s rules.Stratum) bool { return s.Earlier > 0 })
+	shared := slices.ContainsFunc(strata, hasEarlierDraws)
 	if shared {
-		rows[1] = append(rows[1], "DRAWN EARLIER")
+		rows[1] = append(rows[1], "TAKEN EARLIER")
 	}
 	for _, s := range strata[:min(len(strata), most)] {
-		row := []string{stratumLabel(by, s.Values), count(s.Eligible), count(s.Drawn), count(s.Shortfall)}
+		row := []string{stratumLabel(r.SampleBy, s.Values), count(s.Eligible), count(s.Drawn), count(s.Shortfall)}
 		if shared {
 			row = append(row, count(s.Earlier))
 		}
@@ -102,7 +114,9 @@ func (a *app) printStrata(by []string, strata []rules.Stratum) {
 	}
 	a.printTable("<>>>>", rows)
 	if len(strata) > most {
-		a.printf("and more: --json shows all %s\n", count(len(strata)))
+		a.printf("and more: --json shows all %s\n", count(len(r.Sample)))
+	} else if empty := len(r.Sample) - len(strata); empty > 0 {
+		a.printf("other strata, with no eligible rows: %s\n", count(empty))
 	}
 }
 

@@ -22,7 +22,10 @@ func (a *app) reportCommand() *cobra.Command {
 		Use:   "report",
 		Short: "Sum up rows, tags, metrics and outcomes over any dates, profiles and columns",
 		Long: `Add up the roll-ups that were stored with the audits. No batch is read again. Held and
-undone batches are left out, unless --batch names them.`,
+undone batches are left out, unless --batch names them.
+
+Once results are imported, CONTACTED, FREE, DEAD and OPTED OUT count the outcomes contacted,
+free, invalid and dnd. CONTACT RATE is the share of contacted and dnd among those.`,
 		Example: `  sluice report --by province --from 2026-06-01 --to 2026-06-30
   sluice report --by month,profile --out quarter.xlsx`,
 		Run: a.action(func(ctx context.Context, _ []string) error {

@@ -18,8 +18,10 @@ func (a *app) resultsCommand() *cobra.Command {
 
   contacted  the contact moves to the day of the call, and still counts once
   free       the person was never reached, so the contact no longer counts
-  invalid    as free, and later batches tag the number as dead
+  invalid    as free, and later batches tag the dead number invalid
   dnd        as contacted, and the number goes on the DND list
+
+free and invalid also give the place in the quota back, for sluice batch top-up.
 
 Without --batch, each entry goes to the batch that last released its number on or before
 the day of its call.

@@ -39,7 +39,7 @@ deliveries, so a run that was cut short can always be repeated.`,
 	flags.StringVar(&options.Out, "out", "", "write the tagged rows to this `FILE`, whose extension names the format")
 	flags.StringVar(&options.Sink, "sink", "", "deliver to this `SINK`, a configured name or a URL, in place of the profile's targets")
 	flags.StringVar(&options.Table, "table", "", "the sink's `TABLE`, which is created if absent (without any sink, it goes into a SQLite file in the state folder)")
-	flags.StringVar(&options.Rows, "rows", "", "`WHICH` rows --out and --sink get: all, ok or failed (default: all for --out, ok for --sink)")
+	flags.StringVar(&options.Rows, "rows", "", "`WHICH` rows --out and --sink get: all, ok, failed or unsampled (default: all for --out, ok for --sink)")
 	flags.StringVar(&from.Table, "source-table", "", "the `TABLE` to read, if FILE is a database. Without --sink, you can use --table for this")
 	addSelectionFlags(command, &from)
 	a.addTimeoutFlag(command)
