@@ -118,5 +118,8 @@ func (g *guideRun) shell(line string) *exec.Cmd {
 	command.Env = slices.DeleteFunc(command.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "SLUICE_") })
 	// If the guide ever omits its state folder, the default must not be the developer's own.
 	command.Env = append(command.Env, "HOME="+g.folder, "XDG_DATA_HOME="+g.path("data"), "TZ=UTC", "GORACE=atexit_sleep_ms=0")
+	for name, value := range g.env {
+		command.Env = append(command.Env, name+"="+value)
+	}
 	return command
 }
