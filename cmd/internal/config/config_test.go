@@ -80,7 +80,11 @@ func TestEveryExampleInTheDocsLoads(t *testing.T) {
 		}
 		for _, example := range regexp.MustCompile("(?s)```ya?ml\n(.*?)```").FindAllSubmatch(text, -1) {
 			for _, variable := range regexp.MustCompile(`\$\{(\w+)`).FindAllSubmatch(example[1], -1) {
-				t.Setenv(string(variable[1]), "postgres://localhost/"+string(variable[1]))
+				name, scheme := string(variable[1]), "postgres"
+				if strings.Contains(name, "HOOK") {
+					scheme = "https"
+				}
+				t.Setenv(name, scheme+"://localhost/"+name)
 			}
 			examples++
 			if _, err := parse(example[1], "."); err != nil {
