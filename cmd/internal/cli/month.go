@@ -32,7 +32,7 @@ func (a *app) quotaCommand() *cobra.Command {
   REACHED     drawn rows whose result was contacted or dnd
   OPEN        how many more a list or a top-up would draw
   POOL        unsampled rows that are left
-  POOL IN     the batches that have those rows, for sluice batch top-up`,
+  IN BATCHES  the batches that have those rows, for sluice batch top-up`,
 		Example: "  sluice quota --profile nps --date 2026-12-01",
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, a.printQuotas, func(client *api.Client) (api.QuotaList, error) { return client.Quotas(ctx, profile, date) })
@@ -63,7 +63,7 @@ func (a *app) printQuota(q stream.Quota) {
 		}
 		return []string{label, count(l.Wanted), count(l.Drawn), count(l.GivenBack), count(l.Reached), count(l.Open), count(l.Pool), strings.Join(pools, ", ")}
 	}
-	rows := [][]string{{}, {"STRATUM", "WANTED", "DRAWN", "GIVEN BACK", "REACHED", "OPEN", "POOL", "POOL IN"}}
+	rows := [][]string{{}, {"STRATUM", "WANTED", "DRAWN", "GIVEN BACK", "REACHED", "OPEN", "POOL", "IN BATCHES"}}
 	for _, l := range q.Strata {
 		rows = append(rows, line(stratumLabel(q.By, l.Values), l))
 	}
