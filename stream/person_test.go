@@ -121,3 +121,11 @@ func TestAppendedColumnsSurviveApprovalAndResending(t *testing.T) {
 	r.write("shops.csv", "shop,shop_name,city\ns1,a,b\ns1,a,c\n")
 	wantError(t, r.CheckProfiles(t.Context()), `have "b" and "c" in city`)
 }
+
+func TestResultsSayWhenTheyCannotReachPersons(t *testing.T) {
+	r := personRig(t)
+	r.submit("a", people("1:ann"))
+	must(r.Undo("a", stream.ContactsKeep))
+	want(t, r.report("contacted", "13800000001").Warnings,
+		"[the rows of batch a are no longer stored, so its results change the cool-downs of its numbers, and not those of its persons]")
+}

@@ -85,6 +85,8 @@ func (im *resultsImport) moveContacts(tx *repo.Tx, part *batchPart) error {
 	im.tally.addResults(counts)
 	if part.unread != nil {
 		im.tally.Warnings = append(im.tally.Warnings, fmt.Sprintf("the results of batch %s free no places and no persons, and are reported as %s: %s", r.ID(), rules.Other, fault.Message(part.unread)))
+	} else if r.Profile.Person != "" && len(part.releases) == 0 {
+		im.tally.Warnings = append(im.tally.Warnings, fmt.Sprintf("the rows of batch %s are no longer stored, so its results change the cool-downs of its numbers, and not those of its persons", r.ID()))
 	}
 	if im.note != "" {
 		_ = tx.SetNote(im.note, im.newest) // a number cannot fail
