@@ -9,7 +9,7 @@
 //
 // So do these variables:
 //
-//	SLUICE_TEST_CLUSTER_FAULTS  how many random faults to inject
+//	SLUICE_TEST_CLUSTER_FAULTS  how many random faults to inject, and how many leaders the quotas must outlast
 //	SLUICE_TEST_KAFKA_CLUSTER   for -real: the HOME of three brokers from .ci/kafka/broker.sh, which nothing else may be using
 //	SLUICE_TEST_KAFKA_JARS      for -real: their JARS
 //	SLUICE_TEST_POSTGRES_URL    for -real: a server on which the tests may create databases

@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	defaultFaults = 100
 	// Episodes mostly wait for the engine's retries, so several run at once.
 	mostAtOnce = 24
 	// A run goes on past its faults until every kind of step and check has occurred, for at most this many episodes.
@@ -34,11 +33,11 @@ func TestNobodyIsCalledByMistake(t *testing.T) {
 	for _, name := range checks {
 		required = append(required, "check: "+name)
 	}
-	runEpisodes(t, (*episode).mixEverything, required)
+	runEpisodes(t, (*episode).mixEverything, 100, required)
 }
 
 // runEpisodes goes on until it has had its faults, and has counted each of the required keys.
-func runEpisodes(t *testing.T, play func(*episode), required []string) {
+func runEpisodes(t *testing.T, play func(*episode), defaultFaults int, required []string) {
 	t.Parallel()
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	debug.SetGCPercent(400) // the heap is tiny, and each small batch takes large buffers

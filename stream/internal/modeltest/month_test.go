@@ -35,7 +35,7 @@ func TestQuotasAndPersonsAreExact(t *testing.T) {
 	for _, f := range monthFaults {
 		required = append(required, "fault: "+f.name)
 	}
-	runEpisodes(t, playMonth, required)
+	runEpisodes(t, playMonth, 45, required)
 }
 
 // A month is an episode whose steps are rounds: several calls at once, often with a fault.
