@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,6 +54,9 @@ func (a *app) explain(ctx context.Context, number string, options stream.Explain
 			a.printRows("OTHER BATCHES", slices.DeleteFunc(x.Rows, func(row stream.ExplainedRow) bool {
 				return slices.ContainsFunc(shown.Rows, func(other stream.ExplainedRow) bool { return other.Batch == row.Batch && other.Status == row.Status })
 			}))
+			if !reflect.DeepEqual(x.Free, shown.Free) { // only the other batches may say whose number it is
+				a.printTable("<<", append([][]string{{}}, freeRows("free, counting its person", x)...))
+			}
 			shown = x
 		})
 	}
@@ -84,12 +88,15 @@ func (a *app) printExplanation(x stream.Explanation) {
 		outcome := map[string]string{"reached": ", reached", "unreached": ", never reached, so it does not count", "invalid": ", found dead, so it does not count"}[c.Outcome]
 		rows = append(rows, []string{"", c.Date + "  batch " + c.Batch + ", profile " + cmp.Or(c.Profile, anyProfile) + outcome})
 	}
-	label := "free"
+	a.printTable("<<", append(rows, freeRows("free", x)...))
+	a.printRows("RELEASED BY", x.Rows)
+}
+
+func freeRows(label string, x stream.Explanation) (rows [][]string) {
 	for _, free := range x.Free {
 		rows, label = append(rows, []string{label, describeFree(free, x)}), ""
 	}
-	a.printTable("<<", rows)
-	a.printRows("RELEASED BY", x.Rows)
+	return rows
 }
 
 func (a *app) printRows(title string, found []stream.ExplainedRow) {

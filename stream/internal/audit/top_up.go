@@ -65,6 +65,9 @@ func (s *Service) attemptTopUp(ctx context.Context, id string, o TopUpOptions) (
 	if err != nil {
 		return receipt, err
 	}
+	if source.Held != nil {
+		return receipt, fault.Usagef("batch %s is held, so it has drawn nobody yet: approve it first", id)
+	}
 	id = cmp.Or(source.Receipt.TopUpOf, id)
 	if done, found, err := s.replayTopUp(id, o); found || err != nil {
 		return done, err

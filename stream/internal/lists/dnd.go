@@ -143,9 +143,12 @@ func (s *Service) RemoveDND(ctx context.Context, numbers []string, o DNDOptions)
 			return nil, err
 		}
 		change.optOuts = append(change.optOuts, optOut{number: person, until: state.NotListed})
+	}
+	err := s.changeList(ctx, change, tally)
+	if o.Person != "" && len(numbers) == 0 && tally.Removed > 0 {
 		tally.Warnings = append(tally.Warnings, "a person's numbers stay listed until they are removed too")
 	}
-	return tally, s.changeList(ctx, change, tally)
+	return tally, err
 }
 
 // newChange starts a change that is not an import.

@@ -99,7 +99,7 @@ func (im *resultsImport) findNamed() (err error) {
 
 // optOuts lists every number with such a result, whether or not a batch has released it.
 func (im *resultsImport) optOuts(results []result) dndChange {
-	change := dndChange{action: "results import", subject: cmp.Or(im.Batch, "by number")}
+	change := dndChange{action: "results import", subject: im.Batch}
 	change.DNDOptions = DNDOptions{DryRun: im.DryRun, NoWithdraw: im.NoWithdraw, Reason: "the result of a call"}
 	if im.Batch != "" {
 		change.Reason = "the results of batch " + im.Batch
@@ -192,6 +192,7 @@ func (im *resultsImport) lastReleases(results []result) (versions []uint64, _ er
 func (im *resultsImport) apply(ctx context.Context, change dndChange, parts []*batchPart) error {
 	if len(parts) > 0 && parts[0].findReleases(ctx, im.Repo) == nil {
 		first := parts[0]
+		change.subject = first.record.ID()
 		change.also = func(tx *repo.Tx) error {
 			unusable := im.tally.Unusable
 			err := im.moveContacts(tx, first)
