@@ -5,23 +5,16 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
-
-	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules"
 	"sluice/state"
 	"sluice/stream/internal/batch"
-	"sluice/stream/internal/column"
-	"sluice/stream/internal/fault"
 	"sluice/stream/internal/output"
-	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/repo"
 	"sluice/stream/internal/rollup"
 	"sluice/stream/internal/settings"
-	"sluice/stream/internal/table"
 )
 
 // commitAndPublish commits a prepared batch, and then publishes its output.
@@ -82,64 +75,6 @@ func (r *run) preflight(ctx context.Context, in *prepared, record *batch.Record)
 		return err
 	}
 	return r.checkTargets(ctx, in, record)
-}
-
-// findEarlier returns the version that already has the record's id, or nil, and whether the record is a replay of it.
-// It refuses a record that is neither a replay nor allowed to be committed. The answer holds only while the Tx does.
-func (r *run) findEarlier(_ *repo.Tx, record *batch.Record) (old *batch.Record, replay bool, err error) {
-	old, err = r.repo.Find(record.ID())
-	held, heldErr := r.repo.Find(batch.HeldID(record.ID()))
-	if err := cmp.Or(err, heldErr); err != nil {
-		return nil, false, err
-	}
-	if r.held != nil {
-		return old, false, cmp.Or(r.checkStillHeld(cmp.Or(held, old)), checkTakeBack(r.dispatcher, old, r.Contacts), r.checkDate())
-	}
-	replaces := func(other *batch.Record) bool {
-		corrects := r.arrival.ReplacesHeld && other.Held != nil && !other.Receipt.Replacement && other.Content != record.Content
-		return corrects || r.Replace && (record.Token == "" || record.Token != other.Token)
-	}
-	if held != nil && !replaces(held) && held.Content == record.Content && (r.Replace || old.Content != record.Content) {
-		old = held // the held replacement has come again
-	}
-	old = cmp.Or(r.dry.records[record.ID()], old)
-	if old != nil && old.Pool != 0 && replaces(old) { // only its record keeps its rows out of their pool
-		return nil, false, fault.Refusef("batch %s is a top-up, so no list can replace it: undo it, and choose another --batch", old.ID())
-	}
-	if old == nil || replaces(old) {
-		return old, false, cmp.Or(checkTakeBack(r.dispatcher, old, r.Contacts), r.checkDate())
-	}
-	if err := cmp.Or(old.CheckReplay(record, r.Date != ""), r.checkSameTargets(old)); err != nil {
-		return nil, false, err
-	}
-	return old, true, nil
-}
-
-// checkSameTargets refuses a replay that names a new target.
-// Delivering there could get people called twice, and ignoring it would lose the rows without a word.
-func (r *run) checkSameTargets(old *batch.Record) error {
-	for _, route := range r.routes {
-		known := slices.ContainsFunc(old.Targets(), func(d *batch.DeliveryState) bool {
-			return !d.Replaced && d.Target.Sink == route.Sink && strings.EqualFold(d.Target.Table, route.Table)
-		})
-		if !known && (r.Sink != "" || r.Table != "") {
-			return fault.Refusef("batch %s was recorded without %v: pass --replace to audit it again and deliver it there", old.ID(), route)
-		}
-	}
-	return nil
-}
-
-func (r *run) checkDate() error {
-	day, today := settings.FormatDay, r.config.Today()
-	if apart := int(r.date - today); max(apart, -apart) > r.config.DateToleranceDays {
-		return fault.Refusef("the date %s is more than %d days from today, %s: fix it, raise date_tolerance_days, or use sluice history import for earlier contacts",
-			day(r.date), r.config.DateToleranceDays, day(today))
-	}
-	if purged, days := r.repo.Store.LastPurged(), r.profile.LongestCooldown(); purged != 0 && days > 0 && int(r.date-purged) < days {
-		return fault.Refusef("the cool-down before %s reaches contacts that have been purged, up to %s: give a date from %s on",
-			day(r.date), day(purged), day(purged+arrow.Date32(days)))
-	}
-	return nil
 }
 
 // commit judges and records a batch, unless it is a replay.
@@ -253,27 +188,6 @@ func (r *run) sumUp(verdicts *rules.Verdicts, id string) judgement {
 	return result
 }
 
-// blankErased makes the copy that is stored if the batch has people who were erased, also while it was held.
-func (r *run) blankErased(ctx context.Context, in *prepared, numbers []uint64) error {
-	if r.held != nil {
-		in.erased = r.held.Overlay.Rows // a held batch has no other amendments, and those rows are blank already
-	}
-	if len(numbers) == 0 {
-		return nil
-	}
-	file, err := parquet.Open(in.draft, in.draft.Size(), table.Widest())
-	if err != nil {
-		return err
-	}
-	rows, err := (&repo.BatchFile{Record: &batch.Record{Profile: &r.profile}, Parquet: file, HashKey: in.hashKey}).FindPeople(ctx, numbers)
-	if err != nil || len(rows) == 0 {
-		return err
-	}
-	in.erased = slices.Compact(slices.Sorted(slices.Values(slices.Concat(in.erased, rows))))
-	in.blanked, err = r.repo.BlankCopy(ctx, file, rows)
-	return err
-}
-
 func (s *dryRunState) add(record *batch.Record, releases []state.Release) {
 	record.Receipt.Status = batch.StatusDryRun
 	for _, d := range record.Deliveries {
@@ -283,41 +197,6 @@ func (s *dryRunState) add(record *batch.Record, releases []state.Release) {
 	if record.Held == nil {
 		s.releases = append(s.releases, releases...)
 	}
-}
-
-// writeVerdicts completes the draft and the output, and makes the output durable.
-func (r *run) writeVerdicts(ctx context.Context, in *prepared, verdicts *rules.Verdicts) error {
-	for _, step := range []func() error{
-		in.phones.Wait,
-		func() error { return r.writeAppended(in, verdicts) },
-		func() error { return in.writer.AddColumn(column.AuditTags, verdicts.Tags) },
-		func() error { return in.writer.AddColumn(column.AuditOK, verdicts.OK) },
-		in.writer.Close, in.buffer.Flush, in.syncs.Wait,
-		func() error { return r.pickTagged(ctx, in) },
-	} {
-		if err := step(); err != nil {
-			return err
-		}
-	}
-	if in.out == nil {
-		return nil
-	}
-	if !in.mirrored {
-		if err := r.export().WriteDraft(ctx, in.draft, in.out); err != nil {
-			return err
-		}
-	}
-	return output.Sync(in.out)
-}
-
-// writeAppended puts the profile's own columns before audit_phone, since a stored file ends in the audit's three.
-func (r *run) writeAppended(in *prepared, verdicts *rules.Verdicts) error {
-	for _, name := range r.profile.Appended() {
-		if err := in.writer.InsertColumn(arrow.Field{Name: name, Type: arrow.BinaryTypes.String, Nullable: true}, verdicts.Appended(name)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // store commits a record in place of old, which may be nil, and starts its deliveries.
