@@ -22,33 +22,30 @@ type Distinct struct {
 func (v *Verdicts) countDistinct(out *Rollup, keys [][]string) {
 	b := v.audit.rollupBuilder
 	for i, terms := range b.terms {
-		h := v.audit.hashed[terms[0].column]
-		if terms[0].kind != countValues || h == nil {
+		if terms[0].kind != countValues {
 			continue
 		}
-		locate, merged := out.Locator(), make([]int, len(keys))
+		locate, merged := out.Locator(), make([]int16, len(keys))
 		for group, rows := range b.groups.count(nil) {
 			if rows > 0 {
-				merged[group] = locate(keys[group])
+				merged[group] = int16(locate(keys[group]))
 			}
 		}
-		c, rows, repeats := newValueCounter(out), b.inputs.rowsOf(terms[0], v), h.order.repeats
-		for position, hash := range h.order.numbers {
-			if row := h.order.firstRows[position]; rows.has(row) {
-				c.add(hash, merged[b.groups.byRow[row]])
-			}
-			for ; len(repeats) > 0 && int(repeats[0].position) == position; repeats = repeats[1:] {
-				if row := repeats[0].row; rows.has(row) {
-					c.add(hash, merged[b.groups.byRow[row]])
-				}
-			}
+		groupOf := slices.Repeat([]int16{leftOut}, len(b.groups.byRow))
+		for row := range b.inputs.rowsOf(terms[0], v).all() {
+			groupOf[row] = merged[b.groups.byRow[row]]
 		}
+		c := newValueCounter(out)
+		c.count(&v.audit.hashed[terms[0].column].order, groupOf)
 		if out.Distinct == nil {
 			out.Distinct = map[int]*Distinct{}
 		}
 		out.Distinct[i] = &c.Distinct
 	}
 }
+
+// leftOut is the group of a row that does not match the metric's when.
+const leftOut = -1
 
 // A valueCounter fills a [Distinct] from hashes in ascending order.
 type valueCounter struct {
@@ -83,13 +80,46 @@ func newValueCounter(r *Rollup) *valueCounter {
 	return c
 }
 
-func (c *valueCounter) add(hash uint64, group int) {
+// count takes each row's group. Most values are in one row, and those count under every choice.
+func (c *valueCounter) count(o *order, groupOf []int16) {
+	firstGroups := make([]int16, len(o.firstRows))
+	for position, row := range o.firstRows { // in a loop of its own, its cache misses overlap
+		firstGroups[position] = groupOf[row]
+	}
+	singles, repeats := make([]int32, len(c.Sketches)), o.repeats
+	for position, group := range firstGroups {
+		hash := o.numbers[position]
+		if len(repeats) > 0 && int(repeats[0].position) == position {
+			c.addRepeated(hash, group)
+			for ; len(repeats) > 0 && int(repeats[0].position) == position; repeats = repeats[1:] {
+				c.addRepeated(hash, groupOf[repeats[0].row])
+			}
+		} else if group != leftOut {
+			singles[group]++
+			c.addToSketch(hash, group)
+		}
+	}
+	for _, counts := range c.Counts {
+		for group, count := range singles {
+			counts[group] += count
+		}
+	}
+}
+
+func (c *valueCounter) addRepeated(hash uint64, group int16) {
+	if group == leftOut {
+		return
+	}
 	for choice, leaders := range c.leaders {
 		if last := &c.last[choice][leaders[group]]; *last != hash {
 			*last = hash
 			c.Counts[choice][group]++
 		}
 	}
+	c.addToSketch(hash, group)
+}
+
+func (c *valueCounter) addToSketch(hash uint64, group int16) {
 	if code := sketchCode(hash); code != c.codes[group] && c.sizes[group] < sketchSize {
 		c.Sketches[group] = binary.AppendUvarint(c.Sketches[group], uint64(code-c.codes[group]))
 		c.codes[group] = code
