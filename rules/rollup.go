@@ -126,32 +126,6 @@ func (v *Verdicts) Rollup() *Rollup {
 	return out
 }
 
-// UndrawnRollup returns the roll-up that the batch would have if its sample had drawn nothing.
-// A top-up's rows are counted like that in the batch that they come from.
-func (v *Verdicts) UndrawnRollup() *Rollup {
-	a := &Audit{profile: v.audit.profile, numbers: v.audit.numbers, rollupBuilder: v.audit.rollupBuilder, tags: v.audit.tags, hashed: v.audit.hashed}
-	rows := len(a.numbers)
-	for t, name := range a.tags {
-		switch {
-		case name == TagUnsampled:
-			a.tagged = append(a.tagged, newRowSet(rows).complement(rows))
-		case a.profile.blocks(name):
-			a.tagged = append(a.tagged, newRowSet(rows))
-		default:
-			a.tagged = append(a.tagged, v.audit.tagged[t])
-		}
-	}
-	out := (&Verdicts{audit: a, ok: newRowSet(rows)}).Rollup()
-	// It counts no values, but a sum must still know which metrics are distinct.
-	out.Distinct = map[int]*Distinct{}
-	for i, terms := range a.rollupBuilder.terms {
-		if terms[0].kind == countValues {
-			out.Distinct[i] = &Distinct{}
-		}
-	}
-	return out
-}
-
 // spread copies column into all, at the offset at within each group.
 func spread[T any](all []T, at int, column []T) {
 	for group, value := range column {

@@ -112,6 +112,24 @@ func TestATopUpFillsWhatResultsGiveBack(t *testing.T) {
 	want(t, must(r.Verify(t.Context(), false)).OK, "true")
 }
 
+func TestATopUpsRowsLeaveThePoolWithoutAChannel(t *testing.T) {
+	r := monthlyRig(t).withProfile(func(p *stream.Profile) {
+		p.Split, p.Report = rules.Split{"cati": 1, "web": 1}, rules.Report{By: []string{rules.ChannelColumn}, Metrics: []rules.Metric{
+			{Name: "by_web", Count: "rows", When: &rules.When{Column: rules.ChannelColumn, In: []string{"web"}}},
+			{Name: "not_web", Count: "rows", When: &rules.When{Column: rules.ChannelColumn, NotIn: []string{"web"}}},
+			{Name: "routed", Count: rules.ChannelColumn},
+		}}
+	})
+	r.submit("gd", customers("广东", 0, 20))
+	r.report("free", r.column("gd", "ok", "phone")[:4]...)
+	must(r.TopUp(t.Context(), "gd", stream.TopUpOptions{}))
+	var lines [][]any
+	for _, g := range must(r.Report(t.Context(), stream.ReportOptions{By: []string{rules.ChannelColumn}})).Groups {
+		lines = append(lines, []any{g.Values[rules.ChannelColumn], g.Rows, g.OK, *g.Metrics["by_web"], *g.Metrics["not_web"], *g.Metrics["routed"]})
+	}
+	want(t, lines, "[[ 6 0 0 6 0] [cati 7 7 0 7 7] [web 7 7 7 0 7]]")
+}
+
 func TestATopUpWithoutAPeriodFillsItsOwnBatch(t *testing.T) {
 	for _, sample := range []rules.Sample{{Size: 5}, {Fraction: 0.25}} {
 		r := startRig(t).withProfile(func(p *stream.Profile) { p.Sample = &sample })
