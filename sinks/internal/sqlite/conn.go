@@ -67,20 +67,28 @@ func (c conn) Transact(ctx context.Context, work func() error) error {
 	}
 }
 
-// Insert uses OR ABORT. Otherwise a table's ON CONFLICT REPLACE could overwrite rows that others wrote.
-func (c conn) Insert(ctx context.Context, into target.Name, columns []target.Column, rows []target.Row) (arrived int64, err error) {
-	insert, err := c.Runner().PrepareContext(ctx,
-		"INSERT OR ABORT INTO "+into.SQL()+" ("+target.ColumnList(columns)+") VALUES (?"+strings.Repeat(", ?", len(columns)-1)+")")
+func (c conn) Insert(ctx context.Context, into target.Name, columns []target.Column, rows []target.Row) (int64, error) {
+	return c.execEach(ctx, insertInto(into, columns), columns, rows)
+}
+
+// insertInto uses OR ABORT. Otherwise a table's ON CONFLICT REPLACE could overwrite rows that others wrote.
+func insertInto(table target.Name, columns []target.Column) string {
+	return "INSERT OR ABORT INTO " + table.SQL() + " (" + target.ColumnList(columns) + ") VALUES (?" + strings.Repeat(", ?", len(columns)-1) + ")"
+}
+
+// execEach runs a statement with the cells of each row, and returns how many rows it changed.
+func (c conn) execEach(ctx context.Context, statement string, columns []target.Column, rows []target.Row) (arrived int64, err error) {
+	prepared, err := c.Runner().PrepareContext(ctx, statement)
 	if err != nil {
 		return 0, err
 	}
-	defer insert.Close()
+	defer prepared.Close()
 	args := make([]any, len(columns))
 	for _, row := range rows {
 		for i, cell := range row.Cells {
 			args[i] = bind(cell, columns[i].Type)
 		}
-		result, err := insert.Exec(args...) // watching ctx would cost a goroutine a row
+		result, err := prepared.Exec(args...) // watching ctx would cost a goroutine a row
 		if err != nil {
 			return 0, err
 		}
