@@ -26,6 +26,8 @@ func (w *writer) countRefusal(ctx context.Context) error {
 func (w *writer) clearTable(ctx context.Context) error {
 	if w.streak == 0 || w.log != nil {
 		return nil
+	} else if w.merge != nil {
+		return w.merge.checkTable(ctx, w.connection)
 	}
 	err := w.call(ctx, func(ctx context.Context) error {
 		now, err := describeTables(ctx, w.conn, w.Load)

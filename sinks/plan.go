@@ -51,6 +51,8 @@ type plan struct {
 	converters []cells.Converter
 	// omitted has the positions among the batch's columns of the optional ones that the table lacks.
 	omitted []int
+	// merge is nil unless the rows are a diff's. They then have no loadColumns.
+	merge *merge
 }
 
 func (l *Load) dialect() target.Dialect { return l.Address.dialect }
