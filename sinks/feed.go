@@ -68,6 +68,9 @@ func (b *blockBuilder) addRun(ctx context.Context, run Run) error {
 		loadAt:  func(int) target.Cell { return target.Cell{Text: b.ID} },
 		rowAt:   func(row int) target.Cell { return target.Cell{Int: run.First + int64(row)} },
 	}
+	if b.merge != nil {
+		readers = nil
+	}
 	for i, column := range run.Columns {
 		if !slices.Contains(b.omitted, i) {
 			readers = append(readers, cells.Read(column))
@@ -107,7 +110,7 @@ func (b *blockBuilder) addRow(readers []cells.Reader, row int) {
 			b.refused = append(b.refused, Refusal{r.Number, fmt.Sprintf("column %s: %v", b.columns[i].Name, err)})
 			return
 		}
-		if size := len(cell.Text); size > 0 && i > loadAt {
+		if size := len(cell.Text); size > 0 && (i > loadAt || b.merge != nil) {
 			cell.Text, r.Bytes, b.bytes = b.keep(cell.Text), r.Bytes+size, b.bytes+size
 		}
 	}

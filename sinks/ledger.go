@@ -2,6 +2,7 @@ package sinks
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"strconv"
 	"strings"
@@ -69,13 +70,22 @@ func (p *plan) statement(format string, names ...any) string {
 
 const ownLedgerRow = " WHERE audit_load = ? AND table_name = ?"
 
+// ledgerKey returns the table_name of the plan's rows in the ledger. Every reader of loads, in any
+// release, asks for a table's exact name. So the rows of diffs have another, which fits the column.
+func (p *plan) ledgerKey() string {
+	if p.merge == nil {
+		return p.table.Table
+	}
+	return fmt.Sprintf("apply %.24s %.8x", p.table.Table, sha256.Sum256([]byte(p.table.Table)))
+}
+
 var errUnknownHere = target.Errorf(target.Fatal, "this target does not know the load, which began in another: give the sink its old URL. In a cluster, mount the same folder on every node")
 
 // claim fences off the load's earlier sessions, and reads its position. A new load gets a ledger row in the given
 // phase, unless that is phaseUnknown. If check is not nil, it runs while the row is locked, and can undo the claim.
 func (c *connection) claim(ctx context.Context, phase string, check func(context.Context) error) error {
 	return c.transact(ctx, func(ctx context.Context) error {
-		found, err := c.conn.Exec(ctx, c.statement("UPDATE %s SET step = step + 1"+ownLedgerRow, c.ledger.SQL()), c.ID, c.table.Table)
+		found, err := c.conn.Exec(ctx, c.statement("UPDATE %s SET step = step + 1"+ownLedgerRow, c.ledger.SQL()), c.ID, c.ledgerKey())
 		switch {
 		case err != nil || found > 0:
 		case c.Moved:
@@ -100,7 +110,7 @@ func (c *connection) claim(ctx context.Context, phase string, check func(context
 }
 
 func (c *connection) addLedgerRow(ctx context.Context, phase string) error {
-	_, err := c.conn.Exec(ctx, c.statement("INSERT INTO %s (audit_load, table_name, audit_batch, phase) VALUES (?, ?, ?, ?)", c.ledger.SQL()), c.ID, c.table.Table, c.Batch, phase)
+	_, err := c.conn.Exec(ctx, c.statement("INSERT INTO %s (audit_load, table_name, audit_batch, phase) VALUES (?, ?, ?, ?)", c.ledger.SQL()), c.ID, c.ledgerKey(), c.Batch, phase)
 	if err != nil && classify(c.dialect(), err) == target.Refused {
 		return target.Errorf(target.Transient, "the ledger would not take the load: %w", err) // an old session was quicker
 	}
@@ -112,7 +122,7 @@ func (p *plan) ledgerBehind(table target.Name) error {
 }
 
 func (p *plan) readLedger(ctx context.Context, conn target.Conn) ([][]string, error) {
-	return conn.Query(ctx, p.statement("SELECT phase, step, last_row, loaded_rows, refused_rows, skipped_rows FROM %s"+ownLedgerRow, p.ledger.SQL()), p.ID, p.table.Table)
+	return conn.Query(ctx, p.statement("SELECT phase, step, last_row, loaded_rows, refused_rows, skipped_rows FROM %s"+ownLedgerRow, p.ledger.SQL()), p.ID, p.ledgerKey())
 }
 
 func (at *position) parse(rows [][]string) error {
@@ -153,7 +163,7 @@ func (c *connection) record(ctx context.Context, to position) error {
 		return nil
 	}
 	update := c.statement("UPDATE %s SET phase = ?, step = ?, last_row = ?, loaded_rows = ?, refused_rows = ?, skipped_rows = ?, changed_at = CURRENT_TIMESTAMP"+ownLedgerRow+" AND step = ?", c.ledger.SQL())
-	switch found, err := c.conn.Exec(ctx, update, to.phase, to.step, to.lastRow, to.loaded, to.refused, to.skipped, c.ID, c.table.Table, c.at.step); {
+	switch found, err := c.conn.Exec(ctx, update, to.phase, to.step, to.lastRow, to.loaded, to.refused, to.skipped, c.ID, c.ledgerKey(), c.at.step); {
 	case err != nil && classify(c.dialect(), err) == target.Refused:
 		return target.Errorf(target.Fatal, "%s cannot be written: %w", ledgerName, err) // no row is to blame
 	case err == nil && found != 1:

@@ -162,8 +162,13 @@ func (w *writer) commit(ctx context.Context, chunk []target.Row, trial bool) err
 	})
 }
 
-func (w *writer) insert(ctx context.Context, rows []target.Row) error {
-	arrived, err := w.conn.Insert(ctx, w.into, w.columns, rows)
+func (w *writer) insert(ctx context.Context, rows []target.Row) (err error) {
+	var arrived int64
+	if w.merge != nil {
+		arrived, err = w.merge.write(ctx, w.connection, rows)
+	} else {
+		arrived, err = w.conn.Insert(ctx, w.into, w.columns, rows)
+	}
 	if err == nil && arrived != int64(len(rows)) {
 		return target.Errorf(target.Refused, "the database dropped the row without an error, perhaps in a trigger")
 	}

@@ -16,11 +16,16 @@ import (
 // national is the [target.Column.Native] of NCHAR and NVARCHAR2.
 const national = 1
 
-// Insert binds a slice of one type for each column. Numbers and times go as
+func (c *conn) Insert(ctx context.Context, into target.Name, columns []target.Column, rows []target.Row) (int64, error) {
+	values, args := bindArrays(columns, rows)
+	return c.Exec(ctx, "INSERT INTO "+into.SQL()+" ("+target.ColumnList(columns)+") VALUES ("+strings.Join(values, ", ")+")", args...)
+}
+
+// bindArrays returns an expression and a slice of one type for each column. Numbers and times go as
 // text, and Oracle converts them: go-ora encodes some decimals wrongly, sends a
 // float as a NUMBER, and may shift a time by its zone.
-func (c *conn) Insert(ctx context.Context, into target.Name, columns []target.Column, rows []target.Row) (int64, error) {
-	values, args := make([]string, len(columns)), make([]any, len(columns))
+func bindArrays(columns []target.Column, rows []target.Row) (values []string, args []any) {
+	values, args = make([]string, len(columns)), make([]any, len(columns))
 	for i, column := range columns {
 		values[i] = fmt.Sprintf(conversion(column.Type), i+1)
 		switch {
@@ -32,7 +37,7 @@ func (c *conn) Insert(ctx context.Context, into target.Name, columns []target.Co
 			args[i] = gather(rows, i, func(c target.Cell) sql.NullString { return sql.NullString{String: format(c, column.Type), Valid: true} })
 		}
 	}
-	return c.Exec(ctx, "INSERT INTO "+into.SQL()+" ("+target.ColumnList(columns)+") VALUES ("+strings.Join(values, ", ")+")", args...)
+	return values, args
 }
 
 // gather returns one column's values. A null gets the zero value, which go-ora treats as null in each of these types.
