@@ -21,6 +21,9 @@ func inEachLayout(t *testing.T, test func(*site)) {
 					if s.table.Partitioned = i > 0; i == 2 {
 						s.table.Publish = Publish{Parallel: 2, NoLogging: true}
 					}
+					if s.table.Partitioned {
+						s.needs("partitions")
+					}
 					test(s)
 				})
 			})

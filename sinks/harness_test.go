@@ -40,13 +40,14 @@ const (
 	onPostgres   = "PostgreSQL"
 	onFakeOracle = "fake Oracle"
 	onOracle     = "real Oracle"
+	onSeerdb     = "seerdb"
 	onKfake      = "kfake"
 	onKafka      = "real Kafka"
 	onFolder     = "folder"
 )
 
 var (
-	databases  = []string{onSQLite, onPostgres, onFakeOracle, onOracle}
+	databases  = []string{onSQLite, onPostgres, onFakeOracle, onOracle, onSeerdb}
 	topics     = []string{onKfake, onKafka}
 	everywhere = slices.Concat(databases, topics, []string{onFolder})
 )
@@ -86,6 +87,9 @@ func inRealTime(t *testing.T, kinds []string, test func(*site)) {
 func forEach(t *testing.T, kinds []string, test func(*testing.T, string)) {
 	var all sync.WaitGroup
 	for _, kind := range kinds {
+		if kind == onSeerdb && os.Getenv("SLUICE_TEST_SEERDB_URL") == "" {
+			continue // it is slow, so only .ci/full asks for it
+		}
 		all.Go(func() { t.Run(kind, func(t *testing.T) { test(t, kind) }) })
 	}
 	all.Wait()
@@ -117,6 +121,8 @@ func newSite(t *testing.T, kind string) *site {
 		s.reachFolder()
 	case onOracle:
 		s.reach("SLUICE_TEST_ORACLE", "oracle://USER:PASSWORD@localhost:1521/FREEPDB1")
+	case onSeerdb:
+		s.reach("SLUICE_TEST_SEERDB", "oracle://USER:PASSWORD@localhost:1521/XE")
 	}
 	s.newTable()
 	return s
@@ -136,6 +142,13 @@ func (s *site) reach(prefix, example string) {
 				s.Fatalf("%v: %s", err, output)
 			}
 		}
+	}
+}
+
+// needs skips the test on seerdb, which lacks the feature.
+func (s *site) needs(feature string) {
+	if s.kind == onSeerdb {
+		s.Skip("seerdb lacks " + feature)
 	}
 }
 

@@ -1,0 +1,98 @@
+"""Runs seerdb, a server for Oracle's protocol on PostgreSQL, so that an unmodified go-ora can use it.
+
+It takes the arguments of seerdb-mirror. The patches below depend on seerdb 3.3.0.
+"""
+
+import dataclasses
+import re
+import struct
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from seerdb.common import tns
+from seerdb.common.tns_consts import TNS_DATA
+from seerdb.server import handshake, launcher, session
+from seerdb.server.backends import postgres
+
+# What its dictionary and its SQL lack. These parts of sluice's statements are answered, but not tested.
+REWRITES = [
+    (r'"SLUICE"\.', ""),
+    (r'"([A-Z][A-Z0-9_]*)"', r"\1"),
+    (r"NLS_CHARSET_ID\(value\)", "873"),
+    (r"default_length", "LENGTH(data_default)"),
+    (r"^SELECT k.column_name FROM all_part_tables.*", "SELECT 'x' FROM dual WHERE :1 = :2 AND 1 = 0"),
+    (r"p.locality(.*)LEFT JOIN all_part_indexes [^\n]*", r"'' \1"),
+    (r"index_name, search_condition_vc", "'' a, '' b"),
+    (r" AND dropped = 'NO'", ""),
+    (r"iot_type IS NULL AND external = 'NO'", "1 = 0"),
+    (r"current_scn FROM v\$database", "1 FROM dual"),
+    (r" AS OF SCN \d+", ""),
+]
+
+
+def patch_login() -> None:
+    """Gives go-ora what it expects of Oracle 19c while it logs in."""
+    # seerdb uses PBKDF2 and large chunks without saying so.
+    capabilities = bytearray(handshake._SERVER_COMPILE_CAPS)
+    capabilities[4] |= 0x20
+    capabilities[37] |= 0x20
+    handshake._SERVER_COMPILE_CAPS = bytes(capabilities)
+
+    # go-ora asks for the database's time zone in the type negotiation.
+    type_reply = handshake.build_dty_type_reply
+    handshake.build_dty_type_reply = lambda version: handshake.build_oci_dty_reply() + type_reply(version)[1:]
+
+    refuse = session._refuse_unhandled
+
+    def answer_version(stream: Any, what: str) -> None:
+        if what != "TTC function 59":
+            refuse(stream, what)
+            return
+        banner = b"Oracle Database 19c"
+        header, version = bytes([8, 1, len(banner), len(banner)]), b"\x04" + struct.pack(">I", 19 << 24)
+        stream.write_packet(TNS_DATA, header + banner + version + bytes([9, 1, 1, 0]))
+
+    session._refuse_unhandled = answer_version
+    postgres._PRESENTABLE["12.1"] = (12, postgres._PRESENTABLE["12.1"][1])
+
+
+def patch_replies() -> None:
+    """Lays out two replies as go-ora reads them."""
+    encode_counts, encode_column = tns.encode_rowcounts_block, tns._encode_dcb_column
+
+    def counts(rows: Sequence[int]) -> bytes:
+        # go-ora reads two SCN words before the row counts of an array, whatever their count says.
+        return bytes([8, 1, 2, 0, 0]) + bytes(encode_counts(rows)[2:])
+
+    def column(described: Any, position: int) -> bytes:
+        # go-ora reads the scale of a number or a timestamp as an integer of variable length.
+        encoded = bytes(encode_column(described, position))
+        if described.data_type in (2, 180, 181, 183, 231) and described.scale:
+            return encoded[:3] + bytes([0x81 if described.scale < 0 else 1, abs(described.scale)]) + encoded[4:]
+        return encoded
+
+    tns.encode_rowcounts_block = session.encode_rowcounts_block = counts
+    tns._encode_dcb_column = column
+
+
+def patch_statements() -> None:
+    """Applies REWRITES, and does without PostgreSQL 16's IS JSON."""
+    postgres._HELPER_FUNCTIONS_DDL = postgres._HELPER_FUNCTIONS_DDL.replace("$1 IS JSON", "true")
+    parse = session.parse_exec
+
+    def rewrite(*args: Any, **options: Any) -> Any:
+        request = parse(*args, **options)
+        sql = request.sql
+        for pattern, text in REWRITES:
+            sql = re.sub(pattern, text, sql, flags=re.DOTALL)
+        return dataclasses.replace(request, sql=sql)
+
+    session.parse_exec = rewrite
+
+
+if __name__ == "__main__":
+    patch_login()
+    patch_replies()
+    patch_statements()
+    sys.exit(launcher.main())
