@@ -50,6 +50,9 @@ func (r *run) checkAppended(file *parquet.File) error {
 // readCells starts the audit, checks the file against the routes, and feeds the audit. positions has those of [wantedBy].
 func (r *run) readCells(ctx context.Context, in *prepared, list *input.Table, file *parquet.File, positions []int) error {
 	in.typed = list.Found.Format.HasNumbers()
+	if err := r.checkDeleted(ctx, list, file); err != nil {
+		return err
+	}
 	if err := r.startAudit(in, file); err != nil {
 		return err
 	}
