@@ -42,16 +42,13 @@ type Outcome struct {
 const maxRefusals = 1000
 
 // Apply starts a job that applies a diff, or resumes it from its position in the ledger. It is paced as a load is.
-// l has the address, the table, the columns, the zone, the number of rows, and a name as its Batch.
+// l has a database's address, the table, the columns, the zone, the number of rows, and a name as its Batch.
 // The outcome is valid once the job has ended. The job's error may be a [Misfit] or a [WrongTable].
 func (s *Sink) Apply(ctx context.Context, l Load, d Diff) (*Job, *Outcome) {
 	a := &applier{Diff: d, rows: int64(l.Rows)}
 	l.ID, l.Journal = d.Digest[:loadIDSize], a
 	return s.start(l, s.settings.Lane(l.Rows), func(j *Job) error {
 		defer a.renumber()
-		if !l.Address.IsDatabase() {
-			return wrongTable("the sink is no database: apply needs Oracle, PostgreSQL or SQLite")
-		}
 		j.session.LookOnly = true
 		return j.inLane(ctx, func(c *connection) error { return a.apply(ctx, c) })
 	}), &a.Outcome

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 
 	"sluice/stream"
 )
@@ -139,11 +138,8 @@ func (c *Client) importList(ctx context.Context, path string, list stream.List, 
 	if list.Rows != nil {
 		query.Set("expect_rows", strconv.Itoa(*list.Rows))
 	}
-	in := list.Input
-	readingFields(&stream.Reading{
-		PhoneColumn: list.PhoneColumn, Format: in.Format, Encoding: in.Encoding, Delimiter: in.Delimiter, LineEnd: in.LineEnd, Escape: in.Escape, Sheet: in.Sheet,
-		DateOrder: in.DateOrder, Null: in.Null, Int96: in.Int96, Columns: strings.Join(in.Columns, ","),
-	}).addTo(query)
+	inputFields(list.Input).addTo(query)
+	parameters{"phone_column": &list.PhoneColumn}.addTo(query)
 	r := c.withReading(request{method: http.MethodPost, path: path, query: query})
 	if list.Parts != nil {
 		r.setForm(list.Parts, func(int) {})

@@ -292,6 +292,24 @@ paths:
          *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
       requestBody: *list
       responses: *tallyAnswer
+  /v1/apply:
+    post:
+      summary: sluice apply
+      description: >-
+        Answers once the diff is applied, and stops if the caller disconnects. The same request then resumes it.
+        Meanwhile /v1/sinks shows its progress. Check the answer's status. A cluster refuses this request.
+      parameters:
+        [*name, *expectRows, {name: sink, in: query, required: true, description: "The name of a configured sink", schema: *text},
+         {name: table, in: query, required: true, schema: *text}, {name: key, in: query, required: true, description: Comma-separated, schema: *text},
+         {name: change_column, in: query, schema: {type: string, default: change}},
+         {name: raw, in: query, description: "The CSV was written without escaping formulas", schema: *flag},
+         {name: again, in: query, description: "Apply it although the table has had it before", schema: *flag},
+         {name: abandon, in: query, description: "Give up another diff that is only partly applied", schema: *flag},
+         *country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
+      requestBody: *list
+      responses:
+        "200": {description: What has become of the diff, content: {application/json: {schema: {$ref: "#/components/schemas/Applied"}}}}
+        default: *problem
   /v1/explain:
     get:
       summary: sluice explain
@@ -508,6 +526,22 @@ components:
         paused_until: *time
         health: {type: number}
         deliveries: {type: array, items: {type: object, properties: {<<: *delivery, batch: *text}}}
+        diffs:
+          type: array
+          description: Those that are being applied
+          items: {type: object, properties: &diffProgress {file: *text, table: *text, rows: *count, applied: *count, refused: *count, rows_per_second: *count, waiting: *text}}
+    Applied:
+      type: object
+      properties:
+        <<: *diffProgress
+        sink: *text
+        status: {type: string, enum: [done, incomplete, undecided], description: "incomplete: rows were refused. undecided: nothing was written"}
+        message: {type: string, description: "The cause and the next step, unless the status is done"}
+        inserts: *count
+        updates: *count
+        deletes: *count
+        replayed: *flag
+        refusals: {type: array, description: "Up to 1,000 of the rows that this request found refused", items: {type: object, properties: {row: *count, reason: *text}}}
     SinkOrder:
       type: object
       required: [sink]

@@ -57,6 +57,7 @@ func TestTheOpenAPIFileHasEachField(t *testing.T) {
 		"DNDRequest": dndRequest{}, "Tally": stream.Tally{}, "Explanation": stream.Explanation{}, "Page": stream.Page{}, "Report": stream.Report{},
 		"Sample": sinks.Sample{}, "Change": stream.Change{}, "Erasure": stream.Erasure{}, "Verification": stream.Verification{}, "Purge": stream.Purge{},
 		"Recovery": stream.Recovery{}, "Cluster": stream.ClusterStatus{}, "Quota": stream.Quota{}, "ExpectedList": stream.ExpectedList{},
+		"Applied": stream.Applied{},
 	}
 	for name, schema := range must(openapi3.NewLoader().LoadFromData(openAPI)).Components.Schemas {
 		compare(t, name, reflect.TypeOf(values[name]), schema.Value)

@@ -19,7 +19,7 @@ const (
 
 // The query parameters that are not text. [checkValue] checks them before a route runs.
 var (
-	switchParameters = []string{"accept_loss", "again", "confirm", "dry_run", "no_targets", "no_withdraw", "quick", "raw", "replace", "sync", "wait"}
+	switchParameters = []string{"abandon", "accept_loss", "again", "confirm", "dry_run", "no_targets", "no_withdraw", "quick", "raw", "replace", "sync", "wait"}
 	countParameters  = []string{"after", "last", "limit"}
 )
 
@@ -31,6 +31,13 @@ func readingFields(r *stream.Reading) parameters {
 		"line_end": &r.LineEnd, "escape": &r.Escape, "sheet": &r.Sheet, "columns": &r.Columns, "date_order": &r.DateOrder,
 		"null": &r.Null, "int96": &r.Int96,
 	}
+}
+
+func inputFields(in stream.Input) parameters {
+	return readingFields(&stream.Reading{
+		Format: in.Format, Encoding: in.Encoding, Delimiter: in.Delimiter, LineEnd: in.LineEnd, Escape: in.Escape, Sheet: in.Sheet,
+		DateOrder: in.DateOrder, Null: in.Null, Int96: in.Int96, Columns: strings.Join(in.Columns, ","),
+	})
 }
 
 func writingFields(w *stream.Writing) parameters {

@@ -61,6 +61,8 @@ func routes() map[string]route {
 		"POST /v1/sinks/ddl":    {operators, "", withBody(targetDDL)},
 		"POST /v1/sinks/check":  {operators, "", withBody(checkTargets)},
 
+		"POST /v1/apply": {operators, applyParameters, apply},
+
 		"GET /v1/dnd":             {operators, "name " + writingParameters, exportDND},
 		"POST /v1/dnd/add":        {operators, readingParameters, withBody(addDND)},
 		"POST /v1/dnd/remove":     {operators, readingParameters, withBody(removeDND)},

@@ -60,13 +60,17 @@ type watcher struct {
 	reported map[string]time.Time
 }
 
+func (w watcher) showWaiting(subject, sink, reason string) {
+	// Reasons that differ only near the end, as in a port or a count, are reported once.
+	if key := fmt.Sprintf("%s %.40s", sink, reason); reason != "" && time.Since(w.reported[key]) > 10*time.Minute {
+		w.reported[key] = time.Now()
+		w.bar.hideFor(func() { notify("%s waits for %s: %s", subject, sink, printable(reason)) })
+	}
+}
+
 func (w watcher) show(r stream.Receipt) {
 	for _, d := range r.Deliveries {
-		// Reasons that differ only near the end, as in a port or a count, are reported once.
-		if key := fmt.Sprintf("%s %.40s", d.Sink, d.Waiting); d.Waiting != "" && time.Since(w.reported[key]) > 10*time.Minute {
-			w.reported[key] = time.Now()
-			w.bar.hideFor(func() { notify("batch %s waits for %s: %s", r.Batch, d.Sink, printable(d.Waiting)) })
-		}
+		w.showWaiting("batch "+r.Batch, d.Sink, d.Waiting)
 	}
 	if at := slices.IndexFunc(r.Deliveries, stream.Delivery.Open); at >= 0 {
 		d := r.Deliveries[at]

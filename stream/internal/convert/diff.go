@@ -42,17 +42,15 @@ type Difference struct {
 	Rows      int `json:"rows"`
 }
 
-var changeNames = []string{diff.Insert: "insert", diff.Update: "update", diff.Delete: "delete"}
-
 func (o DiffOptions) wanted() (wanted [diff.Kinds]bool, _ error) {
 	if len(o.Key) == 0 || slices.Contains(o.Key, "") {
 		return wanted, fault.Usagef("say which columns tell one row from another, with --key")
 	} else if len(o.Only) == 0 {
-		o.Only = changeNames
+		o.Only = diff.Names
 	}
 	for _, name := range o.Only {
-		change := slices.Index(changeNames, strings.ToLower(strings.TrimSpace(name)))
-		if change < 0 {
+		change := diff.Parse([]byte(name))
+		if change == diff.Kinds {
 			return wanted, fault.Usagef("--only has %q: choose from insert, update and delete", name)
 		}
 		wanted[change] = true
@@ -83,7 +81,7 @@ func Diff(ctx context.Context, snapshots [2]input.Arrival, path string, o DiffOp
 		newScratch := func() (diff.Scratch, error) { return input.NewScratch(filepath.Dir(path)) }
 		changes, err := diff.Job{Sides: c.sides, Keys: len(o.Key), Wanted: wanted, NewScratch: newScratch}.Compare(ctx)
 		if bad, is := errors.AsType[diff.BadKey](err); is {
-			return c.explain(ctx, bad)
+			return fmt.Errorf("%s: %w", c.names[bad.Side], explainKey(ctx, c.sides[bad.Side], c.Key, c.Country, bad))
 		} else if err != nil {
 			return err
 		}
@@ -106,29 +104,19 @@ func Diff(ctx context.Context, snapshots [2]input.Arrival, path string, o DiffOp
 // compare lines up the columns of the two snapshots, with the key first.
 func (o DiffOptions) compare(files []input.File) (*comparison, error) {
 	newer := files[diff.New]
-	o.ChangeColumn = cmp.Or(o.ChangeColumn, "change")
+	o.ChangeColumn = cmp.Or(o.ChangeColumn, diff.DefaultColumn)
 	c := &comparison{DiffOptions: o, names: [2]string{files[diff.Old].Summary.File, newer.Summary.File}, fields: newer.Fields()}
 	if column.HasName(newer.Names(), c.ChangeColumn) {
 		return nil, fault.Usagef("%s has a column %q already: give --change-column another name", c.names[diff.New], c.ChangeColumn)
 	}
-	var key []column.Wanted
-	for _, name := range o.Key {
-		key = append(key, column.Named("key", name, "--key"))
-	}
-	keyFirst, err := column.Find(newer.Names(), key...)
-	if err := cmp.Or(err, newer.CheckReadable(newer.Positions()...)); err != nil {
+	keyFirst, err := findKey(newer, o.Key)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.names[diff.New], err)
-	}
-	for i, at := range keyFirst {
-		if slices.Contains(keyFirst[:i], at) {
-			return nil, fault.Usagef("--key has the column %q twice: name it once", c.fields[at].Name)
-		}
 	}
 	orders := [2][]int{diff.New: newer.Positions()}
 	if orders[diff.Old], err = matchColumns(c.fields, files[diff.Old].File); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.names[diff.Old], err)
 	}
-	keyFirst = append(keyFirst, slices.DeleteFunc(newer.Positions(), func(at int) bool { return slices.Contains(keyFirst, at) })...)
 	for side, f := range files {
 		c.sides[side].File, c.sides[side].Columns = f.File, column.Select(orders[side], keyFirst)
 	}
@@ -141,6 +129,24 @@ func (o DiffOptions) compare(files []input.File) (*comparison, error) {
 	return c, nil
 }
 
+// findKey returns the positions of all of a file's columns, the key's first.
+func findKey(f input.File, names []string) ([]int, error) {
+	var wanted []column.Wanted
+	for _, name := range names {
+		wanted = append(wanted, column.Named("key", name, "--key"))
+	}
+	key, err := column.Find(f.Names(), wanted...)
+	if err := cmp.Or(err, f.CheckReadable(f.Positions()...)); err != nil {
+		return nil, err
+	}
+	for i, at := range key {
+		if slices.Contains(key[:i], at) {
+			return nil, fault.Usagef("--key has the column %q twice: name it once", f.Columns[at].Name)
+		}
+	}
+	return append(key, slices.DeleteFunc(f.Positions(), func(at int) bool { return slices.Contains(key, at) })...), nil
+}
+
 func (c *comparison) write(ctx context.Context, w table.Writer, changes *diff.Changes) error {
 	gatherer := &table.Gatherer{Fields: c.fields, Full: func(columns []arrow.Array) error { return w.WriteRows(columns, nil) }}
 	row, name := make([][]byte, len(c.fields)), []byte(nil)
@@ -148,7 +154,7 @@ func (c *comparison) write(ctx context.Context, w table.Writer, changes *diff.Ch
 		for i, at := range c.sides[diff.New].Columns {
 			row[at] = cells[i]
 		}
-		name = append(name[:0], changeNames[change]...)
+		name = append(name[:0], diff.Names[change]...)
 		row[len(cells)] = name
 		return gatherer.AddRow(row)
 	})
@@ -158,17 +164,17 @@ func (c *comparison) write(ctx context.Context, w table.Writer, changes *diff.Ch
 	return gatherer.Flush()
 }
 
-// explain reads a null or repeated key from its file, to show it in the error.
-func (c *comparison) explain(ctx context.Context, bad diff.BadKey) error {
+// explainKey reads a null or repeated key from its file, to show it in the error.
+func explainKey(ctx context.Context, side diff.Side, names []string, country string, bad diff.BadKey) error {
 	var cells []string
-	side, row := c.sides[bad.Side], bad.Rows[0]
-	err := side.Scan(ctx, side.Columns[:len(c.Key)], func(columns []arrow.Array) error {
+	row := bad.Rows[0]
+	err := side.Scan(ctx, side.Columns[:len(names)], func(columns []arrow.Array) error {
 		for i := 0; row >= 0 && row < columns[0].Len() && i < len(columns); i++ {
-			text := fmt.Sprintf("%q", redact.Phones(redact.Shorten(string(cell.Format(columns[i])(nil, row))), cmp.Or(c.Country, "CN")))
+			text := fmt.Sprintf("%q", redact.Phones(redact.Shorten(string(cell.Format(columns[i])(nil, row))), cmp.Or(country, "CN")))
 			if columns[i].IsNull(row) {
 				text = "null"
 			}
-			cells = append(cells, c.Key[i]+" = "+text)
+			cells = append(cells, names[i]+" = "+text)
 		}
 		row -= columns[0].Len()
 		return nil
@@ -177,8 +183,8 @@ func (c *comparison) explain(ctx context.Context, bad diff.BadKey) error {
 	case err != nil:
 		return err
 	case len(bad.Rows) == 1:
-		return fault.Refusef("%s: row %d has a null key (%s): fill it in, or choose another --key", c.names[bad.Side], bad.Rows[0]+1, key)
+		return fault.Refusef("row %d has a null key (%s): fill it in, or choose another --key", bad.Rows[0]+1, key)
 	default:
-		return fault.Refusef("%s: rows %d and %d have the same key (%s): remove one, or add a column to --key", c.names[bad.Side], bad.Rows[0]+1, bad.Rows[1]+1, key)
+		return fault.Refusef("rows %d and %d have the same key (%s): remove one, or add a column to --key", bad.Rows[0]+1, bad.Rows[1]+1, key)
 	}
 }

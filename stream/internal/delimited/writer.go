@@ -117,6 +117,14 @@ func (w *Writer) endLine() error {
 	return err
 }
 
+// Unguard takes off the quote that a [Writer] puts before a cell that a spreadsheet would run.
+func Unguard(text []byte) []byte {
+	if len(text) > 0 && text[0] == '\'' && mayRun(text[1:]) {
+		return text[1:]
+	}
+	return text
+}
+
 var startsFormula = [256]bool{'=': true, '+': true, '-': true, '@': true, '\t': true, '\r': true, '\n': true, ' ': true, 0xef: true} // the last starts the full-width forms
 
 // mayRun reports whether a spreadsheet would take text for a formula. A signed

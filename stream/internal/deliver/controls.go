@@ -27,6 +27,8 @@ type SinkStatus struct {
 	// Health is the share of full speed that the database can bear now, up to 1.
 	Health     float64         `json:"health"`
 	Deliveries []BatchDelivery `json:"deliveries"`
+	// Diffs are those that are being applied.
+	Diffs []DiffProgress `json:"diffs,omitempty"`
 }
 
 // A BatchDelivery is a delivery with the id of its batch.
@@ -52,7 +54,7 @@ func (p *Dispatcher) Controls() (map[string]sinks.Controls, error) {
 	return controls, nil
 }
 
-// Sinks returns every sink that is configured, has an open delivery, is paused, or has a rate that an operator set.
+// Sinks returns every sink that is configured, has an open delivery or a diff, is paused, or has a rate that an operator set.
 func (p *Dispatcher) Sinks() ([]SinkStatus, error) {
 	controls, controlsErr := p.Controls()
 	records, err := p.repo.AllOpen()
@@ -61,6 +63,9 @@ func (p *Dispatcher) Sinks() ([]SinkStatus, error) {
 	}
 	open := map[string][]BatchDelivery{}
 	for name := range p.config.Sinks {
+		open[name] = nil
+	}
+	for name := range p.tasks.diffs() {
 		open[name] = nil
 	}
 	for name, c := range controls {
@@ -94,7 +99,7 @@ func (p *Dispatcher) sinkStatus(name string, c sinks.Controls) SinkStatus {
 	if loaders := p.tasks.loaders; loaders != nil {
 		status.Health = min(status.Health, loaders.health(name))
 	}
-	status.RowsPerSecond = r.SinkSettings.Rate(c, now)
+	status.RowsPerSecond, status.Diffs = r.SinkSettings.Rate(c, now), p.tasks.diffs()[name]
 	if status.Paused {
 		status.PausedUntil = c.Until
 	}

@@ -19,19 +19,21 @@ type job interface {
 	Progress() sinks.Progress
 }
 
-// A task is one running job: a load, an amendment or a removal of a delivery, or the search of a table.
+// A task is one running job: a load, an amendment or a removal of a delivery, the search of a table, or a diff.
 type task struct {
 	key, batch, sink string
-	kind             string // delivering, amending, removing or searching
+	kind             string // delivering, amending or removing, or else searching, also for a diff
 	// cause is the batch whose run waits for the task. For a removal under keep_days, it is the newer batch.
 	cause   string
-	journal *journal // nil for a search
+	journal *journal // nil for a search or a diff
 	job     job
 	cancel  func()
 	// thenLoads means that loads may start when the task has ended. The commit lock guards it.
 	thenLoads bool
 	// waitingSince is when the job was first seen waiting, or zero. The table's lock guards it.
 	waitingSince time.Time
+	// diff is set if the job applies one. The table's lock guards it.
+	diff *DiffProgress
 }
 
 // A failure says when something that has failed is tried again.

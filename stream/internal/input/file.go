@@ -39,6 +39,11 @@ type File struct {
 
 // OpenAsParquet converts a list that is not Parquet through a temporary file in scratchFolder.
 func OpenAsParquet(ctx context.Context, a Arrival, o FileOptions, scratchFolder string) (File, error) {
+	return OpenThrough(ctx, a, o, func() (TempFile, error) { return NewScratch(scratchFolder) })
+}
+
+// OpenThrough is [OpenAsParquet] with a temporary file from newFile.
+func OpenThrough(ctx context.Context, a Arrival, o FileOptions, newFile func() (TempFile, error)) (File, error) {
 	opened, err := Open(ctx, a, o.Limits)
 	if err != nil {
 		return File{}, fmt.Errorf("%s: %w", a.Name, err)
@@ -50,7 +55,7 @@ func OpenAsParquet(ctx context.Context, a Arrival, o FileOptions, scratchFolder 
 		if o.Progress != nil {
 			t.Tap = table.NewProgressMeter(ctx, io.Discard, o.Progress).Tap
 		}
-		err = f.read(ctx, t, scratchFolder)
+		err = f.read(ctx, t, newFile)
 	}
 	if err == nil {
 		err = opened.CheckRows(f.Rows)
@@ -62,12 +67,12 @@ func OpenAsParquet(ctx context.Context, a Arrival, o FileOptions, scratchFolder 
 	return f, nil
 }
 
-func (f *File) read(ctx context.Context, t *Table, scratchFolder string) (err error) {
+func (f *File) read(ctx context.Context, t *Table, newFile func() (TempFile, error)) (err error) {
 	if t.IsParquet() {
 		f.File, _, err = t.Parquet()
 		return err
 	}
-	scratch, err := NewScratch(scratchFolder)
+	scratch, err := newFile()
 	if err != nil {
 		return err
 	}
