@@ -49,6 +49,7 @@ func (a *app) printSink(s stream.SinkStatus) {
 			rows = append(rows, []string{"url", s.URL})
 		}
 		a.printTable("<<", append(rows, []string{"pace", describePace(s)}))
+		a.printDiffs(s.Diffs)
 		if len(s.Deliveries) == 0 {
 			return
 		}
