@@ -158,7 +158,7 @@ func toSQLite(statement string) string {
 	if known, found := translated.Load(statement); found {
 		return known.(string)
 	}
-	result := quotedOrParameter.ReplaceAllStringFunc(statement, func(part string) string {
+	result := quotedOrParameter.ReplaceAllStringFunc(mergeAsUpsert(statement), func(part string) string {
 		if part[0] == ':' {
 			return "?" + part[1:]
 		}
