@@ -92,6 +92,11 @@ func Failed(findings []Finding) bool {
 	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Result == target.Failed })
 }
 
+// Connected reports whether [Check] could log in. If it could not, a second try might lock the account.
+func Connected(findings []Finding) bool {
+	return !slices.ContainsFunc(findings, func(f Finding) bool { return f.Check == "connection" && f.Result == target.Failed })
+}
+
 type checker struct {
 	conn     target.Conn
 	findings []Finding
@@ -145,6 +150,14 @@ func (c *checker) checkTable(ctx context.Context, l *Load, columnsKnown bool) er
 		}
 	}
 	c.checkColumns(p, columnsKnown)
+	if err := p.checkServer(ctx, c.conn); errors.As(err, new(Misfit)) {
+		c.add("version", target.Failed, "%v", err)
+	} else if err != nil {
+		return err
+	}
+	if err := c.checkIndex(ctx, p); err != nil {
+		return err
+	}
 	if !Failed(findings) {
 		c.tryGrants(ctx, p)
 	}
@@ -152,6 +165,7 @@ func (c *checker) checkTable(ctx context.Context, l *Load, columnsKnown bool) er
 }
 
 func (c *checker) checkColumns(p *plan, known bool) {
+	p.columnsUnknown = !known
 	if !known {
 		for i := range p.table.Columns {
 			p.table.Columns[i].Filled = true // a batch may have this column
@@ -165,9 +179,17 @@ func (c *checker) checkColumns(p *plan, known bool) {
 	default:
 		c.add("columns", target.Passed, "sluice's own columns fit: add --like FILE to check a list's columns too")
 	}
-	if p.table.Exists() && !p.table.Indexed && !p.table.Partitioned {
+}
+
+func (c *checker) checkIndex(ctx context.Context, p *plan) error {
+	if !p.table.Exists() || p.table.Partitioned {
+		return nil
+	}
+	indexed, err := p.indexed(ctx, c.conn.Query)
+	if err == nil && !indexed {
 		c.add("index", target.Warning, "counts and deletes will read the whole table: index it on (%s, %s)", target.LoadColumn, target.RowColumn)
 	}
+	return err
 }
 
 // tryGrants runs each kind of statement on no rows, and rolls it back.

@@ -14,12 +14,14 @@ import (
 // inEachLayout runs a test on a plain table and, where there are any, on a partitioned one.
 func inEachLayout(t *testing.T, test func(*site)) {
 	var all sync.WaitGroup
-	for i, name := range []string{"plain", "partitioned", "direct path"} {
+	for i, name := range []string{"plain", "partitioned", "direct path", "subpartitions"} {
 		all.Go(func() {
 			t.Run(name, func(t *testing.T) {
-				on(t, [][]string{everywhere, databases[1:], databases[2:]}[i], func(s *site) {
+				on(t, [][]string{everywhere, databases[1:], databases[2:], databases[2:]}[i], func(s *site) {
 					if s.table.Partitioned = i > 0; i == 2 {
 						s.table.Publish = Publish{Parallel: 2, NoLogging: true}
+					} else if i == 3 {
+						s.table.Subpartitions.Count = 4
 					}
 					if s.table.Partitioned {
 						s.needs("partitions")
@@ -241,8 +243,11 @@ func TestTheDDLIsAllThatALoadNeeds(t *testing.T) {
 			check(Preflight(s.Context(), s.settings, Load{Address: s.direct, Table: Table{Name: s.table.Name, Create: true}}, true))
 		}
 		for _, statement := range must(DDL(l)) {
-			// The ledger may be there from another test, and a user cannot grant to itself.
-			if _, err := s.try(statement); err != nil && !strings.Contains(statement, "changed_at") && !strings.HasPrefix(statement, "GRANT") && s.direct.IsDatabase() {
+			if !strings.HasPrefix(statement, "CREATE") { // a user cannot grant to itself
+				continue
+			}
+			// The ledger may be there from another test.
+			if _, err := s.try(statement); err != nil && !strings.Contains(statement, "changed_at") && s.direct.IsDatabase() {
 				s.Fatalf("%s: %v", statement, err)
 			}
 		}

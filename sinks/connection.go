@@ -75,6 +75,9 @@ func (c *connection) transact(ctx context.Context, work func(context.Context) er
 	err := c.call(ctx, func(ctx context.Context) error {
 		return c.conn.Transact(ctx, func() error {
 			defer func() { worked = time.Now() }()
+			if err := c.lockLedgerRow(ctx); err != nil {
+				return err
+			}
 			return work(ctx)
 		})
 	})
@@ -87,6 +90,18 @@ func (c *connection) transact(ctx context.Context, work func(context.Context) er
 	c.job.sink.health.committed(time.Since(worked), c.roundTrip)
 	c.job.sink.trace.add(func(m *secondStats) { m.commits.add(time.Since(worked)) })
 	return nil
+}
+
+// lockLedgerRow starts a transaction on a server where a blocked statement outlives its client. The blocked session keeps
+// this lock, and the server turns each retry away after a bounded wait. So a load leaves one blocked session at most.
+func (c *connection) lockLedgerRow(ctx context.Context) error {
+	format := c.job.load.dialect().Traits().LockWait
+	if format == "" || !c.ledger.Exists() {
+		return nil
+	}
+	seconds := int(min(c.job.timeout/2, 5*time.Second) / time.Second)
+	_, err := c.conn.Query(ctx, c.statement("SELECT step FROM %s"+ownLedgerRow, c.ledger.SQL())+fmt.Sprintf(format, seconds), c.ID, c.table.Table)
+	return err
 }
 
 // markProgress reports the position after a successful step, and resets the back-off, the timeout and the reason for waiting.

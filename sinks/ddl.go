@@ -1,6 +1,8 @@
 package sinks
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,11 +32,55 @@ func (p *plan) createTable() string {
 		}
 		lines = append(lines, line)
 	}
-	key, partitioning := fmt.Sprintf("PRIMARY KEY (%s, %s)", p.column(loadAt), p.column(rowAt)), ""
-	if p.Table.Partitioned {
-		key, partitioning = key+d.Traits().KeyOptions, fmt.Sprintf(d.Traits().PartitionBy, p.column(loadAt))
+	if !p.hasLocalIndex() {
+		lines = append(lines, fmt.Sprintf("PRIMARY KEY (%s, %s)", p.column(loadAt), p.column(rowAt)))
 	}
-	return createTable(p.table.Name, append(lines, key)) + partitioning
+	return createTable(p.table.Name, lines) + p.partitioning()
+}
+
+func (p *plan) partitioning() string {
+	if !p.Table.Partitioned {
+		return ""
+	}
+	traits := p.dialect().Traits()
+	clause := fmt.Sprintf(traits.PartitionBy, p.column(loadAt))
+	if count := p.Table.Subpartitions.Count; count > 0 {
+		clause += fmt.Sprintf(traits.SubpartitionBy, p.hashedBy(), count)
+	}
+	return clause + traits.FirstPartition
+}
+
+func (p *plan) hashedBy() string { return p.quoted(cmp.Or(p.Table.Subpartitions.By, target.RowColumn)) }
+
+func (p *plan) hasLocalIndex() bool {
+	return p.Table.Partitioned && p.dialect().Traits().LocalIndex != ""
+}
+
+func (p *plan) createLocalIndex() string {
+	columns := []string{p.column(loadAt), p.column(rowAt)}
+	if by := p.hashedBy(); !slices.Contains(columns, by) { // a local unique index must have it
+		columns = append(columns, by)
+	}
+	name, _ := p.dialect().Spell(ownName("key", p.table.Table))
+	return fmt.Sprintf(p.dialect().Traits().LocalIndex, p.table.Beside(name).SQL(), p.table.SQL(), strings.Join(columns, ", "))
+}
+
+// ensureLocalIndex comes between a new table and its view, so a crash cannot leave it out. It never indexes a table that has rows.
+func (p *plan) ensureLocalIndex(ctx context.Context, conn target.Conn) error {
+	if !p.hasLocalIndex() {
+		return nil
+	}
+	if indexed, err := p.indexed(ctx, conn.Query); indexed || err != nil {
+		return err
+	}
+	if rows, err := count(ctx, conn.Query, " FROM "+p.table.SQL()+" WHERE 1 = 1"+fmt.Sprintf(p.dialect().Traits().Limit, 1)); rows > 0 || err != nil {
+		return err
+	}
+	_, failure := conn.Exec(ctx, p.createLocalIndex())
+	if indexed, err := p.indexed(ctx, conn.Query); !indexed { // a failure may only mean that another load was quicker
+		return cmp.Or(failure, err)
+	}
+	return nil
 }
 
 func createTable(name target.Name, lines []string) string {
@@ -73,11 +119,15 @@ func DDL(l Load) (statements []string, err error) {
 		return target.Table{Name: target.Name{Schema: schema, Table: table}}
 	}
 	p := &plan{Load: &l, table: spelt(name.Table), ledger: spelt(ledgerName), view: spelt(name.Table + viewSuffix)}
+	p.columnsUnknown = !slices.ContainsFunc(l.Columns, func(c Column) bool { return !strings.HasPrefix(c.Name, "audit_") })
 	if err := p.fit(); err != nil {
 		return nil, err
 	}
 	for _, o := range p.objects() {
 		statements = append(statements, o.create())
+		if o.Table == &p.table && p.hasLocalIndex() {
+			statements = append(statements, p.createLocalIndex())
+		}
 	}
 	if l.Address.user == "" {
 		return statements, nil

@@ -97,6 +97,8 @@ func (d *database) wrapError(ctx context.Context, err error) error {
 		return fmt.Errorf("%s: %w", d.Name, err)
 	case errors.As(err, new(extractor.Inexact)):
 		return kindError{fmt.Errorf("%s: %w", d.Name, err), ErrBadValue}
+	case errors.Is(err, extractor.ErrAltered):
+		return fmt.Errorf("%s has lost the snapshot (%w): extract again while nobody runs DDL on the table", d.Name, redactedError{err})
 	case len(d.conns) > 0 && d.conns[0].LostSnapshot(err):
 		return fmt.Errorf("%s has lost the snapshot (%w): extract again at a higher rate, or have a DBA keep old rows for longer, by undo_retention or hot_standby_feedback", d.Name, redactedError{err})
 	case classify(d.Address.dialect, err) != target.Transient:

@@ -5,10 +5,12 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
+	"io"
 	"net"
 	"reflect"
 	"regexp"
 	"strings"
+	"sync"
 
 	goora "github.com/sijms/go-ora/v2"
 	"github.com/sijms/go-ora/v2/configurations"
@@ -37,37 +39,57 @@ func (d fakeDriver) Connect(ctx context.Context) (driver.Conn, error) {
 	if d.server.refuseLogin != nil {
 		return nil, d.server.refuseLogin
 	}
-	socket, err := d.dialer.DialContext(ctx, "tcp", d.server.listener.Addr().String())
+	socket, err := d.dialer.DialContext(ctx, "tcp", d.server.host)
 	if err != nil {
 		return nil, err
 	}
-	return &fakeConn{fakeDriver: d, session: d.server.newSession(), socket: socket, link: d.network.newLink(func() {})}, nil
+	c := &fakeConn{fakeDriver: d, session: d.server.newSession(), socket: socket, closed: make(chan struct{}), link: d.network.newLink(func() {})}
+	d.server.jobs.Go(func() { // the server ends a session when its socket closes
+		_, _ = io.Copy(io.Discard, socket)
+		close(c.closed)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.close()
+	})
+	return c, nil
 }
 
 type fakeConn struct {
 	fakeDriver
 	*session
 	socket net.Conn
+	closed chan struct{}
 	link   *link
+	mu     sync.Mutex // is held while the session works
 }
 
 // message ignores any context. Only a closed socket ends its wait on a silent network.
 func (c *fakeConn) message() error {
 	arrives, silent := c.network.carries(c.link)
-	if arrives {
+	if _, err := c.socket.Write(nil); err != nil {
+		return err
+	} else if arrives {
 		return nil
 	} else if silent {
-		_, err := c.socket.Read(make([]byte, 1))
-		return err
+		<-c.closed
 	}
 	return driver.ErrBadConn // after the work is done too, so a pool would run it again
 }
 
-func (c *fakeConn) roundTrip(work func() error) error {
+func (c *fakeConn) locked(work func() error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return work()
+}
+
+func (c *fakeConn) roundTrip(statement string, work func() error) error {
 	if err := c.message(); err != nil {
 		return err
 	}
-	err := work()
+	err := c.server.admit(statement)
+	if err == nil {
+		err = c.locked(work)
+	}
 	if lost := c.message(); lost != nil {
 		return lost
 	}
@@ -78,10 +100,14 @@ func (c *fakeConn) Prepare(string) (driver.Stmt, error) {
 	return nil, c.breach("a prepared statement keeps the types of its first binds")
 }
 
+// Close commits, as Oracle does when a client logs off.
 func (c *fakeConn) Close() error {
-	c.close()
-	_ = c.socket.Close()
-	return nil
+	c.mu.Lock()
+	if _, err := c.socket.Write([]byte{0}); err == nil && c.open {
+		_ = c.end("COMMIT")
+	}
+	c.mu.Unlock()
+	return c.socket.Close()
 }
 
 func (c *fakeConn) Begin() (driver.Tx, error) {
@@ -91,12 +117,12 @@ func (c *fakeConn) Begin() (driver.Tx, error) {
 
 func (c *fakeConn) Commit() error {
 	c.inTransaction = false
-	return c.roundTrip(func() error { return c.end("COMMIT") })
+	return c.roundTrip("COMMIT", func() error { return c.end("COMMIT") })
 }
 
 func (c *fakeConn) Rollback() error {
 	c.inTransaction = false
-	return c.roundTrip(func() error { return c.end("ROLLBACK") })
+	return c.roundTrip("ROLLBACK", func() error { return c.end("ROLLBACK") })
 }
 
 func (c *fakeConn) CheckNamedValue(*driver.NamedValue) error { return nil }
@@ -112,7 +138,7 @@ func (c *fakeConn) ExecContext(_ context.Context, statement string, args []drive
 		return nil, err
 	}
 	var changed int64
-	err = c.roundTrip(func() (first error) {
+	err = c.roundTrip(statement, func() (first error) {
 		c.server.record(statement, args)
 		for _, row := range rows {
 			// In an array, the rows around a bad one stay in the transaction.
@@ -132,7 +158,7 @@ func (c *fakeConn) QueryContext(_ context.Context, statement string, args []driv
 		return nil, err
 	}
 	result := &fakeRows{}
-	err = c.roundTrip(func() (err error) {
+	err = c.roundTrip(statement, func() (err error) {
 		c.server.record(statement, nil)
 		return result.fill(c.session, statement, bound[0])
 	})

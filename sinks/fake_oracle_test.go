@@ -5,10 +5,11 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,15 +30,18 @@ import (
 type fakeOracle struct {
 	t         testing.TB
 	path      string
-	listener  net.Listener
+	host      string
 	converter converters.IStringConverter
 	jobs      sync.WaitGroup
+	testsOwn  sync.Map // the statements that a test has sent itself
 	// refuseLogin is the answer to each login, if it is not nil.
 	refuseLogin error
 
 	mu         sync.Mutex
 	statements []string
 	failJobs   []int // the codes that the next jobs end with
+	// before sees each statement, COMMIT and ROLLBACK too. If it returns an error, that is the answer.
+	before func(statement string) error
 }
 
 //go:embed testdata/fake_dictionary.sql
@@ -45,23 +49,36 @@ var fakeDictionary string
 
 func newFakeOracle(t testing.TB, path string) *fakeOracle {
 	registerFunctions()
-	f := &fakeOracle{t: t, path: path, listener: must(net.Listen("tcp", "127.0.0.1:0"))}
-	go func() {
-		for socket, err := f.listener.Accept(); err == nil; socket, err = f.listener.Accept() {
-			go func(socket net.Conn) {
-				_, _ = io.Copy(io.Discard, socket)
-				_ = socket.Close()
-			}(socket)
-		}
-	}()
+	f := &fakeOracle{t: t, path: path, host: listenOnLoopback(t, staySilent)}
 	s := f.newSession()
 	defer s.close()
 	must(s.db.Exec(context.Background(), fakeDictionary))
-	t.Cleanup(func() {
-		f.jobs.Wait()
-		check(f.listener.Close())
-	})
+	t.Cleanup(f.jobs.Wait)
+	t.Cleanup(f.saveStatements)
 	return f
+}
+
+// saveStatements keeps what sluice has sent, for .ci/oracle/parse.mjs.
+func (f *fakeOracle) saveStatements() {
+	if folder := os.Getenv("SLUICE_TEST_ORACLE_SQL"); folder != "" {
+		sent := slices.DeleteFunc(f.statements, func(statement string) bool { _, found := f.testsOwn.Load(statement); return found })
+		check(os.WriteFile(filepath.Join(folder, NewLoadID()+".json"), must(json.Marshal(append([]string{}, sent...))), 0o666))
+	}
+}
+
+func (f *fakeOracle) intercept(before func(statement string) error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.before = before
+}
+
+func (f *fakeOracle) admit(statement string) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.before == nil {
+		return nil
+	}
+	return f.before(statement)
 }
 
 func (f *fakeOracle) record(statement string, args []driver.NamedValue) {
@@ -131,11 +148,12 @@ var rewrites = []struct {
 	oracle *regexp.Regexp
 	sqlite string
 }{
-	{regexp.MustCompile(`"SLUICE"\.| USING INDEX LOCAL| LOCAL$| PURGE$| PARTITION BY LIST .*`), ""},
+	{regexp.MustCompile(`"SLUICE"\.| LOCAL$| PURGE$| PARTITION BY LIST .*| FOR UPDATE WAIT \d+`), ""},
+	{regexp.MustCompile(`NVL`), "coalesce"},
 	{regexp.MustCompile(`FROM ("[^"]+") PARTITION \("(\w+)"\)`), "FROM (SELECT * FROM $1 WHERE audit_load = (SELECT value FROM all_tab_partitions WHERE partition_name = '$2'))"},
 	{regexp.MustCompile(` PARTITION \("\w+"\)`), ""},
 	{regexp.MustCompile(`SELECT COUNT\(\*\) FROM (.*) WHERE ROWNUM = 1`), "SELECT EXISTS (SELECT 1 FROM $1)"},
-	{regexp.MustCompile(`FETCH FIRST 1 ROWS ONLY`), "LIMIT 1"},
+	{regexp.MustCompile(` WHERE ROWNUM = 1`), " LIMIT 1"},
 	{regexp.MustCompile(` AND ROWNUM <= (\d+)`), " LIMIT $1"},
 	{regexp.MustCompile(`TO_CHAR\(SYS_EXTRACT_UTC\((\w+)\), '[^']*'\)`), "datetime($1)"},
 	// The type's name is kept for the dictionary, and its end gives the affinity.
@@ -235,10 +253,18 @@ func (s *session) define(statement string) error {
 	case is(`ALTER SESSION|ALTER TABLE \S+ MODIFY PARTITION`):
 		s.pointIsDecimal = s.pointIsDecimal || strings.Contains(statement, "NLS_NUMERIC_CHARACTERS = '.,'")
 		return nil
-	case is(`CREATE TABLE ` + name + `.* PARTITION BY LIST`):
-		return s.all(statement, "INSERT INTO all_tab_partitions VALUES ('SLUICE', '"+m[1]+"', 'SEED_"+m[1]+"', 'seed')")
-	case is(`CREATE TABLE ` + name + ` FOR EXCHANGE WITH TABLE ` + name):
-		return s.all(fmt.Sprintf(`CREATE TABLE "%s" AS SELECT * FROM "%s" WHERE 0`, m[1], m[2]))
+	case is(`CREATE TABLE ` + name + `.* PARTITION BY LIST \S+(?: SUBPARTITION BY HASH \(` + name + `\) SUBPARTITIONS (\d+))?`):
+		return s.all(statement, "INSERT INTO all_tab_partitions VALUES ('SLUICE', '"+m[1]+"', 'SEED_"+m[1]+"', 'seed')",
+			fmt.Sprintf("INSERT INTO all_subpart_key_columns SELECT 'SLUICE', '%s', 'TABLE', '%s', 1, 0%s WHERE 0%[3]s", m[1], m[2], m[3]))
+	case is(`CREATE TABLE ` + name + `(?: PARTITION BY HASH \(` + name + `\) PARTITIONS (\d+))? FOR EXCHANGE WITH TABLE ` + name):
+		if s.value("SELECT column_name || partitions FROM all_subpart_key_columns WHERE name = '"+m[4]+"'") != m[2]+m[3] {
+			return ora(14294) // which Oracle gives only at the exchange
+		}
+		return s.all(fmt.Sprintf(`CREATE TABLE "%s" AS SELECT * FROM "%s" WHERE 0`, m[1], m[4]))
+	case is(`ALTER TABLE ` + name + ` ADD (?:CONSTRAINT \S+ )?CHECK (.*)`):
+		condition := regexp.MustCompile(name).ReplaceAllString(m[2], "NEW.$0")
+		return s.all(fmt.Sprintf(`CREATE TRIGGER "%s_CHECK" BEFORE INSERT ON "%[1]s" WHEN NOT %s BEGIN SELECT RAISE(ABORT, 'CHECK constraint'); END`, m[1], condition),
+			fmt.Sprintf("INSERT INTO checks VALUES ('%s', %s)", m[1], target.Literal(m[2])))
 	case is(`ALTER TABLE ` + name + ` ADD CONSTRAINT \S+ (PRIMARY KEY|UNIQUE)`):
 		return nil // its index is there
 	case is(`ALTER TABLE ` + name + ` ADD PARTITION ` + name + ` VALUES \((.*)\)`):

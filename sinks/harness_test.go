@@ -196,7 +196,11 @@ func (s *site) try(statement string) ([][]string, error) {
 	}
 	conn := s.connect()
 	defer conn.Close()
-	if statement = s.expand(statement); strings.HasPrefix(statement, "SELECT") {
+	statement = s.expand(statement)
+	if s.fake != nil {
+		s.fake.testsOwn.Store(statement, true)
+	}
+	if strings.HasPrefix(statement, "SELECT") {
 		return conn.Query(context.Background(), statement)
 	}
 	_, err := conn.Exec(context.Background(), statement)

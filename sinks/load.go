@@ -35,6 +35,9 @@ type Load struct {
 	Amendments Amendments
 	// Moved means that the load began at another address. It continues only if the ledger at this address has the load.
 	Moved bool
+
+	// trialLedger replaces the schema's ledger, so that a trial leaves nothing behind.
+	trialLedger string
 }
 
 // NewLoadID returns a random id, which is unique across installations.

@@ -33,6 +33,13 @@ func (n *network) breakAt(message int, silently bool, onLoss func()) {
 	n.messages, n.lose, n.silently, n.onLoss = 0, message, silently, onLoss
 }
 
+// count returns the number of messages since breakAt.
+func (n *network) count() int {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.messages
+}
+
 func (n *network) broke() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()

@@ -40,6 +40,7 @@ func TestOracleStatements(t *testing.T) {
 	}{
 		{"oracle_plain.sql", Table{}},
 		{"oracle_partitioned.sql", Table{Partitioned: true}},
+		{"oracle_subpartitions.sql", Table{Partitioned: true, Subpartitions: Subpartitions{By: "id", Count: 8}, Types: &Types{"id": "nvarchar2(32)"}}},
 		{"oracle_direct_path.sql", Table{Partitioned: true, Publish: Publish{Parallel: 4, NoLogging: true}}},
 	} {
 		s := newSite(t, onFakeOracle)
@@ -81,6 +82,14 @@ func TestOracleStatements(t *testing.T) {
 	must(Loads(t.Context(), s.settings, l))
 	check(ScanView(t.Context(), s.settings, l, func(ViewPage) error { return nil }))
 	record(s, "oracle_opt_outs.sql")
+
+	s = newSite(t, onFakeOracle)
+	s.table = Table{Name: "crm.calls", Partitioned: true}
+	l = s.newLoad(ids(1))
+	s.fake.statements = must(DDL(l))
+	l.Table.Partitioned = false
+	s.fake.statements = append(s.fake.statements, must(DDL(l))...)
+	record(s, "oracle_ddl.sql")
 }
 
 // On a real Oracle this holds for whatever character set it has.

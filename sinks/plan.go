@@ -51,6 +51,8 @@ type plan struct {
 	converters []cells.Converter
 	// omitted has the positions among the batch's columns of the optional ones that the table lacks.
 	omitted []int
+	// columnsUnknown means that the load has only the audit's columns, because there is no list to take the others from.
+	columnsUnknown bool
 }
 
 func (l *Load) dialect() target.Dialect { return l.Address.dialect }
@@ -77,7 +79,7 @@ func describeOnce(ctx context.Context, conn target.Conn, l *Load) (p *plan, err 
 		return t
 	}
 	p = &plan{Load: l, table: describe(l.Table.name(l.dialect()))}
-	p.ledger = describe(p.table.Beside(ledgerName))
+	p.ledger = describe(p.table.Beside(cmp.Or(l.trialLedger, ledgerName)))
 	if err != nil {
 		return p, err
 	}
@@ -99,6 +101,9 @@ func prepare(ctx context.Context, conn target.Conn, l *Load, create bool) (*plan
 	if err := p.fit(); err != nil {
 		return nil, err
 	}
+	if err := p.checkServer(ctx, conn); err != nil {
+		return nil, err
+	}
 	if err := p.checkView(ctx, conn.Query); err != nil {
 		return nil, err
 	}
@@ -111,6 +116,11 @@ func prepare(ctx context.Context, conn target.Conn, l *Load, create bool) (*plan
 		return p, nil
 	}
 	for _, object := range p.objects() {
+		if object.Table == &p.view && !p.view.Exists() {
+			if err := p.ensureLocalIndex(ctx, conn); err != nil {
+				return nil, err
+			}
+		}
 		if err := ensure(ctx, conn, object); err != nil {
 			return nil, err
 		}
@@ -263,9 +273,67 @@ func (p *plan) fitNew(wanted []Column) error {
 		if other, found := taken[key]; found {
 			return misfit("the columns %q and %q would have one name in %s: rename one", other, c.Name, p.dialect().Traits().Name)
 		}
-		taken[key], p.columns = c.Name, append(p.columns, target.Column{Name: name, Type: c.Type})
+		kind, err := p.Table.Types.of(c)
+		if err == nil {
+			_, err = cells.Convert(c.Type, target.Column{Type: kind}, p.Zone)
+		}
+		if err != nil {
+			return misfit("the column %q cannot have the type that types gives it, as %w", c.Name, err)
+		}
+		taken[key], p.columns = c.Name, append(p.columns, target.Column{Name: name, Type: kind})
+	}
+	return p.checkNamed()
+}
+
+// checkNamed fails if the target's settings name a column that a new table would lack. A typo would otherwise be built into the table.
+func (p *plan) checkNamed() error {
+	if p.columnsUnknown {
+		return nil
+	}
+	for _, name := range append(p.Table.Types.names(), cmp.Or(p.Table.Subpartitions.By, target.RowColumn)) {
+		if findColumn(p.columns, nil, name) < 0 {
+			return misfit("types or subpartitions names the column %q, and the batch has only %s: fix the name, which is the one after shape", name, target.ColumnList(p.columns))
+		}
 	}
 	return nil
+}
+
+// checkServer fails if the server is too old for the layout, or for a name that would be created.
+func (p *plan) checkServer(ctx context.Context, conn target.Conn) error {
+	var names []string
+	for _, o := range p.objects() {
+		if !o.Exists() && p.Table.Create {
+			names = append(names, o.Name.Table)
+		}
+	}
+	if !p.table.Exists() {
+		for _, c := range p.columns {
+			names = append(names, c.Name)
+		}
+	}
+	return checkServer(ctx, conn, p.Table.layout(), names...)
+}
+
+func checkServer(ctx context.Context, conn target.Conn, layout target.Layout, newNames ...string) error {
+	server, varies := conn.(target.Versioned)
+	if !varies {
+		return nil
+	}
+	reason, err := server.Lacks(ctx, layout, newNames)
+	if reason != "" {
+		return misfit("%s", reason)
+	}
+	return err
+}
+
+// indexed reports whether an index of the table starts with audit_load.
+func (p *plan) indexed(ctx context.Context, query querier) (bool, error) {
+	find := p.dialect().Traits().FindIndex
+	if find == "" {
+		return p.table.Indexed, nil
+	}
+	rows, err := query(ctx, find, p.table.Schema, p.table.Table)
+	return err == nil && rows[0][0] != "0", err
 }
 
 // column returns the quoted name of one of loadColumns.

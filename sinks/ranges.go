@@ -34,7 +34,9 @@ func (c *connection) eachRange(ctx context.Context, e extent, widest int64, work
 		return nil
 	}
 	size, spread := newChunkSize(), max(min((e.last-e.first+1)/e.rows, maxSpread), 1)
-	if !c.table.Indexed {
+	if indexed, err := c.indexed(ctx, c.query); err != nil {
+		return err
+	} else if !indexed {
 		size.least = unindexedChunk
 	}
 	for from, owed := e.first, 0; from <= e.last; {

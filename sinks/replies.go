@@ -54,7 +54,9 @@ func (m Mailbox) withTables(ctx context.Context, work func(context.Context, mail
 			return target.Errorf(target.Fatal, "table %s: %v", m.Ends, err)
 		}
 		if r.replies, err = conn.Describe(ctx, Table{Name: m.Replies}.name(d)); err == nil && !r.replies.Exists() {
-			r.replies.Table, err = spell(d, r.replies.Table)
+			if r.replies.Table, err = spell(d, r.replies.Table); err == nil {
+				err = checkServer(ctx, conn, target.Layout{}, r.replies.Table)
+			}
 		}
 		if err == nil {
 			err = ensure(ctx, conn, object{&r.replies, r.createReplies})

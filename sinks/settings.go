@@ -100,7 +100,18 @@ type Table struct {
 	Create      bool    `json:"create"`
 	Partitioned bool    `json:"partitioned,omitempty"`
 	Publish     Publish `json:"publish,omitzero"`
+	// Types and Subpartitions apply only when the table is created. Types may be nil.
+	Types         *Types        `json:"types,omitempty"`
+	Subpartitions Subpartitions `json:"subpartitions,omitzero"`
 }
+
+// Subpartitions divides each load's partition in Oracle by a hash of one column, which is audit_row by default.
+type Subpartitions struct {
+	By    string `json:"by,omitempty"    yaml:"by"`
+	Count int    `json:"count,omitempty" yaml:"count"`
+}
+
+const maxSubpartitions = 1024
 
 // Publish makes Oracle move staged rows by a direct-path insert. The zero value exchanges the partition instead.
 type Publish struct {
@@ -116,6 +127,14 @@ func (t Table) Validate(a Address) error {
 		return fmt.Errorf("a topic takes neither partitioned nor publish, and cannot be %s", kafka.LedgerTopic)
 	case a.IsFolder() && (t.Partitioned || t.Publish != Publish{}):
 		return errors.New("a folder takes neither partitioned nor publish: see split_by under files")
+	case t.Subpartitions != Subpartitions{} && (!t.Partitioned || traits.SubpartitionBy == ""):
+		return errors.New("subpartitions is for a partitioned table in Oracle: leave it out")
+	case t.Subpartitions != Subpartitions{} && (t.Subpartitions.Count < 2 || t.Subpartitions.Count > maxSubpartitions):
+		return fmt.Errorf("subpartitions.count must be from 2 to %d, and is best a power of two", maxSubpartitions)
+	case strings.EqualFold(t.Subpartitions.By, target.OKColumn), strings.EqualFold(t.Subpartitions.By, target.TagsColumn):
+		return fmt.Errorf("an opt-out changes %s, and Oracle would not move its row: choose another column for subpartitions.by", t.Subpartitions.By)
+	case !a.IsDatabase() && t.Types != nil:
+		return errors.New("types is for a table in a database: leave it out")
 	case !a.IsDatabase():
 		_, err := a.dialect.Spell(t.Name)
 		return err
@@ -135,7 +154,7 @@ func (t Table) Validate(a Address) error {
 			return fmt.Errorf("%w: choose another table", err)
 		}
 	}
-	return nil
+	return t.Types.validate()
 }
 
 func (t Table) name(d target.Dialect) target.Name {

@@ -113,3 +113,58 @@ func TestPostgreSQLsOwnTypesTakeText(t *testing.T) {
 		s.want("SELECT id, doc, at, n, amount, code FROM {t}", strings.Join([]string{id, good["doc"], "09:30:00 -7 12.50 广东"}, " "))
 	})
 }
+
+func TestTypesGiveANewTableItsColumns(t *testing.T) {
+	t.Parallel()
+	on(t, databases, func(s *site) {
+		s.table.Types = &Types{"CODE": "VARCHAR2(4 CHAR)", "amount": "number(6, 2)", "day": "date"}
+		text := arrow.BinaryTypes.String
+		l := s.newLoad(ids(3), column{"code", text, `["广东", "010", "12345"]`}, column{"amount", text, `["1.5", "", "3"]`},
+			column{"day", text, `["2026/6/30", "tomorrow", ""]`}, column{"audit_phone", text, `["+8613800138000", null, null]`})
+		want := []int64{2, 3}
+		if s.kind == onSQLite { // which has no lengths
+			want = want[:1]
+		}
+		if s.load(l); !slices.Equal(refusedRows(l), want) {
+			s.Errorf("%v", l.Journal)
+		}
+		if ddl := must(DDL(l))[1]; s.isOracle() && !strings.Contains(ddl, `"CODE" VARCHAR2(4 CHAR),
+  "AMOUNT" NUMBER(6, 2),
+  "DAY" DATE,
+  "AUDIT_PHONE" VARCHAR2(64 CHAR),`) {
+			s.Error(ddl)
+		}
+		s.newTable()
+		s.table.Types = &Types{"idd": "varchar(9)"}
+		wantError(s, Preflight(s.Context(), s.settings, s.newLoad(ids(1)), true), `names the column "idd"`)
+		s.table.Types = &Types{"n": "date"}
+		wantError(s, Preflight(s.Context(), s.settings, s.newLoad(column{"n", arrow.PrimitiveTypes.Int64, "[1]"}), true), "not the same kind")
+	})
+}
+
+func TestTypesAreReadAsPeopleSpellThem(t *testing.T) {
+	t.Parallel()
+	oracle := must(ParseAddress("oracle://u@h/s"))
+	for text, want := range map[string]string{
+		"varchar(32)": "VARCHAR2(32 CHAR)", " Character  Varying ( 5 ) ": "VARCHAR2(5 CHAR)", "text": "VARCHAR2(4000 BYTE)", "NVARCHAR2(50)": "NVARCHAR2(50)",
+		"NUMBER(10)": "NUMBER(10, 0)", "decimal(12,2)": "NUMBER(12, 2)", "bigint": "NUMBER(19)", "double precision": "BINARY_DOUBLE",
+		"timestamp(0)": "TIMESTAMP(0)", "TIMESTAMP(3) WITH TIME ZONE": "TIMESTAMP(3) WITH TIME ZONE", "timestamptz": "TIMESTAMP(6) WITH TIME ZONE",
+		"": "", "number": "", "varchar(0)": "", "varchar(4001)": "", "nvarchar2(2001)": "", "varchar2(9 byte)": "", "decimal(2,3)": "", "date(3)": "", "int, x int": "",
+		"varchar(9) not null": "", "varchar(9) with time zone": "",
+	} {
+		err := Table{Name: "t", Types: &Types{"c": text}}.Validate(oracle)
+		if kind, _ := parseType(text); (err != nil) != (want == "") || err == nil && oracle.dialect.Declare(kind) != want {
+			t.Errorf("%q gave %s and %v, want %q", text, oracle.dialect.Declare(kind), err, want)
+		}
+	}
+	for want, table := range map[string]Table{
+		"cannot change audit_row": {Types: &Types{"audit_row": "int"}},
+		"two spellings":           {Types: &Types{"a": "int", "A": "int"}},
+		"partitioned table":       {Subpartitions: Subpartitions{Count: 4}},
+		"from 2 to":               {Partitioned: true, Subpartitions: Subpartitions{By: "id"}},
+		"would not move":          {Partitioned: true, Subpartitions: Subpartitions{By: "audit_ok", Count: 2}},
+	} {
+		table.Name = "t"
+		wantError(t, table.Validate(oracle), want)
+	}
+}

@@ -20,14 +20,17 @@ REWRITES = [
     (r'"SLUICE"\.', ""),
     (r'"([A-Z][A-Z0-9_]*)"', r"\1"),
     (r"NLS_CHARSET_ID\(value\)", "873"),
-    (r"default_length", "LENGTH(data_default)"),
-    (r"^SELECT k.column_name FROM all_part_tables.*", "SELECT 'x' FROM dual WHERE :1 = :2 AND 1 = 0"),
-    (r"p.locality(.*)LEFT JOIN all_part_indexes [^\n]*", r"'' \1"),
-    (r"index_name, search_condition_vc", "'' a, '' b"),
+    (r"c.default_length", "LENGTH(c.data_default)"),
+    (r"p\.partitioning_type(.*) LEFT JOIN all_part_tables [^\n]*", r"'' \1"),
+    (r"^SELECT NVL\(t.tablespace_name.*", "SELECT 'USERS', 'YES' FROM dual WHERE :1 || :2 IS NOT NULL"),
+    (r"default_tablespace FROM user_users", "'USERS' FROM dual"),
+    (r"user_ts_quotas WHERE.*", "dual WHERE :1 IS NOT NULL"),
     (r" AND dropped = 'NO'", ""),
-    (r"iot_type IS NULL AND external = 'NO'", "1 = 0"),
+    (r"t.iot_type IS NULL.*", "1 = 0"),
     (r"current_scn FROM v\$database", "1 FROM dual"),
     (r" AS OF SCN \d+", ""),
+    (r" AND ROWNUM <= 1\) v", " FETCH FIRST 1 ROWS ONLY) v"),
+    (r" FOR UPDATE WAIT \d+", " FOR UPDATE NOWAIT"),
 ]
 
 

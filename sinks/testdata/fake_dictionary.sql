@@ -17,8 +17,11 @@ SELECT 'SLUICE' AS owner, t.name AS table_name, upper(c.name) AS column_name, c.
   iif(c."notnull", 'N', 'Y') AS nullable, length(c.dflt_value) AS default_length
 FROM sqlite_schema t, pragma_table_info(t.name) c;
 
-CREATE VIEW IF NOT EXISTS all_part_tables AS SELECT DISTINCT table_owner AS owner, table_name, 'LIST' AS partitioning_type FROM all_tab_partitions;
-CREATE VIEW IF NOT EXISTS all_part_key_columns AS SELECT owner, table_name AS name, 'TABLE' AS object_type, 'AUDIT_LOAD' AS column_name FROM all_part_tables;
+CREATE VIEW IF NOT EXISTS all_part_tables AS
+SELECT DISTINCT table_owner AS owner, table_name, 'LIST' AS partitioning_type, 'USERS' AS def_tablespace_name,
+  iif(partitions, 'HASH', 'NONE') AS subpartitioning_type, partitions AS def_subpartition_count
+FROM all_tab_partitions LEFT JOIN all_subpart_key_columns ON name = table_name;
+CREATE VIEW IF NOT EXISTS all_part_key_columns AS SELECT owner, table_name AS name, 'TABLE' AS object_type, 'AUDIT_LOAD' AS column_name, 1 AS column_position FROM all_part_tables;
 
 CREATE VIEW IF NOT EXISTS all_indexes AS
 SELECT 'SLUICE' AS owner, 'SLUICE' AS table_owner, t.name AS table_name, i.name AS index_name, 'NORMAL' AS index_type,
@@ -26,14 +29,22 @@ SELECT 'SLUICE' AS owner, 'SLUICE' AS table_owner, t.name AS table_name, i.name 
 FROM sqlite_schema t, pragma_index_list(t.name) i WHERE t.type = 'table';
 
 CREATE VIEW IF NOT EXISTS all_ind_columns AS
-SELECT 'SLUICE' AS index_owner, t.name AS index_name, upper(c.name) AS column_name, c.seqno AS column_position
+SELECT 'SLUICE' AS index_owner, 'SLUICE' AS table_owner, t.tbl_name AS table_name, t.name AS index_name, upper(c.name) AS column_name, c.seqno + 1 AS column_position
 FROM sqlite_schema t, pragma_index_info(t.name) c WHERE t.type = 'index';
 
 CREATE VIEW IF NOT EXISTS all_part_indexes AS SELECT owner, index_name, 'LOCAL' AS locality FROM all_indexes JOIN all_part_tables USING (owner, table_name);
 
 CREATE VIEW IF NOT EXISTS all_constraints AS
 SELECT owner, table_name, index_name AS constraint_name, iif(origin = 'pk', 'P', 'U') AS constraint_type, index_name, NULL AS search_condition_vc, 'ENABLED' AS status
-FROM all_indexes WHERE origin <> 'c';
+FROM all_indexes WHERE origin <> 'c'
+UNION ALL SELECT 'SLUICE', table_name, 'CHECKED', 'C', NULL, condition, 'ENABLED' FROM checks;
+CREATE TABLE IF NOT EXISTS checks (table_name, condition);
 
 CREATE TABLE IF NOT EXISTS "v$database" AS SELECT 4711 AS current_scn;
-CREATE VIEW IF NOT EXISTS all_tables AS SELECT owner, object_name AS table_name, NULL AS iot_type, 'NO' AS dropped, 'NO' AS external FROM all_objects WHERE object_type = 'TABLE';
+CREATE VIEW IF NOT EXISTS all_tables AS SELECT owner, object_name AS table_name, NULL AS iot_type, 'NO' AS dropped, 'USERS' AS tablespace_name, 'YES' AS segment_created FROM all_objects WHERE object_type = 'TABLE';
+CREATE TABLE IF NOT EXISTS all_external_tables (owner, table_name);
+CREATE TABLE IF NOT EXISTS all_synonyms (owner, synonym_name, table_owner, table_name, db_link);
+CREATE TABLE IF NOT EXISTS all_subpart_key_columns (owner, name, object_type, column_name, column_position, partitions);
+CREATE TABLE IF NOT EXISTS "v$version" AS SELECT 'Oracle Database, faked' AS banner;
+CREATE TABLE IF NOT EXISTS user_users AS SELECT 'USERS' AS default_tablespace;
+CREATE TABLE IF NOT EXISTS user_ts_quotas AS SELECT 'USERS' AS tablespace_name, 0 AS bytes, -1 AS max_bytes;

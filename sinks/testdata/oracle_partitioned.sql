@@ -5,15 +5,29 @@ CREATE TABLE "SLUICE"."SURVEY" (
   "AUDIT_OK" NUMBER(1),
   "AUDIT_BATCH" VARCHAR2(64 CHAR) NOT NULL,
   "AUDIT_LOAD" VARCHAR2(16 CHAR) NOT NULL,
-  "AUDIT_ROW" NUMBER(19) NOT NULL,
-  PRIMARY KEY ("AUDIT_LOAD", "AUDIT_ROW") USING INDEX LOCAL
+  "AUDIT_ROW" NUMBER(19) NOT NULL
 ) PARTITION BY LIST ("AUDIT_LOAD") (PARTITION sluice_seed VALUES ('seed'));
+
+SELECT k.column_name, s.column_name, t.subpartitioning_type, t.def_subpartition_count
+FROM all_part_tables t JOIN all_part_key_columns k ON k.owner = t.owner AND k.name = t.table_name AND k.object_type = 'TABLE'
+LEFT JOIN all_subpart_key_columns s ON s.owner = t.owner AND s.name = t.table_name AND s.object_type = 'TABLE'
+WHERE t.owner = :1 AND t.table_name = :2 ORDER BY k.column_position, s.column_position;
+
+SELECT i.index_name, i.index_type, i.uniqueness, p.locality, c.column_name
+FROM all_indexes i JOIN all_ind_columns c ON c.index_owner = i.owner AND c.index_name = i.index_name
+LEFT JOIN all_part_indexes p ON p.owner = i.owner AND p.index_name = i.index_name
+WHERE i.table_owner = :1 AND i.table_name = :2 ORDER BY i.index_name, c.column_position;
+
+SELECT constraint_type, index_name, search_condition_vc, constraint_name FROM all_constraints
+WHERE owner = :1 AND table_name = :2 AND status = 'ENABLED' ORDER BY constraint_name;
+
+SELECT COUNT(*) FROM "SLUICE"."SURVEY" WHERE 1 = 1 AND ROWNUM <= 1;
+
+CREATE UNIQUE INDEX "SLUICE"."SLUICE_KEY_C68E86" ON "SLUICE"."SURVEY" ("AUDIT_LOAD", "AUDIT_ROW") LOCAL;
 
 CREATE TABLE "SLUICE"."SLUICE_0123456789ABCDEF_C68E86" FOR EXCHANGE WITH TABLE "SLUICE"."SURVEY";
 
 CREATE UNIQUE INDEX "SLUICE"."SLUICE_0123456789ABCDEF_C68E86_1" ON "SLUICE"."SLUICE_0123456789ABCDEF_C68E86" ("AUDIT_LOAD", "AUDIT_ROW");
-
-ALTER TABLE "SLUICE"."SLUICE_0123456789ABCDEF_C68E86" ADD CONSTRAINT "SLUICE_0123456789ABCDEF_C68E86_2" PRIMARY KEY ("AUDIT_LOAD", "AUDIT_ROW");
 
 INSERT INTO "SLUICE"."SLUICE_0123456789ABCDEF_C68E86" ("AUDIT_BATCH", "AUDIT_LOAD", "AUDIT_ROW", "ID", "AUDIT_OK") VALUES (:1, :2, TO_NUMBER(:3), :4, TO_NUMBER(:5));
 

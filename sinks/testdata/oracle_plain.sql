@@ -4,8 +4,12 @@ ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,' NLS_CALENDAR = 'GREGORIAN' DDL_L
 
 SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'), value, NLS_CHARSET_ID(value) FROM nls_database_parameters WHERE parameter = 'NLS_CHARACTERSET';
 
-SELECT owner, object_name FROM all_objects
-WHERE object_type IN ('TABLE', 'VIEW') AND owner IN (:1, :2) AND object_name IN (:3, :4) ORDER BY owner DESC, object_name DESC;
+SELECT c.column_name, c.data_type, c.data_length, c.data_precision, c.data_scale, c.char_length, c.char_used, c.nullable, c.default_length,
+c.owner, c.table_name, p.partitioning_type
+FROM all_tab_columns c LEFT JOIN all_part_tables p ON p.owner = c.owner AND p.table_name = c.table_name
+WHERE c.owner IN (:1, :2) AND c.table_name IN (:3, :4) ORDER BY c.column_id;
+
+SELECT owner, table_owner, table_name, db_link FROM all_synonyms WHERE owner IN (:1, :2) AND synonym_name IN (:3, :4);
 
 CREATE TABLE "SLUICE"."SLUICE_LEDGER" (
   audit_load VARCHAR2(16 CHAR) NOT NULL,
@@ -20,20 +24,6 @@ CREATE TABLE "SLUICE"."SLUICE_LEDGER" (
   changed_at TIMESTAMP(6) WITH TIME ZONE DEFAULT CURRENT_TIMESTAMP NOT NULL,
   PRIMARY KEY (audit_load, table_name)
 );
-
-SELECT column_name, data_type, data_length, data_precision, data_scale, char_length, char_used, nullable, default_length
-FROM all_tab_columns WHERE owner = :1 AND table_name = :2 ORDER BY column_id;
-
-SELECT k.column_name FROM all_part_tables t JOIN all_part_key_columns k ON k.owner = t.owner AND k.name = t.table_name
-WHERE t.owner = :1 AND t.table_name = :2 AND t.partitioning_type = 'LIST' AND k.object_type = 'TABLE';
-
-SELECT i.index_name, i.index_type, i.uniqueness, p.locality, c.column_name
-FROM all_indexes i JOIN all_ind_columns c ON c.index_owner = i.owner AND c.index_name = i.index_name
-LEFT JOIN all_part_indexes p ON p.owner = i.owner AND p.index_name = i.index_name
-WHERE i.table_owner = :1 AND i.table_name = :2 ORDER BY i.index_name, c.column_position;
-
-SELECT constraint_type, index_name, search_condition_vc FROM all_constraints
-WHERE owner = :1 AND table_name = :2 AND status = 'ENABLED' ORDER BY constraint_name;
 
 CREATE TABLE "SLUICE"."SURVEY" (
   "ID" VARCHAR2(4000 BYTE),
@@ -61,6 +51,8 @@ CREATE VIEW "SLUICE"."SURVEY_READY" AS
 SELECT * FROM "SLUICE"."SURVEY" WHERE "AUDIT_OK" = 1
   AND "AUDIT_LOAD" IN (SELECT l.audit_load FROM "SLUICE"."SLUICE_LEDGER" l WHERE l.table_name = 'SURVEY' AND l.phase = 'ready');
 
+SELECT step FROM "SLUICE"."SLUICE_LEDGER" WHERE audit_load = :1 AND table_name = :2 FOR UPDATE WAIT 5;
+
 UPDATE "SLUICE"."SLUICE_LEDGER" SET step = step + 1 WHERE audit_load = :1 AND table_name = :2;
 
 INSERT INTO "SLUICE"."SLUICE_LEDGER" (audit_load, table_name, audit_batch, phase) VALUES (:1, :2, :3, :4);
@@ -75,9 +67,22 @@ INSERT INTO "SLUICE"."SURVEY" ("AUDIT_BATCH", "AUDIT_LOAD", "AUDIT_ROW", "ID", "
 
 SELECT t.total, t.ok, v.ok, t.checksum, v.checksum FROM (SELECT COUNT(*) AS total, COUNT(CASE WHEN "AUDIT_OK" = 1 THEN "AUDIT_ROW" END) AS ok, SUM(CASE WHEN "AUDIT_OK" = 1 THEN "AUDIT_ROW" END) AS checksum FROM "SLUICE"."SURVEY" WHERE "AUDIT_LOAD" = :1) t, (SELECT COUNT(*) AS ok, SUM("AUDIT_ROW") AS checksum FROM "SLUICE"."SURVEY_READY" WHERE "AUDIT_LOAD" = :2) v;
 
+SELECT banner FROM v$version WHERE banner LIKE 'Oracle%';
+
+SELECT 1 AS a_name_of_more_than_thirty_bytes FROM dual;
+
 SELECT privilege FROM session_privs;
 
+SELECT NVL(t.tablespace_name, p.def_tablespace_name), t.segment_created
+FROM all_tables t LEFT JOIN all_part_tables p ON p.owner = t.owner AND p.table_name = t.table_name WHERE t.owner = :1 AND t.table_name = :2;
+
+SELECT default_tablespace FROM user_users;
+
+SELECT COUNT(*) FROM user_ts_quotas WHERE tablespace_name = :1 AND (max_bytes < 0 OR max_bytes > bytes);
+
 SELECT COUNT(*) FROM (SELECT "AUDIT_LOAD" AS its_load, "AUDIT_ROW" AS its_row FROM "SLUICE"."SURVEY_READY" WHERE 1 = 1 AND ROWNUM <= 1) v WHERE NOT EXISTS (SELECT 1 FROM "SLUICE"."SURVEY" t WHERE t."AUDIT_LOAD" = v.its_load AND t."AUDIT_ROW" = v.its_row);
+
+SELECT COUNT(*) FROM all_ind_columns WHERE table_owner = :1 AND table_name = :2 AND column_position = 1 AND UPPER(column_name) = 'AUDIT_LOAD';
 
 INSERT INTO "SLUICE"."SURVEY" ("AUDIT_LOAD") SELECT "AUDIT_LOAD" FROM "SLUICE"."SURVEY" WHERE 1 = 0;
 

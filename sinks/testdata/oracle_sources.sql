@@ -4,10 +4,13 @@ SELECT owner, table_name FROM all_tables WHERE owner IN (:1, :2) AND dropped = '
 
 SELECT current_scn FROM v$database;
 
+SELECT 1 FROM "SLUICE"."SURVEY" AS OF SCN 4711 WHERE ROWNUM = 1;
+
 SELECT * FROM "SLUICE"."SURVEY" WHERE 1 = 0 AND (audit_ok = 1
 );
 
-SELECT table_name FROM all_tables WHERE owner = :1 AND table_name = :2 AND iot_type IS NULL AND external = 'NO';
+SELECT t.table_name FROM all_tables t WHERE t.owner = :1 AND t.table_name = :2 AND t.iot_type IS NULL
+AND NOT EXISTS (SELECT 1 FROM all_external_tables x WHERE x.owner = t.owner AND x.table_name = t.table_name);
 
 SELECT ROWIDTOCHAR(first_rowid) FROM (SELECT MIN(ROWID) AS first_rowid FROM "SLUICE"."SURVEY" SAMPLE BLOCK (0.1) SEED (1) GROUP BY SUBSTR(ROWIDTOCHAR(ROWID), 1, 15)) ORDER BY first_rowid;
 

@@ -518,6 +518,7 @@ components:
         profile: *text
         sink: *text
         table: *text
+        trial: {type: boolean, description: "For a check: also load, withdraw, extract and remove invented rows, in a scratch table"}
         columns:
           type: array
           description: The columns, as from sluice sink ddl --like. The default is the columns of the profile's last batch

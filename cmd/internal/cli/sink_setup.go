@@ -30,10 +30,21 @@ func (a *app) sinkCheckCommand() *cobra.Command {
 		Use:   "check [NAME]",
 		Short: "Test each target's connection, grants, character set and columns",
 		Long: `Test each target, and change nothing. The columns come from --like, or else
-from the profile's last batch. If a check fails, the exit status is 1.`,
-		Example: "  sluice sink check crm --like june.parquet",
+from the profile's last batch. If a check fails, the exit status is 1.
+
+With --trial, also load, withdraw, extract and undo 100 invented rows in a scratch
+table with the target's columns and layout. The table is dropped afterwards.
+The report has no password and none of your rows, so you can send it on.`,
+		Example: "  sluice sink check crm --like june.parquet\n  sluice sink check crm --trial > report.txt",
 	}
-	a.reportWith(command, (*api.Client).CheckTargets, a.printFindings)
+	trial := command.Flags().Bool("trial", false, "also try each kind of statement, on a scratch table")
+	a.reportWith(command, func(client *api.Client, ctx context.Context, choice stream.TargetChoice) ([]stream.TargetReport, error) {
+		choice.Trial = *trial
+		if choice.Trial && !a.json {
+			a.printf("sluice %s\n\n", readBuild())
+		}
+		return client.CheckTargets(ctx, choice)
+	}, a.printFindings)
 	return command
 }
 

@@ -2,6 +2,7 @@ package extractor
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"sluice/sinks/internal/target"
@@ -25,6 +26,9 @@ type Conn interface {
 	// LostSnapshot reports whether an error means that the snapshot can no longer be read.
 	LostSnapshot(err error) bool
 }
+
+// ErrAltered means that a snapshot was lost to DDL, which no setting of the database prevents.
+var ErrAltered = errors.New("a table was altered, moved or truncated")
 
 // A Query is a table or else a statement, with conditions that may be empty.
 type Query struct {

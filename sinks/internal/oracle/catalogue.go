@@ -10,43 +10,70 @@ import (
 	"sluice/sinks/internal/target"
 )
 
-const findTable = `SELECT owner, object_name FROM all_objects
-WHERE object_type IN ('TABLE', 'VIEW') AND owner IN (:1, :2) AND object_name IN (:3, :4) ORDER BY owner DESC, object_name DESC`
+// Each batch describes three objects, and the dictionary's views are costly. So a plain table takes only this query.
+const findColumns = `SELECT c.column_name, c.data_type, c.data_length, c.data_precision, c.data_scale, c.char_length, c.char_used, c.nullable, c.default_length,
+c.owner, c.table_name, p.partitioning_type
+FROM all_tab_columns c LEFT JOIN all_part_tables p ON p.owner = c.owner AND p.table_name = c.table_name
+WHERE c.owner IN (:1, :2) AND c.table_name IN (:3, :4) ORDER BY c.column_id`
 
-const findColumns = `SELECT column_name, data_type, data_length, data_precision, data_scale, char_length, char_used, nullable, default_length
-FROM all_tab_columns WHERE owner = :1 AND table_name = :2 ORDER BY column_id`
+const findSynonym = `SELECT owner, table_owner, table_name, db_link FROM all_synonyms WHERE owner IN (:1, :2) AND synonym_name IN (:3, :4)`
 
-const findPartitionKey = `SELECT k.column_name FROM all_part_tables t JOIN all_part_key_columns k ON k.owner = t.owner AND k.name = t.table_name
-WHERE t.owner = :1 AND t.table_name = :2 AND t.partitioning_type = 'LIST' AND k.object_type = 'TABLE'`
+const maxSynonyms = 8 // in a chain, which may be a loop
 
+// Describe resolves a name as Oracle does: a table or a view, or else a private synonym, or else a public one.
 func (c *conn) Describe(ctx context.Context, name target.Name) (target.Table, error) {
-	// In descending order, a name with lower case comes before the same in upper case.
+	absent := target.Table{Name: target.Name{Schema: cmp.Or(strings.ToUpper(name.Schema), c.schema), Table: name.Table}}
+	at := name
+	for hops := range maxSynonyms {
+		t, err := c.describe(ctx, at)
+		if err != nil || t.Exists() {
+			return t, err
+		}
+		next, err := c.follow(ctx, at)
+		if err != nil || next.Table == "" && hops == 0 {
+			return absent, err
+		} else if next.Table == "" {
+			break
+		}
+		at = next
+	}
+	return absent, target.Errorf(target.Fatal, "%s is a synonym for %s, which is no table that the user can see: have that table granted, drop the synonym, or put a schema and a dot before the name",
+		name.Table, at.SQL())
+}
+
+// follow returns what a synonym stands for, or an empty name if there is no such synonym.
+func (c *conn) follow(ctx context.Context, name target.Name) (target.Name, error) {
+	const public = "PUBLIC"
+	rows, err := c.Query(ctx, findSynonym, cmp.Or(name.Schema, c.schema), cmp.Or(strings.ToUpper(name.Schema), public), name.Table, strings.ToUpper(name.Table))
+	if err != nil || len(rows) == 0 {
+		return target.Name{}, err
+	}
+	row := rows[max(slices.IndexFunc(rows, func(row []string) bool { return row[0] != public }), 0)]
+	if row[3] != "" {
+		return target.Name{}, target.Errorf(target.Fatal, "%s is a synonym for a table behind the database link %s: give the URL of that database", name.Table, row[3])
+	}
+	return target.Name{Schema: row[1], Table: row[2]}, nil
+}
+
+func (c *conn) describe(ctx context.Context, name target.Name) (t target.Table, _ error) {
+	const ownerAt, tableAt, partitioningAt = 9, 10, 11
 	owner := cmp.Or(name.Schema, c.schema)
-	found, err := c.Query(ctx, findTable, owner, strings.ToUpper(owner), name.Table, strings.ToUpper(name.Table))
-	if err != nil || len(found) == 0 {
-		return target.Table{Name: target.Name{Schema: cmp.Or(strings.ToUpper(name.Schema), c.schema), Table: name.Table}}, err
-	}
-	t := target.Table{Name: target.Name{Schema: found[0][0], Table: found[0][1]}}
-	columns, err := c.Query(ctx, findColumns, t.Schema, t.Table)
-	if err != nil {
+	rows, err := c.Query(ctx, findColumns, owner, strings.ToUpper(owner), name.Table, strings.ToUpper(name.Table))
+	if err != nil || len(rows) == 0 {
 		return t, err
 	}
-	for _, row := range columns {
-		t.Columns = append(t.Columns, c.column(row))
+	// The name as it was given is greater than the same in upper case.
+	best := slices.MaxFunc(rows, func(a, b []string) int { return slices.Compare(a[ownerAt:tableAt+1], b[ownerAt:tableAt+1]) })
+	t.Name = target.Name{Schema: best[ownerAt], Table: best[tableAt]}
+	for _, row := range rows {
+		if row[ownerAt] == t.Schema && row[tableAt] == t.Table {
+			t.Columns = append(t.Columns, c.column(row))
+		}
 	}
-	key, err := c.Query(ctx, findPartitionKey, t.Schema, t.Table)
-	if err != nil {
-		return t, err
+	if best[partitioningAt] != "LIST" {
+		return t, nil
 	}
-	t.Partitioned = len(key) == 1 && strings.EqualFold(key[0][0], target.LoadColumn)
-	s, err := c.readShape(ctx, t.Name)
-	t.Indexed = slices.ContainsFunc(s.indexes, func(i *index) bool { return strings.EqualFold(i.columns[0], target.Quote(target.LoadColumn)) })
-	if slices.ContainsFunc(t.Columns, func(c target.Column) bool { return c.Filled }) {
-		s.obstacle = "a column with a default"
-	}
-	if s.obstacle != "" {
-		t.Unstageable = s.obstacle + ": remove it, or set publish: {parallel: 1}, which inserts the rows instead"
-	}
+	err = c.describePartitions(ctx, &t)
 	return t, err
 }
 
@@ -81,41 +108,4 @@ func (c *conn) column(row []string) target.Column {
 		}[declared]
 	}
 	return column
-}
-
-func (c *conn) Inspect(ctx context.Context, table target.Table, layout target.Layout, create bool) ([]target.Finding, error) {
-	findings := []target.Finding{{Check: "character set", Result: target.Passed, Detail: c.charset.name}}
-	if c.charset.name != allUnicode {
-		findings[0].Result, findings[0].Detail = target.Warning, c.charset.name+": a row with a character that it lacks is refused, unless the column is NVARCHAR2"
-	}
-	fail := func(detail string) {
-		findings = append(findings, target.Finding{Check: "grants", Result: target.Failed, Detail: detail})
-	}
-	held, err := c.Query(ctx, "SELECT privilege FROM session_privs")
-	if err != nil {
-		return nil, err
-	}
-	var needed []string
-	if layout.Partitioned {
-		needed = slices.Clone(partitionPrivileges)
-	}
-	if create {
-		needed = append(needed, "CREATE TABLE", "CREATE VIEW")
-	}
-	slices.Sort(needed)
-	needed = slices.DeleteFunc(slices.Compact(needed), func(privilege string) bool { return slices.Contains(slices.Concat(held...), privilege) })
-	if len(needed) > 0 {
-		fail("the user lacks " + strings.Join(needed, ", "))
-	}
-	if !layout.Partitioned {
-		return findings, nil
-	}
-	if table.Schema != c.schema {
-		fail("for a partitioned table, log in as its owner")
-	}
-	licensed, err := c.Query(ctx, "SELECT value FROM v$option WHERE parameter = 'Partitioning'")
-	if len(licensed) > 0 && licensed[0][0] != "TRUE" {
-		fail("this edition has no partitioning: leave out partitioned")
-	}
-	return findings, err
 }

@@ -4,9 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"errors"
-	"io"
-	"net"
 	"slices"
 	"strconv"
 	"time"
@@ -20,9 +17,8 @@ import (
 // A conn closes its socket when a call's context ends. go-ora would send a break and wait for the
 // answer, which never comes if the network drops packets.
 type conn struct {
-	sql        *target.SQLConn
-	alive      context.Context
-	disconnect func()
+	sql    *target.SQLConn
+	dialer *dialer
 
 	schema  string
 	charset charset
@@ -30,18 +26,9 @@ type conn struct {
 	lastJob string // the action of the last job that this connection started
 }
 
-// DialContext makes conn go-ora's dialer.
-func (c *conn) DialContext(_ context.Context, network, address string) (net.Conn, error) {
-	socket, err := new(net.Dialer).DialContext(c.alive, network, address)
-	if err == nil {
-		context.AfterFunc(c.alive, func() { _ = socket.Close() })
-	}
-	return socket, err
-}
-
 // guard closes the socket if ctx ends. It returns the context for the driver, and a function to call once the driver has answered.
 func (c *conn) guard(ctx context.Context) (context.Context, func() bool) {
-	return context.WithoutCancel(ctx), context.AfterFunc(ctx, c.disconnect)
+	return context.WithoutCancel(ctx), context.AfterFunc(ctx, c.dialer.cut)
 }
 
 // newConnector gives each connection its own connector. A shared one would use one database's character set for another.
@@ -52,24 +39,18 @@ func newConnector(url string, dialer configurations.DialerContext) driver.Connec
 }
 
 // Connect implements [target.Dialect].
-func (d Dialect) Connect(ctx context.Context, url string, _ target.Session) (_ target.Conn, err error) {
+func (d Dialect) Connect(ctx context.Context, url string, _ target.Session) (target.Conn, error) {
 	if d.Connector == nil {
 		d.Connector = newConnector
 	}
-	c := &conn{}
-	c.alive, c.disconnect = context.WithCancel(context.Background())
-	login, answered := c.guard(ctx)
-	defer answered()
-	defer func() {
-		if failure := recover(); failure != nil {
-			err = target.Errorf(target.Fatal, "the driver does not support this server's login (%v)", failure)
-		}
-		if err != nil {
-			c.disconnect()
-		}
-	}()
-	if c.sql, err = target.OpenSQL(login, sql.OpenDB(d.Connector(withPort(url), c))); err != nil {
-		return nil, classifyLogin(err)
+	url, config, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{dialer: newDialer(config.ConnectTimeout)}
+	if err := c.logIn(ctx, d.Connector(url, c.dialer)); err != nil {
+		c.dialer.cut()
+		return nil, err
 	}
 	if err := c.setUp(ctx); err != nil {
 		c.Close()
@@ -78,15 +59,19 @@ func (d Dialect) Connect(ctx context.Context, url string, _ target.Session) (_ t
 	return c, nil
 }
 
-// classifyLogin marks permanent errors that have no ORA code as fatal, such as a character set that go-ora lacks.
-func classifyLogin(err error) error {
-	if slices.Contains(loginCodes, codeOf(err)) {
-		return target.LoginError(err)
+// logIn tries again for as long as it finds more silent addresses.
+func (c *conn) logIn(ctx context.Context, connector driver.Connector) (err error) {
+	ctx, answered := c.guard(ctx)
+	defer answered()
+	for {
+		silent := len(c.dialer.silent)
+		c.sql, err = target.OpenSQL(ctx, sql.OpenDB(&safeDriver{Connector: connector, dialer: c.dialer}))
+		if slices.Contains(loginCodes, codeOf(err)) {
+			return target.LoginError(err)
+		} else if err == nil || len(c.dialer.silent) == silent {
+			return err
+		}
 	}
-	if codeOf(err) != 0 || errors.As(err, new(net.Error)) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, driver.ErrBadConn) {
-		return err
-	}
-	return target.Errorf(target.Fatal, "%w", err)
 }
 
 func (c *conn) setUp(ctx context.Context) error {
@@ -121,7 +106,7 @@ func (c *conn) Transact(ctx context.Context, work func() error) error {
 }
 
 func (c *conn) Close() {
-	defer c.disconnect()
-	defer time.AfterFunc(time.Second, c.disconnect).Stop() // logging off waits for an answer too
+	defer c.dialer.cut()
+	defer time.AfterFunc(time.Second, c.dialer.cut).Stop() // logging off waits for an answer too
 	c.sql.Close()
 }

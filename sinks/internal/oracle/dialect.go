@@ -1,16 +1,13 @@
 package oracle
 
 import (
-	"cmp"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"slices"
 	"strings"
 
-	goora "github.com/sijms/go-ora/v2"
 	"github.com/sijms/go-ora/v2/configurations"
 
 	"sluice/sinks/internal/target"
@@ -27,28 +24,13 @@ func (Dialect) Traits() target.Traits {
 	return target.Traits{
 		Name: "Oracle", Bind: ":%d", True: "1", False: "0", Probe: "SELECT 1 FROM dual", DayText: "TO_CHAR(%s, 'YYYY-MM-DD')", DirectPath: true,
 		UTCText: "TO_CHAR(SYS_EXTRACT_UTC(%s), 'YYYY-MM-DD HH24:MI:SS')", Limit: " AND ROWNUM <= %d",
-		// Oracle cannot drop a table's last partition, so the table keeps an empty one.
-		KeyOptions: " USING INDEX LOCAL", PartitionBy: " PARTITION BY LIST (%s) (PARTITION sluice_seed VALUES ('seed'))",
+		Purge:       " PURGE",
+		LockWait:    " FOR UPDATE WAIT %d",
+		FindIndex:   "SELECT COUNT(*) FROM all_ind_columns WHERE table_owner = :1 AND table_name = :2 AND column_position = 1 AND UPPER(column_name) = 'AUDIT_LOAD'",
+		PartitionBy: " PARTITION BY LIST (%s)", SubpartitionBy: " SUBPARTITION BY HASH (%s) SUBPARTITIONS %d",
+		FirstPartition: " (PARTITION sluice_seed VALUES ('seed'))", // Oracle cannot drop a table's last partition
+		LocalIndex:     "CREATE UNIQUE INDEX %s ON %s (%s) LOCAL",  // with a key instead, each exchange would read all of its rows
 	}
-}
-
-// withPort adds the usual port, without which go-ora refuses a URL.
-func withPort(address string) string {
-	u, err := url.Parse(address)
-	if err != nil || u.Port() != "" {
-		return address
-	}
-	u.Host = net.JoinHostPort(u.Hostname(), "1521")
-	return u.String()
-}
-
-// Identify implements [target.Dialect].
-func (Dialect) Identify(address string) (string, error) {
-	c, err := goora.ParseConfig(withPort(address))
-	if err != nil || len(c.Servers) == 0 || cmp.Or(c.ServiceName, c.SID) == "" {
-		return "", errors.New("it lacks the host or the service, or has an option that go-ora does not know: write it as oracle://USER:PASSWORD@HOST:1521/SERVICE")
-	}
-	return strings.ToLower("oracle://" + c.Servers[0].NetworkAddr() + "/" + cmp.Or(c.ServiceName, c.SID)), nil
 }
 
 // Spell returns upper case, which is what a name without quotes means.
@@ -68,6 +50,8 @@ func (Dialect) Spell(name string) (string, error) {
 // Declare implements [target.Dialect].
 func (Dialect) Declare(t target.Type) string {
 	switch {
+	case t.National:
+		return fmt.Sprintf("NVARCHAR2(%d)", t.MaxChars)
 	case t.Kind == target.Text && t.MaxChars > 0:
 		return fmt.Sprintf("VARCHAR2(%d CHAR)", t.MaxChars)
 	case t.Kind == target.Decimal:
@@ -93,26 +77,36 @@ func (Dialect) Literal(text string) string { return target.Literal(text) }
 // Grants implements [target.Dialect].
 func (Dialect) Grants(user string, table, ledger, view target.Name, layout target.Layout) []string {
 	user = target.Quote(strings.ToUpper(user))
-	if layout.Partitioned {
-		return []string{"GRANT " + strings.Join(partitionPrivileges, ", ") + " TO " + user}
+	owner, privileges := user, partitionPrivileges
+	if table.Schema != "" {
+		owner = target.Quote(table.Schema)
 	}
-	if table.Schema == "" || target.Quote(table.Schema) == user {
-		return []string{"GRANT CREATE SESSION TO " + user}
+	if !layout.Partitioned {
+		privileges = []string{"CREATE SESSION"}
 	}
-	return []string{
-		"GRANT CREATE SESSION TO " + user,
-		"GRANT SELECT, INSERT, UPDATE, DELETE ON " + table.SQL() + " TO " + user,
-		"GRANT SELECT, INSERT, UPDATE ON " + ledger.SQL() + " TO " + user,
-		"GRANT SELECT ON " + view.SQL() + " TO " + user,
+	grants := []string{
+		"-- Without a quota, the first row fails. If the owner's tablespace is not USERS, change that name.",
+		grantQuota(owner, "USERS"),
+		"GRANT " + strings.Join(privileges, ", ") + " TO " + user,
 	}
+	if layout.Partitioned || owner == user {
+		return grants
+	}
+	return append(grants,
+		"GRANT SELECT, INSERT, UPDATE, DELETE ON "+table.SQL()+" TO "+user,
+		"GRANT SELECT, INSERT, UPDATE ON "+ledger.SQL()+" TO "+user,
+		"GRANT SELECT ON "+view.SQL()+" TO "+user,
+	)
 }
 
 var partitionPrivileges = []string{"CREATE SESSION", "CREATE TABLE", "CREATE JOB"}
 
-// Classify uses the ORA code. An error without one comes from the network.
+// Classify uses the ORA code. [safeDriver] has already classified the errors of the network.
 func (Dialect) Classify(err error) target.Class {
 	switch code := codeOf(err); {
-	case code == 0, slices.Contains(lostCodes, code), slices.Contains(busyCodes, code), slices.Contains(fullCodes, code):
+	case errors.Is(err, driver.ErrBadConn), errors.Is(err, sql.ErrConnDone): // go-ora reports some of lostCodes in this way
+		return target.Transient
+	case slices.Contains(lostCodes, code), slices.Contains(protocolCodes, code), slices.Contains(busyCodes, code), slices.Contains(fullCodes, code):
 		return target.Transient
 	case slices.Contains(rowCodes, code), code >= 20000 && code <= 20999: // raised by a trigger
 		return target.Refused

@@ -53,7 +53,7 @@ func (c *conn) runJob(ctx context.Context, name, action string, done func() (boo
 }
 
 func (c *conn) jobFailure(ctx context.Context, name string) error {
-	runs, err := c.Query(ctx, `SELECT "ERROR#", additional_info FROM user_scheduler_job_run_details WHERE job_name = :1 ORDER BY log_id DESC FETCH FIRST 1 ROWS ONLY`, name)
+	runs, err := c.Query(ctx, `SELECT "ERROR#", additional_info FROM user_scheduler_job_run_details WHERE job_name = :1 ORDER BY log_id DESC`, name)
 	if err != nil {
 		return err
 	} else if len(runs) == 0 || runs[0][0] == "0" {

@@ -20,7 +20,7 @@ func (c *conn) Stage(ctx context.Context, p target.Partition) error {
 	if err != nil {
 		return err
 	}
-	return c.create(ctx, append([]string{"CREATE TABLE " + p.Staging.SQL() + " FOR EXCHANGE WITH TABLE " + p.Table.SQL()}, s.statements(p.Staging)...)...)
+	return c.create(ctx, append([]string{"CREATE TABLE " + p.Staging.SQL() + s.hash + " FOR EXCHANGE WITH TABLE " + p.Table.SQL()}, s.statements(p.Staging)...)...)
 }
 
 func (c *conn) create(ctx context.Context, statements ...string) error {

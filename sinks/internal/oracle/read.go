@@ -3,9 +3,11 @@ package oracle
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"sluice/sinks/internal/extractor"
 	"sluice/sinks/internal/target"
@@ -26,22 +28,54 @@ func (c *conn) Freeze(ctx context.Context, tables []target.Table, others []extra
 	if len(tables) == 0 {
 		return all, nil
 	}
-	rows, err := c.Query(ctx, "SELECT current_scn FROM v$database")
-	if codeOf(err) == noSuchTable {
-		return nil, target.Errorf(target.Fatal, "the user cannot read v$database, which has the SCN: have a DBA grant SELECT on SYS.V_$DATABASE, or use --query")
-	} else if err != nil {
-		return nil, err
+	// Oracle maps an SCN to a time to within about 3 seconds. For that long after DDL, it takes a new SCN for an older one.
+	asOf, err := c.chooseSCN(ctx, tables)
+	for tries := 0; codeOf(err) == definitionChanged && tries < 20; tries++ {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(500 * time.Millisecond):
+		}
+		asOf, err = c.chooseSCN(ctx, tables)
 	}
 	for _, each := range all {
-		each.(*conn).asOf = " AS OF SCN " + rows[0][0]
+		each.(*conn).asOf = asOf
 	}
-	return all, nil
+	return all, markAltered(err)
 }
+
+// chooseSCN returns the clause for the current SCN, if all tables can be read at it.
+func (c *conn) chooseSCN(ctx context.Context, tables []target.Table) (string, error) {
+	rows, err := c.Query(ctx, "SELECT current_scn FROM v$database")
+	if codeOf(err) == noSuchTable {
+		return "", target.Errorf(target.Fatal, "the user cannot read v$database, which has the SCN: have a DBA grant SELECT on SYS.V_$DATABASE, or use --query")
+	} else if err != nil {
+		return "", err
+	}
+	asOf := " AS OF SCN " + rows[0][0]
+	for _, table := range tables {
+		if _, err := c.Query(ctx, "SELECT 1 FROM "+table.SQL()+asOf+" WHERE ROWNUM = 1"); err != nil {
+			return "", err
+		}
+	}
+	return asOf, nil
+}
+
+func markAltered(err error) error {
+	if slices.Contains(alteredCodes, codeOf(err)) {
+		return fmt.Errorf("%w: %w", extractor.ErrAltered, err)
+	}
+	return err
+}
+
+// all_tables has the column external only from Oracle 12.2.
+const findHeap = `SELECT t.table_name FROM all_tables t WHERE t.owner = :1 AND t.table_name = :2 AND t.iot_type IS NULL
+AND NOT EXISTS (SELECT 1 FROM all_external_tables x WHERE x.owner = t.owner AND x.table_name = t.table_name)`
 
 // Ranges samples one block in a thousand for its bounds. Unlike DBA_EXTENTS, that needs no grant.
 // Unlike DBMS_PARALLEL_EXECUTE, it works on a standby.
 func (c *conn) Ranges(ctx context.Context, table target.Name) ([]string, error) {
-	heap, err := c.Query(ctx, "SELECT table_name FROM all_tables WHERE owner = :1 AND table_name = :2 AND iot_type IS NULL AND external = 'NO'", table.Schema, table.Table)
+	heap, err := c.Query(ctx, findHeap, table.Schema, table.Table)
 	if err != nil || len(heap) == 0 {
 		return nil, err
 	}
@@ -91,12 +125,13 @@ func (c *conn) Columns(ctx context.Context, q extractor.Query) (columns []target
 func (c *conn) Read(ctx context.Context, q extractor.Query, into *extractor.Builder) error {
 	ctx, answered := c.guard(ctx)
 	defer answered()
-	return into.ReadSQL(ctx, c.sql.Runner(), q.Select(into.List(func(column target.Column) string {
+	err := into.ReadSQL(ctx, c.sql.Runner(), q.Select(into.List(func(column target.Column) string {
 		if strings.HasSuffix(column.Declared, "TIME ZONE") {
 			return "SYS_EXTRACT_UTC(%s)"
 		}
 		return "%s"
 	}), c.asOf))
+	return markAltered(err)
 }
 
 func (*conn) LostSnapshot(err error) bool { return slices.Contains(snapshotCodes, codeOf(err)) }

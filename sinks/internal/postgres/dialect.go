@@ -67,6 +67,8 @@ func (Dialect) Spell(name string) (string, error) {
 // Declare implements [target.Dialect].
 func (Dialect) Declare(t target.Type) string {
 	switch {
+	case t.Kind == target.Text && t.MaxChars > 0:
+		return fmt.Sprintf("varchar(%d)", t.MaxChars)
 	case t.Kind == target.Decimal:
 		return fmt.Sprintf("numeric(%d, %d)", t.Precision, t.Scale)
 	case t.Kind == target.Integer && t.Bits == 32:

@@ -31,6 +31,8 @@ type Type struct {
 	Precision int `json:"precision,omitempty"`
 	Scale     int `json:"scale,omitempty"`
 	MaxChars  int `json:"max_chars,omitempty"` // of a Text
+	// National asks for a Text that holds all of Unicode, whatever the database's character set. It needs MaxChars.
+	National bool `json:"national,omitempty"`
 }
 
 // A Cell is one value.

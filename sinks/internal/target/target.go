@@ -34,12 +34,20 @@ type Traits struct {
 	True, False string
 	Probe       string // a trivial query, or empty if its latency says nothing about health
 	Scrub       string // a statement that removes old copies of deleted rows, or empty
+	Purge       string // follows DROP TABLE, so that no copy of the table is kept
 	DayText     string // the format that spells a time's day as YYYY-MM-DD
 	UTCText     string // the format that spells an instant as YYYY-MM-DD HH:MM:SS in UTC
 	Limit       string // the format that follows a WHERE clause, and keeps any n rows
-	KeyOptions  string // follows the primary key of a partitioned table
+	// LockWait is the format that makes a query lock its rows, and wait at most n seconds. It is
+	// for a server on which a statement goes on waiting after its client has gone.
+	LockWait string
+	// FindIndex counts the indexes that make a table [Table.Indexed], given its schema and name. It is empty if Describe says that.
+	FindIndex string
 	// PartitionBy is the format of the clause that partitions by a column, or empty if there are no partitions.
-	PartitionBy string
+	// SubpartitionBy, with a column and a count, and FirstPartition follow it if they are not empty.
+	PartitionBy, SubpartitionBy, FirstPartition string
+	// LocalIndex is the format of an index that replaces a partitioned table's primary key, or is empty.
+	LocalIndex string
 	// Embedded means that the database runs in this process, and has no schemas.
 	Embedded bool
 	// CaseBlind means that two columns cannot differ by letter case alone.
@@ -90,6 +98,12 @@ type Partitioner interface {
 	Publish(ctx context.Context, p Partition) error
 	// Drop removes the partition and the staging table, whichever are there.
 	Drop(ctx context.Context, p Partition) error
+}
+
+// A Versioned is the [Conn] of a database whose older servers cannot do all that its dialect can.
+type Versioned interface {
+	// Lacks says why this server cannot have the layout, or tables and columns with the new names. Otherwise it returns "".
+	Lacks(ctx context.Context, layout Layout, newNames []string) (reason string, _ error)
 }
 
 // An Opener is the [Conn] of a target without SQL. It keeps the ledger itself.

@@ -72,6 +72,8 @@ type TargetChoice struct {
 	Table   string `json:"table,omitempty"`
 	// Columns are from [ReadColumns]. The default is the columns of the profile's last batch.
 	Columns []sinks.Column `json:"columns,omitempty"`
+	// Trial makes a check go on to load, withdraw, extract and remove invented rows, in a scratch table.
+	Trial bool `json:"trial,omitempty"`
 }
 
 // A TargetReport is the answer of [Dispatcher.DDL] or [Dispatcher.CheckTargets] for one target.
@@ -101,6 +103,15 @@ func (p *Dispatcher) DDL(choice TargetChoice) ([]TargetReport, error) {
 func (p *Dispatcher) CheckTargets(ctx context.Context, choice TargetChoice) ([]TargetReport, error) {
 	return p.reportOn(choice, func(r settings.Route, load sinks.Load, report *TargetReport) error {
 		report.Findings = sinks.Check(ctx, r.SinkSettings, load, report.ColumnsKnown)
+		if choice.Trial && sinks.Connected(report.Findings) {
+			tx := p.repo.Begin()
+			sink, err := p.sinkOf(r)
+			tx.End()
+			if err != nil {
+				return err
+			}
+			report.Findings = append(report.Findings, sink.Trial(ctx, load)...)
+		}
 		return ctx.Err()
 	})
 }

@@ -29,6 +29,9 @@ type Target struct {
 	Create      *bool         `json:"create,omitempty"      yaml:"create"`
 	Partitioned bool          `json:"partitioned,omitempty" yaml:"partitioned"`
 	Publish     sinks.Publish `json:"publish,omitzero"      yaml:"publish"`
+	// Types and Subpartitions apply when the table is created.
+	Types         *sinks.Types        `json:"types,omitempty"        yaml:"types"`
+	Subpartitions sinks.Subpartitions `json:"subpartitions,omitzero" yaml:"subpartitions"`
 	// If KeepDays is set, each load removes the batches that are dated more than that many days ago.
 	KeepDays int          `json:"keep_days,omitempty" yaml:"keep_days"`
 	Shape    *shape.Shape `json:"shape,omitempty"     yaml:"shape"`
@@ -52,7 +55,9 @@ func (r Route) String() string { return Title(r.Target) }
 
 // SinkTable describes the table to package sinks.
 func (r Route) SinkTable() sinks.Table {
-	return sinks.Table{Name: r.Table, Create: r.Create == nil || *r.Create, Partitioned: r.Partitioned, Publish: r.Publish}
+	return sinks.Table{
+		Name: r.Table, Create: r.Create == nil || *r.Create, Partitioned: r.Partitioned, Publish: r.Publish, Types: r.Types, Subpartitions: r.Subpartitions,
+	}
 }
 
 // SameTable reports whether the route leads to this table of this database.
