@@ -100,7 +100,7 @@ func (c *connection) lockLedgerRow(ctx context.Context) error {
 		return nil
 	}
 	seconds := int(min(c.job.timeout/2, 5*time.Second) / time.Second)
-	_, err := c.conn.Query(ctx, c.statement("SELECT step FROM %s"+ownLedgerRow, c.ledger.SQL())+fmt.Sprintf(format, seconds), c.ID, c.table.Table)
+	_, err := c.conn.Query(ctx, c.statement("SELECT step FROM %s"+ownLedgerRow, c.ledger.SQL())+fmt.Sprintf(format, seconds), c.ID, c.ledgerKey())
 	return err
 }
 
