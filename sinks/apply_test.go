@@ -113,19 +113,28 @@ func TestEveryTypeIsUpsertedAndFoundAsAKey(t *testing.T) {
 	t.Parallel()
 	on(t, databases, func(s *site) {
 		s.needs("fractions of seconds, and Oracle's floats")
-		for i, c := range typeCases() {
-			if i == 0 && s.kind == onOracle { // its character set may lack some
-				continue
-			}
-			s.newTable()
-			s.sql(fmt.Sprintf("CREATE TABLE {t} (k %s PRIMARY KEY, v %[1]s)", s.direct.dialect.Declare(NewColumn("", c.kind).Type)))
-			key, value := column{"k", c.kind, "[" + c.value + "]"}, column{"v", c.kind, "[" + c.value + "]"}
-			s.apply(s.newDiff("i", 1, key, column{"v", c.kind, "[null]"}))
-			s.apply(s.newDiff("u", 1, key, value))
-			s.want(fmt.Sprintf("SELECT COUNT(*) FROM {t} WHERE k = %s AND v = %[1]s", s.literal(c)), 1)
-			s.apply(s.newDiff("d", 1, key, value))
-			s.want("SELECT COUNT(*) FROM {t}", 0)
+		cases := typeCases()
+		if s.kind == onOracle { // its character set may lack some of the text
+			cases = cases[1:]
 		}
+		var keys, nulls, values []column
+		var names, declared, matches []string
+		for i, c := range cases {
+			key, value, kind := fmt.Sprint("k", i), fmt.Sprint("v", i), NewColumn("", c.kind).Type
+			keys, nulls = append(keys, column{key, c.kind, "[" + c.value + "]"}), append(nulls, column{value, c.kind, "[null]"})
+			values = append(values, column{value, c.kind, "[" + c.value + "]"})
+			if kind.Kind == target.Text {
+				kind.MaxChars = 64
+			}
+			declared = append(declared, fmt.Sprintf("%s %s, %s %[2]s", key, s.direct.dialect.Declare(kind), value))
+			names, matches = append(names, key), append(matches, fmt.Sprintf("%s = %s AND %s = %[2]s", key, s.literal(c), value))
+		}
+		s.sql("CREATE TABLE {t} (" + strings.Join(declared, ", ") + ", UNIQUE (" + strings.Join(names, ", ") + "))")
+		s.apply(s.newDiff("i", len(keys), slices.Concat(keys, nulls)...))
+		s.apply(s.newDiff("u", len(keys), slices.Concat(keys, values)...))
+		s.want("SELECT COUNT(*) FROM {t} WHERE "+strings.Join(matches, " AND "), 1)
+		s.apply(s.newDiff("d", len(keys), keys...))
+		s.want("SELECT COUNT(*) FROM {t}", 0)
 	})
 }
 
@@ -162,7 +171,7 @@ func TestADiffsRefusedRowsAreReportedAndTheRestApplied(t *testing.T) {
 		d := s.changes("u r1 forbidden", "i r4 d", "i r5 13800138000", "d r3 c", "i r6 "+strings.Repeat("x", 65), "i r7 g")
 		p, outcome := s.apply(d)
 		want := []int64{1, 3, 5}
-		if s.kind == onSQLite || s.kind == onPostgres { // where text has no bound
+		if s.kind == onSQLite { // where text has no bound
 			want = want[:2]
 		}
 		var got []int64
