@@ -40,6 +40,8 @@ FROM all_indexes WHERE origin <> 'c'
 UNION ALL SELECT 'SLUICE', table_name, 'CHECKED', 'C', NULL, condition, 'ENABLED' FROM checks;
 CREATE TABLE IF NOT EXISTS checks (table_name, condition);
 
+CREATE VIEW IF NOT EXISTS all_cons_columns AS SELECT index_owner AS owner, index_name AS constraint_name, column_name FROM all_ind_columns;
+
 CREATE TABLE IF NOT EXISTS "v$database" AS SELECT 4711 AS current_scn;
 CREATE VIEW IF NOT EXISTS all_tables AS SELECT owner, object_name AS table_name, NULL AS iot_type, 'NO' AS dropped, 'USERS' AS tablespace_name, 'YES' AS segment_created FROM all_objects WHERE object_type = 'TABLE';
 CREATE TABLE IF NOT EXISTS all_external_tables (owner, table_name);
