@@ -35,9 +35,6 @@ func (a *applier) plan(ctx context.Context, conn target.Conn, l Load) (_ *plan, 
 			return nil, wrongTable("%s has sluice's column %s, and only an audit may put rows into such a table: use sluice run, or name a table of your own", p.table.SQL(), name)
 		}
 	}
-	if len(l.Columns) == 0 { // an empty file without a header
-		return p, nil
-	}
 	if err := a.fit(p); err != nil {
 		return nil, err
 	}

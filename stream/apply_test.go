@@ -80,7 +80,7 @@ func TestATablePlusItsDiffIsTheNewTable(t *testing.T) {
 		}
 		for round := range 3 {
 			after := someCustomers(pick, notes)
-			if round == 2 {
+			if round == 2 && !strings.Contains(name, "json") && name != "d.hive" { // those would have no header
 				after = before // an empty diff
 			} else if name == "d.hive" && round == 0 { // it could not hold the deleted rows
 				before = nil

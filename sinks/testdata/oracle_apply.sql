@@ -1,10 +1,11 @@
 -- What sluice apply sends, besides the statements of a load. go test ./sinks -run OracleStatements -update rewrites this.
 
-SELECT i.index_name, c.column_name
+SELECT 'index ' || i.index_name, c.column_name
 FROM all_indexes i JOIN all_ind_columns c ON c.index_owner = i.owner AND c.index_name = i.index_name
-WHERE i.table_owner = :1 AND i.table_name = :2 AND (i.uniqueness = 'UNIQUE' OR i.index_name IN (SELECT k.index_name FROM all_constraints k
-  WHERE k.owner = i.table_owner AND k.table_name = i.table_name AND k.constraint_type IN ('P', 'U') AND k.status = 'ENABLED'))
-ORDER BY i.index_name;
+WHERE i.table_owner = :1 AND i.table_name = :2 AND i.uniqueness = 'UNIQUE' AND i.index_type NOT LIKE 'FUNCTION%'
+UNION ALL SELECT 'key ' || k.constraint_name, c.column_name
+FROM all_constraints k JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name
+WHERE k.owner = :3 AND k.table_name = :4 AND k.constraint_type IN ('P', 'U') AND k.status = 'ENABLED' ORDER BY 1;
 
 SELECT audit_load, audit_batch, phase, loaded_rows, TO_CHAR(SYS_EXTRACT_UTC(changed_at), 'YYYY-MM-DD HH24:MI:SS') FROM "SLUICE"."SLUICE_LEDGER" WHERE table_name = :1 ORDER BY audit_load;
 

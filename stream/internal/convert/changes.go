@@ -62,9 +62,6 @@ func ReadChanges(ctx context.Context, a input.Arrival, o deliver.ApplyOptions, l
 }
 
 func (f *changeFile) check(ctx context.Context, o deliver.ApplyOptions, newFile func() (input.TempFile, error)) (c deliver.Changes, err error) {
-	if f.Rows == 0 && len(f.Columns) == 0 { // JSON and Hive text have no header
-		return c, nil
-	}
 	found, err := column.Find(f.Names(), column.Required(o.ChangeColumn, "give a file that sluice diff wrote, with the same --change-column"))
 	if err != nil {
 		return c, err
@@ -116,7 +113,7 @@ func (f *changeFile) checkKeys(ctx context.Context, key []string, newFile func()
 // digest covers the bytes, and all that gives them their meaning. The ledger keeps it, so it must never change.
 func (f *changeFile) digest(parts []formats.Part, o deliver.ApplyOptions) (string, error) {
 	sum, in := sha256.New(), o.Input
-	key := slices.Sorted(slices.Values(f.columns[:min(len(o.Key), len(f.columns))]))
+	key := slices.Sorted(slices.Values(f.columns[:len(o.Key)]))
 	_, _ = fmt.Fprintf(sum, "%d %d %t %q %q\n", key, f.change, f.guarded, f.Names(), []string{in.Encoding, in.Delimiter, in.LineEnd, in.Escape, in.Sheet, in.Null, in.Int96})
 	for _, part := range parts {
 		_, _ = fmt.Fprintf(sum, "%q %d\n", part.Folder, part.Size())
