@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # seerdb, a server for Oracle's protocol, on loopback. It keeps its tables in the PostgreSQL of postgres.sh.
-# Source this, and call start_seerdb after start_postgres. It sets seerdb_url.
+# Source this, and call start_seerdb after start_postgres.
 
 seerdb_pid=
 
@@ -21,8 +21,7 @@ start_seerdb() {
     kill -0 "$seerdb_pid" || { cat "$log"; return 1; }
     sleep 0.2
   done
-  # shellcheck disable=SC2034 # for the caller
-  seerdb_url=oracle://sluice:secret@127.0.0.1:$port/XE
+  export SLUICE_TEST_SEERDB_URL=oracle://sluice:secret@127.0.0.1:$port/XE
 }
 
 stop_seerdb() {

@@ -2,6 +2,7 @@ package sinks
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"maps"
 	"net/url"
@@ -52,6 +53,8 @@ var (
 	everywhere = slices.Concat(databases, topics, []string{onFolder})
 )
 
+var withSeerdb = flag.Bool("seerdb", false, "also test on the server at SLUICE_TEST_SEERDB_URL, which is slow")
+
 // A site is one test's table in one kind of database.
 type site struct {
 	*testing.T
@@ -87,8 +90,8 @@ func inRealTime(t *testing.T, kinds []string, test func(*site)) {
 func forEach(t *testing.T, kinds []string, test func(*testing.T, string)) {
 	var all sync.WaitGroup
 	for _, kind := range kinds {
-		if kind == onSeerdb && os.Getenv("SLUICE_TEST_SEERDB_URL") == "" {
-			continue // it is slow, so only .ci/full asks for it
+		if kind == onSeerdb && !*withSeerdb {
+			continue
 		}
 		all.Go(func() { t.Run(kind, func(t *testing.T) { test(t, kind) }) })
 	}
