@@ -29,6 +29,7 @@ REWRITES = [
     (r"t.iot_type IS NULL.*", "1 = 0"),
     (r"current_scn FROM v\$database", "1 FROM dual"),
     (r" AS OF SCN \d+", ""),
+    (r"TO_CHAR\(SYS_EXTRACT_UTC\(changed_at\), [^)]*\)", "'2026-06-30 00:00:00'"),
     (r" AND ROWNUM <= 1\) v", " FETCH FIRST 1 ROWS ONLY) v"),
     (r" FOR UPDATE WAIT \d+", " FOR UPDATE NOWAIT"),
 ]
