@@ -180,6 +180,7 @@ func TestEveryRowMayBeRefused(t *testing.T) {
 func TestANULArrivesOrIsRefused(t *testing.T) {
 	t.Parallel()
 	on(t, databases, func(s *site) {
+		s.needs("NUL in text")
 		l := s.newLoad(ids(2), column{"note", arrow.BinaryTypes.String, `["a\u0000b", "c"]`})
 		if s.load(l); s.kind != onPostgres {
 			s.want("SELECT note FROM {t} ORDER BY audit_row", "a\x00b c")
@@ -192,6 +193,7 @@ func TestANULArrivesOrIsRefused(t *testing.T) {
 func TestNoNameOrValueBecomesSQL(t *testing.T) {
 	t.Parallel()
 	on(t, databases, func(s *site) {
+		s.needs("quoted names that are keywords")
 		s.table.Name += `表's \ ?%s:1`
 		s.dropLater()
 		names := []string{"select", "Level", "MixedCase", "客户 姓名", "a); --", "?", ":2", "$1", "%d", "it's", "returning x into"}
