@@ -46,6 +46,7 @@ listen_port = $port
 unix_socket_dir =
 pool_mode = transaction
 server_round_robin = 1
+server_login_retry = 1
 auth_type = scram-sha-256
 auth_file = $postgres_home/users.txt
 admin_users = postgres
