@@ -40,6 +40,13 @@ type Table struct {
 	Partitioned, Indexed bool
 	// Unstageable names a feature of the table that a staging table cannot have, or is empty.
 	Unstageable string
+	// InsertHooks means that a partitioned table must see each row arrive, as for a trigger or a foreign key, which
+	// attaching a full partition would skip. DeleteHooks means the same for the rows of a dropped partition.
+	InsertHooks, DeleteHooks bool
+	// Attached means that the table is a partition of another.
+	Attached bool
+	// Restricted says which row policy may keep rows from sluice, and what to do about it, or is empty.
+	Restricted string
 }
 
 // Exists reports whether the catalogue has the table.
@@ -53,6 +60,8 @@ type Column struct {
 	Native   uint32 // for the dialect's own use
 	// Required means NOT NULL, and Filled that it has a default or is generated.
 	Required, Filled bool
+	// Generated means that it takes no value.
+	Generated bool
 	// Check refuses a value that the database or its driver would change or fail on. It may be nil.
 	Check func(Cell) error
 }
