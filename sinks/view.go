@@ -47,10 +47,23 @@ func (p *plan) checkTable() error {
 	return nil
 }
 
+// checkPolicies fails if a row policy may hide rows, because reading a result back would then prove nothing.
+func checkPolicies(tables ...target.Table) error {
+	for _, t := range tables {
+		if t.Restricted != "" {
+			return target.Errorf(target.Fatal, "%s", t.Restricted)
+		}
+	}
+	return nil
+}
+
 const recreateView = "create the view again as sluice sink ddl prints it"
 
 // checkView fails if the table cannot be reached, or if there is a view and it does not read that table.
 func (p *plan) checkView(ctx context.Context, query querier) error {
+	if err := checkPolicies(p.table); err != nil {
+		return err
+	}
 	switch err := p.checkTable(); {
 	case err != nil || !p.hasView():
 		return err

@@ -16,17 +16,30 @@ const findTable = `SELECT c.oid, n.nspname, c.relname,
 		WHERE p.partrelid = c.oid AND p.partstrat = 'l' AND lower(a.attname) = $3),
 	EXISTS (SELECT FROM pg_index i JOIN pg_attribute a ON (a.attrelid, a.attnum) = (i.indrelid, i.indkey[0])
 		WHERE i.indrelid = c.oid AND lower(a.attname) = $3),
-	EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attidentity <> '' AND NOT attisdropped)
+	c.relkind = 'v' OR c.relrowsecurity,
+	row_security_active(c.oid) OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '3'), c.relispartition
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND lower(c.relname::text COLLATE "C") = lower($2::text COLLATE "C")
 	AND CASE $1::text WHEN '' THEN pg_table_is_visible(c.oid) ELSE lower(n.nspname::text COLLATE "C") = lower($1 COLLATE "C") END
 ORDER BY n.nspname::text = $1 DESC, c.relname::text = $2 DESC, c.oid LIMIT 1`
 
+// findColumns reads attgenerated through JSON, because PostgreSQL 11 lacks that column.
 const findColumns = `SELECT a.attname, format_type(a.atttypid, a.atttypmod), base.oid,
 	CASE WHEN t.typtype = 'd' THEN t.typtypmod ELSE a.atttypmod END, base.typcategory IN ('S', 'E'),
-	a.attnotnull, a.atthasdef OR a.attidentity <> ''
+	a.attnotnull, a.atthasdef OR a.attidentity <> '', to_jsonb(a) ->> 'attgenerated' <> ''
 FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid JOIN pg_type base ON base.oid = coalesce(nullif(t.typbasetype, 0), t.oid)
 WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
+
+// findHooks returns [target.Table.InsertHooks] and DeleteHooks. DELETE is the bit 8 of tgtype, and 4 in ev_type.
+// Any trigger or rule counts as the former, because an opt-out updates rows during their load.
+const findHooks = `WITH hooks (inserts, deletes) AS (
+	SELECT true, tgtype & 8 <> 0 FROM pg_trigger WHERE tgrelid = $1 AND NOT tgisinternal
+	UNION SELECT true, ev_type = '4' FROM pg_rewrite WHERE ev_class = $1
+	UNION SELECT conrelid = $1, confrelid = $1 FROM pg_constraint WHERE contype = 'f' AND $1 IN (conrelid, confrelid)
+	UNION SELECT true, false FROM pg_attribute WHERE attrelid = $1 AND attidentity <> '' AND NOT attisdropped
+	UNION SELECT true, true FROM pg_publication_rel WHERE prrelid = $1
+	UNION SELECT true, true FROM pg_publication_tables WHERE schemaname = $2 AND tablename = $3)
+SELECT bool_or(inserts), bool_or(deletes) FROM hooks`
 
 func (c *conn) Describe(ctx context.Context, name target.Name) (target.Table, error) {
 	found, err := c.Query(ctx, findTable, name.Schema, name.Table, target.LoadColumn)
@@ -36,14 +49,24 @@ func (c *conn) Describe(ctx context.Context, name target.Name) (target.Table, er
 		return c.describeAbsent(ctx, name)
 	}
 	t := target.Table{Name: target.Name{Schema: found[0][1], Table: found[0][2]}, Partitioned: found[0][3] == "t", Indexed: found[0][4] == "t"}
+	t.Attached, c.noCopy[t.Name] = found[0][7] == "t", found[0][6] == "t"
 	if found[0][5] == "t" {
-		t.Unstageable = "an identity column: use a default from a sequence"
+		if t.Restricted, err = c.restriction(ctx, found[0][0]); err != nil {
+			return t, err
+		}
+	}
+	if t.Partitioned {
+		hooks, err := c.Query(ctx, findHooks, found[0][0], t.Schema, t.Table)
+		if err != nil {
+			return t, err
+		}
+		t.InsertHooks, t.DeleteHooks = hooks[0][0] == "t", hooks[0][1] == "t"
 	}
 	columns, err := c.Query(ctx, findColumns, found[0][0])
 	for _, row := range columns {
 		oid, _ := strconv.ParseUint(row[2], 10, 32)
 		modifier, _ := strconv.Atoi(row[3])
-		column := target.Column{Name: row[0], Declared: row[1], Native: uint32(oid), Required: row[5] == "t", Filled: row[6] == "t"}
+		column := target.Column{Name: row[0], Declared: row[1], Native: uint32(oid), Required: row[5] == "t", Filled: row[6] == "t", Generated: row[7] == "t"}
 		column.Type = typeOf(column.Native, modifier, row[4] == "t")
 		if column.Kind == target.Text {
 			column.Check = refuseNUL

@@ -1,12 +1,8 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -20,40 +16,11 @@ type conn struct {
 	pg     *pgconn.PgConn
 	types  *pgtype.Map
 	buffer []byte
-}
-
-// invalidAuthorization is the class of SQLSTATE for a wrong password, an unknown role, or a host that is not allowed.
-const invalidAuthorization = "28"
-
-// Connect implements [target.Dialect].
-func (Dialect) Connect(ctx context.Context, url string, session target.Session) (target.Conn, error) {
-	config, err := pgconn.ParseConfig(url)
-	if err != nil {
-		return nil, target.Errorf(target.Fatal, "the URL, or a file that it names, cannot be read")
-	}
-	label := cmp.Or(session.Load, "sluice")
-	config.RuntimeParams["application_name"], config.RuntimeParams["client_encoding"] = label, "UTF8"
-	pg, err := pgconn.ConnectConfig(ctx, config)
-	if err != nil && needsTLS(config) && strings.Contains(err.Error(), "server refused TLS") {
-		return nil, target.Errorf(target.Fatal, "%w: turn it on in the server, or change sslmode", err)
-	}
-	if server, ok := errors.AsType[*pgconn.PgError](err); ok && strings.HasPrefix(server.Code, invalidAuthorization) {
-		return nil, target.LoginError(err)
-	} else if err != nil {
-		return nil, err
-	}
-	c := &conn{pg: pg, types: pgtype.NewMap()}
-	if session.Load != "" {
-		// End the load's earlier sessions. If that is not allowed, the load waits until the server notices that they are dead.
-		_, _ = c.Query(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-			WHERE application_name = $1 AND usename = session_user AND pid <> pg_backend_pid() AND xact_start IS NOT NULL`, label)
-	}
-	return c, nil
-}
-
-// needsTLS reports whether TLS is required. With the default sslmode, "server refused TLS" is only the first line of another error.
-func needsTLS(c *pgconn.Config) bool {
-	return c.TLSConfig != nil && !slices.ContainsFunc(c.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.TLSConfig == nil })
+	// noCopy has the described tables that need [conn.insertValues].
+	noCopy map[target.Name]bool
+	// awaited is what [conn.awaitHolders] last waited for, and cancels counts the tries of [conn.alterConcurrently] that took too long.
+	awaited [][]string
+	cancels int
 }
 
 func (c *conn) run(ctx context.Context, statement string, args []any) *pgconn.Result {
@@ -88,7 +55,7 @@ const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '1
 
 func (c *conn) Transact(ctx context.Context, work func() error) error {
 	if err := c.pg.Exec(ctx, begin).Close(); err != nil {
-		return err
+		return explain(err)
 	}
 	if err := work(); err != nil {
 		if c.pg.Exec(ctx, "ROLLBACK").Close() != nil {

@@ -17,6 +17,9 @@ const (
 )
 
 func (c *conn) Insert(ctx context.Context, into target.Name, columns []target.Column, rows []target.Row) (int64, error) {
+	if c.noCopy[into] {
+		return c.insertValues(ctx, into, columns, rows)
+	}
 	data := &copyData{conn: c, columns: columns, rows: rows, unread: []byte(copyHeader)}
 	tag, err := c.pg.CopyFrom(ctx, data, "COPY "+into.SQL()+" ("+target.ColumnList(columns)+") FROM STDIN (FORMAT binary)")
 	if err != nil && !c.pg.IsClosed() && data.err != nil {
@@ -64,11 +67,15 @@ func (d *copyData) appendRow(out []byte, cells []target.Cell) (_ []byte, err err
 		}
 		start := len(out)
 		if out, err = d.appendValue(out, &d.columns[i], &cells[i]); err != nil {
-			return nil, target.Errorf(target.Refused, "column %s: it is not a valid %s", d.columns[i].Name, d.columns[i].Declared)
+			return nil, invalidValue(&d.columns[i])
 		}
 		binary.BigEndian.PutUint32(out[start-4:], uint32(len(out)-start))
 	}
 	return out, nil
+}
+
+func invalidValue(c *target.Column) error {
+	return target.Errorf(target.Refused, "column %s: it is not a valid %s", c.Name, c.Declared)
 }
 
 func (d *copyData) appendValue(out []byte, column *target.Column, c *target.Cell) ([]byte, error) {

@@ -2,15 +2,11 @@ package postgres
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"sluice/sinks/internal/target"
 )
@@ -28,32 +24,11 @@ func (Dialect) Traits() target.Traits {
 
 // Identify implements [target.Dialect].
 func (Dialect) Identify(url string) (string, error) {
-	c, err := pgconn.ParseConfig(url)
+	c, err := parseURL(url)
 	if err != nil {
-		return "", errors.New("its port, an option or a certificate file is wrong: write it as postgres://USER:PASSWORD@HOST:5432/DATABASE?sslmode=require")
+		return "", err
 	}
 	return "postgres://" + net.JoinHostPort(strings.ToLower(c.Host), strconv.Itoa(int(c.Port))) + "/" + cmp.Or(c.Database, c.User), nil
-}
-
-// Classify uses the SQLSTATE. An error without one comes from the network.
-func (Dialect) Classify(err error) target.Class {
-	var server *pgconn.PgError
-	if !errors.As(err, &server) {
-		if errors.As(err, new(*tls.CertificateVerificationError)) {
-			return target.Fatal
-		}
-		return target.Transient
-	}
-	is := func(prefixes ...string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(server.Code, prefix) })
-	}
-	switch {
-	case is("22", "23", "54000", "P0001"): // bad data, a constraint, too large for an index, a trigger's objection
-		return target.Refused
-	case is("08", "40", "53", "55P03", "55006", "57", "58", "25006", "25P03", "25P04"): // down, deadlocked, full, locked, read-only
-		return target.Transient
-	}
-	return target.Fatal
 }
 
 // Spell keeps the letter case.
