@@ -132,6 +132,8 @@ func (c *checker) checkTable(ctx context.Context, l *Load, columnsKnown bool) er
 	}
 	for i, o := range p.objects() {
 		switch role := [...]string{"ledger", "table", "view"}[i]; {
+		case o.Restricted != "":
+			c.add(role, target.Failed, "%s", o.Restricted)
 		case role == "view" && viewErr != nil:
 			c.add(role, target.Failed, "%v", redactedError{viewErr})
 		case o.Exists():
@@ -148,7 +150,10 @@ func (c *checker) checkTable(ctx context.Context, l *Load, columnsKnown bool) er
 	if !Failed(findings) {
 		c.tryGrants(ctx, p)
 	}
-	return nil
+	if Failed(c.findings) {
+		return nil
+	}
+	return c.checkViewGap(ctx, p)
 }
 
 func (c *checker) checkColumns(p *plan, known bool) {

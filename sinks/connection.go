@@ -117,13 +117,13 @@ func (c *connection) describeStaging(ctx context.Context, load string) (staging 
 	return staging, err
 }
 
-// findRows returns the table that has the load's rows in a phase: its staging table if it has one, or else the table itself.
+// findRows returns the table that has the load's rows in a phase: its staging table if it has one that is not attached yet, or else the table itself.
 func (c *connection) findRows(ctx context.Context, phase string) (target.Name, error) {
 	if !c.Table.Partitioned || phase != phaseLoading && phase != phaseUnknown {
 		return c.table.Name, nil
 	}
 	staging, err := c.describeStaging(ctx, c.ID)
-	if !staging.Exists() {
+	if !staging.Exists() || staging.Attached {
 		return c.table.Name, err
 	}
 	return staging.Name, err
@@ -244,8 +244,15 @@ func (c *connection) claimTable(ctx context.Context) error {
 }
 
 func (c *connection) fill(ctx context.Context) error {
-	if c.Table.Partitioned {
+	if c.Table.Partitioned && !c.table.InsertHooks {
 		return c.stage(ctx)
+	} else if c.Table.Partitioned { // attach the partition first, so that the rows go through the table itself
+		if err := c.alter(ctx, target.Partitioner.Stage); err != nil {
+			return err
+		}
+		if err := c.alter(ctx, target.Partitioner.Publish); err != nil {
+			return err
+		}
 	}
 	if err := c.writeRows(ctx, c.table.Name); err != nil {
 		return err

@@ -102,6 +102,9 @@ func prepare(ctx context.Context, conn target.Conn, l *Load, create bool) (*plan
 	if err := p.checkView(ctx, conn.Query); err != nil {
 		return nil, err
 	}
+	if err := checkPolicies(p.ledger, p.view); err != nil {
+		return nil, err
+	}
 	for _, t := range []target.Table{p.table, p.ledger} {
 		if !t.Exists() && !l.Table.Create {
 			return nil, target.Errorf(target.Fatal, "there is no table %s, and create is false: have a DBA run what sluice sink ddl prints", t.SQL())
@@ -118,7 +121,7 @@ func prepare(ctx context.Context, conn target.Conn, l *Load, create bool) (*plan
 			return nil, err
 		}
 	}
-	return p, nil
+	return p, p.widenView(ctx, conn)
 }
 
 func ensure(ctx context.Context, conn target.Conn, o object) (err error) {
@@ -209,6 +212,9 @@ func checkOneMatch(columns []target.Column, wanted []Column, name string) error 
 }
 
 func (p *plan) addColumn(from Column, to target.Column) error {
+	if to.Generated {
+		return errors.New("the database generates its values")
+	}
 	if to.Kind == target.Any {
 		to.Type = from.Type
 	}

@@ -58,6 +58,11 @@ func (c *connection) remove(ctx context.Context) error {
 	if err := c.withdraw(ctx); err != nil {
 		return err
 	}
+	if c.table.DeleteHooks && c.checkTable() == nil {
+		if err := c.deleteRows(ctx); err != nil {
+			return err
+		}
+	}
 	if c.Table.Partitioned {
 		if err := c.alter(ctx, target.Partitioner.Drop); err != nil {
 			return err

@@ -108,7 +108,7 @@ func (s *searcher) searchStaging(ctx context.Context) error {
 		staging, err := s.describeStaging(ctx, load)
 		if err != nil {
 			return err
-		} else if !staging.Exists() {
+		} else if !staging.Exists() || staging.Attached {
 			continue
 		}
 		err = s.searchTable(ctx, staging.Name, map[string]bool{load: true})
