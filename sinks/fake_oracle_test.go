@@ -235,6 +235,8 @@ func (s *session) define(statement string) error {
 	case is(`ALTER SESSION|ALTER TABLE \S+ MODIFY PARTITION`):
 		s.pointIsDecimal = s.pointIsDecimal || strings.Contains(statement, "NLS_NUMERIC_CHARACTERS = '.,'")
 		return nil
+	case is(`CREATE OR REPLACE VIEW ` + name):
+		return s.all(`DROP VIEW "`+m[1]+`"`, strings.Replace(statement, " OR REPLACE", "", 1))
 	case is(`CREATE TABLE ` + name + `.* PARTITION BY LIST`):
 		return s.all(statement, "INSERT INTO all_tab_partitions VALUES ('SLUICE', '"+m[1]+"', 'SEED_"+m[1]+"', 'seed')")
 	case is(`CREATE TABLE ` + name + ` FOR EXCHANGE WITH TABLE ` + name):

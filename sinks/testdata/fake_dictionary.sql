@@ -9,6 +9,10 @@ CREATE TABLE IF NOT EXISTS user_scheduler_job_run_details (log_id INTEGER PRIMAR
 
 CREATE VIEW IF NOT EXISTS all_objects AS SELECT 'SLUICE' AS owner, name AS object_name, upper(type) AS object_type FROM sqlite_schema;
 
+CREATE TABLE IF NOT EXISTS all_triggers (table_owner, table_name);
+CREATE VIEW IF NOT EXISTS all_views AS -- the text gets back the schema that the fake took out
+SELECT 'SLUICE' AS owner, name AS view_name, replace(substr(sql, instr(sql, 'SELECT')), 'FROM "', 'FROM "SLUICE"."') AS text FROM sqlite_schema WHERE type = 'view';
+
 CREATE VIEW IF NOT EXISTS all_tab_columns AS
 SELECT 'SLUICE' AS owner, t.name AS table_name, upper(c.name) AS column_name, c.cid AS column_id, type_part(c.type, 1) AS data_type,
   type_part(c.type, 2) * iif(c.type LIKE '% CHAR)%', 4, iif(c.type LIKE 'NV%', 2, 1)) AS data_length,
