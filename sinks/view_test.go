@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"sluice/sinks/internal/target"
 )
 
 // Oracle's views do not follow a renamed table, and the fake's do. A job must fail either way.
@@ -375,4 +377,55 @@ func TestAScanAndACensusSeeWhatTheDiallerSees(t *testing.T) {
 			s.Errorf("got %+v", got)
 		}
 	})
+}
+
+// withNote returns a load of one row with the column note.
+func (s *site) withNote() Load {
+	return s.newLoad(ids(1), textColumn("note", 1, func(int) string { return `"new"` }))
+}
+
+// addNote loads a row, and adds the column note to the table. It then creates the view as
+// Oracle and PostgreSQL store it, with a list in place of the *, and with the given replacements.
+func (s *site) addNote(replacements ...string) {
+	l := s.newLoad(ids(1))
+	s.load(l)
+	s.sql("ALTER TABLE {t} ADD note {text} DEFAULT NULL")
+	listed := strings.Replace(must(DDL(l))[2], "*", "id,audit_ok,audit_batch,audit_load,audit_row", 1)
+	s.alter("DROP VIEW {v}", strings.NewReplacer(replacements...).Replace(listed))
+}
+
+func TestTheViewGainsTheTablesNewColumns(t *testing.T) {
+	t.Parallel()
+	on(t, databases[1:], func(s *site) { // SQLite expands the * at each query
+		s.table.Name += `'s \ 表`
+		s.dropLater()
+		s.addNote()
+		l := s.withNote()
+		l.Table.Create = false
+		s.load(l)
+		s.wantFinding(l, target.Warning, "CREATE OR REPLACE VIEW")
+		l.Table.Create = true
+		check(Preflight(s.Context(), s.settings, l, false))
+		s.wantFinding(l, target.Passed, "will gain")
+		s.load(s.withNote())
+		s.want("SELECT COUNT(*), COUNT(note) FROM {v}", "3 2")
+	})
+}
+
+func TestACustomisedViewIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string][]string{
+		"filter":        {"'ready')", "'ready') AND id <> 'x'"},
+		"other phase":   {"= 'ready'", "<> 'loading'"},
+		"hidden column": {"audit_batch,", ""},
+		"masked column": {"id,", "upper(id) AS id,"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			on(t, databases, func(s *site) {
+				s.addNote(change...)
+				s.load(s.withNote())
+				s.wantFinding(s.withNote(), target.Warning, "has been customised")
+			})
+		})
+	}
 }
