@@ -16,7 +16,7 @@ const findTable = `SELECT c.oid, n.nspname, c.relname,
 		WHERE p.partrelid = c.oid AND p.partstrat = 'l' AND lower(a.attname) = $3),
 	EXISTS (SELECT FROM pg_index i JOIN pg_attribute a ON (a.attrelid, a.attnum) = (i.indrelid, i.indkey[0])
 		WHERE i.indrelid = c.oid AND lower(a.attname) = $3),
-	c.relkind = 'v' OR c.relrowsecurity,
+	c.relrowsecurity OR c.relkind = 'v' AND EXISTS (SELECT FROM pg_class WHERE relrowsecurity),
 	row_security_active(c.oid) OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '3'), c.relispartition
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND lower(c.relname::text COLLATE "C") = lower($2::text COLLATE "C")
