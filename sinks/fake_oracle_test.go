@@ -265,6 +265,8 @@ func (s *session) define(statement string) error {
 		condition := regexp.MustCompile(name).ReplaceAllString(m[2], "NEW.$0")
 		return s.all(fmt.Sprintf(`CREATE TRIGGER "%s_CHECK" BEFORE INSERT ON "%[1]s" WHEN NOT %s BEGIN SELECT RAISE(ABORT, 'CHECK constraint'); END`, m[1], condition),
 			fmt.Sprintf("INSERT INTO checks VALUES ('%s', %s)", m[1], target.Literal(m[2])))
+	case is(`CREATE OR REPLACE VIEW ` + name):
+		return s.all(`DROP VIEW "`+m[1]+`"`, strings.Replace(statement, " OR REPLACE", "", 1))
 	case is(`ALTER TABLE ` + name + ` ADD CONSTRAINT \S+ (PRIMARY KEY|UNIQUE)`):
 		return nil // its index is there
 	case is(`ALTER TABLE ` + name + ` ADD PARTITION ` + name + ` VALUES \((.*)\)`):
