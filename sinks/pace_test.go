@@ -9,6 +9,7 @@ import (
 func TestTheSerialLaneGoesInOrderAndSmallLoadsPassIt(t *testing.T) {
 	t.Parallel()
 	on(t, everywhere, func(s *site) {
+		s.needs("the speed for 50,000 rows")
 		s.settings.SerialAbove, s.settings.Workers = 100, 2
 		s.load(s.newLoad(ids(1)))
 		sink := New(s.settings, Controls{RowsPerSecond: new(100)}, time.Now)
