@@ -560,7 +560,7 @@ components:
             type: object
             properties:
               name: *text
-              type: {type: object, properties: {kind: *count, bits: *count, precision: *count, scale: *count, max_chars: *count}}
+              type: {type: object, properties: {kind: *count, bits: *count, precision: *count, scale: *count, max_chars: *count, national: *flag}}
     TargetReport:
       type: object
       properties:
