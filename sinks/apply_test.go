@@ -354,10 +354,11 @@ func TestADiffLosesEachMessageInTurn(t *testing.T) {
 				defer stop()
 				lose(false, map[bool]func(){true: stop}[stops])
 				j, outcome := s.sink().Apply(ctx, d.Load, d.Diff)
-				err, p := j.Wait(), j.Progress()
-				if err != nil && ctx.Err() == nil {
+				if err := j.Wait(); err != nil && ctx.Err() == nil {
 					s.Fatal(err)
-				} else if stops {
+				}
+				p := j.Progress()
+				if stops {
 					p, _ = s.apply(d)
 				} else if len(outcome.Refusals) != 1 || outcome.Refusals[0].Row != 2 || outcome.Replayed {
 					s.Fatalf("%+v", outcome)
