@@ -342,9 +342,13 @@ func (s *site) countWrites() (writes func() string) {
 
 func TestADiffLosesEachMessageInTurn(t *testing.T) {
 	t.Parallel()
+	stride := 2 // each story makes a table and its triggers
+	if os.Getenv("SLUICE_TEST_EXHAUSTIVE") != "" {
+		stride = 1
+	}
 	on(t, databases, func(s *site) {
 		for _, stops := range []bool{false, true} {
-			s.atEachMessage(1, func(lose func(bool, func())) {
+			s.atEachMessage(stride, func(lose func(bool, func())) {
 				s.newTable()
 				s.createNotes("r1 a", "r2 b", "r3 c")
 				writes := s.countWrites()
