@@ -107,9 +107,6 @@ func (a *app) printDiffs(diffs []stream.DiffProgress) {
 	a.printTable("<<>>><", rows)
 }
 
-// shownRefusals is how many refused rows are printed without --json.
-const shownRefusals = 20
-
 func (a *app) printApplied(r stream.Applied) {
 	a.print(r, func() {
 		if r.Status == stream.ApplyUndecided {
@@ -121,11 +118,8 @@ func (a *app) printApplied(r stream.Applied) {
 		} else {
 			a.printf("\napplied %s rows to %s\n", count(r.Applied), printable(r.Table))
 		}
-		for _, refused := range r.Refusals[:min(len(r.Refusals), shownRefusals)] {
+		for _, refused := range r.Refusals {
 			a.printf("refused row %d: %s\n", refused.Row, printable(refused.Reason))
-		}
-		if more := len(r.Refusals) - shownRefusals; more > 0 {
-			a.printf("--json gives the reasons for %s more\n", count(more))
 		}
 	})
 	a.flush()

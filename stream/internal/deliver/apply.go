@@ -163,7 +163,7 @@ func conclude(a Applied, outcome sinks.Outcome) Applied {
 		a.Status, a.Message = ApplyUndecided, "nothing was applied, as "+outcome.Undecided
 	} else if a.Refused > 0 {
 		a.Status = ApplyIncomplete
-		a.Message = fmt.Sprintf("the table refused %d of the %d rows, and took the others: --again tries all rows once more, and gives the reasons for those that are still refused", a.Refused, a.Rows)
+		a.Message = fmt.Sprintf("the table refused %d of the %d rows: fix the cause, and pass --again, which tries all rows once more and gives the reasons anew", a.Refused, a.Rows)
 	}
 	return a
 }
