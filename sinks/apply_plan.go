@@ -35,14 +35,17 @@ func (a *applier) plan(ctx context.Context, conn target.Conn, l Load) (_ *plan, 
 			return nil, wrongTable("%s has sluice's column %s, and only an audit may put rows into such a table: use sluice run, or name a table of your own", p.table.SQL(), name)
 		}
 	}
+	if err := checkPolicies(p.table); err != nil {
+		return nil, err
+	}
 	if err := a.fit(p); err != nil {
 		return nil, err
 	}
 	if err := a.checkKey(ctx, conn, p); err != nil {
 		return nil, err
 	}
-	if p.ledger, err = conn.Describe(ctx, p.table.Beside(ledgerName)); err == nil && !p.ledger.Exists() {
-		p.ledger.Table, err = spell(l.dialect(), ledgerName)
+	if p.ledger, err = conn.Describe(ctx, p.table.Beside(l.ledgerName())); err == nil && !p.ledger.Exists() {
+		p.ledger.Table, err = spell(l.dialect(), l.ledgerName())
 	}
 	return p, err
 }

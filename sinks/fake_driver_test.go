@@ -209,6 +209,9 @@ func (c *fakeConn) values(args []driver.NamedValue, pick func(any) any) (row []a
 			}
 		case goora.NVarChar:
 			value = sql.NullString{String: string(v), Valid: v != ""}
+			if len(v) > 4000 {
+				err = c.breach("a long text changes how its array is bound")
+			}
 		case string:
 			value, err = c.text(v)
 		case sql.NullString:

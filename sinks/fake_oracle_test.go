@@ -150,6 +150,7 @@ var rewrites = []struct {
 }{
 	{regexp.MustCompile(`"SLUICE"\.| LOCAL$| PURGE$| PARTITION BY LIST .*| FOR UPDATE WAIT \d+`), ""},
 	{regexp.MustCompile(`NVL`), "coalesce"},
+	{regexp.MustCompile(`(\?\d+) \|\| (\?\d+)`), "nullif(concat($1, $2), '')"}, // Oracle joins a null as empty text
 	{regexp.MustCompile(`FROM ("[^"]+") PARTITION \("(\w+)"\)`), "FROM (SELECT * FROM $1 WHERE audit_load = (SELECT value FROM all_tab_partitions WHERE partition_name = '$2'))"},
 	{regexp.MustCompile(` PARTITION \("\w+"\)`), ""},
 	{regexp.MustCompile(`SELECT COUNT\(\*\) FROM (.*) WHERE ROWNUM = 1`), "SELECT EXISTS (SELECT 1 FROM $1)"},

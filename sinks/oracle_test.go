@@ -115,6 +115,24 @@ func TestOracleGetsACharacterWholeOrNotAtAll(t *testing.T) {
 	})
 }
 
+func TestLongChineseTextReachesOracleWhole(t *testing.T) {
+	t.Parallel()
+	on(t, databases[2:], func(s *site) {
+		kind := "NVARCHAR2(2000)"
+		if s.fake != nil {
+			s.sql("UPDATE nls_database_parameters SET value = 'ZHS16GBK'")
+			s.fake.converter = converters.NewStringConverter(gbk)
+			kind = "VARCHAR2(4000 BYTE)"
+		}
+		s.createTable("note " + kind)
+		values := []string{"a" + strings.Repeat("广", 1333), strings.Repeat("东", 2000), "短", ""}
+		l := s.newLoad(textColumn("note", len(values), func(row int) string { return `"` + values[row-1] + `"` }))
+		s.load(l)
+		s.want("SELECT note FROM {t} ORDER BY audit_row", strings.Join(values, " "))
+		s.want("SELECT audit_row FROM {t} WHERE note IS NULL", 4)
+	})
+}
+
 func TestAnOracleJobThatFails(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, onFakeOracle)

@@ -59,6 +59,8 @@ type plan struct {
 
 func (l *Load) dialect() target.Dialect { return l.Address.dialect }
 
+func (l *Load) ledgerName() string { return cmp.Or(l.trialLedger, ledgerName) }
+
 // describeTables finds the table, and its ledger and view beside it.
 func describeTables(ctx context.Context, conn target.Conn, l *Load) (*plan, error) {
 	p, err := describeOnce(ctx, conn, l)
@@ -81,7 +83,7 @@ func describeOnce(ctx context.Context, conn target.Conn, l *Load) (p *plan, err 
 		return t
 	}
 	p = &plan{Load: l, table: describe(l.Table.name(l.dialect()))}
-	p.ledger = describe(p.table.Beside(cmp.Or(l.trialLedger, ledgerName)))
+	p.ledger = describe(p.table.Beside(l.ledgerName()))
 	if err != nil {
 		return p, err
 	}

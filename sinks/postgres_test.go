@@ -78,19 +78,18 @@ func (s *site) wantNoQueue(j *Job, relation string) {
 	}
 }
 
-func (s *site) wantFinding(l Load, result, detail string) {
+func (s *site) wantChecked(l Load, result, detail string) {
 	s.Helper()
 	findings := Check(s.Context(), s.settings, l, true)
-	found := slices.ContainsFunc(findings, func(f Finding) bool { return f.Result == result && strings.Contains(f.Detail, detail) })
-	if !found || Failed(findings) != (result == target.Failed) {
-		s.Fatalf("got %+v, want %s: %s", findings, result, detail)
+	if s.wantFinding(findings, result, detail); Failed(findings) != (result == target.Failed) {
+		s.Fatalf("got %+v, want %s", findings, result)
 	}
 }
 
 // wantRefusal checks that sink check and the preflight both name a cause.
 func (s *site) wantRefusal(l Load, cause string) {
 	s.Helper()
-	s.wantFinding(l, target.Failed, cause)
+	s.wantChecked(l, target.Failed, cause)
 	if err := Preflight(s.Context(), s.settings, l, true); err == nil || !strings.Contains(err.Error(), cause) || errors.Is(err, ErrUnreachable) {
 		s.Fatalf("got %v, want %q", err, cause)
 	}
@@ -317,11 +316,11 @@ func TestAViewWithOptionsOrAnotherOwnerIsNotWidened(t *testing.T) {
 		l := s.withNote()
 		_, l.Address = s.newRole()
 		s.load(l)
-		s.wantFinding(l, target.Warning, "CREATE OR REPLACE VIEW")
+		s.wantChecked(l, target.Warning, "CREATE OR REPLACE VIEW")
 
 		s.sql("ALTER VIEW {v} SET (security_barrier)")
 		s.load(s.withNote())
-		s.wantFinding(s.withNote(), target.Warning, "has been customised")
+		s.wantChecked(s.withNote(), target.Warning, "has been customised")
 		s.want("SELECT reloptions FROM pg_class WHERE oid = '{v}'::regclass", "{security_barrier=true}")
 	})
 }
@@ -341,7 +340,7 @@ func TestRowSecurityIsRefusedUnlessAPolicyOpensEveryRow(t *testing.T) {
 		}
 		_, advice, _ := strings.Cut(Preflight(s.Context(), s.settings, l, true).Error(), "CREATE POLICY")
 		s.sql("CREATE POLICY" + advice)
-		s.wantFinding(l, target.Passed, "can load")
+		s.wantChecked(l, target.Passed, "can load")
 		s.load(l)
 		a.add(false, 1)
 		s.finish(s.sink().Amend(s.Context(), l))

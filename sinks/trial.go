@@ -55,7 +55,7 @@ func (s *Sink) Trial(ctx context.Context, l Load) []Finding {
 		run  func(context.Context) (string, error)
 	}{
 		{"load", t.loadTwice}, {"values", t.readBack}, {"extract", t.extract}, {"search", t.search}, {"withdraw", t.withdraw},
-		{"bad row", t.refuse}, {"undo", t.undo},
+		{"bad row", t.refuse}, {"undo", t.undo}, {"apply", t.apply},
 	} {
 		if run(ctx, step.name, step.run); Failed(findings) {
 			break
@@ -244,9 +244,47 @@ func (t *trial) undo(ctx context.Context) (string, error) {
 	return "all rows were removed", nil
 }
 
+const keyedSuffix = "_keyed"
+
+func (t *trial) apply(ctx context.Context) (string, error) {
+	l := t.load
+	l.Table, l.Columns, l.Rows = Table{Name: l.Table.Name + keyedSuffix}, []Column{{"id", textType}, {"note", textType}}, 1
+	err := t.withTables(ctx, func(ctx context.Context, conn target.Conn, p *plan) error {
+		text := p.dialect().Declare(target.Type{Kind: target.Text, MaxChars: 8})
+		_, err := conn.Exec(ctx, createTable(p.keyedTable(), []string{"id " + text + " PRIMARY KEY", "note " + text}))
+		return err
+	})
+	for _, change := range [][]string{{"a", "old"}, {"b", "old"}, {"a", "new"}, {"b"}} {
+		if err != nil {
+			return "", err
+		}
+		run := Run{First: 1}
+		for _, value := range change {
+			run.Columns = append(run.Columns, cells.Repeat(value, 1))
+		}
+		pass := Pass{Delete: len(change) == 1, Rows: 1, Source: func(_ context.Context, _ int64, visit func(Run) error) error { return visit(run) }}
+		j, _ := t.sink.Apply(ctx, l, Diff{Digest: strings.Repeat(NewLoadID(), 4), Keys: 1, Passes: []Pass{pass}})
+		err = t.wait(j)
+	}
+	if err != nil {
+		return "", err
+	}
+	rows, err := t.read(ctx, Selection{Table: l.Table.Name, Workers: 1, Only: &Match{"id", "a"}})
+	deleted, deletedErr := t.read(ctx, Selection{Table: l.Table.Name, Workers: 1, Only: &Match{"id", "b"}})
+	if got := slices.Concat(append(rows, deleted...)...); err == nil && deletedErr == nil && !slices.Equal(got, []string{"a", "new"}) {
+		err = fmt.Errorf("the table has %q instead of one updated row", got)
+	}
+	return "rows were inserted, updated and deleted by their key", cmp.Or(err, deletedErr)
+}
+
+func (p *plan) keyedTable() target.Name {
+	name, _ := p.dialect().Spell(p.table.Table + keyedSuffix)
+	return p.table.Beside(name)
+}
+
 func (t *trial) cleanUp(ctx context.Context) (string, error) {
 	err := t.withTables(ctx, func(ctx context.Context, conn target.Conn, p *plan) (failure error) {
-		tables := []target.Name{p.table.Name, p.ledger.Name}
+		tables := []target.Name{p.table.Name, p.ledger.Name, p.keyedTable()}
 		for _, load := range t.loads {
 			tables = append(tables, p.stagingOf(load))
 		}

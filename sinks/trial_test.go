@@ -11,7 +11,7 @@ import (
 func (s *site) scratchTables(findings []Finding) (left []string) {
 	detail := findings[len(findings)-1].Detail
 	name := strings.Fields(detail[strings.Index(detail, "sluice_trial_"):])[0]
-	for _, suffix := range []string{"", viewSuffix, "_log"} {
+	for _, suffix := range []string{"", viewSuffix, "_log", keyedSuffix} {
 		if _, err := s.try("SELECT * FROM " + s.name(name+suffix)); err == nil {
 			left = append(left, name+suffix)
 		}
@@ -33,7 +33,7 @@ func TestATrialPassesAndLeavesNothing(t *testing.T) {
 				s.Errorf("%+v", f)
 			}
 		}
-		s.wantFinding(findings, target.Passed, "all rows were removed")
+		s.wantFinding(findings, target.Passed, "deleted by their key")
 		if _, err := s.try("SELECT * FROM {t}"); err == nil || s.scratchTables(findings) != nil {
 			s.Errorf("it made the target's table, or left %v", s.scratchTables(findings))
 		}
@@ -42,7 +42,7 @@ func TestATrialPassesAndLeavesNothing(t *testing.T) {
 
 func TestATrialNamesTheStepThatFails(t *testing.T) {
 	t.Parallel()
-	for statement, step := range map[string]string{"CREATE VIEW": "load", "CREATE_JOB": "load", `SET "AUDIT_OK"`: "withdraw", "ADD CHECK": "bad row", `"AUDIT_ROW" >= :2`: "undo"} {
+	for statement, step := range map[string]string{"CREATE VIEW": "load", "CREATE_JOB": "load", `SET "AUDIT_OK"`: "withdraw", "ADD CHECK": "bad row", "MERGE": "apply", `"AUDIT_ROW" >= :2`: "undo"} {
 		s := newSite(t, onFakeOracle)
 		s.table.Partitioned = step != "undo"
 		s.fake.intercept(func(sent string) error {

@@ -403,10 +403,10 @@ func TestTheViewGainsTheTablesNewColumns(t *testing.T) {
 		l := s.withNote()
 		l.Table.Create = false
 		s.load(l)
-		s.wantFinding(l, target.Warning, "CREATE OR REPLACE VIEW")
+		s.wantChecked(l, target.Warning, "CREATE OR REPLACE VIEW")
 		l.Table.Create = true
 		check(Preflight(s.Context(), s.settings, l, false))
-		s.wantFinding(l, target.Passed, "will gain")
+		s.wantChecked(l, target.Passed, "will gain")
 		s.load(s.withNote())
 		s.want("SELECT COUNT(*), COUNT(note) FROM {v}", "3 2")
 	})
@@ -424,7 +424,7 @@ func TestACustomisedViewIsLeftAlone(t *testing.T) {
 			on(t, databases, func(s *site) {
 				s.addNote(change...)
 				s.load(s.withNote())
-				s.wantFinding(s.withNote(), target.Warning, "has been customised")
+				s.wantChecked(s.withNote(), target.Warning, "has been customised")
 			})
 		})
 	}

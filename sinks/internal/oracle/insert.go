@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	goora "github.com/sijms/go-ora/v2"
 
@@ -21,23 +22,52 @@ func (c *conn) Insert(ctx context.Context, into target.Name, columns []target.Co
 	return c.Exec(ctx, "INSERT INTO "+into.SQL()+" ("+target.ColumnList(columns)+") VALUES ("+strings.Join(values, ", ")+")", args...)
 }
 
-// bindArrays returns an expression and a slice of one type for each column. Numbers and times go as
-// text, and Oracle converts them: go-ora encodes some decimals wrongly, sends a
+// bindArrays returns an expression for each column, and a slice of one type for each parameter. Numbers
+// and times go as text, and Oracle converts them: go-ora encodes some decimals wrongly, sends a
 // float as a NUMBER, and may shift a time by its zone.
 func bindArrays(columns []target.Column, rows []target.Row) (values []string, args []any) {
-	values, args = make([]string, len(columns)), make([]any, len(columns))
 	for i, column := range columns {
-		values[i] = fmt.Sprintf(conversion(column.Type), i+1)
-		switch {
-		case column.Kind == target.Binary:
-			args[i] = gather(rows, i, func(c target.Cell) []byte { return []byte(c.Text) })
-		case column.Native == national:
-			args[i] = gather(rows, i, func(c target.Cell) goora.NVarChar { return goora.NVarChar(c.Text) })
-		default:
-			args[i] = gather(rows, i, func(c target.Cell) sql.NullString { return sql.NullString{String: format(c, column.Type), Valid: true} })
+		var parts []string
+		for n := range countPieces(column, rows, i) {
+			text := func(c target.Cell) string { return piece(format(c, column.Type), n) }
+			switch {
+			case column.Kind == target.Binary:
+				args = append(args, gather(rows, i, func(c target.Cell) []byte { return []byte(c.Text) }))
+			case column.Native == national:
+				args = append(args, gather(rows, i, func(c target.Cell) goora.NVarChar { return goora.NVarChar(text(c)) }))
+			default:
+				args = append(args, gather(rows, i, func(c target.Cell) sql.NullString { return sql.NullString{String: text(c), Valid: true} }))
+			}
+			parts = append(parts, fmt.Sprintf(conversion(column.Type), len(args)))
 		}
+		values = append(values, strings.Join(parts, " || "))
 	}
 	return values, args
+}
+
+// go-ora binds a text of more than 4,000 bytes of UTF-8 as a LONG, although it may be shorter in the database,
+// as Chinese is in GBK or NVARCHAR2. So long texts go in pieces, which leave room to end at a whole character.
+const pieceBytes = 4000 - utf8.UTFMax
+
+func countPieces(column target.Column, rows []target.Row, at int) int {
+	longest := 1
+	if column.Kind == target.Text {
+		for i := range rows {
+			longest = max(longest, len(rows[i].Cells[at].Text))
+		}
+	}
+	return (longest + pieceBytes - 1) / pieceBytes
+}
+
+// piece returns the characters that start in the nth stretch of pieceBytes.
+func piece(text string, n int) string {
+	boundary := func(at int) int {
+		for at < len(text) && !utf8.RuneStart(text[at]) {
+			at++
+		}
+		return min(at, len(text))
+	}
+	return text[boundary(n*pieceBytes):boundary((n+1)*pieceBytes)]
 }
 
 // gather returns one column's values. A null gets the zero value, which go-ora treats as null in each of these types.

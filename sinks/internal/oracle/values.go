@@ -52,7 +52,7 @@ func nationalSize(text string) (size int, _ error) {
 
 func binarySize(value string) (int, error) { return len(value), nil }
 
-// sizeCheck refuses a value that is too long. Given one, the driver would bind the whole array in a different way.
+// sizeCheck refuses a value that is too long, which saves a search for its row.
 func sizeCheck(room int, sizeOf func(string) (int, error), required bool) func(target.Cell) error {
 	return func(c target.Cell) error {
 		size, err := sizeOf(c.Text)
