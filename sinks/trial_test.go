@@ -1,6 +1,7 @@
 package sinks
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -10,7 +11,7 @@ import (
 // scratchTables returns what is left of a trial, whose last finding names its table.
 func (s *site) scratchTables(findings []Finding) (left []string) {
 	detail := findings[len(findings)-1].Detail
-	name := strings.Fields(detail[strings.Index(detail, "sluice_trial_"):])[0]
+	name := regexp.MustCompile(`sluice_trial_\w+`).FindString(detail)
 	for _, suffix := range []string{"", viewSuffix, "_log", keyedSuffix} {
 		if _, err := s.try("SELECT * FROM " + s.name(name+suffix)); err == nil {
 			left = append(left, name+suffix)

@@ -29,6 +29,7 @@ REWRITES = [
     (r"TO_TIMESTAMP\((:\d+), '[^']*'\)", r"CAST(\1 AS TIMESTAMP)"),
     (r"TO_TIMESTAMP_TZ\((:\d+), '[^']*'\)", r"FROM_TZ(CAST(\1 AS TIMESTAMP), '+00:00')"),
     (r" AND dropped = 'NO'", ""),
+    (r"\(SELECT COUNT\(\*\) FROM session_privs WHERE privilege = 'CREATE VIEW'\)", "1"),
     (r"t.iot_type IS NULL.*", "1 = 0"),
     (r"current_scn FROM v\$database", "1 FROM dual"),
     (r"SYS_EXTRACT_UTC\((\w+)\)", r"timezone('UTC', (\1).utc)"),
