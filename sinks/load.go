@@ -35,6 +35,8 @@ type Load struct {
 	Amendments Amendments
 	// Moved means that the load began at another address. It continues only if the ledger at this address has the load.
 	Moved bool
+	// Loaded is how many rows earlier jobs are known to have loaded. A topic's ledger that has fewer has lost its entry.
+	Loaded int
 }
 
 // NewLoadID returns a random id, which is unique across installations.

@@ -96,7 +96,7 @@ func (p *Dispatcher) startJob(ctx context.Context, tx *repo.Tx, r *batch.Record,
 		return nil, err
 	}
 	load := p.NewLoad(j.route, r.ID())
-	load.ID, load.Rows, load.Journal = d.Load, d.Rows, j
+	load.ID, load.Rows, load.Loaded, load.Journal = d.Load, d.Rows, d.Loaded, j
 	load.Moved = d.Begun && !d.Presumed && j.route.Address.Database() != d.Database
 	if j.leased != nil && j.route.Address.IsFolder() && d.Loaded > 0 { // this node may have another disk at that path
 		load.Moved = true
