@@ -47,8 +47,20 @@ func openLog(ctx context.Context, log target.Opener, l *Load, create bool) error
 	return nil
 }
 
-// claimLog fences off the load's earlier sessions, and reads its position.
-func (c *connection) claimLog(ctx context.Context, beforeWrite func() error) (err error) {
+// claimLog is readLog for a job that adds rows. Without its entry, it would send them all again.
+func (c *connection) claimLog(ctx context.Context, beforeWrite func() error) error {
+	if err := c.readLog(ctx, beforeWrite); err != nil || c.at.phase != phaseUnknown {
+		return err
+	} else if loaded := c.knownLoaded(); loaded > 0 {
+		return target.Errorf(target.Fatal, "the ledger topic has lost its record of the %d rows that %s already has: run sluice batch deliver --again", loaded, c.Table.Name)
+	}
+	return c.setPhase(ctx, phaseLoading)
+}
+
+func (c *connection) knownLoaded() int64 { return int64(max(c.Loaded, c.job.Progress().Loaded)) }
+
+// readLog fences off the load's earlier sessions, and reads its position. That stays unknown if the entry is absent or out of date.
+func (c *connection) readLog(ctx context.Context, beforeWrite func() error) (err error) {
 	if c.plan, err = planLog(&c.job.load); err != nil {
 		return err
 	}
@@ -69,21 +81,26 @@ func (c *connection) claimLog(ctx context.Context, beforeWrite func() error) (er
 	case stored == nil && c.Moved:
 		return errUnknownHere
 	case stored == nil:
-		return c.setPhase(ctx, phaseLoading)
+		return nil
 	}
 	var entry logEntry
 	err = json.Unmarshal(stored, &entry)
-	c.at = position{phase: entry.Phase, lastRow: entry.LastRow, loaded: entry.Loaded, refused: entry.Refused, skipped: entry.Skipped}
+	if entry.Loaded >= c.knownLoaded() || entry.Phase == phaseWithdrawn {
+		c.at = position{phase: entry.Phase, lastRow: entry.LastRow, loaded: entry.Loaded, refused: entry.Refused, skipped: entry.Skipped}
+	}
 	return asFatal(err)
 }
 
 func (c *connection) recordInLog(to position) {
+	if to.phase == phaseUnknown { // an entry that is made up would hide the loss
+		return
+	}
 	entry, _ := json.Marshal(logEntry{c.Batch, to.phase, to.lastRow, to.loaded, to.refused, to.skipped, ""}) // it has only text and numbers
 	c.log.Record(entry)
 }
 
 func (c *connection) retract(ctx context.Context) error {
-	if err := c.claimLog(ctx, func() error { return nil }); err != nil {
+	if err := c.readLog(ctx, func() error { return nil }); err != nil {
 		return err
 	}
 	c.reportCounts()

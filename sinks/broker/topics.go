@@ -46,13 +46,21 @@ func EnsureLog(ctx context.Context, client *kgo.Client, topic string) error {
 		return err
 	}
 	// If the cluster creates topics on first use, another client may have created this one without compaction.
-	if policy, _ := Config(ctx, client, topic, "cleanup.policy"); policy != "compact" && policy != "" {
+	policy, err := Config(ctx, client, topic, "cleanup.policy")
+	if err == nil && policy != "compact" {
 		return fmt.Errorf("topic %s would eventually lose its records (%w): set its cleanup.policy to compact", topic, errNotCompacted)
 	}
-	return nil
+	return err
 }
 
 var errNotCompacted = errors.New("it is not compacted")
+
+// Trimmed reports whether retention or an administrator has deleted records from the start of a log.
+// Compaction leaves the start offset at zero.
+func Trimmed(ctx context.Context, client *kgo.Client, topic string) (bool, error) {
+	start, err := firstPartitionOffset(ctx, kadm.NewClient(client).ListStartOffsets, topic)
+	return start > 0, err
+}
 
 func ensure(ctx context.Context, client *kgo.Client, topic string, partitions int32, configs map[string]*string) (kadm.TopicDetail, error) {
 	for created := false; ; created = true {
@@ -69,13 +77,26 @@ func ensure(ctx context.Context, client *kgo.Client, topic string, partitions in
 
 // Config returns one of a topic's settings.
 func Config(ctx context.Context, client *kgo.Client, topic, key string) (string, error) {
-	described, err := kadm.NewClient(client).DescribeTopicConfigs(ctx, topic)
-	for _, d := range described {
-		if at := slices.IndexFunc(d.Configs, func(c kadm.Config) bool { return c.Key == key }); at >= 0 {
-			return d.Configs[at].MaybeValue(), nil
+	for tries := 0; ; tries++ {
+		described, err := kadm.NewClient(client).DescribeTopicConfigs(ctx, topic)
+		var found kadm.ResourceConfig
+		if err == nil {
+			found, err = described.On(topic, func(c *kadm.ResourceConfig) error { return c.Err })
 		}
+		switch {
+		case errors.Is(err, kerr.UnknownTopicOrPartition) && tries < 40:
+			time.Sleep(50 * time.Millisecond) // the broker that answers may not know a new topic yet
+			continue
+		case errors.Is(err, kerr.TopicAuthorizationFailed):
+			return "", fmt.Errorf("the setting %s cannot be read (%w): give the user DescribeConfigs on %s", key, err, topic)
+		case err != nil:
+			return "", fmt.Errorf("topic %s: %w", topic, err)
+		}
+		if at := slices.IndexFunc(found.Configs, func(c kadm.Config) bool { return c.Key == key }); at >= 0 {
+			return found.Configs[at].MaybeValue(), nil
+		}
+		return "", nil
 	}
-	return "", err
 }
 
 // ReadLog visits the committed records of a topic's first partition that come before last, which must exist.
@@ -159,8 +180,10 @@ func (p partitioner) ForTopic(topic string) kgo.TopicPartitioner {
 
 // ToPartition sends a record to the given partition. The client must use [FirstPartition].
 func ToPartition(record *kgo.Record, partition int32) {
-	record.Partition, record.Context = partition, context.WithValue(context.Background(), keyed{}, true)
+	record.Partition, record.Context = partition, addressed
 }
+
+var addressed = context.WithValue(context.Background(), keyed{}, true)
 
 type keyed struct{ kgo.TopicPartitioner }
 
@@ -184,11 +207,11 @@ func Lasting(err error) bool {
 	for _, lasting := range []error{
 		errNotCompacted, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState, kerr.TopicAuthorizationFailed,
 		kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed, kerr.InvalidTopicException,
-		kerr.PolicyViolation, kerr.InvalidRecord, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.UnsupportedVersion,
+		kerr.PolicyViolation, kerr.InvalidRecord, kerr.UnsupportedVersion,
 	} {
 		if errors.Is(err, lasting) {
 			return true
 		}
 	}
-	return errors.As(err, new(*kadm.AuthError)) || errors.As(err, new(*tls.CertificateVerificationError))
+	return TooLarge(err) || errors.As(err, new(*kadm.AuthError)) || errors.As(err, new(*tls.CertificateVerificationError))
 }

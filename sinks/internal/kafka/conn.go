@@ -3,9 +3,8 @@ package kafka
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,7 +27,8 @@ type conn struct {
 
 	topic      string
 	partitions int
-	key        []byte // in the ledger
+	byKey      kgo.TopicPartitioner
+	entry      ledgerEntry
 	pending    []*kgo.Record
 	open       bool // whether a transaction is open
 }
@@ -36,12 +36,10 @@ type conn struct {
 // If a loader dies, its open transaction blocks the topics' readers for this long.
 const transactionTimeout = 20 * time.Second
 
-const usualBatchBytes = 1_000_012
-
 // Connect implements [target.Dialect]. The load's name is the transactional id, so a new connection fences the old.
 func (d Dialect) Connect(ctx context.Context, url string, session target.Session) (target.Conn, error) {
 	c := &conn{}
-	c.batchBytes.Store(usualBatchBytes)
+	c.batchBytes.Store(broker.DefaultBatchBytes)
 	settings, err := broker.ParseURL(url)
 	if err == nil {
 		c.options, err = settings.Options()
@@ -84,53 +82,13 @@ func (c *conn) Open(ctx context.Context, topic string, create bool) error {
 	} else if err != nil {
 		return err
 	}
-	c.topic, c.partitions = topic, len(detail.Partitions)
-	// If the user may not read the topic's settings, the default size stays.
-	text, _ := broker.Config(ctx, c.client, topic, "max.message.bytes")
-	if most, err := strconv.ParseInt(text, 10, 32); err == nil {
-		c.batchBytes.Store(int32(min(max(most, 512), 8<<20)))
+	c.topic, c.partitions, c.byKey = topic, len(detail.Partitions), kgo.StickyKeyPartitioner(nil).ForTopic(topic)
+	most, err := broker.BatchBytes(ctx, c.client, topic)
+	if err != nil {
+		return err
 	}
+	c.batchBytes.Store(most)
 	return broker.EnsureLog(ctx, c.client, LedgerTopic)
-}
-
-// Claim commits a tombstone, and reads the ledger up to it. The topic's end offset is not enough: a
-// transaction that the fencing has just ended may not have its marker yet.
-func (c *conn) Claim(ctx context.Context, key string) (position []byte, err error) {
-	c.key = []byte(key)
-	barrier := &kgo.Record{Topic: LedgerTopic, Key: []byte("claim")}
-	if err := c.Transact(ctx, func() error { c.pending = append(c.pending, barrier); return nil }); err != nil {
-		return nil, err
-	}
-	err = broker.ReadLog(ctx, c.options, barrier, func(r *kgo.Record) {
-		if string(r.Key) == key {
-			position = r.Value
-		}
-	})
-	return position, err
-}
-
-// Positions relies on the form of a ledger key: the load's id, a space, and the topic.
-func (c *conn) Positions(ctx context.Context, topic string) (map[string]target.Position, error) {
-	positions := map[string]target.Position{}
-	if _, err := broker.Describe(ctx, c.client, LedgerTopic); errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return positions, nil
-	} else if err != nil {
-		return nil, err
-	}
-	err := broker.ReadWholeLog(ctx, c.options, LedgerTopic, func(r *kgo.Record) {
-		switch load, its, _ := strings.Cut(string(r.Key), " "); {
-		case its != topic:
-		case r.Value == nil:
-			delete(positions, load)
-		default:
-			positions[load] = target.Position{Content: slices.Clone(r.Value), Changed: r.Timestamp}
-		}
-	})
-	return positions, err
-}
-
-func (c *conn) Record(position []byte) {
-	c.pending = append(c.pending, &kgo.Record{Topic: LedgerTopic, Key: c.key, Value: position})
 }
 
 func (c *conn) Transact(ctx context.Context, work func() error) error {
@@ -143,11 +101,24 @@ func (c *conn) Transact(ctx context.Context, work func() error) error {
 		return err
 	}
 	c.open = true
-	if err := c.client.ProduceSync(ctx, c.pending...).FirstErr(); err != nil {
+	if err := c.client.ProduceSync(ctx, c.pending...).FirstErr(); broker.TooLarge(err) {
+		return c.explainTooLarge(ctx, err)
+	} else if err != nil {
 		return err
 	}
 	c.open = false
 	return c.client.EndTransaction(ctx, kgo.TryCommit)
+}
+
+// explainTooLarge asks for a new connection if the topic's limit has been lowered, because a client keeps its first batch size.
+func (c *conn) explainTooLarge(ctx context.Context, cause error) error {
+	switch most, err := broker.BatchBytes(ctx, c.client, c.topic); {
+	case err != nil:
+		return err
+	case most < c.batchBytes.Load():
+		return target.Errorf(target.Transient, "topic %s now takes only %d bytes at once", c.topic, most)
+	}
+	return fmt.Errorf("%w: raise max.message.bytes of the topics %s and %s", cause, c.topic, LedgerTopic)
 }
 
 func (c *conn) Close() {

@@ -51,6 +51,6 @@ func (Dialect) Literal(text string) string { return text }
 func (Dialect) Grants(_ string, topic, _, _ target.Name, _ target.Layout) []string {
 	return []string{
 		"-- Create the topic " + topic.Table + ", and " + LedgerTopic + " with one partition and cleanup.policy=compact",
-		"-- Allow Write and Describe on both, Read on " + LedgerTopic + ", and Write on transactional ids that start with sluice_",
+		"-- Allow Write and DescribeConfigs on both, Read on " + LedgerTopic + ", and Write on transactional ids that start with sluice_",
 	}
 }

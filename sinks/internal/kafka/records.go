@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -14,9 +15,6 @@ import (
 	"sluice/sinks/internal/cells"
 	"sluice/sinks/internal/target"
 )
-
-// recordOverhead is an upper bound on the size of a batch's header plus a record's key and headers.
-const recordOverhead = 512
 
 func (c *conn) Insert(_ context.Context, _ target.Name, columns []target.Column, rows []target.Row) (int64, error) {
 	at := func(name string) int {
@@ -32,13 +30,13 @@ func (c *conn) Insert(_ context.Context, _ target.Name, columns []target.Column,
 			encode(&e, cell, columns[i].Type)
 		}
 		e.ObjEnd()
-		if len(e.Bytes())+recordOverhead > int(c.batchBytes.Load()) {
-			return 0, target.Errorf(target.Refused, "it is too long: the topic takes records of %d bytes", c.batchBytes.Load())
-		}
 		record := c.newRecord("row", row.Cells[batch].Text, row.Cells[load].Text, slices.Clone(e.Bytes()))
 		addRowHeader(record, row.Number)
 		if phone >= 0 && !row.Cells[phone].Null {
-			record.Key = []byte(row.Cells[phone].Text)
+			c.setKey(record, row.Cells[phone].Text)
+		}
+		if broker.RecordBytes(record) > int(c.batchBytes.Load()) {
+			return 0, target.Errorf(target.Refused, "it is too long: the topic takes records of %d bytes", c.batchBytes.Load())
 		}
 	}
 	return int64(len(rows)), nil
@@ -51,11 +49,19 @@ func (c *conn) newRecord(kind, batch, load string, value []byte) *kgo.Record {
 	return c.pending[len(c.pending)-1]
 }
 
+// setKey gives a record the partition that Java's client would have chosen when the load began.
+func (c *conn) setKey(record *kgo.Record, phone string) {
+	record.Key = []byte(phone)
+	if c.entry.partitions > 0 {
+		broker.ToPartition(record, int32(c.byKey.Partition(record, c.entry.partitions)))
+	}
+}
+
 func addRowHeader(record *kgo.Record, row int64) {
 	record.Headers = append(record.Headers, kgo.RecordHeader{Key: "row", Value: strconv.AppendInt(nil, row, 10)})
 }
 
-// Withdraw writes to the row's partition. Without the phone number that partition is unknown, so it writes to all of them.
+// Withdraw writes to the row's partition. If that is unknown, it writes to all of them.
 func (c *conn) Withdraw(batch, load string, row int64, phone string) {
 	var e jx.Encoder
 	e.Obj(func(e *jx.Encoder) {
@@ -70,11 +76,11 @@ func (c *conn) Withdraw(batch, load string, row int64, phone string) {
 	for partition := range int32(c.partitions) {
 		record := c.newRecord("withdraw", batch, load, e.Bytes())
 		addRowHeader(record, row)
-		if phone != "" {
-			record.Key = []byte(phone)
+		if phone != "" && c.entry.partitions > 0 {
+			c.setKey(record, phone)
 			return
 		}
-		record.Key = []byte(batch)
+		record.Key = []byte(cmp.Or(phone, batch))
 		broker.ToPartition(record, partition)
 	}
 }
