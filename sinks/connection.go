@@ -99,6 +99,9 @@ func (c *connection) markProgress() {
 
 // reportCounts keeps the reason for waiting: a successful claim does not prove that the fault is over.
 func (c *connection) reportCounts() {
+	if c.log != nil && c.at.phase == phaseUnknown { // zeros would replace [Load.Loaded]
+		return
+	}
 	c.job.update(func(p *Progress) {
 		p.Known, p.Loaded, p.Refused, p.Skipped = true, int(c.at.loaded), int(c.at.refused), int(c.at.skipped)
 	})
