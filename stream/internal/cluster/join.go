@@ -50,9 +50,11 @@ func (n *Node) join(ctx context.Context, a admin, root sharedFiles) (identity, e
 	if err := a.checkRetention(ctx); err != nil {
 		return id, err
 	}
-	if err := a.ensureOthers(ctx); err != nil {
+	topics, err := a.ensureOthers(ctx)
+	if err != nil {
 		return id, err
 	}
+	n.topics.Store(&topics)
 	if err := n.checkFolder(id); err != nil {
 		return id, err
 	}

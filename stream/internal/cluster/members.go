@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sluice/stream/internal/fault"
@@ -154,18 +155,30 @@ func (n *Node) exchangeHeartbeats(ctx context.Context, fail func(error)) {
 	if n.changed.await(ctx, func() bool { return n.identity.Load() != nil }) != nil {
 		return
 	}
+	for stopped := false; !stopped; {
+		stopped = n.exchangeOn(ctx, n.topics.Load().control, fail)
+	}
+}
+
+// exchangeOn returns false if the control topic no longer has this id, because a client never accepts its successor.
+func (n *Node) exchangeOn(ctx context.Context, id kadm.TopicID, fail func(error)) (stopped bool) {
 	topic := n.settings.controlTopic()
 	client, disconnect, err := n.connect(context.Background(), kgo.DisableIdempotentWrite(), kgo.RecordDeliveryTimeout(time.Second), kgo.FetchIsolationLevel(kgo.ReadUncommitted()),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {0: kgo.NewOffset().AtEnd()}}))
 	if err != nil {
 		fail(err)
-		return
+		return true
 	}
 	var reading sync.WaitGroup
 	defer reading.Wait()
 	defer disconnect()
+	ctx, stopReading := context.WithCancel(ctx)
+	defer stopReading()
 	reading.Go(func() { n.readHeartbeats(ctx, client, fail) })
-	for stopped := false; !stopped; {
+	for !stopped {
+		if n.topics.Load().control != id {
+			return false
+		}
 		select {
 		case <-n.members.updated:
 		case <-time.After(n.settings.heartbeatInterval()):
@@ -180,6 +193,7 @@ func (n *Node) exchangeHeartbeats(ctx context.Context, fail func(error)) {
 	last, cancel := context.WithTimeout(context.Background(), leaveTimeout)
 	defer cancel()
 	_ = client.Flush(last)
+	return true
 }
 
 // sign lets a node tell that a heartbeat comes from the cluster, before it sends the secret to that address.

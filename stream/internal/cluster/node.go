@@ -43,7 +43,8 @@ type Node struct {
 	serve    func(*Term) (stop func(), _ error)
 
 	config   atomic.Pointer[settings.Config]
-	identity atomic.Pointer[identity] // nil until the node has joined
+	identity atomic.Pointer[identity]    // nil until the node has joined
+	topics   atomic.Pointer[otherTopics] // as of the last join
 	loader   atomic.Pointer[deliver.Loader]
 	term     atomic.Pointer[Term] // nil unless it leads
 	members  members

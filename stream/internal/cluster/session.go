@@ -49,7 +49,7 @@ func (n *Node) runSession(ctx context.Context, store blob.Store) error {
 	}
 	s.files, s.repo = root.in(s.id.ID), repo.New(n.store, func() time.Time { return n.Config().Now() })
 
-	background.Go(s.watchChangelog)
+	background.Go(s.watchTopics)
 	background.Go(s.watchDisk)
 	background.Go(s.scrubWhenAsked)
 	if n.settings.has(RoleAudit) {
@@ -72,11 +72,15 @@ func (n *Node) runSession(ctx context.Context, store blob.Store) error {
 	return context.Cause(ctx)
 }
 
-// watchChangelog ends the session if the topic is replaced. A client would go on with the new one.
-func (s *session) watchChangelog() {
+// watchTopics ends the session if a topic is replaced. The next session has new clients, and its leader publishes the tasks again.
+func (s *session) watchTopics() {
 	for deliver.Sleep(s.ctx, 4*s.settings.heartbeatInterval()) == nil {
 		if err := s.admin.checkIdentity(s.ctx, s.id); err != nil && fault.Classify(err).Kind == fault.Usage {
 			s.fail(err)
+		} else if err == nil {
+			if now, err := s.admin.ensureOthers(s.ctx); err == nil && now != *s.topics.Load() {
+				s.fail(errors.New("its control or tasks topic has been created again"))
+			}
 		}
 	}
 }

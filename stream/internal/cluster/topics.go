@@ -82,13 +82,16 @@ func (a admin) ensureChangelog(ctx context.Context) (kadm.TopicDetail, error) {
 	return a.ensure(ctx, a.settings.changelogTopic(), 1, "-1")
 }
 
-// ensureOthers creates the topics that hold nothing which a new leader needs.
-func (a admin) ensureOthers(ctx context.Context) error {
-	if _, err := a.ensure(ctx, a.settings.controlTopic(), 1, "3600000"); err != nil {
-		return err
+// otherTopics has the ids of the topics that hold nothing which a new leader needs.
+type otherTopics struct{ control, tasks kadm.TopicID }
+
+func (a admin) ensureOthers(ctx context.Context) (otherTopics, error) {
+	control, err := a.ensure(ctx, a.settings.controlTopic(), 1, "3600000")
+	if err != nil {
+		return otherTopics{}, err
 	}
-	_, err := a.ensure(ctx, a.settings.tasksTopic(), taskPartitions, "-1")
-	return err
+	tasks, err := a.ensure(ctx, a.settings.tasksTopic(), taskPartitions, "-1")
+	return otherTopics{control.ID, tasks.ID}, err
 }
 
 // checkRetention fails if Kafka could drop a record of the changelog.
