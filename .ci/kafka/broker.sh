@@ -2,6 +2,7 @@
 # Apache Kafka brokers on loopback, from its Maven artifacts.
 #   broker.sh fetch JARS
 #   broker.sh create JARS HOME [COUNT]              one broker by default. Three keep three replicas, of which two must be in sync
+#   broker.sh secure JARS HOME                      create, for one broker with ACLs and a second port that needs TLS and SASL
 #   broker.sh addresses JARS HOME                   prints them with commas between, as create does
 #   broker.sh start|stop|restart JARS HOME [ID...]  all brokers by default. Ids start at 1. stop is a kill -9
 set -euo pipefail
@@ -51,6 +52,32 @@ PROPERTIES
   addresses
 }
 
+# The plain port's anonymous user is the administrator. The certificate serves as authority, server and client.
+secure() {
+  create 1
+  local own=$home/1 port
+  port=$(free_ports 1)
+  echo "$port" >"$own/secure-port"
+  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30 -subj /CN=sluice -addext subjectAltName=IP:127.0.0.1 \
+    -keyout "$own/key.pem" -out "$own/cert.pem" 2>>"$own/log"
+  cat "$own/key.pem" "$own/cert.pem" >"$own/keystore.pem"
+  sed -i "/^\(advertised\.\)\?listeners=/s|\$|,SASL_SSL://127.0.0.1:$port|" "$own/server.properties"
+  cat >>"$own/server.properties" <<PROPERTIES
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:ANONYMOUS
+ssl.keystore.type=PEM
+ssl.keystore.location=$own/keystore.pem
+ssl.truststore.type=PEM
+ssl.truststore.location=$own/cert.pem
+listener.name.sasl_ssl.ssl.client.auth=required
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_plain="s3cret/@";
+listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+PROPERTIES
+}
+
 # A broker listens only once most controllers are up, so start launches all before it waits for any.
 start() {
   local id
@@ -89,7 +116,7 @@ fi
 case $1 in
 fetch) mvn --quiet --batch-mode --file "$(dirname "$0")/pom.xml" dependency:copy-dependencies -DoutputDirectory="$jars" ;;
 create) create "${4:-1}" ;;
-addresses) addresses ;;
+secure | addresses) "$1" ;;
 restart) stop "${ids[@]}" && start "${ids[@]}" ;;
 start | stop) "$1" "${ids[@]}" ;;
 esac
