@@ -127,8 +127,12 @@ func (s *assembler) openBatches() []*spooledBatch {
 }
 
 // age adds to the age of each open batch, and closes those that have waited long enough.
-func (s *assembler) age(elapsed time.Duration) {
+// Unless the consumer has caught up, the rest of a named batch may be among the unread records.
+func (s *assembler) age(elapsed time.Duration, caughtUp bool) {
 	for _, b := range s.openBatches() {
+		if b.Kind != kindAuto && !caughtUp {
+			continue
+		}
 		b.age += elapsed
 		switch {
 		case b.Kind == kindAuto && b.age >= s.settings.MaxWait:

@@ -18,7 +18,7 @@ type auditor struct {
 	settings Settings
 	engine   func() engine
 	runner   *source.Runner
-	client   *kgo.Client
+	producer *producer
 	rejected atomic.Int64
 	wake     chan struct{}
 
@@ -28,8 +28,8 @@ type auditor struct {
 }
 
 // newAuditor queues the closed batches that the last run left, and removes the spool files that no batch needs.
-func newAuditor(settings Settings, engine func() engine, runner *source.Runner) (*auditor, error) {
-	a := &auditor{settings: settings, engine: engine, runner: runner, wake: make(chan struct{}, 1)}
+func newAuditor(settings Settings, engine func() engine, runner *source.Runner, options []kgo.Opt) (*auditor, error) {
+	a := &auditor{settings: settings, engine: engine, runner: runner, producer: &producer{options: options}, wake: make(chan struct{}, 1)}
 	batches, err := loadBatches(engine().Store())
 	if err != nil {
 		return nil, err
@@ -80,10 +80,7 @@ func (a *auditor) pending() (all []stream.Pending) {
 	return all
 }
 
-func (a *auditor) run(intake, work context.Context, options []kgo.Opt) {
-	// The options are valid, because the session has made a client from them.
-	a.client, _ = kgo.NewClient(append(slices.Clip(options), kgo.RecordDeliveryTimeout(requestTimeout))...)
-	context.AfterFunc(work, a.client.Close)
+func (a *auditor) run(intake, work context.Context) {
 	defer a.runner.Wait()
 	for {
 		select {

@@ -36,6 +36,7 @@ type Consumer struct {
 	options     []kgo.Opt
 	process     string
 	takeOver    bool
+	hasClaimed  bool // in this run
 	auditor     *auditor
 	tried       chan struct{}
 	claimed     chan struct{}
@@ -53,6 +54,8 @@ type Consumer struct {
 type Status struct {
 	Connected bool   `json:"connected"`
 	Error     string `json:"error,omitempty"` // why it is not connected
+	// Warning is a fault that does not stop the reading.
+	Warning string `json:"warning,omitempty"`
 	// Paused means that the spool is full.
 	Paused     bool  `json:"paused"`
 	SpoolBytes int64 `json:"spool_bytes"`
@@ -80,7 +83,7 @@ func NewConsumer(settings Settings, current func() *stream.Engine, takeOver bool
 	} else if !slices.ContainsFunc(settings.Topics, func(topic string) bool { return known.at(topic, 0) == nil }) {
 		c.markClaimed()
 	}
-	c.auditor, err = newAuditor(settings, c.engine, source.NewRunner(current))
+	c.auditor, err = newAuditor(settings, c.engine, source.NewRunner(current), c.options)
 	return c, err
 }
 
@@ -107,25 +110,26 @@ func (c *Consumer) setStatus(status Status) (before Status) {
 }
 
 // Run reads records until intake ends, and continues their audits and receipts until work ends.
-// It returns a [stream.Usage] error if the topics belong to another state folder, or if the first
+// It returns a [stream.Usage] error if the topics may belong to another state folder, or if the first
 // attempt finds a wrong login or a missing permission. It retries after any other failure.
 func (c *Consumer) Run(intake, work context.Context) error {
 	work, stop := context.WithCancel(work)
 	var auditing sync.WaitGroup
+	defer c.auditor.producer.close()
 	defer auditing.Wait()
 	defer stop()
 	tried := sync.OnceFunc(func() { close(c.tried) })
 	onConnected := sync.OnceFunc(func() {
 		c.markClaimed()
-		c.takeOver = false
-		auditing.Go(func() { c.auditor.run(intake, work, c.options) })
+		c.takeOver, c.hasClaimed = false, true
+		auditing.Go(func() { c.auditor.run(intake, work) })
 		tried()
 	})
 	for first := true; intake.Err() == nil; first = false {
 		err := c.consume(intake, onConnected)
 		switch {
 		case intake.Err() != nil:
-		case errors.Is(err, errNotOwner):
+		case errors.Is(err, errNotOwner), errors.Is(err, errLostClaim), errors.Is(err, errNoOffsets):
 			return err
 		case first && broker.Lasting(err) && !c.Status().Connected:
 			return fault.Usagef("kafka: %v %s", err, checkLogin)
@@ -154,13 +158,20 @@ func (c *Consumer) consume(ctx context.Context, onConnected func()) error {
 	if err := s.save(ctx); err != nil {
 		return err
 	}
+	if err := s.withTimeout(ctx, s.recordOffsets); err != nil {
+		return err
+	}
 	slog.Info("consuming", "topics", c.settings.Topics)
 	c.setStatus(s.status())
 	onConnected()
 	// Only time spent polling adds to a batch's age, so neither a pause nor an outage abandons a file.
 	for checked, elapsed := time.Now(), time.Duration(0); ctx.Err() == nil && err == nil; {
 		status, start := s.status(), time.Now()
-		if before := c.setStatus(status); status.Paused && !before.Paused {
+		before := c.setStatus(status)
+		if status.Warning != "" && status.Warning != before.Warning {
+			slog.Warn("kafka is being read, but has a fault", "error", status.Warning)
+		}
+		if status.Paused && !before.Paused {
 			slog.Info("the spool is full, so kafka is not read until audits free some space", "bytes", status.SpoolBytes)
 		}
 		s.engine = c.engine()

@@ -46,6 +46,7 @@ type fixture struct {
 	settings kafka.Settings
 	engine   stream.Settings
 	client   *kgo.Client
+	cluster  broker.Settings          // those of client
 	unread   map[string][]*kgo.Record // by topic
 }
 
@@ -53,7 +54,7 @@ type fixture struct {
 func onEachBroker(t *testing.T, test func(*fixture)) {
 	t.Parallel()
 	t.Run("kfake", func(t *testing.T) {
-		cluster := must(kfake.NewCluster(kfake.NumBrokers(2)))
+		cluster := must(kfake.NewCluster(kfake.NumBrokers(2), kfake.GroupMinSessionTimeout(time.Second)))
 		t.Cleanup(cluster.Close)
 		test(newFixture(t, broker.Settings{Brokers: cluster.ListenAddrs()}))
 	})
@@ -68,6 +69,7 @@ func onEachBroker(t *testing.T, test func(*fixture)) {
 
 func newFixture(t *testing.T, cluster broker.Settings) *fixture {
 	b, own := &fixture{T: t, settings: kafka.DefaultSettings(), engine: stream.DefaultSettings(), unread: map[string][]*kgo.Record{}}, "t"+rand.Text()[:8]
+	b.cluster = cluster
 	s := &b.settings
 	s.Brokers, s.TLS, s.SASL = cluster.Brokers, cluster.TLS, cluster.SASL
 	s.Topics, s.Receipts, s.Rejected, s.Owners, s.Group = []string{own}, own+".receipts", own+".rejected", own+".owners", own

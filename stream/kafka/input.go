@@ -14,7 +14,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sluice/stream"
@@ -98,17 +97,18 @@ func (in *input) Checkpoint(_ context.Context, receipt stream.Receipt) error {
 func (in *input) Receipt() (stream.Receipt, error) { return *in.receipt, nil }
 
 func (in *input) Answer(ctx context.Context, r stream.Receipt) error {
-	send := func() error {
+	record := func() *kgo.Record {
 		value, _ := json.Marshal(r) // cannot fail: it has only plain values
-		record := &kgo.Record{Topic: in.settings.Receipts, Key: []byte(cmp.Or(r.Batch, r.File)), Value: value, Headers: labels{Transfer: in.Transfer}.headers()}
-		return in.client.ProduceSync(ctx, record).FirstErr()
+		return &kgo.Record{Topic: in.settings.Receipts, Key: []byte(cmp.Or(r.Batch, r.File)), Value: value, Headers: labels{Transfer: in.Transfer}.headers()}
 	}
-	err := send()
-	if r.Report != nil && isTooLarge(err) { // a report with only its total is better than no receipt
+	tooLarge, err := in.producer.send(ctx, record())
+	if len(tooLarge) == 0 {
+		return err
+	}
+	if r.Report != nil { // a report with only its total is better than no receipt
 		r.Report.Groups = []stream.Group{}
-		err = send()
 	}
-	return err
+	return in.producer.sendAll(ctx, record())
 }
 
 func (in *input) Reject(ctx context.Context, r stream.Receipt) error {
@@ -134,7 +134,7 @@ func (in *input) rejectRecords(ctx context.Context, reason string) error {
 		return in.settings.rejection(&kgo.Record{Topic: first.Topic, Partition: first.Partition, Offset: first.Offset, Key: []byte(in.Batch), Value: value, Headers: l.headers()}, reason)
 	}
 	if in.Kind != kindAuto {
-		return in.sendRejections(ctx, in.client, []*kgo.Record{rejection(nil)})
+		return in.sendRejections(ctx, []*kgo.Record{rejection(nil)})
 	}
 	l.Batch = ""
 	file, err := in.engine().Store().OpenParcel(in.Number)
@@ -146,14 +146,14 @@ func (in *input) rejectRecords(ctx context.Context, reason string) error {
 	for rows, size := bufio.NewReader(io.NewSectionReader(file, 0, in.Size)), 0; ; {
 		row, err := rows.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
-			return in.sendRejections(ctx, in.client, records)
+			return in.sendRejections(ctx, records)
 		} else if err != nil {
 			return err
 		}
 		records = append(records, rejection(row[:len(row)-1]))
 		size += len(row) + 512
 		if size > 8<<20 {
-			if err := in.sendRejections(ctx, in.client, records); err != nil {
+			if err := in.sendRejections(ctx, records); err != nil {
 				return err
 			}
 			records, size = nil, 0
@@ -170,26 +170,21 @@ func (s Settings) rejection(r *kgo.Record, reason string) *kgo.Record {
 const rejectionHeaders = 4
 
 // sendRejections produces rejections. If one is too large for the topic, it sends only its reason and location.
-func (a *auditor) sendRejections(ctx context.Context, client *kgo.Client, records []*kgo.Record) error {
+func (a *auditor) sendRejections(ctx context.Context, records []*kgo.Record) error {
 	if len(records) == 0 {
 		return nil
 	}
-	var shortened []*kgo.Record
-	for _, result := range client.ProduceSync(ctx, records...) {
-		if r := result.Record; isTooLarge(result.Err) {
-			shortened = append(shortened, &kgo.Record{Topic: r.Topic, Headers: r.Headers[len(r.Headers)-rejectionHeaders:]})
-		} else if result.Err != nil {
-			return result.Err
-		}
+	tooLarge, err := a.producer.send(ctx, records...)
+	if err != nil {
+		return err
 	}
-	if err := client.ProduceSync(ctx, shortened...).FirstErr(); err != nil {
+	for i, r := range tooLarge {
+		tooLarge[i] = &kgo.Record{Topic: r.Topic, Headers: r.Headers[len(r.Headers)-rejectionHeaders:]}
+	}
+	if err := a.producer.sendAll(ctx, tooLarge...); err != nil {
 		return err
 	}
 	a.rejected.Add(int64(len(records)))
 	slog.Warn("records were rejected", "count", len(records), "topic", a.settings.Rejected)
 	return nil
-}
-
-func isTooLarge(err error) bool {
-	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -30,27 +31,41 @@ type claim struct {
 
 func (c claim) key() []byte { return []byte(c.Topic + " " + c.State) }
 
-// errNotOwner is wrapped by each error after which the service must stop.
 var errNotOwner = fault.Usagef("this service would miss the other one's contacts and call people twice, so it audits nothing." +
 	" Use the other state folder or other topics. If that folder is lost, import its DND list and contacts here, and start once with --take-over")
 
-// readClaims returns all claims, by key.
-func (s *session) readClaims(ctx context.Context) (claims map[string]claim, err error) {
+var errLostClaim = fault.Usagef("two state folders would call people twice, so this service audits nothing." +
+	" If this folder is the one with the topic's contacts, start once with --take-over")
+
+// An ownersLog is the content of the owners topic.
+type ownersLog struct {
+	claims  map[string]claim         // by key
+	offsets map[string]offsetsRecord // by topic
+	trimmed bool                     // whether it has lost records
+}
+
+func (s *session) readOwners(ctx context.Context) (ownersLog, error) {
+	log := ownersLog{claims: map[string]claim{}, offsets: map[string]offsetsRecord{}}
 	barrier := &kgo.Record{Topic: s.settings.Owners, Key: []byte("barrier")}
 	if err := s.client.ProduceSync(ctx, barrier).FirstErr(); err != nil {
-		return nil, fmt.Errorf("topic %s: %w", barrier.Topic, err)
+		return log, fmt.Errorf("topic %s: %w", barrier.Topic, err)
 	}
-	claims = map[string]claim{}
-	err = broker.ReadLog(ctx, s.consumer.options, barrier, func(r *kgo.Record) {
+	err := broker.ReadLog(ctx, s.consumer.options, barrier, func(r *kgo.Record) {
 		var c claim
-		if json.Unmarshal(r.Value, &c) != nil {
-			delete(claims, string(r.Key))
-			return
+		var offsets offsetsRecord
+		switch topic, isOffsets := strings.CutPrefix(string(r.Key), offsetsKey); {
+		case isOffsets && json.Unmarshal(r.Value, &offsets) == nil:
+			log.offsets[topic] = offsets
+		case isOffsets:
+			delete(log.offsets, topic)
+		case json.Unmarshal(r.Value, &c) == nil:
+			c.Since = cmp.Or(c.Since, log.claims[string(r.Key)].Since, &r.Offset)
+			log.claims[string(r.Key)] = c
+		default:
+			delete(log.claims, string(r.Key))
 		}
-		c.Since = cmp.Or(c.Since, claims[string(r.Key)].Since, &r.Offset)
-		claims[string(r.Key)] = c
 	})
-	return claims, err
+	return log, err
 }
 
 // olderClaims returns the claims on our topics that are older than ours.
@@ -74,15 +89,31 @@ func (s *session) checkOwner(claims map[string]claim) error {
 	return nil
 }
 
-func (s *session) checkClaims(ctx context.Context) (map[string]claim, error) {
+func (s *session) checkClaims(ctx context.Context) (log ownersLog, err error) {
 	if err := broker.EnsureLog(ctx, s.client, s.settings.Owners); err != nil {
-		return nil, err
+		return log, err
 	}
-	claims, err := s.readClaims(ctx)
+	if s.topics[s.settings.Owners], err = broker.Describe(ctx, s.client, s.settings.Owners); err != nil {
+		return log, err
+	}
+	if log, err = s.readOwners(ctx); err != nil {
+		return log, err
+	}
+	log.trimmed, err = broker.Trimmed(ctx, s.client, s.settings.Owners)
 	if err == nil && !s.consumer.takeOver {
-		err = s.checkOwner(claims)
+		err = s.checkOwner(log.claims)
 	}
-	return claims, err
+	return log, err
+}
+
+// checkClaimKept follows checkOwner. It fails if a topic has had an owner, and nobody's claim is left.
+// A service that has been running all along is that owner, and claims the topic again.
+func (s *session) checkClaimKept(topic string, log ownersLog, past history) error {
+	_, claimed := log.claims[string(claim{Topic: topic, State: s.progress.State}.key())]
+	if claimed || !past.hadOwner || s.consumer.takeOver || s.consumer.hasClaimed {
+		return nil
+	}
+	return fmt.Errorf("the topic %s has lost the record of which state folder owns %s: %w", s.settings.Owners, topic, errLostClaim)
 }
 
 // claim makes the topics ours, and returns the offset from which to watch for a take-over.
@@ -101,8 +132,8 @@ func (s *session) claim(ctx context.Context, claims map[string]claim) (int64, er
 	if err := s.client.ProduceSync(ctx, records...).FirstErr(); err != nil {
 		return 0, err
 	}
-	claims, err := s.readClaims(ctx) // another service may have claimed at the same time
-	return records[len(records)-1].Offset + 1, cmp.Or(err, s.checkOwner(claims))
+	log, err := s.readOwners(ctx) // another service may have claimed at the same time
+	return records[len(records)-1].Offset + 1, cmp.Or(err, s.checkOwner(log.claims))
 }
 
 // checkTakeOver fails if a record of the owners topic shows that another process took over one of our topics.

@@ -3,20 +3,16 @@ package kafka
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"sluice/sinks/broker"
 	"sluice/state"
 	"sluice/stream/internal/source"
 )
 
-// progress is the checkpoint of how far the topics have been read. The group's
-// offsets are used only to monitor the lag, and by a service that takes over.
+// progress is the checkpoint of how far the topics have been read. A restart needs no offset from the brokers.
 type progress struct {
 	// State is the id of this state folder.
 	State     string      `json:"state"`
@@ -57,12 +53,8 @@ func (p *progress) at(topic string, partition int32) *position {
 }
 
 // startOffsets returns where to read each partition of a topic, and reports any lost records.
-func (s *session) startOffsets(ctx context.Context, topic string) (map[int32]kgo.Offset, error) {
-	detail, err := broker.Ensure(ctx, s.client, topic)
-	if err != nil {
-		return nil, err
-	}
-	admin := kadm.NewClient(s.client)
+func (s *session) startOffsets(ctx context.Context, topic string, owners ownersLog) (map[int32]kgo.Offset, error) {
+	detail, admin := s.topics[topic], kadm.NewClient(s.client)
 	starts, err := checkResponse(admin.ListStartOffsets(ctx, topic))
 	if err != nil {
 		return nil, err
@@ -71,21 +63,26 @@ func (s *session) startOffsets(ctx context.Context, topic string) (map[int32]kgo
 	if err != nil {
 		return nil, err
 	}
-	group, err := checkResponse(admin.FetchOffsetsForTopics(ctx, s.settings.Group, topic))
-	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		return nil, fmt.Errorf("group %s: %w", s.settings.Group, err)
+	past, err := s.readHistory(ctx, detail, owners)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkClaimKept(topic, owners, past); err != nil {
+		return nil, err
 	}
 	offsets := map[int32]kgo.Offset{}
 	for partition := range detail.Partitions {
 		start, found := starts.Lookup(topic, partition)
 		end, _ := ends.Lookup(topic, partition)
-		committed, _ := group.Lookup(topic, partition)
 		if !found {
 			return nil, fmt.Errorf("partition %d of %s has no leader yet", partition, topic)
 		}
-		at, err := s.startPosition(location{topic, partition, start.Offset}, end.Offset, detail.ID.String(), committed.Offset)
+		at, err := s.startPosition(location{topic, partition, start.Offset}, end.Offset, detail.ID.String(), past.audited(partition))
 		if err != nil {
 			return nil, err
+		}
+		if s.consumer.takeOver && past.hadOwner && past.isForgotten() && at.Offset < end.Offset {
+			return nil, fmt.Errorf("nothing says how far %s has been audited, because the offsets of the group %s are gone: %w", topic, s.settings.Group, errNoOffsets)
 		}
 		offsets[partition] = kgo.NewOffset().At(at.Offset)
 		s.reading = append(s.reading, at)
@@ -100,15 +97,15 @@ func checkResponse[Answer interface{ Error() error }](answer Answer, err error) 
 	return answer, err
 }
 
-func (s *session) startPosition(start location, end int64, topicID string, committed kadm.Offset) (*position, error) {
+func (s *session) startPosition(start location, end int64, topicID string, audited auditedOffset) (*position, error) {
 	at := s.progress.at(start.Topic, start.Partition)
 	switch {
 	case at == nil:
 		at = &position{location: start, TopicID: topicID}
-		if committed.At > end { // the offset belongs to an earlier topic with this name
-			committed.At = 0
+		if audited.at > end { // the offset belongs to an earlier topic with this name
+			audited.at = 0
 		}
-		at.Offset = max(start.Offset, committed.At)
+		at.Offset = max(start.Offset, audited.at)
 		s.progress.Positions = append(s.progress.Positions, at)
 	case at.TopicID != topicID:
 		s.reportLoss(at.location, "the topic has been created again, and is read from its start")
@@ -116,11 +113,11 @@ func (s *session) startPosition(start location, end int64, topicID string, commi
 	case at.Offset > end:
 		s.reportLoss(at.location, fmt.Sprintf("the partition has been truncated to offset %d, and is read from there", end))
 		at.Offset, at.Generation = end, at.Generation+1
-	case committed.At > at.Offset && committed.At <= end && committed.Metadata != "":
-		if !s.consumer.takeOver {
-			return nil, fmt.Errorf("%s has been audited further than this state folder knows, so the folder may be an old copy: %w", at.Topic, errNotOwner)
-		}
-		at.Offset = committed.At
+	case audited.at <= at.Offset || audited.at > end:
+	case s.consumer.takeOver:
+		at.Offset = audited.at
+	case audited.bySluice:
+		return nil, fmt.Errorf("%s has been audited further than this state folder knows, so the folder may be an old copy: %w", at.Topic, errNotOwner)
 	}
 	if at.Offset < start.Offset {
 		s.reportLoss(at.location, fmt.Sprintf("%d records were deleted before they were read: have them sent again, and raise the topic's retention", start.Offset-at.Offset))
@@ -128,26 +125,4 @@ func (s *session) startPosition(start location, end int64, topicID string, commi
 	}
 	at.end = end
 	return at, nil
-}
-
-// commitGroup commits, for each partition, the first offset of the oldest batch that is not yet audited.
-func (s *session) commitGroup(ctx context.Context) error {
-	var offsets kadm.Offsets
-	var unaudited []location
-	for _, in := range s.auditor.awaitingAudit() {
-		unaudited = append(unaudited, in.FirstRecords...)
-	}
-	for _, b := range s.open {
-		unaudited = append(unaudited, b.FirstRecords...)
-	}
-	for _, at := range s.reading {
-		low := at.Offset
-		for _, first := range unaudited {
-			if first.Topic == at.Topic && first.Partition == at.Partition {
-				low = min(low, first.Offset)
-			}
-		}
-		offsets.Add(kadm.Offset{Topic: at.Topic, Partition: at.Partition, At: low, LeaderEpoch: -1, Metadata: s.progress.State})
-	}
-	return kadm.NewClient(s.client).CommitAllOffsets(ctx, s.settings.Group, offsets)
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -56,7 +57,10 @@ func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*
 	if file.Folder != "" {
 		return nil, fault.Usagef("%s is a folder: announce it with a notice, or make one file of it with sluice convert", path)
 	}
-	client, err := settings.Cluster().Connect(kgo.MaxBufferedBytes(32<<20), kgo.RecordDeliveryTimeout(time.Minute), kgo.ProducerLinger(0),
+	var batchBytes atomic.Int32
+	batchBytes.Store(broker.DefaultBatchBytes)
+	client, err := settings.Cluster().Connect(kgo.ProducerBatchMaxBytesFn(func(string) int32 { return batchBytes.Load() }),
+		kgo.MaxBufferedBytes(32<<20), kgo.RecordDeliveryTimeout(time.Minute), kgo.ProducerLinger(0),
 		kgo.ProducerBatchCompression(compressionFor(path)), kgo.FetchMaxWait(time.Second), kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}))
 	if err != nil {
 		return nil, fault.Usagef("kafka: %v", err)
@@ -65,7 +69,7 @@ func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*
 	defer disconnect()
 	defer context.AfterFunc(ctx, disconnect)()
 	checked := make(chan error, 1)
-	go func() { checked <- checkTopics(ctx, client, settings, o.Wait) }()
+	go func() { checked <- checkTopics(ctx, client, settings, o.Wait, &batchBytes) }()
 	hash := sha256.New()
 	_, err = io.CopyBuffer(hash, io.NewSectionReader(file, 0, file.Size()), make([]byte, chunkBytes))
 	topicsErr := <-checked
@@ -75,7 +79,9 @@ func Push(ctx context.Context, settings Settings, path string, o PushOptions) (*
 	pushed := Pushed{o.Batch, filepath.Base(path), settings.Topics[0], file.Size(), fmt.Sprintf("%x", hash.Sum(nil))}
 	l := labels{Batch: o.Batch, Profile: o.Profile, Sender: o.Sender, Date: cmp.Or(o.Date, stream.PathDate(path)), Name: pushed.File, Contacts: o.Contacts, Transfer: rand.Text()}
 	l.Replace, l.DryRun = flagHeader(o.Replace), flagHeader(o.DryRun)
-	if err := sendChunks(ctx, client, file, pushed, l, o.Progress); err != nil {
+	if err := sendChunks(ctx, client, file, pushed, l, int(batchBytes.Load()), o.Progress); broker.TooLarge(err) {
+		return nil, fault.Usagef("the chunks are too large for the topic %s: raise its max.message.bytes, or give the user DescribeConfigs on it, so that push can fit them", pushed.Topic)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s was not sent completely (%w): push it again", path, cmp.Or(ctx.Err(), err))
 	}
 	if o.Sent != nil {
@@ -95,12 +101,17 @@ func compressionFor(path string) kgo.CompressionCodec {
 }
 
 // checkTopics creates no topic, because a file sent to a mistyped one would be lost. With wait, it subscribes to the receipts.
-func checkTopics(ctx context.Context, client *kgo.Client, settings Settings, wait bool) error {
+// It lowers batchBytes to the topic's limit, if the sender may read that.
+func checkTopics(ctx context.Context, client *kgo.Client, settings Settings, wait bool, batchBytes *atomic.Int32) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err := client.Ping(ctx)
 	if err == nil {
 		_, err = broker.Describe(ctx, client, settings.Topics[0])
+	}
+	if err == nil {
+		most, _ := broker.BatchBytes(ctx, client, settings.Topics[0])
+		batchBytes.Store(min(most, broker.DefaultBatchBytes))
 	}
 	if err == nil && wait {
 		var ends kadm.ListedOffsets
@@ -120,19 +131,24 @@ func checkTopics(ctx context.Context, client *kgo.Client, settings Settings, wai
 	return nil
 }
 
-func sendChunks(ctx context.Context, client *kgo.Client, file io.ReaderAt, pushed Pushed, l labels, progress func(int)) error {
+func sendChunks(ctx context.Context, client *kgo.Client, file io.ReaderAt, pushed Pushed, l labels, batchBytes int, progress func(int)) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	headers := append(l.headers(), header("kind", kindChunk), header("size", pushed.Bytes), header("sha256", pushed.SHA256))
+	overhead := broker.RecordBytes(&kgo.Record{Key: []byte(l.Batch), Headers: append(slices.Clip(headers), header("offset", pushed.Bytes))})
+	size := int64(min(chunkBytes, batchBytes-overhead))
+	if size < 1 {
+		return kerr.MessageTooLarge
+	}
 	spare := make(chan []byte, 128)
-	for offset := int64(0); (offset < pushed.Bytes || offset == 0) && ctx.Err() == nil; offset += chunkBytes {
+	for offset := int64(0); (offset < pushed.Bytes || offset == 0) && ctx.Err() == nil; offset += size {
 		var chunk []byte
 		select {
 		case chunk = <-spare:
 		default:
-			chunk = make([]byte, chunkBytes)
+			chunk = make([]byte, size)
 		}
-		chunk = chunk[:min(chunkBytes, pushed.Bytes-offset)]
+		chunk = chunk[:min(size, pushed.Bytes-offset)]
 		if _, err := file.ReadAt(chunk, offset); err != nil {
 			return err
 		}
@@ -141,7 +157,10 @@ func sendChunks(ctx context.Context, client *kgo.Client, file io.ReaderAt, pushe
 			record.Key = []byte(l.Batch)
 		}
 		client.Produce(ctx, record, func(_ *kgo.Record, err error) {
-			spare <- chunk
+			select {
+			case spare <- chunk:
+			default: // many small chunks can be in flight
+			}
 			if err != nil {
 				fail(err)
 			} else if progress != nil {

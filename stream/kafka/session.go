@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sluice/sinks/broker"
@@ -23,6 +24,11 @@ type session struct {
 	client     *kgo.Client
 	disconnect func() // closes the client once, because concurrent calls of Close are unsafe
 	reading    []*position
+	topics     map[string]kadm.TopicDetail // all that it uses, as they were at its start
+	recorded   map[string][]int64          // the offsets that it last wrote to the owners topic
+
+	// Why the last check could not see the end of every partition, and why it could not commit the group's offsets.
+	outage, groupFault string
 }
 
 const (
@@ -33,7 +39,7 @@ const (
 )
 
 func (c *Consumer) newSession() (*session, error) {
-	s := &session{consumer: c, assembler: &assembler{
+	s := &session{consumer: c, topics: map[string]kadm.TopicDetail{}, recorded: map[string][]int64{}, assembler: &assembler{
 		settings: c.settings, engine: c.engine(), auditor: c.auditor,
 		open: map[string]*spooledBatch{}, changed: map[*spooledBatch]bool{}, written: map[uint64]bool{}, progressChanged: true,
 	}}
@@ -60,11 +66,15 @@ func (c *Consumer) newSession() (*session, error) {
 	return s, err
 }
 
-// withTimeout closes the client if ctx ends or the time runs out, because a record in flight ignores ctx.
 func (s *session) withTimeout(ctx context.Context, call func(context.Context) error) error {
+	return withTimeout(ctx, s.disconnect, call)
+}
+
+// withTimeout disconnects if ctx ends or the time runs out, because a record in flight ignores ctx.
+func withTimeout(ctx context.Context, disconnect func(), call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	defer context.AfterFunc(ctx, s.disconnect)()
+	defer context.AfterFunc(ctx, disconnect)()
 	err := call(ctx)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fmt.Errorf("the brokers did not answer in %v", requestTimeout)
@@ -78,21 +88,21 @@ func (s *session) begin(ctx context.Context) error {
 	}
 	// Claim last, so that a service that fails these checks does not displace another.
 	offsets := map[string]map[int32]kgo.Offset{}
-	claims, err := s.checkClaims(ctx)
-	for _, topic := range []string{s.settings.Receipts, s.settings.Rejected} {
+	owners, err := s.checkClaims(ctx)
+	for _, topic := range append([]string{s.settings.Receipts, s.settings.Rejected}, s.settings.Topics...) {
 		if err == nil {
-			_, err = broker.Ensure(ctx, s.client, topic)
+			s.topics[topic], err = broker.Ensure(ctx, s.client, topic)
 		}
 	}
 	for _, topic := range s.settings.Topics {
 		if err == nil {
-			offsets[topic], err = s.startOffsets(ctx, topic)
+			offsets[topic], err = s.startOffsets(ctx, topic, owners)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	watchFrom, err := s.claim(ctx, claims)
+	watchFrom, err := s.claim(ctx, owners.claims)
 	if err != nil {
 		return err
 	}
@@ -152,7 +162,7 @@ func (s *session) step(ctx context.Context, elapsed time.Duration) error {
 	if s.writeErr != nil {
 		return s.writeErr
 	} else if !behind {
-		s.age(elapsed)
+		s.age(elapsed, s.isCaughtUp())
 	}
 	return s.save(ctx)
 }
@@ -166,7 +176,7 @@ func (s *session) skip(batch *kgo.ErrDecompressTooLarge) {
 
 func (s *session) save(ctx context.Context) error {
 	if len(s.rejected) > 0 {
-		if err := s.withTimeout(ctx, func(ctx context.Context) error { return s.auditor.sendRejections(ctx, s.client, s.rejected) }); err != nil {
+		if err := s.auditor.sendRejections(ctx, s.rejected); err != nil {
 			return err
 		}
 		s.rejected = nil
@@ -176,26 +186,9 @@ func (s *session) save(ctx context.Context) error {
 	return err
 }
 
-// check commits the group's offsets. It fails if the brokers are unreachable or a topic has changed.
-func (s *session) check(ctx context.Context) error {
-	for _, topic := range s.settings.Topics {
-		detail, err := broker.Describe(ctx, s.client, topic)
-		if err != nil {
-			return err
-		}
-		if last := s.progress.at(topic, int32(len(detail.Partitions)-1)); last == nil || last.TopicID != detail.ID.String() {
-			return fmt.Errorf("the topic %s has changed", topic)
-		}
-	}
-	if err := s.commitGroup(ctx); err != nil {
-		return fmt.Errorf("group %s: %w", s.settings.Group, err)
-	}
-	return nil
-}
-
 // status sets Paused only if audits will free space. If all batches are still open, only more records can do that.
 func (s *session) status() Status {
-	queued, status := s.auditor.pending(), Status{Connected: true}
+	queued, status := s.auditor.pending(), Status{Connected: true, Warning: cmp.Or(s.outage, s.auditor.producer.warning(), s.groupFault)}
 	for _, b := range s.openBatches() {
 		waiting := map[string]string{kindChunk: fmt.Sprintf("for the rest of its %d bytes", b.Size), kindRow: "for its end record", kindAuto: "for more rows"}[b.Kind]
 		if b.Refusal == "" {

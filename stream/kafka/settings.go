@@ -46,9 +46,13 @@ func (s Settings) Cluster() broker.Settings {
 // Consumes reports whether brokers and topics are configured.
 func (s Settings) Consumes() bool { return len(s.Brokers) > 0 && len(s.Topics) > 0 }
 
+func (s Settings) allTopics() []string {
+	return slices.Concat(s.Topics, []string{s.Receipts, s.Rejected, s.Owners})
+}
+
 // Validate reports the first setting that is wrong. It reads no certificate.
 func (s Settings) Validate() (err error) {
-	all := slices.Concat(s.Topics, []string{s.Receipts, s.Rejected, s.Owners})
+	all := s.allTopics()
 	for i, topic := range all {
 		err = cmp.Or(err, broker.CheckTopic(topic))
 		if slices.Contains(all[:i], topic) {
