@@ -410,7 +410,7 @@ components:
         ready: *flag
         problem: *text
         listen: *text
-        kafka: {type: object, properties: {connected: *flag, error: *text, paused: *flag, spool_bytes: *count, lag: *count, rejected: *count}}
+        kafka: {type: object, properties: {connected: *flag, error: *text, warning: *text, paused: *flag, spool_bytes: *count, lag: *count, rejected: *count}}
         pending: &inputs {type: array, items: {type: object, properties: {via: *text, name: *text, bytes: *count, waiting: *text}}}
         attention: {<<: *inputs, description: "The inbox's inputs that are held or refused, and parts that came after their folder was taken"}
         held: {type: array, items: {type: object, properties: {batch: *text, profile: *text, sender: *text, since: *text, reason: *text}}}

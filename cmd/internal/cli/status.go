@@ -40,6 +40,9 @@ func (a *app) printStatus(s api.Status) {
 			text = "paused, as the spool is full: " + text
 		}
 		rows = append(rows, []string{"kafka", printable(cmp.Or(k.Error, text))})
+		if k.Warning != "" {
+			rows = append(rows, []string{"warning", printable(k.Warning)})
+		}
 	}
 	if s.AwaitsRecovery {
 		rows = append(rows, []string{"restored", "new batches are held: run sluice recover"})
