@@ -11,6 +11,8 @@ COPY --from=build /sluice /usr/local/bin/sluice
 COPY --from=build --chown=nonroot:nonroot /empty /var/lib/sluice
 COPY --from=build --chown=nonroot:nonroot /empty /srv/sluice
 ENV SLUICE_CONFIG=/etc/sluice/sluice.yaml SLUICE_STATE=/var/lib/sluice/state
+# The root may be read-only, and a list from a pipe or from S3 is too large for a tmpfs.
+ENV TMPDIR=/var/lib/sluice
 USER nonroot:nonroot
 VOLUME /var/lib/sluice
 EXPOSE 8080
