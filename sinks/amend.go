@@ -49,7 +49,7 @@ func (c *connection) amendOnly(ctx context.Context) error {
 	case c.job.load.Address.IsFolder():
 		return c.amendFiles(ctx)
 	case c.log != nil:
-		if err := c.readLog(ctx, func() error { return nil }); err != nil {
+		if err := c.readLog(ctx); err != nil {
 			return err
 		}
 		// A ledger that shows no rows may have lost its entry, and a withdraw record too many does no harm.

@@ -109,6 +109,24 @@ func TestKafkaNoticesThatItsLedgerIsEmptiedDuringALoad(t *testing.T) {
 	})
 }
 
+func TestKafkaTakesOnlyWithdrawalsWhileItsLedgerIsNotCompacted(t *testing.T) {
+	t.Parallel()
+	on(t, []string{onKfake}, func(s *site) {
+		l, a := withAmender(s.newLoad(ids(10)))
+		s.load(l)
+		must(s.kafkaAdmin().AlterTopicConfigs(s.Context(), []kadm.AlterConfig{{Name: "cleanup.policy", Value: new("delete")}}, kafka.LedgerTopic))
+		if err := s.sink().Load(s.Context(), s.newLoad(ids(10))).Wait(); err == nil || !strings.Contains(err.Error(), "cleanup.policy") {
+			s.Errorf("a load ended with %v", err)
+		}
+		a.add(false, 3)
+		s.finish(s.sink().Amend(s.Context(), l))
+		s.remove(l)
+		if len(s.partitionsOf("withdraw")) != 1 || len(s.partitionsOf("undo")) != 1 {
+			s.Error("the topic was not told of the opt-out and the undo")
+		}
+	})
+}
+
 func TestKafkaDoesNotListTheLoadsOfATrimmedLedger(t *testing.T) {
 	t.Parallel()
 	on(t, []string{onKfake}, func(s *site) {

@@ -34,7 +34,17 @@ func planLog(l *Load) (*plan, error) {
 	return p, nil
 }
 
-func openLog(ctx context.Context, log target.Opener, l *Load, create bool) error {
+// openLog opens a target that is to take rows.
+func openLog(ctx context.Context, opener target.Opener, l *Load, create bool) error {
+	err := openAsItIs(ctx, opener, l, create)
+	if log, isLog := opener.(target.Log); isLog && err == nil {
+		return log.CheckSettings()
+	}
+	return err
+}
+
+// openAsItIs is for an opt-out or an undo, which must not wait for someone to correct the settings.
+func openAsItIs(ctx context.Context, log target.Opener, l *Load, create bool) error {
 	err := log.Open(ctx, l.Table.Name, create && l.Table.Create)
 	switch {
 	case !errors.Is(err, target.ErrAbsent):
@@ -47,9 +57,15 @@ func openLog(ctx context.Context, log target.Opener, l *Load, create bool) error
 	return nil
 }
 
-// claimLog is readLog for a job that adds rows. Without its entry, it would send them all again.
+// claimLog begins a job that adds rows. Without its entry, it would send them all again.
 func (c *connection) claimLog(ctx context.Context, beforeWrite func() error) error {
-	if err := c.readLog(ctx, beforeWrite); err != nil || c.at.phase != phaseUnknown {
+	if err := c.planAndOpen(ctx, openLog); err != nil {
+		return err
+	}
+	if err := beforeWrite(); err != nil {
+		return asFatal(err)
+	}
+	if err := c.readLogEntry(ctx); err != nil || c.at.phase != phaseUnknown {
 		return err
 	} else if loaded := c.knownLoaded(); loaded > 0 {
 		return target.Errorf(target.Fatal, "the ledger topic has lost its record of the %d rows that %s already has: run sluice batch deliver --again", loaded, c.Table.Name)
@@ -59,19 +75,25 @@ func (c *connection) claimLog(ctx context.Context, beforeWrite func() error) err
 
 func (c *connection) knownLoaded() int64 { return int64(max(c.Loaded, c.job.Progress().Loaded)) }
 
-// readLog fences off the load's earlier sessions, and reads its position. That stays unknown if the entry is absent or out of date.
-func (c *connection) readLog(ctx context.Context, beforeWrite func() error) (err error) {
+// readLog is claimLog for a job that only withdraws rows. It goes on without the entry.
+func (c *connection) readLog(ctx context.Context) error {
+	if err := c.planAndOpen(ctx, openAsItIs); err != nil {
+		return err
+	}
+	return c.readLogEntry(ctx)
+}
+
+func (c *connection) planAndOpen(ctx context.Context, open func(context.Context, target.Opener, *Load, bool) error) (err error) {
 	if c.plan, err = planLog(&c.job.load); err != nil {
 		return err
 	}
-	if err := c.call(ctx, func(ctx context.Context) error { return openLog(ctx, c.log, c.Load, !c.Moved) }); err != nil {
-		return err
-	}
-	if err := beforeWrite(); err != nil {
-		return asFatal(err)
-	}
+	return c.call(ctx, func(ctx context.Context) error { return open(ctx, c.log, c.Load, !c.Moved) })
+}
+
+// readLogEntry fences off the load's earlier sessions, and reads its position. That stays unknown if the entry is absent or out of date.
+func (c *connection) readLogEntry(ctx context.Context) error {
 	var stored []byte
-	err = c.call(ctx, func(ctx context.Context) (err error) {
+	err := c.call(ctx, func(ctx context.Context) (err error) {
 		stored, err = c.log.Claim(ctx, c.ID+" "+c.Table.Name)
 		return err
 	})
@@ -100,7 +122,7 @@ func (c *connection) recordInLog(to position) {
 }
 
 func (c *connection) retract(ctx context.Context) error {
-	if err := c.readLog(ctx, func() error { return nil }); err != nil {
+	if err := c.readLog(ctx); err != nil {
 		return err
 	}
 	c.reportCounts()

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,8 @@ type conn struct {
 	client     *kgo.Client
 	disconnect func()
 	// batchBytes is the largest record batch that the topic accepts.
-	batchBytes atomic.Int32
+	batchBytes  atomic.Int32
+	settingsErr error
 
 	topic      string
 	partitions int
@@ -83,13 +85,24 @@ func (c *conn) Open(ctx context.Context, topic string, create bool) error {
 		return err
 	}
 	c.topic, c.partitions, c.byKey = topic, len(detail.Partitions), kgo.StickyKeyPartitioner(nil).ForTopic(topic)
-	most, err := broker.BatchBytes(ctx, c.client, topic)
-	if err != nil {
-		return err
-	}
+	most, sizeErr := broker.BatchBytes(ctx, c.client, topic)
 	c.batchBytes.Store(most)
-	return broker.EnsureLog(ctx, c.client, LedgerTopic)
+	ledgerErr := broker.EnsureLog(ctx, c.client, LedgerTopic)
+	for _, err := range []error{sizeErr, ledgerErr} {
+		if err != nil && !broker.Lasting(err) {
+			return err
+		}
+	}
+	c.settingsErr = cmp.Or(sizeErr, ledgerErr)
+	if ledgerErr != nil {
+		if _, err := broker.Describe(ctx, c.client, LedgerTopic); err != nil { // there is no ledger to go on with
+			return ledgerErr
+		}
+	}
+	return nil
 }
+
+func (c *conn) CheckSettings() error { return c.settingsErr }
 
 func (c *conn) Transact(ctx context.Context, work func() error) error {
 	defer func() { c.pending = nil }()

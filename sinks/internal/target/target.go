@@ -129,6 +129,8 @@ type Folder interface {
 // A Log is an append-only [Opener].
 type Log interface {
 	Opener
+	// CheckSettings follows Open. It fails if the log's settings cannot be read, or would let the ledger lose entries.
+	CheckSettings() error
 	// Claim fences off the load's earlier sessions, and returns the position that was last committed under key, or nil.
 	Claim(ctx context.Context, key string) ([]byte, error)
 	// The methods below are called inside Transact.
