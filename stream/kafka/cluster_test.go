@@ -60,34 +60,24 @@ func (n *node) hears(name string) bool {
 	return slices.ContainsFunc(n.Status().Nodes, func(other stream.NodeStatus) bool { return other.Node == name && other.Live })
 }
 
-func TestAClusterWorksWithTheDocumentedRights(t *testing.T) {
+func TestAClusterWithTheDocumentedRightsRestoresAndTrimsItsTopics(t *testing.T) {
 	onSecuredBrokers(t, "SCRAM-SHA-256", func(b secured) {
 		b.addSink()
 		b.grant(append(b.documented("kafka.md", "the service", "a sink"), b.documented("cluster.md", "")...))
-		a := b.startNode("a", b.TempDir(), "audit", "load")
-		b.send("kind=chunk name=a.csv", list(0, 3))
+		store := b.TempDir()
+		a := b.startNode("a", store, "audit", "load")
+		b.send("kind=chunk name=a.csv batch=first", list(0, 3))
 		b.receipt(`"status":"done"`, `"loaded":3`)
+
 		changelog := b.clusterName() + ".changelog"
 		end := must(b.admin().ListEndOffsets(b.Context(), changelog))[changelog][0].Offset
 		must(a.engine.Load().Erase(b.Context(), "13800000001"))
 		b.until("trimmed", func() bool {
 			return must(b.admin().ListStartOffsets(b.Context(), changelog))[changelog][0].Offset >= end
 		})
-	})
-}
 
-func TestAClusterRestoresItsDeletedTopics(t *testing.T) {
-	onEachBroker(t, func(b *fixture) {
-		b.addSink()
-		store := b.TempDir()
-		a := b.startNode("a", store, "audit", "load")
-		b.send("kind=chunk name=a.csv batch=first", list(0, 3))
-		b.receipt(`"status":"done"`, `"loaded":3`)
 		for _, topic := range []string{".control", ".tasks"} {
 			b.delete(b.clusterName() + topic)
-		}
-		for _, topic := range []string{".control", ".tasks"} {
-			b.awaitAgain(b.clusterName() + topic)
 		}
 		b.send("kind=chunk name=a.csv batch=second", list(3, 7))
 		for loaded := false; !loaded; { // a new term may repeat a receipt

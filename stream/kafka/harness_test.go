@@ -50,15 +50,18 @@ type fixture struct {
 	unread   map[string][]*kgo.Record // by topic
 }
 
-// onEachBroker runs a test on kfake, and on a real broker if there is one.
+// onEachBroker runs a test on kfake, and on a real broker if there is one. Both run at once, as they mostly wait.
 func onEachBroker(t *testing.T, test func(*fixture)) {
 	t.Parallel()
-	t.Run("kfake", func(t *testing.T) {
-		cluster := must(kfake.NewCluster(kfake.NumBrokers(2), kfake.GroupMinSessionTimeout(time.Second)))
+	var both sync.WaitGroup
+	defer both.Wait()
+	run := func(name string, test func(*testing.T)) { both.Go(func() { t.Run(name, test) }) }
+	run("kfake", func(t *testing.T) {
+		cluster := must(kfake.NewCluster(kfake.NumBrokers(2)))
 		t.Cleanup(cluster.Close)
 		test(newFixture(t, broker.Settings{Brokers: cluster.ListenAddrs()}))
 	})
-	t.Run("real Kafka", func(t *testing.T) {
+	run("real Kafka", func(t *testing.T) {
 		brokers := os.Getenv("SLUICE_TEST_KAFKA_BROKERS")
 		if brokers == "" {
 			t.Skip("set SLUICE_TEST_KAFKA_BROKERS to a cluster for tests, as in localhost:9092")

@@ -13,8 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sluice/sinks"
 	"sluice/sinks/broker"
 	"sluice/stream"
 	"sluice/stream/kafka"
@@ -82,6 +84,33 @@ func TestARunningServiceRestoresItsDeletedTopics(t *testing.T) {
 		}
 		b.wantOnlyTheNext()
 		b.wantRefused(b.TempDir(), false, "belongs to another state folder")
+	})
+}
+
+func TestALoadWhoseLedgerEntryIsLostFailsAfterARestart(t *testing.T) {
+	onEachBroker(t, func(b *fixture) {
+		b.addSink()
+		folder, fast := b.TempDir(), b.engine.Sinks["out"]
+		slow := fast
+		slow.RowsPerSecond = 10
+		b.engine.Sinks["out"] = slow
+		s := b.start(folder, false)
+		b.send("kind=chunk name=a.csv batch=a", list(0, 2000))
+		b.until("begun", func() bool {
+			r, err := s.Receipt("a")
+			return err == nil && r.Deliveries[0].Loaded > 0
+		})
+		s.stop()
+		for load := range must(sinks.Loads(b.Context(), fast, b.sinkLoad())) {
+			b.produce(&kgo.Record{Topic: ledger, Key: []byte(load + " " + b.sinkTopic())})
+		}
+
+		b.engine.Sinks["out"] = fast
+		s = b.start(folder, false)
+		check(s.DeliverAll())
+		b.receipt(`"status":"failed"`, "has lost its record")
+		must(s.Deliver("a", stream.DeliverOptions{Again: true}))
+		b.until("delivered", func() bool { return must(s.Receipt("a")).Status == stream.StatusDone })
 	})
 }
 
