@@ -6,14 +6,16 @@ It takes the arguments of seerdb-mirror. The patches below depend on seerdb 3.3.
 import dataclasses
 import re
 import struct
-import sys
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import ParamSpec
 
 from seerdb.common import tns
-from seerdb.common.tns_consts import TNS_DATA
+from seerdb.common.tns_consts import FIELD_VERSION_11_2, TNS_DATA
 from seerdb.server import handshake, launcher, session
 from seerdb.server.backends import postgres
+from seerdb.server.framing import PacketStream
+
+P = ParamSpec("P")
 
 # What its dictionary and its SQL lack. These parts of sluice's statements are answered, but not tested.
 REWRITES = [
@@ -50,11 +52,15 @@ def patch_login() -> None:
 
     # go-ora asks for the database's time zone in the type negotiation.
     type_reply = handshake.build_dty_type_reply
-    handshake.build_dty_type_reply = lambda version: handshake.build_oci_dty_reply() + type_reply(version)[1:]
+
+    def reply_with_zone(field_version: int = FIELD_VERSION_11_2) -> bytes:
+        return handshake.build_oci_dty_reply() + type_reply(field_version)[1:]
+
+    handshake.build_dty_type_reply = reply_with_zone
 
     refuse = session._refuse_unhandled
 
-    def answer_version(stream: Any, what: str) -> None:
+    def answer_version(stream: PacketStream, what: str) -> None:
         if what != "TTC function 59":
             refuse(stream, what)
             return
@@ -70,38 +76,40 @@ def patch_replies() -> None:
     """Lays out two replies as go-ora reads them."""
     encode_counts, encode_column = tns.encode_rowcounts_block, tns._encode_dcb_column
 
-    def counts(rows: Sequence[int]) -> bytes:
+    def encode_rowcounts_block(counts: list[int]) -> bytes:
         # go-ora reads two SCN words before the row counts of an array, whatever their count says.
-        return bytes([8, 1, 2, 0, 0]) + bytes(encode_counts(rows)[2:])
+        return bytes([8, 1, 2, 0, 0]) + bytes(encode_counts(counts)[2:])
 
-    def column(described: Any, position: int) -> bytes:
+    def column(col: tns.ColumnMeta, position: int) -> bytes:
         # go-ora reads the scale of a number or a timestamp as an integer of variable length.
-        encoded = bytes(encode_column(described, position))
-        if described.data_type in (2, 180, 181, 183, 231) and described.scale:
-            return encoded[:3] + bytes([0x81 if described.scale < 0 else 1, abs(described.scale)]) + encoded[4:]
+        encoded = bytes(encode_column(col, position))
+        if col.data_type in (2, 180, 181, 183, 231) and col.scale:
+            return encoded[:3] + bytes([0x81 if col.scale < 0 else 1, abs(col.scale)]) + encoded[4:]
         return encoded
 
-    tns.encode_rowcounts_block = session.encode_rowcounts_block = counts
+    tns.encode_rowcounts_block = session.encode_rowcounts_block = encode_rowcounts_block
     tns._encode_dcb_column = column
 
 
-def patch_statements() -> None:
-    """Applies REWRITES, and does without PostgreSQL 16's IS JSON."""
-    postgres._HELPER_FUNCTIONS_DDL = postgres._HELPER_FUNCTIONS_DDL.replace("$1 IS JSON", "true")
-    parse = session.parse_exec
-
-    def rewrite(*args: Any, **options: Any) -> Any:
+def with_rewrites(parse: Callable[P, tns.ExecRequest]) -> Callable[P, tns.ExecRequest]:
+    def rewrite(*args: P.args, **options: P.kwargs) -> tns.ExecRequest:
         request = parse(*args, **options)
         sql = request.sql
         for pattern, text in REWRITES:
             sql = re.sub(pattern, text, sql, flags=re.DOTALL)
         return dataclasses.replace(request, sql=sql)
 
-    session.parse_exec = rewrite
+    return rewrite
+
+
+def patch_statements() -> None:
+    """Applies REWRITES, and does without PostgreSQL 16's IS JSON."""
+    postgres._HELPER_FUNCTIONS_DDL = postgres._HELPER_FUNCTIONS_DDL.replace("$1 IS JSON", "true")
+    session.parse_exec = with_rewrites(session.parse_exec)
 
 
 if __name__ == "__main__":
     patch_login()
     patch_replies()
     patch_statements()
-    sys.exit(launcher.main())
+    launcher.main()
