@@ -110,7 +110,8 @@ func (s *site) openAccounts() {
 
 func TestAnExtractDuringTransfersKeepsTheirSum(t *testing.T) {
 	t.Parallel()
-	inRealTime(t, databases[:2], func(s *site) {
+	inRealTime(t, []string{onSQLite, onPostgres, onSeerdb}, func(s *site) {
+		s.needs("AS OF SCN")
 		s.openAccounts()
 		random, conn := rand.New(rand.NewPCG(1, 2)), s.connect()
 		defer conn.Close()
@@ -146,7 +147,8 @@ func TestAnExtractDuringTransfersKeepsTheirSum(t *testing.T) {
 
 func TestRangesGiveEachRowOnceInOneOrder(t *testing.T) {
 	t.Parallel()
-	on(t, databases[:3], func(s *site) {
+	on(t, []string{onSQLite, onPostgres, onFakeOracle, onSeerdb}, func(s *site) {
+		s.needs("SAMPLE BLOCK")
 		rows := accounts
 		if s.isOracle() {
 			rows = 2000
@@ -165,7 +167,8 @@ func TestRangesGiveEachRowOnceInOneOrder(t *testing.T) {
 
 func TestALostSnapshotIsAnError(t *testing.T) {
 	t.Parallel()
-	on(t, databases[1:3], func(s *site) {
+	on(t, []string{onPostgres, onFakeOracle, onSeerdb}, func(s *site) {
+		s.needs("AS OF SCN")
 		selection := Selection{Table: s.table.Name, Workers: 1}
 		if s.isOracle() {
 			s.load(s.newLoad(ids(2000)))

@@ -28,7 +28,7 @@ func (s *site) atEachMessage(stride int, story func(lose func(silently bool, onL
 	if os.Getenv("SLUICE_TEST_EXHAUSTIVE") == "" {
 		stride *= 7
 	}
-	if s.direct.IsKafka() { // most of its messages are the client's own
+	if s.direct.IsKafka() || s.kind == onSeerdb { // most of Kafka's messages are the client's own, and seerdb is slow
 		stride *= 3
 	}
 	for message := 1; ; message += stride {
@@ -94,7 +94,7 @@ func TestASilentNetwork(t *testing.T) {
 			s.settings.Timeout = max(150*time.Millisecond, time.Since(start))
 			l := s.newLoad(ids(100))
 			lose(true, nil)
-			if s.kind == onOracle { // where only the server can end the old session, as SQLNET.EXPIRE_TIME does
+			if s.kind == onOracle || s.kind == onSeerdb { // where only the server can end the old session, as SQLNET.EXPIRE_TIME does
 				defer time.AfterFunc(3*time.Second, s.network.cutAll).Stop()
 			}
 			s.load(l)
@@ -183,7 +183,7 @@ func TestKill9(t *testing.T) {
 		s.load(l)
 		return
 	}
-	inRealTime(t, []string{onSQLite, onPostgres, onOracle, onKfake, onKafka}, func(s *site) {
+	inRealTime(t, []string{onSQLite, onPostgres, onOracle, onSeerdb, onKfake, onKafka}, func(s *site) {
 		s.createTable("id {text}")
 		l, halfDone := s.newLoad(ids(rows)), 0
 		for delay, ended := time.Duration(0), false; !ended; delay += max(7*time.Millisecond, delay/20) { // longer steps on a slow machine
