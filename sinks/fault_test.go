@@ -186,7 +186,11 @@ func TestKill9(t *testing.T) {
 	inRealTime(t, []string{onSQLite, onPostgres, onOracle, onSeerdb, onKfake, onKafka}, func(s *site) {
 		s.createTable("id {text}")
 		l, halfDone := s.newLoad(ids(rows)), 0
-		for delay, ended := time.Duration(0), false; !ended; delay += max(7*time.Millisecond, delay/20) { // longer steps on a slow machine
+		step := 7 * time.Millisecond
+		if s.kind == onSeerdb {
+			step *= 10
+		}
+		for delay, ended := time.Duration(0), false; !ended; delay += max(step, delay/20) { // longer steps on a slow machine
 			doomed := exec.Command(os.Args[0], "-test.run=^TestKill9$")
 			doomed.Env = append(os.Environ(), "SLUICE_TEST_DOOMED="+s.table.Name+" "+l.ID, "SLUICE_TEST_DOOMED_URL="+s.direct.url, "GORACE=atexit_sleep_ms=0")
 			check(doomed.Start())

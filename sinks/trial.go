@@ -129,7 +129,7 @@ func (t *trial) loadTwice(ctx context.Context) (string, error) {
 	}
 	layout := "a plain table"
 	if t.load.Table.Partitioned {
-		layout = "a partition, with the target's publish and subpartitions"
+		layout = "a partition"
 	}
 	return fmt.Sprintf("%d rows were loaded twice into %s, and are there once", t.loaded(), layout), t.expect(ctx, t.loaded(), t.loaded())
 }

@@ -103,6 +103,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"profiles:\n a:\n  phone: {contry: CN}":                                   `line 3: profiles.a.phone has no key "contry": the nearest is "country"`,
 		"defaults: {cooldown: {days: 1.5}}":                                       "must be a whole number",
 		"defaults: {cooldown: {days: }}":                                          "has no value",
+		"defaults: {deliver: {types: {a: decimal(9,2)}}}":                         "write it in quotes",
 		"defaults: {cooldown: []}":                                                "cooldown is an empty list",
 		"defaults: {cooldown: {scope: every}}":                                    "must be all or profile",
 		"defaults: {warn: [dnd]}":                                                 `warn cannot hold "dnd"`,

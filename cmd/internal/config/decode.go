@@ -177,6 +177,8 @@ func decodeScalar(node *yaml.Node, into reflect.Value, path string) error {
 	switch {
 	case err != nil:
 		return errorAt(node, path, "%v", err)
+	case node.ShortTag() == "!!null" && strings.HasSuffix(path, ")"):
+		return errorAt(node, path, `has no value: inside { }, a comma ends a value, so write it in quotes, as in "decimal(12, 2)"`)
 	case node.ShortTag() == "!!null" && (!strings.HasSuffix(path, ".null") || !strings.EqualFold(text, "null")): // in input.null, the word is the value
 		return errorAt(node, path, "has no value: give it one, or remove the line")
 	}
