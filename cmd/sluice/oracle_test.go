@@ -37,7 +37,7 @@ sinks: {crm: {url: %[1]q, health: false}}
 profiles: {nps: {phone: {country: CN}, deliver: {sink: crm, table: %[2]scalls, types: {name: "varchar2(8)"}}}}`, url, prefix))
 	w.serve()
 	w.eventually("replied", func() bool { return value("SELECT status || ok_count FROM @replies WHERE tag IS NULL") == "done2" })
-	w.wantIn(w.sluice("dnd", "add", "13800000001"), "1 row")
+	w.wantIn(w.sluice("dnd", "add", "13800000001"), "rows withdrawn  1")
 	w.wantIn(value("SELECT COUNT(*) || MAX(name) FROM @calls_ready"), "1李四")
 	w.wantIn(value("SELECT char_length FROM all_tab_columns WHERE table_name = UPPER('@calls') AND column_name = 'NAME'"), "8")
 	w.sluice("verify")
