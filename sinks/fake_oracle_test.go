@@ -36,6 +36,7 @@ type fakeOracle struct {
 	testsOwn  sync.Map // the statements that a test has sent itself
 	// refuseLogin is the answer to each login, if it is not nil.
 	refuseLogin error
+	runsNoJobs  bool // as with job_queue_processes = 0
 
 	mu         sync.Mutex
 	statements []string
@@ -195,6 +196,9 @@ func (s *session) exec(statement string, args ...any) (int64, error) {
 	case "COMMIT":
 		return 0, nil
 	case "BEGIN":
+		if strings.Contains(statement, "DROP_JOB") {
+			return s.raw("DELETE FROM user_scheduler_jobs WHERE job_name = :1", args...)
+		}
 		return 0, s.createJob(args[0], args[1].(sql.NullString).String)
 	case "CREATE", "ALTER", "DROP": // DDL commits before and after
 		if err := s.end("COMMIT"); err != nil {
@@ -291,6 +295,8 @@ func (s *session) define(statement string) error {
 func (s *session) createJob(name any, action string) error {
 	if n, err := s.raw("INSERT INTO user_scheduler_jobs SELECT :1, 'RUNNING' WHERE :1 NOT IN (SELECT object_name FROM all_objects)", name); err != nil || n == 0 {
 		return ora(27477)
+	} else if s.fake.runsNoJobs {
+		return nil
 	}
 	s.fake.jobs.Go(func() {
 		time.Sleep(10 * time.Millisecond)

@@ -49,11 +49,25 @@ func wantError(t testing.TB, err error, text string) {
 func TestOracleIsReconnectedAfterAProtocolError(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, onFakeOracle)
-	for _, code := range []int{3146, 3137, 3106, 3120, 12592} {
-		s.fake.failOnce(`INSERT INTO "SLUICE"."T`, func() error { return ora(code) })
+	for _, failure := range []error{ora(3146), ora(3137), ora(3106), ora(3120), ora(12592), io.EOF} { // the last as TLS gives it
+		s.fake.failOnce(`INSERT INTO "SLUICE"."T`, func() error { return failure })
 		l := s.newLoad(ids(10))
 		s.load(l)
 		s.wantWhole(l, 0)
+	}
+}
+
+func TestAnInvisibleColumnLeavesTheViewAlone(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, onFakeOracle)
+	s.addNote()
+	s.sql("ALTER TABLE {t} RENAME COLUMN note TO invisible")
+	s.fake.failOnce("CREATE OR REPLACE VIEW", func() error { return ora(1031) })
+	s.load(s.newLoad(ids(1)))
+	for _, f := range Check(t.Context(), s.settings, s.newLoad(ids(1)), true) {
+		if strings.Contains(f.Detail, "INVISIBLE") {
+			t.Errorf("%+v", f)
+		}
 	}
 }
 

@@ -71,7 +71,7 @@ type trialWarning struct{ error }
 func newTrial(s *Sink, l Load) *trial {
 	name := "sluice_trial_" + NewLoadID()[:6]
 	l.Batch, l.trialLedger = "trial", name+"_log"
-	if schema := l.Table.name(l.dialect()).Schema; schema != "" && l.Table.Create { // otherwise the user may not create tables there
+	if schema := l.Table.name(l.dialect()).Schema; schema != "" && l.Table.Create && !l.dialect().Traits().OwnSchemas {
 		name = schema + "." + name
 	}
 	l.Table.Name, l.Table.Create = name, true
@@ -189,7 +189,7 @@ func (t *trial) extract(ctx context.Context) (string, error) {
 	} else if len(rows) != t.loaded() {
 		return "", fmt.Errorf("%d rows came back instead of %d", len(rows), t.loaded())
 	}
-	return "two connections read the table at one moment", nil
+	return "the table was read from a snapshot, but is too small to be split into ranges", nil
 }
 
 func (t *trial) search(ctx context.Context) (string, error) {
@@ -287,9 +287,14 @@ func (t *trial) cleanUp(ctx context.Context) (string, error) {
 		tables := []target.Name{p.table.Name, p.ledger.Name, p.keyedTable()}
 		for _, load := range t.loads {
 			tables = append(tables, p.stagingOf(load))
+			if jobs, ok := conn.(target.Scheduler); ok && p.table.Partitioned {
+				err := jobs.Cancel(ctx, target.Partition{Staging: p.stagingOf(load)})
+				failure = cmp.Or(failure, err)
+			}
 		}
 		if p.hasView() {
-			_, failure = conn.Exec(ctx, "DROP VIEW "+p.view.SQL())
+			_, err := conn.Exec(ctx, "DROP VIEW "+p.view.SQL())
+			failure = cmp.Or(failure, err)
 		}
 		for _, name := range tables {
 			table, err := conn.Describe(ctx, name)
@@ -301,7 +306,7 @@ func (t *trial) cleanUp(ctx context.Context) (string, error) {
 		return failure
 	})
 	if err != nil {
-		return "", fmt.Errorf("%w: drop what starts with %s, and any table that starts with sluice_%s", err, t.load.Table.Name, strings.Join(t.loads, " or sluice_"))
+		return "", fmt.Errorf("%w: drop what starts with %s, and any table or job that starts with sluice_%s", err, t.load.Table.Name, strings.Join(t.loads, " or sluice_"))
 	}
 	return "nothing of " + t.load.Table.Name + " is left", nil
 }

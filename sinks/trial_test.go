@@ -1,6 +1,7 @@
 package sinks
 
 import (
+	"context"
 	"regexp"
 	"strings"
 	"testing"
@@ -57,6 +58,26 @@ func TestATrialNamesTheStepThatFails(t *testing.T) {
 			t.Errorf("without %s: %+v", statement, findings)
 		}
 		s.want("SELECT COUNT(*) FROM all_objects WHERE object_name LIKE 'SLUICE%' AND object_type <> 'INDEX'", 0)
+	}
+}
+
+func TestATrialThatIsStoppedLeavesNoJob(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, onFakeOracle)
+	s.table.Partitioned, s.table.Name, s.fake.runsNoJobs = true, "crm.calls", true
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	created := false
+	s.fake.intercept(func(statement string) error {
+		if created && strings.Contains(statement, "SELECT state FROM user_scheduler_jobs") {
+			stop()
+		}
+		created = created || strings.Contains(statement, "CREATE_JOB")
+		return nil
+	})
+	s.wantFinding(s.sink().Trial(ctx, s.newList(1)), target.Passed, "is left")
+	if s.want("SELECT COUNT(*) FROM user_scheduler_jobs", 0); !created {
+		t.Error("no job was created")
 	}
 }
 

@@ -24,7 +24,7 @@ func (g viewGap) String() string { return strings.Join(g.columns, ", ") }
 // findViewGap needs a plan that fits.
 func (p *plan) findViewGap(ctx context.Context, conn target.Conn) (g viewGap, _ error) {
 	for _, c := range p.table.Columns {
-		if p.view.Exists() && findColumn(p.view.Columns, nil, c.Name) < 0 {
+		if p.view.Exists() && !c.Invisible && findColumn(p.view.Columns, nil, c.Name) < 0 {
 			g.columns = append(g.columns, c.Name)
 		}
 	}

@@ -14,7 +14,7 @@ CREATE VIEW IF NOT EXISTS all_views AS -- the text gets back the schema that the
 SELECT 'SLUICE' AS owner, name AS view_name, replace(substr(sql, instr(sql, 'SELECT')), 'FROM "', 'FROM "SLUICE"."') AS text FROM sqlite_schema WHERE type = 'view';
 
 CREATE VIEW IF NOT EXISTS all_tab_columns AS
-SELECT 'SLUICE' AS owner, t.name AS table_name, upper(c.name) AS column_name, c.cid AS column_id, type_part(c.type, 1) AS data_type,
+SELECT 'SLUICE' AS owner, t.name AS table_name, upper(c.name) AS column_name, iif(c.name = 'invisible', NULL, c.cid) AS column_id, type_part(c.type, 1) AS data_type,
   type_part(c.type, 2) * iif(c.type LIKE '% CHAR)%', 4, iif(c.type LIKE 'NV%', 2, 1)) AS data_length,
   type_part(c.type, 2) AS data_precision, type_part(c.type, 3) + 0 AS data_scale,
   type_part(c.type, 2) AS char_length, iif(c.type LIKE '% CHAR)%', 'C', 'B') AS char_used,

@@ -5,7 +5,7 @@ ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,' NLS_CALENDAR = 'GREGORIAN' DDL_L
 SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'), value, NLS_CHARSET_ID(value) FROM nls_database_parameters WHERE parameter = 'NLS_CHARACTERSET';
 
 SELECT c.column_name, c.data_type, c.data_length, c.data_precision, c.data_scale, c.char_length, c.char_used, c.nullable, c.default_length,
-c.owner, c.table_name, p.partitioning_type
+c.column_id, c.owner, c.table_name, p.partitioning_type
 FROM all_tab_columns c LEFT JOIN all_part_tables p ON p.owner = c.owner AND p.table_name = c.table_name
 WHERE c.owner IN (:1, :2) AND c.table_name IN (:3, :4) ORDER BY c.column_id;
 

@@ -12,7 +12,7 @@ import (
 
 // Each batch describes three objects, and the dictionary's views are costly. So a plain table takes only this query.
 const findColumns = `SELECT c.column_name, c.data_type, c.data_length, c.data_precision, c.data_scale, c.char_length, c.char_used, c.nullable, c.default_length,
-c.owner, c.table_name, p.partitioning_type
+c.column_id, c.owner, c.table_name, p.partitioning_type
 FROM all_tab_columns c LEFT JOIN all_part_tables p ON p.owner = c.owner AND p.table_name = c.table_name
 WHERE c.owner IN (:1, :2) AND c.table_name IN (:3, :4) ORDER BY c.column_id`
 
@@ -56,7 +56,7 @@ func (c *conn) follow(ctx context.Context, name target.Name) (target.Name, error
 }
 
 func (c *conn) describe(ctx context.Context, name target.Name) (t target.Table, _ error) {
-	const ownerAt, tableAt, partitioningAt = 9, 10, 11
+	const idAt, ownerAt, tableAt, partitioningAt = 9, 10, 11, 12
 	owner := cmp.Or(name.Schema, c.schema)
 	rows, err := c.Query(ctx, findColumns, owner, strings.ToUpper(owner), name.Table, strings.ToUpper(name.Table))
 	if err != nil || len(rows) == 0 {
@@ -67,7 +67,9 @@ func (c *conn) describe(ctx context.Context, name target.Name) (t target.Table, 
 	t.Name = target.Name{Schema: best[ownerAt], Table: best[tableAt]}
 	for _, row := range rows {
 		if row[ownerAt] == t.Schema && row[tableAt] == t.Table {
-			t.Columns = append(t.Columns, c.column(row))
+			column := c.column(row)
+			column.Invisible = row[idAt] == ""
+			t.Columns = append(t.Columns, column)
 		}
 	}
 	if best[partitioningAt] != "LIST" {

@@ -37,6 +37,7 @@ const (
 	noSuchTable       = 942
 	nameTooLong       = 972
 	definitionChanged = 1466
+	noSuchJob         = 27475
 	jobExists         = 27477
 )
 

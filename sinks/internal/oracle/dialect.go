@@ -22,7 +22,7 @@ type Dialect struct {
 // Traits implements [target.Dialect].
 func (Dialect) Traits() target.Traits {
 	return target.Traits{
-		Name: "Oracle", Bind: ":%d", True: "1", False: "0", Probe: "SELECT 1 FROM dual", DayText: "TO_CHAR(%s, 'YYYY-MM-DD')", DirectPath: true,
+		Name: "Oracle", Bind: ":%d", True: "1", False: "0", Probe: "SELECT 1 FROM dual", DayText: "TO_CHAR(%s, 'YYYY-MM-DD')", DirectPath: true, OwnSchemas: true,
 		UTCText: "TO_CHAR(SYS_EXTRACT_UTC(%s), 'YYYY-MM-DD HH24:MI:SS')", Limit: " AND ROWNUM <= %d",
 		Purge:       " PURGE",
 		LockWait:    " FOR UPDATE WAIT %d",

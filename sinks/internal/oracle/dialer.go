@@ -29,6 +29,9 @@ func newDialer(patience time.Duration) *dialer {
 	return d
 }
 
+// longestDial is shared among the IP addresses of one name, such as the three of a RAC's SCAN.
+const longestDial = 9 * time.Second
+
 var errSilent = errors.New("the server did not answer within the URL's CONNECT TIMEOUT")
 
 // DialContext ignores the driver's context, which never ends.
@@ -40,7 +43,7 @@ func (d *dialer) DialContext(_ context.Context, network, address string) (net.Co
 	ctx, end := context.WithCancelCause(d.alive)
 	s := &socket{dialer: d, address: address, ctx: ctx, timer: time.AfterFunc(d.patience, func() { end(errSilent) })}
 	var err error
-	if s.Conn, err = new(net.Dialer).DialContext(ctx, network, address); err != nil {
+	if s.Conn, err = (&net.Dialer{Timeout: min(d.patience, longestDial)}).DialContext(ctx, network, address); err != nil {
 		s.timer.Stop()
 		return nil, s.explain(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
+	"slices"
 
 	"sluice/sinks/internal/target"
 )
@@ -13,7 +14,7 @@ import (
 // because database/sql closes a connection by itself, and keeps its locks after a panic.
 //
 //   - A panic becomes an error.
-//   - After an error without an ORA code, the replies may be out of step with the requests, so it cuts the socket.
+//   - After a protocol error or one without an ORA code, the replies may be out of step with the requests, so it cuts the socket.
 //   - Oracle commits at a clean log-off. So it cuts the socket first, if a transaction may be open.
 type safeDriver struct {
 	driver.Connector
@@ -39,10 +40,10 @@ func (d *safeDriver) call(work func() error) (err error) {
 		if cause := recover(); cause != nil {
 			err = target.Errorf(target.Fatal, "the Oracle driver has failed (%v): try again, and report it if it recurs", cause)
 		}
-		if err == nil || codeOf(err) != 0 {
+		if code := codeOf(err); err == nil || code != 0 && !slices.Contains(protocolCodes, code) {
 			return
 		}
-		if d.dialer.failed.Load() {
+		if d.dialer.failed.Load() || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) { // TLS can end on a sound socket
 			err = target.Errorf(target.Transient, "%w", err)
 		}
 		d.lastingFailure = err

@@ -52,6 +52,15 @@ func (c *conn) runJob(ctx context.Context, name, action string, done func() (boo
 	return target.ErrPending
 }
 
+// Cancel implements [target.Scheduler].
+func (c *conn) Cancel(ctx context.Context, p target.Partition) error {
+	_, err := c.Exec(ctx, "BEGIN DBMS_SCHEDULER.DROP_JOB(job_name => :1, force => TRUE); END;", jobOf(p))
+	if codeOf(err) == noSuchJob {
+		return nil
+	}
+	return err
+}
+
 func (c *conn) jobFailure(ctx context.Context, name string) error {
 	runs, err := c.Query(ctx, `SELECT "ERROR#", additional_info FROM user_scheduler_job_run_details WHERE job_name = :1 ORDER BY log_id DESC`, name)
 	if err != nil {

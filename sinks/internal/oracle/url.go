@@ -32,14 +32,18 @@ func parseURL(address string) (string, *configurations.ConnectionConfig, error) 
 	if u.Port() == "" {
 		u.Host = net.JoinHostPort(u.Hostname(), "1521")
 	}
-	if !strings.Contains(strings.ToUpper(u.RawQuery), "PREFETCH_ROWS=") {
+	given := map[string]bool{}
+	for option := range u.Query() {
+		given[strings.ToUpper(option)] = true
+	}
+	if !given["PREFETCH_ROWS"] {
 		u.RawQuery = strings.TrimPrefix(u.RawQuery+"&PREFETCH_ROWS="+prefetchRows, "&")
 	}
 	config, err := goora.ParseConfig(u.String())
 	if err != nil || len(config.Servers) == 0 || cmp.Or(config.ServiceName, config.SID) == "" {
 		return "", nil, errURL
 	}
-	if config.ConnectTimeout == goOraTimeout && len(config.Servers) > 1 {
+	if !given["CONNECT TIMEOUT"] && !given["CONNECTION TIMEOUT"] && len(config.Servers) > 1 {
 		config.ConnectTimeout = failoverTimeout
 	} else if config.ConnectTimeout <= 0 {
 		config.ConnectTimeout = goOraTimeout

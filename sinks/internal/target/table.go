@@ -62,6 +62,8 @@ type Column struct {
 	Required, Filled bool
 	// Generated means that it takes no value.
 	Generated bool
+	// Invisible means that SELECT * leaves it out.
+	Invisible bool
 	// Check refuses a value that the database or its driver would change or fail on. It may be nil.
 	Check func(Cell) error
 }

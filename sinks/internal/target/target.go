@@ -50,6 +50,8 @@ type Traits struct {
 	LocalIndex string
 	// Embedded means that the database runs in this process, and has no schemas.
 	Embedded bool
+	// OwnSchemas means that each user has a schema, and usually may create nothing in another.
+	OwnSchemas bool
 	// CaseBlind means that two columns cannot differ by letter case alone.
 	CaseBlind bool
 	// DirectPath means that the database supports [Layout.Parallel] and [Layout.NoLogging].
@@ -98,6 +100,12 @@ type Partitioner interface {
 	Publish(ctx context.Context, p Partition) error
 	// Drop removes the partition and the staging table, whichever are there.
 	Drop(ctx context.Context, p Partition) error
+}
+
+// A Scheduler is a [Partitioner] whose steps run as jobs on the server.
+type Scheduler interface {
+	// Cancel removes a partition's job, if it has one.
+	Cancel(ctx context.Context, p Partition) error
 }
 
 // A Versioned is the [Conn] of a database whose older servers cannot do all that its dialect can.
