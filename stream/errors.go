@@ -7,6 +7,10 @@ type (
 	Kind = fault.Kind
 	// An Error has a kind, and a message that can be shown to a user.
 	Error = fault.Error
+	// Values are the particulars of an error's code, by name.
+	Values = fault.Values
+	// A Cause is a stable code with its values. Its methods make errors.
+	Cause = fault.Cause
 )
 
 // The kinds of [Error].
@@ -21,3 +25,6 @@ const (
 
 // Classify returns the kind and message of err, which must not be nil.
 func Classify(err error) *Error { return fault.Classify(err) }
+
+// Code returns a cause. pairs alternates the names of its values and the values.
+func Code(code string, pairs ...any) Cause { return fault.Code(code, pairs...) }

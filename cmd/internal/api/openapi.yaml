@@ -398,7 +398,19 @@ components:
   schemas:
     Error:
       type: object
-      properties: {kind: {type: string, enum: [usage, not_found, refused, failed, unavailable]}, error: *text}
+      properties:
+        kind: {type: string, enum: [usage, not_found, refused, failed, unavailable]}
+        error: {type: string, description: "For a person at the command line. Its wording may change"}
+        code: &code {$ref: "#/components/schemas/Code"}
+        values: &values {type: object, description: "The code's particulars, by name: texts, numbers and lists of texts"}
+    Code:
+      type: string
+      description: |
+        The cause of an error. Every refusal has one. A later release may add codes and values, and changes none.
+
+        | Code | Values |
+        | --- | --- |
+        | `no_such_batch` | batch |
     Owner:
       type: object
       properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, config: *text, has_sinks: *flag, clustered: *flag}
@@ -490,6 +502,8 @@ components:
         sha256: *text
         committed: &time {type: string, format: date-time}
         error: *text
+        code: *code
+        values: *values
     Quota:
       type: object
       properties:

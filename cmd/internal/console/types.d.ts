@@ -3,6 +3,8 @@
 type Child = import("./static/dom.js").Sketch | string | false | null | undefined | Child[];
 type Props = { [name: string]: string | number | boolean | undefined | Record<string, string> | ((event: Event) => unknown) };
 type TextKey = keyof typeof import("./static/text/en.js").en;
+/** The cause of an error or a refusal, as the API names it. */
+type Coded = { code?: string; values?: Record<string, string | number | string[]> };
 type Query = Record<string, string | number | boolean | undefined>;
 type Fields = Record<string, string>;
 

@@ -74,6 +74,9 @@ type Receipt struct {
 	SHA256    string    `json:"sha256,omitempty"`
 	Committed time.Time `json:"committed,omitzero"`
 	Error     string    `json:"error,omitempty"`
+	// Code and Values are those of [fault.Error], if the batch was refused.
+	Code   string        `json:"code,omitempty"`
+	Values *fault.Values `json:"values,omitempty"`
 }
 
 // Recorded reports whether the batch is in the state, whatever became of its deliveries.
@@ -84,7 +87,7 @@ func Failed(r Receipt, err error) Receipt {
 	problem := fault.Classify(err)
 	failed := Receipt{
 		Batch: r.Batch, Profile: r.Profile, Sender: r.Sender, Date: r.Date, File: r.File, SHA256: r.SHA256, Rejected: r.Rejected,
-		Tags: map[string]int{}, Deliveries: []Delivery{}, Status: StatusRefused, Error: problem.Message,
+		Tags: map[string]int{}, Deliveries: []Delivery{}, Status: StatusRefused, Error: problem.Message, Code: problem.Code, Values: problem.Values,
 	}
 	if problem.Kind == fault.Failed || problem.Kind == fault.Unavailable {
 		failed.Status = StatusFailed

@@ -3,7 +3,6 @@ package fault
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"syscall"
 
@@ -27,19 +26,16 @@ const (
 type Error struct {
 	Kind    Kind   `json:"kind"`
 	Message string `json:"error"`
+	// Code names the cause, and stays the same in later releases. Every refusal has one, and so has each mistake that the console allows.
+	Code string `json:"code,omitempty"`
+	// Values is a pointer, so that errors can be compared. It is nil if the code has none.
+	Values *Values `json:"values,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }
 
-// New formats an error of a kind, as [fmt.Errorf] does. The message should end with the next step.
-func New(kind Kind, format string, args ...any) error {
-	err := fmt.Errorf(format, args...)
-	marked := &Error{kind, err.Error()}
-	if cause := errors.Unwrap(err); cause != nil {
-		return withCause{marked, cause}
-	}
-	return marked
-}
+// New is [Cause.New] for an error without a code of its own. It keeps the code of an error that it wraps.
+func New(kind Kind, format string, args ...any) error { return Cause{}.New(kind, format, args...) }
 
 // withCause lets [errors.Is] and [errors.As] find both the kind and the cause.
 type withCause struct {
@@ -64,24 +60,24 @@ func IsUnavailable(err error) bool { return err != nil && Classify(err).Kind == 
 // IsRefusal reports whether err blames the input.
 func IsRefusal(err error) bool { return err != nil && Classify(err).Kind == Refused }
 
-// Classify returns the kind and message of err, which must not be nil. It adds the next step to common system errors.
+// Classify returns the kind, code and message of err, which must not be nil. It adds the next step to common system errors.
 func Classify(err error) *Error {
 	var known *Error
 	switch message := err.Error(); {
 	case errors.As(err, &known):
-		return &Error{known.Kind, message}
+		return &Error{Kind: known.Kind, Message: message, Code: known.Code, Values: known.Values}
 	case errors.Is(err, rules.ErrNoCountry):
-		return &Error{Usage, message}
+		return &Error{Kind: Usage, Message: message}
 	case IsDiskFull(err):
 		// Parallel writes all fail in the same way, so the first line is enough.
 		first, _, _ := strings.Cut(message, "\n")
-		return &Error{Failed, first + ": the disk is full, so free some space and try again"}
+		return &Error{Kind: Failed, Message: first + ": the disk is full, so free some space and try again"}
 	case errors.Is(err, context.DeadlineExceeded):
-		return &Error{Failed, "the time ran out: try again, with a longer --timeout"}
+		return &Error{Kind: Failed, Message: "the time ran out: try again, with a longer --timeout"}
 	case errors.Is(err, context.Canceled):
-		return &Error{Failed, "interrupted: run the same command again"}
+		return &Error{Kind: Failed, Message: "interrupted: run the same command again"}
 	default:
-		return &Error{Failed, message}
+		return &Error{Kind: Failed, Message: message}
 	}
 }
 

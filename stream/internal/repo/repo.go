@@ -83,7 +83,7 @@ func (r *Repo) FindVersion(id string, version uint64) (*batch.Record, error) {
 func (r *Repo) Get(id string) (*batch.Record, error) {
 	record, err := r.Find(id)
 	if err == nil && (record == nil || record.Receipt.Replacement) {
-		return nil, fault.New(fault.NotFound, "there is no batch %q: sluice batch list shows the ids", id)
+		return nil, fault.Code("no_such_batch", "batch", id).New(fault.NotFound, "there is no batch %q: sluice batch list shows the ids", id)
 	}
 	return record, err
 }

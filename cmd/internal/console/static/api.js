@@ -22,11 +22,13 @@ export const session = {
 
 /** What a call throws. */
 export class Problem extends Error {
-  /** @param {number} status of HTTP, or 0 if no answer came @param {string} message @param {string} [kind] the API's word for it */
-  constructor(status, message, kind) {
+  /** @param {number} status of HTTP, or 0 if no answer came @param {string} message @param {string} [kind] the API's word for it @param {Coded} [cause] */
+  constructor(status, message, kind, { code, values } = {}) {
     super(message);
     this.status = status;
     this.kind = kind;
+    this.code = code;
+    this.values = values;
   }
 }
 
@@ -56,7 +58,7 @@ async function call(path, query, request, form) {
   }
   const answer = await response.json().catch(() => ({}));
   // An answer without our error field comes from a proxy.
-  throw new Problem(answer.error ? response.status : 0, answer.error ?? response.statusText, answer.kind);
+  throw new Problem(answer.error ? response.status : 0, answer.error ?? response.statusText, answer.kind, answer);
 }
 
 /** @template T @param {string} path @param {Query} [query] @param {AbortSignal} [signal] @returns {Promise<T>} */

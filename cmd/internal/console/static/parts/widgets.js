@@ -3,6 +3,7 @@
 import { batchPath } from "../api.js";
 import { find, h } from "../dom.js";
 import { t, term } from "../language.js";
+import { explained } from "./errors.js";
 import { said } from "./phrases.js";
 
 /** @typedef {"good" | "info" | "warn" | "bad" | "plain"} Tone */
@@ -62,7 +63,7 @@ export function notice(tone, title, ...lines) {
 export function problemNotice(problem) {
   if (problem?.status === 0) return notice("bad", t("unreachable"), t("unreachable.unsure"));
   if (problem?.kind === "unavailable") return notice("bad", t("unavailable"), t("unavailable.unsure"), said(problem.message));
-  return problem && notice("bad", t(problem.status === 422 ? "problem.refused" : "problem"), said(problem.message));
+  return problem && notice("bad", t(problem.status === 422 ? "problem.refused" : "problem"), explained(problem, problem.message));
 }
 
 /** @param {string} title @param {Child[]} more */

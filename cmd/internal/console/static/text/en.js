@@ -27,6 +27,8 @@ export const en = {
   unavailable: "The cluster cannot answer now",
   "unavailable.unsure": "It is not known whether this was done. Try again in a moment.",
   problem: "That did not work",
+  "problem.other": "The service could not do this. If it happens again, pass the details to whoever runs sluice.",
+  "problem.details": "Details",
   "problem.refused": "Refused, and nothing was recorded",
   signIn: "Sign in",
   "signIn.about": "Enter the operator's token, or the read-only one.",

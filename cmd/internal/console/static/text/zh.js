@@ -27,6 +27,8 @@ export const zh = {
   unavailable: "集群暂时无法响应",
   "unavailable.unsure": "无法确定操作是否生效，请稍后重试。",
   problem: "操作未成功",
+  "problem.other": "服务未能完成此操作。如果再次出现，请把详情转给 sluice 的运维人员。",
+  "problem.details": "详情",
   "problem.refused": "已拒绝，未记录任何内容",
   signIn: "登录",
   "signIn.about": "请输入操作员令牌或只读令牌。",
