@@ -9,8 +9,8 @@ type (
 	Error = fault.Error
 	// Values are the particulars of an error's code, by name.
 	Values = fault.Values
-	// A Cause is a stable code with its values. Its methods make errors.
-	Cause = fault.Cause
+	// Coded is a stable code with its values. Its methods make errors.
+	Coded = fault.Coded
 )
 
 // The kinds of [Error].
@@ -27,4 +27,4 @@ const (
 func Classify(err error) *Error { return fault.Classify(err) }
 
 // Code returns a cause. pairs alternates the names of its values and the values.
-func Code(code string, pairs ...any) Cause { return fault.Code(code, pairs...) }
+func Code(code string, pairs ...any) Coded { return fault.Code(code, pairs...) }

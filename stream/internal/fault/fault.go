@@ -34,8 +34,8 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// New is [Cause.New] for an error without a code of its own. It keeps the code of an error that it wraps.
-func New(kind Kind, format string, args ...any) error { return Cause{}.New(kind, format, args...) }
+// New is [Coded.New] for an error without a code of its own. It keeps the code of an error that it wraps.
+func New(kind Kind, format string, args ...any) error { return Coded{}.New(kind, format, args...) }
 
 // withCause lets [errors.Is] and [errors.As] find both the kind and the cause.
 type withCause struct {
