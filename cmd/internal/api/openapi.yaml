@@ -639,8 +639,10 @@ components:
           items:
             type: object
             properties:
-              {batch: *text, profile: *text, date: *day, status: *text, row: *count, phone: *text, ok: *flag, tags: *texts, rules_version: *text,
-               causes: {type: array, items: {type: object, properties: {tag: *text, text: *text, batch: *text, date: *day, row: *count, dnd: *entry}}}}
+              {batch: *text, profile: *text, date: *day, status: *text, row: *count,
+               source_row: &sourceRow {type: integer, description: "The row in the sheet, or the line in the text file, that was submitted. If that is not known, it equals row"},
+               phone: *text, ok: *flag, tags: *texts, rules_version: *text,
+               causes: {type: array, items: {type: object, properties: {tag: *text, text: *text, batch: *text, date: *day, row: *count, source_row: *sourceRow, dnd: *entry}}}}
         omitted_rows: {type: integer, description: "How many more rows have the number. rows has up to 100 of one batch, and 1,000 in all. Absent if none is left out"}
         complete: *flag
         unread: *texts
@@ -648,7 +650,7 @@ components:
       type: object
       properties:
         columns: *texts
-        rows: {type: array, items: {type: object, properties: {row: *count, cells: {type: array, items: {type: string, nullable: true}}}}}
+        rows: {type: array, items: {type: object, properties: {row: *count, source_row: *sourceRow, cells: {type: array, items: {type: string, nullable: true}}}}}
         more: *flag
         masked: *flag
     Report:

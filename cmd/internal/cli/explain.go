@@ -122,7 +122,7 @@ func (a *app) printRows(title string, found []stream.ExplainedRow) {
 		if r.Status == stream.StatusHeld {
 			r.Batch += " (held)"
 		}
-		cells := []string{r.Batch, strconv.FormatInt(r.Row, 10), r.Date, r.RulesVersion}
+		cells := []string{r.Batch, strconv.FormatInt(r.SourceRow, 10), r.Date, r.RulesVersion}
 		for _, verdict := range verdicts {
 			rows, cells = append(rows, append(cells, verdict)), make([]string, len(cells))
 		}

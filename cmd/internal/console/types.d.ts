@@ -178,7 +178,7 @@ interface Group {
 
 interface RowPage {
   columns: string[];
-  rows: { row: number; cells: (string | null)[] }[];
+  rows: { row: number; source_row: number; cells: (string | null)[] }[];
   more: boolean;
   masked: boolean;
 }
@@ -224,6 +224,7 @@ interface Cause {
   batch?: string;
   date?: string;
   row?: number;
+  source_row?: number;
   dnd?: DNDEntry;
 }
 
@@ -241,6 +242,7 @@ interface Explanation {
     date: string;
     status: string;
     row: number;
+    source_row: number;
     phone?: string;
     ok: boolean;
     tags?: string[];

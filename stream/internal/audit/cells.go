@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -49,7 +50,12 @@ func (r *run) checkAppended(file *parquet.File) error {
 
 // readCells starts the audit, checks the file against the routes, and feeds the audit. positions has those of [wantedBy].
 func (r *run) readCells(ctx context.Context, in *prepared, list *input.Table, file *parquet.File, positions []int) error {
-	in.typed = list.Found.Format.HasNumbers()
+	in.typed, in.sourceRows = list.Found.Format.HasNumbers(), list.SourceRows
+	if r.held != nil {
+		in.sourceRows = r.held.SourceRows
+	} else if r.topUp != nil {
+		in.sourceRows = r.topUp.sourceRows()
+	}
 	if err := r.checkDeleted(ctx, list, file); err != nil {
 		return err
 	}
@@ -103,17 +109,20 @@ func (r *run) feedAudit(ctx context.Context, in *prepared, file *parquet.File, p
 				builtIn[i] = cells
 			default:
 				if err := in.audit.ReadOwn(own[i-builtInColumns], firstRow, cells); err != nil {
-					return blameCells(err)
+					return in.blameCells(err)
 				}
 			}
 		}
-		return blameCells(in.audit.Read(firstRow, rules.Columns{Phone: builtIn[0], Province: builtIn[1], AreaCode: builtIn[2]}))
+		return in.blameCells(in.audit.Read(firstRow, rules.Columns{Phone: builtIn[0], Province: builtIn[1], AreaCode: builtIn[2]}))
 	})
 }
 
-func blameCells(err error) error {
+func (in *prepared) blameCells(err error) error {
 	if err == nil {
 		return nil
+	}
+	if unclear, ok := errors.AsType[*rules.AmbiguousCell](err); ok {
+		unclear.Row = int(in.sourceRows.Of(int64(unclear.Row)))
 	}
 	return fault.Refusef("%w", err)
 }

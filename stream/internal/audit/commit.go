@@ -205,6 +205,7 @@ func (r *run) store(tx *repo.Tx, in *prepared, record, old *batch.Record, result
 	record.Receipt.Committed = tx.Time
 	record.Stored = state.Batch{ID: record.ID(), Version: tx.Seq}
 	tx.SetFile(record, cmp.Or(in.blanked, in.draft))
+	tx.AttachSourceRows(record, in.sourceRows)
 	if len(in.erased) > 0 {
 		erased := batch.Amendment{Kind: batch.Erased, Rows: in.erased}
 		for i, d := range record.Deliveries {

@@ -35,6 +35,7 @@ type prepared struct {
 	typed        bool // see [batch.Hold]
 	rows, parts  int
 	sharedKeys   []string // see [batch.Record]
+	sourceRows   table.SourceRows
 	audit        *rules.Audit
 	hashKey      rules.HashKey
 	columns      []sinks.Column // what a target gets
@@ -254,5 +255,5 @@ func (in *prepared) check(copied func() error) error {
 		}
 		return in.startSyncs()
 	})
-	return blameCells(in.audit.Check())
+	return in.blameCells(in.audit.Check())
 }

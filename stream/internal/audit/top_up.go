@@ -20,6 +20,7 @@ import (
 	"sluice/stream/internal/output"
 	"sluice/stream/internal/repo"
 	"sluice/stream/internal/settings"
+	"sluice/stream/internal/table"
 )
 
 // TopUpOptions describe a top-up. Every field is optional.
@@ -148,7 +149,7 @@ func (s *Service) startTopUp(ctx context.Context, pool *repo.BatchFile, o TopUpO
 
 // drawTopUp is the first audit. It returns which of the pool's rows it has drawn.
 func (r *run) drawTopUp(ctx context.Context) (drawn []bool, err error) {
-	t, in, b := r.topUp, &prepared{}, &basis{}
+	t, in, b := r.topUp, &prepared{sourceRows: r.topUp.pool.SourceRows}, &basis{}
 	positions, err := column.Find(t.pool.Parquet.Names(), wantedBy(r.profile)...)
 	if err != nil {
 		return nil, fmt.Errorf("batch %s: %w", t.pool.ID(), err)
@@ -156,7 +157,7 @@ func (r *run) drawTopUp(ctx context.Context) (drawn []bool, err error) {
 	for _, step := range []func() error{
 		func() error { return r.startAudit(in, t.pool.Parquet) },
 		func() error { return r.feedAudit(ctx, in, t.pool.Parquet, positions) },
-		func() error { return blameCells(in.audit.Check()) },
+		func() error { return in.blameCells(in.audit.Check()) },
 		func() error { return r.lookUp(b, in.audit, r.Batch) },
 	} {
 		if err := step(); err != nil {
@@ -218,6 +219,14 @@ func (t *topUp) wanted() map[string]int {
 		sizes[t.pool.Profile.KeyOf(s)] = s.Drawn + s.Shortfall
 	}
 	return sizes
+}
+
+// sourceRows places the drawn rows in the file that their pool came from.
+func (t *topUp) sourceRows() (drawn table.SourceRows) {
+	for _, row := range t.rows {
+		drawn.Add(t.pool.SourceRows.Of(int64(row) + 1))
+	}
+	return drawn
 }
 
 func (t *topUp) describe(r *batch.Record) {

@@ -37,6 +37,8 @@ type Source struct {
 	Found Found
 	// SharedKeys names the columns that came from partition keys with one value in all parts. Reading sets it.
 	SharedKeys []string
+	// SourceRows is set by [Source.Store]. It stays empty for several parts, where a line alone would not find a row.
+	SourceRows table.SourceRows
 
 	member    *member // nil unless the only part is a zip
 	rewritten bool    // see [maxJoined]
@@ -213,6 +215,9 @@ func (s *Source) Store(ctx context.Context, out io.Writer, check func(header []s
 			}
 		}
 		header = names
+		for i := 0; len(s.Parts) == 1 && i < len(run.Lines); i++ {
+			s.SourceRows.Add(int64(run.Lines[i]))
+		}
 		switch {
 		case run.Columns == nil:
 			return nil

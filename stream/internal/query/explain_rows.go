@@ -25,6 +25,8 @@ type ExplainedRow struct {
 	Causes       []Cause  `json:"causes"`
 	// Phone is the row's audit_phone, if a person was looked up.
 	Phone string `json:"phone,omitempty"`
+	// SourceRow is as in [PageRow].
+	SourceRow int64 `json:"source_row"`
 
 	person uint64
 }
@@ -38,15 +40,18 @@ type Cause struct {
 	Date  string    `json:"date,omitempty"`
 	Row   int64     `json:"row,omitempty"`
 	DND   *DNDEntry `json:"dnd,omitempty"`
+	// SourceRow is the place of Row, as in [PageRow].
+	SourceRow int64 `json:"source_row,omitempty"`
 }
 
 func (h numberHistory) explainRow(b *repo.BatchFile, receipt batch.Receipt, found foundRow, firstRow int64) (ExplainedRow, error) {
 	tags, ok := b.Overlay.Verdict(found.Row, found.Tags, found.OK)
 	row := ExplainedRow{
 		Batch: receipt.Batch, Profile: receipt.Profile, Date: receipt.Date, Status: receipt.Status, RulesVersion: receipt.RulesVersion,
-		Row: found.Row, OK: ok, Tags: strings.FieldsFunc(tags, func(r rune) bool { return r == ',' }), Causes: []Cause{}, person: found.person,
+		Row: found.Row, SourceRow: b.SourceRows.Of(found.Row), OK: ok, Tags: strings.FieldsFunc(tags, func(r rune) bool { return r == ',' }), Causes: []Cause{}, person: found.person,
 	}
-	duplicate := Cause{Tag: rules.TagDuplicate, Text: fmt.Sprintf("row %d has the same number", firstRow), Row: firstRow}
+	first := b.SourceRows.Of(firstRow)
+	duplicate := Cause{Tag: rules.TagDuplicate, Text: fmt.Sprintf("row %d has the same number", first), Row: firstRow, SourceRow: first}
 	if rules.IsPerson(h.number) {
 		row.Phone, duplicate = found.phone, Cause{Tag: rules.TagDuplicate, Text: "an earlier row has the same number"}
 	}

@@ -28,6 +28,8 @@ type Page struct {
 type PageRow struct {
 	Row   int64     `json:"row"`
 	Cells []*string `json:"cells"`
+	// SourceRow is its row in the sheet, or its line in the text file, that was submitted. If that is not known, it equals Row.
+	SourceRow int64 `json:"source_row"`
 }
 
 // PageOptions choose up to Limit rows whose numbers are greater than After.
@@ -77,7 +79,7 @@ func (s *Service) Page(ctx context.Context, id string, o PageOptions) (*Page, er
 					cells[i] = new(fmt.Sprintf("%.*s", maxPageCell, masks[i](string(cell.Format(values)(nil, row)))))
 				}
 			}
-			page.Rows = append(page.Rows, PageRow{first + int64(row), cells})
+			page.Rows = append(page.Rows, PageRow{first + int64(row), cells, b.SourceRows.Of(first + int64(row))})
 		}
 		first += int64(columns[0].Len())
 		return err

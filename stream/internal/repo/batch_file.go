@@ -25,12 +25,21 @@ type BatchFile struct {
 	// Parquet has the audit's verdicts, even in the rows that were withdrawn or erased later.
 	Parquet *parquet.File
 	HashKey rules.HashKey // if its profile has a person
+	// SourceRows gives the number by which people know a row. Show that wherever a row is named.
+	SourceRows table.SourceRows
 }
 
 // Open opens the stored file of a record. The lock ensures that nothing removes the file first.
 func (tx *Tx) Open(r *batch.Record) (_ *BatchFile, err error) {
 	b := &BatchFile{Record: r}
 	if b.Overlay, err = tx.repo.Overlay(r); err != nil {
+		return nil, err
+	}
+	err = tx.repo.Store.EachAttachment(r.Stored.Version, sourceRowsName, func(data []byte) error {
+		b.SourceRows = table.DecodeSourceRows(data)
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	if r.Profile != nil && r.Profile.Person != "" {

@@ -15,6 +15,7 @@ import (
 	"sluice/rules/cell"
 	"sluice/state"
 	"sluice/stream/internal/batch"
+	"sluice/stream/internal/table"
 )
 
 // A Tx holds the commit lock, and collects a change until [Tx.Commit].
@@ -155,6 +156,7 @@ const (
 	rollupName      = "rollup"
 	undrawnName     = "undrawn"
 	drawnRowsName   = "drawn rows"
+	sourceRowsName  = "source rows"
 )
 
 // Amend attaches an amendment to r, and makes it due at each target that may have its rows.
@@ -164,6 +166,13 @@ func (tx *Tx) Amend(r *batch.Record, a batch.Amendment) {
 	tx.Attachments = append(tx.Attachments, state.Attachment{Version: r.Stored.Version, Name: fmt.Sprintf("%s%010d", amendmentPrefix, r.Amendments), Data: data})
 	r.AddAmendment(a.Kind)
 	tx.Put(r)
+}
+
+// AttachSourceRows keeps the places of r's rows in the file that they came from.
+func (tx *Tx) AttachSourceRows(r *batch.Record, rows table.SourceRows) {
+	if data := rows.Encode(); data != nil {
+		tx.Attachments = append(tx.Attachments, state.Attachment{Version: r.Stored.Version, Name: sourceRowsName, Data: data})
+	}
 }
 
 // AttachRollup attaches a roll-up, which may be nil, to r. It uses gob, which reads ten times as fast as JSON here.

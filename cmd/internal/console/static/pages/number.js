@@ -39,7 +39,7 @@ function cause(c) {
   const via = /, for the same (person|number)$/.exec(c.text)?.[1];
   const whose = via && ` · ${t(via === "person" ? "cause.samePerson" : "cause.sameNumber")}`;
   if (c.tag === "recent" && c.batch) return h("p", t("cause.recent", { date: c.date ?? "" }), batchLink(c.batch), whose);
-  if (c.tag === "duplicate" && c.row) return h("p", t("cause.duplicate", { row: c.row }));
+  if (c.tag === "duplicate" && c.source_row) return h("p", t("cause.duplicate", { row: c.source_row }));
   if (c.dnd)
     return h("p", t(c.text.includes("withdrawn") ? "cause.withdrawn" : "cause.dnd", { time: moment(c.dnd.time) }), c.dnd.reason && ` · ${c.dnd.reason}`, whose);
   return h("p", said(c.text));
@@ -52,7 +52,7 @@ function storedRows({ person, rows, complete }, searching) {
     { title: t("batch"), kind: "lead", cell: (r) => [batchLink(r.batch), h("small", r.profile)] },
     { title: t("status"), cell: (r) => statusBadge(r.status) },
     { title: t("date"), kind: "tight", cell: (r) => r.date },
-    { title: t("row"), kind: "number", cell: (r) => count(r.row) },
+    { title: t("row"), kind: "number", cell: (r) => count(r.source_row) },
     ...(person ? [{ title: t("number"), kind: "phones", cell: (/** @type {{phone?: string}} */ r) => r.phone || "–" }] : []),
     { title: t("number.verdict"), cell: (r) => [r.ok && badge("good", t("passed")), tagChips(r.tags ?? [])] },
     { title: t("rulesVersion"), kind: "tight", cell: (r) => r.rules_version },

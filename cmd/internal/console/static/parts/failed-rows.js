@@ -16,7 +16,7 @@ function rowTable({ columns, rows }) {
   const tags = columns.indexOf("audit_tags");
   /** @type {import("./widgets.js").Column<Row>[]} */
   const shown = [
-    { title: t("row"), cell: (row) => count(row.row), kind: "number" },
+    { title: t("row"), cell: (row) => count(row.source_row), kind: "number" },
     { title: t("tags"), cell: (row) => tagChips(row.cells[tags]?.split(",") ?? []), kind: "tight" },
   ];
   for (const [i, title] of columns.entries()) {
