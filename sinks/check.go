@@ -55,8 +55,11 @@ func Preflight(ctx context.Context, s Settings, l Load, create bool) error {
 				return fmt.Errorf("health.query failed: %w", err)
 			}
 		}
-		_, err := prepare(ctx, conn, &l, create)
-		return err
+		p, err := prepare(ctx, conn, &l, create)
+		if err != nil {
+			return err
+		}
+		return p.checkZones()
 	})
 }
 

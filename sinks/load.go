@@ -25,6 +25,8 @@ type Load struct {
 	Optional []string
 	// Zone converts between a time with a zone and a column without one, and the reverse. It may be nil.
 	Zone *time.Location
+	// FirstValues, if it is not nil, gives [Preflight] the first values of one of Columns. It may return none.
+	FirstValues func(column int) ([]string, error)
 	// Rows is the number of rows that Source gives.
 	Rows    int
 	Source  Source

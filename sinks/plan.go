@@ -165,6 +165,7 @@ func (p *plan) fit() error {
 	}
 	p.columns, p.converters, p.omitted = nil, nil, nil
 	left, faults := slices.Clone(p.table.Columns), p.layoutFaults()
+	var blamed ColumnFaults
 	for i, c := range wanted {
 		at := findColumn(left, wanted, c.Name)
 		if at < 0 && slices.Contains(p.Optional, c.Name) {
@@ -172,18 +173,23 @@ func (p *plan) fit() error {
 			continue
 		} else if at < 0 {
 			faults = append(faults, fmt.Sprintf("it has no column %q", c.Name))
+			blamed.Extra = append(blamed.Extra, c.Name)
 			continue
 		}
 		if err := checkOneMatch(left, wanted, c.Name); err != nil {
 			faults = append(faults, err.Error())
 		} else if err := p.addColumn(c, left[at]); err != nil {
 			faults = append(faults, fmt.Sprintf("its column %q (%s) cannot take the batch's %s, as %v", left[at].Name, left[at].Declared, p.dialect().Declare(c.Type), err))
+			if errors.Is(err, cells.ErrNoZone) {
+				blamed.Zoneless = append(blamed.Zoneless, c.Name)
+			}
 		}
 		left = slices.Delete(left, at, at+1)
 	}
 	for _, c := range left {
 		if c.Required && !c.Filled {
 			faults = append(faults, fmt.Sprintf("its column %q is NOT NULL, and the batch has none for it", c.Name))
+			blamed.Missing = append(blamed.Missing, c.Name)
 		}
 	}
 	if len(faults) == 0 {
@@ -191,7 +197,8 @@ func (p *plan) fit() error {
 	} else if len(faults) > 8 {
 		faults = append(faults[:8], fmt.Sprintf("and %d more", len(faults)-8))
 	}
-	return misfit("the batch does not fit the table %s: %s. Fix the file, or alter the table: sluice sink ddl --like FILE prints one that fits", p.table.Table, strings.Join(faults, "; "))
+	blamed.error = target.Errorf(target.Fatal, "the batch does not fit the table %s: %s. Fix the file, or alter the table: sluice sink ddl --like FILE prints one that fits", p.table.Table, strings.Join(faults, "; "))
+	return Misfit{blamed}
 }
 
 func (l *Load) checkTypes() error {

@@ -72,7 +72,10 @@ func (e *Engine) With(s Settings) (*Engine, error) {
 func (e *Engine) As(who string) *Engine { return e.with(e.repo.As(who), e.config) }
 
 // Close stops all deliveries, which stay open in the state. It leaves the store open.
-func (e *Engine) Close() { e.dispatcher.Close() }
+func (e *Engine) Close() {
+	e.dispatcher.Close()
+	e.repo.DropUploads()
+}
 
 // Drain waits until no batch is being audited and no delivery is making progress, or until ctx ends.
 func (e *Engine) Drain(ctx context.Context) {
@@ -118,4 +121,7 @@ type Pending struct {
 	Name    string `json:"name"`
 	Bytes   int64  `json:"bytes"`
 	Waiting string `json:"waiting"` // for what
+	// Code and Values are those of [Error], if the input was refused.
+	Code   string  `json:"code,omitempty"`
+	Values *Values `json:"values,omitempty"`
 }

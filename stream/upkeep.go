@@ -30,11 +30,13 @@ const (
 // Erase removes a person from the state, and keeps only a DND entry.
 // It waits while the targets delete their rows. What they have not confirmed by then is in the erasure's Pending.
 func (e *Engine) Erase(ctx context.Context, text string) (*Erasure, error) {
+	e.repo.DropUploads()
 	return e.upkeep.Erase(ctx, text)
 }
 
 // ErasePerson is [Engine.Erase] for a customer's id. It also erases each number in that person's stored rows.
 func (e *Engine) ErasePerson(ctx context.Context, id string) (*Erasure, error) {
+	e.repo.DropUploads()
 	return e.upkeep.ErasePerson(ctx, id)
 }
 

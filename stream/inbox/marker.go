@@ -12,7 +12,7 @@ import (
 	"sluice/stream/internal/table"
 )
 
-var errMarker = fault.Refusef("its marker cannot be read: leave it empty, or write rows=N and sha256=HEX in it, and send both again")
+var errMarker = fault.Code("bad_marker").Refusef("its marker cannot be read: leave it empty, or write rows=N and sha256=HEX in it, and send both again")
 
 // readMarker accepts an empty file, a number, the output of sha256sum, or the keys rows and sha256, in JSON or not.
 // It refuses anything else, because that may be a check that the sender relies on.

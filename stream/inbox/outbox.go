@@ -81,7 +81,7 @@ func (f *claimedFile) Answer(ctx context.Context, r stream.Receipt) error {
 func (f *claimedFile) Reject(ctx context.Context, r stream.Receipt) error {
 	err := f.inbox.changeTaken(func(taken *takenRecord) bool {
 		if taken.Stamp == f.Stamp {
-			taken.Refusal = r.Error
+			taken.Refusal, taken.Code, taken.Values = r.Error, r.Code, r.Values
 		}
 		return taken.Stamp == f.Stamp
 	})

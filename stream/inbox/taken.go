@@ -33,6 +33,9 @@ type takenRecord struct {
 	Marked      time.Time `json:"marked,omitzero"`
 
 	Refusal string `json:"refusal,omitempty"`
+	// Code and Values are those of the last refusal.
+	Code   string         `json:"code,omitempty"`
+	Values *stream.Values `json:"values,omitempty"`
 	// Late is when a change of the folder was last noticed, and LateFingerprint is what it had then.
 	Late            time.Time `json:"late,omitzero"`
 	LateFingerprint string    `json:"late_fingerprint,omitempty"`
@@ -268,7 +271,7 @@ func (b *Inbox) Attention() []stream.Pending {
 	all := slices.Collect(maps.Values(b.held))
 	for _, r := range b.taken {
 		if r.Refusal != "" && now.Sub(r.Time) < shownFor {
-			all = append(all, stream.Pending{Via: "inbox", Name: r.Path, Bytes: r.Size, Waiting: "refused: " + r.Refusal})
+			all = append(all, stream.Pending{Via: "inbox", Name: r.Path, Bytes: r.Size, Waiting: "refused: " + r.Refusal, Code: r.Code, Values: r.Values})
 		} else if now.Sub(r.Late) < shownFor {
 			all = append(all, stream.Pending{Via: "inbox", Name: r.Path, Bytes: r.Size, Waiting: r.lateReason()})
 		}

@@ -27,7 +27,7 @@ func (b *spooledBatch) checkSpooled(file io.ReaderAt) error {
 		return err
 	}
 	if sum.Sum32() != *b.Checksum {
-		return fault.Refusef("its rows were damaged in the state folder while they waited: send them again")
+		return fault.Code("damaged_file").Refusef("its rows were damaged in the state folder while they waited: send them again")
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func (in *input) Open(context.Context) (source.Submission, error) {
 		s.Arrival.Name, s.Arrival.Rows, s.Arrival.SHA256 = in.Notice.Path, in.Notice.Rows, in.Notice.SHA256
 		root, rest, err := in.settings.locate(in.Notice.Path)
 		if err != nil {
-			return s, fault.Refusef("%s", cmp.Or(in.Refusal, err.Error()))
+			return s, fault.Code("bad_records").Refusef("%s", cmp.Or(in.Refusal, err.Error()))
 		}
 		s.Arrival.Root, s.Arrival.Name = root, rest
 	case kindChunk:
@@ -60,7 +60,7 @@ func (in *input) Open(context.Context) (source.Submission, error) {
 		s.Arrival.Token = fmt.Sprint(in.SHA256, in.transferKey(), in.Time.UnixMilli())
 	}
 	if in.Refusal != "" {
-		return s, fault.Refusef("%s", in.Refusal)
+		return s, fault.Code("bad_records").Refusef("%s", in.Refusal)
 	} else if in.Kind == kindNotice {
 		return s, nil
 	}

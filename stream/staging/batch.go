@@ -62,9 +62,9 @@ func (b *batch) Open(ctx context.Context) (source.Submission, error) {
 	rows, err := strconv.Atoi(cells[s.CountColumn])
 	switch {
 	case slices.ContainsFunc(b.ends, func(other sinks.Announcement) bool { return !maps.Equal(other.Cells, cells) }):
-		err = fault.Refusef("%s has conflicting rows for this batch: keep only one", s.EndTable)
+		err = fault.Code("bad_marker").Refusef("%s has conflicting rows for this batch: keep only one", s.EndTable)
 	case err != nil:
-		err = fault.Refusef("its %s is %q: give the number of its rows", s.CountColumn, cells[s.CountColumn])
+		err = fault.Code("bad_marker").Refusef("its %s is %q: give the number of its rows", s.CountColumn, cells[s.CountColumn])
 	default:
 		selection := sinks.Selection{Table: s.Table, Columns: s.Columns, Only: &sinks.Match{Column: s.BatchColumn, Value: b.id}, Workers: 1, RowsPerSecond: s.RowsPerSecond}
 		err = b.useDatabase(func() (err error) {

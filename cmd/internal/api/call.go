@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -53,7 +52,7 @@ func decodeStrictly(text io.Reader, into any) error {
 }
 
 func badRequest(format string, args ...any) error {
-	return &stream.Error{Kind: stream.Usage, Message: fmt.Sprintf(format, args...)}
+	return stream.Code("bad_request").Usagef(format, args...)
 }
 
 // A download writes a file as the body of a response.

@@ -78,17 +78,19 @@ paths:
         - &name {name: name, in: query, description: "A file name, whose extension sets the format. The server opens no file with this name", schema: &text {type: string}}
         - &profile {name: profile, in: query, description: "Required if several profiles are configured", schema: *text}
         - &sender {name: sender, in: query, schema: *text}
+        - &upload {name: upload, in: query, description: "The answer of POST /v1/uploads, in place of a body. It is dropped once its batch is recorded", schema: *text}
+        - &rename {name: rename, in: query, description: "A JSON object of old and new column names. If it is given, the sender's remembered mapping does not apply", schema: *text}
         - &batch {name: batch, in: query, description: "The batch's id. The default is derived from the content", schema: *text}
         - &date {name: date, in: query, schema: &day {type: string, format: date}}
-        - &replace {name: replace, in: query, schema: &flag {type: boolean}}
+        - &replace {name: replace, in: query, description: "Replace the batch if there is one, and else record a new one with a warning", schema: &flag {type: boolean}}
         - &contacts {name: contacts, in: query, description: "What becomes of the old version's contacts", schema: {type: string, enum: [free, keep]}}
         - &dryRun {name: dry_run, in: query, schema: *flag}
-        - {name: sink, in: query, description: "The name of a configured sink, in place of the profile's targets", schema: *text}
-        - {name: table, in: query, schema: *text}
-        - {name: rows, in: query, description: "Which rows the sink or out gets", schema: {type: string, enum: [all, ok, failed]}}
-        - {name: out, in: query, description: "With dry_run, a file name. The answer is then the tagged rows in that format", schema: *text}
+        - &toSink {name: sink, in: query, description: "The name of a configured sink, in place of the profile's targets", schema: *text}
+        - &toTable {name: table, in: query, schema: *text}
+        - &toRows {name: rows, in: query, description: "Which rows the sink or out gets", schema: {type: string, enum: [all, ok, failed]}}
+        - &out {name: out, in: query, description: "With dry_run, a file name. The answer is then the tagged rows in that format", schema: *text}
         - &expectRows {name: expect_rows, in: query, description: "The list is refused unless it has this many rows", schema: *count}
-        - {name: sha256, in: query, description: "The batch is refused unless the file has this SHA-256", schema: *text}
+        - &sha256 {name: sha256, in: query, description: "The batch is refused unless the file has this SHA-256", schema: *text}
         - &country {name: country, in: query, schema: *text}
         - &phoneColumn {name: phone_column, in: query, schema: *text}
         - &encoding {name: encoding, in: query, schema: *text}
@@ -106,13 +108,12 @@ paths:
         - &outDelimiter {name: out_delimiter, in: query, schema: *text}
         - &outLineEnd {name: out_line_end, in: query, schema: *text}
         - &raw {name: raw, in: query, description: "Do not escape formulas in CSV", schema: *flag}
-      requestBody:
-        required: true
-        description: The file, or a form whose files are the parts of one batch
+      requestBody: &listBody
+        description: The file, or a form whose files are the parts of one batch. With upload, there is none
         content:
           application/octet-stream: &bytes {schema: &binary {type: string, format: binary}}
           multipart/form-data: {schema: {type: object, properties: {file: {type: array, items: *binary}}}}
-      responses:
+      responses: &submitAnswer
         "200":
           description: The receipt or, with out, the rows
           headers: {Sluice-Receipt: {description: "With out, the receipt, percent-encoded, and without the groups of its roll-up", schema: *text}}
@@ -126,6 +127,54 @@ paths:
       responses: &receiptAnswer
         "200": {description: The receipt, content: {application/json: {schema: *receipt}}}
         default: *problem
+  /v1/batches/{id}/replace:
+    post:
+      summary: sluice batch replace
+      description: The batch must exist, and the list must have rows. The profile, the sender and the date stay, unless they are given. A dry run's receipt has the difference.
+      parameters:
+        [*id, *name, *upload, *profile, *sender, *rename, *date, *contacts, *dryRun, *toSink, *toTable, *toRows, *out, *expectRows, *sha256,
+         *country, *phoneColumn, *encoding, *delimiter, *format, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96,
+         *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw]
+      requestBody: *listBody
+      responses: *submitAnswer
+  /v1/uploads:
+    post:
+      summary: Keep a list in the spool, so that a preview, a dry run and its batch need only one transfer
+      description: A caller has one upload at most. It goes after 15 minutes without use, at an erasure, and at a restart or a change of leader. The code no_such_upload then asks for it again.
+      parameters: [*name]
+      requestBody: *listBody
+      responses:
+        "200": {description: Its id, content: {application/json: {schema: {type: object, properties: {upload: *text}}}}}
+        default: *problem
+  /v1/preview:
+    post:
+      summary: The first rows of a list as an audit would read them, and the columns that the profile looks for
+      parameters: [*name, *upload, *profile, *sender, *rename, *country, *phoneColumn, *encoding, *delimiter, *format, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
+      requestBody: *listBody
+      responses:
+        "200": {description: "The preview, also of a list that would be refused", content: {application/json: {schema: {$ref: "#/components/schemas/Preview"}}}}
+        default: *problem
+  /v1/mappings:
+    get:
+      summary: sluice mapping list
+      parameters: [*sender]
+      responses:
+        "200":
+          description: By profile and sender
+          content: {application/json: {schema: {type: object, properties: {mappings: {type: array, items: &mapping {$ref: "#/components/schemas/Mapping"}}}}}}
+        default: *problem
+    post:
+      summary: Remember a sheet and columns for a sender's later lists, however they arrive
+      parameters: [*profile, *sender]
+      requestBody: {required: true, description: "Its profile, sender, who and time are ignored", content: {application/json: {schema: *mapping}}}
+      responses: &mappingAnswer
+        "200": {description: The mapping, content: {application/json: {schema: *mapping}}}
+        default: *problem
+  /v1/mappings/forget:
+    post:
+      summary: sluice mapping forget
+      parameters: [*profile, *sender]
+      responses: *mappingAnswer
   /v1/batches/{id}/wait:
     get:
       summary: Wait until the batch has no running work or the time has passed, and return its receipt
@@ -406,7 +455,7 @@ components:
     Code:
       type: string
       description: |
-        The cause of an error. Every refusal has one. A later release may add codes and values, and changes none.
+        The cause of an error or a warning. Every refusal has one. A later release may add codes and values, and changes none.
 
         | Code | Values |
         | --- | --- |
@@ -441,7 +490,7 @@ components:
         problem: *text
         listen: *text
         kafka: {type: object, properties: {connected: *flag, error: *text, paused: *flag, spool_bytes: *count, lag: *count, rejected: *count}}
-        pending: &inputs {type: array, items: {type: object, properties: {via: *text, name: *text, bytes: *count, waiting: *text}}}
+        pending: &inputs {type: array, items: {type: object, properties: {via: *text, name: *text, bytes: *count, waiting: *text, code: *code, values: *values}}}
         attention: {<<: *inputs, description: "The inbox's inputs that are held or refused, and parts that came after their folder was taken"}
         held: {type: array, items: {type: object, properties: {batch: *text, profile: *text, sender: *text, since: *text, reason: *text}}}
         expected: *expected
@@ -483,6 +532,11 @@ components:
         pending: *pendingChanges
         unrecovered: *flag
         warnings: *texts
+        coded_warnings: {type: array, description: Those of warnings that have a code, items: {type: object, properties: {text: *text, code: *code, values: *values}}}
+        difference:
+          type: object
+          description: For a dry run that would replace a batch, the numbers that only the version in force releases, that both do, and that only the new one does
+          properties: {leave: *count, stay: *count, join: *count}
         contacts: *count
         dnd_entries: *count
         deliveries:
@@ -525,7 +579,38 @@ components:
       type: object
       properties:
         {profile: *text, sender: *text, state: {type: string, enum: [in, held, refused, awaited, late]}, from: *day, to: *day, due: *time,
-         late: {type: boolean, description: "It is overdue, also if it is held or refused"}, batches: *texts, arrived: *time, reason: *text}
+         late: {type: boolean, description: "It is overdue, also if it is held or refused"}, batches: *texts, arrived: *time, reason: *text, code: *code, values: *values}
+    Preview:
+      type: object
+      properties:
+        sheet: *text
+        sheets: *texts
+        is_text: *flag
+        columns: {<<: *texts, description: The names in the file}
+        names: {<<: *texts, description: The names after renaming}
+        headerless: {type: boolean, description: "The file has no names, so a batch needs the parameter columns"}
+        rows: {type: array, items: {type: object, properties: {source_row: *count, cells: {type: array, items: {type: string, nullable: true}}}}}
+        wanted:
+          type: array
+          items:
+            type: object
+            properties:
+              name: *text
+              role: {type: string, enum: [phone, province, area_code, rule, target], description: "target is a column of the profile's last batch that this list lacks"}
+              column: {type: integer, description: "The position, from 0, of the column that has this name or a usual one for the role, or else -1"}
+        remembered: *flag
+        refusal: {$ref: "#/components/schemas/Error"}
+    Mapping:
+      type: object
+      properties:
+        profile: *text
+        sender: *text
+        sheet: {type: string, description: It is read in each workbook that has it}
+        columns: {<<: *texts, description: The names for a file without a header}
+        rename: {type: object, additionalProperties: *text}
+        phone_column: {type: string, description: Its name after rename}
+        who: *text
+        time: *time
     Standing:
       type: object
       properties: {receipt: *receipt, busy: *flag}

@@ -52,7 +52,7 @@ func TestTheOpenAPIFileHasEachRoute(t *testing.T) {
 
 func TestTheOpenAPIFileHasEachField(t *testing.T) {
 	values := map[string]any{
-		"Code": "", "Error": stream.Error{}, "Owner": Owner{}, "Status": Status{}, "Receipt": stream.Receipt{}, "Standing": stream.Standing{},
+		"Code": "", "Preview": stream.Preview{}, "Mapping": stream.Mapping{}, "Error": stream.Error{}, "Owner": Owner{}, "Status": Status{}, "Receipt": stream.Receipt{}, "Standing": stream.Standing{},
 		"SinkStatus": stream.SinkStatus{}, "SinkOrder": sinkRequest{}, "TargetChoice": stream.TargetChoice{}, "TargetReport": stream.TargetReport{},
 		"DNDRequest": dndRequest{}, "Tally": stream.Tally{}, "Explanation": stream.Explanation{}, "Page": stream.Page{}, "Report": stream.Report{},
 		"Sample": sinks.Sample{}, "Change": stream.Change{}, "Erasure": stream.Erasure{}, "Verification": stream.Verification{}, "Purge": stream.Purge{},

@@ -41,10 +41,17 @@ func routes() map[string]route {
 		"GET /v1/batches/{id}/rows":     {operators, "name rows " + writingParameters, exportRows},
 		"GET /v1/batches/{id}/page":     {readers, "rows after limit", page},
 		"GET /v1/batches/{id}/rules":    {operators, "", func(c call) (any, error) { return c.engine.Rules(c.PathValue("id")) }},
+		"POST /v1/batches/{id}/replace": {operators, replaceParameters, needsService(submit)},
 		"POST /v1/batches/{id}/approve": {operators, "date contacts", approve},
 		"POST /v1/batches/{id}/undo":    {operators, "contacts", func(c call) (any, error) { return c.engine.Undo(c.PathValue("id"), c.query.Get("contacts")) }},
 		"POST /v1/batches/{id}/deliver": {operators, "again", deliver},
 		"POST /v1/batches/{id}/top-up":  {operators, "batch date dry_run", topUp},
+
+		"POST /v1/uploads":         {operators, "name", needsService(upload)},
+		"POST /v1/preview":         {operators, previewParameters, preview},
+		"GET /v1/mappings":         {operators, "sender", listMappings},
+		"POST /v1/mappings":        {operators, "profile sender", rememberMapping},
+		"POST /v1/mappings/forget": {operators, "profile sender", forgetMapping},
 
 		"GET /v1/quota":    {readers, "profile date", quota},
 		"GET /v1/expected": {readers, "profile date", expected},

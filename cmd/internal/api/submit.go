@@ -17,7 +17,10 @@ import (
 // receiptHeader carries the percent-encoded receipt when the body holds a dry run's rows.
 const receiptHeader = "Sluice-Receipt"
 
-const submitParameters = "name profile sender batch date replace contacts dry_run sink table rows out expect_rows sha256 " + readingParameters + " " + writingParameters
+const (
+	replaceParameters = previewParameters + " date contacts dry_run sink table rows out expect_rows sha256 " + writingParameters
+	submitParameters  = "batch replace " + replaceParameters
+)
 
 // expectedRows returns nil if the sender gave no count.
 func (c call) expectedRows() (*int, error) {
@@ -34,15 +37,22 @@ func (c call) expectedRows() (*int, error) {
 func submit(c call) (any, error) {
 	q := c.query
 	options := stream.RunOptions{BatchOptions: c.batchOptions(), Sink: q.Get("sink"), Table: q.Get("table"), Rows: q.Get("rows"), Writing: c.writing()}
+	if id := c.PathValue("id"); id != "" {
+		options.Batch, options.Correct = id, true
+		if _, err := c.engine.Receipt(id); err != nil { // before the upload
+			return nil, err
+		}
+	}
 	arrival := stream.Arrival{Name: baseName(q.Get("name")), SHA256: q.Get("sha256")}
 	if err := cmp.Or(c.checkSink(options.Sink), c.service.Admit()); err != nil {
 		return nil, err
 	}
 	rows, rowsErr := c.expectedRows()
-	if rowsErr != nil {
-		return nil, rowsErr
+	rename, renameErr := c.rename()
+	if err := cmp.Or(rowsErr, renameErr); err != nil {
+		return nil, err
 	}
-	arrival.Rows = rows
+	arrival.Rows, options.Rename = rows, rename
 	options.Out = baseName(q.Get("out"))
 	if options.Out != "" {
 		options.Preview = func(r stream.Receipt) io.Writer {
@@ -65,7 +75,11 @@ func submit(c call) (any, error) {
 	defer discard()
 	arrival.Parts = parts
 	arrival.Name = cmp.Or(arrival.Name, arrival.Parts[0].Name)
-	return c.engine.Submit(c.Context(), arrival, options, nil).Wait()
+	receipt, err := c.engine.Submit(c.Context(), arrival, options, nil).Wait()
+	if receipt.Recorded() {
+		c.engine.DropUpload(q.Get("upload"))
+	}
+	return receipt, err
 }
 
 // baseName strips a name's folders. The name only gives the format, and is never opened.
@@ -76,8 +90,11 @@ func baseName(name string) string {
 	return path.Base(strings.ReplaceAll(name, `\`, "/"))
 }
 
-// receiveBatch spools the body, which is one file or a form of parts.
+// receiveBatch spools the body, which is one file or a form of parts. A call that names an upload has no body.
 func (c call) receiveBatch(name string) (_ []stream.Part, discard func(), _ error) {
+	if id := c.query.Get("upload"); id != "" {
+		return c.engine.OpenUpload(id)
+	}
 	if parts, discard, err := c.receiveForm(); parts != nil || err != nil {
 		return parts, discard, err
 	} else if name == "" {
@@ -103,7 +120,13 @@ func (c *Client) Submit(ctx context.Context, a stream.Arrival, o stream.RunOptio
 	if preview != nil || cmp.Or(o.Sink, o.Table) != "" {
 		query.Set("rows", o.Rows)
 	}
-	r := c.withReading(request{method: http.MethodPost, path: "/v1/batches", query: query, answer: &receipt})
+	route := "/v1/batches"
+	if o.Correct {
+		route += "/" + url.PathEscape(o.Batch) + "/replace"
+		query.Del("batch")
+		query.Del("replace")
+	}
+	r := c.withReading(request{method: http.MethodPost, path: route, query: query, answer: &receipt})
 	r.setForm(a.Parts, o.Progress)
 	if preview == nil {
 		err = c.decode(ctx, r, &receipt)

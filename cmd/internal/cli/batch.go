@@ -14,9 +14,9 @@ import (
 )
 
 func (a *app) batchCommand() *cobra.Command {
-	return group("batch", "List, show, export, approve, top up, deliver and undo batches",
+	return group("batch", "List, show, export, approve, top up, deliver, replace and undo batches",
 		a.batchListCommand(), a.batchShowCommand(), a.batchRulesCommand(), a.batchExportCommand(), a.batchApproveCommand(),
-		a.batchTopUpCommand(), a.batchDeliverCommand(), a.batchUndoCommand())
+		a.batchTopUpCommand(), a.batchDeliverCommand(), a.batchReplaceCommand(), a.batchUndoCommand())
 }
 
 func (a *app) batchListCommand() *cobra.Command {

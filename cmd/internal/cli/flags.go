@@ -54,7 +54,7 @@ func addAuditFlags(command *cobra.Command, options *stream.BatchOptions) {
 func addBatchFlags(command *cobra.Command, options *stream.BatchOptions) {
 	flags := command.Flags()
 	flags.StringVar(&options.Batch, "batch", "", "the batch's `ID` (default: made from its content)")
-	flags.BoolVar(&options.Replace, "replace", false, "replace the batch with this id")
+	flags.BoolVar(&options.Replace, "replace", false, "replace the batch with this id, if there is one. To correct a batch by hand, use sluice batch replace")
 	flags.StringVar(&options.Contacts, "contacts", "", "with --replace, `WHAT` becomes of the old version's contacts: free (the default, if nothing was delivered) or keep")
 	addDryRunFlag(command, &options.DryRun)
 }

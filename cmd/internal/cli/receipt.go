@@ -60,6 +60,9 @@ func (a *app) printReceipt(r stream.Receipt) {
 		if r.Rejected > 0 {
 			rows = append(rows, []string{"rejected unread", count(r.Rejected)})
 		}
+		if d := r.Difference; d != nil {
+			rows = append(rows, []string{"people who leave", count(d.Leave)}, []string{"people who stay", count(d.Stay)}, []string{"people who join", count(d.Join)})
+		}
 		a.printTable("<>>", rows)
 		a.printOutcomes(r.Outcomes)
 		a.printStrata(r)

@@ -64,7 +64,7 @@ func Main(args []string, now func() time.Time) int {
 func (a *app) rootCommand() *cobra.Command {
 	root := group("sluice", "Audit contact lists for phone surveys",
 		a.demoCommand(), a.runCommand(), a.serveCommand(), a.statusCommand(), a.clusterCommand(), a.pushCommand(), a.initCommand(), a.convertCommand(), a.extractCommand(), a.diffCommand(), a.applyCommand(),
-		a.dndCommand(), a.historyCommand(), a.resultsCommand(), a.batchCommand(), a.sinkCommand(), a.explainCommand(), a.reportCommand(), a.quotaCommand(), a.expectedCommand(),
+		a.dndCommand(), a.historyCommand(), a.resultsCommand(), a.batchCommand(), a.mappingCommand(), a.sinkCommand(), a.explainCommand(), a.reportCommand(), a.quotaCommand(), a.expectedCommand(),
 		a.eraseCommand(), a.logCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand(), a.verifyCommand(), a.purgeCommand(), a.versionCommand())
 	root.Long = `sluice tags every row of a contact list (a well-formed number, the right
 region, a duplicate, on the do-not-disturb list, surveyed too recently), and

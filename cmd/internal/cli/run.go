@@ -49,6 +49,29 @@ deliveries, so a run that was cut short can always be repeated.`,
 	return command
 }
 
+func (a *app) batchReplaceCommand() *cobra.Command {
+	options := stream.RunOptions{BatchOptions: stream.BatchOptions{Correct: true}}
+	command := &cobra.Command{
+		Use:   "replace ID FILE",
+		Short: "Put a corrected file in a batch's place",
+		Long: `Audit a file as if the batch had never existed, and put it in the batch's place.
+The batch keeps its profile, sender and date. An unknown id, or a file without
+rows, is refused. --dry-run counts the people who would leave and join.`,
+		Example: "  sluice batch replace gd-0630 right.csv --contacts free --dry-run",
+		Run: a.action(func(ctx context.Context, args []string) error {
+			options.Batch = args[0]
+			return a.run(ctx, args[1:], sinks.Selection{}, options)
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default: the batch's)")
+	flags.StringVar(&options.Contacts, "contacts", "", "`WHAT` becomes of the old version's contacts: free (the default, if nothing was delivered) or keep")
+	addDryRunFlag(command, &options.DryRun)
+	a.addTimeoutFlag(command)
+	a.addReadingFlags(command)
+	return command
+}
+
 // defaultToOwnDatabase selects a SQLite file in the state folder if the user names a table but has no sink.
 func defaultToOwnDatabase(options *stream.RunOptions, folder string, hasSinks bool) {
 	if options.Table != "" && options.Sink == "" && !hasSinks {

@@ -50,7 +50,9 @@ func submit(ctx context.Context, client *api.Client, path string, options stream
 	if err != nil {
 		return stream.Unread(path, options.BatchOptions, err)
 	}
-	options.Date = cmp.Or(options.Date, stream.PathDate(path))
+	if !options.Correct {
+		options.Date = cmp.Or(options.Date, stream.PathDate(path))
+	}
 	var out *stream.Output
 	var preview io.Writer
 	if options.Out != "" {

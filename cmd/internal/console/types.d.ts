@@ -24,7 +24,7 @@ interface Owner {
 interface Status {
   ready: boolean;
   problem?: string;
-  pending: { via: string; name: string; bytes: number; waiting: string }[];
+  pending: { via: string; name: string; bytes: number; waiting: string; code?: string; values?: Coded["values"] }[];
   attention?: Status["pending"];
   pending_changes?: PendingChange[];
 }
@@ -74,6 +74,8 @@ interface Receipt {
   replacement?: boolean;
   held_replacement?: Receipt;
   warnings?: string[];
+  coded_warnings?: (Coded & { text: string })[];
+  difference?: { leave: number; stay: number; join: number };
   file?: string;
   sha256?: string;
   committed?: string;
@@ -85,6 +87,31 @@ interface Receipt {
   unrouted?: number;
   report?: Rollup;
   error?: string;
+}
+
+interface Preview {
+  sheet?: string;
+  sheets?: string[];
+  is_text: boolean;
+  columns: string[];
+  names: string[];
+  headerless?: boolean;
+  rows: { source_row: number; cells: (string | null)[] }[];
+  /** The phone is the first. */
+  wanted: { name: string; role: "phone" | "province" | "area_code" | "rule" | "target"; column: number }[];
+  remembered?: boolean;
+  refusal?: Coded & { error: string };
+}
+
+interface Mapping {
+  profile?: string;
+  sender?: string;
+  sheet?: string;
+  columns?: string[];
+  rename?: Fields;
+  phone_column?: string;
+  who?: string;
+  time?: string;
 }
 
 interface Stratum {
@@ -127,7 +154,7 @@ interface QuotaLine {
   pools?: { batch: string; rows: number }[];
 }
 
-interface ExpectedList {
+interface ExpectedList extends Coded {
   profile: string;
   sender: string;
   state: "in" | "held" | "refused" | "awaited" | "late";

@@ -14,6 +14,7 @@ import (
 )
 
 const configuration = `state: state
+timezone: Local
 http: %s
 sinks:
   crm: {url: "sqlite:crm.db", rows_per_second: %d, serial_above: %d}

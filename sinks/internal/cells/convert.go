@@ -45,7 +45,8 @@ func Convert(from target.Type, to target.Column, zone *time.Location) (Converter
 func isNumber(k target.Kind) bool { return k >= target.Decimal && k <= target.Float }
 func isTime(k target.Kind) bool   { return k >= target.Date }
 
-var errNoZone = errors.New("only one of them has a time zone: set timezone to say which is meant")
+// ErrNoZone is in the error for a column or a value that cannot be converted without a time zone.
+var ErrNoZone = errors.New("set timezone to say which is meant")
 
 // changeKind returns nil if cells need no change. Otherwise the returned function converts through text, which loses nothing.
 func changeKind(from, to target.Type, zone *time.Location) (func(target.Cell) (target.Cell, error), error) {
@@ -59,7 +60,7 @@ func changeKind(from, to target.Type, zone *time.Location) (func(target.Cell) (t
 	case from.Kind == target.Decimal && from.Scale > 0 && to.Kind == target.Float:
 		return nil, errors.New("a decimal would be rounded there: use a decimal or text column")
 	case isTime(from.Kind) && isTime(to.Kind) && (from.Kind == target.Instant) != (to.Kind == target.Instant) && zone == nil:
-		return nil, errNoZone
+		return nil, fmt.Errorf("only one of them has a time zone: %w", ErrNoZone)
 	case from.Kind == target.Boolean && isNumber(to.Kind):
 		from.Kind = target.Integer
 	case from.Kind <= target.Binary && isNumber(to.Kind):

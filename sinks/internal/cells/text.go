@@ -3,6 +3,7 @@ package cells
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -134,7 +135,7 @@ func inZone(t time.Time, hasZone, needsZone bool, zone *time.Location) (target.C
 	switch {
 	case hasZone == needsZone:
 	case zone == nil:
-		return target.Cell{}, errors.New("either the value or the column has a time zone, but not both: set timezone to say which is meant")
+		return target.Cell{}, fmt.Errorf("either the value or the column has a time zone, but not both: %w", ErrNoZone)
 	case needsZone:
 		t = relabel(t, zone)
 	default:

@@ -31,7 +31,7 @@ type budget struct {
 func (b *budget) Allocate(size int) []byte {
 	b.batch, b.wholly = b.batch+int64(size), b.wholly+int64(size)
 	if b.batch > maxBatchBytes {
-		panic(fault.Refusef("a record batch unpacks to more than %d bytes: write smaller ones, or Parquet", maxBatchBytes))
+		panic(fault.Code("block_too_large").Refusef("a record batch unpacks to more than %d bytes: write smaller ones, or Parquet", maxBatchBytes))
 	} else if err := b.limits.CheckSize(0, b.wholly); err != nil {
 		panic(err)
 	}
@@ -98,7 +98,7 @@ func isRefusal(cause any) bool {
 }
 
 func damaged(cause any) error {
-	return fault.Refusef("it is damaged, or is not Arrow IPC that sluice can read (%.200v): have it sent again, or as Parquet", cause)
+	return fault.Code("damaged_file").Refusef("it is damaged, or is not Arrow IPC that sluice can read (%.200v): have it sent again, or as Parquet", cause)
 }
 
 func open(file *io.SectionReader, allocator memory.Allocator) (*arrow.Schema, func() (arrow.Record, error), error) {
@@ -143,7 +143,7 @@ func checkNested(name string, kind arrow.DataType, depth int, limits table.Limit
 	if !ok {
 		return limits.CheckNesting(depth)
 	} else if !table.IsNested(kind) {
-		return fault.Refusef("column %q has the type %s, which sluice cannot read: give it a plain type, or leave it out", name, kind.Name())
+		return fault.Code("unreadable_column", "column", name).Refusef("column %q has the type %s, which sluice cannot read: give it a plain type, or leave it out", name, kind.Name())
 	}
 	for _, field := range nested.Fields() {
 		if err := checkNested(name, field.Type, depth+1, limits); err != nil {
@@ -168,7 +168,7 @@ func checkNestedSize(record arrow.Record) error {
 		count(column.Data())
 	}
 	if values > most {
-		return fault.Refusef("a record batch has more than %d nested values: write smaller ones, or Parquet", most)
+		return fault.Code("block_too_large").Refusef("a record batch has more than %d nested values: write smaller ones, or Parquet", most)
 	}
 	return nil
 }

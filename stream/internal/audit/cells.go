@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/rules"
+	"sluice/rules/cell"
 	"sluice/stream/internal/column"
 	"sluice/stream/internal/deliver"
 	"sluice/stream/internal/fault"
@@ -16,6 +17,7 @@ import (
 	"sluice/stream/internal/parquet"
 	"sluice/stream/internal/settings"
 	"sluice/stream/internal/shape"
+	"sluice/stream/internal/table"
 )
 
 const builtInColumns = 3
@@ -42,7 +44,7 @@ func (r *run) isReplaced(name string) bool {
 func (r *run) checkAppended(file *parquet.File) error {
 	for _, name := range file.Names() {
 		if r.isReplaced(name) && !strings.HasPrefix(strings.ToLower(name), "audit_") && !slices.Contains(file.Names(), column.AuditOK.Name) {
-			return fault.Refusef("it has a column %q, which a lookup would take too: give the file's column another name under rename, or leave it out of take", name)
+			return fault.Code("reserved_column", "column", name).Refusef("it has a column %q, which a lookup would take too: give the file's column another name under rename, or leave it out of take", name)
 		}
 	}
 	return nil
@@ -123,6 +125,39 @@ func (in *prepared) blameCells(err error) error {
 	}
 	if unclear, ok := errors.AsType[*rules.AmbiguousCell](err); ok {
 		unclear.Row = int(in.sourceRows.Of(int64(unclear.Row)))
+		return fault.Code("ambiguous_cell", "row", unclear.Row, "column", unclear.Column).Refusef("%w", err)
 	}
-	return fault.Refusef("%w", err)
+	return fault.Code("wrong_column_type").Refusef("%w", err)
+}
+
+// firstValues returns up to a thousand cells of a column, without the empty ones. It reads the draft, as the list itself has been closed.
+func (in *prepared) firstValues(ctx context.Context, name string) (values []string, _ error) {
+	const most = 1000
+	if err := in.phones.Wait(); err != nil {
+		return nil, err
+	}
+	if err := in.buffer.Flush(); err != nil {
+		return nil, err
+	}
+	file, err := in.writer.Written(in.draft)
+	if err != nil {
+		return nil, err
+	}
+	at := slices.Index(file.Names(), name)
+	if at < 0 || file.CheckFlat(at) != nil {
+		return nil, nil
+	}
+	err = file.Scan(ctx, []int{at}, func(columns []arrow.Array) error {
+		format := cell.Format(columns[0])
+		for row := range columns[0].Len() {
+			if text := format(nil, row); columns[0].IsValid(row) && len(text) > 0 {
+				values = append(values, string(text))
+			}
+			if len(values) == most {
+				return table.ErrStop
+			}
+		}
+		return nil
+	})
+	return values, table.IgnoreStop(err)
 }

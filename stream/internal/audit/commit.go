@@ -113,6 +113,10 @@ func (r *run) commit(ctx context.Context, in *prepared, record *batch.Record, ex
 	if err != nil {
 		return unrecorded, err
 	}
+	warn(&record.Receipt, r.replacementWarnings(old, record.Receipt))
+	if r.DryRun && old != nil { // a dry run is never stale, so it does not hold the lock here
+		record.Receipt.Difference, err = r.compareWith(ctx, old, result.releases[0].Numbers)
+	}
 	if r.DryRun {
 		r.dry.add(record, result.releases)
 	} else {
@@ -168,7 +172,8 @@ func (r *run) judge(ctx context.Context, b *basis, in *prepared, record *batch.R
 		}
 		receipt.Sample = r.topUp.strata
 	}
-	receipt.Warnings = append(r.warnings(*receipt), b.warnings...)
+	warn(receipt, r.warnings(*receipt))
+	receipt.Warnings = append(receipt.Warnings, b.warnings...)
 	record.Deliveries = batch.NewDeliveries(r.routes, func(i int) int { return countRows(r.routes[i].Rows, in.picked[i], verdicts, *receipt) })
 	r.holdIfDue(record, in)
 	return result, nil

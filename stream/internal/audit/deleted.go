@@ -29,7 +29,7 @@ func (r *run) checkDeleted(ctx context.Context, list *input.Table, file *parquet
 		case err != nil:
 			return err
 		case deleted > 0:
-			return fault.Refusef("it is a diff, whose column %q marks %s as deleted, and those must not be called: write it with sluice diff --only insert,update. "+
+			return fault.Code("diff_with_deletions").Refusef("it is a diff, whose column %q marks %s as deleted, and those must not be called: write it with sluice diff --only insert,update. "+
 				"If the column means something else, leave it out with sluice convert --drop", redact.Excerpt(c.Name), repo.Plural(deleted, "row"))
 		}
 	}

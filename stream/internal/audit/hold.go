@@ -88,7 +88,7 @@ func (s *Service) openHeld(id string) (*repo.BatchFile, batch.Receipt, error) {
 		err := s.dispatcher.Resume(tx, r)
 		return nil, s.dispatcher.Replay(r, false), err
 	default:
-		return nil, batch.Receipt{}, fault.Usagef("batch %s is not held, but %s: sluice batch list shows those that are", id, s.dispatcher.BriefReceipt(r).Status)
+		return nil, batch.Receipt{}, fault.Code("not_held", "batch", id).Usagef("batch %s is not held, but %s: sluice batch list shows those that are", id, s.dispatcher.BriefReceipt(r).Status)
 	}
 }
 

@@ -86,12 +86,12 @@ func (r *run) read(ctx context.Context, in *prepared) error {
 	case err != nil:
 		return err
 	case a.SHA256 != "" && !strings.EqualFold(a.SHA256, in.sha256):
-		return fault.Refusef("its SHA-256 is %s, and its sender gave %s: have it sent again", in.sha256, a.SHA256)
+		return fault.Code("checksum_mismatch").Refusef("its SHA-256 is %s, and its sender gave %s: have it sent again", in.sha256, a.SHA256)
 	}
-	return opened.CheckRows(in.rows)
+	return cmp.Or(opened.CheckRows(in.rows), r.checkCorrection(in))
 }
 
-func (r *run) readParts(ctx context.Context, in *prepared, parts []formats.Part) error {
+func (r *run) openTable(parts []formats.Part) (*input.Table, error) {
 	from, limits := r.profile.From(""), r.config.Limits
 	switch {
 	case r.origin() != nil: // the stored file has been renamed and has passed the limits already
@@ -102,6 +102,12 @@ func (r *run) readParts(ctx context.Context, in *prepared, parts []formats.Part)
 		from.Input.Format, from.Input.Encoding = string(formats.JSONL), ""
 	}
 	list, err := input.OpenTable(parts, from, limits, r.profile.Phone.Country, wantedBy(r.profile)...)
+	list.PreferredSheet = r.preferredSheet
+	return list, err
+}
+
+func (r *run) readParts(ctx context.Context, in *prepared, parts []formats.Part) error {
+	list, err := r.openTable(parts)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (r *run) findEarlier(_ *repo.Tx, record *batch.Record) (old *batch.Record, 
 	}
 	old = cmp.Or(r.dry.records[record.ID()], old)
 	if old != nil && old.Pool != 0 && replaces(old) { // only its record keeps its rows out of their pool
-		return nil, false, fault.Refusef("batch %s is a top-up, so no list can replace it: undo it, and choose another --batch", old.ID())
+		return nil, false, fault.Code("top_up_not_replaceable", "batch", old.ID()).Refusef("batch %s is a top-up, so no list can replace it: undo it, and choose another --batch", old.ID())
 	}
 	if old == nil || replaces(old) {
 		return old, false, cmp.Or(checkTakeBack(r.dispatcher, old, r.Contacts), r.checkDate())
@@ -52,7 +52,7 @@ func (r *run) checkSameTargets(old *batch.Record) error {
 			return !d.Replaced && d.Target.Sink == route.Sink && strings.EqualFold(d.Target.Table, route.Table)
 		})
 		if !known && (r.Sink != "" || r.Table != "") {
-			return fault.Refusef("batch %s was recorded without %v: pass --replace to audit it again and deliver it there", old.ID(), route)
+			return fault.Code("batch_id_taken", "batch", old.ID()).Refusef("batch %s was recorded without %v: pass --replace to audit it again and deliver it there", old.ID(), route)
 		}
 	}
 	return nil
@@ -61,11 +61,11 @@ func (r *run) checkSameTargets(old *batch.Record) error {
 func (r *run) checkDate() error {
 	day, today := settings.FormatDay, r.config.Today()
 	if apart := int(r.date - today); max(apart, -apart) > r.config.DateToleranceDays {
-		return fault.Refusef("the date %s is more than %d days from today, %s: fix it, raise date_tolerance_days, or use sluice history import for earlier contacts",
+		return fault.Code("date_too_far", "date", day(r.date), "days", r.config.DateToleranceDays, "today", day(today)).Refusef("the date %s is more than %d days from today, %s: fix it, raise date_tolerance_days, or use sluice history import for earlier contacts",
 			day(r.date), r.config.DateToleranceDays, day(today))
 	}
 	if purged, days := r.repo.Store.LastPurged(), r.profile.LongestCooldown(); purged != 0 && days > 0 && int(r.date-purged) < days {
-		return fault.Refusef("the cool-down before %s reaches contacts that have been purged, up to %s: give a date from %s on",
+		return fault.Code("date_before_purge", "date", day(r.date), "earliest", day(purged+arrow.Date32(days))).Refusef("the cool-down before %s reaches contacts that have been purged, up to %s: give a date from %s on",
 			day(r.date), day(purged), day(purged+arrow.Date32(days)))
 	}
 	return nil

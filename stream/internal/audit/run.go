@@ -62,6 +62,8 @@ func (s *Service) Busy() bool { return len(s.slots) > 0 }
 // RunOptions apply to all files of one run.
 type RunOptions struct {
 	batch.BatchOptions
+	// Rename maps old column names to new ones, over those of the configuration. Unless it is nil, the sender's remembered mapping does not apply.
+	Rename map[string]string
 	// Out is a file for the tagged rows.
 	Out     string
 	Writing formats.Writing
@@ -94,6 +96,9 @@ func (o RunOptions) export() output.Export {
 
 // Validate lets a caller refuse a wrong call before it waits for a state folder, or creates one.
 func (o RunOptions) Validate(paths []string, s settings.Settings) error {
+	if o.Correct && o.Profile == "" { // only the state knows the profile
+		return o.ValidateFiles(paths)
+	}
 	_, profile, err := s.Profile(o.Profile)
 	_, targetErr := settings.Routes(s, profile, o.Sink, o.Table, o.Rows)
 	return cmp.Or(o.ValidateFiles(paths), err, profile.Validate(), targetErr)
@@ -107,7 +112,7 @@ func (o RunOptions) ValidateFiles(paths []string) error {
 	case o.Preview != nil && !o.DryRun:
 		return fault.Usagef("out is for a dry run: export the rows of a recorded batch afterwards")
 	}
-	return cmp.Or(fault.BlameSender(o.BatchOptions.Validate()), output.CheckRows(o.Rows), o.checkOut(paths))
+	return cmp.Or(fault.BlameSender(o.BatchOptions.Validate()), settings.CheckMapping(settings.Mapping{Rename: o.Rename}), output.CheckRows(o.Rows), o.checkOut(paths))
 }
 
 func (o RunOptions) checkOut(paths []string) (err error) {
@@ -141,6 +146,9 @@ type run struct {
 	held      *repo.BatchFile // the batch that is being approved, or nil
 	topUp     *topUp          // nil for any other batch
 
+	preferredSheet string
+	remembered     bool // the profile has the sender's remembered mapping
+
 	arrival input.Arrival
 	date    arrow.Date32
 }
@@ -171,16 +179,27 @@ func (s *Service) newRun(ctx context.Context, o RunOptions, p settings.Profile, 
 }
 
 // startRun validates a call, and resolves its profile and targets.
-func (s *Service) startRun(ctx context.Context, paths []string, o RunOptions) (*run, error) {
+func (s *Service) startRun(ctx context.Context, paths []string, o RunOptions) (_ *run, err error) {
+	if o.Correct {
+		if o.BatchOptions, err = s.inherit(o.BatchOptions); err != nil {
+			return nil, err
+		}
+	}
 	if err := o.Validate(paths, s.config.Settings); err != nil {
 		return nil, err
 	}
-	name, p, _ := s.config.Profile(o.Profile) // Validate has checked these two
-	routes, _ := settings.Routes(s.config.Settings, p, o.Sink, o.Table, o.Rows)
+	name, p, err := s.config.Profile(o.Profile)
+	if err != nil {
+		return nil, err
+	}
+	routes, _ := settings.Routes(s.config.Settings, p, o.Sink, o.Table, o.Rows) // Validate has checked them
 	s.dispatcher.RememberLogin(o.Sink)
 	o.Profile, p = name, settings.ForSender(p, o.Sender)
-	_, err := s.config.FlagDay("--date", o.Date, 0)
-	return s.newRun(ctx, o, p, routes), err
+	if _, err := s.config.FlagDay("--date", o.Date, 0); err != nil {
+		return nil, err
+	}
+	r := s.newRun(ctx, o, p, routes)
+	return r, r.applyMapping()
 }
 
 // Run audits each path as a batch, and calls report for each in order.

@@ -113,7 +113,7 @@ func (s *Service) noteUnrecorded(receipt batch.Receipt) error {
 		if !ok || max(day-s.config.Today(), s.config.Today()-day) > arrow.Date32(s.config.DateToleranceDays) {
 			day = s.config.Today() // its date may be why it was refused
 		}
-		if err := tx.NoteRefusal(name, receipt.Sender, day, reason); err != nil {
+		if err := tx.NoteRefusal(name, receipt, day, reason); err != nil {
 			return err
 		}
 	}

@@ -67,7 +67,7 @@ func (s *Service) attemptTopUp(ctx context.Context, id string, o TopUpOptions) (
 		return receipt, err
 	}
 	if source.Held != nil {
-		return receipt, fault.Usagef("batch %s is held, so it has drawn nobody yet: approve it first", id)
+		return receipt, fault.Code("batch_held", "batch", id).Usagef("batch %s is held, so it has drawn nobody yet: approve it first", id)
 	}
 	id = cmp.Or(source.Receipt.TopUpOf, id)
 	if done, found, err := s.replayTopUp(id, o); found || err != nil {
@@ -104,7 +104,7 @@ func (s *Service) replayTopUp(pool string, o TopUpOptions) (_ batch.Receipt, fou
 	case done == nil || err != nil:
 		return batch.Receipt{}, false, err
 	case done.Receipt.TopUpOf != pool || done.Receipt.Status == batch.StatusUndone:
-		return batch.Receipt{}, true, fault.Refusef("there is a batch %s already: choose another --batch", o.Batch)
+		return batch.Receipt{}, true, fault.Code("batch_id_taken", "batch", o.Batch).Refusef("there is a batch %s already: choose another --batch", o.Batch)
 	case !o.DryRun:
 		err = s.dispatcher.Resume(tx, done)
 	}
@@ -117,9 +117,9 @@ func (s *Service) startTopUp(ctx context.Context, pool *repo.BatchFile, o TopUpO
 	case err != nil:
 		return nil, err
 	case pool.Profile.Sample == nil:
-		return nil, fault.Usagef("batch %s drew no sample, so it has no rows left to draw", pool.ID())
+		return nil, fault.Code("no_sample", "batch", pool.ID()).Usagef("batch %s drew no sample, so it has no rows left to draw", pool.ID())
 	case p.Sample == nil:
-		return nil, fault.Usagef("profile %s no longer has a sample, so a top-up would release the whole pool: set sample again", name)
+		return nil, fault.Code("no_sample", "batch", pool.ID()).Usagef("profile %s no longer has a sample, so a top-up would release the whole pool: set sample again", name)
 	}
 	// The rows are read as they were at first. They are also rolled up as they were, so that a report can take them out of the pool.
 	p = settings.ForSender(p, pool.Receipt.Sender)
@@ -178,9 +178,9 @@ func (r *run) drawTopUp(ctx context.Context) (drawn []bool, err error) {
 	case t.rows != nil:
 		return drawn, nil
 	case slices.ContainsFunc(t.strata, func(s rules.Stratum) bool { return s.Eligible > 0 }):
-		return nil, fault.Refusef("no place is open in the strata that batch %s has rows for: import the results, which give places back, or raise the quota", t.pool.ID())
+		return nil, fault.Code("quota_full", "batch", t.pool.ID()).Refusef("no place is open in the strata that batch %s has rows for: import the results, which give places back, or raise the quota", t.pool.ID())
 	}
-	return nil, fault.Refusef("batch %s has no unsampled row left that may be called: ask its sender for another list", t.pool.ID())
+	return nil, fault.Code("pool_empty", "batch", t.pool.ID()).Refusef("batch %s has no unsampled row left that may be called: ask its sender for another list", t.pool.ID())
 }
 
 // rowsInPool returns which rows are unsampled, and in no top-up.

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"sluice/stream/internal/batch"
-	"sluice/stream/internal/settings"
+	"sluice/stream/internal/deliver"
 )
 
 // Unattended returns the options for a batch that its source submits again after any failure that is not the sender's.
@@ -19,10 +19,12 @@ func (o RunOptions) isUnattended() bool { return o.beforeCommit != nil }
 
 // checkTargets asks each target whether it can take the batch.
 func (r *run) checkTargets(ctx context.Context, in *prepared, record *batch.Record) error {
+	candidate := deliver.Candidate{
+		ID: record.ID(), PhoneColumn: r.profile.Phone.Column, Columns: in.columns, Optional: record.SharedKeys,
+		FirstValues: func(name string) ([]string, error) { return in.firstValues(ctx, name) },
+	}
 	for _, route := range r.routes {
-		check := func() error {
-			return r.dispatcher.Preflight(ctx, []settings.Route{route}, record.ID(), r.profile.Phone.Column, in.columns, record.SharedKeys, r.DryRun)
-		}
+		check := func() error { return r.dispatcher.Preflight(ctx, route, candidate, r.DryRun) }
 		var err error
 		if r.isUnattended() {
 			err = r.logins.Do(route.Sink, check)

@@ -24,7 +24,7 @@ func (s *Service) Undo(id, contacts string) (batch.Receipt, error) {
 	undone, freed := r.Receipt.Status == batch.StatusUndone, r.VersionsToFree(contacts)
 	hasContacts := r.KeptContacts || r.Receipt.Contacts > 0 // the records of earlier releases have only the count
 	if contacts == batch.ContactsKeep && undone && !hasContacts && r.Receipt.OK > 0 {
-		return batch.Receipt{}, fault.Refusef("the contacts of batch %s were freed already: run it again with --replace to bring them back", id)
+		return batch.Receipt{}, fault.Code("contacts_freed", "batch", id).Refusef("the contacts of batch %s were freed already: run it again with --replace to bring them back", id)
 	}
 	if err := checkTakeBack(s.dispatcher, r, contacts); err != nil {
 		return batch.Receipt{}, err
@@ -49,7 +49,7 @@ func (s *Service) Undo(id, contacts string) (batch.Receipt, error) {
 
 func (s *Service) discardReplacement(tx *repo.Tx, held *batch.Record, contacts string) (batch.Receipt, error) {
 	if contacts != "" {
-		return batch.Receipt{}, fault.Usagef("a replacement of batch %s is held, and an undo discards only that: do so without --contacts, and undo again to take back the version in force", held.ID())
+		return batch.Receipt{}, fault.Code("replacement_held", "batch", held.ID()).Usagef("a replacement of batch %s is held, and an undo discards only that: do so without --contacts, and undo again to take back the version in force", held.ID())
 	}
 	tx.Remove = []string{held.Stored.ID}
 	tx.LogChange("undo", held.ID(), "a replacement that was held")
@@ -62,7 +62,7 @@ func checkTakeBack(dispatcher *deliver.Dispatcher, r *batch.Record, contacts str
 		return nil
 	}
 	if sink := r.DeliveredTo(); sink != "" && contacts == "" && r.Receipt.Status != batch.StatusUndone {
-		return fault.BlameSender(fault.Usagef("rows of batch %s have gone to %s, so people may have been called: pass --contacts keep to leave their cool-down on, or --contacts free if nobody was",
+		return fault.BlameSender(fault.Code("contacts_choice_needed", "batch", r.ID(), "sink", sink).Usagef("rows of batch %s have gone to %s, so people may have been called: pass --contacts keep to leave their cool-down on, or --contacts free if nobody was",
 			r.ID(), sink))
 	}
 	for _, d := range r.Deliveries {

@@ -59,6 +59,10 @@ type Receipt struct {
 	Pending []PendingChange `json:"pending,omitzero"`
 	// Warnings are about what was recorded as it was asked for, but is probably not what was meant.
 	Warnings []string `json:"warnings,omitempty"`
+	// CodedWarnings repeats those of Warnings that have a code.
+	CodedWarnings []fault.Warning `json:"coded_warnings,omitempty"`
+	// Difference is set by a dry run that would replace a batch.
+	Difference *Difference `json:"difference,omitempty"`
 	// RulesVersion changes with the profile's rules, and with the content of the files that they name.
 	RulesVersion string `json:"rules_version,omitempty"`
 
@@ -77,6 +81,13 @@ type Receipt struct {
 	// Code and Values are those of [fault.Error], if the batch was refused.
 	Code   string        `json:"code,omitempty"`
 	Values *fault.Values `json:"values,omitempty"`
+}
+
+// A Difference counts distinct numbers: those that only the version in force releases, those that both do, and those that only the new one does.
+type Difference struct {
+	Leave int `json:"leave"`
+	Stay  int `json:"stay"`
+	Join  int `json:"join"`
 }
 
 // Recorded reports whether the batch is in the state, whatever became of its deliveries.

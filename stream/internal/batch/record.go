@@ -26,17 +26,19 @@ type BatchOptions struct {
 	Replace  bool
 	Contacts string // [ContactsFree] or [ContactsKeep], with Replace
 	DryRun   bool
+	// Correct is a strict Replace. The batch must exist, the list must have rows, and the batch keeps its profile, sender and date unless they are given.
+	Correct bool
 }
 
 // Validate checks what can be checked without the settings.
 func (o BatchOptions) Validate() error {
 	if err := naming.CheckBatchID(o.Batch); o.Batch != "" && err != nil {
-		return fault.Usagef("--batch: %v", err)
+		return fault.Code("bad_batch_id", "limit", naming.MaxBatchID).Usagef("--batch: %v", err)
 	}
 	if err := naming.CheckName(o.Sender); o.Sender != "" && err != nil {
-		return fault.Usagef("--sender: %v", err)
+		return fault.Code("bad_sender", "limit", naming.MaxName).Usagef("--sender: %v", err)
 	}
-	if o.Contacts != "" && !o.Replace {
+	if o.Contacts != "" && !o.Replace && !o.Correct {
 		return fault.Usagef("--contacts is about the version that is replaced: add --replace, or leave it out")
 	}
 	return CheckContacts(o.Contacts)
@@ -155,10 +157,10 @@ func (r *Record) Encode(now time.Time) (err error) {
 
 // CheckReplay refuses a batch that comes under r's id but differs from r.
 func (r *Record) CheckReplay(again *Record, dateGiven bool) error {
-	var difference string
+	difference, cause := "", fault.Code("batch_id_taken", "batch", r.ID())
 	switch first := r.Receipt; {
 	case first.Status == StatusUndone:
-		difference = "was undone"
+		difference, cause = "was undone", fault.Code("batch_undone", "batch", r.ID())
 	case r.Content != again.Content && r.Reading == again.Reading && r.Parts != again.Parts && r.Parts > 0:
 		difference = fmt.Sprintf("was recorded with the same numbers, but from %d files and not %d, so its other cells cannot be compared", r.Parts, again.Parts)
 	case r.Content != again.Content:
@@ -166,13 +168,14 @@ func (r *Record) CheckReplay(again *Record, dateGiven bool) error {
 	case first.Profile != again.Receipt.Profile:
 		difference = fmt.Sprintf("was recorded with the profile %q", first.Profile)
 	case r.Reading != again.Reading && !readAlike(r, again):
+		cause = fault.Code("submitted_differently", "batch", r.ID())
 		difference = "was read with another phone column, encoding or country"
 	case dateGiven && first.Date != again.Receipt.Date:
 		difference = "was recorded with the date " + first.Date
 	default:
 		return nil
 	}
-	return fault.Refusef("batch %s %s: pass --replace to put this in its place, or choose another --batch", r.ID(), difference)
+	return cause.Refusef("batch %s %s: pass --replace to put this in its place, or choose another --batch", r.ID(), difference)
 }
 
 // readAlike reports whether two records of the same bytes were read with the same settings.

@@ -110,15 +110,15 @@ func Find(header []string, wanted ...Wanted) ([]int, error) {
 		case len(found) == 1:
 			positions[i] = found[0]
 		case len(found) > 1 && header[found[0]] == header[found[1]]:
-			return nil, fault.Refusef("columns %d and %d are both named %q: give one of them another name", found[0]+1, found[1]+1, header[found[0]])
+			return nil, fault.Code("repeated_column", "column", redact.Excerpt(header[found[0]]), "first", found[0]+1, "second", found[1]+1).Refusef("columns %d and %d are both named %q: give one of them another name", found[0]+1, found[1]+1, header[found[0]])
 		case len(found) > 1:
-			return nil, fault.Refusef("both %q and %q could be its %s column: rename one, or %s", header[found[0]], header[found[1]], c.Role, c.Remedy)
+			return nil, fault.Code("ambiguous_column", "columns", Excerpts(Select(header, found))).Refusef("both %q and %q could be its %s column: rename one, or %s", header[found[0]], header[found[1]], c.Role, c.Remedy)
 		case c.Optional:
 			positions[i] = -1
 		case len(c.Names) == 1:
-			return nil, fault.Refusef("it has no column %q, only %s: %s", c.Names[0], List(header), c.Remedy)
+			return nil, fault.Code("missing_column", "column", c.Names[0], "columns", Excerpts(header)).Refusef("it has no column %q, only %s: %s", c.Names[0], List(header), c.Remedy)
 		default:
-			return nil, fault.Refusef("it has no %s column that sluice knows by name, only %s: %s", c.Role, List(header), c.Remedy)
+			return nil, fault.Code("no_phone_column", "columns", Excerpts(header)).Refusef("it has no %s column that sluice knows by name, only %s: %s", c.Role, List(header), c.Remedy)
 		}
 	}
 	return positions, nil
@@ -129,15 +129,24 @@ func Present(positions []int) []int {
 	return slices.DeleteFunc(slices.Clone(positions), func(position int) bool { return position < 0 })
 }
 
+// Excerpts returns the first names, made fit for an error's values.
+func Excerpts(names []string) []string {
+	const most = 40
+	shown := []string{}
+	for _, name := range names[:min(len(names), most)] {
+		shown = append(shown, redact.Excerpt(name))
+	}
+	return shown
+}
+
 // List quotes names for a message.
 func List(names []string) string {
-	const most = 40
-	var shown []string
-	for _, name := range names[:min(len(names), most)] {
-		shown = append(shown, strconv.Quote(redact.Excerpt(name)))
+	shown := Excerpts(names)
+	for i, name := range shown {
+		shown[i] = strconv.Quote(name)
 	}
-	if len(names) > most {
-		shown = append(shown, fmt.Sprintf("and %d more", len(names)-most))
+	if len(names) > len(shown) {
+		shown = append(shown, fmt.Sprintf("and %d more", len(names)-len(shown)))
 	}
 	return strings.Join(shown, ", ")
 }

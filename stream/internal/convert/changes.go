@@ -74,7 +74,7 @@ func (f *changeFile) check(ctx context.Context, o deliver.ApplyOptions, newFile 
 	}
 	f.columns = slices.DeleteFunc(f.columns, func(at int) bool { return at == f.change })
 	c.Counts, err = diff.Count(ctx, f.File.File, f.change, func(row int, text []byte) error {
-		return fault.Refusef("row %d has %q in the column %q, and not insert, update or delete: give a file that sluice diff wrote", row, redact.Excerpt(string(text)), o.ChangeColumn)
+		return fault.Code("not_a_diff", "row", row, "column", o.ChangeColumn).Refusef("row %d has %q in the column %q, and not insert, update or delete: give a file that sluice diff wrote", row, redact.Excerpt(string(text)), o.ChangeColumn)
 	})
 	if err != nil {
 		return c, err

@@ -136,7 +136,7 @@ func matchColumns(fields []arrow.Field, file *parquet.File) ([]int, error) {
 	for position, c := range file.Columns {
 		at := slices.Index(positions, position)
 		if at < 0 {
-			return nil, fault.Refusef("it has the column %q, which the other file lacks: they must have the same columns, so shape one with sluice convert", redact.Excerpt(c.Name))
+			return nil, fault.Code("columns_differ", "column", redact.Excerpt(c.Name)).Refusef("it has the column %q, which the other file lacks: they must have the same columns, so shape one with sluice convert", redact.Excerpt(c.Name))
 		} else if !arrow.TypeEqual(fields[at].Type, c.Type) {
 			fields[at].Type = arrow.BinaryTypes.String
 		}

@@ -183,8 +183,8 @@ func explainKey(ctx context.Context, side diff.Side, names []string, country str
 	case err != nil:
 		return err
 	case len(bad.Rows) == 1:
-		return fault.Refusef("row %d has a null key (%s): fill it in, or choose another --key", bad.Rows[0]+1, key)
+		return fault.Code("null_key", "row", bad.Rows[0]+1).Refusef("row %d has a null key (%s): fill it in, or choose another --key", bad.Rows[0]+1, key)
 	default:
-		return fault.Refusef("rows %d and %d have the same key (%s): remove one, or add a column to --key", bad.Rows[0]+1, bad.Rows[1]+1, key)
+		return fault.Code("repeated_key", "first", bad.Rows[0]+1, "second", bad.Rows[1]+1).Refusef("rows %d and %d have the same key (%s): remove one, or add a column to --key", bad.Rows[0]+1, bad.Rows[1]+1, key)
 	}
 }

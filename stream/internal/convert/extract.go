@@ -104,7 +104,7 @@ func classifyExtract(err error) error {
 	case errors.Is(err, sinks.ErrBadSelection):
 		return fault.Usagef("%v", err)
 	case errors.Is(err, sinks.ErrBadValue):
-		return fault.Refusef("%w", err)
+		return fault.Code("cannot_extract").Refusef("%w", err)
 	}
 	return err
 }

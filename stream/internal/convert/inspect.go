@@ -129,7 +129,7 @@ func (x *Inspection) guess(names []string, o input.FileOptions) error {
 	case best < 0:
 		return fault.Usagef("its numbers do not show their country, or it has none among %s: pass --country, as in --country GB", column.List(names))
 	case named == nil && 2*x.Usable <= x.Sampled:
-		return fault.Refusef("none of its columns, %s, has mostly numbers of %s: name one with --phone-column, or check --country", column.List(names), x.Country)
+		return fault.Code("no_phone_column", "columns", column.Excerpts(names)).Refusef("none of its columns, %s, has mostly numbers of %s: name one with --phone-column, or check --country", column.List(names), x.Country)
 	case x.Headerless:
 		x.Columns[best].Name = "phone"
 	}

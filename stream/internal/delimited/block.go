@@ -74,9 +74,9 @@ func (p *parser) takeRow(b *block, s *scanner, line int) error {
 	switch {
 	case len(cells) == width:
 	case !p.Ragged && p.Fit == table.Named:
-		return fault.Refusef("line %d has %d cells, and %d columns are named: check --columns or input.columns, and the delimiter", line, len(cells), width)
+		return fault.Code("wrong_cell_count", "line", line, "cells", len(cells), "columns", width).Refusef("line %d has %d cells, and %d columns are named: check --columns or input.columns, and the delimiter", line, len(cells), width)
 	case !p.Ragged:
-		return fault.Refusef("line %d has %d cells, and the header has %d: quote a cell that holds %q, remove a line that is not a row, or have a cut-off file sent again",
+		return fault.Code("wrong_cell_count", "line", line, "cells", len(cells), "columns", width).Refusef("line %d has %d cells, and the header has %d: quote a cell that holds %q, remove a line that is not a row, or have a cut-off file sent again",
 			line, len(cells), width, s.delimiter)
 	case len(cells) > width:
 		var texts [][]byte
@@ -90,7 +90,7 @@ func (p *parser) takeRow(b *block, s *scanner, line int) error {
 		case i >= len(cells):
 			b.builders[i].Append(nil, true)
 		case cells[i].quoted && p.containsRow(cells[i].text):
-			return fault.Refusef("line %d opens a quote that encloses later rows and their phone numbers: close it, or pass --format hive if nothing is quoted", line)
+			return fault.Code("bad_quote", "line", line).Refusef("line %d opens a quote that encloses later rows and their phone numbers: close it, or pass --format hive if nothing is quoted", line)
 		default:
 			b.builders[i].Append(cells[i].text, s.isNull(cells[i]) || p.isOwnNull(cells[i]))
 		}

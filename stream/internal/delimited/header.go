@@ -80,7 +80,7 @@ func try(d dialect, sample []byte, final bool, o Options) layout {
 	case l.fault == nil && final:
 		return layout{fault: ErrEmpty}
 	case l.fault == nil || errors.Is(l.fault, errIncomplete):
-		return layout{fault: fault.Refusef("it has no header in its first %d bytes: check its format, and --line-end", len(sample))}
+		return layout{fault: fault.Code("no_line_end").Refusef("it has no header in its first %d bytes: check its format, and --line-end", len(sample))}
 	default:
 		return layout{fault: atLine(1+bytes.Count(sample[:offset], []byte("\n")), l.fault)}
 	}

@@ -20,7 +20,7 @@ import (
 const hiveDelimiter = "\x01"
 
 // ErrEmpty refuses a file that has no lines.
-var ErrEmpty = fault.Refusef("it is empty, without even a header: have it written or sent again")
+var ErrEmpty = fault.Code("empty_file").Refusef("it is empty, without even a header: have it written or sent again")
 
 // Options say how to read a file.
 type Options struct {
@@ -51,7 +51,13 @@ func CheckMarks(delimiter, lineEnd string) error {
 	return nil
 }
 
-func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }
+// atLine adds the line to an error of the scanner, which is about either a limit or a quote.
+func atLine(line int, err error) error {
+	if fault.IsRefusal(err) {
+		return fmt.Errorf("line %d: %w", line, err)
+	}
+	return fault.Code("bad_quote", "line", line).Refusef("line %d: %w", line, err)
+}
 
 // Scan splits the text into blocks of whole records, and parses those on all cores.
 func Scan(ctx context.Context, text io.Reader, o Options, visit table.Visit) error {

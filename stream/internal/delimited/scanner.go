@@ -3,10 +3,10 @@ package delimited
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
-	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
 
@@ -75,7 +75,7 @@ func (s *scanner) next(text []byte, final bool) (size int, err error) {
 		case int64(len(c.text)) > s.limits.CellBytes:
 			return 0, s.limits.CheckCell(len(c.text))
 		case int64(len(s.cells)) > s.limits.Columns:
-			return 0, fault.Refusef("%w, or give the end of a line with --line-end", s.limits.CheckColumns(len(s.cells)))
+			return 0, fmt.Errorf("%w, or give the end of a line with --line-end", s.limits.CheckColumns(len(s.cells)))
 		case !final && len(rest) <= max(len(s.delimiter), len(s.lineEnd)):
 			return 0, errIncomplete
 		case err != nil:
@@ -83,7 +83,7 @@ func (s *scanner) next(text []byte, final bool) (size int, err error) {
 		case end > 0 || len(rest) == 0:
 			return len(text) - len(rest) + end, nil
 		case !bytes.HasPrefix(rest, s.delimiter):
-			return 0, fault.Refusef(`text follows a cell's closing quote: write a quote inside a quoted cell as "", or pass --escape '\' for a file from Spark, or --format hive if nothing is quoted`)
+			return 0, errors.New(`text follows a cell's closing quote: write a quote inside a quoted cell as "", or pass --escape '\' for a file from Spark, or --format hive if nothing is quoted`)
 		}
 	}
 }
@@ -156,7 +156,7 @@ func quotedCell(text []byte) (field, []byte, error) {
 	}
 }
 
-var errUnclosed = fault.Refusef("a quote is opened and never closed: fix the line, have a cut-off file sent again, or pass --format hive if nothing is quoted")
+var errUnclosed = errors.New("a quote is opened and never closed: fix the line, have a cut-off file sent again, or pass --format hive if nothing is quoted")
 
 func backslashedCell(text []byte) (field, []byte, error) {
 	c := field{quoted: true}

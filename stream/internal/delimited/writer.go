@@ -68,7 +68,7 @@ func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 			if null := len(w.cell) == 0 && columns[i].IsNull(row); !w.Hive {
 				w.addCell(w.cell, null)
 			} else if !w.addHiveCell(w.cell, null) {
-				return fault.Refusef(`row %d has a line break, the delimiter or \N in %q, which Hive text cannot hold: write CSV or Parquet, or choose other marks`, w.rows, w.names[i])
+				return fault.Code("cell_not_for_format", "column", w.names[i]).Refusef(`row %d has a line break, the delimiter or \N in %q, which Hive text cannot hold: write CSV or Parquet, or choose other marks`, w.rows, w.names[i])
 			}
 		}
 		if err := w.endLine(); err != nil {

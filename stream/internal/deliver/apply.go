@@ -132,7 +132,7 @@ func (p *Dispatcher) Apply(ctx context.Context, r settings.Route, o ApplyOptions
 	}
 	switch {
 	case errors.As(err, new(sinks.Misfit)):
-		return Applied{}, fault.Refusef("%s: %w", c.File, err)
+		return Applied{}, fault.Code("target_misfit", "sink", r.Sink, "table", r.Table).Refusef("%s: %w", c.File, err)
 	case errors.As(err, new(sinks.WrongTable)):
 		return Applied{}, fault.Usagef("%s: %w", r.Sink, err)
 	case err != nil && ctx.Err() == nil:

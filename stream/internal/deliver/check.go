@@ -16,34 +16,53 @@ import (
 	"sluice/stream/internal/shape"
 )
 
-// Preflight refuses a batch that a target cannot take. columns are from [LoadColumns]. A table may lack the optional ones.
-// It talks to the databases, so the caller must not hold the commit lock.
-func (p *Dispatcher) Preflight(ctx context.Context, routes []settings.Route, id, phoneColumn string, columns []sinks.Column, optional []string, dryRun bool) error {
+// A Candidate is a batch that is not recorded yet.
+type Candidate struct {
+	ID, PhoneColumn string
+	Columns         []sinks.Column // from [LoadColumns]
+	Optional        []string       // the columns that a table may lack
+	// FirstValues returns the first values of a column of the list.
+	FirstValues func(name string) ([]string, error)
+}
+
+// Preflight refuses a batch that a target cannot take. It talks to the database, so the caller must not hold the commit lock.
+func (p *Dispatcher) Preflight(ctx context.Context, r settings.Route, c Candidate, dryRun bool) error {
 	controls, err := p.Controls()
 	if err != nil {
 		return err
 	}
-	for _, r := range routes {
-		load := p.NewLoad(r, id)
-		load.Optional = optional
-		if load.Columns, err = p.shapeColumns(ctx, r, phoneColumn, columns); err != nil {
-			return err
-		}
-		create := !dryRun && !controls[r.Sink].PausedAt(p.config.Now())
-		switch err := sinks.Preflight(ctx, r.SinkSettings, load, create); {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case errors.As(err, new(sinks.Misfit)):
-			return fault.Refusef("%s: %w", r.Sink, err)
-		case err != nil && !errors.Is(err, sinks.ErrUnreachable): // the load will wait for a sink that is down
-			return fault.Usagef("%v: %w (nothing was recorded, and sluice sink check tests the sink)", r, err)
-		}
+	load := p.NewLoad(r, c.ID)
+	var sources []string
+	if load.Columns, sources, err = p.shapeColumns(ctx, r, c.PhoneColumn, c.Columns); err != nil {
+		return err
+	}
+	load.Optional, load.FirstValues = c.Optional, func(at int) ([]string, error) { return c.FirstValues(sources[at]) }
+	create := !dryRun && !controls[r.Sink].PausedAt(p.config.Now())
+	switch err := sinks.Preflight(ctx, r.SinkSettings, load, create); {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.As(err, new(sinks.Misfit)):
+		return misfitCode(r, err).Refusef("%s: %w", r.Sink, err)
+	case err != nil && !errors.Is(err, sinks.ErrUnreachable): // the load will wait for a sink that is down
+		return fault.Code("target_unusable", "sink", r.Sink, "table", r.Table).Usagef("%v: %w (nothing was recorded, and sluice sink check tests the sink)", r, err)
 	}
 	return nil
 }
 
-// shapeColumns applies a target's shape to the result of [LoadColumns].
-func (p *Dispatcher) shapeColumns(ctx context.Context, r settings.Route, phoneColumn string, columns []sinks.Column) (shaped []sinks.Column, _ error) {
+func misfitCode(r settings.Route, err error) fault.Coded {
+	switch blamed, _ := errors.AsType[sinks.ColumnFaults](err); {
+	case blamed.Extra != nil:
+		return fault.Code("columns_not_in_table", "table", r.Table, "columns", column.Excerpts(blamed.Extra))
+	case blamed.Missing != nil:
+		return fault.Code("table_needs_columns", "table", r.Table, "columns", column.Excerpts(blamed.Missing))
+	case blamed.Zoneless != nil:
+		return fault.Code("timezone_needed", "table", r.Table, "columns", column.Excerpts(blamed.Zoneless))
+	}
+	return fault.Code("target_misfit", "sink", r.Sink, "table", r.Table)
+}
+
+// shapeColumns applies a target's shape to the result of [LoadColumns]. sources has each column's name in the list, or "" if the shape changes its values.
+func (p *Dispatcher) shapeColumns(ctx context.Context, r settings.Route, phoneColumn string, columns []sinks.Column) (shaped []sinks.Column, sources []string, _ error) {
 	var fields []arrow.Field
 	for _, c := range columns {
 		fields = append(fields, arrow.Field{Name: c.Name, Type: arrow.Null}) // a column that the shape edits comes out as text
@@ -53,16 +72,16 @@ func (p *Dispatcher) shapeColumns(ctx context.Context, r settings.Route, phoneCo
 		_, err = shape.NewEncoder(r.Files, r.Table, r.Shape, h.Fields)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%v: %w", r, err)
+		return nil, nil, fmt.Errorf("%v: %w", r, err)
 	}
 	for i, field := range h.Fields {
-		c := sinks.Column{Name: field.Name, Type: columns[h.From[i]].Type}
+		c, source := sinks.Column{Name: field.Name, Type: columns[h.From[i]].Type}, columns[h.From[i]].Name
 		if field.Type != arrow.Null {
-			c = sinks.NewColumn(field.Name, field.Type)
+			c, source = sinks.NewColumn(field.Name, field.Type), ""
 		}
-		shaped = append(shaped, c)
+		shaped, sources = append(shaped, c), append(sources, source)
 	}
-	return shaped, nil
+	return shaped, sources, nil
 }
 
 // A TargetChoice picks some of the configured targets, or names another. Every field is optional.
@@ -93,7 +112,7 @@ func (p *Dispatcher) DDL(choice TargetChoice) ([]TargetReport, error) {
 			return fault.Usagef("no profile delivers to %s: name a table with --table", r.Sink)
 		}
 		if report.Statements, err = sinks.DDL(load); err != nil {
-			return fault.Refusef("%v: %w", r, err)
+			return fault.Code("target_misfit", "sink", r.Sink, "table", r.Table).Refusef("%v: %w", r, err)
 		}
 		return nil
 	})
@@ -124,10 +143,10 @@ func (p *Dispatcher) reportOn(choice TargetChoice, fill func(settings.Route, sin
 	for i, r := range routes {
 		load, columns := p.NewLoad(r, "batch"), choice.Columns
 		if columns == nil {
-			columns, err = p.lastColumns(profiles[i])
+			columns, err = p.LastColumns(profiles[i])
 		}
 		if err == nil && columns != nil {
-			load.Columns, err = p.shapeColumns(p.tasks.ctx, r, p.config.Profiles[profiles[i]].Phone.Column, columns)
+			load.Columns, _, err = p.shapeColumns(p.tasks.ctx, r, p.config.Profiles[profiles[i]].Phone.Column, columns)
 		}
 		if err != nil {
 			return nil, err
@@ -141,8 +160,8 @@ func (p *Dispatcher) reportOn(choice TargetChoice, fill func(settings.Route, sin
 	return reports, nil
 }
 
-// lastColumns returns the columns of a profile's last stored batch, or nil if it has none.
-func (p *Dispatcher) lastColumns(profile string) ([]sinks.Column, error) {
+// LastColumns returns the columns of a profile's last stored batch, or nil if it has none.
+func (p *Dispatcher) LastColumns(profile string) ([]sinks.Column, error) {
 	tx := p.repo.Begin()
 	defer tx.End()
 	r, err := p.repo.FindLast(func(r *batch.Record) bool { return r.HasFile() && r.Receipt.Profile == profile })

@@ -39,7 +39,7 @@ func (p *Dispatcher) Deliver(id string, o DeliverOptions) (batch.Receipt, error)
 	case err != nil:
 		return batch.Receipt{}, err
 	case r.Held != nil:
-		return batch.Receipt{}, fault.Usagef("batch %s is held, so it has nothing to deliver: sluice batch approve %[1]s releases it", id)
+		return batch.Receipt{}, fault.Code("batch_held", "batch", id).Usagef("batch %s is held, so it has nothing to deliver: sluice batch approve %[1]s releases it", id)
 	case o.Again:
 		err = p.replaceDeliveries(tx, r)
 	default:
@@ -83,7 +83,7 @@ func (p *Dispatcher) checkReload(ctx context.Context, id string) error {
 	for i := 0; i < len(routes) && err == nil; i++ {
 		load := p.NewLoad(routes[i], id)
 		load.Optional = b.SharedKeys
-		if load.Columns, err = p.shapeColumns(ctx, routes[i], b.Profile.Phone.Column, LoadColumns(b.Parquet.Columns)); err == nil {
+		if load.Columns, _, err = p.shapeColumns(ctx, routes[i], b.Profile.Phone.Column, LoadColumns(b.Parquet.Columns)); err == nil {
 			err = sinks.Preflight(ctx, routes[i].SinkSettings, load, false)
 		}
 	}
@@ -96,7 +96,7 @@ func (p *Dispatcher) checkReload(ctx context.Context, id string) error {
 func (p *Dispatcher) replaceDeliveries(tx *repo.Tx, r *batch.Record) error {
 	old := slices.DeleteFunc(slices.Clone(r.Deliveries), (*batch.DeliveryState).TakenBack)
 	if len(old) == 0 || !r.HasFile() {
-		return fault.Usagef("batch %s has no target, or no stored rows any more: run its list again with --replace", r.ID())
+		return fault.Code("nothing_to_deliver", "batch", r.ID()).Usagef("batch %s has no target, or no stored rows any more: run its list again with --replace", r.ID())
 	}
 	routes, err := p.RoutesOf(old)
 	if err != nil {

@@ -21,7 +21,7 @@ func (p *Dispatcher) RouteOf(d *batch.DeliveryState) (r settings.Route, err erro
 		sink = p.loginFor(d)
 	}
 	if sink == "" {
-		return r, fault.Usagef("the password of %s is not stored: give that URL again, with --sink", d.URL)
+		return r, fault.Code("password_not_stored").Usagef("the password of %s is not stored: give that URL again, with --sink", d.URL)
 	}
 	r, err = settings.FindSink(p.config.Settings, sink)
 	name := r.Sink

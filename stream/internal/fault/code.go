@@ -46,3 +46,15 @@ func (c Coded) Usagef(format string, args ...any) error { return c.New(Usage, fo
 
 // Refusef returns an error that blames the input: reading it again will not help.
 func (c Coded) Refusef(format string, args ...any) error { return c.New(Refused, format, args...) }
+
+// A Warning is about what was done as it was asked for, but is probably not what was meant.
+type Warning struct {
+	Text   string  `json:"text"`
+	Code   string  `json:"code"`
+	Values *Values `json:"values,omitempty"`
+}
+
+// Warnf formats a warning.
+func (c Coded) Warnf(format string, args ...any) Warning {
+	return Warning{fmt.Sprintf(format, args...), c.code, c.values}
+}

@@ -45,11 +45,8 @@ type withCause struct {
 
 func (w withCause) Unwrap() []error { return []error{w.error, w.cause} }
 
-// Usagef returns an error that blames the call or the configuration.
+// Usagef returns an error that blames the configuration, or a call that the console cannot make. Any other needs a [Code].
 func Usagef(format string, args ...any) error { return New(Usage, format, args...) }
-
-// Refusef returns an error that blames the input: reading it again will not help.
-func Refusef(format string, args ...any) error { return New(Refused, format, args...) }
 
 // Unavailablef returns an error that blames a cluster's brokers, its store, or a change of its leader.
 func Unavailablef(format string, args ...any) error { return New(Unavailable, format, args...) }

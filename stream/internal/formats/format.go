@@ -116,14 +116,14 @@ func formatOf(p Part, in Input, limits table.Limits) (Format, error) {
 		format = set
 	case format != "":
 	case filepath.Ext(stem) != "" && in.Delimiter == "" && in.Columns == nil:
-		return "", fault.BlameSender(fault.Usagef("the extension of %s names no format that sluice reads: rename it, or pass --format with %s", p.Name, formatNames))
+		return "", fault.BlameSender(fault.Code("unknown_extension", "file", p.Name).Usagef("the extension of %s names no format that sluice reads: rename it, or pass --format with %s", p.Name, formatNames))
 	case shown != "":
 		return shown, nil
 	default:
 		return sniffText(p, in, limits), nil
 	}
 	if shown != "" && shown != format.family() && start[0] != 0xff {
-		return "", fault.Refusef("it is not a %s file, and looks like %s: give it that extension, or pass --format %[2]s", format, shown)
+		return "", fault.Code("wrong_extension", "format", string(shown)).Refusef("it is not a %s file, and looks like %s: give it that extension, or pass --format %[2]s", format, shown)
 	}
 	return format, nil
 }

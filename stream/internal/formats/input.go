@@ -119,14 +119,15 @@ func (r Rename) Validate() error {
 	seen := map[string]string{}
 	for old, name := range r {
 		if other, twice := seen[FoldName(old)]; strings.TrimSpace(name) == "" || twice && other != name {
-			return fault.Usagef("rename gives %q no name, or two: give it one", old)
+			return fault.Code("bad_request").Usagef("rename gives %q no name, or two: give it one", old)
 		}
 		seen[FoldName(old)] = name
 	}
 	return nil
 }
 
-func (r Rename) apply(names []string) []string {
+// Apply returns the new names.
+func (r Rename) Apply(names []string) []string {
 	names = slices.Clone(names)
 	for i, name := range names {
 		for old, renamed := range r {
@@ -140,11 +141,11 @@ func (r Rename) apply(names []string) []string {
 
 // applyStrictly refuses to make two columns of one name.
 func (r Rename) applyStrictly(names []string) ([]string, error) {
-	renamed := r.apply(names)
+	renamed := r.Apply(names)
 	for i, name := range renamed {
 		for j := 0; name != names[i] && j < len(names); j++ {
 			if j != i && FoldName(renamed[j]) == FoldName(name) {
-				return nil, fault.Refusef("both %q and %q would be named %q: rename one of them to something else", names[i], names[j], name)
+				return nil, fault.Code("rename_clash", "columns", []string{names[i], names[j]}, "name", name).Refusef("both %q and %q would be named %q: rename one of them to something else", names[i], names[j], name)
 			}
 		}
 	}

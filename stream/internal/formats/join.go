@@ -164,4 +164,4 @@ func pick[Item any](items []Item, positions []int) (picked []Item) {
 	return picked
 }
 
-var errMixedParts = fault.Refusef("its part files are all empty, or not of one format: have the folder written again")
+var errMixedParts = fault.Code("mixed_parts").Refusef("its part files are all empty, or not of one format: have the folder written again")

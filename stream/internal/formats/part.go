@@ -69,7 +69,7 @@ func (s *Source) checkPartitions() error {
 	first, _ := s.Parts[0].partition()
 	for _, p := range s.Parts[1:] {
 		if keys, _ := p.partition(); !slices.Equal(keys, first) {
-			return fault.Refusef("%s has the partition keys %q, and %s has %q: name a folder that one job has written", p.path(), keys, s.Parts[0].path(), first)
+			return fault.Code("mixed_parts").Refusef("%s has the partition keys %q, and %s has %q: name a folder that one job has written", p.path(), keys, s.Parts[0].path(), first)
 		}
 	}
 	return s.Limits.CheckColumns(len(first))

@@ -33,8 +33,14 @@ type Source struct {
 	Ragged bool
 	// Tap wraps the reader of each part, and sees its bytes once. It is not used for Parquet, and may be nil.
 	Tap func(io.Reader) io.Reader
+	// PreferredSheet takes the place of Input.Sheet in a workbook that has it.
+	PreferredSheet string
+	// RunRows, unless it is zero, shortens a sheet's runs, for a caller that wants only the first rows.
+	RunRows int
 
 	Found Found
+	// Sheets names a workbook's visible sheets. Reading sets it, even if it then fails to choose one.
+	Sheets []string
 	// SharedKeys names the columns that came from partition keys with one value in all parts. Reading sets it.
 	SharedKeys []string
 	// SourceRows is set by [Source.Store]. It stays empty for several parts, where a line alone would not find a row.
@@ -148,7 +154,7 @@ func (s *Source) Scan(ctx context.Context, visit func(header []string, run table
 
 func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, visit table.Visit) (err error) {
 	file, header := io.NewSectionReader(p, 0, p.Size()), s.Header
-	header.Matches = func(names []string) bool { return s.Header.Matches(s.Rename.apply(names)) }
+	header.Matches = func(names []string) bool { return s.Header.Matches(s.Rename.Apply(names)) }
 	header.Columns = s.Input.Columns
 	var raw io.Reader = io.NewSectionReader(p, 0, p.Size())
 	if s.Tap != nil {
@@ -160,9 +166,13 @@ func (s *Source) scanPart(ctx context.Context, p Part, objects *jsonl.Reader, vi
 	}
 	switch s.Found.Format.family() {
 	case XLSX:
-		err = xlsx.Scan(ctx, file, xlsx.Options{Sheet: s.Input.Sheet, Header: header, Limits: s.Limits, Found: func(sheet string, others bool, row int) {
-			s.Found.Sheet, s.Found.OtherSheets, s.Found.HeaderLine = sheet, others, row
-		}}, visit)
+		err = xlsx.Scan(ctx, file, xlsx.Options{
+			Sheet: s.Input.Sheet, PreferredSheet: s.PreferredSheet, RunRows: s.RunRows, Header: header, Limits: s.Limits,
+			Listed: func(sheet string) { s.Sheets = append(s.Sheets, sheet) },
+			Found: func(sheet string, others bool, row int) {
+				s.Found.Sheet, s.Found.OtherSheets, s.Found.HeaderLine = sheet, others, row
+			},
+		}, visit)
 	case Parquet:
 		err = s.scanParquet(ctx, p, visit)
 	case Arrow:

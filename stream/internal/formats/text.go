@@ -111,7 +111,7 @@ type strictEncoder struct {
 func (s strictEncoder) Write(p []byte) (int, error) {
 	n, err := s.Writer.Write(p)
 	if lacking := (interface{ Replacement() byte })(nil); errors.As(err, &lacking) {
-		err = fault.Refusef("it has a character that %s lacks: write it as utf-8 or gb18030", s.encoding)
+		err = fault.Code("character_not_in_encoding", "encoding", s.encoding).Refusef("it has a character that %s lacks: write it as utf-8 or gb18030", s.encoding)
 	}
 	return n, err
 }

@@ -104,5 +104,5 @@ func (u *unpacker) Read(p []byte) (n int, _ error) {
 }
 
 func cannotUnpack(cause error) error {
-	return fault.Refusef("it cannot be unpacked (%v): have a damaged or cut-off file sent again", cause)
+	return fault.Code("damaged_file").Refusef("it cannot be unpacked (%v): have a damaged or cut-off file sent again", cause)
 }

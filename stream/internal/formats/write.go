@@ -143,7 +143,7 @@ func (t Target) Open(out io.Writer, fields []arrow.Field) (_ *OpenWriter, err er
 	for _, field := range fields {
 		names = append(names, field.Name)
 		if field.Type == nil {
-			return nil, fault.Refusef("column %q has a decimal of more than 38 digits, and can only be copied whole to Parquet: leave it out", field.Name)
+			return nil, fault.Code("column_needs_parquet", "column", field.Name).Refusef("column %q has a decimal of more than 38 digits, and can only be copied whole to Parquet: leave it out", field.Name)
 		}
 	}
 	w := &OpenWriter{}

@@ -42,7 +42,7 @@ func (s *Source) openZip() error {
 	case s.Found.Format.IsText():
 		return nil
 	case size > maxZippedBytes:
-		return fault.Refusef("the %s file in it has more than %d bytes: unpack it first", s.Found.Format, maxZippedBytes)
+		return fault.Code("unpack_first").Refusef("the %s file in it has more than %d bytes: unpack it first", s.Found.Format, maxZippedBytes)
 	}
 	if err := m.load(size); err != nil {
 		return err
@@ -93,11 +93,11 @@ func findTable(p Part) (*zip.File, error) {
 	tables := slices.DeleteFunc(archive.File, isAside)
 	switch {
 	case len(tables) == 0:
-		return nil, fault.Refusef("it is a zip without a table in it: have it sent again, with the list as .xlsx or CSV")
+		return nil, fault.Code("empty_file").Refusef("it is a zip without a table in it: have it sent again, with the list as .xlsx or CSV")
 	case len(tables) > 1:
-		return nil, fault.Refusef("it is a zip of %d files that may be tables: unpack it, and send each by itself", len(tables))
+		return nil, fault.Code("zip_of_several", "files", len(tables)).Refusef("it is a zip of %d files that may be tables: unpack it, and send each by itself", len(tables))
 	case tables[0].Flags&1 != 0:
-		return nil, fault.Refusef("it is a zip with a password: unpack it first, or have it sent without one")
+		return nil, fault.Code("encrypted_file").Refusef("it is a zip with a password: unpack it first, or have it sent without one")
 	}
 	return tables[0], nil
 }

@@ -93,7 +93,7 @@ type Opened struct {
 // CheckRows refuses another count than the one that was given.
 func (o Opened) CheckRows(rows int) error {
 	if o.Rows != nil && *o.Rows != rows {
-		return fault.Refusef("it has %d rows, and its sender gave %d, which should leave out the header: have it sent again", rows, *o.Rows)
+		return fault.Code("row_count_mismatch", "rows", rows, "announced", *o.Rows).Refusef("it has %d rows, and its sender gave %d, which should leave out the header: have it sent again", rows, *o.Rows)
 	}
 	return nil
 }
@@ -194,7 +194,7 @@ func partitionsOf(folder string) string {
 	return path.Join(slices.DeleteFunc(strings.Split(folder, "/"), func(name string) bool { return !formats.IsPartition(name) })...)
 }
 
-var errChanged = fault.Refusef("it changed while it was read: wait until it is fully written, and run it again")
+var errChanged = fault.Code("file_changed").Refusef("it changed while it was read: wait until it is fully written, and run it again")
 
 // checkUnchanged does not mind a file or a folder that has been moved away or deleted as a whole.
 func checkUnchanged(ctx context.Context, from place, before []blob.Info) error {

@@ -110,7 +110,7 @@ func (f folder) readMarker(name string) (string, error) {
 	if file.Size == 0 {
 		return "", nil
 	} else if file.Size > maxBytes {
-		return "", fault.Refusef("its %s has more than %d bytes: write only rows=N or the names of the parts in it", name, maxBytes)
+		return "", fault.Code("bad_marker").Refusef("its %s has more than %d bytes: write only rows=N or the names of the parts in it", name, maxBytes)
 	}
 	content, err := f.open(file)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 
 	"sluice/stream/internal/fault"
@@ -55,7 +56,7 @@ func (r *Reader) readLines(source io.Reader) error {
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fault.Refusef("line %d is too long: put one object on each line, or raise limits.cell_bytes", number)
+		return fault.Code("row_too_long", "row", number).Refusef("line %d is too long: put one object on each line, or raise limits.cell_bytes", number)
 	}
 	return lines.Err()
 }
@@ -82,16 +83,16 @@ func (r *Reader) readValues(source io.Reader, inArray bool) (err error) {
 	}
 	if err == nil {
 		if _, err = decoder.Token(); err == nil {
-			return fault.Refusef("it continues after the end of its array: put all rows in one")
+			return fault.Code("bad_json", "row", number).Refusef("it continues after the end of its array: put all rows in one")
 		}
 	}
 	switch {
 	case bounded.N <= 0:
-		return fault.Refusef("row %d is too long: write the rows as one array of objects, or raise limits.cell_bytes", number)
+		return fault.Code("row_too_long", "row", number).Refusef("row %d is too long: write the rows as one array of objects, or raise limits.cell_bytes", number)
 	case errors.Is(err, io.EOF):
 		return nil
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, new(*json.SyntaxError)):
-		return fault.Refusef("it is not valid JSON at row %d (%v): fix it, or have a cut-off file sent again", max(number, 1), err)
+		return fault.Code("bad_json", "row", max(number, 1)).Refusef("it is not valid JSON at row %d (%v): fix it, or have a cut-off file sent again", max(number, 1), err)
 	}
 	return err
 }
@@ -110,8 +111,10 @@ func (r *Reader) add(row []byte, unit string, number int) error {
 		if err := r.text.Check(row, true, []byte("\x00"), number); err != nil {
 			return err
 		}
-		if err != nil {
-			return fault.Refusef("%s %d: %w", unit, number, err)
+		if fault.IsRefusal(err) {
+			return fmt.Errorf("%s %d: %w", unit, number, err)
+		} else if err != nil {
+			return fault.Code("bad_json", "row", number).Refusef("%s %d: %w", unit, number, err)
 		}
 	}
 	r.lines, r.size = append(r.lines, number), r.size+len(row)
@@ -124,7 +127,7 @@ func (r *Reader) add(row []byte, unit string, number int) error {
 func (r *Reader) flush() error {
 	c, run := &r.columns, table.Run{Lines: r.lines}
 	if len(c.all) == 0 {
-		return fault.Refusef("it has no rows with keys: have it written or sent again")
+		return fault.Code("empty_file").Refusef("it has no rows with keys: have it written or sent again")
 	} else if c.row == 0 {
 		return nil
 	}

@@ -88,7 +88,7 @@ func (r *dndReader) finish() error {
 	}
 	r.tally.PhoneColumns, r.tally.UnusedColumns = r.layout.names(r.layout.phones), r.layout.names(r.layout.unused)
 	if r.picked == 0 && r.tally.Skipped > 0 {
-		return fault.Refusef("--when %s fits none of its rows (of %d; the first has %q): check the values",
+		return fault.Code("no_row_chosen").Refusef("--when %s fits none of its rows (of %d; the first has %q): check the values",
 			redact.Excerpt(r.change.When), r.tally.Skipped, redact.Excerpt(r.firstSkipped))
 	}
 	return nil
@@ -98,7 +98,7 @@ func (r *dndReader) readRun(columns []arrow.Array, lines []int) error {
 	l := r.layout
 	for _, position := range append([]int{l.reason, l.until, l.area, l.when}, l.phones...) {
 		if position >= 0 && columns[position] == nil {
-			return fault.Refusef("its column %q is nested: export it as text, or pass --ignore-columns", redact.Excerpt(l.header[position]))
+			return fault.Code("nested_column", "column", redact.Excerpt(l.header[position])).Refusef("its column %q is nested: export it as text, or pass --ignore-columns", redact.Excerpt(l.header[position]))
 		}
 	}
 	r.cells, r.phones = table.Formatters(columns), r.phones[:0]
@@ -108,7 +108,7 @@ func (r *dndReader) readRun(columns []arrow.Array, lines []int) error {
 		}
 		numbers, err := r.numbers.Read(columns[position])
 		if err != nil {
-			return fault.Refusef("the phone column %q cannot be read, as %w", redact.Excerpt(l.header[position]), err)
+			return fault.Code("wrong_column_type").Refusef("the phone column %q cannot be read, as %w", redact.Excerpt(l.header[position]), err)
 		}
 		r.phones = append(r.phones, phoneColumn{position, numbers})
 	}
@@ -152,7 +152,7 @@ func (r *dndReader) isWanted() (bool, error) {
 		for _, position := range l.flags {
 			if hasKey(noWords, r.text(position)) {
 				name := redact.Excerpt(l.header[position])
-				return false, fault.Refusef("its column %q says %q in row %d, so not every row may be an opt-out: "+
+				return false, fault.Code("not_all_opt_outs").Refusef("its column %q says %q in row %d, so not every row may be an opt-out: "+
 					"pick the rows with --when %s=VALUE, or list them all with --ignore-columns %[4]s", name, r.text(position), r.line, name)
 			}
 		}

@@ -66,7 +66,7 @@ func (s *Service) readList(ctx context.Context, list List, others []column.Wante
 		err := file.ScanWanted(ctx, func(columns []arrow.Array, rows []int) error {
 			numbers, err := reader.Read(columns[0])
 			if err != nil {
-				return fault.Refusef("the phone column cannot be read, as %w", err)
+				return fault.Code("wrong_column_type").Refusef("the phone column cannot be read, as %w", err)
 			}
 			formatters := table.Formatters(columns)
 			for i, number := range numbers {

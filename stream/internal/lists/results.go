@@ -65,7 +65,7 @@ func (s *Service) ImportResults(ctx context.Context, list List, o ResultsOptions
 	unusable := tally.Unusable
 	parts, err := im.assign(results, content)
 	if err == nil && len(parts) == 0 && len(change.optOuts) == 0 && tally.Unusable-unusable == len(results) && len(results) > 0 {
-		err = fault.Refusef("no batch had released any of its numbers by the days of the calls: check the dates and --profile")
+		err = fault.Code("results_match_nothing").Refusef("no batch had released any of its numbers by the days of the calls: check the dates and --profile")
 	}
 	if err == nil {
 		err = im.apply(ctx, change, parts)
@@ -197,7 +197,7 @@ func (im *resultsImport) apply(ctx context.Context, change dndChange, parts []*b
 			unusable := im.tally.Unusable
 			err := im.moveContacts(tx, first)
 			if missing := im.tally.Unusable - unusable; im.named != nil && missing == len(first.results) && missing > 0 && len(change.optOuts) == 0 {
-				return fault.Refusef("batch %s released none of its numbers: check --batch", im.Batch)
+				return fault.Code("results_match_nothing").Refusef("batch %s released none of its numbers: check --batch", im.Batch)
 			}
 			return err
 		}

@@ -121,7 +121,7 @@ func (im *resultsImport) read(ctx context.Context, list List) (results []result,
 		results[i].doubtful = entry.doubtful || entry.kind.frees() && mayBeReached[entry.number]
 	}
 	if err == nil && len(results) == 0 && len(tally.Problems) > 0 && tally.Problems[0].Fault == FaultOutcome {
-		err = fault.Refusef("no outcome is known (of %d; the first is %q): check --outcome-column, and give each value its meaning under the profile's outcomes",
+		err = fault.Code("unknown_outcomes").Refusef("no outcome is known (of %d; the first is %q): check --outcome-column, and give each value its meaning under the profile's outcomes",
 			tally.Unusable, redact.Text(tally.Problems[0].Value))
 	}
 	return results, sum + variant, cmp.Or(ambiguity, err, tally.checkAnyUsable(len(results)))

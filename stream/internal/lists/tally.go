@@ -119,9 +119,9 @@ func (t *Tally) checkAnyUsable(usable int) error {
 	}
 	first := t.Problems[0]
 	if t.NeedsDateOrder {
-		return fault.Refusef("no entry can be used (of %d; the first is %q), as %v", t.Unusable, redact.Text(first.Value), cell.ErrDateOrder)
+		return fault.Code("no_usable_entry").Refusef("no entry can be used (of %d; the first is %q), as %v", t.Unusable, redact.Text(first.Value), cell.ErrDateOrder)
 	}
-	return fault.Refusef("no entry can be used (of %d; the first is %q, with the fault %s): check the numbers, the columns and the country",
+	return fault.Code("no_usable_entry").Refusef("no entry can be used (of %d; the first is %q, with the fault %s): check the numbers, the columns and the country",
 		t.Unusable, redact.Text(first.Value), first.Fault)
 }
 

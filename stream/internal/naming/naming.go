@@ -12,13 +12,14 @@ import (
 // MaxBatchID is the most characters that a batch id has.
 const MaxBatchID = 64
 
-const maxName = 40 // so that a default batch id has room for a profile's
+// MaxName is the most characters that any other name has, so that a default batch id has room for a profile's.
+const MaxName = 40
 
 // CheckBatchID refuses an id that is too long, or could not be part of a path.
 func CheckBatchID(id string) error { return check(id, MaxBatchID) }
 
 // CheckName is [CheckBatchID] for a profile, a sender or a sink.
-func CheckName(name string) error { return check(name, maxName) }
+func CheckName(name string) error { return check(name, MaxName) }
 
 func isNameRune(r rune) bool {
 	return unicode.In(r, unicode.L, unicode.M, unicode.Nd) || strings.ContainsRune("._-", r)

@@ -55,7 +55,7 @@ func decompress(codec format.CompressionCodec, out, packed []byte) error {
 		size, err := lz4.UncompressBlock(packed, out)
 		return sized(out, size, err)
 	}
-	return fault.Refusef("it is compressed with %s, which sluice cannot read: write it with snappy or zstd", codec)
+	return fault.Code("unknown_compression").Refusef("it is compressed with %s, which sluice cannot read: write it with snappy or zstd", codec)
 }
 
 func sized(out []byte, size int, err error) error {

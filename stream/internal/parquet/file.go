@@ -51,11 +51,11 @@ type chunk struct {
 }
 
 func damaged(format string, args ...any) error {
-	return fault.Refusef("the Parquet file is damaged (%s): have it written or sent again", fmt.Sprintf(format, args...))
+	return fault.Code("damaged_file").Refusef("the Parquet file is damaged (%s): have it written or sent again", fmt.Sprintf(format, args...))
 }
 
 func errEncrypted() error {
-	return fault.Refusef("the Parquet file is encrypted: export it without encryption")
+	return fault.Code("encrypted_file").Refusef("the Parquet file is encrypted: export it without encryption")
 }
 
 // Open reads a file's footer.
@@ -73,15 +73,15 @@ func Open(source io.ReaderAt, size int64, limits table.Limits) (*File, error) {
 	case string(head[:]) == encryptedMagic:
 		return nil, errEncrypted()
 	case size == 0:
-		return nil, fault.Refusef("it is empty, without even a Parquet header: have it written or sent again")
+		return nil, fault.Code("empty_file").Refusef("it is empty, without even a Parquet header: have it written or sent again")
 	case string(head[:]) != magic:
-		return nil, fault.Refusef("it is not a Parquet file: give it the extension of its real format, or have it sent again")
+		return nil, fault.Code("damaged_file").Refusef("it is not a Parquet file: give it the extension of its real format, or have it sent again")
 	case string(trailer[4:]) != magic:
-		return nil, fault.Refusef("the Parquet file is cut off (it has no footer): wait until it is fully written, or have it sent again")
+		return nil, fault.Code("damaged_file").Refusef("the Parquet file is cut off (it has no footer): wait until it is fully written, or have it sent again")
 	case dataSize < int64(len(magic)):
 		return nil, damaged("its footer is longer than the file")
 	case footerSize > maxFooterSize:
-		return nil, fault.Refusef("its Parquet footer has more than %d bytes: write it with larger row groups", maxFooterSize)
+		return nil, fault.Code("block_too_large").Refusef("its Parquet footer has more than %d bytes: write it with larger row groups", maxFooterSize)
 	}
 	footer := make([]byte, footerSize)
 	if err := readAt(source, footer, dataSize); err != nil {

@@ -23,7 +23,7 @@ type Joint struct {
 // MatchColumns returns the position in a part of each column of the first part. It refuses a part whose columns differ in more than their order.
 func MatchColumns(first, own []string, sameType func(first, own int) bool) (order []int, _ error) {
 	refuse := func(format, name string) error {
-		return fault.Refusef("its columns are not those of the first part, as "+format+": have the folder written again, by one job", name)
+		return fault.Code("mixed_parts").Refusef("its columns are not those of the first part, as "+format+": have the folder written again, by one job", name)
 	}
 	positions := map[string][]int{}
 	for at, name := range own {

@@ -77,7 +77,7 @@ func (r *nestedReader) readValue(a *assembler, repetition int32) error {
 		if err := r.readValue(a.children[0], repetition); err != nil {
 			return err
 		} else if a.kind.ID() == arrow.MAP && a.children[0].children[0].nulls > 0 {
-			return fault.Refusef("column %q has a map with a null key, which only Parquet can hold: write that, or leave the column out", first.leaf.path[0])
+			return fault.Code("column_needs_parquet", "column", first.leaf.path[0]).Refusef("column %q has a map with a null key, which only Parquet can hold: write that, or leave the column out", first.leaf.path[0])
 		}
 		repetition = a.repeated.repetition
 		if more, err := first.fill(); err != nil || !more || first.repetition() != repetition {
@@ -111,7 +111,7 @@ func (r *nestedReader) spend(c *cursor, bytes int) error {
 	const perValue = 8 // its offset and its level
 	r.size, r.room = r.size+bytes+1, r.room-bytes-perValue
 	if r.room < 0 {
-		return fault.Refusef("column %q has more than %d bytes in %d rows: write Parquet, or leave the column out", c.leaf.path[0], nestedRunBytes, nestedRunRows)
+		return fault.Code("column_needs_parquet", "column", c.leaf.path[0]).Refusef("column %q has more than %d bytes in %d rows: write Parquet, or leave the column out", c.leaf.path[0], nestedRunBytes, nestedRunRows)
 	} else if int64(r.size) > r.file.limits.CellBytes {
 		return c.decoder.checkCell(c.leaf, r.size)
 	}

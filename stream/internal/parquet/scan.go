@@ -20,7 +20,7 @@ import (
 func (f *File) CheckReadable(columns ...int) error {
 	for _, column := range columns {
 		if c := f.Columns[column]; c.Type == nil {
-			return fault.Refusef("column %q has a decimal of more than 38 digits, which only Parquet can hold", c.Name)
+			return fault.Code("column_needs_parquet", "column", c.Name).Refusef("column %q has a decimal of more than 38 digits, which only Parquet can hold", c.Name)
 		}
 	}
 	return nil
@@ -30,7 +30,7 @@ func (f *File) CheckReadable(columns ...int) error {
 func (f *File) CheckFlat(columns ...int) error {
 	for _, column := range columns {
 		if c := f.Columns[column]; c.Nested != nil {
-			return fault.Refusef("column %q is nested, and must have one value a row: export that value as a column of its own", c.Name)
+			return fault.Code("nested_column", "column", c.Name).Refusef("column %q is nested, and must have one value a row: export that value as a column of its own", c.Name)
 		}
 	}
 	return f.CheckReadable(columns...)

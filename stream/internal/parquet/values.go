@@ -33,7 +33,7 @@ func (v values) at(i int) []byte {
 }
 
 func unknownEncoding(l *leaf, encoding format.Encoding) error {
-	return fault.Refusef("column %q has the encoding %s, which sluice cannot read: write the file with default settings", l.path[0], encoding)
+	return fault.Code("unreadable_column", "column", l.path[0]).Refusef("column %q has the encoding %s, which sluice cannot read: write the file with default settings", l.path[0], encoding)
 }
 
 func (d *decoder) decodeValues(l *leaf, encoding format.Encoding, data []byte, count int) (v values, err error) {

@@ -55,7 +55,7 @@ func (s *Service) Rules(id string) (BatchRules, error) {
 	if err != nil {
 		return BatchRules{}, err
 	} else if r.Receipt.History {
-		return BatchRules{}, fault.Usagef("batch %s is a history import, which no rule judges", id)
+		return BatchRules{}, fault.Code("history_has_no_rows", "batch", id).Usagef("batch %s is a history import, which no rule judges", id)
 	}
 	return BatchRules{id, r.Receipt.RulesVersion, r.Profile}, nil
 }

@@ -130,13 +130,13 @@ func (r *Repo) OpenRows(ctx context.Context, id, rows string) (*BatchFile, error
 	case err != nil:
 		return nil, err
 	case record.Receipt.History:
-		return nil, fault.Usagef("batch %s is a history import, which keeps contacts and no rows: use sluice explain to look a number up", id)
+		return nil, fault.Code("history_has_no_rows", "batch", id).Usagef("batch %s is a history import, which keeps contacts and no rows: use sluice explain to look a number up", id)
 	case record.Receipt.Status == batch.StatusUndone:
-		return nil, fault.Usagef("batch %s was undone, and its rows are gone: run its file again with --replace", id)
+		return nil, fault.Code("batch_undone", "batch", id).Usagef("batch %s was undone, and its rows are gone: run its file again with --replace", id)
 	case record.Receipt.Purged:
-		return nil, fault.Usagef("the rows of batch %s are gone, as it is older than retention.files_days: sluice report still has its counts", id)
+		return nil, fault.Code("rows_purged", "batch", id).Usagef("the rows of batch %s are gone, as it is older than retention.files_days: sluice report still has its counts", id)
 	case record.Held != nil && rows != output.RowsFailed:
-		return nil, fault.Usagef("batch %s is held, so nobody in it may be called: take --rows failed, or approve it first", id)
+		return nil, fault.Code("batch_held", "batch", id).Usagef("batch %s is held, so nobody in it may be called: take --rows failed, or approve it first", id)
 	default:
 		return tx.Open(record)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"sluice/stream/internal/batch"
+	"sluice/stream/internal/fault"
 	"sluice/stream/internal/settings"
 )
 
@@ -32,13 +33,18 @@ type ExpectedList struct {
 	Batches []string  `json:"batches"`
 	Arrived time.Time `json:"arrived,omitzero"` // the last time
 	Reason  string    `json:"reason,omitempty"` // why it is held or refused
+	// Code and Values are those of the refusal.
+	Code   string        `json:"code,omitempty"`
+	Values *fault.Values `json:"values,omitempty"`
 }
 
 // A refusal is the last list that an expected sender was refused.
 type refusal struct {
-	Day    arrow.Date32 `json:"day"`
-	Time   time.Time    `json:"time"`
-	Reason string       `json:"reason"`
+	Day    arrow.Date32  `json:"day"`
+	Time   time.Time     `json:"time"`
+	Reason string        `json:"reason"`
+	Code   string        `json:"code,omitempty"`
+	Values *fault.Values `json:"values,omitempty"`
 }
 
 func refusalNote(profile, sender string) string {
@@ -46,8 +52,8 @@ func refusalNote(profile, sender string) string {
 }
 
 // NoteRefusal records that a sender's list for a day was refused. reason must hold no number.
-func (tx *Tx) NoteRefusal(profile, sender string, day arrow.Date32, reason string) error {
-	return tx.SetNote(refusalNote(profile, sender), refusal{day, tx.Time, reason})
+func (tx *Tx) NoteRefusal(profile string, refused batch.Receipt, day arrow.Date32, reason string) error {
+	return tx.SetNote(refusalNote(profile, refused.Sender), refusal{day, tx.Time, reason, refused.Code, refused.Values})
 }
 
 // IsList reports whether a batch is a list that a sender has sent.
@@ -75,6 +81,9 @@ func (r *Repo) Expected(c *settings.Config, profile string, day arrow.Date32) (l
 		}
 		own := slices.DeleteFunc(slices.Clone(arrived), func(s Summary) bool { return !strings.EqualFold(s.Sender, sender) })
 		l.update(own, refused.Time)
+		if l.State == batch.StatusRefused {
+			l.Code, l.Values = refused.Code, refused.Values
+		}
 		l.Late = l.State != StateIn && !c.Now().Before(l.Due)
 		if l.Late && l.State == StateAwaited {
 			l.State = StateLate

@@ -40,6 +40,7 @@ type shared struct {
 	// unindexed caches the result of [Repo.unindexedBatches] until the next purge.
 	unindexed atomic.Pointer[[]state.Batch]
 	index     index
+	uploads   uploads
 }
 
 // New returns the repo of a store. A store must have only one. now gives commits their time.
@@ -60,6 +61,9 @@ func (r *Repo) As(actor string) *Repo {
 	other.actor = cmp.Or(redact.Shorten(actor), r.actor)
 	return &other
 }
+
+// Actor returns the name under which changes are logged.
+func (r *Repo) Actor() string { return r.actor }
 
 // Find returns the record that is stored under an id, or nil.
 func (r *Repo) Find(id string) (*batch.Record, error) {

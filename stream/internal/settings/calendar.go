@@ -53,7 +53,7 @@ func (c Calendar) FlagDay(flag, text string, fallback arrow.Date32) (arrow.Date3
 	}
 	day, ok := c.ParseDay(text)
 	if !ok {
-		return 0, fault.BlameSender(fault.Usagef("%s %q is not a date: write it as YYYY-MM-DD", flag, redact.Text(text)))
+		return 0, fault.BlameSender(fault.Code("bad_date", "date", redact.Excerpt(text)).Usagef("%s %q is not a date: write it as YYYY-MM-DD", flag, redact.Text(text)))
 	}
 	return day, nil
 }

@@ -132,7 +132,7 @@ func (r Reading) Input() formats.Input {
 
 // WithReading returns a copy of the settings in which r overrides every profile and every sender.
 func (s Settings) WithReading(r Reading) Settings {
-	s.Profiles = maps.Clone(s.Profiles)
+	s.Profiles, s.Flags = maps.Clone(s.Profiles), r
 	for name, p := range s.Profiles {
 		p.Phone.Country, p.Phone.Column = cmp.Or(r.Country, p.Phone.Country), cmp.Or(r.PhoneColumn, p.Phone.Column)
 		p.Input, p.Senders = r.Input().Over(p.Input), maps.Clone(p.Senders)

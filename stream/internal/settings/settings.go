@@ -37,6 +37,8 @@ type Settings struct {
 	Notify []Webhook `json:"notify,omitempty"`
 	// Login is a URL with its password, for the deliveries of a batch that was run with that URL.
 	Login string `json:"login,omitempty"`
+	// Flags are the overrides that [Settings.WithReading] has applied. They also override a sender's [Mapping].
+	Flags Reading `json:"flags,omitzero"`
 	// Clustered means that several machines share the work, so no sink may be a file on one of them.
 	Clustered bool `json:"-"`
 }
@@ -78,7 +80,7 @@ func (c *Config) Country() (country string) {
 func (c *Config) ParseNumber(text string) (uint64, error) {
 	number, err := rules.ParseNumber(text, c.Country())
 	if tag := rules.Fault(number); err == nil && tag != "" {
-		err = fault.Refusef("%q is not a usable number (%s): check it, and quote one that has spaces", redact.Excerpt(text), tag)
+		err = fault.Code("unusable_number", "number", redact.Excerpt(text), "fault", tag).Refusef("%q is not a usable number (%s): check it, and quote one that has spaces", redact.Excerpt(text), tag)
 	}
 	return number, err
 }
@@ -95,7 +97,7 @@ func (c *Config) ProfilesWith(name, setting string, has func(Profile) bool) ([]s
 	}
 	_, p, err := c.Profile(name)
 	if err == nil && !has(p) {
-		err = fault.Usagef("profile %s has no %s: add that to the configuration", name, setting)
+		err = fault.Code("profile_lacks_setting", "profile", name, "setting", setting).Usagef("profile %s has no %s: add that to the configuration", name, setting)
 	}
 	return []string{name}, err
 }
@@ -193,7 +195,7 @@ func (s Settings) Profile(name string) (string, Profile, error) {
 	case found:
 		return name, p, nil
 	case name == "":
-		return "", p, fault.BlameSender(fault.Usagef("there are %d profiles: choose one with --profile (%s)", len(names), strings.Join(names, ", ")))
+		return "", p, fault.BlameSender(fault.Code("profile_needed", "profiles", names).Usagef("there are %d profiles: choose one with --profile (%s)", len(names), strings.Join(names, ", ")))
 	}
-	return "", p, fault.BlameSender(fault.Usagef("there is no profile %q: choose from %s, or add it to the configuration", name, strings.Join(names, ", ")))
+	return "", p, fault.BlameSender(fault.Code("no_such_profile", "profile", name, "profiles", names).Usagef("there is no profile %q: choose from %s, or add it to the configuration", name, strings.Join(names, ", ")))
 }

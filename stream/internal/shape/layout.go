@@ -104,14 +104,14 @@ func (s *splitter) assign(ids []int, columns []arrow.Array, keep []bool) ([]int,
 
 func (s *splitter) add(key string) error {
 	if len(s.folders) == maxFolders {
-		return fault.Refusef("split_by would make more than %d folders: choose columns with fewer values", maxFolders)
+		return fault.Code("too_many_folders", "limit", maxFolders).Refusef("split_by would make more than %d folders: choose columns with fewer values", maxFolders)
 	}
 	folder := ""
 	for i, value := range strings.Split(key, "\xff")[:len(s.names)] {
 		name := escapeForHive(s.names[i]) + "=" + cmp.Or(escapeForHive(value), "__HIVE_DEFAULT_PARTITION__")
 		folder += name + "/"
 		if len(name) > 255 {
-			return fault.Refusef("a value of %q is too long for the name of a folder: fix it, or choose another column for split_by", s.names[i])
+			return fault.Code("value_too_long_for_folder", "column", s.names[i]).Refusef("a value of %q is too long for the name of a folder: fix it, or choose another column for split_by", s.names[i])
 		}
 	}
 	if s.ids == nil {

@@ -152,7 +152,7 @@ func TestLifeCycle(t *testing.T) {
 			&fakeInput{failures: map[string]int{"open": 1, "checkpoint": 1, "answer": 1, "release": 1}},
 			"open, close, open, close, checkpoint done, checkpoint done, answer done, answer done, release, answer done, release",
 		},
-		"refused by its source": {&fakeInput{openErr: fault.Refusef("bad marker")}, refused},
+		"refused by its source": {&fakeInput{openErr: fault.Code("bad_marker").Refusef("bad marker")}, refused},
 		"bad content":           {&fakeInput{name: "a.xlsx"}, refused},
 		"unknown extension":     {&fakeInput{name: "a.doc"}, refused},
 		"unknown profile":       {&fakeInput{options: stream.BatchOptions{Profile: "npz"}}, refused},

@@ -140,9 +140,9 @@ func (n NoHeader) Error() string {
 // Check refuses a table whose columns have no names.
 func (s Start) Check() error {
 	if s.Fit == Headerless {
-		return fault.Refusef("%w", NoHeader{len(s.Names)})
+		return fault.Code("no_header", "columns", len(s.Names)).Refusef("%w", NoHeader{len(s.Names)})
 	} else if s.rivals {
-		return fault.Refusef("two of its first rows could be its header: remove the title, or name the column with --phone-column")
+		return fault.Code("ambiguous_header").Refusef("two of its first rows could be its header: remove the title, or name the column with --phone-column")
 	}
 	return nil
 }

@@ -131,7 +131,7 @@ func (b *TextBuilder) AppendJSON(column arrow.Array) error {
 	for row := range column.Len() {
 		text = format(text[:0], row)
 		if len(b.text)+len(text) > most {
-			return fault.Refusef("%d of its rows have more than %d bytes as JSON: write Parquet, or leave the column out", row+1, most)
+			return fault.Code("block_too_large").Refusef("%d of its rows have more than %d bytes as JSON: write Parquet, or leave the column out", row+1, most)
 		}
 		b.Append(text, column.IsNull(row))
 	}

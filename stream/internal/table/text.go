@@ -32,14 +32,15 @@ func (c TextCheck) Check(text []byte, final bool, lineMark []byte, line int) err
 	for r, size := utf8.DecodeRune(text); r != utf8.RuneError || size > 1 && c.Encoding == ""; r, size = utf8.DecodeRune(text[at:]) {
 		at += size
 	}
-	return fault.Refusef("line %d is not valid %s: name its encoding, such as --encoding gb18030 for a file from Chinese Excel",
-		line+bytes.Count(text[:at], lineMark), cmp.Or(c.Encoding, "UTF-8"))
+	line, encoding := line+bytes.Count(text[:at], lineMark), cmp.Or(c.Encoding, "UTF-8")
+	return fault.Code("wrong_encoding", "line", line, "encoding", encoding).
+		Refusef("line %d is not valid %s: name its encoding, such as --encoding gb18030 for a file from Chinese Excel", line, encoding)
 }
 
 // CheckStart is Check for the start of a file. It also detects UTF-16 without a byte order mark.
 func (c TextCheck) CheckStart(text []byte, final bool, lineMark []byte) error {
 	if len(text) > 3 && (text[0] == 0) != (text[1] == 0) && (text[2] == 0) == (text[0] == 0) && (text[3] == 0) == (text[1] == 0) {
-		return fault.Refusef("line 1 has a zero in every other byte, as UTF-16 without its mark does: pass --encoding utf-16le or utf-16be")
+		return fault.Code("unmarked_utf16").Refusef("line 1 has a zero in every other byte, as UTF-16 without its mark does: pass --encoding utf-16le or utf-16be")
 	}
 	return c.Check(text, final, lineMark, 1)
 }

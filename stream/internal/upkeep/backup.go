@@ -51,7 +51,7 @@ func OpenBackup(path, folder string) (*Backup, error) {
 func (b *Backup) explain(err error) error {
 	switch {
 	case errors.Is(err, state.ErrBadBackup):
-		return fault.Refusef("the file cannot be restored, as %w: take another that sluice backup wrote", err)
+		return fault.Code("not_a_backup").Refusef("the file cannot be restored, as %w: take another that sluice backup wrote", err)
 	case errors.Is(err, state.ErrNotEmpty), errors.Is(err, state.ErrBusy):
 		return fault.Usagef("the state folder %s is in use, and a restore overwrites nothing: move it aside, or name an empty one with --state", b.folder)
 	}

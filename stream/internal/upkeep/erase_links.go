@@ -22,7 +22,7 @@ func (s *Service) ErasePerson(ctx context.Context, id string) (*Erasure, error) 
 	if err != nil {
 		return nil, err
 	} else if len(numbers) > maxNumbersOfPerson {
-		return nil, fault.Refusef("this id has %d numbers, so it may stand for many customers: erase the numbers one by one", len(numbers))
+		return nil, fault.Code("person_has_many_numbers", "numbers", len(numbers)).Refusef("this id has %d numbers, so it may stand for many customers: erase the numbers one by one", len(numbers))
 	}
 	return s.erase(ctx, person, &Erasure{Batches: []string{}})
 }

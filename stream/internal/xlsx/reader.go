@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -12,9 +13,14 @@ import (
 
 // Options say how to read a workbook.
 type Options struct {
-	Sheet  string // if empty, the one that has a table
-	Header table.Header
-	Limits table.Limits
+	Sheet string // if empty, the one that has a table
+	// PreferredSheet takes the place of Sheet if the workbook has it.
+	PreferredSheet string
+	RunRows        int // [table.RunRows] if zero
+	Header         table.Header
+	Limits         table.Limits
+	// Listed is called with the name of each visible sheet, before one is chosen.
+	Listed func(sheet string)
 	// Found is called with the sheet's name, whether there are other sheets, and the header's row, or zero.
 	Found func(sheet string, amongOthers bool, headerRow int)
 }
@@ -24,6 +30,14 @@ func Scan(ctx context.Context, file *io.SectionReader, o Options, visit table.Vi
 	w, err := openWorkbook(file, o.Limits)
 	if err != nil {
 		return err
+	}
+	for _, entry := range w.sheets {
+		if entry.isVisible() {
+			o.Listed(entry.Name)
+		}
+		if o.PreferredSheet != "" && entry.Name == o.PreferredSheet {
+			o.Sheet = entry.Name
+		}
 	}
 	entry, start, err := w.chooseSheet(o)
 	if err != nil {
@@ -48,10 +62,10 @@ func Scan(ctx context.Context, file *io.SectionReader, o Options, visit table.Vi
 			return r.flush()
 		}
 		if start.Fit == table.Lone && len(s.cells) > 1 {
-			return fault.Refusef("it has no header, and row %d has several cells: put all numbers in one column, or add a header", s.number)
+			return fault.Code("no_header", "columns", len(s.cells)).Refusef("it has no header, and row %d has several cells: put all numbers in one column, or add a header", s.number)
 		}
 		r.add(s)
-		if err = o.Limits.CheckSize(r.rows, r.bytes); err == nil && (len(r.Lines) == table.RunRows || r.bytes-r.flushed >= table.RunBytes) {
+		if err = o.Limits.CheckSize(r.rows, r.bytes); err == nil && (len(r.Lines) == cmp.Or(o.RunRows, table.RunRows) || r.bytes-r.flushed >= table.RunBytes) {
 			err = r.flush()
 		} else if err == nil {
 			err = ctx.Err()
@@ -107,7 +121,7 @@ func (w *workbook) chooseSheet(o Options) (chosen sheetEntry, best table.Start, 
 	})
 	for i, entry := range w.sheets {
 		all = append(all, entry.Name)
-		if o.Sheet != "" && i != named || o.Sheet == "" && entry.State != "" && entry.State != "visible" {
+		if o.Sheet != "" && i != named || o.Sheet == "" && !entry.isVisible() {
 			continue
 		}
 		first, err := w.sample(entry)
@@ -126,11 +140,11 @@ func (w *workbook) chooseSheet(o Options) (chosen sheetEntry, best table.Start, 
 	}
 	switch {
 	case o.Sheet != "" && named < 0:
-		return chosen, best, fault.Refusef("it has no sheet %q, only %.40q: name one of those with --sheet or input.sheet", o.Sheet, all[:min(len(all), 40)])
+		return chosen, best, fault.Code("no_such_sheet", "sheet", o.Sheet, "sheets", all[:min(len(all), 40)]).Refusef("it has no sheet %q, only %.40q: name one of those with --sheet or input.sheet", o.Sheet, all[:min(len(all), 40)])
 	case len(alike) > 1:
-		return chosen, best, fault.Refusef("it has tables on the sheets %.40q: name one with --sheet or input.sheet", alike[:min(len(alike), 40)])
+		return chosen, best, fault.Code("several_sheets", "sheets", alike[:min(len(alike), 40)]).Refusef("it has tables on the sheets %.40q: name one with --sheet or input.sheet", alike[:min(len(alike), 40)])
 	case alike == nil:
-		return chosen, best, fault.Refusef("it is empty, without even a header: have it saved again, or name a hidden sheet with --sheet")
+		return chosen, best, fault.Code("empty_file").Refusef("it is empty, without even a header: have it saved again, or name a hidden sheet with --sheet")
 	}
 	if err := best.Check(); err != nil {
 		return chosen, best, err

@@ -97,7 +97,7 @@ func (s *sheet) readCell(start *xml.StartElement) (_ []byte, err error) {
 	}
 	switch value, kind := s.text[before:], attribute(start, "t"); {
 	case len(value) == 0 && hasFormula && kind != "str":
-		return nil, fault.Refusef("the formula in %.10s has never been calculated: open the workbook in Excel, and save it", attribute(start, "r"))
+		return nil, fault.Code("formula_not_calculated", "cell", fmt.Sprintf("%.10s", attribute(start, "r"))).Refusef("the formula in %.10s has never been calculated: open the workbook in Excel, and save it", attribute(start, "r"))
 	case len(value) == 0:
 		return nil, nil
 	case kind == "s":

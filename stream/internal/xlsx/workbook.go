@@ -34,11 +34,13 @@ type sheetEntry struct {
 	part  string
 }
 
+func (e sheetEntry) isVisible() bool { return e.State == "" || e.State == "visible" }
+
 func damaged(cause error) error {
 	if cause == nil || fault.IsRefusal(cause) {
 		return cause
 	}
-	return fault.Refusef("it is damaged, or is not an xlsx workbook (%v): have it saved or sent again", cause)
+	return fault.Code("damaged_file").Refusef("it is damaged, or is not an xlsx workbook (%v): have it saved or sent again", cause)
 }
 
 func openWorkbook(file *io.SectionReader, limits table.Limits) (*workbook, error) {
@@ -159,7 +161,7 @@ func (w *workbook) readSharedStrings(part string) error {
 		}
 		s.ends = append(s.ends, int32(len(s.text)))
 		if len(s.text)+4*len(s.ends) > maxSharedBytes {
-			return fault.Refusef("its text has more than %d bytes: split it, or save it as CSV", maxSharedBytes)
+			return fault.Code("too_many_bytes", "limit", maxSharedBytes).Refusef("its text has more than %d bytes: split it, or save it as CSV", maxSharedBytes)
 		}
 	}
 }

@@ -21,7 +21,7 @@ const MaxRows = excelize.TotalRows - 1
 // CheckRows refuses more than [MaxRows].
 func CheckRows(rows int) error {
 	if rows > MaxRows {
-		return fault.Refusef("a sheet holds %d rows, and there are %d: write CSV or Parquet", MaxRows, rows)
+		return fault.Code("too_many_rows_for_excel", "rows", rows, "limit", MaxRows).Refusef("a sheet holds %d rows, and there are %d: write CSV or Parquet", MaxRows, rows)
 	}
 	return nil
 }
@@ -83,7 +83,7 @@ func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 			case len(w.text) == 0:
 				w.cells[i] = nil
 			case len(w.text) > excelize.TotalCellChars/7 && len(utf16.Encode([]rune(escape(string(w.text))))) > excelize.TotalCellChars:
-				return fault.Refusef("a cell of %q has more than the %d characters that Excel holds: write CSV or Parquet", w.fields[i].Name, excelize.TotalCellChars)
+				return fault.Code("cell_not_for_format", "column", w.fields[i].Name).Refusef("a cell of %q has more than the %d characters that Excel holds: write CSV or Parquet", w.fields[i].Name, excelize.TotalCellChars)
 			default:
 				w.cells[i] = w.cellOf(string(w.text), w.fields[i].Type.ID())
 			}

@@ -66,9 +66,9 @@ export function get(path, query = {}, signal = undefined) {
   return call(path, query, { signal }, "json");
 }
 
-/** @template T @param {string} path @param {Query} query @param {object} [body] a file, or else sent as JSON @returns {Promise<T>} */
-export function post(path, query, body) {
-  return call(path, query, { method: "POST", body: body instanceof File ? body : JSON.stringify(body) }, "json");
+/** @template T @param {string} path @param {Query} query @param {object} [body] a file, or else sent as JSON @param {AbortSignal} [signal] @returns {Promise<T>} */
+export function post(path, query, body, signal) {
+  return call(path, query, { method: "POST", body: body instanceof File ? body : JSON.stringify(body), signal }, "json");
 }
 
 /** A plain link could not carry the token. @param {string} path @param {Query} query @param {string} name which says the format */

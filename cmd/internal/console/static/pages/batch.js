@@ -10,9 +10,10 @@ import { failedRows } from "../parts/failed-rows.js";
 import { funnel, passed } from "../parts/funnel.js";
 import { outcomesCard } from "../parts/outcomes.js";
 import { said } from "../parts/phrases.js";
+import { replacement } from "../parts/replace.js";
 import { sampleCard } from "../parts/strata.js";
 import { tagChart } from "../parts/tag-chart.js";
-import { batchLink, empty, heading, loading, notice, statusBadge, table, tile } from "../parts/widgets.js";
+import { batchLink, empty, heading, loading, notice, statusBadge, table, tile, warnings } from "../parts/widgets.js";
 
 /** @param {Receipt} r */
 function facts(r) {
@@ -38,7 +39,7 @@ function notices(r) {
     r.status === "failed" && notice("bad", t("batch.failed"), said(r.error)),
     r.status === "undone" && notice("plain", t("batch.undone"), t(r.contacts ? "batch.undone.kept" : "batch.undone.freed")),
     waiting && notice("warn", t("batch.replacement"), said(waiting.error)),
-    ...(r.warnings ?? []).map((warning) => notice("warn", t("batch.warning"), said(warning))),
+    warnings(r),
     r.purged && notice("plain", t("batch.purged")),
     r.history && notice("plain", t("batch.history")),
   ];
@@ -74,6 +75,7 @@ function deliveries(all) {
 /** @param {string} id @returns {Page} */
 export function batchPage(id) {
   const [chart, heldChart, sample, failed] = [tagChart(), tagChart(), sampleCard(), failedRows(id)];
+  const replace = replacement();
   /** @type {Receipt | undefined} */
   let receipt;
   let unknown = false;
@@ -89,8 +91,9 @@ export function batchPage(id) {
 
   function content(/** @type {Receipt} */ r) {
     return [
-      heading([id, statusBadge(r.status)], facts(r), !session.readOnly && batchActions(r)),
+      heading([id, statusBadge(r.status)], facts(r), !session.readOnly && [batchActions(r), replace.button(r)]),
       notices(r),
+      replace.view(r),
       r.held_replacement && heldVersion(r.held_replacement),
       counts(r),
       r.outcomes && outcomesCard(r.outcomes),

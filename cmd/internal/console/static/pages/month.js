@@ -39,7 +39,7 @@ class Listing {
         [this.items, this.problem] = [answer[this.field], undefined];
       } catch (error) {
         const problem = asProblem(error);
-        if (/^profile .+ has no (expect|sample\.per):/.test(problem.message)) [this.items, this.problem] = [[], undefined];
+        if (problem.code === "profile_lacks_setting") [this.items, this.problem] = [[], undefined];
         else if (!signal.aborted) this.problem = problem;
       }
     });

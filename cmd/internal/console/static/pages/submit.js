@@ -1,116 +1,115 @@
-// Tries a file, or submits it.
+// Tries a file, or submits it as a new batch.
 
-import { post, session } from "../api.js";
-import { find, h } from "../dom.js";
-import { bytes } from "../format.js";
+import { batchPath, get, post, session } from "../api.js";
+import { h } from "../dom.js";
 import { t } from "../language.js";
-import { contactsChoice } from "../parts/batch-actions.js";
-import { choice, form, input, select } from "../parts/forms.js";
+import { FileChoice } from "../parts/file-choice.js";
+import { choice, form, input, select, withValue } from "../parts/forms.js";
 import { funnel, passed } from "../parts/funnel.js";
-import { icon } from "../parts/icons.js";
+import { mappingsCard } from "../parts/mappings.js";
 import { said } from "../parts/phrases.js";
 import { tagChart } from "../parts/tag-chart.js";
-import { batchLink, heading, loading, notice, problemNotice, toast } from "../parts/widgets.js";
-import { redraw, Task } from "../updates.js";
+import { batchLink, heading, loading, notice, problemNotice, warnings } from "../parts/widgets.js";
+import { redraw, refresh, Task } from "../updates.js";
 
-const encodings = ["utf-8", "gb18030", "big5"];
+/** @typedef {{receipt: Receipt, tried: boolean, replayed: boolean}} Result */
 
-/** @param {Receipt} r @param {boolean} tried */
-function verdict(r, tried) {
+/** @param {Result} result */
+function verdict({ receipt: r, tried, replayed }) {
   const counts = t("submit.counts", { rows: r.rows, ok: passed(r) });
-  if (tried) return notice(r.error ? "warn" : "info", t("submit.tried"), counts, said(r.error));
   const link = [t("submit.open"), batchLink(r.batch)];
+  if (replayed) return notice("warn", t(tried ? "submit.wouldReplay" : "submit.replayed"), link);
+  if (tried) return notice(r.error ? "warn" : "info", t("submit.tried"), counts, r.error && [t("submit.wouldHold"), said(r.error)]);
   if (r.status === "held") return notice("warn", t("batch.held"), said(r.error), link);
-  return notice(r.error ? "warn" : "good", t(r.replayed ? "submit.replayed" : "submit.recorded"), counts, said(r.error), link);
-}
-
-/** A browser reads no file that has changed since it was chosen, and its upload would fail like a lost connection. @param {File | undefined} file */
-async function isReadable(file) {
-  try {
-    return Boolean(await file?.slice(0, 1).arrayBuffer());
-  } catch {
-    return false;
-  }
-}
-
-function options() {
-  // With several profiles none is chosen beforehand, so a list never goes to the first by mistake.
-  const profiles = session.profiles.map((name) => [name, name]);
-  return h(
-    "div.fields",
-    select(t("profile"), { name: "profile", required: profiles.length > 1 }, profiles.length === 1 ? profiles : [["", t("choose")], ...profiles]),
-    input(t("date"), { type: "date", name: "date" }, t("submit.date.hint")),
-    input(t("submit.id"), { name: "batch", maxlength: 64 }, t("submit.id.hint")),
-    input(t("sender"), { name: "sender" }, t("submit.sender.hint")),
-    input(t("submit.column"), { name: "phone_column" }, t("submit.column.hint")),
-    select(t("submit.encoding"), { name: "encoding" }, [["", t("asConfigured")], ...encodings.map((name) => [name, name.toUpperCase()])]),
-  );
+  const allWell = r.ok > 0 && !r.error && r.deliveries.every((d) => d.refused === 0);
+  return notice(allWell ? "good" : "warn", t("submit.recorded"), counts, said(r.error), link);
 }
 
 /** @returns {Page} */
 export function submitPage() {
   const [task, chart] = [new Task(), tagChart()];
-  const picker = () => /** @type {HTMLInputElement} */ (find("input[type=file]"));
-  /** @type {File | undefined} */
-  let file;
-  /** @type {{receipt: Receipt, tried: boolean} | undefined} */
+  const typed = { profile: "", sender: "" };
+  // With several profiles none is chosen beforehand, so a list never goes to the first by mistake.
+  const owner = () => ({ profile: session.profiles.length === 1 ? session.profiles[0] : typed.profile, sender: typed.sender });
+  /** @type {Result | undefined} */
   let result;
-  const toggles = { hovering: false, replacing: false };
+  /** @type {Mapping[]} */
+  let mappings = [];
+  let edits = 0;
+  /** Counts the files that were submitted. The next file does not inherit their id. */
+  let submitted = 0;
+  let lastWasSubmitted = false;
 
-  function toggle(/** @type {Partial<typeof toggles>} */ change) {
-    Object.assign(toggles, change);
+  /** A result is about the form as it was sent. */
+  function outdate() {
+    [result, task.problem] = [undefined, undefined];
+    edits++;
     redraw();
   }
 
-  function take() {
-    [file, result, task.problem] = [picker().files?.[0], undefined, undefined];
-    redraw();
-  }
+  const file = new FileChoice(owner, () => {
+    submitted += Number(lastWasSubmitted);
+    lastWasSubmitted = false;
+    outdate();
+  });
 
-  function drop(/** @type {Event} */ event) {
-    toggle({ hovering: false });
-    const files = /** @type {DragEvent} */ (event).dataTransfer?.files;
-    if (files?.length !== 1) return toast(t("submit.oneFile"));
-    picker().files = files;
-    take();
-  }
-
-  async function send(/** @type {Fields} */ fields) {
+  async function send(/** @type {Fields} */ { date, batch, dry_run, remember }) {
     await task.run(async () => {
       result = undefined;
-      if (!(await isReadable(file))) {
-        picker().value = "";
-        take();
-        return toast(t("submit.changed"));
-      }
-      result = { receipt: await post("batches", { name: file?.name, ...fields }, file), tried: Boolean(fields.dry_run) };
+      const [asked, whose] = [edits, owner()];
+      const receipt = await file.post("batches", { ...whose, date, batch, dry_run });
+      if (!receipt || (dry_run && asked !== edits)) return;
+      result = { receipt, tried: Boolean(dry_run), replayed: receipt.replayed };
+      lastWasSubmitted ||= !dry_run;
+      if (remember && !dry_run && asked === edits) await post("mappings", whose, file.mapping());
+      refresh();
     });
-    document.querySelector(".page > .notice")?.scrollIntoView({ block: "nearest" }); // on a small screen it is below the form
+    document.querySelector(".page > .notice")?.scrollIntoView({ block: "nearest" }); // it is below the form
   }
 
-  const dropZone = () =>
-    h(
-      "label.drop",
-      { "data-hovering": toggles.hovering, ondragenter: () => toggle({ hovering: true }), ondragleave: () => toggle({ hovering: false }), ondrop: drop },
-      h("input", { type: "file", required: true, onchange: take }),
-      icon("submit"),
-      h("strong", file ? file.name : t("submit.drop")),
-      h("span.muted", file ? t("submit.another", { size: bytes(file.size) }) : t("submit.formats")),
+  function options() {
+    const profiles = session.profiles.map((name) => [name, name]);
+    const onProfile = withValue((value) => {
+      typed.profile = value;
+      file.reset();
+    });
+    const onSender = withValue((value) => {
+      typed.sender = value.trim();
+      file.reload();
+    });
+    return h(
+      "div.fields",
+      select(t("profile"), { name: "profile", required: true, onchange: onProfile }, profiles.length === 1 ? profiles : [["", t("choose")], ...profiles]),
+      input(t("sender"), { name: "sender", onchange: onSender }, t("submit.sender.hint")),
+      input(t("date"), { type: "date", name: "date" }, t("submit.date.hint")),
+      input(t("submit.id"), { key: submitted, name: "batch", maxlength: 64 }, t("submit.id.hint")),
     );
+  }
+
+  const remembering = () =>
+    owner().sender
+      ? choice(t("mapping.remember", owner()), { type: "checkbox", name: "remember" }, t("mapping.remember.more"))
+      : h("p.muted", t("mapping.needsSender"));
 
   return {
     title: () => t("nav.submit"),
+    async refresh(patience) {
+      ({ mappings } = await get("mappings", {}, patience));
+      const shown = result;
+      if (shown && !shown.tried && !shown.replayed) shown.receipt = await get(batchPath(shown.receipt.batch), {}, patience);
+    },
     view: () => [
       heading(t("nav.submit"), t("submit.about")),
       h(
         "section.card",
+        { oninput: outdate },
         form(
           "body",
           send,
-          dropZone(),
+          file.dropZone(),
           options(),
-          choice(t("submit.replace"), { type: "checkbox", name: "replace", value: "true", onchange: () => toggle({ replacing: !toggles.replacing }) }),
-          toggles.replacing && contactsChoice(),
+          file.view(),
+          file.isCustom() && remembering(),
           h(
             "div.actions",
             // Enter in a field presses the first button, which records nothing.
@@ -121,7 +120,12 @@ export function submitPage() {
         ),
       ),
       problemNotice(task.problem),
-      result && [verdict(result.receipt, result.tried), h("div.split", funnel(result.receipt), chart(result.receipt))],
+      result && verdict(result),
+      result && !result.replayed && [warnings(result.receipt), h("div.split", funnel(result.receipt), chart(result.receipt))],
+      mappingsCard(mappings, () => {
+        outdate();
+        file.reset();
+      }),
     ],
   };
 }

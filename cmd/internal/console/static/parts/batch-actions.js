@@ -16,7 +16,7 @@ export function contactsChoice() {
 }
 
 /** @param {Receipt} r */
-function mayHaveBeenCalled(r) {
+export function mayHaveBeenCalled(r) {
   return r.status !== "held" && r.status !== "undone" && (r.contacts > 0 || r.deliveries.length > 0);
 }
 

@@ -3,6 +3,7 @@
 import { find, h, patch } from "../dom.js";
 import { t } from "../language.js";
 import { refresh, Task } from "../updates.js";
+import { worded } from "./errors.js";
 import { button, form } from "./forms.js";
 import { problemNotice, toast } from "./widgets.js";
 
@@ -44,7 +45,7 @@ export function drawDialog() {
       refresh();
     });
     // It was closed meanwhile, and a failure must not go unseen.
-    if (task.problem && !(dialog.open && asked?.task === task)) toast(`${t("problem")}: ${task.problem.message}`);
+    if (task.problem && !(dialog.open && asked?.task === task)) toast(`${t("problem")}: ${worded(task.problem) ?? t("problem.other")}`);
   };
   patch(
     dialog,

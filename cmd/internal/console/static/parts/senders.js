@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { count, moment } from "../format.js";
 import { t } from "../language.js";
+import { worded } from "./errors.js";
 import { said } from "./phrases.js";
 import { badge, batchLink, card } from "./widgets.js";
 
@@ -17,7 +18,7 @@ const states = [
 const mostBatches = 3;
 
 /** @param {ExpectedList} list @param {import("./widgets.js").Tone} tone */
-function sender({ sender, state, late, batches, arrived, reason }, tone) {
+function sender({ sender, state, late, batches, arrived, reason, code, values }, tone) {
   return h(
     reason ? "li.explained" : "li",
     { key: sender },
@@ -28,7 +29,7 @@ function sender({ sender, state, late, batches, arrived, reason }, tone) {
       batches.length > mostBatches && h("span.muted", t("senders.earlier", { n: batches.length - mostBatches })),
       arrived && h("small", moment(arrived)),
     ),
-    reason && h("p", said(reason)),
+    reason && h("p", worded({ code, values }) ?? said(reason)),
   );
 }
 

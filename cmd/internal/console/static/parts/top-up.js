@@ -9,7 +9,7 @@ import { ask } from "./dialog.js";
 import { select, withValue } from "./forms.js";
 import { said } from "./phrases.js";
 import { sampleBy, strataTitle, stratumLabel } from "./strata.js";
-import { loading, notice, problemNotice, table } from "./widgets.js";
+import { loading, notice, problemNotice, table, warnings } from "./widgets.js";
 
 const mostStrata = 40;
 
@@ -26,7 +26,7 @@ function preview(r, quota) {
   return [
     notice("info", t("topUp.would", { n: r.ok }), t("topUp.as", { batch: r.batch, date: r.date }), said(r.error)),
     quota && (r.date < quota.from || r.date > quota.to) && notice("warn", t("topUp.otherPeriod"), t("topUp.otherPeriod.more", { date: r.date })),
-    r.warnings?.map((warning) => notice("warn", t("batch.warning"), said(warning))),
+    warnings(r),
     h("div.card.preview", table(t("strata"), columns, strata.slice(0, mostStrata))),
     strata.length > mostStrata && h("p.caption", t("topUp.moreStrata", { n: strata.length - mostStrata })),
   ];

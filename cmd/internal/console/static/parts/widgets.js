@@ -3,7 +3,7 @@
 import { batchPath } from "../api.js";
 import { find, h } from "../dom.js";
 import { t, term } from "../language.js";
-import { explained } from "./errors.js";
+import { explained, worded } from "./errors.js";
 import { said } from "./phrases.js";
 
 /** @typedef {"good" | "info" | "warn" | "bad" | "plain"} Tone */
@@ -57,6 +57,11 @@ export function notice(tone, title, ...lines) {
     h("strong", title),
     lines.map((line) => line && h("p", line)),
   );
+}
+
+/** @param {Receipt} receipt */
+export function warnings({ warnings = [], coded_warnings = [] }) {
+  return warnings.map((text) => notice("warn", t("batch.warning"), worded(coded_warnings.find((w) => w.text === text) ?? {}) ?? said(text)));
 }
 
 /** @param {import("../api.js").Problem | undefined} problem */
