@@ -104,15 +104,6 @@ func (n Network) Peers() *http.Transport {
 	}
 }
 
-// An access says who may call a route over the network.
-type access int
-
-const (
-	operators access = iota // with the token
-	readers                 // with either token; the read-only token never sees a whole phone number
-	anyone
-)
-
 // A gate authorizes callers from the network.
 type gate struct{ Network }
 
@@ -138,7 +129,7 @@ func (g *gate) check(r *http.Request, needed access) (status int, refusal string
 	case g.Token == "", matches(given, g.Token):
 	case g.ReadToken == "" || !matches(given, g.ReadToken):
 		return http.StatusUnauthorized, "the token is missing or wrong: send it as Authorization: Bearer TOKEN"
-	case needed != readers:
+	case needed&readers == 0:
 		return http.StatusForbidden, "the read-only token may neither change anything nor see phone numbers"
 	}
 	return http.StatusOK, ""

@@ -31,8 +31,8 @@ paths:
       responses: {"200": {description: Prometheus's text format}, default: &problem {$ref: "#/components/responses/Problem"}}
   /v1/ping:
     get:
-      summary: Who owns the state folder
-      security: *readers
+      summary: Who owns the state folder, and what the caller may do
+      security: &signedIn [{token: []}, {readToken: []}, {senderToken: []}, {careToken: []}]
       responses:
         "200": {description: The owner, content: {application/json: {schema: {$ref: "#/components/schemas/Owner"}}}}
         default: *problem
@@ -386,8 +386,10 @@ paths:
         default: *problem
 components:
   securitySchemes:
-    token: {type: http, scheme: bearer, description: http.token}
-    readToken: {type: http, scheme: bearer, description: http.read_token}
+    token: {type: http, scheme: bearer, description: "The role operator: such a user's token, or http.token"}
+    readToken: {type: http, scheme: bearer, description: "The role viewer: such a user's token, or http.read_token"}
+    senderToken: {type: http, scheme: bearer, description: "The role sender. Answers cover only that sender's batches"}
+    careToken: {type: http, scheme: bearer, description: The role care}
   responses:
     Health: {description: Yes or no, content: {application/json: {schema: {type: object, properties: {ok: *flag}}}}}
     Problem:
@@ -401,7 +403,7 @@ components:
       properties: {kind: {type: string, enum: [usage, not_found, refused, failed, unavailable]}, error: *text}
     Owner:
       type: object
-      properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, config: *text, has_sinks: *flag, clustered: *flag}
+      properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, may: *texts, config: *text, has_sinks: *flag, clustered: *flag}
     Cluster:
       type: object
       properties:

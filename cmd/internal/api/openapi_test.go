@@ -36,10 +36,7 @@ func TestTheOpenAPIFileHasEachRoute(t *testing.T) {
 					parameters = append(parameters, p.Value.Name)
 				}
 			}
-			needed := operators
-			if operation.Security != nil {
-				needed = map[int]access{0: anyone, 2: readers}[len(*operation.Security)]
-			}
+			needed := describedAccess(operation)
 			if !served || needed != route.access || !slices.Equal(slices.Sorted(slices.Values(parameters)), slices.Sorted(strings.FieldsSeq(route.parameters))) {
 				t.Errorf("%s %s is described with access %d and %q, and is %+v", method, path, needed, parameters, route)
 			}
@@ -48,6 +45,20 @@ func TestTheOpenAPIFileHasEachRoute(t *testing.T) {
 	if len(undescribed) > 0 {
 		t.Errorf("%q are not described", slices.Collect(maps.Keys(undescribed)))
 	}
+}
+
+func describedAccess(operation *openapi3.Operation) (roles access) {
+	if operation.Security == nil {
+		return operators
+	} else if len(*operation.Security) == 0 {
+		return anyone
+	}
+	for _, requirement := range *operation.Security {
+		for scheme := range requirement {
+			roles |= map[string]access{"readToken": readers, "senderToken": senders, "careToken": care}[scheme]
+		}
+	}
+	return roles
 }
 
 func TestTheOpenAPIFileHasEachField(t *testing.T) {

@@ -19,14 +19,14 @@ func isLocal(pattern string) bool {
 	return !strings.HasPrefix(path, "/v1/") || path == "/v1/ping" || strings.HasPrefix(path, "/v1/cluster")
 }
 
-// routes are described in openapi.yaml.
+// routes are described in openapi.yaml, where each role is a security scheme. The console asks for them by pattern.
 func routes() map[string]route {
 	return map[string]route{
 		"GET /healthz":      {anyone, "", func(call) (any, error) { return health{true}, nil }},
 		"GET /readyz":       {anyone, "", needsService(ready)},
 		"GET /openapi.yaml": {anyone, "", describeAPI},
 		"GET /metrics":      {readers, "", needsService(metrics)},
-		"GET /v1/ping":      {readers, "", ping},
+		"GET /v1/ping":      {signedIn, "", ping},
 		"GET /v1/status":    {readers, "", needsService(func(c call) (any, error) { return c.service.Status(), nil })},
 
 		"GET /v1/cluster":            {readers, "", needsNode(func(c call) (any, error) { return c.node.Status(), nil })},

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"net/http"
 
+	"sluice/cmd/internal/users"
 	"sluice/stream"
 )
 
@@ -17,6 +18,8 @@ type Owner struct {
 	// ReadOnly means that the caller has the read-only token.
 	ReadOnly bool     `json:"read_only"`
 	Profiles []string `json:"profiles"`
+	// May lists the routes that the caller may use, such as "POST /v1/erase".
+	May []string `json:"may,omitempty"`
 	// Clustered means that the service is a node of a cluster.
 	Clustered bool `json:"clustered,omitempty"`
 	// The fields below are sent only to commands on the same machine.
@@ -30,7 +33,11 @@ func ping(c call) (any, error) {
 	}
 	settings := c.service.Settings()
 	owner := Owner{Serving: true, ReadOnly: c.readOnly, Profiles: settings.ProfileNames(), Clustered: c.node != nil}
-	if !c.remote {
+	if c.readOnly {
+		owner.May = routesOf(users.Viewer)
+	} else if c.remote {
+		owner.May = routesOf(users.Operator)
+	} else {
 		owner.Config, owner.HasSinks = c.service.ConfigPath(), len(settings.Sinks) > 0
 	}
 	return owner, nil

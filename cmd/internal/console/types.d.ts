@@ -15,6 +15,7 @@ interface Page {
 
 interface Owner {
   read_only?: boolean;
+  may?: string[];
   profiles?: string[];
   clustered?: boolean;
 }

@@ -17,6 +17,10 @@ export const session = {
   },
   readOnly: true,
   /** @type {string[]} */
+  routes: [],
+  /** Whether the caller's role may use a route. @param {string} route as in the API's route table, such as "POST /v1/batches/{id}/undo" */
+  may: (route) => session.routes.includes(route),
+  /** @type {string[]} */
   profiles: [],
 };
 

@@ -62,6 +62,7 @@ async function fetchAll() {
   /** @type {Owner} */
   const owner = await get("ping", {}, patience);
   session.readOnly = owner.read_only ?? false;
+  session.routes = owner.may ?? [];
   session.profiles = owner.profiles ?? [];
   service.cluster = owner.clustered ? await get("cluster", {}, patience) : undefined;
   if (service.cluster)
