@@ -5,6 +5,12 @@ import (
 	"sync"
 )
 
+// The reasons in [Progress.Waiting] of a job that waits for its lane. QueuedBehind is followed by a batch's id.
+const (
+	QueuedBehind    = "queued behind batch "
+	QueuedForWorker = "queued, as all workers are busy"
+)
+
 // A lane runs up to width jobs at once, in the order in which they joined. Thousands may queue while a database is down, so none polls.
 type lane struct {
 	width int
@@ -39,7 +45,7 @@ func (l *lane) waitReason(j *Job) string {
 	case at < l.width:
 		return ""
 	case l.width == 1:
-		return "queued behind batch " + l.queue[at-1].load.Batch
+		return QueuedBehind + l.queue[at-1].load.Batch
 	}
-	return "queued, as all workers are busy"
+	return QueuedForWorker
 }

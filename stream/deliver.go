@@ -7,6 +7,7 @@ import (
 	"sluice/sinks"
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/deliver"
+	"sluice/stream/internal/repo"
 )
 
 type (
@@ -74,7 +75,14 @@ func (e *Engine) AwaitsRecovery() bool { return e.dispatcher.AwaitsRecovery() }
 // Await waits until nothing more runs for a batch, or atMost has passed, or ctx has ended.
 // If the wait runs out, the receipt has no roll-up.
 func (e *Engine) Await(ctx context.Context, id string, atMost time.Duration) (Standing, error) {
-	return e.dispatcher.Await(ctx, id, atMost)
+	if _, err := e.repo.Get(id); err != nil { // the dispatcher knows every sender's batches
+		return Standing{}, err
+	}
+	standing, err := e.dispatcher.Await(ctx, id, atMost)
+	if err == nil && !e.repo.Shows(standing.Receipt.Sender, standing.Receipt.History) { // it was replaced meanwhile
+		return Standing{}, repo.NoSuchBatch(id)
+	}
+	return standing, err
 }
 
 // Follow takes the receipt of an audit, and calls report when the batch is held, when a delivery fails,

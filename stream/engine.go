@@ -48,7 +48,7 @@ func newEngine(r *repo.Repo, config *settings.Config, d *deliver.Dispatcher, rep
 
 // with returns an engine that shares e's lock, tasks and memory limit.
 func (e *Engine) with(r *repo.Repo, config *settings.Config) *Engine {
-	d := e.dispatcher.With(r, config)
+	d := e.dispatcher.With(r.For(""), config) // its tasks go on to the batches of any sender
 	return &Engine{
 		repo: r, config: config, dispatcher: d, audit: e.audit.With(r, config, d),
 		lists:  &lists.Service{Repo: r, Config: config, Dispatcher: d},

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"sluice/cmd/internal/users"
 	"sluice/stream"
 )
 
@@ -22,7 +23,7 @@ func listBatches(c call) (any, error) {
 }
 
 func page(c call) (any, error) {
-	options := stream.PageOptions{Rows: c.query.Get("rows"), Masked: c.readOnly, After: c.count("after"), Limit: c.count("limit")}
+	options := stream.PageOptions{Rows: c.query.Get("rows"), Masked: c.Role == users.Viewer, After: c.count("after"), Limit: c.count("limit")}
 	return c.engine.Page(c.Context(), c.PathValue("id"), options)
 }
 

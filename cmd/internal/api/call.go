@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -16,15 +17,17 @@ const maxJSONBody = 16 << 20
 // A call is one request, with an engine that uses the caller's settings. On a route that each node answers itself, a node has no engine.
 type call struct {
 	*http.Request
-	engine   *stream.Engine
-	service  Service
-	node     *stream.Node // nil outside a cluster
-	actor    string       // the name for the change log
-	fromPeer bool         // another node has passed it on
-	remote   bool         // it comes from the network
-	readOnly bool         // with the read-only token
-	query    url.Values
-	download *download
+	caller
+	engine  *stream.Engine
+	service Service
+	node    *stream.Node // nil outside a cluster
+	gate    *gate        // nil on the socket
+	// credential is what the caller has proved to this node, and isRevoked reports whether that has ended since.
+	credential credential
+	isRevoked  func() bool
+	fromPeer   bool // another node has passed it on
+	query      url.Values
+	download   *download
 }
 
 // fileName returns the name whose extension chooses a download's format.
@@ -32,7 +35,7 @@ func (c call) fileName() string { return cmp.Or(c.query.Get("name"), "rows.csv")
 
 // checkSink stops a network caller from naming a file, or a host for the server to connect to.
 func (c call) checkSink(sink string) error {
-	if c.remote && stream.IsURL(sink) {
+	if c.Remote && stream.IsURL(sink) {
 		return badRequest("over the network, a sink is given by its name in the configuration, and never as a URL")
 	}
 	return nil
@@ -59,12 +62,16 @@ func badRequest(format string, args ...any) error {
 // A download writes a file as the body of a response.
 type download struct {
 	response http.ResponseWriter
+	ctx      context.Context
 	started  bool
 	// confirm returns an error if the answer might be stale, and must not be sent.
 	confirm func() error
 }
 
 func (d *download) Write(p []byte) (int, error) {
+	if err := d.ctx.Err(); err != nil {
+		return 0, err
+	}
 	if !d.started {
 		if err := d.confirm(); err != nil {
 			return 0, err

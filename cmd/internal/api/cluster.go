@@ -22,7 +22,7 @@ type nodeChoice struct {
 }
 
 func forgetNode(c call, choice nodeChoice) (any, error) {
-	return c.node.Forget(c.Context(), choice.Node, c.actor)
+	return c.node.Forget(c.Context(), choice.Node, c.Actor)
 }
 
 func answerPeer(c call) (any, error) {

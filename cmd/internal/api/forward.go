@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -9,35 +10,35 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
+	"sluice/cmd/internal/users"
 	"sluice/stream"
 )
 
-// In a cluster, the node that gets a request checks the caller's token, and passes the request to the leader with the
+// In a cluster, the node that gets a request finds out who calls, and passes the request to the leader with the
 // cluster's secret. The leader then takes that node's word for who the caller is.
 
-// callerHeader says how the caller of a forwarded request came.
+// callerHeader has the [caller] of a forwarded request, as percent-encoded JSON.
 const callerHeader = "Sluice-Caller"
 
-// The values of [callerHeader].
-const (
-	viaSocket    = "socket"
-	viaToken     = "token"
-	viaReadToken = "read token"
-)
-
-func (c *call) identifyThroughPeer() bool {
+func (c *call) identifyThroughPeer() error {
 	if c.node == nil || !c.node.IsPeer(c.Header.Get(stream.PeerHeader)) {
-		sendJSON(c.download.response, http.StatusServiceUnavailable,
-			stream.Error{Kind: stream.Unavailable, Message: "the leader's address leads to a sluice that is not in this cluster: check the leader's cluster.advertise"})
-		return false
+		return &stream.Error{Kind: stream.Unavailable, Message: "the leader's address leads to a sluice that is not in this cluster: check the leader's cluster.advertise"}
 	}
-	via := c.Header.Get(callerHeader)
-	c.fromPeer, c.remote, c.readOnly = true, via != viaSocket, via != viaSocket && via != viaToken
-	c.actor, _ = url.QueryUnescape(c.Header.Get(actorHeader))
-	return true
+	c.fromPeer = true
+	if c.URL.Path == stream.PeerPath { // the node calls for itself
+		c.caller = caller{Role: users.Operator, Remote: true}
+		return nil
+	}
+	// A field from a newer node may limit the caller, so it must not be ignored.
+	text, _ := url.QueryUnescape(c.Header.Get(callerHeader))
+	if err := decodeStrictly(strings.NewReader(text), &c.caller); err != nil {
+		return badRequest("the leader cannot read who calls (%v): use the same version on all nodes", err)
+	}
+	return nil
 }
 
 // forwardPatience is how long a request is offered again to a leader that has just gone.
@@ -100,13 +101,8 @@ func (h handler) forward(c call, leader stream.Leader) (untouched bool, _ error)
 	if err != nil {
 		return false, errors.Unwrap(err) // without the URL, which may hold a number
 	}
-	via := viaSocket
-	if c.readOnly {
-		via = viaReadToken
-	} else if c.remote {
-		via = viaToken
-	}
-	request.Header = http.Header{stream.PeerHeader: {leader.Secret}, callerHeader: {via}, actorHeader: {url.QueryEscape(c.actor)}}
+	who, _ := json.Marshal(c.caller) // it has only plain values
+	request.Header = http.Header{stream.PeerHeader: {leader.Secret}, callerHeader: {url.QueryEscape(string(who))}}
 	for _, name := range []string{"Content-Type", settingsHeader, loginHeader} {
 		request.Header[name] = c.Header[name]
 	}
@@ -126,11 +122,14 @@ func (h handler) forward(c call, leader stream.Leader) (untouched bool, _ error)
 	if response.StatusCode == http.StatusMisdirectedRequest {
 		return !read, errNotLeader
 	}
+	if c.isRevoked() {
+		return false, c.gate.errSignedOut()
+	}
 	w := c.download.response
 	maps.Copy(w.Header(), response.Header)
 	w.WriteHeader(response.StatusCode)
 	if _, err := io.Copy(w, response.Body); err != nil {
-		panic(http.ErrAbortHandler) // only a broken connection can tell the caller that the answer is incomplete
+		c.abort()
 	}
 	return false, nil
 }
@@ -151,7 +150,11 @@ func (b *interruptibleBody) Read(p []byte) (int, error) {
 		return 0, context.Canceled
 	}
 	b.read = true
-	return b.body.Read(p)
+	n, err := b.body.Read(p)
+	if b.ctx.Err() != nil { // it ended while the caller held the rest back
+		return 0, context.Canceled
+	}
+	return n, err
 }
 
 func (*interruptibleBody) Close() error { return nil }

@@ -2,15 +2,16 @@ package api
 
 import (
 	"encoding/json"
-	"fmt"
+	"errors"
 	"log/slog"
 	"maps"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
+	"sluice/cmd/internal/users"
 	"sluice/stream"
 )
 
@@ -35,9 +36,22 @@ type handler struct {
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	c := call{Request: r, service: h.host.Service, node: h.host.Node, download: &download{response: w, confirm: func() error { return nil }}}
+	c := call{
+		Request: r, service: h.host.Service, node: h.host.Node, gate: h.gate, isRevoked: func() bool { return false },
+		download: &download{response: w, ctx: r.Context(), confirm: func() error { return nil }},
+	}
+	err := h.identify(&c)
+	if err == nil {
+		err = h.route.access.check(c.Role)
+	}
+	if err != nil {
+		c.respond(nil, err)
+		return
+	}
+	if c.credential.key != "" {
+		defer h.gate.watch(&c)()
+	}
 	switch {
-	case !h.identify(&c):
 	case h.host.Stale && !h.local && r.URL.Path != "/v1/backup":
 		c.respond(nil, &stream.Error{Kind: stream.Unavailable, Message: "this node has stopped, and is being backed up: use another node"})
 	case c.node != nil && !h.local:
@@ -48,21 +62,28 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// identify finds out who calls. If they may not, it answers and returns false.
-func (h handler) identify(c *call) bool {
-	if c.Header.Get(stream.PeerHeader) != "" {
+// identify finds out who calls. On a route for anyone, a caller from the network gets no role.
+func (h handler) identify(c *call) (err error) {
+	switch {
+	case h.gate == nil:
+		c.caller = socketCaller(c.Request)
+	case c.Header.Get(stream.PeerHeader) != "":
 		return c.identifyThroughPeer()
+	case h.route.access == anyone:
+		c.Remote = true
+	default:
+		if c.credential, err = h.gate.authenticate(c.Request); err == nil {
+			c.caller = c.credential.caller(c.Request)
+		}
 	}
-	c.remote = h.gate != nil
-	if c.remote && !h.gate.authorize(c.download.response, c.Request, h.route.access) {
-		return false
-	}
-	c.readOnly, c.actor = c.remote && h.gate.isReadOnly(c.Request), callerName(*c)
-	return true
+	return err
 }
 
 func (h handler) answer(c call) (_ any, err error) {
 	if c.query, err = h.readQuery(c.Request); err != nil {
+		return nil, err
+	}
+	if err := h.limitSender(c); err != nil {
 		return nil, err
 	}
 	if c.node == nil || !h.local {
@@ -75,17 +96,21 @@ func (h handler) answer(c call) (_ any, err error) {
 
 func (c call) respond(answer any, err error) {
 	w := c.download.response
+	if (answer != nil || err != nil) && c.isRevoked() {
+		answer, err = nil, c.gate.errSignedOut()
+	}
+	if c.Role == users.Sender {
+		answer = forSender(answer)
+	}
 	switch receipt, hasReceipt := answer.(stream.Receipt); {
 	case err != nil && c.download.started:
-		// The status has been sent, so only a broken connection can tell the caller that the file is incomplete.
 		slog.Warn("an export was cut short", "error", err)
-		panic(http.ErrAbortHandler)
+		c.abort()
 	case err != nil && hasReceipt && receipt.Error != "":
 		kind := stream.Classify(err).Kind
 		sendJSON(w, statusOf(kind), refusal{receipt, kind})
 	case err != nil:
-		problem := stream.Classify(err)
-		sendJSON(w, statusOf(problem.Kind), problem)
+		sendError(w, err)
 	case answer != nil && !c.download.started:
 		sendJSON(w, http.StatusOK, answer)
 	}
@@ -116,12 +141,12 @@ func (h handler) readQuery(r *http.Request) (url.Values, error) {
 }
 
 func (h handler) engineFor(c call) (*stream.Engine, error) {
-	engine := h.host.Engine().As(c.actor)
+	engine := h.host.Engine().As(c.Actor).For(c.Sender)
 	settings, own := engine.Settings(), c.Header.Get(settingsHeader)
 	login, _ := url.QueryUnescape(c.Header.Get(loginHeader))
 	reading := c.reading()
 	switch {
-	case c.remote && own+login != "":
+	case c.Remote && own+login != "":
 		return nil, badRequest("settings can name files, so only a command on the server may send its own")
 	case own != "" && c.node != nil:
 		return nil, badRequest("a cluster works by its nodes' configuration: pass the file that this node's service uses, or none")
@@ -142,14 +167,18 @@ func (h handler) engineFor(c call) (*stream.Engine, error) {
 	return engine.With(settings.WithReading(reading))
 }
 
-// callerName returns the name for the change log. The token is shared, so the name in the header is unverified.
-func callerName(c call) string {
-	name, _ := url.QueryUnescape(c.Header.Get(actorHeader))
-	if !c.remote {
-		return name
+func sendError(w http.ResponseWriter, err error) {
+	problem := stream.Classify(err)
+	status := statusOf(problem.Kind)
+	if denied, ok := errors.AsType[denial](err); ok {
+		status = denied.status
+		if status == http.StatusUnauthorized {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+		} else if denied.wait > 0 {
+			w.Header().Set("Retry-After", strconv.Itoa(wholeSeconds(denied.wait)))
+		}
 	}
-	host, _, _ := net.SplitHostPort(c.RemoteAddr)
-	return strings.TrimSpace(fmt.Sprintf("%.20s http@%s", name, host))
+	sendJSON(w, status, problem)
 }
 
 func statusOf(kind stream.Kind) int {

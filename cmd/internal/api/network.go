@@ -1,21 +1,16 @@
 package api
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"os"
-	"strings"
 	"time"
 
-	"sluice/stream"
+	"sluice/cmd/internal/users"
 )
 
 // Network is the configuration's http section.
@@ -23,6 +18,7 @@ type Network struct {
 	Listen    string `yaml:"listen"`
 	Token     string `yaml:"token"`
 	ReadToken string `yaml:"read_token"`
+	Users     string `yaml:"users"` // the path of the users file
 	TLS       struct {
 		Cert string `yaml:"cert"`
 		Key  string `yaml:"key"`
@@ -40,8 +36,8 @@ const leastTokenLength = 16
 // Validate reports the first setting that is wrong. [Network.Open] checks whether the address needs a token, as a flag may change it.
 func (n Network) Validate() error {
 	switch {
-	case n.ReadToken != "" && (n.Token == "" || n.Token == n.ReadToken):
-		return errors.New("read_token needs token to be set too, and the two must differ")
+	case n.ReadToken != "" && (n.isOpen() || n.Token == n.ReadToken):
+		return errors.New("read_token needs users or token to be set too, and the two must differ")
 	case n.Token != "" && len(n.Token) < leastTokenLength, n.ReadToken != "" && len(n.ReadToken) < leastTokenLength:
 		return fmt.Errorf("a token has at least %d characters: make one with openssl rand -hex 16", leastTokenLength)
 	case (n.TLS.Cert == "") != (n.TLS.Key == ""):
@@ -50,14 +46,25 @@ func (n Network) Validate() error {
 	return nil
 }
 
+// isOpen reports whether every caller is an operator.
+func (n Network) isOpen() bool { return n.Token == "" && n.Users == "" }
+
 // Open opens the port. Connections wait until [Network.Serve] is called.
 func (n Network) Open() (net.Listener, error) {
 	address, err := net.ResolveTCPAddr("tcp", n.Listen)
 	switch {
 	case err != nil:
 		return nil, badRequest("cannot listen on %s (%v): write it as HOST:PORT, or %s", n.Listen, err, NoListen)
-	case !address.IP.IsLoopback() && n.Token == "":
-		return nil, badRequest("other machines can reach %s, so it needs a token: set http.token, or listen on 127.0.0.1", n.Listen)
+	case !address.IP.IsLoopback() && n.isOpen():
+		return nil, badRequest("other machines can reach %s, so it needs a token or users: set http.token or http.users, or listen on 127.0.0.1", n.Listen)
+	}
+	if n.Users != "" {
+		if _, err := os.Stat(n.Users); err != nil {
+			return nil, badRequest("http.users cannot be read (%v): create it with sluice user add", err)
+		}
+		if _, err := users.Read(n.Users); err != nil {
+			return nil, badRequest("http.users: %v", err)
+		}
 	}
 	var secure *tls.Config
 	if n.TLS.Cert != "" {
@@ -78,7 +85,7 @@ func (n Network) Open() (net.Listener, error) {
 
 // Serve starts to answer on the listener from [Network.Open].
 func (n Network) Serve(listener net.Listener, host Host) *Server {
-	return start(listener, host, &gate{n})
+	return start(listener, host, newGate(n))
 }
 
 // Scheme returns http or https.
@@ -102,60 +109,4 @@ func (n Network) Peers() *http.Transport {
 		DialContext: (&net.Dialer{Timeout: 3 * time.Second}).DialContext, TLSClientConfig: &tls.Config{RootCAs: trusted, MinVersion: tls.VersionTLS12},
 		ExpectContinueTimeout: time.Minute, MaxIdleConnsPerHost: 32, IdleConnTimeout: idleTimeout / 2, DisableCompression: true, WriteBufferSize: 256 << 10,
 	}
-}
-
-// A gate authorizes callers from the network.
-type gate struct{ Network }
-
-func (g *gate) authorize(w http.ResponseWriter, r *http.Request, needed access) bool {
-	status, message := g.check(r, needed)
-	if status == http.StatusUnauthorized {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	}
-	if message != "" {
-		sendJSON(w, status, stream.Error{Kind: stream.Usage, Message: message})
-	}
-	return message == ""
-}
-
-func (g *gate) check(r *http.Request, needed access) (status int, refusal string) {
-	given, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	switch {
-	case needed == anyone:
-	case isForeign(r):
-		return http.StatusForbidden, "a page from another site may not call sluice"
-	case g.Token == "" && !isLoopback(r.Host): // guards against DNS rebinding
-		return http.StatusForbidden, "without a token, sluice answers only to localhost and loopback addresses: set http.token to put a proxy in front"
-	case g.Token == "", matches(given, g.Token):
-	case g.ReadToken == "" || !matches(given, g.ReadToken):
-		return http.StatusUnauthorized, "the token is missing or wrong: send it as Authorization: Bearer TOKEN"
-	case needed&readers == 0:
-		return http.StatusForbidden, "the read-only token may neither change anything nor see phone numbers"
-	}
-	return http.StatusOK, ""
-}
-
-// isReadOnly reports whether an authorized caller has the read-only token.
-func (g *gate) isReadOnly(r *http.Request) bool {
-	return g.Token != "" && !matches(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), g.Token)
-}
-
-// isForeign reports whether a page of another site sent the request, even a GET. It uses headers that a page cannot change.
-func isForeign(r *http.Request) bool {
-	if site := r.Header.Get("Sec-Fetch-Site"); site != "" {
-		return site != "same-origin" && site != "none"
-	}
-	origin, err := url.Parse(r.Header.Get("Origin"))
-	return r.Header.Get("Origin") != "" && (err != nil || origin.Host != r.Host)
-}
-
-func isLoopback(hostAndPort string) bool {
-	host := (&url.URL{Host: hostAndPort}).Hostname()
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
-}
-
-func matches(given, token string) bool {
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
-	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
 }

@@ -4,7 +4,7 @@ info:
   version: "1"
   description: >-
     The API of sluice serve. An unknown query parameter or JSON field is an error.
-    On loopback, a token is needed only if one is configured.
+    On loopback, a token is needed only if tokens or users are configured. Each security scheme is a role.
     In a cluster, any node takes any request. A 503 means that it should be sent again:
     a change may or may not have been recorded, and repeating it does no harm.
 security: [{token: []}]
@@ -36,6 +36,30 @@ paths:
       responses:
         "200": {description: The owner, content: {application/json: {schema: {$ref: "#/components/schemas/Owner"}}}}
         default: *problem
+  /v1/session:
+    post:
+      summary: Sign in with a name and a password, or with a token
+      description: The session is sent like a token, and lasts 12 hours. With a shared token, name is any name for the change log. Wrong passwords are throttled.
+      security: []
+      requestBody: {required: true, content: {application/json: {schema: {type: object, properties: {name: {type: string}, password: {type: string}, token: {type: string}}}}}}
+      responses:
+        "200": {description: The session, content: {application/json: {schema: {type: object, properties: {session: {type: string}}}}}}
+        default: *problem
+    delete:
+      summary: Sign out. This node refuses the session from now on
+      security: *signedIn
+      responses: {"200": {$ref: "#/components/responses/Health"}, default: *problem}
+  /v1/session/ticket:
+    post:
+      summary: A ticket for a plain link
+      description: For a minute, a GET of that address with the added parameter ticket needs no Authorization header. It has the caller's role.
+      security: *signedIn
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [address], properties: {address: {type: string, example: "/v1/report?name=report.csv"}}}}}
+      responses:
+        "200": {description: The ticket, content: {application/json: {schema: {type: object, properties: {ticket: {type: string}}}}}}
+        default: *problem
   /v1/status:
     get:
       summary: sluice status
@@ -64,7 +88,7 @@ paths:
   /v1/batches:
     get:
       summary: sluice batch list
-      security: *readers
+      security: &readersAndSenders [{token: []}, {readToken: []}, {senderToken: []}]
       parameters: [&last {name: last, in: query, description: "Return only this many of the latest", schema: &count {type: integer}}]
       responses:
         "200":
@@ -73,6 +97,7 @@ paths:
         default: *problem
     post:
       summary: sluice run
+      security: &senders [{token: []}, {senderToken: []}]
       description: Answers once the batch is recorded, and delivers it in the background. Sending the same batch again returns its first receipt.
       parameters:
         - &name {name: name, in: query, description: "A file name, whose extension sets the format. The server opens no file with this name", schema: &text {type: string}}
@@ -121,7 +146,7 @@ paths:
   /v1/batches/{id}:
     get:
       summary: sluice batch show
-      security: *readers
+      security: *readersAndSenders
       parameters: [&id {name: id, in: path, required: true, schema: *text}]
       responses: &receiptAnswer
         "200": {description: The receipt, content: {application/json: {schema: *receipt}}}
@@ -129,14 +154,15 @@ paths:
   /v1/batches/{id}/wait:
     get:
       summary: Wait until the batch has no running work or the time has passed, and return its receipt
-      security: *readers
+      security: *readersAndSenders
       parameters: [*id, {name: for, in: query, description: "The longest time to wait, such as 30s", schema: *text}]
       responses:
         "200": {description: The receipt and whether work is still running, content: {application/json: {schema: {$ref: "#/components/schemas/Standing"}}}}
         default: *problem
   /v1/batches/{id}/rows:
     get:
-      summary: sluice batch export
+      summary: sluice batch export. A sender gets only failed rows
+      security: *senders
       parameters: [*id, *name, {name: rows, in: query, schema: {type: string, enum: [all, ok, failed, unsampled, refused]}}, *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw]
       responses: &fileAnswer
         "200": {description: "The file, as CSV unless name says otherwise", content: {application/octet-stream: *bytes}}
@@ -144,7 +170,7 @@ paths:
   /v1/batches/{id}/page:
     get:
       summary: Some rows as text. Numbers are masked for the read-only token
-      security: *readers
+      security: *readersAndSenders
       parameters:
         - *id
         - {name: rows, in: query, schema: {type: string, enum: [failed, ok, unsampled, all], default: failed}}
@@ -248,6 +274,7 @@ paths:
   /v1/dnd/add:
     post:
       summary: sluice dnd add
+      security: &care [{token: []}, {careToken: []}]
       parameters: &reading [*country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
       requestBody: &numbers {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DNDRequest"}}}}
       responses: &tallyAnswer
@@ -313,6 +340,7 @@ paths:
   /v1/explain:
     get:
       summary: sluice explain
+      security: *care
       parameters:
         [{name: number, in: query, schema: *text}, {name: person, in: query, description: "A customer's id, in place of a number", schema: *text},
          *profile, {name: quick, in: query, description: "Read only the batches that released it", schema: *flag},
@@ -351,7 +379,7 @@ paths:
   /v1/log:
     get:
       summary: sluice log
-      description: A change is logged under the name in the Sluice-Actor header, if there is one, followed by the caller's address.
+      description: A user's change is logged under user:NAME@ADDRESS. With a shared token, it is the name in the Sluice-Actor header, if any, and http@ADDRESS.
       security: *readers
       parameters: [*last]
       responses:
@@ -394,7 +422,7 @@ components:
     Health: {description: Yes or no, content: {application/json: {schema: {type: object, properties: {ok: *flag}}}}}
     Problem:
       description: >-
-        400 a wrong call, 401 and 403 not allowed, 404 no such thing, 422 input refused and nothing recorded, 500 try again.
+        400 a wrong call, 401 and 403 not allowed, 404 no such thing, 422 input refused and nothing recorded, 429 wait for Retry-After, 500 try again.
         If the batch was read, the error also has the fields of its receipt.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   schemas:
@@ -412,10 +440,22 @@ components:
 
         | Code | Values |
         | --- | --- |
+        | `foreign_page` |  |
+        | `id_reserved` | batch |
+        | `loopback_only` |  |
         | `no_such_batch` | batch |
+        | `not_allowed` | role |
+        | `not_signed_in` | sign_in |
+        | `only_failed_rows` |  |
+        | `other_sender` | sender |
+        | `sender_parameter` | parameter |
+        | `too_many_passwords` | seconds |
+        | `too_many_trials` | seconds |
+        | `wrong_password` |  |
+        | `wrong_token` |  |
     Owner:
       type: object
-      properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, may: *texts, config: *text, has_sinks: *flag, clustered: *flag}
+      properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, may: *texts, role: *text, user: *text, sender: *text, config: *text, has_sinks: *flag, clustered: *flag}
     Cluster:
       type: object
       properties:

@@ -16,7 +16,7 @@ type route struct {
 // isLocal reports whether each node of a cluster answers a route itself. The leader answers the others.
 func isLocal(pattern string) bool {
 	_, path, _ := strings.Cut(pattern, " ")
-	return !strings.HasPrefix(path, "/v1/") || path == "/v1/ping" || strings.HasPrefix(path, "/v1/cluster")
+	return !strings.HasPrefix(path, "/v1/") || path == "/v1/ping" || strings.HasPrefix(path, "/v1/session") || strings.HasPrefix(path, "/v1/cluster")
 }
 
 // routes are described in openapi.yaml, where each role is a security scheme. The console asks for them by pattern.
@@ -29,17 +29,21 @@ func routes() map[string]route {
 		"GET /v1/ping":      {signedIn, "", ping},
 		"GET /v1/status":    {readers, "", needsService(func(c call) (any, error) { return c.service.Status(), nil })},
 
+		"POST /v1/session":        {anyone, "", needsGate(signIn)},
+		"DELETE /v1/session":      {signedIn, "", needsGate(signOut)},
+		"POST /v1/session/ticket": {signedIn, "", needsGate(issueTicket)},
+
 		"GET /v1/cluster":            {readers, "", needsNode(func(c call) (any, error) { return c.node.Status(), nil })},
 		"POST /v1/cluster/step-down": {operators, "", needsNode(func(c call) (any, error) { return c.node.StepDown(c.Context()) })},
 		"POST /v1/cluster/forget":    {operators, "", needsNode(withBody(forgetNode))},
 		"POST " + stream.PeerPath:    {operators, "", needsNode(answerPeer)},
 
-		"POST /v1/batches":              {operators, submitParameters, needsService(submit)},
-		"GET /v1/batches":               {readers, "last", listBatches},
-		"GET /v1/batches/{id}":          {readers, "", func(c call) (any, error) { return c.engine.Receipt(c.PathValue("id")) }},
-		"GET /v1/batches/{id}/wait":     {readers, "for", await},
-		"GET /v1/batches/{id}/rows":     {operators, "name rows " + writingParameters, exportRows},
-		"GET /v1/batches/{id}/page":     {readers, "rows after limit", page},
+		"POST /v1/batches":              {senders, submitParameters, needsService(submit)},
+		"GET /v1/batches":               {readers | senders, "last", listBatches},
+		"GET /v1/batches/{id}":          {readers | senders, "", func(c call) (any, error) { return c.engine.Receipt(c.PathValue("id")) }},
+		"GET /v1/batches/{id}/wait":     {readers | senders, "for", await},
+		"GET /v1/batches/{id}/rows":     {senders, "name rows " + writingParameters, exportRows},
+		"GET /v1/batches/{id}/page":     {readers | senders, "rows after limit", page},
 		"GET /v1/batches/{id}/rules":    {operators, "", func(c call) (any, error) { return c.engine.Rules(c.PathValue("id")) }},
 		"POST /v1/batches/{id}/approve": {operators, "date contacts", approve},
 		"POST /v1/batches/{id}/undo":    {operators, "contacts", func(c call) (any, error) { return c.engine.Undo(c.PathValue("id"), c.query.Get("contacts")) }},
@@ -64,13 +68,13 @@ func routes() map[string]route {
 		"POST /v1/apply": {operators, applyParameters, apply},
 
 		"GET /v1/dnd":             {operators, "name " + writingParameters, exportDND},
-		"POST /v1/dnd/add":        {operators, readingParameters, withBody(addDND)},
+		"POST /v1/dnd/add":        {care, readingParameters, withBody(addDND)},
 		"POST /v1/dnd/remove":     {operators, readingParameters, withBody(removeDND)},
 		"POST /v1/dnd/import":     {operators, importParameters + readingParameters, withList(importDND)},
 		"POST /v1/dnd/undo":       {operators, "", withBody(undoDND)},
 		"POST /v1/history/import": {operators, "name expect_rows profile sender batch date date_column replace contacts dry_run " + readingParameters, withList(importHistory)},
 		"POST /v1/results/import": {operators, "name expect_rows batch profile outcome_column date date_column dry_run no_withdraw " + readingParameters, withList(importResults)},
-		"GET /v1/explain":         {operators, "number person profile quick " + readingParameters, explain},
+		"GET /v1/explain":         {care, "number person profile quick " + readingParameters, explain},
 		"POST /v1/erase":          {operators, readingParameters, withBody(erase)},
 
 		"GET /v1/report":   {readers, "by from to profile batch name " + writingParameters, report},

@@ -98,7 +98,7 @@ func start(listener net.Listener, host Host, g *gate) *Server {
 	s := &Server{listener: listener}
 	s.http = http.Server{
 		Handler:           answerEarly(mux, g == nil), // a command on the socket may be reading a slow pipe
-		ReadHeaderTimeout: idleTimeout, IdleTimeout: idleTimeout, ConnState: s.count,
+		ReadHeaderTimeout: idleTimeout, IdleTimeout: idleTimeout, ConnState: s.count, ConnContext: withConnection,
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelInfo),
 	}
 	s.active.Go(func() { _ = s.http.Serve(listener) }) // its error says that Close was called

@@ -15,9 +15,13 @@ var openAPI []byte
 // An Owner describes the process that owns the state folder.
 type Owner struct {
 	Serving bool `json:"serving"`
-	// ReadOnly means that the caller has the read-only token.
+	// ReadOnly means that the caller is a viewer, or has the read-only token.
 	ReadOnly bool     `json:"read_only"`
 	Profiles []string `json:"profiles"`
+	// Role, User and Sender say who calls over the network. A shared token has no user.
+	Role   users.Role `json:"role,omitempty"`
+	User   string     `json:"user,omitempty"`
+	Sender string     `json:"sender,omitempty"`
 	// May lists the routes that the caller may use, such as "POST /v1/erase".
 	May []string `json:"may,omitempty"`
 	// Clustered means that the service is a node of a cluster.
@@ -32,11 +36,9 @@ func ping(c call) (any, error) {
 		return Owner{Profiles: c.engine.Settings().ProfileNames()}, nil
 	}
 	settings := c.service.Settings()
-	owner := Owner{Serving: true, ReadOnly: c.readOnly, Profiles: settings.ProfileNames(), Clustered: c.node != nil}
-	if c.readOnly {
-		owner.May = routesOf(users.Viewer)
-	} else if c.remote {
-		owner.May = routesOf(users.Operator)
+	owner := Owner{Serving: true, ReadOnly: c.Role == users.Viewer, Profiles: settings.ProfileNames(), Clustered: c.node != nil}
+	if c.Remote {
+		owner.Role, owner.User, owner.Sender, owner.May = c.Role, c.User, c.Sender, routesOf(c.Role)
 	} else {
 		owner.Config, owner.HasSinks = c.service.ConfigPath(), len(settings.Sinks) > 0
 	}

@@ -46,7 +46,7 @@ func submit(c call) (any, error) {
 	options.Out = baseName(q.Get("out"))
 	if options.Out != "" {
 		options.Preview = func(r stream.Receipt) io.Writer {
-			if c.remote && r.Report != nil { // browsers and proxies refuse long headers
+			if c.Remote && r.Report != nil { // browsers and proxies refuse long headers
 				r.Report.Groups = []stream.Group{}
 			}
 			encoded, _ := json.Marshal(r) // it has only plain values

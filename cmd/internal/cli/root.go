@@ -65,7 +65,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := group("sluice", "Audit contact lists for phone surveys",
 		a.demoCommand(), a.runCommand(), a.serveCommand(), a.statusCommand(), a.clusterCommand(), a.pushCommand(), a.initCommand(), a.convertCommand(), a.extractCommand(), a.diffCommand(), a.applyCommand(),
 		a.dndCommand(), a.historyCommand(), a.resultsCommand(), a.batchCommand(), a.sinkCommand(), a.explainCommand(), a.reportCommand(), a.quotaCommand(), a.expectedCommand(),
-		a.eraseCommand(), a.logCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand(), a.verifyCommand(), a.purgeCommand(), a.versionCommand())
+		a.eraseCommand(), a.logCommand(), a.userCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand(), a.verifyCommand(), a.purgeCommand(), a.versionCommand())
 	root.Long = `sluice tags every row of a contact list (a well-formed number, the right
 region, a duplicate, on the do-not-disturb list, surveyed too recently), and
 remembers who was released so that nobody is called twice. It loads the rows

@@ -27,7 +27,7 @@ func (c *Config) parseSources(doc document, folder string) error {
 	if err := decodeSection(&doc.Inbox, &c.Inbox, "inbox"); err != nil {
 		return err
 	}
-	paths := []*string{&c.HTTP.TLS.Cert, &c.HTTP.TLS.Key, &c.Inbox.Folder, &c.Inbox.Outbox}
+	paths := []*string{&c.HTTP.TLS.Cert, &c.HTTP.TLS.Key, &c.HTTP.Users, &c.Inbox.Folder, &c.Inbox.Outbox}
 	for i := range c.Kafka.FileRoots {
 		paths = append(paths, &c.Kafka.FileRoots[i])
 	}

@@ -16,7 +16,9 @@ interface Page {
 }
 
 interface Owner {
-  read_only?: boolean;
+  role?: "viewer" | "sender" | "care" | "operator";
+  user?: string;
+  sender?: string;
   may?: string[];
   profiles?: string[];
   clustered?: boolean;

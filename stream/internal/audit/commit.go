@@ -25,6 +25,11 @@ import (
 func (r *run) commitAndPublish(ctx context.Context, in *prepared, receipt batch.Receipt, exclusive bool) (batch.Receipt, error) {
 	receipt.SHA256 = in.sha256
 	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.content))
+	id, err := r.ownID(receipt.Batch)
+	if err != nil {
+		return receipt, err
+	}
+	receipt.Batch = id
 	record := &batch.Record{Receipt: receipt, Profile: &r.profile, Content: in.content, Reading: in.reading, Token: r.arrival.Token, Parts: in.parts, SharedKeys: in.sharedKeys}
 	if r.held != nil {
 		record.Inherit(r.held.Record)
@@ -40,7 +45,10 @@ func (r *run) commitAndPublish(ctx context.Context, in *prepared, receipt batch.
 	if err := r.preflight(ctx, in, record); err != nil {
 		return receipt, err
 	}
-	receipt, err := r.commit(ctx, in, record, exclusive)
+	receipt, err = r.commit(ctx, in, record, exclusive)
+	if err == nil {
+		err = r.logDryRun(receipt)
+	}
 	switch {
 	case err != nil, r.Out == "", receipt.Status == batch.StatusHeld && r.Rows != output.RowsFailed:
 		return receipt, err
@@ -221,6 +229,7 @@ func (r *run) store(tx *repo.Tx, in *prepared, record, old *batch.Record, result
 			return err
 		}
 	}
+	r.logForSender(tx, "submit", record.Receipt)
 	if record.Held != nil {
 		if old != nil && old.Held == nil {
 			record.Stored.ID, record.Receipt.Replacement = batch.HeldID(record.ID()), true

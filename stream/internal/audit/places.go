@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -70,7 +69,7 @@ func withSameStrata(records []*batch.Record, sample *rules.Sample) (same []*batc
 		}
 	}
 	if others != nil {
-		warnings = []string{fmt.Sprintf("the quotas do not count batches that had other strata, or no sample: %s", column.List(others))}
+		warnings = []string{batch.OtherStrataWarning + column.List(others)}
 	}
 	return same, warnings
 }

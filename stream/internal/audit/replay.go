@@ -18,7 +18,7 @@ import (
 func (r *run) findEarlier(_ *repo.Tx, record *batch.Record) (old *batch.Record, replay bool, err error) {
 	old, err = r.repo.Find(record.ID())
 	held, heldErr := r.repo.Find(batch.HeldID(record.ID()))
-	if err := cmp.Or(err, heldErr); err != nil {
+	if err := cmp.Or(err, heldErr, r.checkOwn(old, held)); err != nil {
 		return nil, false, err
 	}
 	if r.held != nil {

@@ -172,6 +172,7 @@ func (s *Service) newRun(ctx context.Context, o RunOptions, p settings.Profile, 
 
 // startRun validates a call, and resolves its profile and targets.
 func (s *Service) startRun(ctx context.Context, paths []string, o RunOptions) (*run, error) {
+	o.Sender = cmp.Or(s.repo.Sender(), o.Sender)
 	if err := o.Validate(paths, s.config.Settings); err != nil {
 		return nil, err
 	}

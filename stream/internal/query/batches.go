@@ -20,12 +20,24 @@ type Service struct {
 
 // LastReceipts returns the receipts of the last batches, in the order of their commits, without their roll-ups. If last is zero, it returns all.
 func (s *Service) LastReceipts(last int) ([]batch.Receipt, error) {
-	records, err := s.Repo.Last(cmp.Or(last, math.MaxInt))
+	records, err := s.lastRecords(cmp.Or(last, math.MaxInt))
 	receipts := make([]batch.Receipt, len(records))
 	for i, r := range records {
 		receipts[i] = s.Dispatcher.BriefReceipt(r)
 	}
 	return receipts, err
+}
+
+func (s *Service) lastRecords(count int) ([]*batch.Record, error) {
+	if s.Repo.Sender() == "" {
+		return s.Repo.Last(count)
+	}
+	own, err := s.Repo.Summaries(func(b repo.Summary) bool { return s.Repo.Shows(b.Sender, b.History) })
+	if err != nil || len(own) == 0 {
+		return nil, err
+	}
+	first := own[max(len(own)-count, 0)].Version
+	return s.Repo.Select(func(b repo.Summary) bool { return b.Version >= first && s.Repo.Shows(b.Sender, b.History) })
 }
 
 // Receipt returns one batch's receipt, with its held replacement if it has one.
@@ -36,7 +48,7 @@ func (s *Service) Receipt(id string) (batch.Receipt, error) {
 	}
 	receipt := s.Dispatcher.Receipt(r)
 	held, err := s.Repo.Find(batch.HeldID(id))
-	if held != nil {
+	if held != nil && s.Repo.Shows(held.Receipt.Sender, held.Receipt.History) {
 		receipt.HeldReplacement = new(s.Dispatcher.Receipt(held))
 	}
 	return receipt, err

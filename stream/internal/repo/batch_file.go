@@ -120,6 +120,8 @@ func (r *Repo) OpenRows(ctx context.Context, id, rows string) (*BatchFile, error
 	switch record, err := get(id); {
 	case err != nil:
 		return nil, err
+	case r.sender != "" && rows != output.RowsFailed:
+		return nil, fault.Code("only_failed_rows").Usagef("a sender sees only failed rows: ask for those")
 	case record.Receipt.History:
 		return nil, fault.Usagef("batch %s is a history import, which keeps contacts and no rows: use sluice explain to look a number up", id)
 	case record.Receipt.Status == batch.StatusUndone:

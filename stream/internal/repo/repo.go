@@ -30,6 +30,7 @@ type Repo struct {
 	*shared
 	now   func() time.Time
 	actor string
+	sender string // see [Repo.For]
 }
 
 // shared is what all views of a repo have in common.
@@ -82,15 +83,20 @@ func (r *Repo) FindVersion(id string, version uint64) (*batch.Record, error) {
 // Get is [Repo.Find] for an id that a user gave. It fails if there is no such batch.
 func (r *Repo) Get(id string) (*batch.Record, error) {
 	record, err := r.Find(id)
-	if err == nil && (record == nil || record.Receipt.Replacement) {
-		return nil, fault.Code("no_such_batch", "batch", id).New(fault.NotFound, "there is no batch %q: sluice batch list shows the ids", id)
+	if err == nil && (record == nil || record.Receipt.Replacement || !r.Shows(record.Receipt.Sender, record.Receipt.History)) {
+		return nil, NoSuchBatch(id)
 	}
 	return record, err
 }
 
+// NoSuchBatch returns the error for an id that the user has no batch for.
+func NoSuchBatch(id string) error {
+	return fault.Code("no_such_batch", "batch", id).New(fault.NotFound, "there is no batch %q: sluice batch list shows the ids", id)
+}
+
 // Latest is [Repo.Get], but returns the batch's held replacement if it has one.
 func (r *Repo) Latest(id string) (*batch.Record, error) {
-	if held, err := r.Find(batch.HeldID(id)); held != nil || err != nil {
+	if held, err := r.Find(batch.HeldID(id)); err != nil || held != nil && r.Shows(held.Receipt.Sender, held.Receipt.History) {
 		return held, err
 	}
 	return r.Get(id)

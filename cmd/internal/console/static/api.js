@@ -1,20 +1,28 @@
-// Calls to the API, with the token of this tab.
+// Calls to the API, with the session of this tab.
 
-const tokenKey = "sluice.token";
-const nameKey = "sluice.name";
+const sessionKey = "sluice.session";
 
-/** The caller's rights, as the service reports them. */
+/** Who is signed in and what they may do, as the service reports it. */
 export const session = {
-  hasToken: () => sessionStorage.getItem(tokenKey) !== null,
-  /** @param {string} token @param {string} name for the change log */
-  open(token, name) {
-    sessionStorage.setItem(tokenKey, token);
-    sessionStorage.setItem(nameKey, name);
+  isOpen: () => sessionStorage.getItem(sessionKey) !== null,
+  /** The tab keeps the session that the service answers with, and neither the password nor the token. @param {Fields} proof */
+  async open(proof) {
+    /** @type {{session: string}} */
+    const answer = await post("session", {}, proof);
+    sessionStorage.setItem(sessionKey, answer.session);
   },
-  close() {
-    sessionStorage.removeItem(tokenKey);
-    sessionStorage.removeItem(nameKey);
+  /** The tab forgets the session even if the service cannot be told. */
+  async close() {
+    const told = call("session", {}, { method: "DELETE", keepalive: true, signal: AbortSignal.timeout(2000) }, "json");
+    sessionStorage.removeItem(sessionKey);
+    await told.catch(asProblem);
   },
+  /** @type {Owner["role"]} */
+  role: undefined,
+  /** Empty with a shared token. */
+  user: "",
+  /** Set for the role sender. */
+  sender: "",
   readOnly: true,
   /** @type {string[]} */
   routes: [],
@@ -42,21 +50,25 @@ export function asProblem(error) {
   throw error;
 }
 
-/**
- * @param {string} path under /v1/, and relative so that a proxy may add a prefix
- * @param {Query} query whose empty values are left out
- * @param {RequestInit} request
- * @param {"json" | "blob"} form of the answer
- */
-async function call(path, query, request, form) {
+/** @param {string} path under /v1/. The result is relative, so that a proxy may add a prefix @param {Query} query whose empty values are left out */
+function address(path, query) {
   const given = Object.entries(query).filter(([, value]) => value);
-  const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
-  const headers = new Headers({ "Sluice-Actor": encodeURIComponent(sessionStorage.getItem(nameKey) || "console") });
-  if (session.hasToken()) headers.set("Authorization", `Bearer ${sessionStorage.getItem(tokenKey)}`);
+  return `v1/${path}?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
+}
+
+/**
+ * @param {string} path
+ * @param {Query} query
+ * @param {RequestInit} request
+ * @param {"json" | "status"} wanted of the answer
+ */
+async function call(path, query, request, wanted) {
+  const headers = new Headers({ "Sluice-Actor": "console" });
+  if (session.isOpen()) headers.set("Authorization", `Bearer ${sessionStorage.getItem(sessionKey)}`);
   let response;
   try {
-    response = await fetch(`v1/${path}?${search}`, { ...request, headers });
-    if (response.ok) return await response[form]();
+    response = await fetch(address(path, query), { ...request, headers });
+    if (response.ok) return await (wanted === "json" ? response.json() : response.body?.cancel());
   } catch (error) {
     throw new Problem(0, String(error));
   }
@@ -75,13 +87,20 @@ export function post(path, query, body) {
   return call(path, query, { method: "POST", body: body instanceof File ? body : JSON.stringify(body) }, "json");
 }
 
-/** A plain link could not carry the token. @param {string} path @param {Query} query @param {string} name which says the format */
+/**
+ * Hands a link to the browser, which streams the file to disk, and discards one that is cut short.
+ * The browser would not say why a link is refused, so the file is first asked for up to its status.
+ * @param {string} path @param {Query} query @param {string} name which says the format
+ */
 export async function download(path, query, name) {
+  const named = { ...query, name };
+  await call(path, named, {}, "status");
+  /** @type {{ticket: string}} */
+  const { ticket } = await post("session/ticket", {}, { address: `/${address(path, named)}` });
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await call(path, { ...query, name }, {}, "blob"));
+  link.href = address(path, { ...named, ticket });
   link.download = name;
   link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
 /** @param {string} id */

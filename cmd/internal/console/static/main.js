@@ -15,7 +15,7 @@ import { sinksPage } from "./pages/sinks.js";
 import { submitPage } from "./pages/submit.js";
 import { closeDialog, drawDialog } from "./parts/dialog.js";
 import { toast } from "./parts/widgets.js";
-import { service, shell } from "./shell.js";
+import { home, mayOpen, service, shell } from "./shell.js";
 import { redraw, refresh, updates } from "./updates.js";
 
 const pollMillis = 1000;
@@ -33,7 +33,7 @@ const pages = {
   log: logPage,
 };
 
-const signIn = signInPage();
+const signIn = signInPage(() => service.problem?.values?.sign_in === "password");
 let current = route();
 let nextPoll = 0;
 let polling = false;
@@ -43,12 +43,12 @@ let pollAgain = false;
 function route() {
   // Unlike decodeURIComponent, this takes a stray % as it is.
   const [, name, id = ""] = (new URLSearchParams(`path=${location.hash}`).get("path") ?? "").split("/");
-  const section = Object.hasOwn(pages, name) ? name : "batches";
+  const section = Object.hasOwn(pages, name) ? name : home();
   return { section, key: `${section}/${id}`, page: pages[section](id) };
 }
 
 function draw() {
-  const shown = service.needsToken() ? { section: "", key: "sign-in", page: signIn } : current;
+  const shown = service.needsSignIn() ? { section: "", key: "sign-in", page: signIn } : current;
   document.documentElement.lang = language;
   document.title = `${shown.page.title()} · sluice`;
   const wasAbsent = !document.querySelector("[autofocus]");
@@ -61,15 +61,21 @@ async function fetchAll() {
   const patience = AbortSignal.timeout(patienceMillis);
   /** @type {Owner} */
   const owner = await get("ping", {}, patience);
-  session.readOnly = owner.read_only ?? false;
+  const isFirst = !session.role;
+  session.readOnly = owner.role !== "operator";
+  session.role = owner.role;
+  session.user = owner.user ?? "";
+  session.sender = owner.sender ?? "";
   session.routes = owner.may ?? [];
   session.profiles = owner.profiles ?? [];
-  service.cluster = owner.clustered ? await get("cluster", {}, patience) : undefined;
+  if (isFirst && current.section === "batches" && !mayOpen("batches")) current = route(); // the role decides which page is home
+  service.cluster = owner.clustered && session.may("GET /v1/cluster") ? await get("cluster", {}, patience) : undefined;
   if (service.cluster)
     redraw(); // the node has answered so far, and the leader may take long
-  else if (current.section === "nodes") location.replace("#/batches");
+  else if (current.section === "nodes") location.replace("#/");
   if (service.lacksLeader()) return;
-  service.status = await get("status", {}, patience);
+  if (session.may("GET /v1/status")) service.status = await get("status", {}, patience);
+  if (!mayOpen(current.section)) return;
   await current.page.refresh?.(patience);
 }
 
@@ -86,7 +92,7 @@ async function poll() {
     service.problem = asProblem(error);
   } finally {
     polling = false;
-    if (service.needsToken()) closeDialog();
+    if (service.needsSignIn()) closeDialog();
     else nextPoll = setTimeout(() => document.hidden || poll(), pollAgain ? 0 : pollMillis);
     redraw();
   }

@@ -16,32 +16,51 @@ export const service = {
   cluster: undefined,
   /** @type {import("./api.js").Problem | undefined} */
   problem: undefined,
-  needsToken: () => service.problem?.status === 401,
-  hasAnswered: () => Boolean(service.status ?? service.cluster),
+  needsSignIn: () => service.problem?.status === 401,
+  hasAnswered: () => Boolean(service.status ?? service.cluster ?? (session.role && !session.may("GET /v1/status"))),
   lacksLeader: () => service.cluster?.leader === "",
 };
 
-const sections = /** @type {const} */ (["batches", "month", "submit", "number", "sinks", "nodes", "reports", "log"]);
-const operatorSections = ["submit", "number"];
+/** Each page in the menu, with the route that it cannot do without. */
+const needs = {
+  batches: "GET /v1/batches",
+  month: "GET /v1/quota",
+  submit: "POST /v1/batches",
+  number: "GET /v1/explain",
+  sinks: "GET /v1/sinks",
+  nodes: "GET /v1/cluster",
+  reports: "GET /v1/report",
+  log: "GET /v1/log",
+};
+const sections = /** @type {(keyof typeof needs)[]} */ (Object.keys(needs));
+
+/** @param {string} section */
+export function mayOpen(section) {
+  return session.may(needs[/** @type {keyof typeof needs} */ (section)]);
+}
+
+/** The first page that the caller's role has. */
+export function home() {
+  return sections.find(mayOpen) ?? "batches";
+}
 
 /** @param {{section: string, key: string, page: Page}} shown */
 export function shell({ section, key, page }) {
-  const locked = service.needsToken();
-  const allowed = (/** @type {string} */ name) => !session.readOnly || !operatorSections.includes(name);
-  const listed = (/** @type {string} */ name) => allowed(name) && (name !== "nodes" || Boolean(service.cluster));
-  const content = () => (allowed(section) ? page.view() : notice("info", t("readOnly"), t("readOnly.page")));
+  const locked = service.needsSignIn();
+  const listed = (/** @type {string} */ name) => mayOpen(name) && (name !== "nodes" || Boolean(service.cluster));
+  const content = () => (locked || mayOpen(section) ? page.view() : notice("info", t("role.lacksPage"), t("role.lacksPage.more")));
   return [
     h("button.skip", { onclick: () => find("main").focus() }, t("skip")),
     h(
       "header.sidebar",
-      h("a.brand", { href: "#/batches" }, h("img", { src: "console/logo.svg", alt: "", width: 28, height: 28 }), "sluice"),
+      h("a.brand", { href: `#/${home()}` }, h("img", { src: "console/logo.svg", alt: "", width: 28, height: 28 }), "sluice"),
       !locked &&
         service.hasAnswered() &&
         h(
           "nav",
           sections.map((name) => listed(name) && link(name, name === section)),
         ),
-      h("div.account", !locked && standing(), languageButton(), !locked && session.hasToken() && signOutButton()),
+      h("div.account", !locked && [who(), standing()], languageButton(), !locked && session.isOpen() && signOutButton()),
     ),
     h("main", { tabindex: -1 }, !locked && trouble(section), (locked || service.hasAnswered()) && h("div.page", { key }, content())),
   ];
@@ -52,19 +71,23 @@ function link(name, current) {
   return h("a", { href: `#/${name}`, "aria-current": current ? "page" : undefined }, icon(name), t(`nav.${name}`));
 }
 
+function who() {
+  return session.user && session.role && h("p.who", h("b", session.user), h("span", t(`role.${session.role}`, { sender: session.sender })));
+}
+
 function standing() {
   if (service.problem?.status === 0) return h("p.standing.bad", t("service.offline"));
   if (service.lacksLeader()) return h("p.standing.bad", t("service.noLeader"));
   if (service.problem?.kind === "unavailable") return h("p.standing.warn", t("service.notReady"));
   if (!service.status) return undefined;
   if (!service.status.ready) return h("p.standing.warn", t("service.notReady"));
-  return h("p.standing.good", t(session.readOnly ? "readOnly" : "service.ready"));
+  return h("p.standing.good", t(session.role === "viewer" ? "readOnly" : "service.ready"));
 }
 
 /** @param {string} section */
 function trouble(section) {
   if (service.problem?.status === 0) return notice("bad", t("unreachable"), t("unreachable.retrying"));
-  const toNodes = section !== "nodes" && h("a", { href: "#/nodes" }, t("noLeader.nodes"));
+  const toNodes = section !== "nodes" && mayOpen("nodes") && h("a", { href: "#/nodes" }, t("noLeader.nodes"));
   if (service.lacksLeader()) return notice("bad", t("noLeader"), t("noLeader.more"), toNodes);
   if (service.problem?.kind === "unavailable") return notice("bad", t("unavailable"), t("unreachable.retrying"), said(service.problem.message), toNodes);
   if (service.problem) return problemNotice(service.problem);
@@ -81,8 +104,9 @@ function languageButton() {
 }
 
 function signOutButton() {
-  const onclick = () => {
-    session.close();
+  const onclick = async () => {
+    await session.close();
+    history.replaceState(null, "", location.pathname); // the address may hold a number, or a page that the next user lacks
     location.reload(); // drops all that the pages hold
   };
   return h("button", { id: "sign-out", onclick }, icon("leave"), t("signOut"));
