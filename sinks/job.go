@@ -36,7 +36,7 @@ type Progress struct {
 	// Known means that the counts have been read from the ledger. Until then they are zero.
 	Known                             bool
 	Loaded, Refused, Skipped, Removed int
-	RowsPerSecond                     int
+	RowsPerSecond                     int    // loaded or removed
 	Waiting                           string // why the job is not moving
 	// Hidden means that a removal has taken the load out of the view. Its rows may still be in the table.
 	Hidden bool
@@ -112,22 +112,23 @@ func (j *Job) Progress() Progress {
 		p.Waiting = j.lane.waitReason(j)
 	}
 	if from := j.marks[0]; p.Waiting == "" && !from.time.IsZero() {
-		p.RowsPerSecond = int(float64(p.handled()-from.rows) / time.Since(from.time).Seconds())
+		p.RowsPerSecond = int(float64(p.written()-from.rows) / time.Since(from.time).Seconds())
 	}
 	return p
 }
 
-func (p Progress) handled() int { return p.Loaded + p.Refused + p.Skipped + p.Removed }
+func (p Progress) written() int { return p.Loaded + p.Removed }
 
 func (j *Job) update(change func(*Progress)) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	before := j.progress
 	change(&j.progress)
-	if moved := j.progress.handled() - before.handled(); before.Known && moved > 0 {
-		j.sink.trace.add(func(m *secondStats) { m.rows += moved })
+	written, refused := max(j.progress.written()-before.written(), 0), max(j.progress.Refused-before.Refused, 0)
+	if before.Known && written+refused > 0 {
+		j.sink.trace.add(func(m *secondStats) { m.rows, m.refused = m.rows+written, m.refused+refused })
 	}
-	switch now := (mark{time.Now(), j.progress.handled()}); {
+	switch now := (mark{time.Now(), j.progress.written()}); {
 	case before.Waiting != "" || !before.Known:
 		j.marks = [2]mark{now, now}
 	case now.time.Sub(j.marks[1].time) > 2*time.Second:

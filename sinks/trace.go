@@ -9,6 +9,8 @@ import (
 type Sample struct {
 	Time time.Time `json:"time"`
 	Rows int       `json:"rows"` // loaded or removed
+	// Refused counts the rows that the target did not take.
+	Refused int `json:"refused,omitempty"`
 	// The mean times of the health probe and of a commit. Each is zero if there was none.
 	ProbeMillis  float64 `json:"probe_ms"`
 	CommitMillis float64 `json:"commit_ms"`
@@ -24,7 +26,7 @@ type trace struct {
 
 type secondStats struct {
 	second          int64
-	rows            int
+	rows, refused   int
 	probes, commits mean
 }
 
@@ -53,7 +55,7 @@ func (s *Sink) History() []Sample {
 	samples, now := []Sample{}, time.Now().Unix()
 	for _, m := range s.trace.seconds {
 		if m.second != now {
-			samples = append(samples, Sample{time.Unix(m.second, 0), m.rows, m.probes.millis(), m.commits.millis()})
+			samples = append(samples, Sample{time.Unix(m.second, 0), m.rows, m.refused, m.probes.millis(), m.commits.millis()})
 		}
 	}
 	return samples

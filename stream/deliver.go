@@ -28,6 +28,14 @@ type (
 	TargetReport = deliver.TargetReport
 )
 
+// The values of a [PendingChange]'s Kind.
+const (
+	KindWithdrawal  = batch.KindWithdrawal
+	KindErasure     = batch.KindErasure
+	KindRestoration = batch.KindRestoration
+	KindRemoval     = batch.KindRemoval
+)
+
 // The values of a delivery's Status, beside [StatusDelivering], [StatusDone] and [StatusFailed].
 const (
 	StatusAmending  = batch.StatusAmending // the rows are loaded, but an opt-out or an erasure has not reached them

@@ -52,6 +52,11 @@ func (e *Engine) RemoveDND(ctx context.Context, numbers []string, options DNDOpt
 	return e.lists.RemoveDND(ctx, numbers, options)
 }
 
+// ShortenDND gives the entries of numbers the options' Until as their last day, if theirs is later. They stay listed throughout.
+func (e *Engine) ShortenDND(ctx context.Context, numbers []string, options DNDOptions) (*Tally, error) {
+	return e.lists.ShortenDND(ctx, numbers, options)
+}
+
 // ImportDND is [Engine.AddDND] for every number in the phone columns of a list. The tally has the import's id.
 func (e *Engine) ImportDND(ctx context.Context, list List, options DNDOptions) (*Tally, error) {
 	return e.lists.ImportDND(ctx, list, options)

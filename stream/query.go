@@ -37,6 +37,8 @@ type (
 	FreeDay = query.FreeDay
 	// ExplainedRow is a stored row with a number, and its verdict now.
 	ExplainedRow = query.ExplainedRow
+	// RowRefusal says why a target did not take an [ExplainedRow].
+	RowRefusal = query.RowRefusal
 	// Cause is a reason for a tag of an [ExplainedRow].
 	Cause = query.Cause
 	// Change is a line of the change log.

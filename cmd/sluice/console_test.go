@@ -271,7 +271,7 @@ func answersAComplaint(b *browser, _ *server) {
 	b.inspect("erased")
 	b.wantReady(528)
 	b.open("batches/" + longID)
-	b.see(".tiles", "Withdrawn 1 ", "Erased 1 ")
+	b.see(".tiles", "Opted out 1 ", "Erased 1 ")
 }
 
 func sumsUp(b *browser, _ *server) {

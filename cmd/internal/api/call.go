@@ -3,10 +3,12 @@ package api
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"reflect"
 
 	"sluice/stream"
 )
@@ -39,10 +41,28 @@ func (c call) checkSink(sink string) error {
 }
 
 func (c call) readBody(into any) error {
-	if err := decodeStrictly(io.LimitReader(c.Body, maxJSONBody), into); err != nil {
+	err := decodeStrictly(io.LimitReader(c.Body, maxJSONBody), into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // whose own text names Go's types
+		return badRequest("%s must be %s", cmp.Or(wrong.Field, "the body"), describeJSON(wrong.Type))
+	} else if err != nil {
 		return badRequest("the body is not this route's JSON, of up to %d bytes: %v", maxJSONBody, err)
 	}
 	return nil
+}
+
+func describeJSON(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a text"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list"
+	case reflect.Int:
+		return "a whole number, of up to 18 digits"
+	default:
+		return "a JSON object"
+	}
 }
 
 // decodeStrictly refuses unknown fields, so that a misspelt field, or one from a newer sluice, is never ignored.

@@ -24,6 +24,10 @@ func removeDND(c call, request dndRequest) (any, error) {
 	return c.engine.RemoveDND(c.Context(), request.Numbers, request.DNDOptions)
 }
 
+func shortenDND(c call, request dndRequest) (any, error) {
+	return c.engine.ShortenDND(c.Context(), request.Numbers, request.DNDOptions)
+}
+
 // undoDNDRequest is the body of the route that undoes an import.
 type undoDNDRequest struct {
 	Import     string `json:"import"`
@@ -94,6 +98,11 @@ func (c *Client) AddDND(ctx context.Context, numbers []string, options stream.DN
 // RemoveDND calls [stream.Engine.RemoveDND].
 func (c *Client) RemoveDND(ctx context.Context, numbers []string, options stream.DNDOptions) (stream.Tally, error) {
 	return ask[stream.Tally](ctx, c, c.withReading(post("/v1/dnd/remove", dndRequest{numbers, options})))
+}
+
+// ShortenDND calls [stream.Engine.ShortenDND].
+func (c *Client) ShortenDND(ctx context.Context, numbers []string, options stream.DNDOptions) (stream.Tally, error) {
+	return ask[stream.Tally](ctx, c, c.withReading(post("/v1/dnd/shorten", dndRequest{numbers, options})))
 }
 
 // ImportDND calls [stream.Engine.ImportDND].

@@ -255,6 +255,8 @@ paths:
         default: *problem
   /v1/dnd/remove:
     post: {summary: sluice dnd remove, parameters: *reading, requestBody: *numbers, responses: *tallyAnswer}
+  /v1/dnd/shorten:
+    post: {summary: "sluice dnd shorten. until is the new last day", parameters: *reading, requestBody: *numbers, responses: *tallyAnswer}
   /v1/dnd/import:
     post:
       summary: sluice dnd import
@@ -451,7 +453,11 @@ components:
         pending_changes: &pendingChanges
           type: array
           description: The withdrawals, erasures and removals that a target has not confirmed. With the status scrubbing, table names a cluster's node, store or changelog.
-          items: {type: object, properties: {sink: *text, table: *text, batch: *text, rows: *count, reason: *text, status: *text, since: *text, hidden: *flag}}
+          items:
+            type: object
+            properties:
+              {sink: *text, table: *text, batch: *text, kind: {type: string, enum: [withdrawal, erasure, restoration, removal]},
+               rows: *count, reason: *text, status: *text, since: *text, hidden: *flag}
         pending_rows: *count
         pending_seconds: *count
         awaits_recovery: *flag
@@ -493,7 +499,7 @@ components:
             type: object
             properties: &delivery
               {sink: *text, table: *text, lane: *text, loaded: *count, refused: *count, skipped: *count, rows: *count, status: *text, load: *text, error: *text,
-               amending: *flag, removed: *count, rows_per_second: *count, seconds_left: *count, waiting: *text}
+               refused_all: *flag, amending: *flag, removed: *count, rows_per_second: *count, seconds_left: *count, waiting: *text}
         rules_version: *text
         replacement: *flag
         held_replacement: *receipt
@@ -542,6 +548,10 @@ components:
         paused_until: *time
         health: {type: number}
         deliveries: {type: array, items: {type: object, properties: {<<: *delivery, batch: *text}}}
+        refused:
+          type: array
+          description: The deliveries of which it has refused rows, newest first, among the last week's latest 20 batches with such rows
+          items: {type: object, properties: {<<: *delivery, batch: *text}}
         diffs:
           type: array
           description: Those that are being applied
@@ -596,6 +606,8 @@ components:
         extended: *count
         removed: *count
         shortened: *count
+        listed_longer: {type: integer, description: "The added numbers that had a later last day already, which stands"}
+        listed_until: {type: string, description: "The latest of those days. Absent if one of them has no end"}
         ended: *count
         not_ended: *count
         kept: *count
@@ -633,6 +645,8 @@ components:
         today: *day
         dnd: &entry {type: object, nullable: true, properties: {removed: *flag, reason: *text, until: *day, time: *time, by: *text, import: *text, source: *text, undo: *flag}}
         dnd_changes: {type: array, items: *entry}
+        erased: *flag
+        pending: *pendingChanges
         listed_by: {type: array, items: *entry}
         contacts: {type: array, items: {type: object, properties: {batch: *text, profile: *text, date: *day, outcome: {type: string, enum: [reached, unreached, invalid]}}}}
         free: {type: array, items: {type: object, properties: {profile: *text, date: {type: string, nullable: true}}}}
@@ -642,6 +656,7 @@ components:
             type: object
             properties:
               {batch: *text, profile: *text, date: *day, status: *text, row: *count, phone: *text, ok: *flag, tags: *texts, rules_version: *text,
+               pending: *flag, left_in_targets: *flag, in_cell: *flag, refusals: {type: array, items: {type: object, properties: {sink: *text, table: *text, reason: *text}}},
                causes: {type: array, items: {type: object, properties: {tag: *text, text: *text, batch: *text, date: *day, row: *count, dnd: *entry}}}}
         omitted_rows: {type: integer, description: "How many more rows have the number. rows has up to 100 of one batch, and 1,000 in all. Absent if none is left out"}
         complete: *flag
@@ -677,7 +692,7 @@ components:
         dimensions: *texts
     Sample:
       type: object
-      properties: {time: *time, rows: *count, probe_ms: {type: number}, commit_ms: {type: number}}
+      properties: {time: *time, rows: *count, refused: *count, probe_ms: {type: number}, commit_ms: {type: number}}
     Change:
       type: object
       properties: {seq: *count, time: *time, who: *text, action: *text, subject: *text, detail: *text}

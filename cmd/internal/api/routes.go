@@ -66,6 +66,7 @@ func routes() map[string]route {
 		"GET /v1/dnd":             {operators, "name " + writingParameters, exportDND},
 		"POST /v1/dnd/add":        {operators, readingParameters, withBody(addDND)},
 		"POST /v1/dnd/remove":     {operators, readingParameters, withBody(removeDND)},
+		"POST /v1/dnd/shorten":    {operators, readingParameters, withBody(shortenDND)},
 		"POST /v1/dnd/import":     {operators, importParameters + readingParameters, withList(importDND)},
 		"POST /v1/dnd/undo":       {operators, "", withBody(undoDND)},
 		"POST /v1/history/import": {operators, "name expect_rows profile sender batch date date_column replace contacts dry_run " + readingParameters, withList(importHistory)},

@@ -49,6 +49,8 @@ func (a *app) printBatches(receipts []stream.Receipt) {
 			}
 			if r.Replacement {
 				status += " (a replacement)"
+			} else if isRefusedWhole(r) {
+				status += " (a target refused every row)"
 			} else if refused > 0 {
 				status += fmt.Sprintf(" (%s refused)", count(refused))
 			}

@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) dndCommand() *cobra.Command {
-	return group("dnd", "Manage the do-not-disturb list", a.dndAddCommand(), a.dndRemoveCommand(), a.dndImportCommand(), a.dndUndoCommand(), a.dndExportCommand())
+	return group("dnd", "Manage the do-not-disturb list", a.dndAddCommand(), a.dndShortenCommand(), a.dndRemoveCommand(), a.dndImportCommand(), a.dndUndoCommand(), a.dndExportCommand())
 }
 
 func addDNDFlags(command *cobra.Command, options *stream.DNDOptions) {
@@ -43,6 +43,27 @@ The id itself counts as one more entry.`,
 	addDNDFlags(command, &options)
 	addUntilFlag(command, &options)
 	a.addWithdrawFlags(command, &options.NoWithdraw)
+	addPersonFlag(command, &options.Person)
+	a.addCountryFlag(command)
+	return command
+}
+
+func (a *app) dndShortenCommand() *cobra.Command {
+	var options stream.DNDOptions
+	command := &cobra.Command{
+		Use:   "shorten NUMBER...",
+		Short: "Give entries an earlier last day",
+		Long: `Give entries an earlier last day, whoever listed them. The numbers stay listed
+throughout. A number that is not listed beyond that day stays as it is.
+
+--person shortens only the entry of the customer's id, so give their numbers too.`,
+		Example: `  sluice dnd shorten 13800138000 --until 2027-01-15 --reason "asked by phone"`,
+		Run: a.action(func(ctx context.Context, numbers []string) error {
+			return show(ctx, a, a.printShortening, func(client *api.Client) (stream.Tally, error) { return client.ShortenDND(ctx, numbers, options) })
+		}),
+	}
+	addDNDFlags(command, &options)
+	command.Flags().StringVar(&options.Until, "until", "", "the new last day that is blocked, as `YYYY-MM-DD`")
 	addPersonFlag(command, &options.Person)
 	a.addCountryFlag(command)
 	return command

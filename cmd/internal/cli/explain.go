@@ -90,6 +90,7 @@ func (a *app) printExplanation(x stream.Explanation) {
 	}
 	a.printTable("<<", append(rows, freeRows("free", x)...))
 	a.printRows("RELEASED BY", x.Rows)
+	a.printPending(x.Pending)
 }
 
 func freeRows(label string, x stream.Explanation) (rows [][]string) {
@@ -116,6 +117,7 @@ func (a *app) printRows(title string, found []stream.ExplainedRow) {
 			}
 			verdicts = append(verdicts, printable(text))
 		}
+		verdicts = append(verdicts, rowNotes(r)...)
 		if r.Phone != "" {
 			verdicts[0] = r.Phone + " " + verdicts[0]
 		}
@@ -128,6 +130,23 @@ func (a *app) printRows(title string, found []stream.ExplainedRow) {
 		}
 	}
 	a.printTable("<><<<", rows)
+}
+
+// rowNotes returns what a row's verdict does not say.
+func rowNotes(r stream.ExplainedRow) (notes []string) {
+	if r.InCell {
+		notes = append(notes, "its phone cell has this number among other digits")
+	}
+	for _, refusal := range r.Refusals {
+		notes = append(notes, printable(fmt.Sprintf("refused by %s of %s: %s", refusal.Table, refusal.Sink, refusal.Reason)))
+	}
+	if r.Pending {
+		notes = append(notes, "pending: a target has not confirmed the change")
+	}
+	if r.LeftInTargets {
+		notes = append(notes, "left in its targets by --no-withdraw: sluice dnd add without that flag withdraws it")
+	}
+	return notes
 }
 
 func describeDND(x stream.Explanation) string {

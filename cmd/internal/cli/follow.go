@@ -39,13 +39,15 @@ func follow(ctx context.Context, first stream.Receipt, await awaiter) (stream.Re
 }
 
 func deliveryError(ctx context.Context, r stream.Receipt) error {
-	if slices.ContainsFunc(r.Deliveries, func(d stream.Delivery) bool { return d.Refused > 0 && d.Status == stream.StatusDone }) {
+	if slices.ContainsFunc(r.Deliveries, func(d stream.Delivery) bool { return d.Refused > 0 && d.Status == stream.StatusDone && !d.RefusedAll }) {
 		notify("batch %s has rows that a database refused: sluice batch export %[1]s FILE --rows refused gives them, with the reasons", r.Batch)
 	}
 	next := "sluice batch deliver " + r.Batch + " goes on from here"
 	switch {
 	case r.Error != "":
 		return fmt.Errorf("batch %s: %s\nOnce that is fixed, %s", r.Batch, r.Error, next)
+	case isRefusedWhole(r):
+		return fmt.Errorf("batch %s is recorded, but a target refused every row: once that is fixed, sluice batch deliver %[1]s --again loads them", r.Batch)
 	case !slices.ContainsFunc(r.Deliveries, stream.Delivery.Open):
 		return nil
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):

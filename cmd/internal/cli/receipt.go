@@ -22,6 +22,8 @@ func (a *app) printReceipt(r stream.Receipt) {
 			status += " (" + r.Error + ")"
 		case r.Replacement:
 			status += " (the version that it would have replaced stays)"
+		case isRefusedWhole(r):
+			status += " (a target refused every row)"
 		case r.Replayed && len(r.Deliveries) > 0:
 			status += " (recorded before)"
 		case r.Replayed:
@@ -66,6 +68,10 @@ func (a *app) printReceipt(r stream.Receipt) {
 		a.printDeliveries(r.Deliveries)
 		a.printWarnings(r.Warnings)
 	})
+}
+
+func isRefusedWhole(r stream.Receipt) bool {
+	return slices.ContainsFunc(r.Deliveries, func(d stream.Delivery) bool { return d.RefusedAll })
 }
 
 var outcomeHeader = []string{"CONTACTED", "FREE", "DEAD", "OPTED OUT", "CONTACT RATE"}
@@ -134,6 +140,8 @@ func (a *app) printDeliveries(deliveries []stream.Delivery) {
 func describeDelivery(d stream.Delivery) string {
 	if why := cmp.Or(d.Error, d.Waiting); why != "" {
 		return d.Status + " (" + printable(why) + ")"
+	} else if d.RefusedAll {
+		return d.Status + " (every row was refused)"
 	} else if d.Skipped > 0 && d.Status == stream.StatusDone {
 		return d.Status + " (" + count(d.Skipped) + " withdrawn or erased)"
 	}

@@ -50,6 +50,7 @@ func (a *app) printSink(s stream.SinkStatus) {
 		}
 		a.printTable("<<", append(rows, []string{"pace", describePace(s)}))
 		a.printDiffs(s.Diffs)
+		a.printRefused(s.Refused)
 		if len(s.Deliveries) == 0 {
 			return
 		}
@@ -60,6 +61,17 @@ func (a *app) printSink(s stream.SinkStatus) {
 		}
 		a.printTable("<<<>>>><", rows)
 	})
+}
+
+func (a *app) printRefused(deliveries []stream.BatchDelivery) {
+	if len(deliveries) == 0 {
+		return
+	}
+	rows := [][]string{{}, {"BATCH", "TABLE", "REFUSED", "OF"}}
+	for _, d := range deliveries {
+		rows = append(rows, []string{d.Batch, d.Table, count(d.Refused), count(d.Rows)})
+	}
+	a.printTable("<<>>", rows)
 }
 
 func describePace(s stream.SinkStatus) string {

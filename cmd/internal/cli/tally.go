@@ -15,6 +15,22 @@ func (a *app) printTally(t stream.Tally) {
 	counts = appendCount(appendCount(counts, "removed", t.Removed), "kept by others", t.Kept)
 	counts = appendCount(counts, "not ended", t.NotEnded)
 	a.printCounts(t, appendCount(appendCount(counts, "rows skipped", t.Skipped), "rows expired", t.Expired))
+	if t.ListedLonger > 0 {
+		a.flush()
+		end := "for good"
+		if t.ListedUntil != "" {
+			end = "until " + t.ListedUntil
+		}
+		notify("the later day stands for %s of these, listed %s: sluice dnd shorten gives an entry an earlier day", count(t.ListedLonger), end)
+	}
+	if t.LeftInTargets > 0 && !t.DryRun {
+		a.flush()
+		notify("listed, not withdrawn: the same command without --no-withdraw takes the rows from the targets")
+	}
+}
+
+func (a *app) printShortening(t stream.Tally) {
+	a.printCounts(t, [][]string{{"shortened", count(t.Shortened)}, {"not listed beyond that day", count(t.Known)}})
 }
 
 func (a *app) printUndo(t stream.Tally) {

@@ -31,7 +31,13 @@ interface Status {
 }
 
 interface PendingChange {
+  sink: string;
   table: string;
+  batch: string;
+  kind: "withdrawal" | "erasure" | "restoration" | "removal";
+  rows: number;
+  since?: string;
+  hidden?: boolean;
   status: string;
   reason: string;
 }
@@ -70,6 +76,7 @@ interface Receipt {
   erased?: number;
   rejected?: number;
   deliveries: Delivery[];
+  pending?: PendingChange[];
   history?: boolean;
   purged?: boolean;
   replacement?: boolean;
@@ -149,6 +156,7 @@ interface Delivery {
   rows: number;
   loaded: number;
   refused: number;
+  refused_all?: boolean;
   skipped?: number;
   removed?: number;
   rows_per_second?: number;
@@ -193,11 +201,13 @@ interface Sink {
   paused_until?: string;
   health: number;
   deliveries: (Delivery & { batch: string })[];
+  refused?: Sink["deliveries"];
 }
 
 interface Sample {
   time: string;
   rows: number;
+  refused?: number;
   probe_ms: number;
   commit_ms: number;
 }
@@ -234,6 +244,8 @@ interface Explanation {
   today: string;
   dnd: DNDEntry | null;
   dnd_changes: DNDEntry[];
+  erased?: boolean;
+  pending: PendingChange[];
   contacts: { batch: string; profile: string; date: string; outcome?: string }[];
   free: { profile: string; date: string | null }[];
   rows: {
@@ -247,6 +259,10 @@ interface Explanation {
     tags?: string[];
     rules_version?: string;
     causes?: Cause[];
+    pending?: boolean;
+    left_in_targets?: boolean;
+    in_cell?: boolean;
+    refusals?: { sink: string; table: string; reason: string }[];
   }[];
   complete: boolean;
   omitted_rows?: number;
@@ -254,7 +270,11 @@ interface Explanation {
 }
 
 interface Tally {
-  pending?: unknown[];
+  pending?: PendingChange[];
+  left_in_targets?: number;
+  listed_longer?: number;
+  listed_until?: string;
+  shortened?: number;
   person_numbers?: string[];
   warnings?: string[];
   unreachable?: string[];
@@ -262,6 +282,7 @@ interface Tally {
 }
 
 interface Erasure {
+  incomplete?: boolean;
   other_numbers?: string[];
   pending: PendingChange[];
   rows: number;

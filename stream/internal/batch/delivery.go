@@ -28,6 +28,8 @@ type Delivery struct {
 	Status  string `json:"status"`
 	Load    string `json:"load,omitempty"` // the audit_load of its rows
 	Error   string `json:"error,omitempty"`
+	// RefusedAll means that the load has ended, and the target has refused every row.
+	RefusedAll bool `json:"refused_all,omitempty"`
 
 	// The rest is set only while the delivery is open. Amending means that an opt-out or an erasure has not reached its loaded rows.
 	Amending      bool   `json:"amending,omitempty"`
@@ -46,11 +48,33 @@ const StatusSearching = "searching"
 // StatusScrubbing is the status of a [PendingChange] for an erasure that a cluster's node, store or log has not finished.
 const StatusScrubbing = "scrubbing"
 
+// The values of [PendingChange.Kind].
+const (
+	KindWithdrawal  = "withdrawal"
+	KindErasure     = "erasure"
+	KindRestoration = "restoration" // of rows that an undone import had withdrawn
+	KindRemoval     = "removal"     // of a whole load
+)
+
+// PendingKind returns the kind of change that a target is owed for an amendment.
+func PendingKind(k AmendmentKind) string {
+	switch k {
+	case Erased:
+		return KindErasure
+	case Restored:
+		return KindRestoration
+	default:
+		return KindWithdrawal
+	}
+}
+
 // A PendingChange is a withdrawal, an erasure or a removal that the state has recorded, and a target has not confirmed.
 type PendingChange struct {
 	Sink  string `json:"sink"`
 	Table string `json:"table"`
 	Batch string `json:"batch"`
+	// Kind is one of the Kind constants. If a target lacks several amendments, it is that of the strongest.
+	Kind string `json:"kind"`
 	// Rows is how many rows may have to change. While they are being searched for, it is an estimate.
 	Rows   int    `json:"rows"`
 	Reason string `json:"reason"`
@@ -141,6 +165,14 @@ func (d *DeliveryState) TakenBack() bool {
 
 // Amending reports whether the target lacks an amendment.
 func (d *DeliveryState) Amending() bool { return d.Due > d.Amended && !d.TakenBack() }
+
+// HasRefusedRows reports whether the target has refused rows that it is meant to have.
+func (d *DeliveryState) HasRefusedRows() bool { return d.Refused > 0 && !d.TakenBack() }
+
+// RefusedAll reports whether the load has ended with refused rows, and no others.
+func (d *DeliveryState) RefusedAll() bool {
+	return d.Status == StatusDone && d.Refused > 0 && d.Loaded == 0
+}
 
 // TakeBack marks the delivery for removal.
 func (d *DeliveryState) TakeBack() {

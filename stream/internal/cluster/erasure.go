@@ -92,7 +92,7 @@ func (t *Term) unscrubbed() (pending []batch.PendingChange, away int, _ error) {
 		return nil, 0, err
 	}
 	add := func(place, reason string) {
-		pending = append(pending, batch.PendingChange{Sink: "cluster", Table: place, Reason: reason, Status: batch.StatusScrubbing, Since: request.Since})
+		pending = append(pending, batch.PendingChange{Sink: "cluster", Table: place, Kind: batch.KindErasure, Reason: reason, Status: batch.StatusScrubbing, Since: request.Since})
 	}
 	nodes, err := s.unscrubbedNodes(request)
 	for _, h := range nodes {

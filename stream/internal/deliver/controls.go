@@ -27,6 +27,8 @@ type SinkStatus struct {
 	// Health is the share of full speed that the database can bear now, up to 1.
 	Health     float64         `json:"health"`
 	Deliveries []BatchDelivery `json:"deliveries"`
+	// Refused has the latest deliveries of which it has refused rows, newest first. See [Dispatcher.WithRefusedRows].
+	Refused []BatchDelivery `json:"refused,omitempty"`
 	// Diffs are those that are being applied.
 	Diffs []DiffProgress `json:"diffs,omitempty"`
 }
@@ -57,8 +59,9 @@ func (p *Dispatcher) Controls() (map[string]sinks.Controls, error) {
 // Sinks returns every sink that is configured, has an open delivery or a diff, is paused, or has a rate that an operator set.
 func (p *Dispatcher) Sinks() ([]SinkStatus, error) {
 	controls, controlsErr := p.Controls()
+	refusing, refusingErr := p.WithRefusedRows()
 	records, err := p.repo.AllOpen()
-	if err := cmp.Or(err, controlsErr); err != nil {
+	if err := cmp.Or(err, controlsErr, refusingErr); err != nil {
 		return nil, err
 	}
 	open := map[string][]BatchDelivery{}
@@ -80,10 +83,18 @@ func (p *Dispatcher) Sinks() ([]SinkStatus, error) {
 			}
 		}
 	}
+	refused := map[string][]BatchDelivery{}
+	for _, r := range refusing {
+		for _, d := range r.Deliveries {
+			if d.HasRefusedRows() {
+				refused[d.Target.Sink] = append(refused[d.Target.Sink], BatchDelivery{r.ID(), p.describe(r, d)})
+			}
+		}
+	}
 	all := []SinkStatus{}
 	for _, name := range slices.Sorted(maps.Keys(open)) {
 		status := p.sinkStatus(name, controls[name])
-		status.Deliveries = append(status.Deliveries, open[name]...)
+		status.Deliveries, status.Refused = append(status.Deliveries, open[name]...), refused[name]
 		all = append(all, status)
 	}
 	return all, nil

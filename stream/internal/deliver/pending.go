@@ -45,16 +45,17 @@ func (p *Dispatcher) pendingOf(r *batch.Record) (all []pendingChange) {
 		}
 		shown := p.describe(r, d)
 		c := pendingChange{PendingChange: batch.PendingChange{
-			Sink: shown.Sink, Table: shown.Table, Batch: r.ID(), Status: shown.Status, Reason: cmp.Or(shown.Error, shown.Waiting), Since: d.Since, Hidden: d.Hidden,
+			Sink: shown.Sink, Table: shown.Table, Batch: r.ID(), Kind: batch.KindWithdrawal,
+			Status: shown.Status, Reason: cmp.Or(shown.Error, shown.Waiting), Since: d.Since, Hidden: d.Hidden,
 		}}
 		if running, _ := p.tasks.find(r.ID(), d.Key()); running != nil {
 			p.showTask(&c, running)
 			c.Reason, c.Hidden = cmp.Or(d.Error, c.Reason), c.Hidden || running.job.Progress().Hidden
 		}
 		if d.Status == batch.StatusRemoving {
-			c.Rows = shown.Loaded - shown.Removed
+			c.Kind, c.Rows = batch.KindRemoval, shown.Loaded-shown.Removed
 		} else if overlay, err := p.repo.Overlay(r); err == nil { // otherwise the task reports the error
-			c.Rows = len(overlay.Due(d.Amended))
+			c.Kind, c.Rows = batch.PendingKind(overlay.StrongestDue(d.Amended)), len(overlay.Due(d.Amended))
 		}
 		all = append(all, c)
 	}
@@ -69,7 +70,8 @@ func (p *Dispatcher) pendingSearch(s *repo.Search, c *repo.Candidate, r *batch.R
 			continue
 		}
 		change := pendingChange{running: p.tasks.isSearching(tableKey(s, d)), PendingChange: batch.PendingChange{
-			Sink: d.Target.Sink, Table: d.Target.Table, Batch: r.ID(), Rows: c.Contacts, Status: batch.StatusSearching, Reason: "its rows are being searched for", Since: s.Since,
+			Sink: d.Target.Sink, Table: d.Target.Table, Batch: r.ID(), Kind: batch.PendingKind(s.Kind),
+			Rows: c.Contacts, Status: batch.StatusSearching, Reason: "its rows are being searched for", Since: s.Since,
 		}}
 		running, _ := p.tasks.find("", tableKey(s, d))
 		switch {

@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"log/slog"
+	"slices"
 
 	"sluice/sinks"
 	"sluice/stream/internal/batch"
@@ -41,6 +42,9 @@ func (p *Dispatcher) BriefReceipt(r *batch.Record) batch.Receipt {
 	}
 	for _, d := range r.Deliveries {
 		receipt.Deliveries = append(receipt.Deliveries, p.describe(r, d))
+		if d.RefusedAll() {
+			receipt.Warnings = append(slices.Clip(receipt.Warnings), refusedAllWarning(r, d))
+		}
 		if d.Error != "" && receipt.Error == "" {
 			receipt.Error = settings.Title(d.Target) + ": " + d.Error
 		}
@@ -66,7 +70,7 @@ func (p *Dispatcher) reportOf(r *batch.Record) *rollup.Report {
 func (p *Dispatcher) describe(r *batch.Record, d *batch.DeliveryState) batch.Delivery {
 	shown := batch.Delivery{
 		Sink: d.Target.Sink, Table: d.Target.Table, Lane: d.Lane, Load: d.Load, Status: d.Status, Error: d.Error,
-		Rows: d.Rows, Loaded: d.Loaded, Refused: d.Refused, Skipped: d.Skipped, Amending: d.Amending(),
+		Rows: d.Rows, Loaded: d.Loaded, Refused: d.Refused, Skipped: d.Skipped, Amending: d.Amending(), RefusedAll: d.RefusedAll(),
 	}
 	if shown.Amending && d.Status == batch.StatusDone {
 		shown.Status = batch.StatusAmending

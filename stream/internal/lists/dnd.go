@@ -99,12 +99,16 @@ func (s *Service) addPerson(ctx context.Context, c *dndChange, until arrow.Date3
 
 // splitNumbers returns the numbers in an argument. If it has none, or a mistyped one, problem is the fault of the whole.
 func (s *Service) splitNumbers(text string) (numbers []uint64, problem string, _ error) {
-	whole, err := rules.ParseNumber(text, s.Config.Country())
+	country, err := s.Config.CountryOf(text)
+	if err != nil {
+		return nil, "", err
+	}
+	whole, err := rules.ParseNumber(text, country)
 	problem = rules.Fault(whole)
 	if err != nil || problem == "" {
 		return []uint64{whole}, "", err
 	}
-	reader, err := rules.NewListReader(s.Config.Country())
+	reader, err := rules.NewListReader(country)
 	if errors.Is(err, rules.ErrNoCountry) { // the first number has a country code, but the others may not
 		return nil, problem, nil
 	} else if err != nil {
@@ -119,9 +123,14 @@ func (s *Service) splitNumbers(text string) (numbers []uint64, problem string, _
 
 // RemoveDND takes numbers off the list, whoever has listed them. Each text must be one number.
 func (s *Service) RemoveDND(ctx context.Context, numbers []string, o DNDOptions) (*Tally, error) {
-	tally, change := newTally(), newChange("dnd remove", o)
+	return s.cutEntries(ctx, newChange("dnd remove", o), numbers, state.NotListed)
+}
+
+// cutEntries ends the entries of some numbers, and of the change's person, after a day. With [state.NotListed], they end now.
+func (s *Service) cutEntries(ctx context.Context, change dndChange, numbers []string, until arrow.Date32) (*Tally, error) {
+	tally, o := newTally(), change.DNDOptions
 	for i, text := range numbers {
-		number, err := rules.ParseNumber(text, s.Config.Country())
+		number, err := s.Config.ReadNumber(text)
 		if err != nil {
 			return nil, err
 		}
@@ -132,7 +141,7 @@ func (s *Service) RemoveDND(ctx context.Context, numbers []string, o DNDOptions)
 		if err := s.checkRemovable(number); err != nil {
 			return nil, err
 		}
-		change.optOuts = append(change.optOuts, optOut{number: number, until: state.NotListed})
+		change.optOuts = append(change.optOuts, optOut{number: number, until: until})
 	}
 	if o.Person != "" {
 		person, err := s.Repo.ParsePerson(s.Config, o.Person, false)
@@ -142,11 +151,13 @@ func (s *Service) RemoveDND(ctx context.Context, numbers []string, o DNDOptions)
 		if err != nil {
 			return nil, err
 		}
-		change.optOuts = append(change.optOuts, optOut{number: person, until: state.NotListed})
+		change.optOuts = append(change.optOuts, optOut{number: person, until: until})
 	}
 	err := s.changeList(ctx, change, tally)
 	if o.Person != "" && len(numbers) == 0 && tally.Removed > 0 {
 		tally.Warnings = append(tally.Warnings, "a person's numbers stay listed until they are removed too")
+	} else if o.Person != "" && len(numbers) == 0 && tally.Shortened > 0 {
+		tally.Warnings = append(tally.Warnings, "a person's numbers keep their last days until they are shortened too")
 	}
 	return tally, err
 }
@@ -189,7 +200,7 @@ func (s *Service) changeList(ctx context.Context, c dndChange, tally *Tally) err
 	err := s.commitDND(ctx, c, tally)
 	tally.Known = entries - tally.New - tally.Extended
 	if !c.Sync { // a sync removes numbers that are not among its entries
-		tally.Known -= tally.Removed
+		tally.Known -= tally.Removed + tally.Shortened
 	}
 	return err
 }

@@ -27,6 +27,7 @@ type dndChange struct {
 	DNDOptions
 	action, subject string // for the change log. If subject is empty, the log shows the numbers
 	isImport        bool   // it gets an id, and can be undone
+	shortens        bool   // it only brings last days forward
 	mayLackNumbers  bool   // its file had an entry that could not be read
 	optOuts         []optOut
 	reasons         []string
@@ -61,7 +62,7 @@ func (c *dndChange) deduplicate() []uint64 {
 // commitDND commits the entries together with the search for their rows, and then waits while the targets make progress.
 func (s *Service) commitDND(ctx context.Context, c dndChange, tally *Tally) error {
 	numbers, search := c.deduplicate(), newWithdrawal(c.DNDOptions)
-	if len(numbers) > 0 && c.optOuts[0].until != state.NotListed { // a change either adds or removes
+	if len(numbers) > 0 && c.optOuts[0].until != state.NotListed && !c.shortens { // a change either adds or takes away
 		search.Numbers = numbers
 	}
 	maxRows := repo.QuickRows // the entries must not wait for large batches to be read
@@ -110,6 +111,8 @@ func (s *Service) commitEntries(c *dndChange, numbers []uint64, search *repo.Sea
 	plan := s.planOptOuts
 	if c.Sync {
 		plan = s.planSync
+	} else if c.shortens {
+		plan = s.planShortening
 	}
 	p, err := plan(c, numbers)
 	if err != nil {
@@ -129,6 +132,7 @@ func (s *Service) commitEntries(c *dndChange, numbers []uint64, search *repo.Sea
 	if tally.Withdrawn, err = tx.Queue(search); err != nil {
 		return err
 	}
+	tally.Withdrawn, tally.LeftInTargets = tally.Withdrawn-search.LeftInTargets, search.LeftInTargets
 	tally.addPlan(p, s.Repo.Store.DNDEntries(), c.DryRun)
 	changed := tx.DND != nil || tx.HasRecords()
 	if c.DryRun || !changed && len(search.Left) == 0 {
@@ -136,7 +140,11 @@ func (s *Service) commitEntries(c *dndChange, numbers []uint64, search *repo.Sea
 		return nil
 	}
 	if changed {
-		tx.LogChange(c.action, c.describe(numbers, tally.Import), tally.describe())
+		detail := tally.describe()
+		if c.NoWithdraw && len(search.Candidates) > 0 { // a count would lack the batches that are still to be read
+			detail += ", not withdrawn from targets"
+		}
+		tx.LogChange(c.action, c.describe(numbers, tally.Import), detail)
 	}
 	return tx.Commit()
 }

@@ -17,6 +17,7 @@ type dndPlan struct {
 	entries, listings numberGroups
 	reasons           map[uint64]string
 	counts            Tally
+	laterDay          arrow.Date32    // the latest of the entries in counts.ListedLonger
 	inForce           []state.Listing // scratch
 }
 
@@ -115,6 +116,9 @@ func (s *Service) planOptOuts(c *dndChange, numbers []uint64) (*dndPlan, error) 
 	p := newPlan()
 	err := s.Repo.Store.EachListingHistory(numbers, func(position int, history []state.Listing) {
 		o := c.optOuts[position]
+		if last := p.lastDay(history); !c.isImport && o.until != state.NotListed && last > o.until {
+			p.counts.ListedLonger, p.laterDay = p.counts.ListedLonger+1, max(p.laterDay, last)
+		}
 		l, needed := c.listing(o.until, p.resolve(history))
 		if needed {
 			p.add(o.number, history, l, c.reasonOf(o))

@@ -13,6 +13,7 @@ import (
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/redact"
+	"sluice/stream/internal/settings"
 )
 
 // A Tally says what became of the entries of a list or a command.
@@ -23,8 +24,11 @@ type Tally struct {
 	New      int `json:"new"`
 	Extended int `json:"extended,omitempty"` // on the DND list already, and now for longer
 	Removed  int `json:"removed,omitempty"`
-	// Shortened counts the entries that a sync or an undo has given an earlier last day.
+	// Shortened counts the entries that were given an earlier last day.
 	Shortened int `json:"shortened,omitempty"`
+	// ListedLonger counts the added numbers that had a later last day already, which stands. ListedUntil is the latest of those days, or empty for no end.
+	ListedLonger int    `json:"listed_longer,omitempty"`
+	ListedUntil  string `json:"listed_until,omitempty"`
 	// Ended counts the opt-outs of its source that a sync has ended or shortened. NotEnded counts those that it has left because of Problems.
 	Ended    int `json:"ended,omitempty"`
 	NotEnded int `json:"not_ended,omitempty"`
@@ -134,6 +138,9 @@ func (t *Tally) mayLackNumbers() bool {
 func (t *Tally) addPlan(p *dndPlan, entries int, dryRun bool) {
 	c := &p.counts
 	t.New, t.Extended, t.Shortened, t.Removed = c.New, c.Extended, c.Shortened, c.Removed
+	if c.ListedLonger > 0 {
+		t.ListedLonger, t.ListedUntil = c.ListedLonger, settings.FormatUntil(p.laterDay)
+	}
 	t.Ended, t.NotEnded, t.Kept, t.NeedsConfirm = c.Ended, c.NotEnded, c.Kept, c.NeedsConfirm
 	t.DNDEntries, t.DryRun, t.Pending = entries+c.New-c.Removed, dryRun, []batch.PendingChange{}
 	t.Undecided = len(t.Problems) > 0 || t.NeedsConfirm

@@ -36,7 +36,7 @@ type WaitingInput struct {
 
 func (s *Service) findCauses(waiting []WaitingInput) (causes, error) {
 	found, moves := causes{}, &movement{before: s.State.progress, now: map[string]progress{}, time: s.Config.Now()}
-	err := errors.Join(s.findHeld(found), s.findLate(found), s.findDeliveries(found, moves), s.findPending(found))
+	err := errors.Join(s.findHeld(found), s.findLate(found), s.findDeliveries(found, moves), s.findRefused(found), s.findPending(found))
 	for _, in := range waiting {
 		text := fmt.Sprintf("%s is stuck, and waits %s", redact.Text(in.Name), redact.Text(in.Reason))
 		found.add(repo.Event{Event: settings.EventStuck, Text: text}, moves.since("input "+in.Name, in.Bytes), "input", in.Name)
@@ -99,6 +99,21 @@ func (s *Service) findDeliveries(found causes, moves *movement) error {
 	for sink, rows := range done {
 		text := fmt.Sprintf("the loads into %s are stuck: %s", sink, cmp.Or(reasons[sink], "see sluice sink list"))
 		found.add(repo.Event{Event: settings.EventStuck, Text: text, Sink: sink}, moves.since("sink "+sink, rows), "sink", sink)
+	}
+	return err
+}
+
+// findRefused finds the deliveries that have ended with every row refused. To a person, those have failed.
+func (s *Service) findRefused(found causes) error {
+	records, err := s.Dispatcher.WithRefusedRows()
+	for _, r := range records {
+		for _, d := range r.Deliveries {
+			if d.RefusedAll() {
+				text := fmt.Sprintf("batch %s has failed in %s of %s: every row was refused", r.ID(), d.Target.Table, d.Target.Sink)
+				e := repo.Event{Event: settings.EventFailed, Text: text, Profile: r.Receipt.Profile, Sender: r.Receipt.Sender, Batch: r.ID(), Sink: d.Target.Sink}
+				found.add(e, time.Time{}, "refused", d.Key())
+			}
+		}
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 
 	"sluice/rules"
 	"sluice/state"
+	"sluice/stream/internal/batch"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/repo"
 	"sluice/stream/internal/settings"
@@ -29,6 +30,10 @@ type Explanation struct {
 	ListedBy []DNDEntry `json:"listed_by,omitempty"`
 	Contacts []Contact  `json:"contacts"`
 	Free     []FreeDay  `json:"free"`
+	// Erased means that the person's data has been erased in the state. Pending has what the targets have not confirmed of that,
+	// or of a withdrawal or a removal. If the state cannot tell whose rows a change has, it is listed.
+	Erased  bool                  `json:"erased,omitempty"`
+	Pending []batch.PendingChange `json:"pending"`
 	// Rows are the stored rows with the number, in the order of their commits. There are at most 100 of one batch, and 1,000 in all.
 	Rows []ExplainedRow `json:"rows"`
 	// OmittedRows counts the other rows with the number, in the batches that were read.
@@ -123,6 +128,9 @@ func (s *Service) Explain(ctx context.Context, text string, o ExplainOptions) (*
 	}
 	history.describe(x)
 	if err := s.addRows(ctx, x, history, o.Quick); err != nil {
+		return nil, err
+	}
+	if err := s.addPending(x, history); err != nil {
 		return nil, err
 	}
 	return x, s.addFreeDays(x, history, profiles)

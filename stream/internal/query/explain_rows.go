@@ -14,19 +14,26 @@ import (
 
 // An ExplainedRow is a stored row, with its verdict as it is now.
 type ExplainedRow struct {
-	Batch        string   `json:"batch"`
-	Profile      string   `json:"profile"`
-	Date         string   `json:"date"`
-	Status       string   `json:"status"` // of the batch. A held batch has released no row
-	Row          int64    `json:"row"`
-	OK           bool     `json:"ok"`
-	Tags         []string `json:"tags"`
-	RulesVersion string   `json:"rules_version"`
-	Causes       []Cause  `json:"causes"`
+	Batch   string   `json:"batch"`
+	Profile string   `json:"profile"`
+	Date    string   `json:"date"`
+	Status  string   `json:"status"` // of the batch. A held batch has released no row
+	Row     int64    `json:"row"`
+	OK      bool     `json:"ok"`
+	Tags    []string `json:"tags"`
+	// Pending means that a target has not confirmed the verdict yet. LeftInTargets means that an opt-out has left the targets as they were, on purpose.
+	Pending       bool         `json:"pending,omitempty"`
+	LeftInTargets bool         `json:"left_in_targets,omitempty"`
+	Refusals      []RowRefusal `json:"refusals,omitempty"`
+	// InCell means that the row's phone cell is unusable, and has the number among its digits.
+	InCell       bool    `json:"in_cell,omitempty"`
+	RulesVersion string  `json:"rules_version"`
+	Causes       []Cause `json:"causes"`
 	// Phone is the row's audit_phone, if a person was looked up.
 	Phone string `json:"phone,omitempty"`
 
-	person uint64
+	person      uint64
+	unconfirmed []place
 }
 
 // A Cause is a reason for a tag. One tag may have several.
@@ -50,6 +57,9 @@ func (h numberHistory) explainRow(b *repo.BatchFile, receipt batch.Receipt, foun
 	if rules.IsPerson(h.number) {
 		row.Phone, duplicate = found.phone, Cause{Tag: rules.TagDuplicate, Text: "an earlier row has the same number"}
 	}
+	if err := describeTargets(h.repo.Store, b, &row); err != nil {
+		return row, err
+	}
 	other, err := h.otherHistory(b, found)
 	for _, tag := range row.Tags {
 		var causes []Cause
@@ -66,8 +76,8 @@ func (h numberHistory) explainRow(b *repo.BatchFile, receipt batch.Receipt, foun
 				causes = []Cause{{Tag: tag, Text: "a contact that has since been taken back, moved or purged"}}
 			}
 		case rules.TagDND:
-			causes = []Cause{h.dndCause(b, found.Row)}
-			if c := other.dndCause(b, found.Row); causes[0].DND == nil && c.DND != nil {
+			causes = []Cause{h.dndCause(b, row)}
+			if c := other.dndCause(b, row); causes[0].DND == nil && c.DND != nil {
 				c.Text += other.whose()
 				causes[0] = c
 			}
@@ -78,6 +88,7 @@ func (h numberHistory) explainRow(b *repo.BatchFile, receipt batch.Receipt, foun
 		}
 		row.Causes = append(row.Causes, causes...)
 	}
+	row.InCell = found.inCell
 	return row, err
 }
 
@@ -120,10 +131,13 @@ func (h numberHistory) recentCauses(r *batch.Record) (causes []Cause) {
 }
 
 // dndCause names the entry that was in force when the row was audited, or withdrawn.
-func (h numberHistory) dndCause(b *repo.BatchFile, row int64) Cause {
+func (h numberHistory) dndCause(b *repo.BatchFile, row ExplainedRow) Cause {
 	seq, text := b.Stored.Version, "it was put on the DND list"
-	if a := b.Overlay.Of(row); a != nil {
+	if a := b.Overlay.Of(row.Row); a != nil {
 		seq, text = a.Seq, "the row was ok, and was withdrawn: it was put on the DND list"
+		if row.LeftInTargets || row.unconfirmed != nil {
+			text = "the row was ok, and is not withdrawn from every target: it was put on the DND list"
+		}
 	}
 	for _, change := range slices.Backward(h.changes) {
 		if change.Seq <= seq {

@@ -97,8 +97,9 @@ func (s *Service) search(ctx context.Context, h numberHistory, versions []state.
 		m.version, m.err = versions[i], err
 		if found != nil {
 			receipt := s.Dispatcher.BriefReceipt(b.Record)
+			first := found[max(slices.IndexFunc(found, func(row foundRow) bool { return !row.inCell }), 0)]
 			for _, row := range found {
-				explained, err := h.explainRow(b, receipt, row, found[0].Row)
+				explained, err := h.explainRow(b, receipt, row, first.Row)
 				m.rows, m.err = append(m.rows, explained), cmp.Or(m.err, err)
 			}
 		}
@@ -112,42 +113,28 @@ type foundRow struct {
 	repo.FoundRow
 	phone  string
 	person uint64
+	inCell bool
 }
 
 // findFirstRows counts the rows with a number or a person, and returns the first ones.
 // They include the first row that passed the audit, wherever it is, because that row says why the person was called.
 func findFirstRows(ctx context.Context, b *repo.BatchFile, number uint64) (found []foundRow, total int, _ error) {
-	spell, err := b.Profile.Phone.Speller()
-	if err != nil {
-		return nil, 0, err
-	}
-	wanted, isPerson, hasOK := "", rules.IsPerson(number), false
-	if !isPerson {
-		wanted = spell(number)
-	}
-	if isPerson && b.Profile.Person == "" || !isPerson && wanted == "" {
+	isPerson, hasOK := rules.IsPerson(number), false
+	if isPerson && b.Profile.Person == "" {
 		return nil, 0, nil
 	}
-	var phone []byte
-	err = b.ScanPersons(ctx, true, func(v repo.Verdicts) error {
-		for row := range v.OK.Len() {
-			phone = v.Phones(phone[:0], row)
-			var person uint64
-			if v.Persons != nil {
-				person = v.Persons[row]
-			}
-			if isPerson && person != number || !isPerson && string(phone) != wanted {
-				continue
-			}
-			total++
-			ok := v.OK.Value(row)
-			if len(found) < maxRowsOfBatch || ok && !hasOK {
-				verdict := repo.FoundRow{Row: v.First + int64(row), Tags: string(v.Tags(nil, row)), OK: ok}
-				found = append(found[:min(len(found), maxRowsOfBatch-1)], foundRow{verdict, string(phone), person})
-				hasOK = hasOK || ok
-			}
+	err := b.ScanPeople(ctx, []uint64{number}, true, func(v repo.Verdicts, row int) {
+		total++
+		ok := v.OK.Value(row)
+		if len(found) >= maxRowsOfBatch && (!ok || hasOK) {
+			return
 		}
-		return nil
+		f := foundRow{FoundRow: repo.FoundRow{Row: v.First + int64(row), Tags: string(v.Tags(nil, row)), OK: ok}, phone: string(v.Phones(nil, row))}
+		f.inCell = !isPerson && f.phone == ""
+		if v.Persons != nil && !f.inCell { // the audit has not tied such a row's person to the number
+			f.person = v.Persons[row]
+		}
+		found, hasOK = append(found[:min(len(found), maxRowsOfBatch-1)], f), hasOK || ok
 	})
 	return found, total, err
 }

@@ -45,15 +45,22 @@ func (tx *Tx) AddErased(numbers ...uint64) error {
 	return tx.SetNote(erasedNote, slices.Compact(all))
 }
 
-// FindPeople returns the rows that have any of the ascending numbers or persons. That includes an unusable cell with one of them among its digits, such as a cell with two numbers.
+// FindPeople returns the rows that [BatchFile.ScanPeople] visits.
 func (b *BatchFile) FindPeople(ctx context.Context, numbers []uint64) (rows []int64, _ error) {
+	err := b.ScanPeople(ctx, numbers, false, func(v Verdicts, row int) { rows = append(rows, v.First+int64(row)) })
+	return rows, err
+}
+
+// ScanPeople visits the rows that have any of the ascending numbers or persons. That includes an unusable cell with one of them among its digits, such as a cell with two numbers.
+// withPersons is as for [BatchFile.ScanPersons].
+func (b *BatchFile) ScanPeople(ctx context.Context, numbers []uint64, withPersons bool, visit func(v Verdicts, row int)) error {
 	spell, err := b.Profile.Phone.Speller()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	positions, err := column.Find(b.Parquet.Names(), column.Phone(b.Profile.Phone.Column))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	phones, national, lengths := map[string]uint64{}, map[string]bool{}, map[int]bool{}
 	AddSpellings(phones, spell, numbers)
@@ -73,17 +80,16 @@ func (b *BatchFile) FindPeople(ctx context.Context, numbers []uint64) (rows []in
 		return false
 	}
 	var text []byte
-	err = b.ScanPersons(ctx, persons != nil, func(v Verdicts) error {
+	return b.ScanPersons(ctx, withPersons || persons != nil, func(v Verdicts) error {
 		typed := cell.Format(v.Columns[0])
 		for row := range v.OK.Len() {
 			text = v.Phones(text[:0], row)
 			if _, has := phones[string(text)]; has || v.hasPerson(row, persons) || len(text) == 0 && contains(onlyDigits(typed(text, row))) {
-				rows = append(rows, v.First+int64(row))
+				visit(v, row)
 			}
 		}
 		return nil
 	}, positions...)
-	return rows, err
 }
 
 func onlyDigits(text []byte) []byte {

@@ -18,12 +18,13 @@ type Summary struct {
 	Version         uint64
 	Profile, Sender string
 	// Status is done, held or undone, whatever the deliveries are doing. Error says why it is held.
-	Status, Error string
-	Day           arrow.Date32
-	Committed     time.Time
-	History       bool
-	Pool          uint64 // see [batch.Record]
-	HasPersons    bool
+	Status, Error  string
+	Day            arrow.Date32
+	Committed      time.Time
+	History        bool
+	Pool           uint64 // see [batch.Record]
+	HasPersons     bool
+	HasRefusedRows bool
 }
 
 // An index keeps every record's summary in memory, from its first use on. Quotas and metrics need them often.
@@ -38,6 +39,7 @@ func (x *index) put(stored state.Batch) error {
 		ID: r.ID(), StoredID: stored.ID, Version: stored.Version, Profile: r.Receipt.Profile, Sender: r.Receipt.Sender,
 		Status: r.Receipt.Status, Error: r.Receipt.Error, Day: r.Day(), Committed: r.Receipt.Committed,
 		History: r.Receipt.History, Pool: r.Pool, HasPersons: r.Profile != nil && r.Profile.Person != "",
+		HasRefusedRows: slices.ContainsFunc(r.Deliveries, (*batch.DeliveryState).HasRefusedRows),
 	}
 	if err != nil {
 		x.byID = nil

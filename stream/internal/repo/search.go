@@ -36,6 +36,8 @@ type Search struct {
 	Left []*Candidate `json:"left"`
 	// Candidates has all batches that may have the numbers, searched or not. It is not stored.
 	Candidates []*Candidate `json:"-"`
+	// LeftInTargets counts the rows that it has withdrawn quietly so far, and that a target may have. It is not stored.
+	LeftInTargets int `json:"-"`
 
 	found map[uint64][]FoundRow // by version
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/fault"
@@ -54,8 +53,11 @@ func (tx *Tx) CommitFound(s *Search, found map[uint64][]FoundRow, update func(*C
 		return err
 	}
 	if amended > 0 {
-		done := strings.Replace(string(s.Kind), string(batch.WithdrawnQuietly), string(batch.Withdrawn), 1)
-		tx.LogChange("amend", fmt.Sprint("change ", s.Seq), Plural(amended, "row")+" "+done+" in batches")
+		done := string(s.Kind) + " in batches"
+		if s.Kind == batch.WithdrawnQuietly {
+			done = "tagged in batches, not withdrawn from targets"
+		}
+		tx.LogChange("amend", fmt.Sprint("change ", s.Seq), Plural(amended, "row")+" "+done)
 	}
 	return tx.Commit()
 }
@@ -113,6 +115,9 @@ func (tx *Tx) amendFound(s *Search, r *batch.Record, rows []FoundRow) (int, erro
 	}
 	if len(a.Rows) > 0 {
 		tx.Amend(r, a)
+	}
+	if s.Kind == batch.WithdrawnQuietly && slices.ContainsFunc(r.Deliveries, (*batch.DeliveryState).Live) {
+		s.LeftInTargets += len(a.Rows)
 	}
 	return len(a.Rows), nil
 }

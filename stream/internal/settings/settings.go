@@ -62,21 +62,9 @@ func NewConfig(s Settings, now func() time.Time) (*Config, error) {
 	return &Config{s, Calendar{zone, now}}, err
 }
 
-// Country returns the country that all profiles share, or "". It applies to lists, and to numbers given as arguments.
-func (c *Config) Country() (country string) {
-	for _, p := range c.Profiles {
-		if own := strings.ToUpper(p.Phone.Country); country == "" {
-			country = own
-		} else if own != "" && own != country {
-			return ""
-		}
-	}
-	return country
-}
-
 // ParseNumber reads a number that was given as an argument, and refuses an unusable one.
 func (c *Config) ParseNumber(text string) (uint64, error) {
-	number, err := rules.ParseNumber(text, c.Country())
+	number, err := c.ReadNumber(text)
 	if tag := rules.Fault(number); err == nil && tag != "" {
 		err = fault.Refusef("%q is not a usable number (%s): check it, and quote one that has spaces", redact.Excerpt(text), tag)
 	}

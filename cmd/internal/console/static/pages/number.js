@@ -3,9 +3,12 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, moment } from "../format.js";
-import { t, term } from "../language.js";
-import { form, input, select, withValue } from "../parts/forms.js";
+import { language, t, term } from "../language.js";
+import { targetName } from "../parts/delivery.js";
+import { button, form, input, select, withValue } from "../parts/forms.js";
 import { numberActions } from "../parts/number-actions.js";
+import { numberStanding } from "../parts/number-standing.js";
+import { pendingNotice, stageOf } from "../parts/pending.js";
 import { said } from "../parts/phrases.js";
 import { scrubbingNotice } from "../parts/scrubbing.js";
 import { badge, batchLink, card, empty, heading, loading, notice, problemNotice, statusBadge, table, tagChips } from "../parts/widgets.js";
@@ -40,9 +43,32 @@ function cause(c) {
   const whose = via && ` · ${t(via === "person" ? "cause.samePerson" : "cause.sameNumber")}`;
   if (c.tag === "recent" && c.batch) return h("p", t("cause.recent", { date: c.date ?? "" }), batchLink(c.batch), whose);
   if (c.tag === "duplicate" && c.row) return h("p", t("cause.duplicate", { row: c.row }));
-  if (c.dnd)
-    return h("p", t(c.text.includes("withdrawn") ? "cause.withdrawn" : "cause.dnd", { time: moment(c.dnd.time) }), c.dnd.reason && ` · ${c.dnd.reason}`, whose);
-  return h("p", said(c.text));
+  if (!c.dnd) return h("p", said(c.text));
+  const key = c.text.includes("was withdrawn") ? "cause.withdrawn" : c.text.includes("not withdrawn") ? "cause.notWithdrawn" : "cause.dnd";
+  return h("p", t(key, { time: moment(c.dnd.time) }), c.dnd.reason && ` · ${c.dnd.reason}`, whose);
+}
+
+/** @typedef {Explanation["rows"][number]} StoredRow */
+
+/** The batch's status says nothing of one row. @param {StoredRow} r */
+function rowStatus(r) {
+  if (r.pending) return badge("warn", t("row.pending"));
+  if (r.left_in_targets) return badge("warn", t("row.left"));
+  return r.refusals ? badge("bad", t("status.targetRefused")) : statusBadge(r.status);
+}
+
+/** @param {StoredRow} r */
+function verdict(r) {
+  return [r.ok && (r.refusals ? badge("plain", t("row.released")) : badge("good", t("passed"))), tagChips(r.tags ?? [])];
+}
+
+/** @param {StoredRow} r */
+function reasons(r) {
+  return [
+    r.in_cell && h("p", t("row.inCell")),
+    r.causes?.map(cause),
+    r.refusals?.map((refusal) => h("p", t("row.refused", { target: targetName(refusal) }), said(refusal.reason))),
+  ];
 }
 
 /** @param {Explanation} x @param {boolean} searching */
@@ -50,13 +76,13 @@ function storedRows({ person, rows, complete }, searching) {
   /** @type {import("../parts/widgets.js").Column<Explanation["rows"][number]>[]} */
   const columns = [
     { title: t("batch"), kind: "lead", cell: (r) => [batchLink(r.batch), h("small", r.profile)] },
-    { title: t("status"), cell: (r) => statusBadge(r.status) },
+    { title: t("status"), cell: rowStatus },
     { title: t("date"), kind: "tight", cell: (r) => r.date },
     { title: t("row"), kind: "number", cell: (r) => count(r.row) },
     ...(person ? [{ title: t("number"), kind: "phones", cell: (/** @type {{phone?: string}} */ r) => r.phone || "–" }] : []),
-    { title: t("number.verdict"), cell: (r) => [r.ok && badge("good", t("passed")), tagChips(r.tags ?? [])] },
+    { title: t("number.verdict"), cell: verdict },
     { title: t("rulesVersion"), kind: "tight", cell: (r) => r.rules_version },
-    { title: t("number.why"), kind: "wide", cell: (r) => r.causes?.map(cause) },
+    { title: t("number.why"), kind: "wide", cell: reasons },
   ];
   const note = searching ? loading(t("number.searching")) : !complete && badge("warn", t("number.incomplete"));
   const of = person ? "person" : "number";
@@ -88,45 +114,57 @@ function dndChanges({ dnd_changes }) {
   return card(t("dnd.changes"), undefined, dnd_changes.length ? table(t("dnd.changes"), columns, dnd_changes) : empty(t("dnd.changes.none")));
 }
 
-/** @param {Erasure} erasure */
-function erased({ rows, contacts, other_numbers, unreachable = [] }) {
-  const left = unreachable.length > 0 && [t("erase.unreachable"), unreachable.map((text) => h("span.item", said(text)))];
-  const others = other_numbers && t("erase.others", { numbers: other_numbers.join(", ") });
-  return notice("good", t("erase.done"), t("erase.counts", { rows, contacts }), others, left);
+/** A national number that several of the profiles' countries have. @param {import("../api.js").Problem | undefined} problem @param {(country: string) => unknown} choose */
+function countryChoice(problem, choose) {
+  if (problem?.code !== "number_ambiguous") return undefined;
+  const { countries, codes } = /** @type {Record<string, string[]>} */ (problem.values);
+  const names = new Intl.DisplayNames(language, { type: "region" });
+  const buttons = countries.map((country, i) => button(`${names.of(country)} ${codes[i]}`, `country-${country}`, () => choose(country)));
+  return notice("info", t("number.country"), h("span.actions", buttons));
 }
 
-/** What a change to the DND list did beyond the entry that the page shows. @param {Tally} tally */
-function listed({ person_numbers, withdrawn, warnings, unreachable }) {
-  return [
-    person_numbers && notice("good", t("person.numbers"), person_numbers.join(", "), withdrawn ? t("person.withdrawn", { n: withdrawn }) : undefined),
-    warnings && notice("warn", t("batch.warning"), ...warnings.map(said)),
-    unreachable && notice("warn", t("dnd.unreachable"), ...unreachable.map(said)),
-  ];
-}
+/** @typedef {{number?: string, person?: string, country?: string}} Who */
 
 /** @returns {Page} */
 export function numberPage() {
   const task = new Task();
+  /** @type {Who} */
+  let asked = {};
   /** @type {Explanation | undefined} */
   let found;
-  /** Of the last change. @type {{tally?: Tally, erasure?: Erasure}} */
-  let result = {};
+  /** @type {import("../parts/number-actions.js").Outcome} */
+  let outcome = {};
+  /** All that the service has. @type {PendingChange[]} */
+  let pending = [];
   let byPerson = false;
 
-  /** The quick answer says why someone was called, while every other batch is still being read. */
-  function lookUp(/** @type {{number?: string, person?: string}} */ who) {
+  /** The quick answer says why someone was called, while every other batch is still being read. @param {Who} who @param {typeof outcome} latest */
+  function lookUp(who, latest) {
+    const show = (/** @type {Explanation} */ x) => {
+      latest.waited ||= x.pending.length > 0;
+      [found, outcome] = [x, latest];
+      redraw();
+    };
     return task.restart(async (signal) => {
       /** @type {Explanation} */
       const quick = await get("explain", { ...who, quick: true }, signal);
-      found = quick;
-      redraw();
-      if (!quick.complete) found = await get("explain", who, signal);
+      show(quick);
+      if (!quick.complete) show(await get("explain", who, signal));
     });
   }
 
-  function search(/** @type {Fields} */ { number, person }) {
-    [found, result] = [undefined, {}];
-    lookUp({ number, person });
+  function search(/** @type {Who} */ { number, person, country }) {
+    [asked, found] = [{ number, person }, undefined];
+    lookUp({ number, person, country }, {});
+  }
+
+  /** A look-up reads stored files, so it is repeated only once something that it found pending has moved on. */
+  async function refresh(/** @type {AbortSignal} */ patience) {
+    ({ pending } = /** @type {{pending: PendingChange[]}} */ (await get("pending", {}, patience)));
+    if (!found || task.busy) return;
+    const now = new Map(pending.map((c) => [stageOf(c), c]));
+    if (found.pending.every((c) => now.has(stageOf(c)))) found.pending = found.pending.map((c) => now.get(stageOf(c)) ?? c);
+    else lookUp({ number: found.number, person: found.person }, outcome);
   }
 
   const onchange = withValue((kind) => {
@@ -135,11 +173,9 @@ export function numberPage() {
   });
 
   function answer(/** @type {Explanation} */ x) {
-    const changed = (/** @type {typeof result} */ change) => {
-      result = change;
-      lookUp({ number: x.number, person: x.person });
-    };
+    const changed = (/** @type {typeof outcome} */ latest) => lookUp({ number: x.number, person: x.person }, latest);
     return [
+      numberStanding(x, outcome, pending, changed),
       card([x.person && h("span.address", t("person")), h("span.phone", x.person ?? x.number), dndBadge(x)], numberActions(x, changed), freeDays(x)),
       x.unread && notice("warn", t("number.incomplete"), ...x.unread.map(said)),
       x.omitted_rows ? notice("warn", t("number.omitted", { n: x.omitted_rows }), t("number.omitted.more")) : undefined,
@@ -150,6 +186,7 @@ export function numberPage() {
 
   return {
     title: () => t("nav.number"),
+    refresh,
     view: () => [
       heading(t("nav.number"), t("number.about")),
       form(
@@ -165,9 +202,9 @@ export function numberPage() {
           : input(t("number"), { key: "number", type: "tel", name: "number", required: true, autofocus: true, placeholder: "138 0013 8000" }),
         h("button.button.primary", { "data-action": "look-up" }, t("number.lookUp")),
       ),
-      problemNotice(task.problem),
-      result.tally && listed(result.tally),
-      result.erasure && [erased(result.erasure), scrubbingNotice()],
+      countryChoice(task.problem, (country) => search({ ...asked, country })) ?? problemNotice(task.problem),
+      // A reload forgets the number, so the page starts with what is pending for anyone.
+      !found && !task.busy && [pendingNotice(pending), scrubbingNotice(pending)],
       found
         ? answer(found)
         : task.busy

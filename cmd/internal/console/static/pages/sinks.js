@@ -4,17 +4,28 @@ import { get, session } from "../api.js";
 import { h } from "../dom.js";
 import { count, moment, sum } from "../format.js";
 import { t } from "../language.js";
-import { progress } from "../parts/delivery.js";
+import { progress, targetName } from "../parts/delivery.js";
 import { paceChart } from "../parts/pace-chart.js";
+import { pendingNotice } from "../parts/pending.js";
+import { isScrubbing } from "../parts/scrubbing.js";
 import { sinkActions } from "../parts/sink-actions.js";
-import { badge, batchLink, card, empty, heading, loading, tile } from "../parts/widgets.js";
+import { badge, batchLink, card, empty, heading, loading, notice, tile } from "../parts/widgets.js";
+import { service } from "../shell.js";
 
-/** @param {Sink} s */
-function standing(s) {
+/** @param {Sink} s @param {PendingChange[]} pending */
+function standing(s, pending) {
   if (s.paused) return badge("warn", s.paused_until ? t("sink.pausedUntil", { time: moment(s.paused_until) }) : t("sink.paused"));
-  if (s.deliveries.some((d) => d.error)) return badge("bad", t("status.failed"));
-  if (s.deliveries.length === 0) return badge("plain", t("sink.idle"));
+  if (s.deliveries.some((d) => d.error) || pending.some((c) => c.status === "failed")) return badge("bad", t("status.failed"));
+  if (s.deliveries.length + pending.length === 0) return badge("plain", t("sink.idle"));
   return s.deliveries.every((d) => d.waiting) ? badge("warn", t("sink.waiting")) : badge("info", t("sink.working"));
+}
+
+/** A finished load has left its lane, so nothing else on the page would show these. @param {Sink} s */
+function refusedNotice({ refused }) {
+  if (!refused) return undefined;
+  const item = (/** @type {Sink["deliveries"][number]} */ d) =>
+    h("span.item", batchLink(d.batch), " · ", t(d.refused_all ? "sink.refused.all" : "sink.refused.some", { target: targetName(d), n: d.refused }));
+  return notice(refused.some((d) => d.refused_all) ? "bad" : "warn", t("sink.refused"), refused.map(item), t("sink.refused.more"));
 }
 
 /** @param {Sink} s */
@@ -47,9 +58,12 @@ function lane(s, name) {
 
 /** @param {{sink: Sink, samples: Sample[]}} watched */
 function sinkCard({ sink: s, samples }) {
+  const pending = service.status?.pending_changes?.filter((c) => c.sink === s.name && !isScrubbing(c)) ?? [];
+  const notices = [pendingNotice(pending), refusedNotice(s)];
   return card(
-    [s.name, standing(s), s.url !== s.name && h("span.address", s.url)],
+    [s.name, standing(s, pending), s.url !== s.name && h("span.address", s.url)],
     !session.readOnly && sinkActions(s),
+    notices.some(Boolean) && h("div.body", notices),
     figures(s),
     h("div.sink", paceChart(samples, s.rows_per_second), h("div.stack", lane(s, "serial"), lane(s, "parallel"))),
   );

@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { count, duration, extent, percent } from "../format.js";
 import { t } from "../language.js";
 import { said, translated } from "./phrases.js";
+import { badge, statusBadge } from "./widgets.js";
 
 /** @param {Delivery} d */
 export function isOpen(d) {
@@ -15,7 +16,13 @@ export function needsPush(d) {
   return d.status === "failed" || Boolean(d.waiting?.startsWith("stopped:"));
 }
 
-/** @param {Delivery} d */
+/** The status of a receipt or a delivery. A load ends as done even if the target took no row. @param {Receipt | Delivery} subject */
+export function outcomeBadge(subject) {
+  const refused = "deliveries" in subject ? subject.deliveries.some((d) => d.refused_all) : subject.refused_all;
+  return refused && subject.status === "done" ? badge("bad", t("status.targetRefused")) : statusBadge(subject.status);
+}
+
+/** @param {{sink: string, table: string}} d */
 export function targetName(d) {
   return d.table ? `${d.sink} / ${d.table}` : d.sink;
 }
@@ -24,7 +31,7 @@ export function targetName(d) {
 function share(d) {
   if (d.status === "removing") return [d.removed ?? 0, d.loaded];
   if (d.status === "removed") return [0, 0];
-  return [d.loaded + d.refused + (d.skipped ?? 0), d.rows];
+  return [d.loaded + (d.skipped ?? 0), d.rows];
 }
 
 /** @param {Delivery} d */
@@ -39,8 +46,9 @@ function standing(d) {
 export function progress(d) {
   if (d.status === "removed") return h("span.muted", t("delivery.removed"));
   const [done, rows] = share(d);
-  const tone = d.error ? "bad" : d.waiting ? "warn" : isOpen(d) ? "info" : "good";
+  const tone = d.error || d.refused_all ? "bad" : d.waiting || d.refused ? "warn" : isOpen(d) ? "info" : "good";
   const text = t(d.status === "removing" ? "delivery.removing" : "delivery.share", { done: count(done), rows: count(rows) });
+  const refused = d.refused > 0 && d.status !== "removing" && h("span.bad-text", t("funnel.refused", { n: d.refused }));
   return h(
     "div.progress",
     h(
@@ -49,6 +57,6 @@ export function progress(d) {
       h("div.fill", { "data-tone": tone, style: { width: extent(done, rows) } }),
     ),
     h("span.share", percent(done, rows)),
-    h("small", h("span", text), standing(d)),
+    h("small", h("span", text), refused, standing(d)),
   );
 }

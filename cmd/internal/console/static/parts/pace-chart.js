@@ -77,10 +77,19 @@ export function paceChart(samples, cap) {
         : [],
     },
   ];
+  // Refused rows have an axis of their own, as they are not held to the cap and would flatten the rate.
+  /** @type {Line} */
+  const refused = { label: t("delivery.refused"), kind: "refused", points: recent.map((s) => [secondOf(s) - first, s.refused ?? 0]) };
   const latencies = [
     { label: t("pace.commit"), kind: "commit", points: points("commit_ms") },
     { label: t("pace.probe"), kind: "probe", points: points("probe_ms") },
   ];
   const mark = (/** @type {number} */ i) => h("span", { style: { left: extent(i, 4) } }, moment(1000 * (first + (i * span) / 4)).slice(11));
-  return h("div.pace", panel(t("pace.rate"), rates, span), panel(t("pace.latency"), latencies, span), h("div.axis", [0, 1, 2, 3, 4].map(mark)));
+  return h(
+    "div.pace",
+    panel(t("pace.rate"), rates, span),
+    recent.some((s) => s.refused) && panel(t("pace.refused"), [refused], span),
+    panel(t("pace.latency"), latencies, span),
+    h("div.axis", [0, 1, 2, 3, 4].map(mark)),
+  );
 }

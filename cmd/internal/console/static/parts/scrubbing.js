@@ -16,8 +16,8 @@ function place({ table }) {
   return table === "store" || table === "changelog" ? t(`scrubbing.${table}`) : t("scrubbing.node", { node: table.replace(/^node /, "") });
 }
 
-/** It shows the last poll, so a place leaves the list once it is done. */
-export function scrubbingNotice() {
-  const places = service.status?.pending_changes?.filter(isScrubbing).map((c) => h("span.item", place(c), " · ", said(c.reason)));
+/** It shows the last poll, so a place leaves the list once it is done. @param {PendingChange[]} [changes] */
+export function scrubbingNotice(changes = service.status?.pending_changes) {
+  const places = changes?.filter(isScrubbing).map((c) => h("span.item", place(c), " · ", said(c.reason)));
   return places?.length ? notice("warn", t("scrubbing"), places) : undefined;
 }

@@ -32,7 +32,7 @@ export function sinkActions({ name: sink, paused, rows_per_second }) {
   };
   const rate = {
     title: t("rate.title", { sink }),
-    body: input(t("pace.rate"), { type: "number", name: "rate", min: 0, step: 1, value: rows_per_second }, t("rate.hint")),
+    body: input(t("pace.rate"), { type: "number", name: "rate", min: 0, max: 1e9, step: 1, value: rows_per_second }, t("rate.hint")),
     confirm: t("rate"),
     async act(/** @type {Fields} */ fields) {
       await post("sinks/rate", {}, { sink, rows_per_second: fields.rate ? Number(fields.rate) : undefined });
