@@ -21,7 +21,7 @@ function mayHaveBeenCalled(r) {
 }
 
 /**
- * @param {Receipt} r @param {"approve" | "discard" | "undo" | "free" | "deliver"} action
+ * @param {Receipt} r @param {"approve" | "discard" | "undo" | "free" | "deliver" | "reload"} action
  * @param {"approve" | "undo" | "deliver"} route @param {Child} [fields]
  */
 function order(r, action, route, fields) {
@@ -31,7 +31,9 @@ function order(r, action, route, fields) {
     confirm: t(action),
     dangerous: route === "undo",
     async act(/** @type {Fields} */ query) {
-      await post(`${batchPath(r.batch)}/${route}`, query);
+      /** @type {Receipt} */
+      const { pending } = await post(`${batchPath(r.batch)}/${route}`, query);
+      if (action === "undo" && pending?.length) return t("undo.pending", { batch: r.batch });
       return t(`${action}.done`, { batch: r.batch });
     },
   };
@@ -82,6 +84,7 @@ export function batchActions(r) {
     hasRows(r) && downloadButton(r),
     hasPool && button(t("topUp"), "top-up", () => askTopUp([r.top_up_of ?? r.batch])),
     r.deliveries.some(needsPush) && order(r, "deliver", "deliver"),
+    hasRows(r) && r.deliveries.some((d) => d.refused_all) && order(r, "reload", "deliver", h("input", { type: "hidden", name: "again", value: "true" })),
     held && order(r, "discard", "undo"),
     held && order(r, "approve", "approve", [input(t("date"), { type: "date", name: "date" }, t("approve.date")), contacts]),
     !held && r.status !== "undone" && order(r, "undo", "undo", contacts),

@@ -261,7 +261,8 @@ export const en = {
   "pending.erasure": "An erasure waits for {target}: {n} row|An erasure waits for {target}: {n} rows",
   "pending.restoration": "An undone opt-out waits for {target}: {n} row|Undone opt-outs wait for {target}: {n} rows",
   "pending.removal": "A removal waits for {target}: {n} row|A removal waits for {target}: {n} rows",
-  "pending.hidden": "{n} row is out of the dialler's view, and waits to be deleted from {target}|{n} rows are out of the dialler's view, and wait to be deleted from {target}",
+  "pending.hidden":
+    "{n} row is out of the dialler's view, and waits to be deleted from {target}|{n} rows are out of the dialler's view, and wait to be deleted from {target}",
   "pending.since": "since {time}",
   "pending.more": "And {n} more.",
   "pending.callable": "These rows may still be called. ",
@@ -465,7 +466,8 @@ export const en = {
   "dnd.add.unreachable": "The entry is on the DND list, but sluice could not reach every target",
   "dnd.pending": "On the DND list, but not withdrawn everywhere yet",
   "dnd.left": "Listed, not withdrawn",
-  "dnd.left.more": "New batches leave this person out, but {n} delivered row may still be called.|New batches leave this person out, but {n} delivered rows may still be called.",
+  "dnd.left.more":
+    "New batches leave this person out, but {n} delivered row may still be called.|New batches leave this person out, but {n} delivered rows may still be called.",
   "dnd.stands": "The later day stands",
   "dnd.stands.until": "An entry lasts until {date} already, and adding never shortens one.",
   "dnd.stands.forGood": "An entry has no end, and adding never shortens one.",
