@@ -4,11 +4,11 @@ import { get, session } from "../api.js";
 import { h } from "../dom.js";
 import { bytes, count, moment, percent, sum } from "../format.js";
 import { t, term } from "../language.js";
-import { isOpen, progress } from "../parts/delivery.js";
+import { isOpen, outcomeBadge, progress } from "../parts/delivery.js";
 import { button, input, select, withValue } from "../parts/forms.js";
 import { passed } from "../parts/funnel.js";
 import { said } from "../parts/phrases.js";
-import { badge, batchLink, card, empty, heading, loading, statusBadge, table, tile } from "../parts/widgets.js";
+import { badge, batchLink, card, empty, heading, loading, table, tile } from "../parts/widgets.js";
 import { service } from "../shell.js";
 import { redraw, refresh } from "../updates.js";
 
@@ -64,7 +64,7 @@ function batchTable(batches) {
   /** @type {import("../parts/widgets.js").Column<Receipt>[]} */
   const columns = [
     { title: t("batch"), kind: "lead", cell: (r) => [batchLink(r.batch), r.committed && h("small", moment(r.committed))] },
-    { title: t("status"), cell: (r) => (r.history && r.status === "done" ? badge("plain", t("history")) : statusBadge(r.status)) },
+    { title: t("status"), cell: (r) => (r.history && r.status === "done" ? badge("plain", t("history")) : outcomeBadge(r)) },
     { title: t("profile"), cell: (r) => [r.profile || "–", r.sender && h("small", r.sender)] },
     { title: t("date"), kind: "tight", cell: (r) => r.date },
     { title: t("rows"), kind: "number", cell: (r) => count(r.rows) },
