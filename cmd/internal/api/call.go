@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -44,7 +45,10 @@ func (c call) checkSink(sink string) error {
 }
 
 func (c call) readBody(into any) error {
-	err := decodeStrictly(io.LimitReader(c.Body, maxJSONBody), into)
+	body, err := io.ReadAll(io.LimitReader(c.Body, maxJSONBody)) // to its end, where the caller's credential is checked again
+	if err == nil {
+		err = decodeStrictly(bytes.NewReader(body), into)
+	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // whose own text names Go's types
 		return badRequest("%s must be %s", cmp.Or(wrong.Field, "the body"), describeJSON(wrong.Type))
 	} else if err != nil {

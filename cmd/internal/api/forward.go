@@ -150,11 +150,7 @@ func (b *interruptibleBody) Read(p []byte) (int, error) {
 		return 0, context.Canceled
 	}
 	b.read = true
-	n, err := b.body.Read(p)
-	if b.ctx.Err() != nil { // it ended while the caller held the rest back
-		return 0, context.Canceled
-	}
-	return n, err
+	return b.body.Read(p)
 }
 
 func (*interruptibleBody) Close() error { return nil }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"io"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -127,17 +128,31 @@ func (g *gate) watch(c *call) (stop func()) {
 	ctx, cancel := context.WithCancel(c.Context())
 	credential := c.credential
 	c.Request = c.WithContext(ctx)
-	c.Body = &interruptibleBody{ctx: ctx, body: c.Body}
-	c.download.ctx = ctx
-	c.isRevoked = func() bool { return g.isRevoked(credential) }
+	isRevoked := func() bool { return g.isRevoked(credential) }
+	c.Body, c.download.ctx, c.isRevoked = revocableBody{c.Body, ctx, isRevoked}, ctx, isRevoked
 	go func() {
 		for stream.Sleep(ctx, recheckInterval) == nil {
-			if g.isRevoked(credential) {
+			if isRevoked() {
 				cancel()
 			}
 		}
 	}()
 	return cancel
+}
+
+// A revocableBody checks the credential again at its end, so that a caller who has held it back cannot act after their removal.
+type revocableBody struct {
+	io.ReadCloser
+	ctx       context.Context
+	isRevoked func() bool
+}
+
+func (b revocableBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if b.ctx.Err() != nil || err != nil && b.isRevoked() {
+		return 0, context.Canceled
+	}
+	return n, err
 }
 
 // isForeign reports whether a page of another site sent the request, even a GET. It uses headers that a page cannot change.

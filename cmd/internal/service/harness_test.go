@@ -42,6 +42,7 @@ type site struct {
 	kafka                 *kgo.Client
 	// more is added to each configuration, and topics are those that the leader reads.
 	more, topics string
+	users        string // the path of http.users, if any
 }
 
 const (
@@ -86,8 +87,8 @@ type node struct {
 }
 
 func (s *site) config(name, cluster string) (config.Config, error) {
-	text := fmt.Sprintf("state: %s\nhttp: {listen: '127.0.0.1:0', token: %s, read_token: %s}\nkafka: {brokers: [%q], topics: [%s]}\ndefaults: {phone: {country: CN}}\n%s\n%s",
-		name, token, readToken, s.broker, s.topics, cluster, s.more)
+	text := fmt.Sprintf("state: %s\nhttp: {listen: '127.0.0.1:0', token: %s, read_token: %s, users: %q}\nkafka: {brokers: [%q], topics: [%s]}\ndefaults: {phone: {country: CN}}\n%s\n%s",
+		name, token, readToken, s.users, s.broker, s.topics, cluster, s.more)
 	check(os.WriteFile(s.path(name+".yaml"), []byte(text), 0o666))
 	return config.Load(s.path(name + ".yaml"))
 }
