@@ -74,7 +74,11 @@ func (e *Engine) Report(ctx context.Context, o ReportOptions) (*Report, error) {
 
 // Explain looks a number up, or the options' Person.
 func (e *Engine) Explain(ctx context.Context, text string, o ExplainOptions) (*Explanation, error) {
-	return e.query.Explain(ctx, text, o)
+	x, err := e.query.Explain(ctx, text, o)
+	if err == nil && x.Erased {
+		x.Pending, err = e.withUnscrubbed(x.Pending, nil)
+	}
+	return x, err
 }
 
 // Changes returns the last lines of the change log, newest first. If last is zero, it returns all.

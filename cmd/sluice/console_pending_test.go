@@ -81,7 +81,7 @@ func followsWhatIsPending(b *browser, s *server) {
 	b.miss(".notice.good")
 	b.inspect("erasure-pending")
 	b.open("sinks")
-	b.see(".notice", "An erasure waits for crm / calls")
+	b.see(".notice", "An erasure waits for crm / calls: 1 row", "An opt-out waits for crm / calls: 1 row")
 	b.inspect("sink-pending")
 
 	b.open("number")
@@ -150,6 +150,7 @@ func showsRefusedRows(b *browser, s *server) {
 	b.see(".notice.bad", "unwanted", "crm / picky refused all 30 rows")
 	b.see("path.refused")
 	b.inspect("sink-refused")
+	s.want(400, `"rows_per_second must be a whole number`, "POST /v1/sinks/rate", `{"sink": "crm", "rows_per_second": 1e21}`)
 	b.open("batches")
 	b.see("tr", "unwanted", "Refused by target", "0 of 30")
 	b.open("batches/unwanted")
@@ -164,7 +165,7 @@ func showsRefusedRows(b *browser, s *server) {
 	b.wantIn(query(b.path("crm.db"), "SELECT count(*) FROM picky_ready"), "30")
 }
 
-func TestConsoleWithAnUnreachableDatabase(t *testing.T) {
+func followsAnOutageInTheConsole(t *testing.T) {
 	t.Parallel()
 	w := newWorkplace(t)
 	w.needChromium()

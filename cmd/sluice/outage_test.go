@@ -1,6 +1,7 @@
 package main
 
 import (
+	"database/sql"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 	"sluice/stream"
 )
 
-var allOutages = flag.Bool("all-outages", false, "have TestCorrectionsDuringAnOutage use Oracle's protocol too")
+var allOutages = flag.Bool("all-outages", false, "have TestCorrectionsDuringAnOutage add Oracle's protocol, a locked table and a browser")
 
 func (w workplace) serveInto(target remoteTarget) *server {
 	w.write("sluice.yaml", fmt.Sprintf("sinks: {crm: {url: %q, health: false}}\nprofiles: {nps: {phone: {country: CN}, deliver: {sink: crm, %s}}}", target.url, target.deliver))
@@ -78,6 +79,8 @@ func TestCorrectionsDuringAnOutage(t *testing.T) {
 	targets := map[string]func(workplace) remoteTarget{"Kafka": workplace.topicTarget, "PostgreSQL": workplace.postgresTarget}
 	if *allOutages {
 		targets["seerdb"] = workplace.seerdbTarget
+		t.Run("console", followsAnOutageInTheConsole)
+		t.Run("locked", optsOutOfALockedTable)
 	}
 	for name, open := range targets {
 		t.Run(name, func(t *testing.T) {
@@ -159,4 +162,21 @@ func correctDuringOutage(w workplace, target remoteTarget, paused bool) {
 	if left := append(explain(0).Pending, explain(10).Pending...); len(left) > 0 {
 		w.Errorf("a look-up still has %+v", left)
 	}
+}
+
+func optsOutOfALockedTable(t *testing.T) {
+	t.Parallel()
+	w := newWorkplace(t)
+	target := w.postgresTarget()
+	s := w.serveInto(target)
+	s.load("nps", "june", numbers(0, 2))
+	db := must(sql.Open("pgx", target.url))
+	defer db.Close()
+	lock := must(db.Begin())
+	must(lock.Exec("LOCK TABLE " + strings.TrimPrefix(target.deliver, "table: ") + " IN EXCLUSIVE MODE")) // which lets the dialler read
+	w.wantPending("the opt-out", answer[stream.Tally](s, "POST /v1/dnd/add", `{"numbers": ["`+phone(0)+`"]}`).Pending, "june", stream.KindWithdrawal)
+	w.wantPhones("under the lock", target.callable(), 0, 1)
+	check(lock.Rollback())
+	w.eventually("confirmed", func() bool { return len(s.pending()) == 0 })
+	w.wantPhones("at last", target.callable(), 1)
 }

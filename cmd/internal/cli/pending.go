@@ -62,7 +62,7 @@ func (a *app) printPending(pending []stream.PendingChange) {
 	}
 	rows := [][]string{{}, {"PENDING", "TABLE", "BATCH", "ROWS", "REASON"}}
 	for _, c := range pending[:min(len(pending), most)] {
-		rows = append(rows, []string{c.Sink, c.Table, c.Batch, count(c.Rows), printable(c.Reason)})
+		rows = append(rows, []string{c.Sink, c.Table, c.Batch, count(c.Rows), printable(c.Reason) + " (" + c.Kind + ")"})
 	}
 	a.printTable("<<<><", rows)
 	if len(pending) > most {

@@ -112,17 +112,6 @@ func (o Overlay) IsDue(row int64, applied int) bool {
 	})
 }
 
-// StrongestDue returns the strongest kind among the amendments of [Overlay.Due].
-func (o Overlay) StrongestDue(applied int) AmendmentKind {
-	strongest := Restored
-	for _, a := range o.List[min(applied, len(o.List)):] {
-		if a.Kind != WithdrawnQuietly && a.Kind.Outranks(strongest) {
-			strongest = a.Kind
-		}
-	}
-	return strongest
-}
-
 // Of returns the amendment that counts for a row, or nil.
 func (o Overlay) Of(row int64) *Amendment { return o.byRow[row] }
 

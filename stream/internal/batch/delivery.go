@@ -56,12 +56,12 @@ const (
 	KindRemoval     = "removal"     // of a whole load
 )
 
-// PendingKind returns the kind of change that a target is owed for an amendment.
+// PendingKind returns the kind of change that a target is owed for an amendment. With "", no amendment counts for a row any more.
 func PendingKind(k AmendmentKind) string {
 	switch k {
 	case Erased:
 		return KindErasure
-	case Restored:
+	case Restored, "":
 		return KindRestoration
 	default:
 		return KindWithdrawal
@@ -73,7 +73,7 @@ type PendingChange struct {
 	Sink  string `json:"sink"`
 	Table string `json:"table"`
 	Batch string `json:"batch"`
-	// Kind is one of the Kind constants. If a target lacks several amendments, it is that of the strongest.
+	// Kind is one of the Kind constants. A target may lack a change of each kind.
 	Kind string `json:"kind"`
 	// Rows is how many rows may have to change. While they are being searched for, it is an estimate.
 	Rows   int    `json:"rows"`

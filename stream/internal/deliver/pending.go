@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -45,21 +46,36 @@ func (p *Dispatcher) pendingOf(r *batch.Record) (all []pendingChange) {
 		}
 		shown := p.describe(r, d)
 		c := pendingChange{PendingChange: batch.PendingChange{
-			Sink: shown.Sink, Table: shown.Table, Batch: r.ID(), Kind: batch.KindWithdrawal,
-			Status: shown.Status, Reason: cmp.Or(shown.Error, shown.Waiting), Since: d.Since, Hidden: d.Hidden,
+			Sink: shown.Sink, Table: shown.Table, Batch: r.ID(), Status: shown.Status, Reason: cmp.Or(shown.Error, shown.Waiting), Since: d.Since, Hidden: d.Hidden,
 		}}
 		if running, _ := p.tasks.find(r.ID(), d.Key()); running != nil {
 			p.showTask(&c, running)
 			c.Reason, c.Hidden = cmp.Or(d.Error, c.Reason), c.Hidden || running.job.Progress().Hidden
 		}
-		if d.Status == batch.StatusRemoving {
-			c.Kind, c.Rows = batch.KindRemoval, shown.Loaded-shown.Removed
-		} else if overlay, err := p.repo.Overlay(r); err == nil { // otherwise the task reports the error
-			c.Kind, c.Rows = batch.PendingKind(overlay.StrongestDue(d.Amended)), len(overlay.Due(d.Amended))
+		rows := map[string]int{batch.KindRemoval: shown.Loaded - shown.Removed}
+		if d.Status != batch.StatusRemoving {
+			rows = p.dueRows(r, d)
 		}
-		all = append(all, c)
+		for _, kind := range slices.Sorted(maps.Keys(rows)) {
+			c.Kind, c.Rows = kind, rows[kind]
+			all = append(all, c)
+		}
 	}
 	return all
+}
+
+// dueRows counts the rows that an amending target must change, by the kind of change. It returns at least one kind.
+func (p *Dispatcher) dueRows(r *batch.Record, d *batch.DeliveryState) map[string]int {
+	rows := map[string]int{}
+	if overlay, err := p.repo.Overlay(r); err == nil { // otherwise the task reports the error
+		for _, row := range overlay.Due(d.Amended) {
+			rows[batch.PendingKind(overlay.KindOf(row))]++
+		}
+	}
+	if len(rows) == 0 {
+		rows[batch.KindWithdrawal] = 0
+	}
+	return rows
 }
 
 // pendingSearch returns the targets that may have rows which a search has not found yet.

@@ -35,7 +35,7 @@ type ExplainedRow struct {
 	SourceRow int64 `json:"source_row"`
 
 	person      uint64
-	unconfirmed []place
+	unconfirmed []dueChange
 }
 
 // A Cause is a reason for a tag. One tag may have several.

@@ -16,8 +16,8 @@ type RowRefusal struct {
 	Reason string `json:"reason"`
 }
 
-// A place is a target, as a [batch.PendingChange] names it.
-type place struct{ sink, table string }
+// A dueChange names the [batch.PendingChange] of its batch that a row is part of.
+type dueChange struct{ sink, table, kind string }
 
 // describeTargets says where a row's targets differ from its verdict.
 func describeTargets(store *state.Store, b *repo.BatchFile, row *ExplainedRow) error {
@@ -39,7 +39,7 @@ func describeTargets(store *state.Store, b *repo.BatchFile, row *ExplainedRow) e
 		case b.Overlay.KindOf(row.Row) == batch.WithdrawnQuietly:
 			row.LeftInTargets = true
 		case d.Amending() && b.Overlay.IsDue(row.Row, d.Amended):
-			row.unconfirmed = append(row.unconfirmed, place{d.Target.Sink, d.Target.Table})
+			row.unconfirmed = append(row.unconfirmed, dueChange{d.Target.Sink, d.Target.Table, batch.PendingKind(b.Overlay.KindOf(row.Row))})
 		}
 	}
 	return nil
@@ -68,7 +68,7 @@ func (s *Service) addPending(x *Explanation, h numberHistory) error {
 			concerns = true
 		case markPending(x.Rows, c, listed):
 			concerns = true
-		case listed && c.Kind != batch.KindRestoration && !slices.ContainsFunc(x.Rows, func(row ExplainedRow) bool { return row.Batch == c.Batch }):
+		case listed && c.Kind == batch.KindWithdrawal && !slices.ContainsFunc(x.Rows, func(row ExplainedRow) bool { return row.Batch == c.Batch }):
 			r, err := s.Repo.Find(c.Batch)
 			if err != nil {
 				return err
@@ -86,7 +86,7 @@ func (s *Service) addPending(x *Explanation, h numberHistory) error {
 func markPending(rows []ExplainedRow, c batch.PendingChange, listed bool) (found bool) {
 	for i := range rows {
 		row := &rows[i]
-		if row.Batch == c.Batch && (row.OK && listed || slices.Contains(row.unconfirmed, place{c.Sink, c.Table})) {
+		if row.Batch == c.Batch && (row.OK && listed && c.Kind == batch.KindWithdrawal || slices.Contains(row.unconfirmed, dueChange{c.Sink, c.Table, c.Kind})) {
 			row.Pending, found = true, true
 		}
 	}

@@ -175,7 +175,7 @@ export function numberPage() {
   function answer(/** @type {Explanation} */ x) {
     const changed = (/** @type {typeof outcome} */ latest) => lookUp({ number: x.number, person: x.person }, latest);
     return [
-      numberStanding(x, outcome, pending, changed),
+      numberStanding(x, outcome, changed),
       card([x.person && h("span.address", t("person")), h("span.phone", x.person ?? x.number), dndBadge(x)], numberActions(x, changed), freeDays(x)),
       x.unread && notice("warn", t("number.incomplete"), ...x.unread.map(said)),
       x.omitted_rows ? notice("warn", t("number.omitted", { n: x.omitted_rows }), t("number.omitted.more")) : undefined,

@@ -20,12 +20,12 @@ function erasureDetails({ rows, contacts, other_numbers, unreachable = [] }) {
   ];
 }
 
-/** @param {Explanation} x @param {Erasure | undefined} erasure @param {PendingChange[]} all */
-function erasureNotice(x, erasure, all) {
+/** @param {Explanation} x @param {Erasure | undefined} erasure */
+function erasureNotice(x, erasure) {
   const details = erasure ? erasureDetails(erasure) : [];
   if (x.unread || x.rows.length > 0) return [notice("bad", t("erase.incomplete"), t("erase.incomplete.more"), ...details), pendingNotice(x.pending)];
-  if (x.pending.length > 0) return pendingNotice(x.pending, t("erase.pending"), t("erase.anonymous"), ...details);
-  if (all.some(isScrubbing)) return notice("plain", t("erase.scrubbing"), ...details);
+  if (!x.pending.every(isScrubbing)) return pendingNotice(x.pending, t("erase.pending"), t("erase.anonymous"), ...details);
+  if (x.pending.length > 0) return notice("plain", t("erase.scrubbing"), ...details);
   return (x.complete || (erasure && !erasure.incomplete)) && notice("good", t("erase.done"), ...details);
 }
 
@@ -42,12 +42,9 @@ function tallyNotices(x, { tally, until }, changed) {
   ];
 }
 
-/**
- * @param {Explanation} x @param {Outcome} outcome of the last change on this page
- * @param {PendingChange[]} all that the service has @param {Changed} changed
- */
-export function numberStanding(x, outcome, all, changed) {
-  if (x.erased) return [tallyNotices(x, outcome, changed), erasureNotice(x, outcome.erasure, all), scrubbingNotice(all)];
+/** @param {Explanation} x @param {Outcome} outcome of the last change on this page @param {Changed} changed */
+export function numberStanding(x, outcome, changed) {
+  if (x.erased) return [tallyNotices(x, outcome, changed), erasureNotice(x, outcome.erasure), scrubbingNotice(x.pending)];
   const left = isListed(x) ? x.rows.filter((r) => r.left_in_targets).length : 0;
   const confirmed = outcome.waited && x.pending.length === 0 && left === 0 && !outcome.tally?.unreachable;
   return [

@@ -9,7 +9,7 @@ import { isScrubbing } from "./scrubbing.js";
 import { batchLink, notice } from "./widgets.js";
 
 /** Whether a dialler may still see rows that it should not. @param {PendingChange} change */
-export function isCallable({ kind, hidden }) {
+function isCallable({ kind, hidden }) {
   return kind !== "restoration" && !hidden;
 }
 

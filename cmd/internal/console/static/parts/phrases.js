@@ -28,7 +28,7 @@ const phrases = [
   [/^(?<n>\d+) extended$/, "said.extended"],
   [/^(?<n>\d+) shortened$/, "said.shortened"],
   [/^a person's numbers keep their last days/, "said.numbersKeep"],
-  [/^(?<target>.+) refused every row: /, "said.refusedAll"],
+  [/^\w+ (?<table>\S+) of (?<sink>.+) refused every row: /, "said.refusedAll"],
   [/^in progress$/, "said.inProgress"],
   [/^its rows are being searched for$/, "said.searching"],
   [/^trying again: (?<reason>.+)/s, "waiting.retry"],

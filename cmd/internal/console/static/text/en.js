@@ -612,7 +612,7 @@ export const en = {
   "said.extended": "{n} extended",
   "said.shortened": "{n} shortened",
   "said.numbersKeep": "The person's numbers keep their last days until they are shortened too.",
-  "said.refusedAll": "The target refused every row: {target}. Download the refused rows to see why. Fix the cause, and load the batch again.",
+  "said.refusedAll": "{sink} / {table} refused every row. Download the refused rows to see why. Fix the cause, and load the batch again.",
   "said.inProgress": "In progress",
   "said.searching": "Its rows are being searched for",
   "said.toppedUp": "{n} row of batch {batch}|{n} rows of batch {batch}",

@@ -608,7 +608,7 @@ export const zh = {
   "said.extended": "延长 {n} 个号码的期限",
   "said.shortened": "缩短 {n} 个号码的期限",
   "said.numbersKeep": "此客户各号码的截止日期不变，需另行缩短。",
-  "said.refusedAll": "目标库拒收了全部行：{target}。请下载被拒收的行查看原因，排除后重新装载。",
+  "said.refusedAll": "{sink} / {table} 拒收了全部行。请下载被拒收的行查看原因，排除后重新装载。",
   "said.inProgress": "正在处理",
   "said.searching": "正在查找相关的行",
   "said.toppedUp": "来自批次 {batch} 的 {n} 行",
