@@ -37,6 +37,8 @@ type (
 	FreeDay = query.FreeDay
 	// ExplainedRow is a stored row with a number, and its verdict now.
 	ExplainedRow = query.ExplainedRow
+	// RowRefusal says why a target did not take an [ExplainedRow].
+	RowRefusal = query.RowRefusal
 	// Cause is a reason for a tag of an [ExplainedRow].
 	Cause = query.Cause
 	// Change is a line of the change log.
@@ -72,7 +74,11 @@ func (e *Engine) Report(ctx context.Context, o ReportOptions) (*Report, error) {
 
 // Explain looks a number up, or the options' Person.
 func (e *Engine) Explain(ctx context.Context, text string, o ExplainOptions) (*Explanation, error) {
-	return e.query.Explain(ctx, text, o)
+	x, err := e.query.Explain(ctx, text, o)
+	if err == nil && x.Erased {
+		x.Pending, err = e.withUnscrubbed(x.Pending, nil)
+	}
+	return x, err
 }
 
 // Changes returns the last lines of the change log, newest first. If last is zero, it returns all.

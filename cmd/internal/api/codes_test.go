@@ -81,6 +81,69 @@ func codesInSource(t *testing.T) map[string][]string {
 	return codes
 }
 
+// withoutCodes has the starts of the places whose errors no user of the console can cause, so that they need no code.
+// If one of them reaches the console even so, it is shown as a fault for the operator.
+var withoutCodes = slices.Concat(
+	// Commands and routes that the console does not have, and flags that it has no field for
+	strings.Fields(`cmd/internal/cli/ cmd/internal/api/client.go cmd/internal/api/service.go:needsService cmd/internal/api/server.go
+		stream/kafka/push.go stream/internal/convert/ stream/internal/deliver/apply.go stream/internal/deliver/check.go:DDL
+		stream/internal/lists/dnd_columns.go stream/internal/lists/dnd_flags.go stream/internal/lists/dnd_import.go stream/internal/lists/dnd_sync.go
+		stream/internal/lists/dnd_undo.go stream/internal/lists/history.go stream/internal/lists/results
+		stream/internal/upkeep/backup.go stream/internal/upkeep/purge.go stream/internal/audit/run.go:ValidateFiles stream/internal/audit/run.go:checkOut
+		stream/internal/batch/record.go:CheckContacts stream/internal/deliver/controls.go:PauseSink stream/internal/query/page.go stream/internal/query/export.go:Export
+		stream/internal/output/ stream/internal/formats/write.go stream/internal/formats/input.go:Validate stream/internal/formats/text.go:findEncoding
+		stream/internal/formats/format.go:namedFormat stream/internal/input/failure.go stream/internal/input/local.go stream/internal/input/remote.go`),
+	// The configuration
+	strings.Fields(`cmd/internal/service/ stream/inbox/ stream/kafka/ stream/staging/ stream/internal/cluster/ stream/internal/shape/
+		stream/internal/audit/reference_data.go stream/internal/input/sender.go:BlameConfig stream/internal/settings/targets.go
+		stream/internal/settings/settings.go:Validate stream/internal/settings/settings.go:check stream/internal/settings/settings.go:location`),
+)
+
+// uncodedKind returns the kind of the error that a node makes without a code, or "".
+func uncodedKind(node ast.Node) string {
+	switch n := node.(type) {
+	case *ast.CallExpr:
+		if name := types.ExprString(n.Fun); name == "fault.Usagef" {
+			return "Usage"
+		} else if name == "fault.New" {
+			return strings.TrimPrefix(types.ExprString(n.Args[0]), "fault.")
+		}
+	case *ast.CompositeLit:
+		if n.Type == nil || !slices.Contains([]string{"fault.Error", "stream.Error"}, types.ExprString(n.Type)) {
+			return ""
+		}
+		fields := map[string]string{}
+		for _, element := range n.Elts {
+			if field, ok := element.(*ast.KeyValueExpr); ok {
+				fields[types.ExprString(field.Key)] = types.ExprString(field.Value)
+			}
+		}
+		if _, kind, _ := strings.Cut(fields["Kind"], "."); fields["Code"] == "" {
+			return kind
+		}
+	}
+	return ""
+}
+
+func TestErrorCodesAreComplete(t *testing.T) {
+	unused := slices.Clone(withoutCodes)
+	inspectSource(t, func(place string, node ast.Node) {
+		covers := func(start string) bool { return strings.HasPrefix(place, start) }
+		switch kind := uncodedKind(node); {
+		case kind == "Refused":
+			t.Errorf("%s refuses an input without a code", place)
+		case kind != "Usage" && kind != "NotFound":
+		case slices.ContainsFunc(withoutCodes, covers):
+			unused = slices.DeleteFunc(unused, covers)
+		default:
+			t.Errorf("%s blames its caller without a code: use fault.Code, or add the place to withoutCodes if the console cannot cause it", place)
+		}
+	})
+	if len(unused) > 0 {
+		t.Errorf("%q have no errors without a code: take them out of withoutCodes", unused)
+	}
+}
+
 func TestErrorCodesHaveTextsInTheConsole(t *testing.T) {
 	script, err := os.ReadFile("../console/static/text/errors.js")
 	if err != nil {

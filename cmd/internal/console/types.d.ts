@@ -16,7 +16,10 @@ interface Page {
 }
 
 interface Owner {
-  read_only?: boolean;
+  role?: "viewer" | "sender" | "care" | "operator";
+  user?: string;
+  sender?: string;
+  may?: string[];
   profiles?: string[];
   clustered?: boolean;
 }
@@ -30,7 +33,13 @@ interface Status {
 }
 
 interface PendingChange {
+  sink: string;
   table: string;
+  batch: string;
+  kind: "withdrawal" | "erasure" | "restoration" | "removal";
+  rows: number;
+  since?: string;
+  hidden?: boolean;
   status: string;
   reason: string;
 }
@@ -69,6 +78,7 @@ interface Receipt {
   erased?: number;
   rejected?: number;
   deliveries: Delivery[];
+  pending?: PendingChange[];
   history?: boolean;
   purged?: boolean;
   replacement?: boolean;
@@ -175,6 +185,7 @@ interface Delivery {
   rows: number;
   loaded: number;
   refused: number;
+  refused_all?: boolean;
   skipped?: number;
   removed?: number;
   rows_per_second?: number;
@@ -219,11 +230,13 @@ interface Sink {
   paused_until?: string;
   health: number;
   deliveries: (Delivery & { batch: string })[];
+  refused?: Sink["deliveries"];
 }
 
 interface Sample {
   time: string;
   rows: number;
+  refused?: number;
   probe_ms: number;
   commit_ms: number;
 }
@@ -261,6 +274,8 @@ interface Explanation {
   today: string;
   dnd: DNDEntry | null;
   dnd_changes: DNDEntry[];
+  erased?: boolean;
+  pending: PendingChange[];
   contacts: { batch: string; profile: string; date: string; outcome?: string }[];
   free: { profile: string; date: string | null }[];
   rows: {
@@ -275,6 +290,10 @@ interface Explanation {
     tags?: string[];
     rules_version?: string;
     causes?: Cause[];
+    pending?: boolean;
+    left_in_targets?: boolean;
+    in_cell?: boolean;
+    refusals?: { sink: string; table: string; reason: string }[];
   }[];
   complete: boolean;
   omitted_rows?: number;
@@ -282,7 +301,11 @@ interface Explanation {
 }
 
 interface Tally {
-  pending?: unknown[];
+  pending?: PendingChange[];
+  left_in_targets?: number;
+  listed_longer?: number;
+  listed_until?: string;
+  shortened?: number;
   person_numbers?: string[];
   warnings?: string[];
   unreachable?: string[];
@@ -290,6 +313,7 @@ interface Tally {
 }
 
 interface Erasure {
+  incomplete?: boolean;
   other_numbers?: string[];
   pending: PendingChange[];
   rows: number;

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/fault"
@@ -14,21 +13,27 @@ import (
 
 const mappingPrefix = "mapping/"
 
-// Senders are matched without regard to case, as in the configuration.
-func mappingKey(profile, sender string) string {
-	return mappingPrefix + profile + "/" + strings.ToLower(sender)
+func mappingKey(profile, sender string) string { return mappingPrefix + profile + "/" + sender }
+
+// shown leaves out who else has set a mapping, if the repo is limited to a sender.
+func (s *Service) shown(m settings.Mapping) settings.Mapping {
+	if s.repo.Sender() != "" && m.Who != s.repo.Actor() {
+		m.Who = ""
+	}
+	return m
 }
 
 // Mappings returns the remembered mappings of a sender, or of all if sender is empty.
 func (s *Service) Mappings(sender string) ([]settings.Mapping, error) {
+	sender = cmp.Or(s.repo.Sender(), sender)
 	notes, err := s.repo.Store.Notes(mappingPrefix)
 	all := []settings.Mapping{}
 	for _, key := range slices.Sorted(maps.Keys(notes)) {
 		var m settings.Mapping
 		if err := json.Unmarshal(notes[key], &m); err != nil {
 			return nil, err
-		} else if sender == "" || strings.EqualFold(sender, m.Sender) {
-			all = append(all, m)
+		} else if sender == "" || sender == m.Sender {
+			all = append(all, s.shown(m))
 		}
 	}
 	return all, err
@@ -36,6 +41,7 @@ func (s *Service) Mappings(sender string) ([]settings.Mapping, error) {
 
 // RememberMapping makes a mapping hold for its sender's later lists, however they arrive. It takes the place of an earlier one.
 func (s *Service) RememberMapping(m settings.Mapping) (_ settings.Mapping, err error) {
+	m.Sender = cmp.Or(s.repo.Sender(), m.Sender)
 	if m.Sender == "" {
 		return m, fault.Code("sender_needed").Usagef("a mapping is remembered for one sender: name that")
 	}
@@ -55,6 +61,7 @@ func (s *Service) RememberMapping(m settings.Mapping) (_ settings.Mapping, err e
 
 // ForgetMapping removes a mapping, and returns it. Its profile may have left the configuration.
 func (s *Service) ForgetMapping(profile, sender string) (m settings.Mapping, err error) {
+	sender = cmp.Or(s.repo.Sender(), sender)
 	if profile == "" {
 		if profile, _, err = s.config.Profile(""); err != nil {
 			return m, err
@@ -73,7 +80,7 @@ func (s *Service) ForgetMapping(profile, sender string) (m settings.Mapping, err
 		return m, err
 	}
 	tx.LogChange("forget-mapping", m.Profile+"/"+m.Sender, "")
-	return m, tx.Commit()
+	return s.shown(m), tx.Commit()
 }
 
 // applyMapping gives the run the call's own names for the columns, or else the mapping that is remembered for its sender.

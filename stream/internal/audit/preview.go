@@ -10,11 +10,13 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
-	"sluice/sinks"
+	"sluice/stream/internal/batch"
 	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
 	"sluice/stream/internal/input"
+	"sluice/stream/internal/settings"
+	"sluice/stream/internal/shape"
 	"sluice/stream/internal/table"
 )
 
@@ -114,15 +116,11 @@ func (r *run) readStart(ctx context.Context, parts []formats.Part) (*Preview, er
 	return p, table.IgnoreStop(err)
 }
 
-// wantedIn finds the profile's columns among a list's. A target's table fits the profile's last batch, so that one's names are wanted too.
+// wantedIn finds the profile's columns among a list's. own has the list's names before renaming.
 func (r *run) wantedIn(own, names []string) (all []Wanted, _ error) {
-	var last []string
-	if len(r.routes) > 0 {
-		columns, err := r.dispatcher.LastColumns(r.Profile)
-		if err != nil {
-			return nil, err
-		}
-		last = ownNames(columns, r.isReplaced)
+	last, err := r.targetNames()
+	if err != nil {
+		return nil, err
 	}
 	want := func(role, name string, usual ...string) {
 		if name == "" || slices.ContainsFunc(all, func(other Wanted) bool { return column.SameName(other.Name, name) }) {
@@ -161,13 +159,22 @@ func (r *run) wantedIn(own, names []string) (all []Wanted, _ error) {
 	return all, nil
 }
 
-func ownNames(columns []sinks.Column, isAppended func(name string) bool) (names []string) {
+// targetNames returns the columns that the targets are used to, which are those of the profile's last batch.
+// A sender learns them from another's batch only if they are a table's, which its own lists must fit too.
+func (r *run) targetNames() (names []string, _ error) {
+	if len(r.routes) == 0 {
+		return nil, nil
+	}
+	inTable := slices.ContainsFunc(r.routes, func(route settings.Route) bool { return ISDB && shape.IsEmpty(route.Shape) })
+	columns, err := r.dispatcher.LastColumns(func(last batch.Receipt) bool {
+		return last.Profile == r.Profile && (inTable || r.repo.Shows(last.Sender, last.History))
+	})
 	for _, c := range columns {
-		if !isAppended(c.Name) {
+		if !r.isReplaced(c.Name) {
 			names = append(names, c.Name)
 		}
 	}
-	return names
+	return names, err
 }
 
 func onlyMatch(names []string, wanted ...string) string {

@@ -180,6 +180,7 @@ func (s *Service) newRun(ctx context.Context, o RunOptions, p settings.Profile, 
 
 // startRun validates a call, and resolves its profile and targets.
 func (s *Service) startRun(ctx context.Context, paths []string, o RunOptions) (_ *run, err error) {
+	o.Sender = cmp.Or(s.repo.Sender(), o.Sender)
 	if o.Correct {
 		if o.BatchOptions, err = s.inherit(o.BatchOptions); err != nil {
 			return nil, err

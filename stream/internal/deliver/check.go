@@ -143,7 +143,7 @@ func (p *Dispatcher) reportOn(choice TargetChoice, fill func(settings.Route, sin
 	for i, r := range routes {
 		load, columns := p.NewLoad(r, "batch"), choice.Columns
 		if columns == nil {
-			columns, err = p.LastColumns(profiles[i])
+			columns, err = p.LastColumns(func(r batch.Receipt) bool { return r.Profile == profiles[i] })
 		}
 		if err == nil && columns != nil {
 			load.Columns, _, err = p.shapeColumns(p.tasks.ctx, r, p.config.Profiles[profiles[i]].Phone.Column, columns)
@@ -160,11 +160,11 @@ func (p *Dispatcher) reportOn(choice TargetChoice, fill func(settings.Route, sin
 	return reports, nil
 }
 
-// LastColumns returns the columns of a profile's last stored batch, or nil if it has none.
-func (p *Dispatcher) LastColumns(profile string) ([]sinks.Column, error) {
+// LastColumns returns the columns of the last stored batch that matches, or nil if there is none.
+func (p *Dispatcher) LastColumns(matches func(batch.Receipt) bool) ([]sinks.Column, error) {
 	tx := p.repo.Begin()
 	defer tx.End()
-	r, err := p.repo.FindLast(func(r *batch.Record) bool { return r.HasFile() && r.Receipt.Profile == profile })
+	r, err := p.repo.FindLast(func(r *batch.Record) bool { return r.HasFile() && matches(r.Receipt) })
 	if r == nil {
 		return nil, err
 	}

@@ -5,15 +5,16 @@ import { h } from "../dom.js";
 import { count, moment, percent } from "../format.js";
 import { t, term } from "../language.js";
 import { batchActions, hasRows } from "../parts/batch-actions.js";
-import { progress, targetName } from "../parts/delivery.js";
+import { outcomeBadge, progress, targetName } from "../parts/delivery.js";
 import { failedRows } from "../parts/failed-rows.js";
 import { funnel, passed } from "../parts/funnel.js";
 import { outcomesCard } from "../parts/outcomes.js";
+import { pendingNotice } from "../parts/pending.js";
 import { said } from "../parts/phrases.js";
 import { replacement } from "../parts/replace.js";
 import { sampleCard } from "../parts/strata.js";
 import { tagChart } from "../parts/tag-chart.js";
-import { batchLink, empty, heading, loading, notice, statusBadge, table, tile, warnings } from "../parts/widgets.js";
+import { batchLink, empty, heading, loading, notice, table, tile, warnings } from "../parts/widgets.js";
 
 /** @param {Receipt} r */
 function facts(r) {
@@ -37,6 +38,7 @@ function notices(r) {
   return [
     r.status === "held" && notice("warn", t("batch.held"), said(r.error)),
     r.status === "failed" && notice("bad", t("batch.failed"), said(r.error)),
+    pendingNotice(r.pending),
     r.status === "undone" && notice("plain", t("batch.undone"), t(r.contacts ? "batch.undone.kept" : "batch.undone.freed")),
     waiting && notice("warn", t("batch.replacement"), said(waiting.error)),
     warnings(r),
@@ -62,7 +64,7 @@ function deliveries(all) {
   /** @type {import("../parts/widgets.js").Column<Delivery>[]} */
   const columns = [
     { title: t("target"), kind: "lead", cell: (d) => h("a", { href: "#/sinks" }, targetName(d)) },
-    { title: t("status"), cell: (d) => statusBadge(d.status) },
+    { title: t("status"), cell: (d) => outcomeBadge(d) },
     { title: t("lane"), cell: (d) => term("lane", d.lane) },
     { title: t("delivery.loaded"), kind: "number", cell: (d) => count(d.loaded) },
     { title: t("delivery.refused"), kind: "number", cell: (d) => count(d.refused) },
@@ -91,7 +93,7 @@ export function batchPage(id) {
 
   function content(/** @type {Receipt} */ r) {
     return [
-      heading([id, statusBadge(r.status)], facts(r), !session.readOnly && [batchActions(r), replace.button(r)]),
+      heading([id, outcomeBadge(r)], facts(r), !session.readOnly && batchActions(r), replace.button(r)),
       notices(r),
       replace.view(r),
       r.held_replacement && heldVersion(r.held_replacement),

@@ -30,7 +30,7 @@ export function submitPage() {
   const [task, chart] = [new Task(), tagChart()];
   const typed = { profile: "", sender: "" };
   // With several profiles none is chosen beforehand, so a list never goes to the first by mistake.
-  const owner = () => ({ profile: session.profiles.length === 1 ? session.profiles[0] : typed.profile, sender: typed.sender });
+  const owner = () => ({ profile: session.profiles.length === 1 ? session.profiles[0] : typed.profile, sender: session.sender || typed.sender });
   /** @type {Result | undefined} */
   let result;
   /** @type {Mapping[]} */
@@ -80,7 +80,7 @@ export function submitPage() {
     return h(
       "div.fields",
       select(t("profile"), { name: "profile", required: true, onchange: onProfile }, profiles.length === 1 ? profiles : [["", t("choose")], ...profiles]),
-      input(t("sender"), { name: "sender", onchange: onSender }, t("submit.sender.hint")),
+      !session.sender && input(t("sender"), { name: "sender", onchange: onSender }, t("submit.sender.hint")),
       input(t("date"), { type: "date", name: "date" }, t("submit.date.hint")),
       input(t("submit.id"), { key: submitted, name: "batch", maxlength: 64 }, t("submit.id.hint")),
     );

@@ -1,6 +1,6 @@
 // Puts a corrected file in a batch's place, after showing what that changes.
 
-import { batchPath } from "../api.js";
+import { batchPath, session } from "../api.js";
 import { find, h } from "../dom.js";
 import { t } from "../language.js";
 import { redraw, refresh, Task } from "../updates.js";
@@ -96,7 +96,7 @@ export function replacement() {
   };
   const close = () => show(undefined, "[data-action=replace]");
   return {
-    button: (/** @type {Receipt} */ r) => !r.history && !r.top_up_of && button(t("replace"), "replace", () => show(opened ?? replaceForm(r, close), "input[type=file]")),
+    button: (/** @type {Receipt} */ r) => session.may("POST /v1/batches/{id}/replace") && !r.history && !r.top_up_of && button(t("replace"), "replace", () => show(opened ?? replaceForm(r, close), "input[type=file]")),
     view: (/** @type {Receipt} */ r) => opened?.(r),
   };
 }

@@ -4,6 +4,18 @@
 /** @type {Record<string, [string, string]>} */
 export const errors = {
   // Signing in, and rights
+  wrong_password: ["The name or the password is wrong.", "用户名或密码错误。"],
+  wrong_token: ["The service does not know this token.", "令牌无效。"],
+  too_many_passwords: ["Too many passwords were wrong. Try again in {seconds} s.", "密码错误次数过多，请 {seconds} 秒后再试。"],
+  not_signed_in: ["Your sign-in has ended. Sign in again.", "登录已失效，请重新登录。"],
+  not_allowed: ["Your role does not allow this. Ask an operator.", "您的角色无权执行此操作，请联系操作员。"],
+  foreign_page: ["A page of another site may not use this service. Open the console at its own address.", "其他网站的页面不能调用本服务，请直接打开控制台地址。"],
+  loopback_only: ["The service has no sign-in, so it answers only on its own machine. Ask an operator to add users.", "服务未启用登录，只能在本机访问。请联系操作员添加用户。"],
+  other_sender: ["You can act only as the sender “{sender}”.", "您只能以报送方“{sender}”的身份操作。"],
+  sender_parameter: ["A sender cannot choose “{parameter}”. Leave it out.", "报送方不能指定“{parameter}”，请去掉该项。"],
+  only_failed_rows: ["A sender sees only the failed rows.", "报送方只能查看未通过的行。"],
+  too_many_trials: ["You have tried many files in a short time. Try again in {seconds} s.", "试运行过于频繁，请 {seconds} 秒后再试。"],
+  id_reserved: ["The batch id “{batch}” cannot be used. Choose another.", "批次编号“{batch}”不可用，请换一个。"],
 
   // Batches
   no_such_batch: ["There is no batch “{batch}”. Look for it under Batches.", "没有批次“{batch}”。请在“批次”页查找。"],
@@ -22,9 +34,9 @@ export const errors = {
   batch_id_taken: ["There is a batch {batch} already, with another file, profile or date. Give another batch id, or open that batch and press Replace.", "批次 {batch} 已存在，且文件、方案或日期不同。请换一个批次号，或打开该批次后点击“替换”。"],
   submitted_differently: ["This file is batch {batch} already, and was read with another phone column or encoding. To correct that, open the batch and press Replace.", "此文件已作为批次 {batch} 提交，当时的号码列或文件编码不同。如需更正，请打开该批次后点击“替换”。"],
   batch_undone: ["Batch {batch} was undone, and its rows are gone. To bring it back, open it and press Replace, or submit the file with another batch id.", "批次 {batch} 已撤销，明细已删除。如需恢复，请打开该批次后点击“替换”，或换一个批次号提交。"],
-  batch_held: ["Batch {batch} is held. It must be approved first.", "批次 {batch} 已暂扣，须先批准。"],
-  not_held: ["Batch {batch} is no longer held. Somebody may have decided on it meanwhile.", "批次 {batch} 已不在暂扣状态，可能已有人处理。"],
-  replacement_held: ["A new version of batch {batch} is held. Approve or discard that first.", "批次 {batch} 有一个暂扣中的新版本，请先批准或丢弃。"],
+  batch_held: ["Batch {batch} is held. It must be approved first.", "批次 {batch} 已挂起，须先批准。"],
+  not_held: ["Batch {batch} is no longer held. Somebody may have decided on it meanwhile.", "批次 {batch} 已不在挂起状态，可能已有人处理。"],
+  replacement_held: ["A new version of batch {batch} is held. Approve or discard that first.", "批次 {batch} 有一个挂起中的新版本，请先批准或丢弃。"],
   contacts_choice_needed: ["Rows of batch {batch} have gone to {sink}. Say whether anyone may have been called.", "批次 {batch} 的数据已写入 {sink}，请选择是否可能已经有人被外呼。"],
   contacts_freed: ["The contacts of batch {batch} have been freed already. To bring them back, press Replace and give its file again.", "批次 {batch} 的接触记录已释放。如需恢复，请点击“替换”并重新提交其文件。"],
   history_has_no_rows: ["Batch {batch} is an import of earlier contacts, and has no rows.", "批次 {batch} 是导入的历史接触记录，没有明细。"],
