@@ -41,6 +41,16 @@ type (
 	Cause = query.Cause
 	// Change is a line of the change log.
 	Change = repo.Change
+	// LogOptions say which lines of the change log to return.
+	LogOptions = query.LogOptions
+	// ChangeList is a page of the change log.
+	ChangeList = query.ChangeList
+	// BatchSearch says which batches to list.
+	BatchSearch = query.BatchSearch
+	// BatchList is a page of batches.
+	BatchList = query.BatchList
+	// BatchCounts count all batches, beside a [BatchList].
+	BatchCounts = query.BatchCounts
 )
 
 // Receipts returns the receipts of all batches, in the order of their commits, without their roll-ups.
@@ -48,6 +58,9 @@ func (e *Engine) Receipts() ([]Receipt, error) { return e.query.LastReceipts(0) 
 
 // LastReceipts is [Engine.Receipts] for the batches that were committed last. It reads no others. If last is zero, it returns all.
 func (e *Engine) LastReceipts(last int) ([]Receipt, error) { return e.query.LastReceipts(last) }
+
+// SearchBatches returns a page of the batches that match. Only its first call reads the records of other batches.
+func (e *Engine) SearchBatches(o BatchSearch) (BatchList, error) { return e.query.SearchBatches(o) }
 
 // Receipt returns one batch's receipt.
 func (e *Engine) Receipt(id string) (Receipt, error) { return e.query.Receipt(id) }
@@ -76,7 +89,16 @@ func (e *Engine) Explain(ctx context.Context, text string, o ExplainOptions) (*E
 }
 
 // Changes returns the last lines of the change log, newest first. If last is zero, it returns all.
-func (e *Engine) Changes(last int) ([]Change, error) { return e.repo.Changes(last) }
+// They have no whole number and no reason.
+func (e *Engine) Changes(last int) ([]Change, error) {
+	list, err := e.SearchChanges(context.Background(), LogOptions{Last: last, Masked: true})
+	return list.Changes, err
+}
+
+// SearchChanges returns a page of the lines of the change log that match.
+func (e *Engine) SearchChanges(ctx context.Context, o LogOptions) (ChangeList, error) {
+	return e.query.SearchChanges(ctx, o)
+}
 
 // OrderTags returns the built-in tags in their order, then a profile's own by name, and unsampled last.
 func OrderTags(tags []string) []string { return rollup.OrderTags(tags) }

@@ -36,6 +36,7 @@ func (s *Service) Undo(id, contacts string) (batch.Receipt, error) {
 	tx.LogChange("undo", id, describeContacts(r, freed))
 	tx.Free, tx.Refusals = freed, r.TakeBack()
 	r.KeptContacts = freed == nil && r.Held == nil && r.Receipt.OK > 0
+	r.Receipt.Discarded = r.Receipt.Discarded || r.Held != nil
 	r.Receipt.Status, r.Receipt.Error, r.Held, r.Stored.File = batch.StatusUndone, "", nil, 0
 	if freed != nil {
 		r.Receipt.Contacts = 0
@@ -52,7 +53,7 @@ func (s *Service) discardReplacement(tx *repo.Tx, held *batch.Record, contacts s
 		return batch.Receipt{}, fault.Usagef("a replacement of batch %s is held, and an undo discards only that: do so without --contacts, and undo again to take back the version in force", held.ID())
 	}
 	tx.Remove = []string{held.Stored.ID}
-	tx.LogChange("undo", held.ID(), "a replacement that was held")
+	tx.LogChange("undo", held.ID(), repo.WasHeldReplacement)
 	return batch.Discarded(s.dispatcher.BriefReceipt(held)), tx.Commit()
 }
 
@@ -77,7 +78,7 @@ func checkTakeBack(dispatcher *deliver.Dispatcher, r *batch.Record, contacts str
 func describeContacts(r *batch.Record, freed []uint64) string {
 	switch {
 	case r.Held != nil:
-		return "it was held"
+		return repo.WasHeld
 	case freed == nil:
 		return repo.Plural(r.Receipt.Contacts, "contact") + " kept"
 	}

@@ -19,6 +19,9 @@ const (
 	StatusDryRun     = "dry-run"
 )
 
+// ShownDiscarded is what lists call the status of a [Receipt] that is Discarded.
+const ShownDiscarded = "discarded"
+
 // A Receipt says what became of a batch.
 type Receipt struct {
 	Batch   string `json:"batch"`
@@ -66,6 +69,7 @@ type Receipt struct {
 	Replacement     bool     `json:"replacement,omitempty"`
 	HeldReplacement *Receipt `json:"held_replacement,omitempty"`
 	Approved        bool     `json:"approved,omitempty"`    // it was held, and then approved
+	Discarded       bool     `json:"discarded,omitempty"`   // it was undone while it was held
 	Unrecovered     bool     `json:"unrecovered,omitempty"` // it is held because the state was restored from a backup
 	Purged          bool     `json:"purged,omitempty"`      // its stored file is past its retention, and gone
 
@@ -94,6 +98,6 @@ func Failed(r Receipt, err error) Receipt {
 
 // Discarded returns the receipt of a held batch that has been thrown away.
 func Discarded(held Receipt) Receipt {
-	held.Status, held.Error = StatusUndone, ""
+	held.Status, held.Discarded, held.Error = StatusUndone, true, ""
 	return held
 }

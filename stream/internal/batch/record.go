@@ -114,6 +114,17 @@ func (r *Record) Day() arrow.Date32 {
 	return cell.DayOf(date)
 }
 
+// Status returns the batch's status, given how its deliveries stand.
+func (r *Record) Status() string {
+	switch {
+	case r.Receipt.Status != StatusDone || !r.HasOpenDelivery():
+		return r.Receipt.Status
+	case slices.ContainsFunc(r.Deliveries, func(d *DeliveryState) bool { return d.Error != "" }):
+		return StatusFailed
+	}
+	return StatusDelivering
+}
+
 // HoldsRows reports whether a top-up keeps its rows out of their pool. An undo that frees the contacts returns them.
 func (r *Record) HoldsRows() bool { return r.Receipt.Status != StatusUndone || r.KeptContacts }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,6 +19,8 @@ import (
 type Style struct {
 	Delimiter, LineEnd string
 	Raw                bool
+	// KeepDigits writes a cell that a spreadsheet would change, such as 0755, as the constant formula ="0755". Raw overrides it.
+	KeepDigits bool
 	// Hive is raw, has no header and no quotes, and writes a null as \N.
 	Hive bool
 }
@@ -89,7 +92,11 @@ func (w *Writer) hasSpecial(text []byte) (found bool) {
 }
 
 func (w *Writer) addCell(text []byte, null bool) {
-	if !w.Raw && mayRun(text) {
+	switch {
+	case w.Raw:
+	case w.KeepDigits && losesDigits(text):
+		text = slices.Concat([]byte(`="`), text, []byte(`"`))
+	case mayRun(text):
 		text = append([]byte{'\''}, text...)
 	}
 	if len(text) == 0 && !null || w.hasSpecial(text) {

@@ -29,7 +29,7 @@ func (p *Dispatcher) Replay(r *batch.Record, dryRun bool) batch.Receipt {
 // BriefReceipt is [Dispatcher.Receipt] without the roll-up.
 func (p *Dispatcher) BriefReceipt(r *batch.Record) batch.Receipt {
 	receipt := r.Receipt
-	receipt.Deliveries = []batch.Delivery{}
+	receipt.Status, receipt.Deliveries = r.Status(), []batch.Delivery{}
 	if r.Profile != nil && r.Profile.Sample != nil && !receipt.History {
 		receipt.SampleBy = r.Profile.Sample.By
 	}
@@ -44,12 +44,6 @@ func (p *Dispatcher) BriefReceipt(r *batch.Record) batch.Receipt {
 		if d.Error != "" && receipt.Error == "" {
 			receipt.Error = settings.Title(d.Target) + ": " + d.Error
 		}
-		if receipt.Status == batch.StatusDone && d.Open() {
-			receipt.Status = batch.StatusDelivering
-		}
-	}
-	if receipt.Status == batch.StatusDelivering && receipt.Error != "" {
-		receipt.Status = batch.StatusFailed
 	}
 	return receipt
 }

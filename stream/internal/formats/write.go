@@ -31,6 +31,8 @@ type Target struct {
 	Format  Format
 	packing string
 	writing Writing
+	// keepsDigits is [delimited.Style.KeepDigits].
+	keepsDigits bool
 }
 
 // For returns the target of a file with that name.
@@ -39,7 +41,7 @@ func (w Writing) For(name string) (Target, error) {
 	_, format, packing := SplitName(name)
 	_, encodingErr := outputEncoding(w.Encoding)
 	w.Delimiter, w.LineEnd = unescape(w.Delimiter), unescape(w.LineEnd)
-	t := Target{cmp.Or(set, format), cmp.Or(setPacking, packing), w}
+	t := Target{Format: cmp.Or(set, format), packing: cmp.Or(setPacking, packing), writing: w}
 	err = cmp.Or(err, encodingErr, delimited.CheckMarks(w.Delimiter, w.LineEnd))
 	switch {
 	case err != nil:
@@ -148,7 +150,7 @@ func (t Target) Open(out io.Writer, fields []arrow.Field) (_ *OpenWriter, err er
 	}
 	w := &OpenWriter{}
 	out, w.flush, w.end = textWriter(out, t.writing.Encoding, t.packing)
-	style := delimited.Style{Delimiter: t.writing.Delimiter, LineEnd: t.writing.LineEnd, Raw: t.writing.Raw, Hive: t.Format == Hive}
+	style := delimited.Style{Delimiter: t.writing.Delimiter, LineEnd: t.writing.LineEnd, Raw: t.writing.Raw, KeepDigits: t.keepsDigits, Hive: t.Format == Hive}
 	switch t.Format.family() {
 	case Parquet:
 		w.Writer, err = parquet.NewTableWriter(out, fields)

@@ -11,7 +11,6 @@ import (
 
 	"sluice/state"
 	"sluice/stream/internal/batch"
-	"sluice/stream/internal/redact"
 	"sluice/stream/internal/repo"
 )
 
@@ -135,17 +134,19 @@ func (s *Service) commitEntries(c *dndChange, numbers []uint64, search *repo.Sea
 		search.Seq = 0 // that of no commit
 		return nil
 	}
-	if changed {
-		tx.LogChange(c.action, c.describe(numbers, tally.Import), tally.describe())
+	if changed && c.subject != "" {
+		tx.LogChange(c.action, c.describe(tally.Import), tally.describe())
+	} else if changed {
+		if err := tx.LogChangeOf(c.action, numbers, tally.describe()); err != nil {
+			return err
+		}
 	}
 	return tx.Commit()
 }
 
 // describe returns the subject of the change's line in the change log.
-func (c *dndChange) describe(numbers []uint64, id string) string {
+func (c *dndChange) describe(id string) string {
 	switch {
-	case c.subject == "":
-		return redact.Numbers(numbers...)
 	case c.Sync:
 		return fmt.Sprintf("%s (%s, sync of %s)", c.subject, id, c.Source)
 	case c.Source != "":

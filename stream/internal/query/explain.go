@@ -11,7 +11,6 @@ import (
 
 	"sluice/rules"
 	"sluice/state"
-	"sluice/stream/internal/fault"
 	"sluice/stream/internal/repo"
 	"sluice/stream/internal/settings"
 )
@@ -110,7 +109,7 @@ func (s *Service) Explain(ctx context.Context, text string, o ExplainOptions) (*
 		number, err = s.Config.ParseNumber(text)
 		x.Number = rules.E164(number)
 	case text != "":
-		err = fault.Usagef("give either a number or --person, and not both")
+		err = errNumberAndPerson()
 	default:
 		number, err = s.Repo.ParsePerson(s.Config, o.Person, false)
 	}

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sluice/rules"
-	"sluice/state"
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/column"
 	"sluice/stream/internal/fault"
@@ -96,12 +94,9 @@ func (s *Service) removeFromPool(sum *rollup.Sum, topUp, pool *batch.Record) err
 }
 
 func (s *Service) chooseRecords(o ReportOptions) (records []*batch.Record, err error) {
-	from, fromErr := s.Config.FlagDay("--from", o.From, 0)
-	to, toErr := s.Config.FlagDay("--to", o.To, state.Forever)
-	if err := cmp.Or(fromErr, toErr); err != nil {
+	from, to, err := s.parseDays(o.From, o.To)
+	if err != nil {
 		return nil, err
-	} else if from > to {
-		return nil, fault.Usagef("--from is after --to: swap them")
 	}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(o.Batches))) {
 		r, err := s.Repo.Get(id)

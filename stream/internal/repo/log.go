@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A Change is a line of the change log. It has no whole phone number and no reason, so an erasure can leave it alone.
+// A Change is a line of the change log. It is stored with no whole phone number and no reason, so an erasure can leave it alone.
 type Change struct {
 	Seq     uint64    `json:"seq,omitempty"`
 	Time    time.Time `json:"time"`
@@ -15,23 +15,36 @@ type Change struct {
 	Action  string    `json:"action"`
 	Subject string    `json:"subject"`
 	Detail  string    `json:"detail"`
+
+	// The rest is added when the line is read. Discarded means that an undo has thrown a held batch away.
+	Discarded bool `json:"discarded,omitempty"`
+	// Numbers has the subject's whole numbers, with commas between them. It and Reason are only for those who may see numbers.
+	Numbers string `json:"numbers,omitempty"`
+	Reason  string `json:"reason,omitempty"`
 }
+
+// The details of an undo that discards.
+const (
+	WasHeld            = "it was held"
+	WasHeldReplacement = "a replacement that was held"
+)
 
 // LogChange gives the change its line in the change log.
 func (tx *Tx) LogChange(action, subject, detail string) {
 	tx.Log, _ = json.Marshal(Change{Time: tx.Time, Who: tx.repo.actor, Action: action, Subject: subject, Detail: detail}) // plain values cannot fail
 }
 
-// Changes returns the last lines of the change log, newest first. If last is zero, it returns all.
-func (r *Repo) Changes(last int) (changes []Change, err error) {
-	changes = []Change{}
+// EachChange visits the lines of the change log, newest first, until visit fails. Those of [Tx.LogChangeOf] have no subject.
+func (r *Repo) EachChange(visit func(Change) error) (err error) {
 	readErr := r.Store.EachLog(func(seq uint64, line json.RawMessage) bool {
 		change := Change{Seq: seq}
-		err = json.Unmarshal(line, &change)
-		changes = append(changes, change)
-		return err == nil && len(changes) != last
+		if err = json.Unmarshal(line, &change); err == nil {
+			change.Discarded = change.Action == "undo" && (change.Detail == WasHeld || change.Detail == WasHeldReplacement)
+			err = visit(change)
+		}
+		return err == nil
 	})
-	return changes, cmp.Or(err, readErr)
+	return cmp.Or(readErr, err)
 }
 
 // ChangedBy returns who made a commit, or "" if it was not logged.

@@ -168,7 +168,7 @@ func (s *Service) beginErasure(noteKey string, note erasureNote, number uint64, 
 	}
 	// Blanking may fail, as on a full disk. This search withdraws the rows whatever happens, and finds nothing if they are blank.
 	_, err = tx.Queue(&repo.Search{Kind: batch.Withdrawn, Numbers: []uint64{number}})
-	if err := errors.Join(err, tx.AddErased(number), tx.SetNote(noteKey, note)); err != nil {
+	if err := errors.Join(err, tx.AddErased(number), tx.EraseFromLog(number), tx.SetNote(noteKey, note)); err != nil {
 		return "", err
 	}
 	tx.Forget = &state.Forget{Numbers: []uint64{number}}

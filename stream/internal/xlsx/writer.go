@@ -32,8 +32,15 @@ const (
 	styleWhole
 	styleDate
 	styleTime
+	stylePercent
+	styleWholePercent
 	styleCount
 )
+
+const figuresKey = "sluice.figures"
+
+// Figures marks a field of text whose cells are written as numbers if they are numbers, or percentages of up to one decimal.
+func Figures() arrow.Metadata { return arrow.NewMetadata([]string{figuresKey}, []string{""}) }
 
 // A Writer writes values and never a formula. What Excel would round is written as text.
 type Writer struct {
@@ -50,7 +57,9 @@ type Writer struct {
 // NewWriter writes the header. Nothing is written to out before Close. Always call [Writer.Discard] afterwards.
 func NewWriter(out io.Writer, fields []arrow.Field) (w *Writer, err error) {
 	w = &Writer{out: out, book: excelize.NewFile(), fields: fields, cells: make([]any, len(fields))}
-	for i, style := range [styleCount]*excelize.Style{{NumFmt: 49}, {NumFmt: 1}, {CustomNumFmt: new("yyyy-mm-dd")}, {CustomNumFmt: new("yyyy-mm-dd hh:mm:ss")}} {
+	for i, style := range [styleCount]*excelize.Style{
+		{NumFmt: 49}, {NumFmt: 1}, {CustomNumFmt: new("yyyy-mm-dd")}, {CustomNumFmt: new("yyyy-mm-dd hh:mm:ss")}, {CustomNumFmt: new("0.0%")}, {NumFmt: 9},
+	} {
 		if w.styles[i], err = w.book.NewStyle(style); err != nil {
 			return nil, err
 		}
@@ -84,6 +93,8 @@ func (w *Writer) WriteRows(columns []arrow.Array, keep []bool) error {
 				w.cells[i] = nil
 			case len(w.text) > excelize.TotalCellChars/7 && len(utf16.Encode([]rune(escape(string(w.text))))) > excelize.TotalCellChars:
 				return fault.Refusef("a cell of %q has more than the %d characters that Excel holds: write CSV or Parquet", w.fields[i].Name, excelize.TotalCellChars)
+			case w.fields[i].Metadata.FindKey(figuresKey) >= 0:
+				w.cells[i] = w.figureCell(string(w.text))
 			default:
 				w.cells[i] = w.cellOf(string(w.text), w.fields[i].Type.ID())
 			}
@@ -118,6 +129,20 @@ func (w *Writer) cellOf(text string, kind arrow.Type) any {
 		}
 	}
 	return w.textCell(text)
+}
+
+func (w *Writer) figureCell(text string) any {
+	number, isPercent := strings.CutSuffix(text, "%")
+	value, err := strconv.ParseFloat(number, 64)
+	switch {
+	case err != nil:
+		return w.textCell(text)
+	case !isPercent:
+		return w.cellOf(text, arrow.FLOAT64)
+	case strings.Contains(number, "."):
+		return excelize.Cell{StyleID: w.styles[stylePercent], Value: math.Round(10*value) / 1000}
+	}
+	return excelize.Cell{StyleID: w.styles[styleWholePercent], Value: value / 100}
 }
 
 func (w *Writer) textCell(text string) excelize.Cell {
