@@ -12,13 +12,14 @@ import (
 	"sluice/stream"
 )
 
-type batchList struct {
-	Batches []stream.Receipt `json:"batches"`
+func searchFields(o *stream.BatchSearch) parameters {
+	return parameters{"find": &o.Find, "status": &o.Status, "profile": &o.Profile, "sender": &o.Sender, "from": &o.From, "to": &o.To}
 }
 
 func listBatches(c call) (any, error) {
-	receipts, err := c.engine.LastReceipts(c.count("last"))
-	return batchList{receipts}, err
+	search := stream.BatchSearch{Last: c.count("last"), Offset: c.count("offset"), Counts: c.isOn("counts")}
+	searchFields(&search).read(c.query)
+	return c.engine.SearchBatches(search)
 }
 
 func page(c call) (any, error) {
@@ -46,7 +47,14 @@ func deliver(c call) (any, error) {
 }
 
 func exportRows(c call) (any, error) {
-	return nil, c.engine.Export(c.Context(), c.PathValue("id"), c.fileName(), c.query.Get("rows"), c.writing(), c.download)
+	if c.query.Get("language") == "" {
+		return nil, c.engine.Export(c.Context(), c.PathValue("id"), c.fileName(), c.query.Get("rows"), c.writing(), c.download)
+	}
+	file, err := c.forPeople()
+	if err != nil {
+		return nil, err
+	}
+	return nil, c.engine.DownloadRows(c.Context(), c.PathValue("id"), c.query.Get("rows"), file, c.download)
 }
 
 func await(c call) (any, error) {
@@ -57,9 +65,11 @@ func await(c call) (any, error) {
 	return c.engine.Await(c.Context(), c.PathValue("id"), atMost)
 }
 
-// LastReceipts calls [stream.Engine.LastReceipts].
-func (c *Client) LastReceipts(ctx context.Context, last int) ([]stream.Receipt, error) {
-	list, err := ask[batchList](ctx, c, request{method: http.MethodGet, path: "/v1/batches", query: url.Values{"last": {strconv.Itoa(last)}}})
+// SearchBatches calls [stream.Engine.SearchBatches].
+func (c *Client) SearchBatches(ctx context.Context, o stream.BatchSearch) ([]stream.Receipt, error) {
+	query := url.Values{"last": {strconv.Itoa(o.Last)}}
+	searchFields(&o).addTo(query)
+	list, err := ask[stream.BatchList](ctx, c, request{method: http.MethodGet, path: "/v1/batches", query: query})
 	return list.Batches, err
 }
 

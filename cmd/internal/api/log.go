@@ -1,8 +1,8 @@
 package api
 
 import (
-	"cmp"
 	"context"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -29,14 +29,19 @@ func listChanges(c call) (any, error) {
 	return nil, c.engine.DownloadChanges(c.Context(), options, file, c.download)
 }
 
-func (c *Client) logRequest(o stream.LogOptions) request {
-	query := url.Values{"last": {strconv.Itoa(o.Last)}}
+func (c *Client) logRequest(o stream.LogOptions, fileName string) request {
+	query := url.Values{"last": {strconv.Itoa(o.Last)}, "name": {fileName}}
 	logFields(&o).addTo(query)
 	return c.withReading(request{method: http.MethodGet, path: "/v1/log", query: query})
 }
 
 // SearchChanges calls [stream.Engine.SearchChanges].
 func (c *Client) SearchChanges(ctx context.Context, o stream.LogOptions) ([]stream.Change, error) {
-	list, err := ask[stream.ChangeList](ctx, c, c.logRequest(o))
+	list, err := ask[stream.ChangeList](ctx, c, c.logRequest(o, ""))
 	return list.Changes, err
+}
+
+// DownloadChanges calls [stream.Engine.DownloadChanges], in English.
+func (c *Client) DownloadChanges(ctx context.Context, o stream.LogOptions, name string, out io.Writer) error {
+	return c.send(ctx, c.logRequest(o, name), out)
 }

@@ -65,11 +65,26 @@ paths:
     get:
       summary: sluice batch list
       security: *readers
-      parameters: [&last {name: last, in: query, description: "Return only this many of the latest", schema: &count {type: integer}}]
+      parameters:
+        - &last {name: last, in: query, description: "Return only this many of the latest", schema: &count {type: integer}}
+        - &offset {name: offset, in: query, description: "Skip this many of the latest", schema: *count}
+        - {name: counts, in: query, description: "Also count the matches, and all batches by status", schema: {type: boolean}}
+        - {name: find, in: query, description: "Words that must all be in the id, profile, sender, date or file name", schema: {type: string}}
+        - {name: status, in: query, description: "Comma-separated. Any of held, delivering, done, failed, undone and discarded", schema: {type: string}}
+        - {name: profile, in: query, schema: {type: string}}
+        - {name: sender, in: query, description: "It also limits the counts", schema: {type: string}}
+        - {name: from, in: query, schema: {type: string, format: date}}
+        - {name: to, in: query, schema: {type: string, format: date}}
       responses:
         "200":
           description: In the order of their commits, and without their roll-ups
-          content: {application/json: {schema: {type: object, properties: {batches: {type: array, items: &receipt {$ref: "#/components/schemas/Receipt"}}}}}}
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  batches: {type: array, items: &receipt {$ref: "#/components/schemas/Receipt"}}
+                  counts: {$ref: "#/components/schemas/BatchCounts"}
         default: *problem
     post:
       summary: sluice run
@@ -137,7 +152,9 @@ paths:
   /v1/batches/{id}/rows:
     get:
       summary: sluice batch export
-      parameters: [*id, *name, {name: rows, in: query, schema: {type: string, enum: [all, ok, failed, unsampled, refused]}}, *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw]
+      description: With `language`, the file is for people. It is CSV, TSV or xlsx, and each row starts with its number in the submitted file and its reasons.
+      parameters: [*id, *name, &language {name: language, in: query, description: "The language of a file for people: en or zh", schema: *text},
+        {name: rows, in: query, schema: {type: string, enum: [all, ok, failed, unsampled, refused]}}, *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw]
       responses: &fileAnswer
         "200": {description: "The file, as CSV unless name says otherwise", content: {application/octet-stream: *bytes}}
         default: *problem
@@ -334,12 +351,12 @@ paths:
       summary: sluice report
       security: *readers
       parameters:
-        - {name: by, in: query, description: "Comma-separated. Any of batch, profile, sender, date, month, and the columns of report.by", schema: {type: string, default: profile}}
-        - {name: from, in: query, schema: *day}
-        - {name: to, in: query, schema: *day}
-        - {name: profile, in: query, description: "Comma-separated profile names", schema: *text}
-        - {name: batch, in: query, description: "Comma-separated batch ids", schema: *text}
-        - {name: name, in: query, description: "A file name. The answer is then a table in that format", schema: *text}
+        - &reportBy {name: by, in: query, description: "Comma-separated. Any of batch, profile, sender, date, month, and the columns of report.by", schema: {type: string, default: profile}}
+        - &from {name: from, in: query, schema: *day}
+        - &to {name: to, in: query, schema: *day}
+        - &profiles {name: profile, in: query, description: "Comma-separated profile names", schema: *text}
+        - &batches {name: batch, in: query, description: "Comma-separated batch ids", schema: *text}
+        - &tableName {name: name, in: query, description: "A file name. The answer is then a table in that format", schema: *text}
         - *outFormat
         - *outEncoding
         - *outDelimiter
@@ -348,16 +365,43 @@ paths:
       responses:
         "200": {description: The report, content: {application/json: {schema: &report {$ref: "#/components/schemas/Report"}}, application/octet-stream: *bytes}}
         default: *problem
+  /v1/report/table:
+    get:
+      summary: A report as the console shows it, with its rates and its total
+      security: *readers
+      parameters: [*reportBy, *from, *to, *profiles, *batches, {name: limit, in: query, description: "The most groups in a JSON answer", schema: *count},
+        *tableName, *language, *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw]
+      responses:
+        "200": {description: The table, content: {application/json: {schema: {$ref: "#/components/schemas/ReportTable"}}, application/octet-stream: *bytes}}
+        default: *problem
   /v1/log:
     get:
       summary: sluice log
       description: A change is logged under the name in the Sluice-Actor header, if there is one, followed by the caller's address.
       security: *readers
-      parameters: [*last]
+      parameters:
+        - *last
+        - *offset
+        - {name: number, in: query, description: "Only the changes of this number. A caller who may not see numbers is refused", schema: *text}
+        - {name: person, in: query, description: "The same for a customer's id", schema: *text}
+        - {name: country, in: query, description: "The country of a number without a country code", schema: *text}
+        - {name: find, in: query, description: "Words that must all be in the part of a line that the caller may see", schema: *text}
+        - {name: action, in: query, description: "Such as `dnd add`, or `discard` for the undo of a held batch", schema: *text}
+        - {name: from, in: query, description: "The first day, or a time in the form of RFC 3339", schema: *text}
+        - {name: to, in: query, description: "The last day, or a time", schema: *text}
+        - *tableName
+        - *language
+        - *outFormat
+        - *outEncoding
+        - *outDelimiter
+        - *outLineEnd
+        - *raw
       responses:
         "200":
           description: The changes, newest first
-          content: {application/json: {schema: {type: object, properties: {changes: {type: array, items: {$ref: "#/components/schemas/Change"}}}}}}
+          content:
+            application/json: {schema: {type: object, properties: {changes: {type: array, items: {$ref: "#/components/schemas/Change"}}, more: *flag}}}
+            application/octet-stream: *bytes
         default: *problem
   /v1/backup:
     get:
@@ -496,6 +540,7 @@ components:
         replacement: *flag
         held_replacement: *receipt
         approved: *flag
+        discarded: {type: boolean, description: "It was undone while it was held"}
         purged: *flag
         history: *flag
         file: *text
@@ -676,9 +721,23 @@ components:
     Sample:
       type: object
       properties: {time: *time, rows: *count, probe_ms: {type: number}, commit_ms: {type: number}}
+    ReportTable:
+      type: object
+      description: Each cell is text. A figure that does not exist is empty, and an estimate starts with ≈
+      properties:
+        columns: {type: array, items: {type: object, properties: {kind: {type: string, enum: [dimension, column, outcomes, metric, tag]}, name: *text}}}
+        rows: {type: array, items: *texts}
+        total: *texts
+        groups: *count
+        dimensions: *texts
+    BatchCounts:
+      type: object
+      description: Only `matches` depends on the search. `audited`, `rows` and `passed` leave out held and undone batches, and imports of history
+      properties: {matches: *count, statuses: {type: object, additionalProperties: *count}, audited: *count, rows: *count, passed: *count, rows_per_second: *count}
     Change:
       type: object
-      properties: {seq: *count, time: *time, who: *text, action: *text, subject: *text, detail: *text}
+      description: "`subject` is masked. `numbers` and `reason` are only for a caller who may see numbers"
+      properties: {seq: *count, time: *time, who: *text, action: *text, subject: *text, detail: *text, discarded: *flag, numbers: *text, reason: *text}
     Erasure:
       type: object
       properties: {number: *text, other_numbers: *texts, rows: *count, contacts: *count, batches: *texts, pending: *pendingChanges, unreachable: *texts, incomplete: *flag}

@@ -58,6 +58,8 @@ func TestTheOpenAPIFileHasEachField(t *testing.T) {
 		"Sample": sinks.Sample{}, "Change": stream.Change{}, "Erasure": stream.Erasure{}, "Verification": stream.Verification{}, "Purge": stream.Purge{},
 		"Recovery": stream.Recovery{}, "Cluster": stream.ClusterStatus{}, "Quota": stream.Quota{}, "ExpectedList": stream.ExpectedList{},
 		"Applied": stream.Applied{},
+
+		"BatchCounts": stream.BatchCounts{}, "ReportTable": stream.ReportTable{},
 	}
 	for name, schema := range must(openapi3.NewLoader().LoadFromData(openAPI)).Components.Schemas {
 		compare(t, name, reflect.TypeOf(values[name]), schema.Value)

@@ -19,8 +19,8 @@ const (
 
 // The query parameters that are not text. [checkValue] checks them before a route runs.
 var (
-	switchParameters = []string{"abandon", "accept_loss", "again", "confirm", "dry_run", "no_targets", "no_withdraw", "quick", "raw", "replace", "sync", "wait"}
-	countParameters  = []string{"after", "last", "limit"}
+	switchParameters = []string{"abandon", "accept_loss", "again", "confirm", "counts", "dry_run", "no_targets", "no_withdraw", "quick", "raw", "replace", "sync", "wait"}
+	countParameters  = []string{"after", "last", "limit", "offset"}
 )
 
 type parameters map[string]*string

@@ -9,13 +9,29 @@ import (
 	"sluice/stream"
 )
 
+const reportParameters = "by from to profile batch name " + writingParameters
+
+func (c call) reportOptions() stream.ReportOptions {
+	return stream.ReportOptions{By: c.readNames("by"), From: c.query.Get("from"), To: c.query.Get("to"), Profiles: c.readNames("profile"), Batches: c.readNames("batch")}
+}
+
 func report(c call) (any, error) {
-	q, writing := c.query, c.writing()
-	result, err := c.engine.Report(c.Context(), stream.ReportOptions{By: c.readNames("by"), From: q.Get("from"), To: q.Get("to"), Profiles: c.readNames("profile"), Batches: c.readNames("batch")})
-	if err != nil || q.Get("name")+writing.Format == "" {
+	result, err := c.engine.Report(c.Context(), c.reportOptions())
+	if err != nil || !c.wantsFile() {
 		return result, err
 	}
-	return nil, result.Write(c.fileName(), writing, c.download)
+	return nil, result.Write(c.fileName(), c.writing(), c.download)
+}
+
+func reportTable(c call) (any, error) {
+	if !c.wantsFile() {
+		return c.engine.ReportTable(c.Context(), c.reportOptions(), c.count("limit"))
+	}
+	file, err := c.forPeople()
+	if err != nil {
+		return nil, err
+	}
+	return nil, c.engine.DownloadReport(c.Context(), c.reportOptions(), file, c.download)
 }
 
 // Report calls [stream.Engine.Report].

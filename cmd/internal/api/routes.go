@@ -35,10 +35,10 @@ func routes() map[string]route {
 		"POST " + stream.PeerPath:    {operators, "", needsNode(answerPeer)},
 
 		"POST /v1/batches":              {operators, submitParameters, needsService(submit)},
-		"GET /v1/batches":               {readers, "last", listBatches},
+		"GET /v1/batches":               {readers, "last offset counts find status profile sender from to", listBatches},
 		"GET /v1/batches/{id}":          {readers, "", func(c call) (any, error) { return c.engine.Receipt(c.PathValue("id")) }},
 		"GET /v1/batches/{id}/wait":     {readers, "for", await},
-		"GET /v1/batches/{id}/rows":     {operators, "name rows " + writingParameters, exportRows},
+		"GET /v1/batches/{id}/rows":     {operators, "name rows language " + writingParameters, exportRows},
 		"GET /v1/batches/{id}/page":     {readers, "rows after limit", page},
 		"GET /v1/batches/{id}/rules":    {operators, "", func(c call) (any, error) { return c.engine.Rules(c.PathValue("id")) }},
 		"POST /v1/batches/{id}/approve": {operators, "date contacts", approve},
@@ -73,8 +73,10 @@ func routes() map[string]route {
 		"GET /v1/explain":         {operators, "number person profile quick " + readingParameters, explain},
 		"POST /v1/erase":          {operators, readingParameters, withBody(erase)},
 
-		"GET /v1/report":   {readers, "by from to profile batch name " + writingParameters, report},
-		"GET /v1/log":      {readers, "last", listChanges},
+		"GET /v1/report/table": {readers, "limit language " + reportParameters, reportTable},
+
+		"GET /v1/report":   {readers, reportParameters, report},
+		"GET /v1/log":      {readers, logParameters, listChanges},
 		"GET /v1/backup":   {operators, "", func(c call) (any, error) { return nil, c.engine.Backup(c.download) }},
 		"POST /v1/verify":  {operators, "no_targets", verify},
 		"POST /v1/recover": {operators, "accept_loss", func(c call) (any, error) { return c.engine.RecoverLoss(c.Context(), c.isOn("accept_loss")) }},

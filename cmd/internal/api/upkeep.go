@@ -10,21 +10,6 @@ import (
 	"sluice/stream"
 )
 
-type changeList struct {
-	Changes []stream.Change `json:"changes"`
-}
-
-func listChanges(c call) (any, error) {
-	changes, err := c.engine.Changes(c.count("last"))
-	return changeList{changes}, err
-}
-
-// Changes calls [stream.Engine.Changes].
-func (c *Client) Changes(ctx context.Context, last int) ([]stream.Change, error) {
-	list, err := ask[changeList](ctx, c, request{method: http.MethodGet, path: "/v1/log", query: url.Values{"last": {strconv.Itoa(last)}}})
-	return list.Changes, err
-}
-
 // Backup calls [stream.Engine.Backup].
 func (c *Client) Backup(ctx context.Context, out io.Writer) error {
 	return c.send(ctx, request{method: http.MethodGet, path: "/v1/backup"}, out)

@@ -20,24 +20,30 @@ func (a *app) batchCommand() *cobra.Command {
 }
 
 func (a *app) batchListCommand() *cobra.Command {
-	var last int
+	var search stream.BatchSearch
 	command := &cobra.Command{
 		Use:   "list",
 		Short: "List the batches, in the order of their commits",
 		Run: a.action(func(ctx context.Context, _ []string) error {
-			return show(ctx, a, a.printBatches, func(client *api.Client) ([]stream.Receipt, error) { return client.LastReceipts(ctx, last) })
+			printBatches := func(receipts []stream.Receipt) { a.printBatches(receipts, search != stream.BatchSearch{Last: search.Last}) }
+			return show(ctx, a, printBatches, func(client *api.Client) ([]stream.Receipt, error) { return client.SearchBatches(ctx, search) })
 		}),
 	}
-	command.Flags().IntVar(&last, "last", 0, "only the latest `N` (default: all)")
+	flags := command.Flags()
+	flags.IntVar(&search.Last, "last", 0, "only the latest `N` (default: all)")
+	flags.StringVar(&search.Find, "find", "", "only those with all these `WORDS` in their id, profile, sender, date or file name")
+	flags.StringVar(&search.Status, "status", "", "only those with one of these `STATUSES`: held, delivering, done, failed, undone or discarded")
 	return command
 }
 
-func (a *app) printBatches(receipts []stream.Receipt) {
+func (a *app) printBatches(receipts []stream.Receipt, searched bool) {
 	switch {
 	case a.json:
 		for _, receipt := range receipts {
 			a.printReceipt(receipt)
 		}
+	case len(receipts) == 0 && searched:
+		notify("no batch matches")
 	case len(receipts) == 0:
 		notify("there are no batches yet")
 	default:
@@ -49,6 +55,8 @@ func (a *app) printBatches(receipts []stream.Receipt) {
 			}
 			if r.Replacement {
 				status += " (a replacement)"
+			} else if r.Discarded {
+				status += " (discarded)"
 			} else if refused > 0 {
 				status += fmt.Sprintf(" (%s refused)", count(refused))
 			}

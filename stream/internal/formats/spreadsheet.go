@@ -19,7 +19,7 @@ func (w Writing) ForSpreadsheet(name string) (Target, error) {
 	case err != nil || t.Format == XLSX:
 		return t, err
 	case t.Format != CSV && t.Format != TSV:
-		return t, fault.Usagef("a file for people is CSV, TSV or xlsx, and not %s: choose one of those", t.Format)
+		return t, fault.Code("not_a_spreadsheet").Usagef("a file for people is CSV, TSV or xlsx, and not %s: choose one of those", t.Format)
 	}
 	t.writing.Encoding, t.keepsDigits = cmp.Or(w.Encoding, "utf-8-bom"), true
 	return t, nil

@@ -81,15 +81,20 @@ func (t Target) Extension() string {
 	return "." + string(t.Format) + map[string]string{gzipped: ".gz", zstded: ".zst"}[t.packing]
 }
 
-// Export writes the rows for which keep is true, or all rows if keep is nil.
-func (t Target) Export(ctx context.Context, out io.Writer, file *parquet.File, keep []bool) error {
+// CheckKept is [Target.Check] for the rows that [Target.Export] would write.
+func (t Target) CheckKept(file *parquet.File, keep []bool) error {
 	rows := file.Rows
 	for _, kept := range keep {
 		if !kept {
 			rows--
 		}
 	}
-	if err := t.Check(file, rows); err != nil {
+	return t.Check(file, rows)
+}
+
+// Export writes the rows for which keep is true, or all rows if keep is nil.
+func (t Target) Export(ctx context.Context, out io.Writer, file *parquet.File, keep []bool) error {
+	if err := t.CheckKept(file, keep); err != nil {
 		return err
 	}
 	if t.Format == Parquet {

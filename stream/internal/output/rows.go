@@ -115,18 +115,24 @@ func (e Export) Write(ctx context.Context, tagged *parquet.File, out io.Writer) 
 	if e.AllRows() {
 		return target.Export(ctx, out, tagged, nil)
 	}
+	keep, err := Choose(ctx, e.Rows, tagged)
+	if err != nil {
+		return err
+	}
+	return target.Export(ctx, out, tagged, keep)
+}
+
+// Choose returns [IsChosen] for each row of a tagged file.
+func Choose(ctx context.Context, rows string, tagged *parquet.File) ([]bool, error) {
 	keep := make([]bool, 0, tagged.Rows)
-	err = tagged.Scan(ctx, tagged.Positions()[max(len(tagged.Columns)-2, 0):], func(columns []arrow.Array) error {
-		chosen, err := Chooser(e.Rows, columns)
+	err := tagged.Scan(ctx, tagged.Positions()[max(len(tagged.Columns)-2, 0):], func(columns []arrow.Array) error {
+		chosen, err := Chooser(rows, columns)
 		for row := 0; err == nil && row < columns[0].Len(); row++ {
 			keep = append(keep, chosen(row))
 		}
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	return target.Export(ctx, out, tagged, keep)
+	return keep, err
 }
 
 // WriteDraft is [Export.Write] for a Parquet file that is not open yet.

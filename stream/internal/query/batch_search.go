@@ -94,7 +94,7 @@ func (s *Service) batchMatcher(o BatchSearch) (func(*repo.Summary) bool, error) 
 	known := []string{batch.StatusHeld, batch.StatusDelivering, batch.StatusDone, batch.StatusFailed, batch.StatusUndone, batch.ShownDiscarded}
 	statuses := splitWords(strings.ReplaceAll(o.Status, ",", " "))
 	if slices.ContainsFunc(statuses, func(status string) bool { return !slices.Contains(known, status) }) {
-		return nil, fault.Usagef("--status is %.40q: choose from %s", o.Status, strings.Join(known, ", "))
+		return nil, fault.Code("unknown_status").Usagef("--status is %.40q: choose from %s", o.Status, strings.Join(known, ", "))
 	}
 	from, to, err := s.parseDays(o.From, o.To)
 	words := splitWords(o.Find)

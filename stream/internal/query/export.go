@@ -20,20 +20,27 @@ import (
 
 // Export writes some of a batch's tagged rows.
 func (s *Service) Export(ctx context.Context, id string, e output.Export, out io.Writer) error {
-	switch _, err := e.Target(); {
-	case err != nil:
+	if _, err := e.Target(); err != nil {
 		return err
-	case e.Rows == output.RowsRefused:
-		return s.exportRefused(ctx, id, output.Export{Name: e.Name, Writing: e.Writing}, out)
-	case output.CheckRows(e.Rows) != nil:
-		return fault.Usagef("--rows is %q: it must be %s, %s", e.Rows, output.RowsRefused, output.Choices)
 	}
-	if e.Rows != output.RowsFailed { // the other rows may have people who opted out after a backup
-		if err := s.Dispatcher.RequireRecovered(ctx, nil); err != nil {
-			return err
-		}
+	if err := s.checkExport(ctx, e.Rows); err != nil {
+		return err
+	}
+	if e.Rows == output.RowsRefused {
+		return s.exportRefused(ctx, id, output.Export{Name: e.Name, Writing: e.Writing}, out)
 	}
 	return s.Repo.Export(ctx, id, e, out)
+}
+
+// checkExport refuses a choice of rows that is unknown, or that may have people who opted out after a restored backup.
+func (s *Service) checkExport(ctx context.Context, rows string) error {
+	switch {
+	case rows == output.RowsRefused || rows == output.RowsFailed:
+		return nil
+	case output.CheckRows(rows) != nil:
+		return fault.Usagef("--rows is %q: it must be %s, %s", rows, output.RowsRefused, output.Choices)
+	}
+	return s.Dispatcher.RequireRecovered(ctx, nil)
 }
 
 // exportRefused copies the refused rows to a draft, and writes that with a column of their reasons.

@@ -64,10 +64,11 @@ func (s *Service) DownloadChanges(ctx context.Context, o LogOptions, d Download,
 	}
 	return d.writeTexts(out, columns, func(write func([]string) error) error {
 		_, err := search.each(ctx, func(c repo.Change) error {
-			return write([]string{
-				c.Time.In(s.Config.Zone).Format("2006-01-02 15:04:05 -07:00"), d.Term("action", shownAction(c)),
-				cmp.Or(c.Numbers, d.Sentence(c.Subject)), c.Who, d.Sentence(c.Detail), c.Reason,
-			}[:len(columns)])
+			if slices.Contains([]string{"dnd add", "dnd remove", "erase"}, c.Action) { // any other subject is a user's text
+				c.Subject = cmp.Or(c.Numbers, d.Sentence(c.Subject))
+			}
+			moment := c.Time.In(s.Config.Zone).Format("2006-01-02 15:04:05 -07:00")
+			return write([]string{moment, d.Term("action", shownAction(c)), c.Subject, c.Who, d.Sentence(c.Detail), c.Reason}[:len(columns)])
 		})
 		return err
 	})
@@ -105,7 +106,7 @@ func (s *Service) newLogSearch(o LogOptions) (_ *logSearch, err error) {
 	case o.Number == "" && o.Person == "":
 		return search, nil
 	case o.Masked:
-		return nil, fault.Usagef("only someone who may see phone numbers can search the log for a customer: search by date or by words")
+		return nil, fault.Code("search_needs_numbers").Usagef("only someone who may see phone numbers can search the log for a customer: search by date or by words")
 	case o.Person == "":
 		search.customer, err = s.Config.ParseNumber(o.Number)
 	case o.Number == "":

@@ -35,6 +35,6 @@ func (s *Service) parseDays(first, last string) (from, to arrow.Date32, _ error)
 	return from, to, nil
 }
 
-func errDatesSwapped() error { return fault.Usagef("--from is after --to: swap them") }
+func errDatesSwapped() error { return fault.Code("dates_swapped").Usagef("--from is after --to: swap them") }
 
 func errNumberAndPerson() error { return fault.Usagef("give either a number or --person, and not both") }
