@@ -17,6 +17,7 @@ interface Page {
 
 interface Owner {
   read_only?: boolean;
+  may?: string[];
   profiles?: string[];
   clustered?: boolean;
 }
