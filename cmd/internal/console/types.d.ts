@@ -72,6 +72,7 @@ interface Receipt {
   deliveries: Delivery[];
   history?: boolean;
   purged?: boolean;
+  discarded?: boolean;
   replacement?: boolean;
   held_replacement?: Receipt;
   warnings?: string[];
@@ -86,6 +87,22 @@ interface Receipt {
   unrouted?: number;
   report?: Rollup;
   error?: string;
+}
+
+interface BatchCounts {
+  matches: number;
+  statuses: Record<string, number>;
+  audited: number;
+  rows: number;
+  passed: number;
+  rows_per_second: number;
+}
+
+interface BatchPage {
+  batches: Receipt[];
+  counts: BatchCounts;
+  /** What the page asked for. */
+  offset: number;
 }
 
 interface Stratum {
@@ -166,6 +183,14 @@ interface Rollup {
   dimensions?: string[];
 }
 
+interface ReportTable {
+  columns: { kind: string; name: string }[];
+  rows: string[][];
+  total: string[];
+  groups: number;
+  dimensions: string[];
+}
+
 interface Group {
   values?: Record<string, string>;
   batches: number;
@@ -209,6 +234,9 @@ interface Change {
   action: string;
   subject?: string;
   detail?: string;
+  discarded?: boolean;
+  numbers?: string;
+  reason?: string;
 }
 
 interface DNDEntry {

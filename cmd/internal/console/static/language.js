@@ -24,9 +24,15 @@ export function t(key, values = {}) {
 
 /**
  * Translates a word of the API. One that the user made up, such as a rule's tag, stays as it is.
- * @param {"tag" | "status" | "action" | "dimension" | "outcome" | "lane" | "role"} kind @param {string} word
+ * @param {string} kind such as tag, status, action or column @param {string} word
  */
 export function term(kind, word) {
   const key = `${kind}.${word}`;
   return key in en ? t(/** @type {TextKey} */ (key)) : word;
+}
+
+/** Each word of a kind, and its translation. @param {string} kind */
+export function terms(kind) {
+  const words = Object.keys(en).flatMap((key) => (key.startsWith(`${kind}.`) ? [key.slice(kind.length + 1)] : []));
+  return words.map((word) => [word, term(kind, word)]);
 }

@@ -2,6 +2,7 @@
 
 import { asProblem, get, session } from "./api.js";
 import { find, patch } from "./dom.js";
+import { pagePath } from "./filters.js";
 import { language } from "./language.js";
 import { batchPage } from "./pages/batch.js";
 import { batchesPage } from "./pages/batches.js";
@@ -42,7 +43,7 @@ let pollAgain = false;
 /** Reads an address such as #/batches/ID. */
 function route() {
   // Unlike decodeURIComponent, this takes a stray % as it is.
-  const [, name, id = ""] = (new URLSearchParams(`path=${location.hash}`).get("path") ?? "").split("/");
+  const [, name, id = ""] = (new URLSearchParams(`path=${pagePath()}`).get("path") ?? "").split("/");
   const section = Object.hasOwn(pages, name) ? name : "batches";
   return { section, key: `${section}/${id}`, page: pages[section](id) };
 }

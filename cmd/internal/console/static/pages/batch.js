@@ -12,7 +12,7 @@ import { outcomesCard } from "../parts/outcomes.js";
 import { said } from "../parts/phrases.js";
 import { sampleCard } from "../parts/strata.js";
 import { tagChart } from "../parts/tag-chart.js";
-import { batchLink, empty, heading, loading, notice, statusBadge, table, tile } from "../parts/widgets.js";
+import { batchBadge, batchLink, empty, heading, loading, notice, statusBadge, table, tile } from "../parts/widgets.js";
 
 /** @param {Receipt} r */
 function facts(r) {
@@ -36,7 +36,8 @@ function notices(r) {
   return [
     r.status === "held" && notice("warn", t("batch.held"), said(r.error)),
     r.status === "failed" && notice("bad", t("batch.failed"), said(r.error)),
-    r.status === "undone" && notice("plain", t("batch.undone"), t(r.contacts ? "batch.undone.kept" : "batch.undone.freed")),
+    r.discarded && notice("plain", t("batch.discarded"), t("discard.more")),
+    r.status === "undone" && !r.discarded && notice("plain", t("batch.undone"), t(r.contacts ? "batch.undone.kept" : "batch.undone.freed")),
     waiting && notice("warn", t("batch.replacement"), said(waiting.error)),
     ...(r.warnings ?? []).map((warning) => notice("warn", t("batch.warning"), said(warning))),
     r.purged && notice("plain", t("batch.purged")),
@@ -89,7 +90,7 @@ export function batchPage(id) {
 
   function content(/** @type {Receipt} */ r) {
     return [
-      heading([id, statusBadge(r.status)], facts(r), !session.readOnly && batchActions(r)),
+      heading([id, batchBadge(r)], facts(r), !session.readOnly && batchActions(r)),
       notices(r),
       r.held_replacement && heldVersion(r.held_replacement),
       counts(r),

@@ -1,32 +1,32 @@
-// The latest batches, with their progress.
+// All batches, a page at a time, with their progress.
 
 import { get, session } from "../api.js";
 import { h } from "../dom.js";
-import { bytes, count, moment, percent, sum } from "../format.js";
+import { countFilter, filter, filters, setFilters, showing } from "../filters.js";
+import { bytes, count, moment, percent } from "../format.js";
 import { t, term } from "../language.js";
 import { isOpen, progress } from "../parts/delivery.js";
-import { button, input, select, withValue } from "../parts/forms.js";
+import { input, select, withValue } from "../parts/forms.js";
 import { passed } from "../parts/funnel.js";
+import { pager } from "../parts/pager.js";
 import { said } from "../parts/phrases.js";
-import { badge, batchLink, card, empty, heading, loading, statusBadge, table, tile } from "../parts/widgets.js";
+import { badge, batchBadge, batchLink, card, empty, heading, loading, table, tile } from "../parts/widgets.js";
 import { service } from "../shell.js";
-import { redraw, refresh } from "../updates.js";
+import { refresh } from "../updates.js";
 
-const step = 100;
-const statuses = ["held", "delivering", "done", "failed", "undone"];
+const pageSize = 100;
+const undecided = "held,failed";
+const statuses = ["held", "delivering", "done", "failed", "undone", "discarded"];
 
-/** @param {Receipt[]} all */
-function summary(all) {
-  const having = (/** @type {string} */ status) => all.filter((r) => r.status === status).length;
-  const audited = all.filter((r) => !r.history && r.status !== "undone" && r.status !== "held");
-  const rows = sum(audited.map((r) => r.rows));
-  const rate = sum(all.flatMap((r) => r.deliveries).map((d) => d.rows_per_second ?? 0));
+/** @param {BatchCounts} counts */
+function summary({ statuses: { delivering = 0, held = 0, failed = 0 }, audited, rows, passed, rows_per_second }) {
+  const waiting = held + failed > 0 ? h("a", { href: `#/batches?status=${undecided}` }, count(held + failed)) : "0";
   return h(
     "dl.tiles",
-    tile(t("batches.delivering"), count(having("delivering")), t("perSecond", { n: rate })),
-    tile(t("batches.attention"), count(having("held") + having("failed")), t("batches.attention.note", { held: having("held"), failed: having("failed") })),
-    tile(t("batches.rows"), count(rows), t("batches.rows.note", { n: audited.length })),
-    tile(t("passed"), percent(sum(audited.map(passed)), rows), t("rowCount", { n: sum(audited.map(passed)) })),
+    tile(t("batches.delivering"), count(delivering), t("perSecond", { n: rows_per_second })),
+    tile(t("batches.attention"), waiting, t("batches.attention.note", { held, failed })),
+    tile(t("batches.rows"), count(rows), t("batches.rows.note", { n: audited })),
+    tile(t("passed"), percent(passed, rows), t("rowCount", { n: passed })),
   );
 }
 
@@ -64,7 +64,8 @@ function batchTable(batches) {
   /** @type {import("../parts/widgets.js").Column<Receipt>[]} */
   const columns = [
     { title: t("batch"), kind: "lead", cell: (r) => [batchLink(r.batch), r.committed && h("small", moment(r.committed))] },
-    { title: t("status"), cell: (r) => (r.history && r.status === "done" ? badge("plain", t("history")) : statusBadge(r.status)) },
+    { title: t("file"), kind: "file", cell: (r) => r.file || h("span.muted", "–") },
+    { title: t("status"), cell: (r) => (r.history && r.status === "done" ? badge("plain", t("history")) : batchBadge(r)) },
     { title: t("profile"), cell: (r) => [r.profile || "–", r.sender && h("small", r.sender)] },
     { title: t("date"), kind: "tight", cell: (r) => r.date },
     { title: t("rows"), kind: "number", cell: (r) => count(r.rows) },
@@ -74,50 +75,48 @@ function batchTable(batches) {
   return table(t("nav.batches"), columns, batches, { key: (r) => `${r.batch} ${Boolean(r.replacement)}`, stacks: true });
 }
 
+/** @param {Query} changes */
+function show(changes) {
+  setFilters(changes);
+  refresh();
+}
+
+function controls() {
+  const narrowBy = (/** @type {string} */ name) => withValue((value) => show({ [name]: value, offset: 0 }));
+  const options = [["", t("batches.anyStatus")], [undecided, t("batches.attention")], ...statuses.map((s) => [s, term("status", s)])];
+  return h(
+    "div.filters",
+    input(t("batches.find"), { type: "search", ...showing("find"), placeholder: t("batches.find"), oninput: narrowBy("find") }),
+    select(t("status"), { ...showing("status"), onchange: narrowBy("status") }, options, filter("status")),
+  );
+}
+
+/** @param {BatchPage} page */
+function list({ batches, counts, offset }) {
+  if (Object.keys(counts.statuses).length === 0) return h("section.card", empty(t("batches.none"), t("batches.none.more")));
+  const place = { offset, size: pageSize, shown: batches.length, more: offset + pageSize < counts.matches, total: counts.matches };
+  const rows = batches.length ? batchTable(batches) : empty(t("batches.noMatch"));
+  const paging = pager(place, (offset) => show({ offset }));
+  return [summary(counts), card(t("batches.count", { n: counts.matches }), controls(), rows, paging)];
+}
+
 /** @returns {Page} */
 export function batchesPage() {
-  /** @type {Receipt[] | undefined} */
-  let batches;
-  let last = step;
-  const filter = { text: "", status: "" };
-
-  const narrowBy = (/** @type {keyof typeof filter} */ name) =>
-    withValue((value) => {
-      filter[name] = value.trim().toLowerCase();
-      redraw();
-    });
-  const matches = (/** @type {Receipt} */ r) =>
-    (!filter.status || r.status === filter.status) && [r.batch, r.profile, r.sender, r.date, r.file].join(" ").toLowerCase().includes(filter.text);
-
-  function showMore() {
-    last *= 3;
-    refresh();
-  }
-
-  function list(/** @type {Receipt[]} */ all) {
-    if (all.length === 0) return h("section.card", empty(t("batches.none"), t("batches.none.more")));
-    const shown = all.filter(matches);
-    const controls = h(
-      "div.filters",
-      input(t("batches.find"), { type: "search", name: "find", placeholder: t("batches.find"), oninput: narrowBy("text") }),
-      select(t("status"), { name: "status", onchange: narrowBy("status") }, [["", t("batches.anyStatus")], ...statuses.map((s) => [s, term("status", s)])]),
-    );
-    const more = all.length >= last && h("footer", button(t("older"), "older", showMore));
-    return [summary(all), card(t("batches.latest"), controls, shown.length ? batchTable(shown) : empty(t("batches.noMatch")), more)];
-  }
-
+  /** @type {BatchPage | undefined} */
+  let page;
   return {
     title: () => t("nav.batches"),
     async refresh(patience) {
-      /** @type {{batches: Receipt[]}} */
-      const answer = await get("batches", { last }, patience);
-      batches = answer.batches.reverse();
+      const offset = countFilter("offset");
+      /** @type {BatchPage} */
+      const answer = await get("batches", { ...filters("find", "status"), offset, last: pageSize, counts: true }, patience);
+      page = { ...answer, batches: answer.batches.reverse(), offset };
     },
     view: () => [
       heading(t("nav.batches"), t("batches.about"), !session.readOnly && h("a.button.primary", { href: "#/submit" }, t("nav.submit"))),
-      batches ? list(batches) : loading(),
+      page ? list(page) : loading(),
       arrivals(service.status?.pending ?? [], t("arrivals"), t("arrivals.waiting")),
-      batches && arrivals(needingAttention(batches), t("attention"), t("attention.reason")),
+      page && arrivals(needingAttention(page.batches), t("attention"), t("attention.reason")),
     ],
   };
 }

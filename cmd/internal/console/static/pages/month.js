@@ -2,6 +2,7 @@
 
 import { asProblem, get, session } from "../api.js";
 import { find, h } from "../dom.js";
+import { filter, filters, setFilters, showing } from "../filters.js";
 import { t } from "../language.js";
 import { button, input, select, withValue } from "../parts/forms.js";
 import { quotaChart } from "../parts/quota-chart.js";
@@ -13,9 +14,6 @@ import { Task } from "../updates.js";
 /** A quota reads every batch of its period, so it is fetched less often than other pages. */
 const freshMillis = 5000;
 const patienceMillis = 30_000;
-
-/** It outlives the page, so that a look at a batch does not lose it. */
-const filter = { profile: "", date: "" };
 
 /** One of the page's two lists. Each fails alone, so a quota file that cannot be read does not hide the senders. @template T */
 class Listing {
@@ -35,7 +33,7 @@ class Listing {
     return this.task.restart(async (signal) => {
       try {
         /** @type {Record<string, T[]>} */
-        const answer = await get(this.path, filter, AbortSignal.any([signal, AbortSignal.timeout(patienceMillis)]));
+        const answer = await get(this.path, filters("profile", "date"), AbortSignal.any([signal, AbortSignal.timeout(patienceMillis)]));
         [this.items, this.problem] = [answer[this.field], undefined];
       } catch (error) {
         const problem = asProblem(error);
@@ -59,7 +57,7 @@ function addDays(day, days) {
 
 /** @param {"senders" | "quota"} part @param {string} setting */
 function unset(part, setting) {
-  const { profile } = filter;
+  const profile = filter("profile");
   return card(t(part), undefined, empty(profile ? t("month.lacks", { profile, setting }) : t("month.allLack", { setting }), t(`${part}.unset`)));
 }
 
@@ -83,8 +81,8 @@ export function monthPage() {
     for (const listing of listings) listing.load();
   }
 
-  function choose(/** @type {Partial<typeof filter>} */ change) {
-    Object.assign(filter, change);
+  function choose(/** @type {Fields} */ change) {
+    setFilters(change);
     for (const listing of listings) [listing.items, listing.problem] = [undefined, undefined];
     load();
   }
@@ -101,19 +99,19 @@ export function monthPage() {
     const profiles = [["", t("anyProfile")], ...session.profiles.map((name) => [name, name])];
     return h(
       "div.period",
-      select(t("profile"), { name: "profile", onchange: withValue((profile) => choose({ profile })) }, profiles, filter.profile),
-      input(t("month.day"), { type: "date", name: "day", value: filter.date, onchange: withValue((date) => choose({ date })) }),
+      select(t("profile"), { ...showing("profile"), onchange: withValue((profile) => choose({ profile })) }, profiles, filter("profile")),
+      input(t("month.day"), { type: "date", ...showing("date"), name: "day", onchange: withValue((date) => choose({ date })) }),
       h(
         "div.actions",
         button(t("month.earlier"), "earlier", () => stepTo(addDays(from, -1)), { off: !from }),
-        button(t("month.now"), "now", () => stepTo(""), { off: !filter.date }),
+        button(t("month.now"), "now", () => stepTo(""), { off: !filter("date") }),
         button(t("month.later"), "later", () => stepTo(addDays(to, 1)), { off: !to }),
       ),
     );
   }
 
   function chart(/** @type {Quota} */ quota) {
-    const view = charts.get(quota.profile) ?? quotaChart(load);
+    const view = charts.get(quota.profile) ?? quotaChart(quota.profile, load);
     charts.set(quota.profile, view);
     return h("div.stack", { key: quota.profile }, view(quota));
   }

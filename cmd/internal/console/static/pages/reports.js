@@ -1,93 +1,77 @@
 // The batches' roll-ups, summed over the chosen dates, profile and columns.
 
-import { download, get, session } from "../api.js";
+import { get, session } from "../api.js";
 import { h } from "../dom.js";
-import { count, extent, percent } from "../format.js";
+import { filter, filters, setFilters, showing } from "../filters.js";
+import { extent } from "../format.js";
 import { t, term } from "../language.js";
-import { button, choice, input, select, withValue } from "../parts/forms.js";
-import { passed } from "../parts/funnel.js";
-import { contactRate, outcomeKinds } from "../parts/outcomes.js";
+import { tableDownloads } from "../parts/downloads.js";
+import { choice, input, select, withValue } from "../parts/forms.js";
 import { batchLink, card, empty, heading, loading, problemNotice, table } from "../parts/widgets.js";
 import { Task } from "../updates.js";
 
 const mostLines = 500;
 
-/** @param {Group} g */
-function passRate(g) {
-  return h("div.gauge", h("div.track", h("div.fill", { style: { width: extent(passed(g), g.rows) } })), percent(passed(g), g.rows));
+const isEstimate = (/** @type {string} */ text) => text.startsWith("≈");
+
+/** The service has rounded it. Both languages group digits alike. @param {string} text */
+function figure(text) {
+  return text.replace(/\d+/, (whole) => BigInt(whole).toLocaleString("en")) || "–";
 }
 
-/** @param {Rollup} report */
-function reportTable({ by, tags, metrics, groups, total }) {
-  /** @typedef {import("../parts/widgets.js").Column<Group>} Column */
-  /** @type {(title: string, value: (g: Group) => number | null | undefined) => Column} */
-  const figure = (title, value) => ({ title, kind: "number", cell: (g) => (value(g) === null ? "–" : count(value(g) ?? 0)) });
-  /** @type {(name: string, position: number) => Column} */
-  const dimension = (name, position) => ({
-    title: term("dimension", name),
-    kind: "tight",
-    cell(g) {
-      if (g === total) return position === 0 && t("total");
-      const value = g.values?.[name];
-      return value && name === "batch" ? batchLink(value) : value || h("span.muted", t("blank"));
+/** The service chooses the columns and computes the cells, as it does for a download. @param {ReportTable} report */
+function reportTable({ columns, rows, total, groups }) {
+  /** @type {(column: ReportTable["columns"][number], position: number) => import("../parts/widgets.js").Column<string[]>} */
+  const shown = ({ kind, name }, position) => ({
+    title: term(kind, name),
+    kind: kind === "dimension" ? "tight" : "number",
+    cell(row) {
+      const text = row[position];
+      if (kind === "dimension" && row === total) return position === 0 && t("cell.total");
+      if (kind === "dimension") return text && name === "batch" ? batchLink(text) : text || h("span.muted", t("cell.blank"));
+      if (kind !== "column" || name !== "pass_rate") return isEstimate(text) ? h("span", { title: t("reports.estimate") }, figure(text)) : figure(text);
+      return h("div.gauge", h("div.track", h("div.fill", { style: { width: extent(Number.parseFloat(text) || 0, 100) } })), figure(text));
     },
   });
-  /** @type {(name: string) => Column} */
-  const metric = (name) => {
-    const exact = figure(name, (g) => g.metrics?.[name] ?? null);
-    return { ...exact, cell: (g) => (g.estimated?.includes(name) ? h("span", { title: t("reports.estimate") }, "≈ ", exact.cell(g)) : exact.cell(g)) };
-  };
-  /** @type {Column[]} */
-  const outcomes = [
-    ...outcomeKinds.map((kind) => figure(t(`outcomes.${kind}`), (g) => g.outcomes?.[kind])),
-    { title: t("outcomes.rate"), kind: "number", cell: (g) => contactRate(g.outcomes) },
-  ];
-  /** @type {Column[]} */
-  const columns = [
-    ...by.map(dimension),
-    figure(t("nav.batches"), (g) => g.batches),
-    figure(t("rows"), (g) => g.rows),
-    figure(t("reports.ok"), (g) => g.ok),
-    { title: t("reports.share"), kind: "number", cell: passRate },
-    ...(total.outcomes ? outcomes : []),
-    ...metrics.map(metric),
-    ...tags.map((tag) => figure(term("tag", tag), (g) => g.tags?.[tag])),
-  ];
   return [
-    table(t("nav.reports"), columns, groups.slice(0, mostLines), { total }),
-    [total, ...groups].some((g) => g.estimated?.length) && h("footer.muted", "≈ ", t("reports.estimate")),
-    groups.length > mostLines && h("footer.muted", t("reports.cut", { n: mostLines })),
+    table(t("nav.reports"), columns.map(shown), rows, { total }),
+    total.some(isEstimate) && h("footer.muted", "≈ ", t("reports.estimate")),
+    groups > rows.length && h("footer.muted", t("reports.cut", { n: rows.length })),
   ];
 }
+
+/** The filter "by" if nothing is ticked. An empty one would be the default. */
+const none = ",";
+
+/** In the order in which they were chosen. */
+const groupedBy = () => (filter("by") || "profile").split(",").filter(Boolean);
+const query = () => ({ ...filters("from", "to", "profile"), by: groupedBy().join(",") });
 
 /** @returns {Page} */
 export function reportsPage() {
-  const [fetching, saving] = [new Task(), new Task()];
-  const filter = { from: "", to: "", profile: "" };
-  /** In the order in which they were chosen. */
-  let by = ["profile"];
-  /** @type {Rollup | undefined} */
+  const fetching = new Task();
+  /** @type {ReportTable | undefined} */
   let report;
 
-  const query = () => ({ ...filter, by: by.join(",") });
   const load = () =>
     fetching.restart(async (signal) => {
-      report = await get("report", query(), signal);
+      report = await get("report/table", { ...query(), limit: mostLines }, signal);
     });
-  const narrowBy = (/** @type {keyof typeof filter} */ name) => ({
-    name,
-    onchange: withValue((value) => {
-      filter[name] = value;
-      load();
-    }),
-  });
+  // A download has the figures of now, so the screen catches up with it.
+  const downloads = tableDownloads("report/table", query, "report", load);
+
+  function choose(/** @type {Fields} */ changes) {
+    setFilters(changes);
+    load();
+  }
+
+  const narrowBy = (/** @type {string} */ name) => ({ ...showing(name), onchange: withValue((value) => choose({ [name]: value })) });
 
   function groupBy(/** @type {string} */ name) {
-    const onchange = () => {
-      by = by.includes(name) ? by.filter((other) => other !== name) : [...by, name];
-      load();
-    };
-    return h("span", { key: name }, choice(term("dimension", name), { type: "checkbox", name: "by", value: name, checked: by.includes(name), onchange }));
+    const by = groupedBy();
+    const checked = by.includes(name);
+    const onchange = () => choose({ by: (checked ? by.filter((other) => other !== name) : [...by, name]).join(",") || none });
+    return h("span", { key: name }, choice(term("dimension", name), { ...showing("by"), type: "checkbox", value: name, checked, onchange }));
   }
 
   const controls = () =>
@@ -99,17 +83,15 @@ export function reportsPage() {
           "div.fields",
           input(t("reports.from"), { type: "date", ...narrowBy("from") }),
           input(t("reports.to"), { type: "date", ...narrowBy("to") }),
-          select(t("profile"), narrowBy("profile"), [["", t("anyProfile")], ...session.profiles.map((name) => [name, name])]),
+          select(t("profile"), narrowBy("profile"), [["", t("anyProfile")], ...session.profiles.map((name) => [name, name])], filter("profile")),
         ),
-        h("fieldset.options", h("legend", t("reports.by")), [...new Set([...(report?.dimensions ?? []), ...by])].map(groupBy)),
+        h("fieldset.options", h("legend", t("reports.by")), [...new Set([...(report?.dimensions ?? []), ...groupedBy()])].map(groupBy)),
       ),
     );
 
-  function result(/** @type {Rollup} */ r) {
-    if (r.groups.length === 0) return h("section.card", empty(t("reports.none"), t("reports.none.more")));
-    const save = (/** @type {"csv" | "xlsx"} */ format) =>
-      button(t(`reports.${format}`), format, () => saving.run(() => download("report", query(), `report.${format}`)), { off: saving.busy });
-    return card(t("reports.lines", { n: r.groups.length }), [save("csv"), save("xlsx")], reportTable(r));
+  function result(/** @type {ReportTable} */ r) {
+    if (r.groups === 0) return h("section.card", empty(t("reports.none"), t("reports.none.more")));
+    return card(t("reports.lines", { n: r.groups }), downloads.buttons(), reportTable(r));
   }
 
   return {
@@ -121,7 +103,7 @@ export function reportsPage() {
     view: () => [
       heading(t("nav.reports"), t("reports.about")),
       controls(),
-      problemNotice(saving.problem),
+      downloads.problem(),
       problemNotice(fetching.problem) ?? (report ? result(report) : loading()),
     ],
   };

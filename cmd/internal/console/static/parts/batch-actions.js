@@ -1,11 +1,12 @@
 // What an operator can do to a batch.
 
-import { batchPath, download, post } from "../api.js";
+import { batchPath, post } from "../api.js";
 import { h } from "../dom.js";
 import { t } from "../language.js";
 import { needsPush } from "./delivery.js";
 import { ask } from "./dialog.js";
-import { button, choice, input, select } from "./forms.js";
+import { rowsDownload } from "./downloads.js";
+import { button, choice, input } from "./forms.js";
 import { askTopUp } from "./top-up.js";
 
 /** There is no default, because the wrong choice gets people called twice. */
@@ -44,28 +45,10 @@ function downloadButton(r) {
   const kinds = r.status === "held" ? ["failed"] : ["ok", "failed", "all"];
   if (r.status !== "held" && r.tags.unsampled) kinds.push("unsampled");
   if (r.deliveries.some((d) => d.refused > 0)) kinds.push("refused");
-  const question = {
-    title: t("download.title", { batch: r.batch }),
-    body: [
-      select(
-        t("download.rows"),
-        { name: "rows" },
-        kinds.map((kind) => [kind, t(kind === "failed" && r.held_replacement ? "download.heldFailed" : `download.${kind}`)]),
-      ),
-      select(t("download.format"), { name: "format" }, [
-        ["csv", "CSV"],
-        ["xlsx", "Excel (xlsx)"],
-        ["parquet", "Parquet"],
-      ]),
-    ],
-    confirm: t("download"),
-    async act(/** @type {Fields} */ { rows, format }) {
-      const name = `${r.batch}.${rows}.${format}`;
-      await download(`${batchPath(r.batch)}/rows`, { rows }, name);
-      return t("download.done", { name });
-    },
-  };
-  return button(t("download"), "download", () => ask(question));
+  return rowsDownload(
+    r.batch,
+    kinds.map((kind) => [kind, t(kind === "failed" && r.held_replacement ? "download.heldFailed" : `download.${kind}`)]),
+  );
 }
 
 /** Whether its rows can still be read. @param {Receipt} r */

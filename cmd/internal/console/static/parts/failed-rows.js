@@ -17,11 +17,12 @@ function rowTable({ columns, rows }) {
   /** @type {import("./widgets.js").Column<Row>[]} */
   const shown = [
     { title: t("row"), cell: (row) => count(row.row), kind: "number" },
-    { title: t("tags"), cell: (row) => tagChips(row.cells[tags]?.split(",") ?? []), kind: "tight" },
+    { title: t("column.reasons"), cell: (row) => tagChips(row.cells[tags]?.split(",") ?? []), kind: "tight" },
   ];
   for (const [i, title] of columns.entries()) {
     if (i === tags || title === "audit_ok") continue;
-    shown.push({ title, kind: "tight", cell: ({ cells }) => (cells[i] === null ? h("span.muted", "–") : h("span.cell", { title: cells[i] }, cells[i])) });
+    const cell = (/** @type {Row} */ { cells }) => (cells[i] === null ? h("span.muted", "–") : h("span.cell", { title: cells[i] }, cells[i]));
+    shown.push({ title: title === "audit_phone" ? t("column.audit_phone") : title, kind: "tight", cell });
   }
   return table(t("failed"), shown, rows);
 }

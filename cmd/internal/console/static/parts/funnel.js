@@ -51,7 +51,8 @@ export function funnel(r) {
 }
 
 /** @param {Receipt} r @returns {TextKey} */
-function whyNothing({ status }) {
+function whyNothing({ status, discarded }) {
+  if (discarded) return "batch.discarded";
   if (status === "held" || status === "undone" || status === "dry-run") return `funnel.${status}`;
   return "funnel.noTarget";
 }

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { t } from "../language.js";
 
-/** A group whose name starts with n is a count. @type {[RegExp, TextKey][]} */
+/** A group whose name starts with n is a count. Downloads read this table too, so each pattern must also be valid in Go. @type {[RegExp, TextKey][]} */
 const phrases = [
   [/^paused/, "waiting.paused"],
   [/^queued behind batch (?<batch>.+)/, "waiting.behind"],
@@ -21,6 +21,18 @@ const phrases = [
   [/^(?<n>\d+) listed$/, "said.listed"],
   [/^(?<n>\d+) listed, (?<nRows>\d+) withdrawn from batches$/, "said.withdrawn"],
   [/^(?<n>\d+) removed$/, "said.removed"],
+  [/^(?<n>\d+) extended$/, "logged.extended"],
+  [/^(?<n>\d+) shortened$/, "logged.shortened"],
+  [/^(?<n>\d+) kept$/, "logged.kept"],
+  [/^(?<n>\d+) withdrawn from batches$/, "logged.withdrawn"],
+  [/^(?<n>\d+) contacted$/, "logged.contacted"],
+  [/^(?<n>\d+) freed$/, "logged.freed"],
+  [/^(?<n>\d+) invalid$/, "logged.invalid"],
+  [/^(?<n>\d+) stored files?$/, "logged.files"],
+  [/^(?<n>\d+) numbers$/, "logged.numbers"],
+  [/^(?<n>\d+) erased$/, "logged.erased"],
+  [/^a person$/, "logged.person"],
+  [/^no entry changed$/, "logged.unchanged"],
   [/^(?<n>\d+) rows? of batch (?<batch>\S+)$/, "said.toppedUp"],
   [/^held as batch (?<batch>\S+): /, "said.heldAs"],
   [/^no place is open in the strata that batch (?<batch>\S+) has rows for/, "said.full"],
@@ -74,4 +86,9 @@ export function translated(text) {
 /** A text of the service. One that stays English is marked so for screen readers. @param {string | undefined} text */
 export function said(text) {
   return text && (translated(text) ?? h("span", { lang: "en" }, text));
+}
+
+/** A text of the change log, which may list several phrases. @param {string} [text] @returns {Child} */
+export function saidInParts(text = "") {
+  return translated(text) ?? text.split(", ").map((part, i) => [i > 0 && ", ", /[a-z]/.test(part) ? said(part) : part]);
 }

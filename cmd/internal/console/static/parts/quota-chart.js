@@ -2,6 +2,7 @@
 
 import { session } from "../api.js";
 import { h } from "../dom.js";
+import { filter, setFilters, showing } from "../filters.js";
 import { count, extent, percent } from "../format.js";
 import { t } from "../language.js";
 import { button, select, withValue } from "./forms.js";
@@ -82,17 +83,17 @@ function chart({ by }, page, topUp) {
   return h("div.quota", table(t("quota"), columns, page));
 }
 
-/** Returns a view that remembers what the user chose to see. @param {() => unknown} drawn is called after a top-up @returns {(quota: Quota) => Child} */
-export function quotaChart(drawn) {
-  const finder = new StrataFinder();
-  /** @type {keyof typeof orders} */
-  let order = "open";
+/** @param {string} profile @param {() => unknown} drawn is called after a top-up @returns {(quota: Quota) => Child} */
+export function quotaChart(profile, drawn) {
+  const finder = new StrataFinder(`${profile}.`);
+  const orderFilter = `${profile}.order`;
   const onchange = withValue((value) => {
-    order = /** @type {typeof order} */ (value);
+    setFilters({ [orderFilter]: value });
     finder.turnTo(0);
   });
   return (quota) => {
     const { by, strata } = quota;
+    const order = /** @type {keyof typeof orders} */ (Object.hasOwn(orders, filter(orderFilter)) ? filter(orderFilter) : "open");
     const topUp = (/** @type {string[]} */ batches) => askTopUp(batches, { quota, drawn });
     const pools = usefulPools(strata);
     const options = /** @type {const} */ (["open", "reached", "name"]).map((name) => [name, t(`quota.order.${name}`)]);
@@ -102,7 +103,7 @@ export function quotaChart(drawn) {
         "div.legend",
         parts.map((part) => h("span", h(`i.${part}`), t(`quota.${part}`))),
       ),
-      strata.length > 1 && h("div.filters", finder.field(strata.length), select(t("quota.order"), { name: "order", onchange }, options, order)),
+      strata.length > 1 && h("div.filters", finder.field(strata.length), select(t("quota.order"), { ...showing(orderFilter), name: "order", onchange }, options, order)),
     );
     const sorted = [...strata].sort(orders[order]);
     return [

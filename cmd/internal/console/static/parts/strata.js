@@ -1,10 +1,11 @@
 // The strata of a sample, which may be thousands.
 
 import { h } from "../dom.js";
+import { countFilter, filter, setFilters, showing } from "../filters.js";
 import { count } from "../format.js";
 import { t, term } from "../language.js";
-import { redraw } from "../updates.js";
-import { button, input, withValue } from "./forms.js";
+import { input, withValue } from "./forms.js";
+import { pager } from "./pager.js";
 import { badge, card, empty, table } from "./widgets.js";
 
 /** China's provinces fit on one page. */
@@ -28,42 +29,33 @@ export function sampleBy(r) {
 
 /** Narrows strata to those that the user looks for, and those to a page. */
 export class StrataFinder {
-  /** @type {string[]} */
-  #words = [];
-  #page = 0;
+  /** @param {string} [prefix] of its filters, if the page has several finders */
+  constructor(prefix = "") {
+    this.words = `${prefix}stratum`;
+    this.offset = `${prefix}offset`;
+  }
 
-  /** @param {number} page */
-  turnTo(page) {
-    this.#page = page;
-    redraw();
+  /** @param {number} offset */
+  turnTo(offset) {
+    setFilters({ [this.offset]: offset });
   }
 
   /** @param {number} strata how many there are */
   field(strata) {
-    const oninput = withValue((value) => {
-      this.#words = value.toLowerCase().match(/[^\s·]+/g) ?? [];
-      this.turnTo(0);
-    });
-    const needed = strata > fewStrata || this.#words.length > 0;
-    return needed && input(t("strata.find"), { type: "search", name: "stratum", placeholder: t("strata.find"), oninput });
+    const oninput = withValue((value) => setFilters({ [this.words]: value, [this.offset]: 0 }));
+    const needed = strata > fewStrata || filter(this.words) !== "";
+    return needed && input(t("strata.find"), { type: "search", ...showing(this.words), name: "stratum", placeholder: t("strata.find"), oninput });
   }
 
   /** @template {{stratum?: Fields}} Line @param {string[]} by @param {Line[]} all @param {(page: Line[]) => Child} draw @returns {Child} */
   view(by, all, draw) {
-    const found = all.filter((line) => this.#words.every((word) => stratumLabel(by, line).toLowerCase().includes(word)));
+    const words = filter(this.words).toLowerCase().split(/[\s·]+/);
+    const found = all.filter((line) => words.every((word) => stratumLabel(by, line).toLowerCase().includes(word)));
     if (found.length === 0) return empty(t("strata.noMatch"));
-    const page = Math.min(this.#page, Math.ceil(found.length / pageSize) - 1);
-    const [start, end] = [page * pageSize, Math.min((page + 1) * pageSize, found.length)];
-    return [
-      draw(found.slice(start, end)),
-      found.length > pageSize &&
-        h(
-          "footer.actions",
-          h("span.muted", { role: "status" }, t("strata.range", { first: start + 1, last: end, n: found.length })),
-          button(t("previous"), "previous-strata", () => this.turnTo(page - 1), { off: page === 0 }),
-          button(t("next"), "next-strata", () => this.turnTo(page + 1), { off: end === found.length }),
-        ),
-    ];
+    const offset = Math.min(countFilter(this.offset), pageSize * Math.floor((found.length - 1) / pageSize));
+    const page = found.slice(offset, offset + pageSize);
+    const place = { offset, size: pageSize, shown: page.length, more: offset + pageSize < found.length, total: found.length };
+    return [draw(page), pager(place, (offset) => this.turnTo(offset), "-strata")];
   }
 }
 

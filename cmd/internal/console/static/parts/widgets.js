@@ -36,6 +36,11 @@ export function statusBadge(status) {
   return badge(statusTones[status] ?? "plain", term("status", status));
 }
 
+/** @param {Receipt} r */
+export function batchBadge(r) {
+  return statusBadge(r.discarded ? "discarded" : r.status);
+}
+
 /** @param {string[]} tags */
 export function tagChips(tags) {
   return h(

@@ -13,6 +13,11 @@ export const errors = {
   // Sinks and nodes
 
   // Reports, downloads and the change log
+  dates_swapped: ["“From” is after “To”. Swap them.", "开始日期晚于结束日期，请对调。"],
+  unknown_status: ["The address names a status that does not exist. Open Batches from the menu.", "网址中的状态不存在。请从菜单重新打开“批次”。"],
+  search_needs_numbers: ["Only those who may see phone numbers can search for a customer. Search by date or by words.", "只有可查看号码的用户才能按客户搜索。请按日期或关键词搜索。"],
+  unknown_language: ["A download is in English or Chinese. Choose one of those.", "下载文件只支持英文或中文，请选择其一。"],
+  not_a_spreadsheet: ["This table can be downloaded as Excel or CSV. Choose one of those.", "该表格只能下载为 Excel 或 CSV，请选择其一。"],
 
   // The content of a file
 };
