@@ -71,7 +71,6 @@ export const en = {
   status: "Status",
   target: "Target",
   time: "Time",
-  total: "Total",
 
   // The API's words
   "status.held": "Held",

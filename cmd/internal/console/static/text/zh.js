@@ -71,7 +71,6 @@ export const zh = {
   status: "状态",
   target: "目标表",
   time: "时间",
-  total: "合计",
 
   // The API's words
   "status.held": "待审批",
