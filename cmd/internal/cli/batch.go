@@ -25,7 +25,9 @@ func (a *app) batchListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the batches, in the order of their commits",
 		Run: a.action(func(ctx context.Context, _ []string) error {
-			printBatches := func(receipts []stream.Receipt) { a.printBatches(receipts, search != stream.BatchSearch{Last: search.Last}) }
+			printBatches := func(receipts []stream.Receipt) {
+				a.printBatches(receipts, search != stream.BatchSearch{Last: search.Last})
+			}
 			return show(ctx, a, printBatches, func(client *api.Client) ([]stream.Receipt, error) { return client.SearchBatches(ctx, search) })
 		}),
 	}

@@ -204,7 +204,7 @@ interface Group {
 
 interface RowPage {
   columns: string[];
-  rows: { row: number; cells: (string | null)[] }[];
+  rows: { row: number; source_row: number; cells: (string | null)[] }[];
   more: boolean;
   masked: boolean;
 }
@@ -253,6 +253,7 @@ interface Cause {
   batch?: string;
   date?: string;
   row?: number;
+  source_row?: number;
   dnd?: DNDEntry;
 }
 
@@ -270,6 +271,7 @@ interface Explanation {
     date: string;
     status: string;
     row: number;
+    source_row: number;
     phone?: string;
     ok: boolean;
     tags?: string[];
