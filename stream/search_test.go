@@ -57,7 +57,7 @@ func (r *rig) searchLog(o stream.LogOptions) string {
 // rigWithOptOuts has two numbers that are masked alike.
 func rigWithOptOuts(t *testing.T) *rig {
 	r := startRig(t)
-	must(r.AddDND(t.Context(), []string{"13800000100"}, stream.DNDOptions{Reason: "Complaint 投诉"}))
+	must(r.AddDND(t.Context(), []string{"13800000100"}, stream.DNDOptions{Reason: "Complaint 投诉", Until: date(30)}))
 	r.today++
 	must(r.AddDND(t.Context(), []string{"13800000200"}, stream.DNDOptions{Reason: "moved"}))
 	r.today++

@@ -43,7 +43,8 @@ func TestDownloadsInASpreadsheet(t *testing.T) {
 020|1|1|0|0%|0|1|0
 0755|1|2|1|50.0%|1|0|1
 合计|1|4|1|25.0%|1|1|2`},
-		"log": {"/v1/log?", `TIME`},
+		"log": {"/v1/log?", `时间|操作|对象|操作人|详情|原因
+TIME|移出免打扰|+8613900139000|http@127.0.0.1|移出|00123`},
 	}
 	for name, download := range downloads {
 		for _, format := range []string{"csv", "xlsx"} {

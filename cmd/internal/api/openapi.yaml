@@ -456,7 +456,12 @@ components:
 
         | Code | Values |
         | --- | --- |
+        | `dates_swapped` |  |
         | `no_such_batch` | batch |
+        | `not_a_spreadsheet` |  |
+        | `search_needs_numbers` |  |
+        | `unknown_language` |  |
+        | `unknown_status` |  |
     Owner:
       type: object
       properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, may: *texts, config: *text, has_sinks: *flag, clustered: *flag}

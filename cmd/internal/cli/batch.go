@@ -26,7 +26,11 @@ func (a *app) batchListCommand() *cobra.Command {
 		Short: "List the batches, in the order of their commits",
 		Run: a.action(func(ctx context.Context, _ []string) error {
 			printBatches := func(receipts []stream.Receipt) {
-				a.printBatches(receipts, search != stream.BatchSearch{Last: search.Last})
+				if len(receipts) == 0 && search.Find+search.Status != "" && !a.json {
+					notify("no batch matches")
+					return
+				}
+				a.printBatches(receipts)
 			}
 			return show(ctx, a, printBatches, func(client *api.Client) ([]stream.Receipt, error) { return client.SearchBatches(ctx, search) })
 		}),
@@ -38,14 +42,12 @@ func (a *app) batchListCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) printBatches(receipts []stream.Receipt, searched bool) {
+func (a *app) printBatches(receipts []stream.Receipt) {
 	switch {
 	case a.json:
 		for _, receipt := range receipts {
 			a.printReceipt(receipt)
 		}
-	case len(receipts) == 0 && searched:
-		notify("no batch matches")
 	case len(receipts) == 0:
 		notify("there are no batches yet")
 	default:
