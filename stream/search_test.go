@@ -41,7 +41,9 @@ func TestASearchCoversAllBatches(t *testing.T) {
 	want(t, ids(stream.BatchSearch{Offset: 120, Last: 100}), "[first b0]")
 	want(t, ids(stream.BatchSearch{Offset: 500}), "[]")
 	want(t, *must(r.SearchBatches(stream.BatchSearch{Find: "b11", Last: 1, Counts: true})).Counts, "{9 map[discarded:1 done:119 held:1 undone:1] 119 119 118 0}")
-	want(t, *must(r.SearchBatches(stream.BatchSearch{Sender: "gd", Counts: true})).Counts, "{1 map[held:1] 0 0 0 0}")
+	want(t, ids(stream.BatchSearch{Sender: "gd"}), "[held]")
+	want(t, *must(r.For("gd").SearchBatches(stream.BatchSearch{Counts: true})).Counts, "{1 map[held:1] 0 0 0 0}")
+	want(t, must(r.For("gd").SearchBatches(stream.BatchSearch{Sender: "sh"})).Batches, "[]")
 	_, err := r.SearchBatches(stream.BatchSearch{Status: "hold"})
 	wantError(t, err, "choose from held")
 }

@@ -17,7 +17,7 @@ func logFields(o *stream.LogOptions) parameters {
 }
 
 func listChanges(c call) (any, error) {
-	options := stream.LogOptions{Last: c.count("last"), Offset: c.count("offset"), Masked: c.readOnly}
+	options := stream.LogOptions{Last: c.count("last"), Offset: c.count("offset"), Masked: !care.allows(c.Role)}
 	logFields(&options).read(c.query)
 	if !c.wantsFile() {
 		return c.engine.SearchChanges(c.Context(), options)

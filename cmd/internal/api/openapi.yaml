@@ -4,7 +4,7 @@ info:
   version: "1"
   description: >-
     The API of sluice serve. An unknown query parameter or JSON field is an error.
-    On loopback, a token is needed only if one is configured.
+    On loopback, a token is needed only if tokens or users are configured. Each security scheme is a role.
     In a cluster, any node takes any request. A 503 means that it should be sent again:
     a change may or may not have been recorded, and repeating it does no harm.
 security: [{token: []}]
@@ -36,6 +36,30 @@ paths:
       responses:
         "200": {description: The owner, content: {application/json: {schema: {$ref: "#/components/schemas/Owner"}}}}
         default: *problem
+  /v1/session:
+    post:
+      summary: Sign in with a name and a password, or with a token
+      description: The session is sent like a token, and lasts 12 hours. With a shared token, name is any name for the change log. Wrong passwords are throttled.
+      security: []
+      requestBody: {required: true, content: {application/json: {schema: {type: object, properties: {name: {type: string}, password: {type: string}, token: {type: string}}}}}}
+      responses:
+        "200": {description: The session, content: {application/json: {schema: {type: object, properties: {session: {type: string}}}}}}
+        default: *problem
+    delete:
+      summary: Sign out. This node refuses the session from now on
+      security: *signedIn
+      responses: {"200": {$ref: "#/components/responses/Health"}, default: *problem}
+  /v1/session/ticket:
+    post:
+      summary: A ticket for a plain link
+      description: For a minute, a GET of that address with the added parameter ticket needs no Authorization header. It has the caller's role.
+      security: *signedIn
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [address], properties: {address: {type: string, example: "/v1/report?name=report.csv"}}}}}
+      responses:
+        "200": {description: The ticket, content: {application/json: {schema: {type: object, properties: {ticket: {type: string}}}}}}
+        default: *problem
   /v1/status:
     get:
       summary: sluice status
@@ -64,7 +88,7 @@ paths:
   /v1/batches:
     get:
       summary: sluice batch list
-      security: *readers
+      security: &readersAndSenders [{token: []}, {readToken: []}, {senderToken: []}]
       parameters:
         - &last {name: last, in: query, description: "Return only this many of the latest", schema: &count {type: integer}}
         - &offset {name: offset, in: query, description: "Skip this many of the latest", schema: *count}
@@ -72,7 +96,7 @@ paths:
         - {name: find, in: query, description: "Words that must all be in the id, profile, sender, date or file name", schema: {type: string}}
         - {name: status, in: query, description: "Comma-separated. Any of held, delivering, done, failed, undone and discarded", schema: {type: string}}
         - {name: profile, in: query, schema: {type: string}}
-        - {name: sender, in: query, description: "It also limits the counts", schema: {type: string}}
+        - {name: sender, in: query, schema: {type: string}}
         - {name: from, in: query, schema: {type: string, format: date}}
         - {name: to, in: query, schema: {type: string, format: date}}
       responses:
@@ -88,6 +112,7 @@ paths:
         default: *problem
     post:
       summary: sluice run
+      security: &senders [{token: []}, {senderToken: []}]
       description: Answers once the batch is recorded, and delivers it in the background. Sending the same batch again returns its first receipt.
       parameters:
         - &name {name: name, in: query, description: "A file name, whose extension sets the format. The server opens no file with this name", schema: &text {type: string}}
@@ -136,7 +161,7 @@ paths:
   /v1/batches/{id}:
     get:
       summary: sluice batch show
-      security: *readers
+      security: *readersAndSenders
       parameters: [&id {name: id, in: path, required: true, schema: *text}]
       responses: &receiptAnswer
         "200": {description: The receipt, content: {application/json: {schema: *receipt}}}
@@ -144,14 +169,15 @@ paths:
   /v1/batches/{id}/wait:
     get:
       summary: Wait until the batch has no running work or the time has passed, and return its receipt
-      security: *readers
+      security: *readersAndSenders
       parameters: [*id, {name: for, in: query, description: "The longest time to wait, such as 30s", schema: *text}]
       responses:
         "200": {description: The receipt and whether work is still running, content: {application/json: {schema: {$ref: "#/components/schemas/Standing"}}}}
         default: *problem
   /v1/batches/{id}/rows:
     get:
-      summary: sluice batch export
+      summary: sluice batch export. A sender gets only failed rows
+      security: *senders
       description: With `language`, the file is for people. It is CSV, TSV or xlsx, and each row starts with its number in the submitted file and its reasons.
       parameters: [*id, *name, &language {name: language, in: query, description: "The language of a file for people: en or zh", schema: *text},
         {name: rows, in: query, schema: {type: string, enum: [all, ok, failed, unsampled, refused]}}, *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw]
@@ -161,7 +187,7 @@ paths:
   /v1/batches/{id}/page:
     get:
       summary: Some rows as text. Numbers are masked for the read-only token
-      security: *readers
+      security: *readersAndSenders
       parameters:
         - *id
         - {name: rows, in: query, schema: {type: string, enum: [failed, ok, unsampled, all], default: failed}}
@@ -265,6 +291,7 @@ paths:
   /v1/dnd/add:
     post:
       summary: sluice dnd add
+      security: &care [{token: []}, {careToken: []}]
       parameters: &reading [*country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
       requestBody: &numbers {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DNDRequest"}}}}
       responses: &tallyAnswer
@@ -272,6 +299,8 @@ paths:
         default: *problem
   /v1/dnd/remove:
     post: {summary: sluice dnd remove, parameters: *reading, requestBody: *numbers, responses: *tallyAnswer}
+  /v1/dnd/shorten:
+    post: {summary: "sluice dnd shorten. until is the new last day", parameters: *reading, requestBody: *numbers, responses: *tallyAnswer}
   /v1/dnd/import:
     post:
       summary: sluice dnd import
@@ -330,6 +359,7 @@ paths:
   /v1/explain:
     get:
       summary: sluice explain
+      security: *care
       parameters:
         [{name: number, in: query, schema: *text}, {name: person, in: query, description: "A customer's id, in place of a number", schema: *text},
          *profile, {name: quick, in: query, description: "Read only the batches that released it", schema: *flag},
@@ -377,7 +407,7 @@ paths:
   /v1/log:
     get:
       summary: sluice log
-      description: A change is logged under the name in the Sluice-Actor header, if there is one, followed by the caller's address.
+      description: A user's change is logged under user:NAME@ADDRESS. With a shared token, it is the name in the Sluice-Actor header, if any, and http@ADDRESS.
       security: *readers
       parameters:
         - *last
@@ -438,7 +468,7 @@ components:
     Health: {description: Yes or no, content: {application/json: {schema: {type: object, properties: {ok: *flag}}}}}
     Problem:
       description: >-
-        400 a wrong call, 401 and 403 not allowed, 404 no such thing, 422 input refused and nothing recorded, 500 try again.
+        400 a wrong call, 401 and 403 not allowed, 404 no such thing, 422 input refused and nothing recorded, 429 wait for Retry-After, 500 try again.
         If the batch was read, the error also has the fields of its receipt.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   schemas:
@@ -457,14 +487,28 @@ components:
         | Code | Values |
         | --- | --- |
         | `dates_swapped` |  |
+        | `foreign_page` |  |
+        | `id_reserved` | batch |
+        | `loopback_only` |  |
         | `no_such_batch` | batch |
         | `not_a_spreadsheet` |  |
+        | `not_allowed` | role |
+        | `not_signed_in` | sign_in |
+        | `number_ambiguous` | codes, countries |
+        | `only_failed_rows` |  |
+        | `other_sender` | sender |
         | `search_needs_numbers` |  |
+        | `sender_parameter` | parameter |
+        | `too_many_passwords` | seconds |
+        | `too_many_trials` | seconds |
         | `unknown_language` |  |
         | `unknown_status` |  |
+        | `until_missing` |  |
+        | `wrong_password` |  |
+        | `wrong_token` |  |
     Owner:
       type: object
-      properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, may: *texts, config: *text, has_sinks: *flag, clustered: *flag}
+      properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, may: *texts, role: *text, user: *text, sender: *text, config: *text, has_sinks: *flag, clustered: *flag}
     Cluster:
       type: object
       properties:
@@ -500,7 +544,11 @@ components:
         pending_changes: &pendingChanges
           type: array
           description: The withdrawals, erasures and removals that a target has not confirmed. With the status scrubbing, table names a cluster's node, store or changelog.
-          items: {type: object, properties: {sink: *text, table: *text, batch: *text, rows: *count, reason: *text, status: *text, since: *text, hidden: *flag}}
+          items:
+            type: object
+            properties:
+              {sink: *text, table: *text, batch: *text, kind: {type: string, enum: [withdrawal, erasure, restoration, removal]},
+               rows: *count, reason: *text, status: *text, since: *text, hidden: *flag}
         pending_rows: *count
         pending_seconds: *count
         awaits_recovery: *flag
@@ -542,7 +590,7 @@ components:
             type: object
             properties: &delivery
               {sink: *text, table: *text, lane: *text, loaded: *count, refused: *count, skipped: *count, rows: *count, status: *text, load: *text, error: *text,
-               amending: *flag, removed: *count, rows_per_second: *count, seconds_left: *count, waiting: *text}
+               refused_all: *flag, amending: *flag, removed: *count, rows_per_second: *count, seconds_left: *count, waiting: *text}
         rules_version: *text
         replacement: *flag
         held_replacement: *receipt
@@ -592,6 +640,10 @@ components:
         paused_until: *time
         health: {type: number}
         deliveries: {type: array, items: {type: object, properties: {<<: *delivery, batch: *text}}}
+        refused:
+          type: array
+          description: The deliveries of which it has refused rows, newest first, among the last week's latest 20 batches with such rows
+          items: {type: object, properties: {<<: *delivery, batch: *text}}
         diffs:
           type: array
           description: Those that are being applied
@@ -646,6 +698,8 @@ components:
         extended: *count
         removed: *count
         shortened: *count
+        listed_longer: {type: integer, description: "The added numbers that had a later last day already, which stands"}
+        listed_until: {type: string, description: "The latest of those days. Absent if one of them has no end"}
         ended: *count
         not_ended: *count
         kept: *count
@@ -683,6 +737,8 @@ components:
         today: *day
         dnd: &entry {type: object, nullable: true, properties: {removed: *flag, reason: *text, until: *day, time: *time, by: *text, import: *text, source: *text, undo: *flag}}
         dnd_changes: {type: array, items: *entry}
+        erased: *flag
+        pending: *pendingChanges
         listed_by: {type: array, items: *entry}
         contacts: {type: array, items: {type: object, properties: {batch: *text, profile: *text, date: *day, outcome: {type: string, enum: [reached, unreached, invalid]}}}}
         free: {type: array, items: {type: object, properties: {profile: *text, date: {type: string, nullable: true}}}}
@@ -694,6 +750,7 @@ components:
               {batch: *text, profile: *text, date: *day, status: *text, row: *count,
                source_row: &sourceRow {type: integer, description: "The row in the sheet, or the line in the text file, that was submitted. If that is not known, it equals row"},
                phone: *text, ok: *flag, tags: *texts, rules_version: *text,
+               pending: *flag, left_in_targets: *flag, in_cell: *flag, refusals: {type: array, items: {type: object, properties: {sink: *text, table: *text, reason: *text}}},
                causes: {type: array, items: {type: object, properties: {tag: *text, text: *text, batch: *text, date: *day, row: *count, source_row: *sourceRow, dnd: *entry}}}}
         omitted_rows: {type: integer, description: "How many more rows have the number. rows has up to 100 of one batch, and 1,000 in all. Absent if none is left out"}
         complete: *flag
@@ -729,7 +786,7 @@ components:
         dimensions: *texts
     Sample:
       type: object
-      properties: {time: *time, rows: *count, probe_ms: {type: number}, commit_ms: {type: number}}
+      properties: {time: *time, rows: *count, refused: *count, probe_ms: {type: number}, commit_ms: {type: number}}
     ReportTable:
       type: object
       description: Each cell is text. A figure that does not exist is empty, and an estimate starts with ≈

@@ -61,6 +61,8 @@ func (a *app) printBatches(receipts []stream.Receipt) {
 				status += " (a replacement)"
 			} else if r.Discarded {
 				status += " (discarded)"
+			} else if isRefusedWhole(r) {
+				status += " (a target refused every row)"
 			} else if refused > 0 {
 				status += fmt.Sprintf(" (%s refused)", count(refused))
 			}

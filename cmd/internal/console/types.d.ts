@@ -16,7 +16,9 @@ interface Page {
 }
 
 interface Owner {
-  read_only?: boolean;
+  role?: "viewer" | "sender" | "care" | "operator";
+  user?: string;
+  sender?: string;
   may?: string[];
   profiles?: string[];
   clustered?: boolean;
@@ -31,7 +33,13 @@ interface Status {
 }
 
 interface PendingChange {
+  sink: string;
   table: string;
+  batch: string;
+  kind: "withdrawal" | "erasure" | "restoration" | "removal";
+  rows: number;
+  since?: string;
+  hidden?: boolean;
   status: string;
   reason: string;
 }
@@ -70,6 +78,7 @@ interface Receipt {
   erased?: number;
   rejected?: number;
   deliveries: Delivery[];
+  pending?: PendingChange[];
   history?: boolean;
   purged?: boolean;
   discarded?: boolean;
@@ -166,6 +175,7 @@ interface Delivery {
   rows: number;
   loaded: number;
   refused: number;
+  refused_all?: boolean;
   skipped?: number;
   removed?: number;
   rows_per_second?: number;
@@ -218,11 +228,13 @@ interface Sink {
   paused_until?: string;
   health: number;
   deliveries: (Delivery & { batch: string })[];
+  refused?: Sink["deliveries"];
 }
 
 interface Sample {
   time: string;
   rows: number;
+  refused?: number;
   probe_ms: number;
   commit_ms: number;
 }
@@ -263,6 +275,8 @@ interface Explanation {
   today: string;
   dnd: DNDEntry | null;
   dnd_changes: DNDEntry[];
+  erased?: boolean;
+  pending: PendingChange[];
   contacts: { batch: string; profile: string; date: string; outcome?: string }[];
   free: { profile: string; date: string | null }[];
   rows: {
@@ -277,6 +291,10 @@ interface Explanation {
     tags?: string[];
     rules_version?: string;
     causes?: Cause[];
+    pending?: boolean;
+    left_in_targets?: boolean;
+    in_cell?: boolean;
+    refusals?: { sink: string; table: string; reason: string }[];
   }[];
   complete: boolean;
   omitted_rows?: number;
@@ -284,7 +302,11 @@ interface Explanation {
 }
 
 interface Tally {
-  pending?: unknown[];
+  pending?: PendingChange[];
+  left_in_targets?: number;
+  listed_longer?: number;
+  listed_until?: string;
+  shortened?: number;
   person_numbers?: string[];
   warnings?: string[];
   unreachable?: string[];
@@ -292,6 +314,7 @@ interface Tally {
 }
 
 interface Erasure {
+  incomplete?: boolean;
   other_numbers?: string[];
   pending: PendingChange[];
   rows: number;

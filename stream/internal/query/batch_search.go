@@ -15,11 +15,9 @@ type BatchSearch struct {
 	// Find has words that must all be in the id, the profile, the sender, the date or the file's name, in any letter case.
 	Find string
 	// Status has one or more, with commas between them. Here a discarded batch is "discarded", and not undone.
-	Status   string
-	Profile  string
-	From, To string // the first and the last date
-	// Sender also limits the counts.
-	Sender string
+	Status          string
+	Profile, Sender string
+	From, To        string // the first and the last date
 	// Offset skips the newest matches, and Last limits the rest.
 	Offset, Last int
 	Counts       bool // asks for [BatchList.Counts]
@@ -31,7 +29,7 @@ type BatchList struct {
 	Counts  *BatchCounts    `json:"counts,omitempty"`
 }
 
-// BatchCounts cover all batches, or all of one sender. Only Matches depends on the rest of the search.
+// BatchCounts cover all batches that the caller may see. Only Matches depends on the search.
 type BatchCounts struct {
 	Matches  int            `json:"matches"` // on all pages
 	Statuses map[string]int `json:"statuses"`
@@ -48,6 +46,10 @@ func (s *Service) SearchBatches(o BatchSearch) (BatchList, error) {
 		receipts, err := s.LastReceipts(o.Last)
 		return BatchList{Batches: receipts}, err
 	}
+	return s.searchIndex(o)
+}
+
+func (s *Service) searchIndex(o BatchSearch) (BatchList, error) {
 	matches, err := s.batchMatcher(o)
 	if err != nil {
 		return BatchList{}, err
@@ -55,7 +57,7 @@ func (s *Service) SearchBatches(o BatchSearch) (BatchList, error) {
 	var found []*repo.Summary
 	counts, rates := &BatchCounts{Statuses: map[string]int{}}, s.Dispatcher.Rates()
 	err = s.Repo.EachSummary(func(b *repo.Summary) {
-		if o.Sender != "" && b.Sender != o.Sender {
+		if !s.Repo.Shows(b.Sender, b.History) {
 			return
 		}
 		counts.Statuses[b.Shown]++
@@ -83,7 +85,7 @@ func (s *Service) SearchBatches(o BatchSearch) (BatchList, error) {
 		r, err := s.Repo.Find(b.StoredID)
 		if err != nil {
 			return BatchList{}, err
-		} else if r != nil && r.Receipt.Sender == b.Sender { // it may have been discarded or replaced meanwhile
+		} else if r != nil && s.Repo.Shows(r.Receipt.Sender, r.Receipt.History) { // it may have been discarded or replaced meanwhile
 			list.Batches = append(list.Batches, s.Dispatcher.BriefReceipt(r))
 		}
 	}
@@ -100,6 +102,6 @@ func (s *Service) batchMatcher(o BatchSearch) (func(*repo.Summary) bool, error) 
 	words := splitWords(o.Find)
 	return func(b *repo.Summary) bool {
 		return (len(statuses) == 0 || slices.Contains(statuses, b.Shown)) && (o.Profile == "" || b.Profile == o.Profile) &&
-			b.Day >= from && b.Day <= to && words.allIn(b.SearchText)
+			(o.Sender == "" || b.Sender == o.Sender) && b.Day >= from && b.Day <= to && words.allIn(b.SearchText)
 	}, err
 }

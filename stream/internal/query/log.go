@@ -64,7 +64,7 @@ func (s *Service) DownloadChanges(ctx context.Context, o LogOptions, d Download,
 	}
 	return d.writeTexts(out, columns, func(write func([]string) error) error {
 		_, err := search.each(ctx, func(c repo.Change) error {
-			if slices.Contains([]string{"dnd add", "dnd remove", "erase"}, c.Action) { // any other subject is a user's text
+			if slices.Contains([]string{"dnd add", "dnd remove", "dnd shorten", "erase"}, c.Action) { // any other subject is a user's text
 				c.Subject = cmp.Or(c.Numbers, d.Sentence(c.Subject))
 			}
 			moment := c.Time.In(s.Config.Zone).Format("2006-01-02 15:04:05 -07:00")

@@ -20,12 +20,13 @@ type Summary struct {
 	Version         uint64
 	Profile, Sender string
 	// Status is done, held or undone, whatever the deliveries are doing. Error says why it is held.
-	Status, Error string
-	Day           arrow.Date32
-	Committed     time.Time
-	History       bool
-	Pool          uint64 // see [batch.Record]
-	HasPersons    bool
+	Status, Error  string
+	Day            arrow.Date32
+	Committed      time.Time
+	History        bool
+	Pool           uint64 // see [batch.Record]
+	HasPersons     bool
+	HasRefusedRows bool
 	// Shown is the status in a list of batches: that of [batch.Record.Status], or [batch.ShownDiscarded].
 	Shown        string
 	Rows, Passed int
@@ -49,7 +50,8 @@ func (x *index) put(stored state.Batch) error {
 		Status: r.Receipt.Status, Error: r.Receipt.Error, Day: r.Day(), Committed: r.Receipt.Committed,
 		History: r.Receipt.History, Pool: r.Pool, HasPersons: r.Profile != nil && r.Profile.Person != "",
 		Shown: shown, Rows: r.Receipt.Rows, Passed: rollup.Passed(r.Receipt.OK, r.Receipt.Tags),
-		SearchText: strings.ToLower(strings.Join([]string{r.ID(), r.Receipt.Profile, r.Receipt.Sender, r.Receipt.Date, r.Receipt.File}, "\n")),
+		SearchText:     strings.ToLower(strings.Join([]string{r.ID(), r.Receipt.Profile, r.Receipt.Sender, r.Receipt.Date, r.Receipt.File}, "\n")),
+		HasRefusedRows: slices.ContainsFunc(r.Deliveries, (*batch.DeliveryState).HasRefusedRows),
 	}
 	if err != nil {
 		x.byID = nil

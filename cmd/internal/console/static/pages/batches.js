@@ -5,12 +5,12 @@ import { h } from "../dom.js";
 import { countFilter, filter, filters, setFilters, showing } from "../filters.js";
 import { bytes, count, moment, percent } from "../format.js";
 import { t, term } from "../language.js";
-import { isOpen, progress } from "../parts/delivery.js";
+import { isOpen, outcomeBadge, progress } from "../parts/delivery.js";
 import { input, select, withValue } from "../parts/forms.js";
 import { passed } from "../parts/funnel.js";
 import { pager } from "../parts/pager.js";
 import { said } from "../parts/phrases.js";
-import { badge, batchBadge, batchLink, card, empty, heading, loading, table, tile } from "../parts/widgets.js";
+import { badge, batchLink, card, empty, heading, loading, table, tile } from "../parts/widgets.js";
 import { service } from "../shell.js";
 import { refresh } from "../updates.js";
 
@@ -65,7 +65,7 @@ function batchTable(batches) {
   const columns = [
     { title: t("batch"), kind: "lead", cell: (r) => [batchLink(r.batch), r.committed && h("small", moment(r.committed))] },
     { title: t("file"), kind: "file", cell: (r) => r.file || h("span.muted", "–") },
-    { title: t("status"), cell: (r) => (r.history && r.status === "done" ? badge("plain", t("history")) : batchBadge(r)) },
+    { title: t("status"), cell: (r) => (r.history && r.status === "done" ? badge("plain", t("history")) : outcomeBadge(r)) },
     { title: t("profile"), cell: (r) => [r.profile || "–", r.sender && h("small", r.sender)] },
     { title: t("date"), kind: "tight", cell: (r) => r.date },
     { title: t("rows"), kind: "number", cell: (r) => count(r.rows) },

@@ -16,7 +16,7 @@ import { Task } from "../updates.js";
 const pageSize = 100;
 const patienceMillis = 30_000;
 const batchActions = ["undo", "replace", "approve", "results import", "history import"];
-const numberActions = ["dnd add", "dnd remove", "erase"];
+const numberActions = ["dnd add", "dnd remove", "dnd shorten", "erase"];
 
 const seesNumbers = () => session.may("GET /v1/explain");
 
