@@ -46,7 +46,7 @@ func sharesItsTexts(b *browser, _ *server) {
 }
 
 func findsAnOldBatch(b *browser, s *server) {
-	s.want(200, "held", "POST /v1/batches?name=%E5%85%AD%E6%9C%88.csv&profile=nps&batch=old", "phone,area\n\n12,0755\n", asOperator)
+	s.want(200, "held", "POST /v1/batches?name=%E5%85%AD%E6%9C%88.csv&profile=nps&batch=old", "phone,channel\n\n12,0755\n", asOperator)
 	for i := range 100 {
 		s.want(200, "done", fmt.Sprint("POST /v1/batches?name=a.csv&profile=nps&batch=b", i), numbers(i, i+1), asOperator)
 	}
@@ -83,7 +83,7 @@ func downloadsFailedRows(b *browser, _ *server) {
 	b.press("download")
 	b.choose("format", "csv")
 	b.confirm()
-	b.wantIn(b.downloaded("old.failed.csv"), "\ufeff行号,原因,phone,area,识别出的号码\n3,位数错误,12,\"=\"\"0755\"\"\",\n")
+	b.wantIn(b.downloaded("old.failed.csv"), "\ufeff行号,原因,phone,channel,识别出的号码\n3,位数错误,12,\"=\"\"0755\"\"\",\n")
 	b.click("#language")
 
 	b.press("discard")

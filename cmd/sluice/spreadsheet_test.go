@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/csv"
 	"flag"
-	"fmt"
 	"io"
 	"net/http"
 	"os/exec"
@@ -51,6 +50,9 @@ func TestDownloadsInASpreadsheet(t *testing.T) {
 		for _, format := range []string{"csv", "xlsx"} {
 			s.save(download.path+"language=zh&name=a."+format, name+"."+format)
 		}
+		if !strings.HasPrefix(w.read(name+".csv"), "\ufeff") {
+			t.Errorf("%s.csv lacks the byte order mark, by which Excel knows UTF-8", name)
+		}
 		// Only CSV needs a quote before a formula.
 		inWorkbook := strings.ReplaceAll(download.want, "'", "")
 		book := must(excelize.OpenFile(w.path(name + ".xlsx")))
@@ -93,12 +95,15 @@ func (w workplace) wantCells(what string, rows [][]string, want string) {
 	}
 }
 
-// openInLibreOffice returns the cells as they are shown. It gives no options for reading, so the file must speak for itself.
+// openInLibreOffice returns the cells as they are shown. Without its import dialog, LibreOffice ignores a byte order mark, so it is told the encoding of CSV.
 func (w workplace) openInLibreOffice(name string) [][]string {
 	w.Helper()
 	const asShown = "txt:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,true"
-	command := exec.Command("soffice", fmt.Sprint("-env:UserInstallation=file://", w.path("libreoffice")), "--headless", "--convert-to", asShown, "--outdir", w.path(name+".shown"), w.path(name))
-	if output, err := command.CombinedOutput(); err != nil {
+	args := []string{"-env:UserInstallation=file://" + w.path("libreoffice"), "--headless", "--convert-to", asShown, "--outdir", w.path(name + ".shown")}
+	if strings.HasSuffix(name, ".csv") {
+		args = append(args, "--infilter=CSV:44,34,76")
+	}
+	if output, err := exec.Command("soffice", append(args, w.path(name))...).CombinedOutput(); err != nil {
 		w.Fatalf("soffice: %v: %s", err, output)
 	}
 	base, _, _ := strings.Cut(name, ".")
