@@ -60,7 +60,8 @@ func TestDownloadsInASpreadsheet(t *testing.T) {
 		check(book.Close())
 		if *withLibreOffice {
 			w.wantCells(name+".xlsx in LibreOffice", w.openInLibreOffice(name+".xlsx"), inWorkbook)
-			w.wantCells(name+".csv in LibreOffice", w.openInLibreOffice(name+".csv"), download.want)
+			twoDecimals := strings.NewReplacer("|0%", "|0.00%", ".0%", ".00%") // CSV cannot say how to show a percentage
+			w.wantCells(name+".csv in LibreOffice", w.openInLibreOffice(name+".csv"), twoDecimals.Replace(download.want))
 		}
 	}
 	if *withLibreOffice {

@@ -97,7 +97,7 @@ function list({ batches, counts, offset }) {
   const place = { offset, size: pageSize, shown: batches.length, more: offset + pageSize < counts.matches, total: counts.matches };
   const rows = batches.length ? batchTable(batches) : empty(t("batches.noMatch"));
   const paging = pager(place, (offset) => show({ offset }));
-  return [summary(counts), card(t("batches.count", { n: counts.matches }), controls(), rows, paging)];
+  return [summary(counts), card(t("batches.count", { n: counts.matches }), controls(), paging, rows)];
 }
 
 /** @returns {Page} */

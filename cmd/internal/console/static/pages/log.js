@@ -90,7 +90,7 @@ export function logPage() {
 
   function list(/** @type {NonNullable<typeof page>} */ { changes, more, offset }) {
     const paging = pager({ offset, size: pageSize, shown: changes.length, more }, (offset) => show({ offset }));
-    if (changes.length > 0) return card(t(isSearch() ? "log.matches" : "log.latest"), downloads.buttons(), changeTable(changes), paging);
+    if (changes.length > 0) return card(t(isSearch() ? "log.matches" : "log.latest"), downloads.buttons(), paging, changeTable(changes));
     const searched = isSearch() || offset > 0;
     return h("section.card", searched ? empty(t("log.noMatch"), search().number && t("log.noMatch.number")) : empty(t("log.none"), t("log.none.more")), paging);
   }

@@ -1,4 +1,4 @@
-// The controls below a list that has several pages.
+// The controls of a list that has several pages. Above a list of links, they are only a few presses of Tab away.
 
 import { h } from "../dom.js";
 import { count } from "../format.js";
