@@ -210,8 +210,9 @@ func readsABatch(b *browser, _ *server) {
 
 	b.press("download")
 	b.choose("rows", "failed")
+	b.choose("format", "plain.csv")
 	b.confirm()
-	if rows := strings.Count(b.downloaded(longID+".failed.csv"), ",duplicate,"); rows != 30 {
+	if rows := strings.Count(b.downloaded(longID+".failed.plain.csv"), ",duplicate,"); rows != 30 {
 		b.Errorf("the download has %d failed rows, want 30", rows)
 	}
 }
@@ -324,6 +325,7 @@ func fixesADelivery(b *browser, s *server) {
 	b.see(".funnel", "Delivered to crm / picky 20", "10 refused by the database")
 	b.press("download")
 	b.choose("rows", "refused")
+	b.choose("format", "csv")
 	b.confirm()
 	b.wantIn(b.downloaded("picky.refused.csv"), "CHECK")
 }

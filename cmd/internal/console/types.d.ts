@@ -81,6 +81,7 @@ interface Receipt {
   pending?: PendingChange[];
   history?: boolean;
   purged?: boolean;
+  discarded?: boolean;
   replacement?: boolean;
   held_replacement?: Receipt;
   warnings?: string[];
@@ -122,6 +123,22 @@ interface Mapping {
   phone_column?: string;
   who?: string;
   time?: string;
+}
+
+interface BatchCounts {
+  matches: number;
+  statuses: Record<string, number>;
+  audited: number;
+  rows: number;
+  passed: number;
+  rows_per_second: number;
+}
+
+interface BatchPage {
+  batches: Receipt[];
+  counts: BatchCounts;
+  /** What the page asked for. */
+  offset: number;
 }
 
 interface Stratum {
@@ -203,6 +220,14 @@ interface Rollup {
   dimensions?: string[];
 }
 
+interface ReportTable {
+  columns: { kind: string; name: string }[];
+  rows: string[][];
+  total: string[];
+  groups: number;
+  dimensions: string[];
+}
+
 interface Group {
   values?: Record<string, string>;
   batches: number;
@@ -248,6 +273,9 @@ interface Change {
   action: string;
   subject?: string;
   detail?: string;
+  discarded?: boolean;
+  numbers?: string;
+  reason?: string;
 }
 
 interface DNDEntry {

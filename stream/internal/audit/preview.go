@@ -165,7 +165,7 @@ func (r *run) targetNames() (names []string, _ error) {
 	if len(r.routes) == 0 {
 		return nil, nil
 	}
-	inTable := slices.ContainsFunc(r.routes, func(route settings.Route) bool { return ISDB && shape.IsEmpty(route.Shape) })
+	inTable := slices.ContainsFunc(r.routes, func(route settings.Route) bool { return route.Address.IsDatabase() && shape.IsEmpty(route.Shape) })
 	columns, err := r.dispatcher.LastColumns(func(last batch.Receipt) bool {
 		return last.Profile == r.Profile && (inTable || r.repo.Shows(last.Sender, last.History))
 	})

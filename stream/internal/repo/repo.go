@@ -28,8 +28,8 @@ type Repo struct {
 	Store *state.Store
 
 	*shared
-	now   func() time.Time
-	actor string
+	now    func() time.Time
+	actor  string
 	sender string // see [Repo.For]
 }
 
