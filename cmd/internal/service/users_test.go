@@ -98,6 +98,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		"careToken": append([]string{"GET /v1/explain", "POST /v1/dnd/add"}, everyone...),
 		"senderToken": append([]string{
 			"POST /v1/batches", "GET /v1/batches", "GET /v1/batches/{id}", "GET /v1/batches/{id}/wait", "GET /v1/batches/{id}/page", "GET /v1/batches/{id}/rows",
+			"POST /v1/batches/{id}/replace", "POST /v1/uploads", "POST /v1/preview", "GET /v1/mappings", "POST /v1/mappings", "POST /v1/mappings/forget",
 		}, everyone...),
 	}
 	leader, follower := s.found("audit"), s.join("b", "load")

@@ -11,9 +11,10 @@ import { funnel, passed } from "../parts/funnel.js";
 import { outcomesCard } from "../parts/outcomes.js";
 import { pendingNotice } from "../parts/pending.js";
 import { said } from "../parts/phrases.js";
+import { replacement } from "../parts/replace.js";
 import { sampleCard } from "../parts/strata.js";
 import { tagChart } from "../parts/tag-chart.js";
-import { batchLink, empty, heading, loading, notice, table, tile } from "../parts/widgets.js";
+import { batchLink, empty, heading, loading, notice, table, tile, warnings } from "../parts/widgets.js";
 
 /** @param {Receipt} r */
 function facts(r) {
@@ -41,7 +42,7 @@ function notices(r) {
     r.discarded && notice("plain", t("batch.discarded"), t("discard.more")),
     r.status === "undone" && !r.discarded && notice("plain", t("batch.undone"), t(r.contacts ? "batch.undone.kept" : "batch.undone.freed")),
     waiting && notice("warn", t("batch.replacement"), said(waiting.error)),
-    ...(r.warnings ?? []).map((warning) => notice("warn", t("batch.warning"), said(warning))),
+    warnings(r),
     r.purged && notice("plain", t("batch.purged")),
     r.history && notice("plain", t("batch.history")),
   ];
@@ -77,6 +78,7 @@ function deliveries(all) {
 /** @param {string} id @returns {Page} */
 export function batchPage(id) {
   const [chart, heldChart, sample, failed] = [tagChart(), tagChart(), sampleCard(), failedRows(id)];
+  const replace = replacement();
   /** @type {Receipt | undefined} */
   let receipt;
   let unknown = false;
@@ -92,8 +94,9 @@ export function batchPage(id) {
 
   function content(/** @type {Receipt} */ r) {
     return [
-      heading([id, outcomeBadge(r)], facts(r), !session.readOnly && batchActions(r)),
+      heading([id, outcomeBadge(r)], facts(r), !session.readOnly && batchActions(r), replace.button(r)),
       notices(r),
+      replace.view(r),
       r.held_replacement && heldVersion(r.held_replacement),
       counts(r),
       r.outcomes && outcomesCard(r.outcomes),
