@@ -95,7 +95,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	everyone := []string{"GET /v1/ping", "DELETE /v1/session", "POST /v1/session/ticket"}
 	promised := map[string][]string{
 		"":          {"GET /healthz", "GET /readyz", "GET /openapi.yaml", "POST /v1/session"},
-		"careToken": append([]string{"GET /v1/explain", "POST /v1/dnd/add"}, everyone...),
+		"careToken": append([]string{"GET /v1/explain", "POST /v1/dnd/add", "GET /v1/pending"}, everyone...),
 		"senderToken": append([]string{
 			"POST /v1/batches", "GET /v1/batches", "GET /v1/batches/{id}", "GET /v1/batches/{id}/wait", "GET /v1/batches/{id}/page", "GET /v1/batches/{id}/rows",
 		}, everyone...),
