@@ -232,7 +232,7 @@ paths:
   /v1/pending:
     get:
       summary: The withdrawals, erasures and removals that a target has not confirmed
-      security: *readers
+      security: [{token: []}, {readToken: []}, {careToken: []}]
       parameters: [{name: wait, in: query, description: First wait while any of them makes progress., schema: *flag}]
       responses:
         "200": {description: What is pending, content: {application/json: {schema: {type: object, properties: {pending: {$ref: "#/components/schemas/Status/properties/pending_changes"}}}}}}

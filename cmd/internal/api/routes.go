@@ -57,7 +57,7 @@ func routes() map[string]route {
 			all, err := c.engine.Sinks()
 			return sinkList{all}, err
 		}},
-		"GET /v1/pending":       {readers, "wait", listPending},
+		"GET /v1/pending":       {readers | care, "wait", listPending},
 		"GET /v1/sinks/history": {readers, "sink", func(c call) (any, error) { return sampleList{c.engine.SinkHistory(c.query.Get("sink"))}, nil }},
 		"POST /v1/sinks/pause":  {operators, "", withBody(pauseSink)},
 		"POST /v1/sinks/resume": {operators, "", withBody(resumeSink)},

@@ -73,8 +73,6 @@ type PendingChange struct {
 	Sink  string `json:"sink"`
 	Table string `json:"table"`
 	Batch string `json:"batch"`
-	// Kind is one of the Kind constants. A target may lack a change of each kind.
-	Kind string `json:"kind"`
 	// Rows is how many rows may have to change. While they are being searched for, it is an estimate.
 	Rows   int    `json:"rows"`
 	Reason string `json:"reason"`
@@ -83,6 +81,8 @@ type PendingChange struct {
 	Since  time.Time `json:"since,omitzero"`
 	// Hidden is for a removal. It means that the rows have left the view, and only wait to be deleted.
 	Hidden bool `json:"hidden,omitempty"`
+	// Kind is one of the Kind constants. A target may lack a change of each kind.
+	Kind string `json:"kind"`
 }
 
 // A DeliveryState is what the state keeps about a delivery. The exact progress is in the target's ledger.

@@ -171,7 +171,7 @@ func newChange(action string, o DNDOptions) dndChange {
 func (s *Service) parseUntil(text string) (arrow.Date32, error) {
 	until, err := s.Config.FlagDay("--until", text, state.Forever)
 	if err == nil && until < s.Config.Today() {
-		err = fault.Usagef("--until %s has passed, so it would block nobody: give a later day, or leave it out", settings.FormatDay(until))
+		err = fault.Code("until_passed", "date", settings.FormatDay(until)).Usagef("--until %s has passed, so it would block nobody: give a later day, or leave it out", settings.FormatDay(until))
 	}
 	return until, err
 }
@@ -187,7 +187,7 @@ func (s *Service) checkRemovable(number uint64) error {
 		longest = max(longest, p.LongestCooldown())
 	}
 	if free := cell.DayOf(history[0].Time) + arrow.Date32(longest+s.Config.DateToleranceDays); s.Config.Today() < free {
-		return fault.Usagef("%s was erased with its contacts, so it could be called within a cool-down: remove it from %s on", redact.Numbers(number), settings.FormatDay(free))
+		return fault.Code("erased_lately", "date", settings.FormatDay(free)).Usagef("%s was erased with its contacts, so it could be called within a cool-down: remove it from %s on", redact.Numbers(number), settings.FormatDay(free))
 	}
 	return nil
 }

@@ -62,7 +62,7 @@ function sinkCard({ sink: s, samples }) {
   const notices = [pendingNotice(pending), refusedNotice(s)];
   return card(
     [s.name, standing(s, pending), s.url !== s.name && h("span.address", s.url)],
-    !session.readOnly && sinkActions(s),
+    session.may("POST /v1/sinks/pause") && sinkActions(s),
     notices.some(Boolean) && h("div.body", notices),
     figures(s),
     h("div.sink", paceChart(samples, s.rows_per_second), h("div.stack", lane(s, "serial"), lane(s, "parallel"))),
