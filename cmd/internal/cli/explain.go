@@ -52,7 +52,7 @@ func (a *app) explain(ctx context.Context, number string, options stream.Explain
 		a.flush()
 		err = ask(false, func(x stream.Explanation) {
 			a.printRows("OTHER BATCHES", slices.DeleteFunc(x.Rows, func(row stream.ExplainedRow) bool {
-				return slices.ContainsFunc(shown.Rows, func(other stream.ExplainedRow) bool { return other.Batch == row.Batch && other.Status == row.Status })
+				return !row.InCell && slices.ContainsFunc(shown.Rows, func(other stream.ExplainedRow) bool { return other.Batch == row.Batch && other.Status == row.Status })
 			}))
 			if !reflect.DeepEqual(x.Free, shown.Free) { // only the other batches may say whose number it is
 				a.printTable("<<", append([][]string{{}}, freeRows("free, counting its person", x)...))

@@ -36,7 +36,7 @@ func (s *Service) addRows(ctx context.Context, x *Explanation, h numberHistory, 
 	var kept []batchMatch
 	room := maxExplainedRows
 	for some := range slices.Chunk(versions, batchesAtOnce) {
-		matches, err := s.search(ctx, h, some)
+		matches, err := s.search(ctx, h, some, quick)
 		if err != nil {
 			return err
 		}
@@ -86,13 +86,13 @@ func (h numberHistory) versionsToRead(quick bool) (versions []state.Batch, _ err
 }
 
 // search returns a match for each version. It fails only if ctx ends.
-func (s *Service) search(ctx context.Context, h numberHistory, versions []state.Batch) ([]batchMatch, error) {
+func (s *Service) search(ctx context.Context, h numberHistory, versions []state.Batch, quick bool) ([]batchMatch, error) {
 	matches := make([]batchMatch, len(versions))
 	err := s.Repo.OpenEach(ctx, versions, func(i int, b *repo.BatchFile, err error) error {
 		m := &matches[i]
 		var found []foundRow
 		if err == nil {
-			found, m.total, err = findFirstRows(ctx, b, h.number)
+			found, m.total, err = findFirstRows(ctx, b, h.number, quick)
 		}
 		m.version, m.err = versions[i], err
 		if found != nil {
@@ -118,12 +118,12 @@ type foundRow struct {
 
 // findFirstRows counts the rows with a number or a person, and returns the first ones.
 // They include the first row that passed the audit, wherever it is, because that row says why the person was called.
-func findFirstRows(ctx context.Context, b *repo.BatchFile, number uint64) (found []foundRow, total int, _ error) {
+func findFirstRows(ctx context.Context, b *repo.BatchFile, number uint64, quick bool) (found []foundRow, total int, _ error) {
 	isPerson, hasOK := rules.IsPerson(number), false
 	if isPerson && b.Profile.Person == "" {
 		return nil, 0, nil
 	}
-	err := b.ScanPeople(ctx, []uint64{number}, true, func(v repo.Verdicts, row int) {
+	err := b.ScanPeople(ctx, []uint64{number}, repo.PeopleScan{InCells: !quick && !isPerson, Persons: true}, func(v repo.Verdicts, row int) {
 		total++
 		ok := v.OK.Value(row)
 		if len(found) >= maxRowsOfBatch && (!ok || hasOK) {

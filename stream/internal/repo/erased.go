@@ -47,20 +47,28 @@ func (tx *Tx) AddErased(numbers ...uint64) error {
 
 // FindPeople returns the rows that [BatchFile.ScanPeople] visits.
 func (b *BatchFile) FindPeople(ctx context.Context, numbers []uint64) (rows []int64, _ error) {
-	err := b.ScanPeople(ctx, numbers, false, func(v Verdicts, row int) { rows = append(rows, v.First+int64(row)) })
+	err := b.ScanPeople(ctx, numbers, PeopleScan{InCells: true}, func(v Verdicts, row int) { rows = append(rows, v.First+int64(row)) })
 	return rows, err
 }
 
-// ScanPeople visits the rows that have any of the ascending numbers or persons. That includes an unusable cell with one of them among its digits, such as a cell with two numbers.
-// withPersons is as for [BatchFile.ScanPersons].
-func (b *BatchFile) ScanPeople(ctx context.Context, numbers []uint64, withPersons bool, visit func(v Verdicts, row int)) error {
+// A PeopleScan says what [BatchFile.ScanPeople] reads beside the verdicts.
+type PeopleScan struct {
+	// InCells also finds a number among the digits of an unusable cell, such as one with two numbers. That about doubles the time.
+	InCells bool
+	Persons bool // see [BatchFile.ScanPersons]
+}
+
+// ScanPeople visits the rows that have any of the ascending numbers or persons.
+func (b *BatchFile) ScanPeople(ctx context.Context, numbers []uint64, scan PeopleScan, visit func(v Verdicts, row int)) error {
 	spell, err := b.Profile.Phone.Speller()
 	if err != nil {
 		return err
 	}
-	positions, err := column.Find(b.Parquet.Names(), column.Phone(b.Profile.Phone.Column))
-	if err != nil {
-		return err
+	var positions []int
+	if scan.InCells {
+		if positions, err = column.Find(b.Parquet.Names(), column.Phone(b.Profile.Phone.Column)); err != nil {
+			return err
+		}
 	}
 	phones, national, lengths := map[string]uint64{}, map[string]bool{}, map[int]bool{}
 	AddSpellings(phones, spell, numbers)
@@ -80,11 +88,11 @@ func (b *BatchFile) ScanPeople(ctx context.Context, numbers []uint64, withPerson
 		return false
 	}
 	var text []byte
-	return b.ScanPersons(ctx, withPersons || persons != nil, func(v Verdicts) error {
+	return b.ScanPersons(ctx, scan.Persons || persons != nil, func(v Verdicts) error {
 		typed := cell.Format(v.Columns[0])
 		for row := range v.OK.Len() {
 			text = v.Phones(text[:0], row)
-			if _, has := phones[string(text)]; has || v.hasPerson(row, persons) || len(text) == 0 && contains(onlyDigits(typed(text, row))) {
+			if _, has := phones[string(text)]; has || v.hasPerson(row, persons) || scan.InCells && len(text) == 0 && contains(onlyDigits(typed(text, row))) {
 				visit(v, row)
 			}
 		}
