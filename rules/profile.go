@@ -134,9 +134,11 @@ func (p Profile) blocks(name string) bool {
 	return name != tagRegionUnknown.String() && !slices.Contains(p.Warn, name)
 }
 
-// Describe says why a row with a usable number has a tag. It is for the tags that depend on no other row or batch.
+// Describe says why a row has a tag. It is for the tags that depend on no other row or batch.
 func (p Profile) Describe(name string) string {
 	switch name {
+	case tagMissing.String(), tagDigits.String(), tagLength.String(), tagPrefix.String():
+		return "its phone cell is not one usable number"
 	case tagLandline.String():
 		return "the profile takes only mobiles"
 	case tagRegionUnknown.String():

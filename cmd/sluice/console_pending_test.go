@@ -51,7 +51,7 @@ profiles:
 
 func findsAnyNumber(b *browser, _ *server) {
 	b.lookUp(phone(8))
-	b.see("tr", "june", "among other digits")
+	b.see("tr", "june", "among other digits", "not one usable number")
 	b.lookUp("020 8123 4567") // in Guangzhou, and in London
 	b.see(".notice", "several countries", "China +86")
 	b.inspect("two-countries")

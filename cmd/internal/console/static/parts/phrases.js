@@ -45,6 +45,7 @@ const phrases = [
   [/^results have reported the number as dead$/, "said.dead"],
   [/^an earlier row with the same (?<column>.+) has passed$/, "said.samePerson"],
   [/^the sample did not draw it$/, "said.unsampled"],
+  [/^its phone cell is not one usable number$/, "said.unusableCell"],
   [/^an earlier row has the same number$/, "said.duplicate"],
   [/^it was held$/, "said.wasHeld"],
   [/^a replacement that was held$/, "said.wasReplacement"],

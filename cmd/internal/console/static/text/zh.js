@@ -635,6 +635,7 @@ export const zh = {
   "said.dead": "外呼结果显示此号码为空号",
   "said.samePerson": "{column} 相同的另一行已在前面通过",
   "said.unsampled": "抽样未抽中",
+  "said.unusableCell": "号码单元格的内容不是一个有效号码",
   "said.duplicate": "前面已有相同号码的行",
   "said.wasHeld": "丢弃挂起的批次",
   "said.wasReplacement": "仅丢弃挂起的新版本",
