@@ -63,12 +63,14 @@ func describedAccess(operation *openapi3.Operation) (roles access) {
 
 func TestTheOpenAPIFileHasEachField(t *testing.T) {
 	values := map[string]any{
-		"Code": "", "Error": stream.Error{}, "Owner": Owner{}, "Status": Status{}, "Receipt": stream.Receipt{}, "Standing": stream.Standing{},
+		"Code": "", "Preview": stream.Preview{}, "Mapping": stream.Mapping{}, "Error": stream.Error{}, "Owner": Owner{}, "Status": Status{}, "Receipt": stream.Receipt{}, "Standing": stream.Standing{},
 		"SinkStatus": stream.SinkStatus{}, "SinkOrder": sinkRequest{}, "TargetChoice": stream.TargetChoice{}, "TargetReport": stream.TargetReport{},
 		"DNDRequest": dndRequest{}, "Tally": stream.Tally{}, "Explanation": stream.Explanation{}, "Page": stream.Page{}, "Report": stream.Report{},
 		"Sample": sinks.Sample{}, "Change": stream.Change{}, "Erasure": stream.Erasure{}, "Verification": stream.Verification{}, "Purge": stream.Purge{},
 		"Recovery": stream.Recovery{}, "Cluster": stream.ClusterStatus{}, "Quota": stream.Quota{}, "ExpectedList": stream.ExpectedList{},
 		"Applied": stream.Applied{},
+
+		"BatchCounts": stream.BatchCounts{}, "ReportTable": stream.ReportTable{},
 	}
 	for name, schema := range must(openapi3.NewLoader().LoadFromData(openAPI)).Components.Schemas {
 		compare(t, name, reflect.TypeOf(values[name]), schema.Value)

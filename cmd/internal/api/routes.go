@@ -39,16 +39,23 @@ func routes() map[string]route {
 		"POST " + stream.PeerPath:    {operators, "", needsNode(answerPeer)},
 
 		"POST /v1/batches":              {senders, submitParameters, needsService(submit)},
-		"GET /v1/batches":               {readers | senders, "last", listBatches},
+		"GET /v1/batches":               {readers | senders, "last offset counts find status profile sender from to", listBatches},
 		"GET /v1/batches/{id}":          {readers | senders, "", func(c call) (any, error) { return c.engine.Receipt(c.PathValue("id")) }},
 		"GET /v1/batches/{id}/wait":     {readers | senders, "for", await},
-		"GET /v1/batches/{id}/rows":     {senders, "name rows " + writingParameters, exportRows},
+		"GET /v1/batches/{id}/rows":     {senders, "name rows language " + writingParameters, exportRows},
 		"GET /v1/batches/{id}/page":     {readers | senders, "rows after limit", page},
 		"GET /v1/batches/{id}/rules":    {operators, "", func(c call) (any, error) { return c.engine.Rules(c.PathValue("id")) }},
+		"POST /v1/batches/{id}/replace": {senders, replaceParameters, needsService(submit)},
 		"POST /v1/batches/{id}/approve": {operators, "date contacts", approve},
 		"POST /v1/batches/{id}/undo":    {operators, "contacts", func(c call) (any, error) { return c.engine.Undo(c.PathValue("id"), c.query.Get("contacts")) }},
 		"POST /v1/batches/{id}/deliver": {operators, "again", deliver},
 		"POST /v1/batches/{id}/top-up":  {operators, "batch date dry_run", topUp},
+
+		"POST /v1/uploads":         {senders, "name", needsService(upload)},
+		"POST /v1/preview":         {senders, previewParameters, preview},
+		"GET /v1/mappings":         {senders, "sender", listMappings},
+		"POST /v1/mappings":        {senders, "profile sender", rememberMapping},
+		"POST /v1/mappings/forget": {senders, "profile sender", forgetMapping},
 
 		"GET /v1/quota":    {readers, "profile date", quota},
 		"GET /v1/expected": {readers, "profile date", expected},
@@ -78,8 +85,10 @@ func routes() map[string]route {
 		"GET /v1/explain":         {care, "number person profile quick " + readingParameters, explain},
 		"POST /v1/erase":          {operators, readingParameters, withBody(erase)},
 
-		"GET /v1/report":   {readers, "by from to profile batch name " + writingParameters, report},
-		"GET /v1/log":      {readers, "last", listChanges},
+		"GET /v1/report/table": {readers, "limit language " + reportParameters, reportTable},
+
+		"GET /v1/report":   {readers, reportParameters, report},
+		"GET /v1/log":      {readers, logParameters, listChanges},
 		"GET /v1/backup":   {operators, "", func(c call) (any, error) { return nil, c.engine.Backup(c.download) }},
 		"POST /v1/verify":  {operators, "no_targets", verify},
 		"POST /v1/recover": {operators, "accept_loss", func(c call) (any, error) { return c.engine.RecoverLoss(c.Context(), c.isOn("accept_loss")) }},

@@ -24,7 +24,7 @@ func (s *Service) Undo(id, contacts string) (batch.Receipt, error) {
 	undone, freed := r.Receipt.Status == batch.StatusUndone, r.VersionsToFree(contacts)
 	hasContacts := r.KeptContacts || r.Receipt.Contacts > 0 // the records of earlier releases have only the count
 	if contacts == batch.ContactsKeep && undone && !hasContacts && r.Receipt.OK > 0 {
-		return batch.Receipt{}, fault.Refusef("the contacts of batch %s were freed already: run it again with --replace to bring them back", id)
+		return batch.Receipt{}, fault.Code("contacts_freed", "batch", id).Refusef("the contacts of batch %s were freed already: run it again with --replace to bring them back", id)
 	}
 	if err := checkTakeBack(s.dispatcher, r, contacts); err != nil {
 		return batch.Receipt{}, err
@@ -36,6 +36,7 @@ func (s *Service) Undo(id, contacts string) (batch.Receipt, error) {
 	tx.LogChange("undo", id, describeContacts(r, freed))
 	tx.Free, tx.Refusals = freed, r.TakeBack()
 	r.KeptContacts = freed == nil && r.Held == nil && r.Receipt.OK > 0
+	r.Receipt.Discarded = r.Receipt.Discarded || r.Held != nil
 	r.Receipt.Status, r.Receipt.Error, r.Held, r.Stored.File = batch.StatusUndone, "", nil, 0
 	if freed != nil {
 		r.Receipt.Contacts = 0
@@ -49,10 +50,10 @@ func (s *Service) Undo(id, contacts string) (batch.Receipt, error) {
 
 func (s *Service) discardReplacement(tx *repo.Tx, held *batch.Record, contacts string) (batch.Receipt, error) {
 	if contacts != "" {
-		return batch.Receipt{}, fault.Usagef("a replacement of batch %s is held, and an undo discards only that: do so without --contacts, and undo again to take back the version in force", held.ID())
+		return batch.Receipt{}, fault.Code("replacement_held", "batch", held.ID()).Usagef("a replacement of batch %s is held, and an undo discards only that: do so without --contacts, and undo again to take back the version in force", held.ID())
 	}
 	tx.Remove = []string{held.Stored.ID}
-	tx.LogChange("undo", held.ID(), "a replacement that was held")
+	tx.LogChange("undo", held.ID(), repo.WasHeldReplacement)
 	return batch.Discarded(s.dispatcher.BriefReceipt(held)), tx.Commit()
 }
 
@@ -62,7 +63,7 @@ func checkTakeBack(dispatcher *deliver.Dispatcher, r *batch.Record, contacts str
 		return nil
 	}
 	if sink := r.DeliveredTo(); sink != "" && contacts == "" && r.Receipt.Status != batch.StatusUndone {
-		return fault.BlameSender(fault.Usagef("rows of batch %s have gone to %s, so people may have been called: pass --contacts keep to leave their cool-down on, or --contacts free if nobody was",
+		return fault.BlameSender(fault.Code("contacts_choice_needed", "batch", r.ID(), "sink", sink).Usagef("rows of batch %s have gone to %s, so people may have been called: pass --contacts keep to leave their cool-down on, or --contacts free if nobody was",
 			r.ID(), sink))
 	}
 	for _, d := range r.Deliveries {
@@ -77,7 +78,7 @@ func checkTakeBack(dispatcher *deliver.Dispatcher, r *batch.Record, contacts str
 func describeContacts(r *batch.Record, freed []uint64) string {
 	switch {
 	case r.Held != nil:
-		return "it was held"
+		return repo.WasHeld
 	case freed == nil:
 		return repo.Plural(r.Receipt.Contacts, "contact") + " kept"
 	}

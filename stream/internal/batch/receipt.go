@@ -19,6 +19,9 @@ const (
 	StatusDryRun     = "dry-run"
 )
 
+// ShownDiscarded is what lists call the status of a [Receipt] that is Discarded.
+const ShownDiscarded = "discarded"
+
 // A Receipt says what became of a batch.
 type Receipt struct {
 	Batch   string `json:"batch"`
@@ -59,6 +62,10 @@ type Receipt struct {
 	Pending []PendingChange `json:"pending,omitzero"`
 	// Warnings are about what was recorded as it was asked for, but is probably not what was meant.
 	Warnings []string `json:"warnings,omitempty"`
+	// CodedWarnings repeats those of Warnings that have a code.
+	CodedWarnings []fault.Warning `json:"coded_warnings,omitempty"`
+	// Difference is set by a dry run that would replace a batch.
+	Difference *Difference `json:"difference,omitempty"`
 	// RulesVersion changes with the profile's rules, and with the content of the files that they name.
 	RulesVersion string `json:"rules_version,omitempty"`
 
@@ -66,6 +73,7 @@ type Receipt struct {
 	Replacement     bool     `json:"replacement,omitempty"`
 	HeldReplacement *Receipt `json:"held_replacement,omitempty"`
 	Approved        bool     `json:"approved,omitempty"`    // it was held, and then approved
+	Discarded       bool     `json:"discarded,omitempty"`   // it was undone while it was held
 	Unrecovered     bool     `json:"unrecovered,omitempty"` // it is held because the state was restored from a backup
 	Purged          bool     `json:"purged,omitempty"`      // its stored file is past its retention, and gone
 
@@ -77,6 +85,13 @@ type Receipt struct {
 	// Code and Values are those of [fault.Error], if the batch was refused.
 	Code   string        `json:"code,omitempty"`
 	Values *fault.Values `json:"values,omitempty"`
+}
+
+// A Difference counts distinct numbers: those that only the version in force releases, those that both do, and those that only the new one does.
+type Difference struct {
+	Leave int `json:"leave"`
+	Stay  int `json:"stay"`
+	Join  int `json:"join"`
 }
 
 // Recorded reports whether the batch is in the state, whatever became of its deliveries.
@@ -97,6 +112,6 @@ func Failed(r Receipt, err error) Receipt {
 
 // Discarded returns the receipt of a held batch that has been thrown away.
 func Discarded(held Receipt) Receipt {
-	held.Status, held.Error = StatusUndone, ""
+	held.Status, held.Discarded, held.Error = StatusUndone, true, ""
 	return held
 }

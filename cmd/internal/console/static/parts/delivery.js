@@ -18,6 +18,7 @@ export function needsPush(d) {
 
 /** The status of a receipt or a delivery. A load ends as done even if the target took no row. @param {Receipt | Delivery} subject */
 export function outcomeBadge(subject) {
+  if ("discarded" in subject) return statusBadge("discarded");
   const refused = "deliveries" in subject ? subject.deliveries.some((d) => d.refused_all) : subject.refused_all;
   return refused && subject.status === "done" ? badge("bad", t("status.targetRefused")) : statusBadge(subject.status);
 }
