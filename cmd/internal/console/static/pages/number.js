@@ -108,8 +108,8 @@ function dndChanges({ dnd_changes }) {
   /** @type {import("../parts/widgets.js").Column<DNDEntry>[]} */
   const columns = [
     { title: t("time"), kind: "tight", cell: (e) => moment(e.time) },
-    { title: t("log.action"), cell: (e) => [change(e), h("small", e.reason)] },
-    { title: t("log.who"), cell: (e) => e.by },
+    { title: t("column.action"), cell: (e) => [change(e), h("small", e.reason)] },
+    { title: t("column.who"), cell: (e) => e.by },
   ];
   return card(t("dnd.changes"), undefined, dnd_changes.length ? table(t("dnd.changes"), columns, dnd_changes) : empty(t("dnd.changes.none")));
 }

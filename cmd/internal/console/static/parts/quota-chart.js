@@ -103,7 +103,8 @@ export function quotaChart(profile, drawn) {
         "div.legend",
         parts.map((part) => h("span", h(`i.${part}`), t(`quota.${part}`))),
       ),
-      strata.length > 1 && h("div.filters", finder.field(strata.length), select(t("quota.order"), { ...showing(orderFilter), name: "order", onchange }, options, order)),
+      strata.length > 1 &&
+        h("div.filters", finder.field(strata.length), select(t("quota.order"), { ...showing(orderFilter), name: "order", onchange }, options, order)),
     );
     const sorted = [...strata].sort(orders[order]);
     return [

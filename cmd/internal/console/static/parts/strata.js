@@ -49,7 +49,9 @@ export class StrataFinder {
 
   /** @template {{stratum?: Fields}} Line @param {string[]} by @param {Line[]} all @param {(page: Line[]) => Child} draw @returns {Child} */
   view(by, all, draw) {
-    const words = filter(this.words).toLowerCase().split(/[\s·]+/);
+    const words = filter(this.words)
+      .toLowerCase()
+      .split(/[\s·]+/);
     const found = all.filter((line) => words.every((word) => stratumLabel(by, line).toLowerCase().includes(word)));
     if (found.length === 0) return empty(t("strata.noMatch"));
     const offset = Math.min(countFilter(this.offset), pageSize * Math.floor((found.length - 1) / pageSize));

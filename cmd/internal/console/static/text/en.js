@@ -341,7 +341,8 @@ export const en = {
   "download.format.csv": "CSV for Excel",
   "download.format.plain.csv": "CSV for programs",
   "download.format.parquet": "Parquet for programs",
-  "download.format.more": "The files for Excel start with two more columns: the row in the submitted file, and the reasons. Delete those before you submit a corrected file.",
+  "download.format.more":
+    "The files for Excel start with two more columns: the row in the submitted file, and the reasons. Delete those before you submit a corrected file.",
   "download.xlsx": "Download Excel",
   "download.csv": "Download CSV",
   "download.ok": "Those that may be called",
@@ -400,13 +401,15 @@ export const en = {
   "mapping.forget.done": "The choices for {sender} are forgotten",
   replace: "Replace",
   "replace.title": "Replace {batch} with a corrected file",
-  "replace.about": "The batch keeps its profile ({profile}), its sender ({sender}) and, unless you change it, its date. Preview the change before you replace it.",
+  "replace.about":
+    "The batch keeps its profile ({profile}), its sender ({sender}) and, unless you change it, its date. Preview the change before you replace it.",
   "replace.about.noSender": "The batch keeps its profile ({profile}) and, unless you change it, its date. Preview the change before you replace it.",
   "replace.preview": "Preview the change",
   "replace.leave": "{n} person leaves the call table ({tables})|{n} people leave the call table ({tables})",
   "replace.leaveBatch": "{n} person is no longer released|{n} people are no longer released",
   "replace.others": "Staying: {stay}. Joining: {join}.",
-  "replace.keptBlock": "With the contacts kept, the people of the old version are in their cool-down, so the new version cannot release them. If nobody has been called, free the contacts.",
+  "replace.keptBlock":
+    "With the contacts kept, the people of the old version are in their cool-down, so the new version cannot release them. If nobody has been called, free the contacts.",
   "replace.unknown": "The old rows are no longer stored, so it is not known who leaves",
   "replace.wouldHold": "The new version would be held, and nothing changes until it is approved",
   "replace.held": "The new version of {batch} is held for a decision",
