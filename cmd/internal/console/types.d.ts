@@ -100,6 +100,25 @@ interface Receipt {
   error?: string;
 }
 
+<<<<<<< HEAD
+interface BatchCounts {
+  matches: number;
+  statuses: Record<string, number>;
+  audited: number;
+  rows: number;
+  passed: number;
+  rows_per_second: number;
+}
+
+interface BatchPage {
+  batches: Receipt[];
+  counts: BatchCounts;
+  /** What the page asked for. */
+  offset: number;
+}
+
+=======
+>>>>>>> refusals19
 interface Preview {
   sheet?: string;
   sheets?: string[];
@@ -123,6 +142,8 @@ interface Mapping {
   phone_column?: string;
   who?: string;
   time?: string;
+<<<<<<< HEAD
+=======
 }
 
 interface BatchCounts {
@@ -139,6 +160,7 @@ interface BatchPage {
   counts: BatchCounts;
   /** What the page asked for. */
   offset: number;
+>>>>>>> refusals19
 }
 
 interface Stratum {
