@@ -1,11 +1,11 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -44,7 +44,10 @@ func (c call) checkSink(sink string) error {
 }
 
 func (c call) readBody(into any) error {
-	err := decodeStrictly(io.LimitReader(c.Body, maxJSONBody), into)
+	body, err := io.ReadAll(io.LimitReader(c.Body, maxJSONBody)) // to its end, where the caller's credential is checked again
+	if err == nil {
+		err = decodeStrictly(bytes.NewReader(body), into)
+	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // whose own text names Go's types
 		return badRequest("%s must be %s", cmp.Or(wrong.Field, "the body"), describeJSON(wrong.Type))
 	} else if err != nil {
@@ -76,7 +79,7 @@ func decodeStrictly(text io.Reader, into any) error {
 }
 
 func badRequest(format string, args ...any) error {
-	return &stream.Error{Kind: stream.Usage, Message: fmt.Sprintf(format, args...)}
+	return stream.Code("bad_request").Usagef(format, args...)
 }
 
 // A download writes a file as the body of a response.

@@ -49,7 +49,7 @@ func forSender(answer any) any {
 	case stream.Standing:
 		a.Receipt = stream.ReceiptForSender(a.Receipt)
 		return a
-	case batchList:
+	case stream.BatchList:
 		for i, receipt := range a.Batches {
 			a.Batches[i] = stream.ReceiptForSender(receipt)
 		}

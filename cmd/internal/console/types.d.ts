@@ -27,7 +27,7 @@ interface Owner {
 interface Status {
   ready: boolean;
   problem?: string;
-  pending: { via: string; name: string; bytes: number; waiting: string }[];
+  pending: { via: string; name: string; bytes: number; waiting: string; code?: string; values?: Coded["values"] }[];
   attention?: Status["pending"];
   pending_changes?: PendingChange[];
 }
@@ -81,9 +81,12 @@ interface Receipt {
   pending?: PendingChange[];
   history?: boolean;
   purged?: boolean;
+  discarded?: boolean;
   replacement?: boolean;
   held_replacement?: Receipt;
   warnings?: string[];
+  coded_warnings?: (Coded & { text: string })[];
+  difference?: { leave: number; stay: number; join: number };
   file?: string;
   sha256?: string;
   committed?: string;
@@ -95,6 +98,69 @@ interface Receipt {
   unrouted?: number;
   report?: Rollup;
   error?: string;
+}
+
+<<<<<<< HEAD
+interface BatchCounts {
+  matches: number;
+  statuses: Record<string, number>;
+  audited: number;
+  rows: number;
+  passed: number;
+  rows_per_second: number;
+}
+
+interface BatchPage {
+  batches: Receipt[];
+  counts: BatchCounts;
+  /** What the page asked for. */
+  offset: number;
+}
+
+=======
+>>>>>>> refusals19
+interface Preview {
+  sheet?: string;
+  sheets?: string[];
+  is_text: boolean;
+  columns: string[];
+  names: string[];
+  headerless?: boolean;
+  rows: { source_row: number; cells: (string | null)[] }[];
+  /** The phone is the first. */
+  wanted: { name: string; role: "phone" | "province" | "area_code" | "rule" | "target"; column: number }[];
+  remembered?: boolean;
+  refusal?: Coded & { error: string };
+}
+
+interface Mapping {
+  profile?: string;
+  sender?: string;
+  sheet?: string;
+  columns?: string[];
+  rename?: Fields;
+  phone_column?: string;
+  who?: string;
+  time?: string;
+<<<<<<< HEAD
+=======
+}
+
+interface BatchCounts {
+  matches: number;
+  statuses: Record<string, number>;
+  audited: number;
+  rows: number;
+  passed: number;
+  rows_per_second: number;
+}
+
+interface BatchPage {
+  batches: Receipt[];
+  counts: BatchCounts;
+  /** What the page asked for. */
+  offset: number;
+>>>>>>> refusals19
 }
 
 interface Stratum {
@@ -137,7 +203,7 @@ interface QuotaLine {
   pools?: { batch: string; rows: number }[];
 }
 
-interface ExpectedList {
+interface ExpectedList extends Coded {
   profile: string;
   sender: string;
   state: "in" | "held" | "refused" | "awaited" | "late";
@@ -174,6 +240,14 @@ interface Rollup {
   groups: Group[];
   total: Group;
   dimensions?: string[];
+}
+
+interface ReportTable {
+  columns: { kind: string; name: string }[];
+  rows: string[][];
+  total: string[];
+  groups: number;
+  dimensions: string[];
 }
 
 interface Group {
@@ -221,6 +295,9 @@ interface Change {
   action: string;
   subject?: string;
   detail?: string;
+  discarded?: boolean;
+  numbers?: string;
+  reason?: string;
 }
 
 interface DNDEntry {

@@ -31,6 +31,8 @@ type Target struct {
 	Format  Format
 	packing string
 	writing Writing
+	// keepsDigits is [delimited.Style.KeepDigits].
+	keepsDigits bool
 }
 
 // For returns the target of a file with that name.
@@ -39,7 +41,7 @@ func (w Writing) For(name string) (Target, error) {
 	_, format, packing := SplitName(name)
 	_, encodingErr := outputEncoding(w.Encoding)
 	w.Delimiter, w.LineEnd = unescape(w.Delimiter), unescape(w.LineEnd)
-	t := Target{cmp.Or(set, format), cmp.Or(setPacking, packing), w}
+	t := Target{Format: cmp.Or(set, format), packing: cmp.Or(setPacking, packing), writing: w}
 	err = cmp.Or(err, encodingErr, delimited.CheckMarks(w.Delimiter, w.LineEnd))
 	switch {
 	case err != nil:
@@ -79,15 +81,20 @@ func (t Target) Extension() string {
 	return "." + string(t.Format) + map[string]string{gzipped: ".gz", zstded: ".zst"}[t.packing]
 }
 
-// Export writes the rows for which keep is true, or all rows if keep is nil.
-func (t Target) Export(ctx context.Context, out io.Writer, file *parquet.File, keep []bool) error {
+// CheckKept is [Target.Check] for the rows that [Target.Export] would write.
+func (t Target) CheckKept(file *parquet.File, keep []bool) error {
 	rows := file.Rows
 	for _, kept := range keep {
 		if !kept {
 			rows--
 		}
 	}
-	if err := t.Check(file, rows); err != nil {
+	return t.Check(file, rows)
+}
+
+// Export writes the rows for which keep is true, or all rows if keep is nil.
+func (t Target) Export(ctx context.Context, out io.Writer, file *parquet.File, keep []bool) error {
+	if err := t.CheckKept(file, keep); err != nil {
 		return err
 	}
 	if t.Format == Parquet {
@@ -143,12 +150,12 @@ func (t Target) Open(out io.Writer, fields []arrow.Field) (_ *OpenWriter, err er
 	for _, field := range fields {
 		names = append(names, field.Name)
 		if field.Type == nil {
-			return nil, fault.Refusef("column %q has a decimal of more than 38 digits, and can only be copied whole to Parquet: leave it out", field.Name)
+			return nil, fault.Code("column_needs_parquet", "column", field.Name).Refusef("column %q has a decimal of more than 38 digits, and can only be copied whole to Parquet: leave it out", field.Name)
 		}
 	}
 	w := &OpenWriter{}
 	out, w.flush, w.end = textWriter(out, t.writing.Encoding, t.packing)
-	style := delimited.Style{Delimiter: t.writing.Delimiter, LineEnd: t.writing.LineEnd, Raw: t.writing.Raw, Hive: t.Format == Hive}
+	style := delimited.Style{Delimiter: t.writing.Delimiter, LineEnd: t.writing.LineEnd, Raw: t.writing.Raw, KeepDigits: t.keepsDigits, Hive: t.Format == Hive}
 	switch t.Format.family() {
 	case Parquet:
 		w.Writer, err = parquet.NewTableWriter(out, fields)

@@ -11,7 +11,6 @@ import (
 
 	"sluice/state"
 	"sluice/stream/internal/batch"
-	"sluice/stream/internal/redact"
 	"sluice/stream/internal/repo"
 )
 
@@ -144,16 +143,18 @@ func (s *Service) commitEntries(c *dndChange, numbers []uint64, search *repo.Sea
 		if c.NoWithdraw && len(search.Candidates) > 0 { // a count would lack the batches that are still to be read
 			detail += ", not withdrawn from targets"
 		}
-		tx.LogChange(c.action, c.describe(numbers, tally.Import), detail)
+		if c.subject != "" {
+			tx.LogChange(c.action, c.describe(tally.Import), detail)
+		} else if err := tx.LogChangeOf(c.action, numbers, detail); err != nil {
+			return err
+		}
 	}
 	return tx.Commit()
 }
 
 // describe returns the subject of the change's line in the change log.
-func (c *dndChange) describe(numbers []uint64, id string) string {
+func (c *dndChange) describe(id string) string {
 	switch {
-	case c.subject == "":
-		return redact.Numbers(numbers...)
 	case c.Sync:
 		return fmt.Sprintf("%s (%s, sync of %s)", c.subject, id, c.Source)
 	case c.Source != "":

@@ -20,24 +20,16 @@ type Service struct {
 
 // LastReceipts returns the receipts of the last batches, in the order of their commits, without their roll-ups. If last is zero, it returns all.
 func (s *Service) LastReceipts(last int) ([]batch.Receipt, error) {
-	records, err := s.lastRecords(cmp.Or(last, math.MaxInt))
+	if s.Repo.Sender() != "" {
+		list, err := s.searchIndex(BatchSearch{Last: last})
+		return list.Batches, err
+	}
+	records, err := s.Repo.Last(cmp.Or(last, math.MaxInt))
 	receipts := make([]batch.Receipt, len(records))
 	for i, r := range records {
 		receipts[i] = s.Dispatcher.BriefReceipt(r)
 	}
 	return receipts, err
-}
-
-func (s *Service) lastRecords(count int) ([]*batch.Record, error) {
-	if s.Repo.Sender() == "" {
-		return s.Repo.Last(count)
-	}
-	own, err := s.Repo.Summaries(func(b repo.Summary) bool { return s.Repo.Shows(b.Sender, b.History) })
-	if err != nil || len(own) == 0 {
-		return nil, err
-	}
-	first := own[max(len(own)-count, 0)].Version
-	return s.Repo.Select(func(b repo.Summary) bool { return b.Version >= first && s.Repo.Shows(b.Sender, b.History) })
 }
 
 // Receipt returns one batch's receipt, with its held replacement if it has one.
@@ -67,7 +59,7 @@ func (s *Service) Rules(id string) (BatchRules, error) {
 	if err != nil {
 		return BatchRules{}, err
 	} else if r.Receipt.History {
-		return BatchRules{}, fault.Usagef("batch %s is a history import, which no rule judges", id)
+		return BatchRules{}, fault.Code("history_has_no_rows", "batch", id).Usagef("batch %s is a history import, which no rule judges", id)
 	}
 	return BatchRules{id, r.Receipt.RulesVersion, r.Profile}, nil
 }
