@@ -541,26 +541,133 @@ components:
 
         | Code | Values |
         | --- | --- |
+        | `ambiguous_cell` | column, row |
+        | `ambiguous_column` | columns |
+        | `ambiguous_header` |  |
+        | `bad_batch_id` | limit |
+        | `bad_date` | date |
+        | `bad_json` | row |
+        | `bad_marker` |  |
+        | `bad_quote` | line |
+        | `bad_records` |  |
+        | `bad_request` |  |
+        | `bad_sender` | limit |
+        | `batch_empty` |  |
+        | `batch_held` | batch |
+        | `batch_id_taken` | batch |
+        | `batch_undone` | batch |
+        | `block_too_large` |  |
+        | `cannot_extract` |  |
+        | `cell_not_for_format` | column |
+        | `cell_too_long` | limit |
+        | `character_not_in_encoding` | encoding |
+        | `checksum_mismatch` |  |
+        | `column_needs_parquet` | column |
+        | `columns_differ` | column |
+        | `columns_not_in_table` | columns, table |
+        | `contacts_choice_needed` | batch, sink |
+        | `contacts_freed` | batch |
+        | `damaged_file` |  |
+        | `date_before_purge` | date, earliest |
+        | `date_or_sender_not_kept` | date, sender |
+        | `date_too_far` | date, days, today |
         | `dates_swapped` |  |
+        | `diff_with_deletions` |  |
+        | `empty_file` |  |
+        | `encrypted_file` |  |
+        | `file_changed` |  |
+        | `folder_incomplete` |  |
         | `foreign_page` |  |
+        | `formula_not_calculated` | cell |
+        | `history_has_no_rows` | batch |
         | `id_reserved` | batch |
         | `loopback_only` |  |
+        | `missing_column` | column, columns |
+        | `mixed_parts` |  |
+        | `nested_column` | column |
+        | `nested_too_deep` | limit |
+        | `no_header` | columns |
+        | `no_line_end` |  |
+        | `no_phone_column` | columns |
+        | `no_quota` | rows, strata |
+        | `no_row_chosen` |  |
+        | `no_rows` |  |
+        | `no_sample` | batch |
         | `no_such_batch` | batch |
+        | `no_such_mapping` | profile, sender |
+        | `no_such_profile` | profile, profiles |
+        | `no_such_sheet` | sheet, sheets |
+        | `no_such_upload` |  |
+        | `no_usable_entry` |  |
+        | `not_a_backup` |  |
+        | `not_a_diff` | column, row |
         | `not_a_spreadsheet` |  |
+        | `not_a_table` | format |
+        | `not_all_opt_outs` |  |
         | `not_allowed` | role |
+        | `not_held` | batch |
         | `not_signed_in` | sign_in |
+        | `nothing_replaced` | batch |
+        | `nothing_to_deliver` | batch |
+        | `null_key` | row |
         | `number_ambiguous` | codes, countries |
+        | `old_date` | age, days, left |
         | `only_failed_rows` |  |
         | `other_sender` | sender |
+        | `password_not_stored` |  |
+        | `person_has_many_numbers` | numbers |
+        | `pool_empty` | batch |
+        | `profile_lacks_setting` | profile, setting |
+        | `profile_needed` | profiles |
+        | `quota_full` | batch |
+        | `rename_clash` | columns, name |
+        | `repeated_column` | column, first, second |
+        | `repeated_key` | first, second |
+        | `replacement_held` | batch |
+        | `reserved_column` | column |
+        | `results_match_nothing` |  |
+        | `row_count_mismatch` | announced, rows |
+        | `row_too_long` | row |
+        | `rows_purged` | batch |
+        | `rows_unrouted` | rows |
+        | `save_as_xlsx` | format |
         | `search_needs_numbers` |  |
+        | `sender_needed` |  |
         | `sender_parameter` | parameter |
+        | `several_sheets` | sheets |
+        | `submitted_differently` | batch |
+        | `table_needs_columns` | columns, table |
+        | `target_misfit` | sink, table |
+        | `target_unusable` | sink, table |
+        | `timezone_needed` | columns, table |
+        | `too_many_bytes` | limit |
+        | `too_many_columns` | limit |
+        | `too_many_folders` | limit |
+        | `too_many_parts` | limit |
         | `too_many_passwords` | seconds |
+        | `too_many_rows` | limit |
+        | `too_many_rows_for_excel` | limit, rows |
         | `too_many_trials` | seconds |
+        | `top_up_not_replaceable` | batch |
+        | `unknown_compression` |  |
+        | `unknown_extension` | file |
         | `unknown_language` |  |
+        | `unknown_outcomes` |  |
         | `unknown_status` |  |
+        | `unmarked_utf16` |  |
+        | `unpack_first` |  |
+        | `unreadable_column` | column |
+        | `unsupported_format` | format |
         | `until_missing` |  |
+        | `unusable_number` | fault, number |
+        | `value_too_long_for_folder` | column |
+        | `wrong_cell_count` | cells, columns, line |
+        | `wrong_column_type` |  |
+        | `wrong_encoding` | encoding, line |
+        | `wrong_extension` | format |
         | `wrong_password` |  |
         | `wrong_token` |  |
+        | `zip_of_several` | files |
     Owner:
       type: object
       properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, may: *texts, role: *text, user: *text, sender: *text, config: *text, has_sinks: *flag, clustered: *flag}
