@@ -151,7 +151,7 @@ func showsRefusedRows(b *browser, s *server) {
 	b.see("path.refused")
 	b.inspect("sink-refused")
 	s.want(400, `"rows_per_second must be a whole number`, "POST /v1/sinks/rate", `{"sink": "crm", "rows_per_second": 1e21}`)
-	b.open("batches")
+	b.open("batches?status=failed")
 	b.see("tr", "unwanted", "Refused by target", "0 of 30")
 	b.open("batches/unwanted")
 	b.see("h1", "Refused by target")

@@ -44,6 +44,8 @@ func (x *index) put(stored state.Batch) error {
 	shown := r.Status()
 	if r.Receipt.Discarded {
 		shown = batch.ShownDiscarded
+	} else if shown == batch.StatusDone && slices.ContainsFunc(r.Deliveries, (*batch.DeliveryState).RefusedAll) { // it needs a person as much as a failure does
+		shown = batch.StatusFailed
 	}
 	x.byID[stored.ID] = &Summary{
 		ID: r.ID(), StoredID: stored.ID, Version: stored.Version, Profile: r.Receipt.Profile, Sender: r.Receipt.Sender,

@@ -24,6 +24,13 @@ export const errors = {
   bad_sender: ["“Sender” may have up to {limit} letters, digits, dots, hyphens and underscores, and no spaces.", "“报送方”最多 {limit} 个字符，只能包含文字、数字、点、连字符和下划线，不能有空格。"],
   bad_date: ["“{date}” is not a date that sluice can use. Check the year.", "“{date}”不是可用的日期，请检查年份。"],
   date_too_far: ["The calling date {date} is more than {days} days from today, {today}. Choose a nearer one.", "外呼日期 {date} 与今天（{today}）相差超过 {days} 天，请选择更近的日期。"],
+  until_missing: ["“Until” is empty. Choose the new last day.", "请填写新的“截止日期”。"],
+  until_passed: ["{date} has passed, so it would block nobody. Choose a later day.", "{date} 已过，无法起到拦截作用。请选择更晚的日期。"],
+  erased_lately: [
+    "This person's contacts were erased, so they could be called within a cool-down. The entry can be changed from {date} on.",
+    "此人的接触记录已清除，可能在冷却期内被再次外呼。{date} 起才能更改此记录。",
+  ],
+  number_ambiguous: ["This number exists in {countries}. Start it with its country code: {codes}.", "{countries} 都有此号码，请在号码前加上国家代码：{codes}。"],
   date_before_purge: ["The contacts before {date} are no longer kept, so the cool-down cannot be checked. Choose a calling date from {earliest} on.", "{date} 之前的接触记录已清理，无法核对冷却期。请选择 {earliest} 或之后的外呼日期。"],
   profile_needed: ["Choose a profile: {profiles}.", "请选择方案：{profiles}。"],
   no_such_profile: ["There is no profile “{profile}”. Choose from {profiles}.", "没有方案“{profile}”，可选的有 {profiles}。"],
