@@ -85,12 +85,12 @@ func codesInSource(t *testing.T) map[string][]string {
 // If one of them reaches the console even so, it is shown as a fault for the operator.
 var withoutCodes = slices.Concat(
 	// Commands and routes that the console does not have, and flags that it has no field for
-	strings.Fields(`cmd/internal/cli/ cmd/internal/api/client.go cmd/internal/api/service.go:needsService cmd/internal/api/server.go
+	strings.Fields(`cmd/internal/cli/ cmd/internal/api/cluster.go:needsNode cmd/internal/api/service.go:needsService cmd/internal/api/server.go
 		stream/kafka/push.go stream/internal/convert/ stream/internal/deliver/apply.go stream/internal/deliver/check.go:DDL
 		stream/internal/lists/dnd_columns.go stream/internal/lists/dnd_flags.go stream/internal/lists/dnd_import.go stream/internal/lists/dnd_sync.go
 		stream/internal/lists/dnd_undo.go stream/internal/lists/history.go stream/internal/lists/results
 		stream/internal/upkeep/backup.go stream/internal/upkeep/purge.go stream/internal/audit/run.go:ValidateFiles stream/internal/audit/run.go:checkOut
-		stream/internal/batch/record.go:CheckContacts stream/internal/deliver/controls.go:PauseSink stream/internal/query/page.go stream/internal/query/export.go:Export
+		stream/internal/batch/record.go:CheckContacts stream/internal/deliver/controls.go:PauseSink stream/internal/query/page.go stream/internal/query/export.go:checkExport
 		stream/internal/output/ stream/internal/formats/write.go stream/internal/formats/input.go:Validate stream/internal/formats/text.go:findEncoding
 		stream/internal/formats/format.go:namedFormat stream/internal/input/failure.go stream/internal/input/local.go stream/internal/input/remote.go`),
 	// The configuration

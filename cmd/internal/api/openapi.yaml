@@ -575,6 +575,7 @@ components:
         | `diff_with_deletions` |  |
         | `empty_file` |  |
         | `encrypted_file` |  |
+        | `erased_lately` | date |
         | `file_changed` |  |
         | `folder_incomplete` |  |
         | `foreign_page` |  |
@@ -584,10 +585,13 @@ components:
         | `loopback_only` |  |
         | `missing_column` | column, columns |
         | `mixed_parts` |  |
+        | `negative_rate` |  |
         | `nested_column` | column |
         | `nested_too_deep` | limit |
+        | `no_country` |  |
         | `no_header` | columns |
         | `no_line_end` |  |
+        | `no_person_column` |  |
         | `no_phone_column` | columns |
         | `no_quota` | rows, strata |
         | `no_row_chosen` |  |
@@ -606,6 +610,7 @@ components:
         | `not_all_opt_outs` |  |
         | `not_allowed` | role |
         | `not_held` | batch |
+        | `not_rolled_up` | column, columns |
         | `not_signed_in` | sign_in |
         | `nothing_replaced` | batch |
         | `nothing_to_deliver` | batch |
@@ -615,6 +620,7 @@ components:
         | `only_failed_rows` |  |
         | `other_sender` | sender |
         | `password_not_stored` |  |
+        | `person_blank` |  |
         | `person_has_many_numbers` | numbers |
         | `pool_empty` | batch |
         | `profile_lacks_setting` | profile, setting |
@@ -624,6 +630,7 @@ components:
         | `repeated_column` | column, first, second |
         | `repeated_key` | first, second |
         | `replacement_held` | batch |
+        | `report_too_long` | limit |
         | `reserved_column` | column |
         | `results_match_nothing` |  |
         | `row_count_mismatch` | announced, rows |
@@ -643,6 +650,7 @@ components:
         | `too_many_bytes` | limit |
         | `too_many_columns` | limit |
         | `too_many_folders` | limit |
+        | `too_many_groupings` | limit |
         | `too_many_parts` | limit |
         | `too_many_passwords` | seconds |
         | `too_many_rows` | limit |
@@ -659,6 +667,7 @@ components:
         | `unreadable_column` | column |
         | `unsupported_format` | format |
         | `until_missing` |  |
+        | `until_passed` | date |
         | `unusable_number` | fault, number |
         | `value_too_long_for_folder` | column |
         | `wrong_cell_count` | cells, columns, line |

@@ -33,7 +33,7 @@ func erase(c call, request eraseRequest) (any, error) {
 	case request.Number == "":
 		return c.engine.ErasePerson(c.Context(), request.Person)
 	}
-	return nil, &stream.Error{Kind: stream.Usage, Message: "give either a number or a person, and not both"}
+	return nil, badRequest("give either a number or a person, and not both")
 }
 
 // Erase calls [stream.Engine.Erase].

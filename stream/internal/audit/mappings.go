@@ -55,7 +55,7 @@ func (s *Service) RememberMapping(m settings.Mapping) (_ settings.Mapping, err e
 	if err := tx.SetNote(mappingKey(m.Profile, m.Sender), m); err != nil {
 		return m, err
 	}
-	tx.LogChange("remember-mapping", m.Profile+"/"+m.Sender, "")
+	tx.LogChange("mapping remember", m.Profile+"/"+m.Sender, "")
 	return m, tx.Commit()
 }
 
@@ -79,7 +79,7 @@ func (s *Service) ForgetMapping(profile, sender string) (m settings.Mapping, err
 	if err := tx.SetNote(key, nil); err != nil {
 		return m, err
 	}
-	tx.LogChange("forget-mapping", m.Profile+"/"+m.Sender, "")
+	tx.LogChange("mapping forget", m.Profile+"/"+m.Sender, "")
 	return s.shown(m), tx.Commit()
 }
 

@@ -39,7 +39,7 @@ func (o BatchOptions) Validate() error {
 		return fault.Code("bad_sender", "limit", naming.MaxName).Usagef("--sender: %v", err)
 	}
 	if o.Contacts != "" && !o.Replace && !o.Correct {
-		return fault.Usagef("--contacts is about the version that is replaced: add --replace, or leave it out")
+		return fault.Code("bad_request").Usagef("--contacts is about the version that is replaced: add --replace, or leave it out")
 	}
 	return CheckContacts(o.Contacts)
 }

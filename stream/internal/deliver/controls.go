@@ -164,7 +164,7 @@ func (p *Dispatcher) SetRate(name string, rowsPerSecond *int) (SinkStatus, error
 	case rowsPerSecond == nil:
 		detail = "as configured"
 	case *rowsPerSecond < 0:
-		return SinkStatus{}, fault.Usagef("the rate is negative: give rows a second, or 0 for no cap")
+		return SinkStatus{}, fault.Code("negative_rate").Usagef("the rate is negative: give rows a second, or 0 for no cap")
 	case *rowsPerSecond == 0:
 		detail = "no cap"
 	default:

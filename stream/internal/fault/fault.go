@@ -64,7 +64,7 @@ func Classify(err error) *Error {
 	case errors.As(err, &known):
 		return &Error{Kind: known.Kind, Message: message, Code: known.Code, Values: known.Values}
 	case errors.Is(err, rules.ErrNoCountry):
-		return &Error{Kind: Usage, Message: message}
+		return &Error{Kind: Usage, Message: message, Code: Code("no_country").code}
 	case IsDiskFull(err):
 		// Parallel writes all fail in the same way, so the first line is enough.
 		first, _, _ := strings.Cut(message, "\n")

@@ -38,7 +38,7 @@ func (s *Service) Report(ctx context.Context, o ReportOptions) (*rollup.Report, 
 		o.By = []string{"profile"}
 	}
 	if len(o.By) > rollup.MaxDimensions || len(slices.Compact(slices.Sorted(slices.Values(o.By)))) < len(o.By) {
-		return nil, fault.Usagef("--by takes up to %d different columns", rollup.MaxDimensions)
+		return nil, fault.Code("too_many_groupings", "limit", rollup.MaxDimensions).Usagef("--by takes up to %d different columns", rollup.MaxDimensions)
 	}
 	records, err := s.chooseRecords(o)
 	if err != nil {
@@ -62,7 +62,7 @@ func (s *Service) Report(ctx context.Context, o ReportOptions) (*rollup.Report, 
 			}
 		}
 		if sum.Groups() > maxReportGroups {
-			return fault.Usagef("the report would have more than %d lines: group by fewer columns, or choose fewer batches", maxReportGroups)
+			return fault.Code("report_too_long", "limit", maxReportGroups).Usagef("the report would have more than %d lines: group by fewer columns, or choose fewer batches", maxReportGroups)
 		}
 		return nil
 	})
@@ -71,7 +71,7 @@ func (s *Service) Report(ctx context.Context, o ReportOptions) (*rollup.Report, 
 	}
 	for _, name := range o.By {
 		if len(records) > 0 && !column.HasName(dimensions, name) {
-			return nil, fault.Usagef("these batches were not rolled up by %q: choose from %s, or add it to the profile's report.by for later ones", redact.Shorten(name), strings.Join(dimensions, ", "))
+			return nil, fault.Code("not_rolled_up", "column", redact.Shorten(name), "columns", dimensions).Usagef("these batches were not rolled up by %q: choose from %s, or add it to the profile's report.by for later ones", redact.Shorten(name), strings.Join(dimensions, ", "))
 		}
 	}
 	report := sum.Report()

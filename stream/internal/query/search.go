@@ -40,5 +40,5 @@ func errDatesSwapped() error {
 }
 
 func errNumberAndPerson() error {
-	return fault.Usagef("give either a number or --person, and not both")
+	return fault.Code("bad_request").Usagef("give either a number or --person, and not both")
 }

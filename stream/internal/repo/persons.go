@@ -47,9 +47,9 @@ func (r *Repo) ParsePerson(c *settings.Config, id string, create bool) (uint64, 
 	case err != nil:
 		return 0, err
 	case key == rules.HashKey{} && !c.HasPersons():
-		return 0, fault.Usagef("no profile has a person column, so --person can find nobody: set person in the configuration, or give a number")
+		return 0, fault.Code("no_person_column").Usagef("no profile has a person column, so --person can find nobody: set person in the configuration, or give a number")
 	case hash == 0:
-		return 0, fault.Usagef("--person is blank: give the customer's id")
+		return 0, fault.Code("person_blank").Usagef("--person is blank: give the customer's id")
 	}
 	return hash, nil
 }

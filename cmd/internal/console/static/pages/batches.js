@@ -6,6 +6,7 @@ import { countFilter, filter, filters, setFilters, showing } from "../filters.js
 import { bytes, count, moment, percent } from "../format.js";
 import { t, term } from "../language.js";
 import { isOpen, outcomeBadge, progress } from "../parts/delivery.js";
+import { worded } from "../parts/errors.js";
 import { input, select, withValue } from "../parts/forms.js";
 import { passed } from "../parts/funnel.js";
 import { pager } from "../parts/pager.js";
@@ -41,7 +42,7 @@ function arrivals(pending, title, reason) {
     { title: t("file"), cell: (p) => p.name, kind: "lead" },
     { title: t("arrivals.via"), cell: (p) => p.via },
     { title: t("arrivals.size"), cell: (p) => bytes(p.bytes), kind: "number" },
-    { title: reason, cell: (p) => said(p.waiting), kind: "wide" },
+    { title: reason, cell: (p) => worded(p) ?? said(p.waiting), kind: "wide" },
   ];
   return pending.length > 0 && card(title, undefined, table(title, columns, pending, { stacks: true }));
 }

@@ -84,7 +84,14 @@ export class FileChoice {
       return undefined;
     }
     const { sheet, columns, rename, phone_column } = mapping;
-    return this.#upload.post(path, { ...query, encoding: this.#reading.encoding, sheet, columns: columns?.join(), rename: JSON.stringify(rename), phone_column });
+    return this.#upload.post(path, {
+      ...query,
+      encoding: this.#reading.encoding,
+      sheet,
+      columns: columns?.join(),
+      rename: JSON.stringify(rename),
+      phone_column,
+    });
   }
 
   #take() {

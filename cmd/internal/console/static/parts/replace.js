@@ -96,7 +96,11 @@ export function replacement() {
   };
   const close = () => show(undefined, "[data-action=replace]");
   return {
-    button: (/** @type {Receipt} */ r) => session.may("POST /v1/batches/{id}/replace") && !r.history && !r.top_up_of && button(t("replace"), "replace", () => show(opened ?? replaceForm(r, close), "input[type=file]")),
+    button: (/** @type {Receipt} */ r) =>
+      session.may("POST /v1/batches/{id}/replace") &&
+      !r.history &&
+      !r.top_up_of &&
+      button(t("replace"), "replace", () => show(opened ?? replaceForm(r, close), "input[type=file]")),
     view: (/** @type {Receipt} */ r) => opened?.(r),
   };
 }
