@@ -49,7 +49,7 @@ func TestARefusalHasItsCodeInTheErrorAndTheReceipt(t *testing.T) {
 	r := startRig(t)
 	for _, c := range []struct{ name, content, want string }{
 		{"a.csv", "手机号,省份\n13800000001,广东\n", `missing_column {"column":"province","columns":["手机号","省份"]}`},
-		{"a.csv", "a13800000001,name\nx,y\n", `no_phone_column {"columns":["a138******01","name"]}`},
+		{"a.csv", "a13800000001,name\nx,y\n", `no_phone_column {"columns":["a138****01","name"]}`},
 		{"a.csv", "phone,province,area_code\n13800000001,\xb9\xe3,020\n", `wrong_encoding {"encoding":"UTF-8","line":2}`},
 		{"a.csv", "phone,province,area_code\n\n13800000001,\"a,020\n", `bad_quote {"line":3}`},
 		{"a.csv", "phone,province,area_code\n13800000001,a\n", `wrong_cell_count {"cells":2,"columns":3,"line":2}`},
@@ -129,7 +129,9 @@ func TestAMappingHoldsForItsSendersLaterLists(t *testing.T) {
 	must(r.RememberMapping(stream.Mapping{Profile: "regional", Sender: "gd", Sheet: "名单", PhoneColumn: "联系方式", Rename: map[string]string{"省": "province", "区": "area_code"}}))
 	r.close()
 	r.open()
-	sheet := func(name, phone string) []string { return []string{name, "联系方式,省,区", phone + ",广东,0755"} }
+	sheet := func(name, phone string) []string {
+		return []string{name, "联系方式,省,区", phone + ",广东,0755"}
+	}
 	from := func(sender, batch string) stream.RunOptions {
 		o := as("regional", batch)
 		o.Sender = sender

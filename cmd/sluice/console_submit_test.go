@@ -119,8 +119,9 @@ func mapsAWorkbook(b *browser, s *server) {
 	s.want(422, `"code":"no_phone_column"`, later, people("联系方式,省份,姓名", 300, 302))
 
 	b.open("batches")
-	b.click("tbody a")
-	b.see("table", "7 Wrong length 12")
+	b.reach("tbody a")
+	b.keys(kb.Enter)
+	b.see("table", "7 Wrong length 12 广东 李")
 }
 
 func replacesABatch(b *browser, s *server) {

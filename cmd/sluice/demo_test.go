@@ -47,7 +47,7 @@ func TestTheDemoServesUntilItIsStopped(t *testing.T) {
 	w.wantIn(w.read(s.log), console.Token)
 	s.want(200, "was withdrawn", "GET /v1/explain?number="+url.QueryEscape(console.Number), "", "Authorization: Bearer "+console.Token)
 	s.want(200, "", "POST /v1/batches?name=a.csv&profile=nps&batch=spare", w.read(console.List), "Authorization: Bearer "+console.Token)
-	s.want(200, `"loaded":17,"refused":0`, "GET /v1/batches/spare/wait?for=1m", "", "Authorization: Bearer "+console.Token)
+	s.want(200, `"loaded":18,"refused":0`, "GET /v1/batches/spare/wait?for=1m", "", "Authorization: Bearer "+console.Token)
 	if runtime.GOOS != "windows" {
 		check(s.process.Process.Signal(os.Interrupt))
 		check(s.process.Wait())
