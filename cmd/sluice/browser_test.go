@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"testing/iotest"
 	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
@@ -32,12 +33,16 @@ type browser struct {
 	workplace
 	tab   context.Context
 	proxy *recorder
+
+	failedDownloads atomic.Int32
 }
 
 // A recorder stands between the browser and the service, under a prefix as a proxy might, and keeps the API's answers.
 type recorder struct {
 	url  string
 	down atomic.Bool
+	// cutsLinks breaks the connection of each download, after half of its body.
+	cutsLinks atomic.Bool
 
 	mu      sync.Mutex
 	answers bytes.Buffer
@@ -54,6 +59,11 @@ func (w workplace) record(address string) *recorder {
 		body, err := io.ReadAll(response.Body)
 		_ = response.Body.Close()
 		response.Body = io.NopCloser(bytes.NewReader(body))
+		if r.cutsLinks.Load() && response.Request.URL.Query().Has("ticket") {
+			response.Header.Del("Content-Length") // as for a long file
+			response.ContentLength = -1
+			response.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body[:len(body)/2]), iotest.ErrReader(context.Canceled)))
+		}
 		if strings.HasPrefix(response.Request.URL.Path, "/v1/") {
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -100,7 +110,7 @@ func (w workplace) browse(address string) *browser {
 		stop()
 	})
 	check(chromedp.Listen(b.tab, b.watch))
-	must(chromedp.CallBrowser(b.tab, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: cdpbrowser.SetDownloadBehaviorBehaviorAllow, DownloadPath: w.path("downloads")}))
+	must(chromedp.CallBrowser(b.tab, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: cdpbrowser.SetDownloadBehaviorBehaviorAllow, DownloadPath: w.path("downloads"), EventsEnabled: true}))
 	must(chromedp.Call(b.tab, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}))
 	b.do(chromedp.EmulateViewport(wide, height), chromedp.Navigate(b.proxy.url))
 	return b
@@ -111,6 +121,10 @@ func (b *browser) watch(event any) {
 	case *network.EventRequestWillBeSent:
 		if to := e.Request.URL; !strings.HasPrefix(to, b.proxy.url) && !strings.HasPrefix(to, "data:") { // a date field's own icon is data
 			b.Errorf("the page asked for %s", to)
+		}
+	case *cdpbrowser.EventDownloadProgress:
+		if e.State == cdpbrowser.DownloadProgressStateCanceled {
+			b.failedDownloads.Add(1)
 		}
 	case *runtime.EventExceptionThrown:
 		b.Errorf("a script failed: %s", must(json.Marshal(e.ExceptionDetails)))

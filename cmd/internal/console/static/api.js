@@ -23,7 +23,6 @@ export const session = {
   user: "",
   /** Set for the role sender. */
   sender: "",
-  readOnly: true,
   /** @type {string[]} */
   routes: [],
   /** Whether the caller's role may use a route. @param {string} route as in the API's route table, such as "POST /v1/batches/{id}/undo" */

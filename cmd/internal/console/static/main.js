@@ -63,7 +63,6 @@ async function fetchAll() {
   /** @type {Owner} */
   const owner = await get("ping", {}, patience);
   const isFirst = !session.role;
-  session.readOnly = owner.role !== "operator";
   session.role = owner.role;
   session.user = owner.user ?? "";
   session.sender = owner.sender ?? "";

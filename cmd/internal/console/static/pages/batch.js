@@ -64,7 +64,7 @@ function counts(r) {
 function deliveries(all) {
   /** @type {import("../parts/widgets.js").Column<Delivery>[]} */
   const columns = [
-    { title: t("target"), kind: "lead", cell: (d) => h("a", { href: "#/sinks" }, targetName(d)) },
+    { title: t("target"), kind: "lead", cell: (d) => (session.may("GET /v1/sinks") ? h("a", { href: "#/sinks" }, targetName(d)) : targetName(d)) },
     { title: t("status"), cell: (d) => outcomeBadge(d) },
     { title: t("lane"), cell: (d) => term("lane", d.lane) },
     { title: t("delivery.loaded"), kind: "number", cell: (d) => count(d.loaded) },
@@ -94,7 +94,7 @@ export function batchPage(id) {
 
   function content(/** @type {Receipt} */ r) {
     return [
-      heading([id, outcomeBadge(r)], facts(r), !session.readOnly && batchActions(r), replace.button(r)),
+      heading([id, outcomeBadge(r)], facts(r), batchActions(r), replace.button(r)),
       notices(r),
       replace.view(r),
       r.held_replacement && heldVersion(r.held_replacement),
@@ -116,7 +116,7 @@ export function batchPage(id) {
         [receipt, unknown] = [r, false];
         // Rows cost a read of the file, so they are fetched only when they may have changed.
         const shown = r.held_replacement ?? r;
-        const version = JSON.stringify([shown.committed, shown.sha256, shown.status === "held", shown.withdrawn, shown.erased, session.readOnly]);
+        const version = JSON.stringify([shown.committed, shown.sha256, shown.status === "held", shown.withdrawn, shown.erased]);
         if (hasRows(shown) && version !== rowsVersion) failed.reload();
         rowsVersion = version;
       } catch (error) {

@@ -113,7 +113,7 @@ export function batchesPage() {
       page = { ...answer, batches: answer.batches.reverse(), offset };
     },
     view: () => [
-      heading(t("nav.batches"), t("batches.about"), !session.readOnly && h("a.button.primary", { href: "#/submit" }, t("nav.submit"))),
+      heading(t("nav.batches"), t("batches.about"), session.may("POST /v1/batches") && h("a.button.primary", { href: "#/submit" }, t("nav.submit"))),
       page ? list(page) : loading(),
       arrivals(service.status?.pending ?? [], t("arrivals"), t("arrivals.waiting")),
       page && arrivals(needingAttention(page.batches), t("attention"), t("attention.reason")),

@@ -71,7 +71,7 @@ export function nodesPage() {
       if (!c) return loading();
       const stepDown = button(t("stepDown"), "step-down", () => askToStepDown(c.leader), { off: !c.leader });
       return [
-        heading(t("nav.nodes"), t("nodes.about", { name: c.name }), !session.readOnly && stepDown),
+        heading(t("nav.nodes"), t("nodes.about", { name: c.name }), session.may("POST /v1/cluster/step-down") && stepDown),
         figures(c),
         h("section.card", nodeTable(c)),
         scrubbingNotice(),
