@@ -100,25 +100,6 @@ interface Receipt {
   error?: string;
 }
 
-<<<<<<< HEAD
-interface BatchCounts {
-  matches: number;
-  statuses: Record<string, number>;
-  audited: number;
-  rows: number;
-  passed: number;
-  rows_per_second: number;
-}
-
-interface BatchPage {
-  batches: Receipt[];
-  counts: BatchCounts;
-  /** What the page asked for. */
-  offset: number;
-}
-
-=======
->>>>>>> refusals19
 interface Preview {
   sheet?: string;
   sheets?: string[];
@@ -142,8 +123,6 @@ interface Mapping {
   phone_column?: string;
   who?: string;
   time?: string;
-<<<<<<< HEAD
-=======
 }
 
 interface BatchCounts {
@@ -160,7 +139,6 @@ interface BatchPage {
   counts: BatchCounts;
   /** What the page asked for. */
   offset: number;
->>>>>>> refusals19
 }
 
 interface Stratum {
