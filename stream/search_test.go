@@ -106,9 +106,10 @@ func TestAMaskedLogConfirmsNoNumber(t *testing.T) {
 func TestAnErasureTakesTheNumberOutOfTheLog(t *testing.T) {
 	t.Parallel()
 	r := rigWithOptOuts(t)
+	must(r.AddDND(t.Context(), []string{"13700000000"}, stream.DNDOptions{Reason: "as 13800000100 asked"}))
 	must(r.Erase(t.Context(), "13800000100"))
 	// The DND list has the time of the erasure anyway.
-	want(t, r.searchLog(stream.LogOptions{Number: "13800000100"}), "erase|+86138******00||erased")
+	want(t, r.searchLog(stream.LogOptions{Number: "13800000100"}), "erase|+86138******00||")
 	want(t, r.searchLog(stream.LogOptions{Find: "13800000100"}), "")
 	want(t, r.searchLog(stream.LogOptions{To: date(0)}), "dnd add|1 erased||")
 	want(t, r.searchLog(stream.LogOptions{Action: "dnd remove"}), "dnd remove|+86138******00, 1 erased|+8613800000200|")
@@ -137,8 +138,12 @@ func TestADownloadOfRowsIsForPeople(t *testing.T) {
 	r.submit("a", "phone,code\n13800138000,\"two\nlines\"\n\n13800138000,0755\n12,=1+1\n")
 	var out strings.Builder
 	check(r.DownloadRows(t.Context(), "a", "failed", stream.Download{Name: "a.csv", Language: brackets{}}, &out))
-	want(t, out.String(), "\ufeff<column row>,<column reasons>,phone,code,<column audit_phone>\n"+
-		`5,<tag duplicate>,13800138000,"=""0755""","=""+8613800138000"""`+"\n6,<tag length>,12,'=1+1,\n")
+	want(t, out.String(), "\ufeff<column row>,<column reasons>,phone,code\n"+
+		`5,<tag duplicate>,13800138000,"=""0755"""`+"\n6,<tag length>,12,'=1+1\n")
+	out.Reset()
+	check(r.DownloadRows(t.Context(), "a", "all", stream.Download{Name: "a.csv", Language: brackets{}}, &out))
+	want(t, strings.Split(out.String(), "\n")[:3], "[\ufeff<column row>,<column reasons>,phone,code,<column audit_phone>,<column audit_ok> "+
+		`2,,13800138000,"two lines","=""+8613800138000""",true]`)
 	wantError(t, r.DownloadRows(t.Context(), "a", "failed", stream.Download{Name: "a.json", Language: brackets{}}, &out), "CSV, TSV or xlsx")
 
 	out.Reset()

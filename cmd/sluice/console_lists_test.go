@@ -83,7 +83,7 @@ func downloadsFailedRows(b *browser, _ *server) {
 	b.press("download")
 	b.choose("format", "csv")
 	b.confirm()
-	b.wantIn(b.downloaded("old.failed.csv"), "\ufeff行号,原因,phone,channel,识别出的号码\n3,位数错误,12,\"=\"\"0755\"\"\",\n")
+	b.wantIn(b.downloaded("old.failed.csv"), "\ufeff行号,原因,phone,channel\n3,位数错误,12,\"=\"\"0755\"\"\"\n")
 	b.click("#language")
 
 	b.press("discard")

@@ -118,7 +118,7 @@ func checkArgs(command *cobra.Command, args []string) error {
 	case hasPerson && len(args) > 0 && !strings.Contains(command.Use, "..."):
 		return errors.New("give either a number or --person, and not both")
 	case hasPerson:
-	case len(args) == 0 && command.Flags().Lookup("person") != nil:
+	case len(args) == 0 && len(wanted) > 0 && command.Flags().Lookup("person") != nil:
 		return errors.New("NUMBER or --person is missing")
 	case len(args) < len(wanted):
 		return fmt.Errorf("%s is missing", strings.TrimSuffix(wanted[len(args)], "..."))

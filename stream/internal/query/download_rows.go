@@ -3,7 +3,6 @@ package query
 import (
 	"context"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -101,14 +100,20 @@ func tagsInWords(words Language) func(int64, []byte) string {
 	}
 }
 
-// downloadFields returns the header, and the positions of the file's columns in it. audit_ok is there only if it can differ between the rows.
+// downloadFields returns the header, and the positions of the file's columns in it.
+// Rows that are to be corrected get no audit_phone, and audit_ok is there only if it can differ between the rows.
 func downloadFields(file *parquet.File, rows string, words Language) (fields []arrow.Field, shown []int) {
 	fields = []arrow.Field{
 		{Name: words.Term("column", "row"), Type: arrow.PrimitiveTypes.Int64},
 		{Name: words.Term("column", "reasons"), Type: arrow.BinaryTypes.String, Nullable: true},
 	}
+	omitted := map[string]bool{
+		column.AuditTags.Name:  true,
+		column.AuditPhone.Name: rows == output.RowsFailed || rows == output.RowsRefused,
+		column.AuditOK.Name:    rows != "" && rows != output.RowsAll,
+	}
 	for i, field := range file.Fields() {
-		if field.Name == column.AuditTags.Name || field.Name == column.AuditOK.Name && !slices.Contains([]string{"", output.RowsAll}, rows) {
+		if omitted[field.Name] {
 			continue
 		}
 		if column.IsAudit(field.Name) {

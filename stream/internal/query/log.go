@@ -11,6 +11,7 @@ import (
 	"sluice/rules"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/formats"
+	"sluice/stream/internal/redact"
 	"sluice/stream/internal/repo"
 	"sluice/stream/internal/table"
 )
@@ -85,6 +86,7 @@ func shownAction(c repo.Change) string {
 type logSearch struct {
 	LogOptions
 	repo     *repo.Repo
+	country  string
 	words    searchWords
 	from, to time.Time // zero for no limit
 	customer uint64    // a number or the hash of a person, or zero
@@ -93,7 +95,7 @@ type logSearch struct {
 }
 
 func (s *Service) newLogSearch(o LogOptions) (_ *logSearch, err error) {
-	search := &logSearch{LogOptions: o, repo: s.Repo, words: splitWords(o.Find), reasons: map[uint64]string{}}
+	search := &logSearch{LogOptions: o, repo: s.Repo, country: s.Config.Country(), words: splitWords(o.Find), reasons: map[uint64]string{}}
 	if search.from, err = s.parseMoment("--from", o.From, false); err != nil {
 		return nil, err
 	}
@@ -176,11 +178,12 @@ func (l *logSearch) match(c *repo.Change) (_ bool, err error) {
 	if l.customer != 0 && !listed && !slices.Contains(logged.Numbers, l.customer) {
 		return false, nil
 	}
-	if !l.Masked {
-		c.Numbers, c.Reason = wholeNumbers(logged.Numbers), reason
+	if !l.Masked && c.Action != "erase" {
 		if !listed {
-			c.Reason, err = l.repo.Store.DNDReason(c.Seq)
+			reason, err = l.repo.Store.DNDReason(c.Seq)
 		}
+		// No erasure would find a number in the reason for another one.
+		c.Numbers, c.Reason = wholeNumbers(logged.Numbers), redact.Phones(reason, l.country)
 	}
 	return len(l.words) == 0 || l.words.allIn(strings.ToLower(strings.Join([]string{c.Who, shownAction(*c), c.Subject, c.Detail, c.Numbers, c.Reason}, "\n"))), err
 }

@@ -342,7 +342,7 @@ export const en = {
   "download.format.plain.csv": "CSV for programs",
   "download.format.parquet": "Parquet for programs",
   "download.format.more":
-    "The files for Excel start with two more columns: the row in the submitted file, and the reasons. Delete those before you submit a corrected file.",
+    "A file for Excel starts with each row's number in the submitted file, and its reasons. Delete these two columns before you submit corrected rows.",
   "download.xlsx": "Download Excel",
   "download.csv": "Download CSV",
   "download.ok": "Those that may be called",
@@ -650,7 +650,7 @@ export const en = {
   "reports.none.more": "Try other dates or another profile. Held and undone batches do not count.",
   "log.about": "Who changed what, the latest first.",
   "log.find": "Words",
-  "log.find.reason": "Reason or other words",
+  "log.find.reason": "Reason or words",
   "log.anyAction": "Any change",
   "log.search": "Search",
   "log.latest": "Latest changes",

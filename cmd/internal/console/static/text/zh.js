@@ -69,7 +69,7 @@ export const zh = {
   perSecond: "{n} 行/秒",
   previous: "上一页",
   profile: "调查方案",
-  range: "第 {first}–{last} 层，共 {n} 层",
+  range: "第 {first}–{last} 项，共 {n} 项",
   retry: "重试",
   row: "行号",
   rowCount: "{n} 行",
