@@ -51,7 +51,7 @@ profiles:
 
 func findsAnyNumber(b *browser, _ *server) {
 	b.lookUp(phone(8))
-	b.see("tr", "june", "among other digits")
+	b.see("tr", "june", "among other digits", "not one usable number")
 	b.lookUp("020 8123 4567") // in Guangzhou, and in London
 	b.see(".notice", "several countries", "China +86")
 	b.inspect("two-countries")
@@ -151,7 +151,7 @@ func showsRefusedRows(b *browser, s *server) {
 	b.see("path.refused")
 	b.inspect("sink-refused")
 	s.want(400, `"rows_per_second must be a whole number`, "POST /v1/sinks/rate", `{"sink": "crm", "rows_per_second": 1e21}`)
-	b.open("batches")
+	b.open("batches?status=failed")
 	b.see("tr", "unwanted", "Refused by target", "0 of 30")
 	b.open("batches/unwanted")
 	b.see("h1", "Refused by target")

@@ -100,6 +100,22 @@ interface Receipt {
   error?: string;
 }
 
+interface BatchCounts {
+  matches: number;
+  statuses: Record<string, number>;
+  audited: number;
+  rows: number;
+  passed: number;
+  rows_per_second: number;
+}
+
+interface BatchPage {
+  batches: Receipt[];
+  counts: BatchCounts;
+  /** What the page asked for. */
+  offset: number;
+}
+
 interface Preview {
   sheet?: string;
   sheets?: string[];
@@ -123,22 +139,6 @@ interface Mapping {
   phone_column?: string;
   who?: string;
   time?: string;
-}
-
-interface BatchCounts {
-  matches: number;
-  statuses: Record<string, number>;
-  audited: number;
-  rows: number;
-  passed: number;
-  rows_per_second: number;
-}
-
-interface BatchPage {
-  batches: Receipt[];
-  counts: BatchCounts;
-  /** What the page asked for. */
-  offset: number;
 }
 
 interface Stratum {
