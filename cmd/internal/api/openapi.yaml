@@ -575,6 +575,7 @@ components:
         | `diff_with_deletions` |  |
         | `empty_file` |  |
         | `encrypted_file` |  |
+        | `erased_lately` | date |
         | `file_changed` |  |
         | `folder_incomplete` |  |
         | `foreign_page` |  |
@@ -659,6 +660,7 @@ components:
         | `unreadable_column` | column |
         | `unsupported_format` | format |
         | `until_missing` |  |
+        | `until_passed` | date |
         | `unusable_number` | fault, number |
         | `value_too_long_for_folder` | column |
         | `wrong_cell_count` | cells, columns, line |
