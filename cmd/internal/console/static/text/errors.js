@@ -42,22 +42,12 @@ export const errors = {
     "The calling date {date} is more than {days} days from today, {today}. Choose a nearer one.",
     "外呼日期 {date} 与今天（{today}）相差超过 {days} 天，请选择更近的日期。",
   ],
-<<<<<<< HEAD
-  date_before_purge: [
-    "The contacts before {date} are no longer kept, so the cool-down cannot be checked. Choose a calling date from {earliest} on.",
-    "{date} 之前的接触记录已清理，无法核对冷却期。请选择 {earliest} 或之后的外呼日期。",
-  ],
-=======
->>>>>>> truth19
   until_missing: ["“Until” is empty. Choose the new last day.", "请填写新的“截止日期”。"],
   until_passed: ["{date} has passed, so it would block nobody. Choose a later day.", "{date} 已过，无法起到拦截作用。请选择更晚的日期。"],
   erased_lately: [
     "This person's contacts were erased, so they could be called within a cool-down. The entry can be changed from {date} on.",
     "此人的接触记录已清除，可能在冷却期内被再次外呼。{date} 起才能更改此记录。",
   ],
-<<<<<<< HEAD
-  number_ambiguous: ["This number exists in {countries}. Start it with its country code: {codes}.", "{countries} 都有此号码，请在号码前加上国家代码：{codes}。"],
-=======
   number_ambiguous: [
     "This number exists in {countries}. Start it with its country code: {codes}.",
     "{countries} 都有此号码，请在号码前加上国家代码：{codes}。",
@@ -66,7 +56,6 @@ export const errors = {
     "The contacts before {date} are no longer kept, so the cool-down cannot be checked. Choose a calling date from {earliest} on.",
     "{date} 之前的接触记录已清理，无法核对冷却期。请选择 {earliest} 或之后的外呼日期。",
   ],
->>>>>>> truth19
   profile_needed: ["Choose a profile: {profiles}.", "请选择方案：{profiles}。"],
   no_such_profile: ["There is no profile “{profile}”. Choose from {profiles}.", "没有方案“{profile}”，可选的有 {profiles}。"],
   profile_lacks_setting: [
@@ -169,15 +158,12 @@ export const errors = {
 
   // Numbers, opt-outs and erasure
   unusable_number: ["“{number}” is not a usable phone number. Check its digits.", "“{number}”不是可用的电话号码，请核对各位数字。"],
-<<<<<<< HEAD
-=======
   no_country: [
     "sluice has not been told which country the numbers are of. Start a number with its country code, such as +86, or ask whoever runs sluice to set the country.",
     "sluice 未配置号码所属的国家。请在号码前加上国家码（如 +86），或联系运维人员进行配置。",
   ],
   no_person_column: ["No profile has a column of customer ids. Look up a phone number instead.", "没有方案配置了客户编号列，请改用号码查询。"],
   person_blank: ["Fill in the customer's id.", "请填写客户编号。"],
->>>>>>> truth19
   person_has_many_numbers: [
     "This id has {numbers} numbers, so it may stand for many customers. Erase the numbers one by one.",
     "此客户编号下有 {numbers} 个号码，可能对应多位客户。请逐个号码删除。",
