@@ -100,7 +100,8 @@ func (b *browser) downloaded(name string) string {
 }
 
 func signsIn(b *browser, _ *server) {
-	b.signIn("令牌")
+	b.fill("token", "令牌")
+	b.keys(kb.Enter)
 	b.see("[role=alert]", "does not know this token")
 	b.inspect("sign-in")
 	b.fill("name", "<u>王芳</u>")

@@ -137,6 +137,10 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 
 func TestASenderLearnsNothingOfAnothersBatches(t *testing.T) {
 	s := newSite(t)
+	s.more = "profiles: {nps: {}}" // so the receipts below warn that the quotas do not count this batch
+	before := s.alone("a")
+	before.submit("secret-unsampled", 800, 801)
+	before.stop()
 	s.more = `sinks: {crm: {url: "file:out", serial_above: 1}}
 profiles: {nps: {report: {by: [name]}, sample: {by: [name], size: 5, per: month}, deliver: {sink: crm, table: calls}}}`
 	gd, sh := s.addUser("lin", users.Sender, "gd"), s.addUser("wu", users.Sender, "sh")
@@ -150,10 +154,12 @@ profiles: {nps: {report: {by: [name]}, sample: {by: [name], size: 5, per: month}
 	b.want(http.StatusOK, `"replayed":true`, "POST /v1/batches?name=a.csv&batch=gd.june", mine, gd...)
 	s.eventually("queued", func() bool { return b.receipt("gd.june").Deliveries[0].Waiting == "queued behind batch secret" })
 	b.want(http.StatusOK, `"earlier":1`, "GET /v1/batches/gd.june", "")
+	b.want(http.StatusOK, "secret-unsampled", "GET /v1/batches/gd.june", "")
+	b.want(http.StatusOK, `"sender":"sh"`, "POST /v1/mappings", `{"sender": "gd", "rename": {"secret": "other"}}`, sh...)
 
 	// Whatever a sender may read has no trace of the others, and another's id is answered like one that does not exist.
 	b.eachOperation(func(pattern string, _ []string) {
-		if !strings.HasPrefix(pattern, "GET /v1/") {
+		if !strings.HasPrefix(pattern, "GET /v1/") && !strings.Contains(pattern, "{id}") {
 			return
 		}
 		_, own := b.send(strings.ReplaceAll(pattern, "{id}", "gd.june"), "", gd...)
@@ -169,11 +175,21 @@ profiles: {nps: {report: {by: [name]}, sample: {by: [name], size: 5, per: month}
 	})
 	b.want(http.StatusOK, `"batch":"gd.june"`, "GET /v1/batches?last=1", "", gd...)
 	b.want(http.StatusOK, `"batch":"secret"`, "GET /v1/batches?last=1", "", sh...)
+	b.want(http.StatusOK, `{"batches":[],"counts":{"matches":0,"statuses":{"delivering":1},"audited":1,"rows":12,`, "GET /v1/batches?find=secret&counts=true", "", gd...)
+	b.want(http.StatusNotFound, "no_such_mapping", "POST /v1/mappings/forget", "", gd...)
+	var kept struct{ Upload string }
+	check(json.Unmarshal(b.want(http.StatusOK, "", "POST /v1/uploads?name=a.csv", list(0, 3), sh...), &kept))
+	b.want(http.StatusOK, "person2", "POST /v1/preview?upload="+kept.Upload, "", sh...)
+	b.want(http.StatusNotFound, "no_such_upload", "POST /v1/preview?upload="+kept.Upload, "", gd...)
+	b.want(http.StatusOK, `"difference"`, "POST /v1/batches/gd.june/replace?name=a.csv&dry_run=true&contacts=free", list(25, 35), gd...)
+	b.want(http.StatusOK, `"action":"dry run","subject":"gd.june"`, "GET /v1/log?last=1", "")
 	if rows := b.want(http.StatusOK, "recent", "GET /v1/batches/gd.june/rows", "", gd...); bytes.Contains(rows, []byte(phone(34))) {
 		t.Errorf("a sender gets rows that have not failed: %s", rows)
 	}
 	for _, call := range []string{
 		"GET /v1/batches/gd.june/rows?rows=all", "GET /v1/batches/gd.june/page?rows=ok", "POST /v1/batches?name=a.csv&sender=sh",
+		"GET /v1/batches/gd.june/rows?rows=ok&language=en", "GET /v1/batches?sender=sh", "GET /v1/mappings?sender=sh", "POST /v1/mappings/forget?sender=sh",
+		"POST /v1/preview?name=a.csv&sender=sh", "POST /v1/batches/gd.june/replace?name=a.csv&sink=crm", "POST /v1/batches/gd.june/replace?name=a.csv&sender=sh",
 		"POST /v1/batches?name=a.csv&sink=crm", "POST /v1/batches?name=a.csv&table=other", "POST /v1/batches?name=a.csv&dry_run=true&out=a.csv",
 	} {
 		b.want(http.StatusForbidden, "sender", call, mine, gd...)
@@ -190,7 +206,7 @@ profiles: {nps: {report: {by: [name]}, sample: {by: [name], size: 5, per: month}
 	b.want(http.StatusOK, `"batch":"gd.secret"`, "POST /v1/batches?name=a.csv&batch=secret", list(50, 52), gd...)
 	b.want(http.StatusOK, `"replayed":false`, "POST /v1/batches?name=a.csv", list(60, 62), gd...)
 	b.want(http.StatusOK, `"replayed":false`, "POST /v1/batches?name=a.csv", list(60, 62), sh...)
-	b.want(http.StatusOK, `"rows":3`, "POST /v1/batches?name=a.csv&batch=secret&replace=true&contacts=free", list(50, 53), sh...)
+	b.want(http.StatusOK, `"batch":"secret"`, "POST /v1/batches?name=a.csv&batch=secret&replace=true&contacts=free", list(50, 53), sh...)
 	b.want(http.StatusOK, "", "POST /v1/batches?name=a.csv&batch=gd.planted&sender=sh", list(70, 72))
 	b.want(http.StatusUnprocessableEntity, "id_reserved", "POST /v1/batches?name=a.csv&batch=planted&replace=true&contacts=free", list(70, 72), gd...)
 
@@ -230,6 +246,13 @@ func TestTheChangeLogNamesWhoWasSignedIn(t *testing.T) {
 		b.want(http.StatusOK, "", "POST /v1/dnd/add", fmt.Sprintf(`{"numbers": [%q]}`, phone(500+i)), slices.Concat(c.header, forged)...)
 		if got := ask[struct{ Changes []stream.Change }](b, "GET /v1/log?last=1", "").Changes[0].Who; got != c.want {
 			t.Errorf("the log names %q, want %q", got, c.want)
+		}
+	}
+	viewer := s.addUser("li", users.Viewer, "")
+	b.want(http.StatusOK, phone(500), "GET /v1/log", "")
+	for _, call := range []string{"GET /v1/log", "GET /v1/log?name=log.csv", "GET /v1/log?find=" + phone(500), "GET /v1/batches/old/page?rows=ok"} {
+		if answer := b.want(http.StatusOK, "", call, "", viewer...); bytes.Contains(answer, []byte(phone(500))) || bytes.Contains(answer, []byte(phone(1))) {
+			t.Errorf("%s shows a viewer a number: %s", call, answer)
 		}
 	}
 	b.want(http.StatusOK, "", "POST /v1/dnd/add", `{"numbers": ["`+phone(500)+`"], "until": "`+b.receipt("old").Date+`"}`, care...)

@@ -1,6 +1,6 @@
-// What an operator can do to a batch.
+// What the caller's role can do to a batch.
 
-import { batchPath, post } from "../api.js";
+import { batchPath, post, session } from "../api.js";
 import { h } from "../dom.js";
 import { t } from "../language.js";
 import { needsPush } from "./delivery.js";
@@ -38,15 +38,16 @@ function order(r, action, route, fields) {
       return t(`${action}.done`, { batch: r.batch });
     },
   };
-  return button(t(action), action, () => ask(question), { kind: route === "undo" ? "risky" : "primary" });
+  return session.may(`POST /v1/batches/{id}/${route}`) && button(t(action), action, () => ask(question), { kind: route === "undo" ? "risky" : "primary" });
 }
 
 /** @param {Receipt} r */
 function downloadButton(r) {
+  const onlyFailed = r.status === "held" || session.role === "sender";
   /** @type {("ok" | "failed" | "all" | "unsampled" | "refused")[]} */
-  const kinds = r.status === "held" ? ["failed"] : ["ok", "failed", "all"];
-  if (r.status !== "held" && r.tags.unsampled) kinds.push("unsampled");
-  if (r.deliveries.some((d) => d.refused > 0)) kinds.push("refused");
+  const kinds = onlyFailed ? ["failed"] : ["ok", "failed", "all"];
+  if (!onlyFailed && r.tags.unsampled) kinds.push("unsampled");
+  if (!onlyFailed && r.deliveries.some((d) => d.refused > 0)) kinds.push("refused");
   return rowsDownload(
     r.batch,
     kinds.map((kind) => [kind, t(kind === "failed" && r.held_replacement ? "download.heldFailed" : `download.${kind}`)]),
@@ -64,8 +65,8 @@ export function batchActions(r) {
   const contacts = mayHaveBeenCalled(r) && contactsChoice();
   const hasPool = hasRows(r) && r.status !== "held" && Boolean(r.tags.unsampled || r.top_up_of);
   return [
-    hasRows(r) && downloadButton(r),
-    hasPool && button(t("topUp"), "top-up", () => askTopUp([r.top_up_of ?? r.batch])),
+    hasRows(r) && session.may("GET /v1/batches/{id}/rows") && downloadButton(r),
+    hasPool && session.may("POST /v1/batches/{id}/top-up") && button(t("topUp"), "top-up", () => askTopUp([r.top_up_of ?? r.batch])),
     r.deliveries.some(needsPush) && order(r, "deliver", "deliver"),
     hasRows(r) && r.deliveries.some((d) => d.refused_all) && order(r, "reload", "deliver", h("input", { type: "hidden", name: "again", value: "true" })),
     held && order(r, "discard", "undo"),

@@ -11,6 +11,8 @@ import { StrataFinder, strataTitle, stratumLabel } from "./strata.js";
 import { askTopUp } from "./top-up.js";
 import { card, empty, notice, table, tile } from "./widgets.js";
 
+const mayTopUp = () => session.may("POST /v1/batches/{id}/top-up");
+
 const parts = /** @type {const} */ (["reached", "awaiting", "open"]);
 
 /** @param {QuotaLine} line */
@@ -69,7 +71,7 @@ function chart({ by }, page, topUp) {
     if (line.open === 0) return undefined;
     if (line.pool === 0) return h("span.warn-text", t("quota.needsList"));
     const props = { type: "button", "data-action": "top-up-stratum", "aria-label": `${t("topUp")}: ${stratumLabel(by, line)}` };
-    return !session.readOnly && h("button.button.quiet", { ...props, onclick: () => topUp(usefulPools([line])) }, t("topUp"));
+    return mayTopUp() && h("button.button.quiet", { ...props, onclick: () => topUp(usefulPools([line])) }, t("topUp"));
   };
   /** @type {import("./widgets.js").Column<QuotaLine>[]} */
   const columns = [
@@ -111,7 +113,7 @@ export function quotaChart(profile, drawn) {
       quota.warnings?.map((warning) => notice("warn", t("batch.warning"), said(warning))),
       card(
         [t("quota"), h("span.address", quota.profile, " · ", t("period", { from: quota.from, to: quota.to }))],
-        !session.readOnly && pools.length > 0 && button(t("topUp"), "top-up", () => topUp(pools), { kind: "primary" }),
+        mayTopUp() && pools.length > 0 && button(t("topUp"), "top-up", () => topUp(pools), { kind: "primary" }),
         strata.length
           ? [totals(quota.total), controls, finder.view(by, sorted, (page) => chart(quota, page, topUp))]
           : empty(t("quota.noStrata"), t("quota.noStrata.more")),
