@@ -234,3 +234,13 @@ func TestTimesThatLackAZoneAreRefusedBeforehand(t *testing.T) {
 	r.Engine = must(r.With(r.settings))
 	check(run("b.csv", local))
 }
+
+func TestACorrectionGoesWhereItsBatchWent(t *testing.T) {
+	r := startRig(t)
+	first := as("plain", "june")
+	first.Sink, first.Table = "sqlite:"+r.path("crm.db"), "calls"
+	must(r.run(r.write("a.csv", customers("广东", 0, 3)), first))
+	got := must(r.run(r.write("b.csv", customers("广东", 0, 2)), stream.RunOptions{BatchOptions: stream.BatchOptions{Batch: "june", Correct: true, Contacts: "free"}}))
+	last := got.Deliveries[len(got.Deliveries)-1]
+	want(t, fmt.Sprint(last.Table, last.Rows), "calls2")
+}

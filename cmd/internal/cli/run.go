@@ -66,6 +66,8 @@ rows, is refused. --dry-run counts the people who would leave and join.`,
 	flags := command.Flags()
 	flags.StringVar(&options.Date, "date", "", "the first calling day, as `YYYY-MM-DD` (default: the batch's)")
 	flags.StringVar(&options.Contacts, "contacts", "", "`WHAT` becomes of the old version's contacts: free (the default, if nothing was delivered) or keep")
+	flags.StringVar(&options.Sink, "sink", "", "deliver to this `SINK`, a configured name or a URL (default: the profile's targets, or else the batch's)")
+	flags.StringVar(&options.Table, "table", "", "the sink's `TABLE`")
 	addDryRunFlag(command, &options.DryRun)
 	a.addTimeoutFlag(command)
 	a.addReadingFlags(command)

@@ -9,6 +9,7 @@ import (
 	"sluice/stream/internal/batch"
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/repo"
+	"sluice/stream/internal/settings"
 )
 
 // inherit completes the options of a correction from the batch that it replaces.
@@ -20,6 +21,19 @@ func (s *Service) inherit(o batch.BatchOptions) (batch.BatchOptions, error) {
 	o.Replace = true
 	o.Profile, o.Sender, o.Date = cmp.Or(o.Profile, old.Receipt.Profile), cmp.Or(o.Sender, old.Receipt.Sender), cmp.Or(o.Date, old.Receipt.Date)
 	return o, nil
+}
+
+// keepTargets returns the routes of a correction that names no target. They are the profile's, unless the batch went to a URL, or the profile has none.
+func (s *Service) keepTargets(id string, configured []settings.Route) ([]settings.Route, error) {
+	old, err := s.repo.Get(id)
+	if err != nil {
+		return nil, err
+	}
+	own := slices.DeleteFunc(slices.Clone(old.Targets()), func(d *batch.DeliveryState) bool { return d.Replaced })
+	if len(configured) > 0 && !slices.ContainsFunc(own, func(d *batch.DeliveryState) bool { return d.Direct }) {
+		return configured, nil
+	}
+	return s.dispatcher.RoutesOf(own)
 }
 
 // checkCorrection refuses an empty list in place of a batch, which is far more often a wrong file than a wish.

@@ -186,15 +186,17 @@ func (s *Service) startRun(ctx context.Context, paths []string, o RunOptions) (_
 			return nil, err
 		}
 	}
-	if err := o.Validate(paths, s.config.Settings); err != nil {
-		return nil, err
-	}
 	name, p, err := s.config.Profile(o.Profile)
-	if err != nil {
+	if err := cmp.Or(o.Validate(paths, s.config.Settings), err); err != nil {
 		return nil, err
 	}
 	routes, _ := settings.Routes(s.config.Settings, p, o.Sink, o.Table, o.Rows) // Validate has checked them
 	s.dispatcher.RememberLogin(o.Sink)
+	if o.Correct && o.Sink == "" && o.Table == "" {
+		if routes, err = s.keepTargets(o.Batch, routes); err != nil {
+			return nil, err
+		}
+	}
 	o.Profile, p = name, settings.ForSender(p, o.Sender)
 	if _, err := s.config.FlagDay("--date", o.Date, 0); err != nil {
 		return nil, err

@@ -75,12 +75,11 @@ export function submitPage() {
     });
     const onSender = withValue((value) => {
       typed.sender = value.trim();
-      file.reload();
     });
     return h(
       "div.fields",
       select(t("profile"), { name: "profile", required: true, onchange: onProfile }, profiles.length === 1 ? profiles : [["", t("choose")], ...profiles]),
-      !session.sender && input(t("sender"), { name: "sender", onchange: onSender }, t("submit.sender.hint")),
+      !session.sender && input(t("sender"), { name: "sender", oninput: onSender, onchange: () => file.reload() }, t("submit.sender.hint")),
       input(t("date"), { type: "date", name: "date" }, t("submit.date.hint")),
       input(t("submit.id"), { key: submitted, name: "batch", maxlength: 64 }, t("submit.id.hint")),
     );

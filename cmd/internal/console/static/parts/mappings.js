@@ -13,7 +13,7 @@ function choices({ sheet, rename = {}, phone_column }) {
   const all = [
     sheet && t("mapping.sheet", { sheet }),
     ...Object.entries(rename).map(([own, name]) => `${own} → ${name}`),
-    phone_column && t("mapping.phone", { column: phone_column }),
+    phone_column && !Object.values(rename).includes(phone_column) && t("mapping.phone", { column: phone_column }),
   ];
   return all.map((text) => text && h("div", text));
 }
@@ -35,7 +35,7 @@ export function mappingsCard(all, onForgotten) {
   const columns = [
     { title: t("sender"), kind: "lead", cell: (m) => m.sender },
     { title: t("profile"), cell: (m) => m.profile },
-    { title: t("mapping.who"), cell: (m) => [m.who, m.time && h("div.muted", moment(m.time))] },
+    { title: t("mapping.who"), kind: "name", cell: (m) => [m.who, m.time && h("div.muted", moment(m.time))] },
     { title: t("mapping.choices"), kind: "wide", cell: choices },
     { title: "", kind: "name", cell: (m) => button(t("mapping.forget"), "forget", () => forget(m)) },
   ];

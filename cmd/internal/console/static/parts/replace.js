@@ -19,11 +19,13 @@ function effect(trial, old, fields) {
   if (!trial.difference) return notice("warn", t("replace.unknown"), counts);
   const { leave, stay, join } = trial.difference;
   const tables = old.deliveries.filter((d) => !d.status.startsWith("remov")).map(targetName);
+  const next = trial.deliveries.map(targetName);
   return notice(
     leave > 0 ? "warn" : "info",
     t(tables.length > 0 ? "replace.leave" : "replace.leaveBatch", { n: leave, tables: tables.join(", ") }),
     t("replace.others", { stay, join }),
     counts,
+    next.join() !== tables.join() && next.length > 0 && t("replace.goesTo", { tables: next.join(", ") }),
     fields.contacts === "keep" && trial.tags.recent > 0 && t("replace.keptBlock"),
   );
 }

@@ -407,6 +407,7 @@ export const en = {
   "replace.preview": "Preview the change",
   "replace.leave": "{n} person leaves the call table ({tables})|{n} people leave the call table ({tables})",
   "replace.leaveBatch": "{n} person is no longer released|{n} people are no longer released",
+  "replace.goesTo": "The new version goes to {tables}.",
   "replace.others": "Staying: {stay}. Joining: {join}.",
   "replace.keptBlock":
     "With the contacts kept, the people of the old version are in their cool-down, so the new version cannot release them. If nobody has been called, free the contacts.",

@@ -403,6 +403,7 @@ export const zh = {
   "replace.preview": "预览变化",
   "replace.leave": "{n} 人将移出外呼表（{tables}）",
   "replace.leaveBatch": "{n} 人将不再放行",
+  "replace.goesTo": "新版本将写入 {tables}。",
   "replace.others": "保留 {stay} 人，新增 {join} 人。",
   "replace.keptBlock": "保留接触记录时，旧版本中的号码仍在冷却期内，新版本无法再放行它们。如果确定无人被外呼，请选择释放接触记录。",
   "replace.unknown": "旧版本的明细已不再保存，无法得知哪些人将被移出",
