@@ -109,6 +109,25 @@ func TestSessionsAndTicketsExpire(t *testing.T) {
 	})
 }
 
+func TestARemovedUsersDownloadEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := gateWithUsers(t)
+		c := call{Request: httptest.NewRequest(http.MethodGet, "/v1/dnd", nil), download: &download{response: httptest.NewRecorder(), confirm: func() error { return nil }}}
+		c.credential, _ = g.find("robot", "")
+		defer g.watch(&c)()
+		time.Sleep(time.Second)
+		must(c.download.Write([]byte("before")))
+		if err := users.Update(g.Users, func(l *users.List) error { l.Users = nil; return nil }); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(recheckInterval)
+		synctest.Wait()
+		if _, err := c.download.Write([]byte("after")); err == nil {
+			t.Error("the download goes on")
+		}
+	})
+}
+
 func TestUsersAloneCloseTheService(t *testing.T) {
 	if _, ok := gateWithUsers(t).byToken(""); ok {
 		t.Error("an empty token matches the shared one that is not set")

@@ -92,8 +92,10 @@ async function poll() {
     service.problem = asProblem(error);
   } finally {
     polling = false;
-    if (service.needsSignIn()) closeDialog();
-    else nextPoll = setTimeout(() => document.hidden || poll(), pollAgain ? 0 : pollMillis);
+    if (service.needsSignIn()) {
+      closeDialog();
+      toast("");
+    } else nextPoll = setTimeout(() => document.hidden || poll(), pollAgain ? 0 : pollMillis);
     redraw();
   }
 }
