@@ -85,7 +85,7 @@ func (s *Service) chooseRows(ctx context.Context, b *repo.BatchFile, file *parqu
 
 // tagsInWords translates each combination of tags once, as few occur.
 func tagsInWords(words Language) func(int64, []byte) string {
-	known := map[string]string{}
+	known := map[string]string{"": ""}
 	return func(_ int64, tags []byte) string {
 		text, found := known[string(tags)]
 		if !found {
