@@ -110,7 +110,8 @@ func (w workplace) browse(address string) *browser {
 		stop()
 	})
 	check(chromedp.Listen(b.tab, b.watch))
-	must(chromedp.CallBrowser(b.tab, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: cdpbrowser.SetDownloadBehaviorBehaviorAllow, DownloadPath: w.path("downloads"), EventsEnabled: true}))
+	check(chromedp.ListenBrowser(b.tab, b.watch))
+	must(chromedp.CallBrowser(b.tab, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: cdpbrowser.SetDownloadBehaviorBehaviorAllow, DownloadPath: w.path("downloads"), EventsEnabled: new(true)}))
 	must(chromedp.Call(b.tab, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}))
 	b.do(chromedp.EmulateViewport(wide, height), chromedp.Navigate(b.proxy.url))
 	return b
@@ -267,6 +268,7 @@ func (b *browser) signIn(token string) {
 	b.Helper()
 	b.fill("token", token)
 	b.keys(kb.Enter)
+	b.see("nav") // the page has loaded again
 }
 
 const wide, narrow, height = 1360, 360, 860

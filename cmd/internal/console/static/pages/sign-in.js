@@ -21,6 +21,7 @@ const tokenFields = () => [
 /** @param {() => boolean} hasUsers whether the service has any, and not only shared tokens @returns {Page} */
 export function signInPage(hasUsers) {
   const task = new Task();
+  const hadSession = session.isOpen();
   let prefersToken = false;
 
   function signIn(/** @type {Fields} */ fields) {
@@ -40,7 +41,7 @@ export function signInPage(hasUsers) {
 
   function message() {
     if (task.problem) return notice("bad", t("signIn.failed"), task.problem.status ? explained(task.problem, task.problem.message) : t("unreachable"));
-    return session.isOpen() && !task.busy && notice("info", t("signIn.ended"));
+    return hadSession && notice("info", t("signIn.ended"));
   }
 
   function view() {

@@ -1,6 +1,6 @@
 // The small pieces that pages are made of.
 
-import { batchPath } from "../api.js";
+import { batchPath, session } from "../api.js";
 import { find, h } from "../dom.js";
 import { t, term } from "../language.js";
 import { explained, worded } from "./errors.js";
@@ -46,7 +46,7 @@ export function tagChips(tags) {
 
 /** @param {string} id */
 export function batchLink(id) {
-  return h("a", { href: `#/${batchPath(id)}` }, id);
+  return session.may("GET /v1/batches/{id}") ? h("a", { href: `#/${batchPath(id)}` }, id) : h("span", id);
 }
 
 /** @param {Tone} tone @param {string} title @param {Child[]} lines */
