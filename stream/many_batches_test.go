@@ -52,6 +52,7 @@ func BenchmarkFrequentReads(b *testing.B) {
 		for name, read := range frequentReads(rigWithBatches(b, count)) {
 			b.Run(fmt.Sprintf("%s/batches=%d", name, count), func(b *testing.B) {
 				b.ReportAllocs()
+				read() // the first search builds the index
 				for b.Loop() {
 					read()
 				}

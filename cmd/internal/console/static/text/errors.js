@@ -43,10 +43,6 @@ export const errors = {
     "外呼日期 {date} 与今天（{today}）相差超过 {days} 天，请选择更近的日期。",
   ],
 <<<<<<< HEAD
-  date_before_purge: [
-    "The contacts before {date} are no longer kept, so the cool-down cannot be checked. Choose a calling date from {earliest} on.",
-    "{date} 之前的接触记录已清理，无法核对冷却期。请选择 {earliest} 或之后的外呼日期。",
-  ],
 =======
 >>>>>>> truth19
   until_missing: ["“Until” is empty. Choose the new last day.", "请填写新的“截止日期”。"],
@@ -56,7 +52,6 @@ export const errors = {
     "此人的接触记录已清除，可能在冷却期内被再次外呼。{date} 起才能更改此记录。",
   ],
 <<<<<<< HEAD
-  number_ambiguous: ["This number exists in {countries}. Start it with its country code: {codes}.", "{countries} 都有此号码，请在号码前加上国家代码：{codes}。"],
 =======
   number_ambiguous: [
     "This number exists in {countries}. Start it with its country code: {codes}.",
