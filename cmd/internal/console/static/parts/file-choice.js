@@ -76,7 +76,7 @@ export class FileChoice {
 
   /** Sends the file as it is previewed. If the form shows something to put right first, it goes there. @param {string} path @param {Query} query @returns {Promise<Receipt | undefined>} */
   async post(path, query) {
-    if (this.#task.problem) this.reload();
+    if (!this.#task.busy && !this.mapping()) this.reload(); // the file may have been corrected, or the service be back
     while (this.#task.busy) await this.#reloaded;
     const mapping = this.mapping();
     if (!this.#upload || !mapping || isChosenTwice(this.#chosen) || !picker().form?.reportValidity()) {
