@@ -11,7 +11,7 @@ import { numberStanding } from "../parts/number-standing.js";
 import { pendingNotice, stageOf } from "../parts/pending.js";
 import { said } from "../parts/phrases.js";
 import { scrubbingNotice } from "../parts/scrubbing.js";
-import { badge, batchLink, card, empty, heading, loading, notice, problemNotice, statusBadge, table, tagChips } from "../parts/widgets.js";
+import { badge, batchLink, card, empty, heading, loading, notice, problemNotice, statusBadge, table, tagChips, toast } from "../parts/widgets.js";
 import { redraw, Task } from "../updates.js";
 
 /** @param {Explanation} x */
@@ -155,6 +155,7 @@ export function numberPage() {
 
   function search(/** @type {Who} */ { number, person, country }) {
     [asked, found] = [{ number, person }, undefined];
+    toast(""); // it was about someone else
     lookUp({ number, person, country }, {});
   }
 
