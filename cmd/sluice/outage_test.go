@@ -159,7 +159,7 @@ func correctDuringOutage(w workplace, target remoteTarget, paused bool) {
 	if target.stored != nil {
 		w.wantPhones("the table", target.stored(), 0, 1, 11, 31, 32)
 	}
-	if left := append(explain(0).Pending, explain(10).Pending...); len(left) > 0 {
+	if left := slices.Concat(explain(0).Pending, explain(10).Pending); len(left) > 0 {
 		w.Errorf("a look-up still has %+v", left)
 	}
 }

@@ -57,13 +57,14 @@ func (a *app) printBatches(receipts []stream.Receipt) {
 			for _, d := range r.Deliveries {
 				refused += d.Refused
 			}
-			if r.Replacement {
+			switch {
+			case r.Replacement:
 				status += " (a replacement)"
 			} else if r.Discarded {
 				status += " (discarded)"
-			} else if isRefusedWhole(r) {
+			case isRefusedWhole(r):
 				status += " (a target refused every row)"
-			} else if refused > 0 {
+			case refused > 0:
 				status += fmt.Sprintf(" (%s refused)", count(refused))
 			}
 			rows = append(rows, []string{r.Batch, cmp.Or(r.Profile, anyProfile), r.Date, status, count(r.Rows), count(r.OK), count(r.Contacts)})
