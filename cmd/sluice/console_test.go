@@ -232,7 +232,7 @@ func decidesOnHeldBatches(b *browser, s *server) {
 
 	s.want(200, "held", "POST /v1/batches?name=a.csv&profile=nps&batch=large&replace=true&contacts=free", provincial(0, 50, 0), asOperator)
 	b.open("batches/large")
-	b.see(".page", "A new version is held", "Received 50", "1 Too recent 13800000000", "Received 200")
+	b.see(".page", "A new version is held", "Received 50", "2 Too recent 13800000000", "Received 200")
 	b.inspect("held-replacement")
 	b.press("discard")
 	b.confirm()

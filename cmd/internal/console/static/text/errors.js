@@ -157,7 +157,7 @@ export const errors = {
   ],
 
   // Numbers, opt-outs and erasure
-  unusable_number: ["“{number}” is not a usable phone number. Check its digits.", "“{number}”不是可用的电话号码，请核对各位数字。"],
+  unusable_number: ["“{number}” is not a usable number. Check its digits.", "“{number}”不是可用的电话号码，请核对各位数字。"],
   no_country: [
     "sluice has not been told which country the numbers are of. Start a number with its country code, such as +86, or ask whoever runs sluice to set the country.",
     "sluice 未配置号码所属的国家。请在号码前加上国家码（如 +86），或联系运维人员进行配置。",
