@@ -143,7 +143,10 @@ func TestACutDownloadNeverLooksComplete(t *testing.T) {
 	server.Config.ConnContext = withConnection
 	server.Start()
 	defer server.Close()
-	response := must(http.Get(server.URL))
+	response, err := http.Get(server.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	if _, err := io.ReadAll(response.Body); err == nil {
 		t.Error("it looks complete in HTTP/1.1")

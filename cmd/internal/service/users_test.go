@@ -43,7 +43,7 @@ func (s *site) removeUser(name string) {
 	}))
 }
 
-func proof(name, password string) string {
+func proof(name string) string {
 	return fmt.Sprintf(`{"name": %q, "password": %q}`, name, password)
 }
 
@@ -239,7 +239,7 @@ func TestTheChangeLogNamesWhoWasSignedIn(t *testing.T) {
 		want   string
 	}{
 		{care, "user:王芳@127.0.0.1"},
-		{a.signIn(proof("王芳", password)), "user:王芳@127.0.0.1"}, // one node's session is good on another
+		{a.signIn(proof("王芳")), "user:王芳@127.0.0.1"}, // one node's session is good on another
 		{bearer(token), "user 王芳@1 http@127.0.0.1"},
 		{a.signIn(`{"name": "user:li", "token": "` + token + `"}`), "user li http@127.0.0.1"},
 	} {
@@ -268,7 +268,7 @@ func TestRemovingAUserEndsTheirAccess(t *testing.T) {
 	a, b := s.found("audit, load"), s.join("b", "load")
 	a.want(http.StatusOK, "", "POST /v1/sinks/pause", `{"sink": "crm"}`)
 	a.submit("slow", 20, 30)
-	session := b.signIn(proof("wang", password))
+	session := b.signIn(proof("wang"))
 	link := b.link("/v1/batches/old/rows?name=a.csv", session)
 
 	start := func(n *node, method, path string, body io.Reader, trace *httptrace.ClientTrace) <-chan int {
@@ -322,13 +322,13 @@ func TestSessionsAndLinks(t *testing.T) {
 	s.addUser("wang", users.Operator, "")
 	s.found("audit")
 	b := s.join("b", "load")
-	session, nobody := b.signIn(proof("Wang", password)), bearer("")
+	session, nobody := b.signIn(proof("Wang")), bearer("")
 	link := b.link("/v1/batches/old/rows?name=%E5%85%AD+a.csv&rows=ok", session)
 	b.want(http.StatusOK, "person9", link, "", nobody...)
 	b.want(http.StatusOK, "person9", b.link("/v1/batches/old/rows?name=a.csv", bearer(token)), "", nobody...)
 	b.want(http.StatusForbidden, "not_allowed", b.link("/v1/batches/old/rows?name=a.csv", bearer(readToken)), "", nobody...)
 	b.want(http.StatusForbidden, "another site", link, "", "Sec-Fetch-Site", "cross-site")
-	b.want(http.StatusForbidden, "another site", "POST /v1/session", proof("wang", password), "Sec-Fetch-Site", "same-site")
+	b.want(http.StatusForbidden, "another site", "POST /v1/session", proof("wang"), "Sec-Fetch-Site", "same-site")
 	_, ticket, _ := strings.Cut(link, "ticket=")
 	for _, call := range []string{
 		strings.Replace(link, "rows=ok", "rows=all", 1), "GET /v1/backup?ticket=" + ticket, "GET /v1/backup?ticket=" + token,
@@ -338,7 +338,7 @@ func TestSessionsAndLinks(t *testing.T) {
 	}
 	b.want(http.StatusUnauthorized, "", "GET /v1/ping", "", bearer(ticket)...)
 
-	another := b.signIn(proof("wang", password))
+	another := b.signIn(proof("wang"))
 	b.want(http.StatusOK, "", "DELETE /v1/session", "", session...)
 	b.want(http.StatusUnauthorized, "", "GET /v1/ping", "", session...)
 	b.want(http.StatusUnauthorized, "", link, "", nobody...)
