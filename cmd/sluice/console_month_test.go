@@ -96,7 +96,7 @@ func awaitsLists(b *browser, s *server) {
 	// A held batch is listed once, and not again as a file.
 	s.want(200, "held as batch", "GET /v1/status", "", asOperator)
 	b.open("batches")
-	b.see("tr", "sh.csv", "refused")
+	b.see("tr", "sh.csv", "has the phone numbers")
 	b.until(`[...document.querySelectorAll("tr")].filter(row => row.innerText.includes("bj")).length === 1`)
 
 	b.open("month")
