@@ -38,8 +38,8 @@ func wantCode(t *testing.T, err error, expected string) {
 	want(t, problem.Code+" "+asJSON(problem.Values), expected)
 }
 
-func (r *rig) sourceRows(batch, rows string) (places []int64) {
-	for _, row := range must(r.Page(context.Background(), batch, stream.PageOptions{Rows: rows})).Rows {
+func (r *rig) sourceRows(batch string) (places []int64) {
+	for _, row := range must(r.Page(context.Background(), batch, stream.PageOptions{Rows: "all"})).Rows {
 		places = append(places, row.SourceRow)
 	}
 	return places
@@ -67,22 +67,22 @@ func TestARefusalHasItsCodeInTheErrorAndTheReceipt(t *testing.T) {
 func TestARowIsNamedByItsPlaceInItsFile(t *testing.T) {
 	r := startRig(t).withHolds()
 	must(r.run(r.workbook("a.xlsx", []string{"list", "June", "", "phone,name", "13800000001,a", "", "13800000001,b", "1,c"}), as("plain", "sheet")))
-	want(t, r.sourceRows("sheet", "all"), "[4 6 7]")
+	want(t, r.sourceRows("sheet"), "[4 6 7]")
 	duplicate := must(r.Explain(t.Context(), "13800000001", stream.ExplainOptions{})).Rows[1]
 	want(t, fmt.Sprint(duplicate.Row, duplicate.SourceRow, " ", duplicate.Causes[0].Text), "2 6 row 4 has the same number")
 
 	must(r.run(r.write("b.csv", "phone,province,area_code\n1,\"two\nlines\",020\n\n2,广东,020\n3,广东,020\n"), as("wary", "held")))
 	must(r.Approve(t.Context(), "held", stream.ApproveOptions{}))
-	want(t, r.sourceRows("held", "all"), "[2 5 6]")
+	want(t, r.sourceRows("held"), "[2 5 6]")
 	must(r.run(r.write("c.parquet", asParquet([]row{{Phone: "1"}, {Phone: "2"}})), as("plain", "parquet")))
-	want(t, r.sourceRows("parquet", "all"), "[1 2]")
+	want(t, r.sourceRows("parquet"), "[1 2]")
 
 	r = toppedUpRig(t)
 	var lines []int
 	for _, phone := range r.column("more", "all", "phone") {
 		lines = append(lines, int(phone[9]-'0')*10+int(phone[10]-'0')+2)
 	}
-	want(t, r.sourceRows("more", "all"), fmt.Sprint(lines))
+	want(t, r.sourceRows("more"), fmt.Sprint(lines))
 }
 
 func TestAPreviewShowsTheStartOfAList(t *testing.T) {
