@@ -153,8 +153,9 @@ func readsOutcomes(b *browser, s *server) {
 	b.inspect("outcomes")
 	b.press("download")
 	b.choose("rows", "unsampled")
+	b.choose("format", "csv")
 	b.confirm()
-	if rows := strings.Count(b.downloaded("gd-1.unsampled.csv"), "unsampled"); rows != 20 {
+	if rows := strings.Count(b.downloaded("gd-1.unsampled.csv"), "Not drawn"); rows != 20 {
 		b.Errorf("the download has %d unsampled rows, want 20", rows)
 	}
 	b.open("batches/gd-1-top-up-1")
