@@ -60,7 +60,7 @@ func (a *app) printBatches(receipts []stream.Receipt) {
 			switch {
 			case r.Replacement:
 				status += " (a replacement)"
-			} else if r.Discarded {
+			case r.Discarded:
 				status += " (discarded)"
 			case isRefusedWhole(r):
 				status += " (a target refused every row)"
