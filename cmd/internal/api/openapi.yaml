@@ -597,6 +597,7 @@ components:
         | `no_row_chosen` |  |
         | `no_rows` |  |
         | `no_sample` | batch |
+        | `no_successor` |  |
         | `no_such_batch` | batch |
         | `no_such_mapping` | profile, sender |
         | `no_such_profile` | profile, profiles |

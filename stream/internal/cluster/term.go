@@ -129,7 +129,7 @@ func (t *Term) enter(ctx context.Context) (_ context.Context, leave func(), _ er
 // stepDown hands the leadership to another node.
 func (t *Term) stepDown() error {
 	if !t.session.members.hasSuccessor() {
-		return fault.Usagef("no other node with the role %s is ready, so nobody could take over: see sluice cluster status", RoleAudit)
+		return fault.Code("no_successor").Usagef("no other node with the role %s is ready, so nobody could take over: see sluice cluster status", RoleAudit)
 	}
 	t.writer.resign(errSteppedDown)
 	return nil

@@ -170,6 +170,10 @@ export const errors = {
   ],
 
   // Sinks and nodes
+  no_successor: [
+    "No other node that can lead is ready, so nobody could take over. Start one first.",
+    "没有其他可担任主节点的节点就绪，无法切换。请先启动一个。",
+  ],
   negative_rate: ["The rate cannot be negative. Give rows a second, or 0 for no cap.", "速率不能为负数。请填写每秒行数，0 表示不限速。"],
 
   // Reports, downloads and the change log
