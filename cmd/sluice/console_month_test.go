@@ -187,7 +187,7 @@ func findsAStratum(b *browser, s *server) {
 	s.want(200, "", "POST /v1/batches?name=a.csv&profile=shops&batch=shops", string(text), asOperator)
 	b.open("batches/shops")
 	b.see(".funnel", "1,500 match no target's when")
-	b.see(".notice", "1,500 released rows")
+	b.see(".notice", "No target takes 1,500 of the released rows")
 	b.see("table", "shop · area", "s0000 · north")
 	b.open("month")
 	b.choose("profile", "shops")
