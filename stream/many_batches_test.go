@@ -37,6 +37,7 @@ func rigWithBatches(tb testing.TB, count int) *rig {
 func frequentReads(r *rig) map[string]func() {
 	return map[string]func(){
 		"LastReceipts": func() { must(r.LastReceipts(20)) },
+		"Search":       func() { must(r.SearchBatches(stream.BatchSearch{Find: "b", Last: 100, Counts: true})) },
 		"Receipt":      func() { must(r.Receipt("last")) },
 		"Sinks":        func() { must(r.Sinks()) },
 		"Pending":      func() { must(r.PendingChanges()) },
@@ -51,6 +52,7 @@ func BenchmarkFrequentReads(b *testing.B) {
 		for name, read := range frequentReads(rigWithBatches(b, count)) {
 			b.Run(fmt.Sprintf("%s/batches=%d", name, count), func(b *testing.B) {
 				b.ReportAllocs()
+				read() // the first search builds the index
 				for b.Loop() {
 					read()
 				}

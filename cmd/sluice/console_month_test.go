@@ -96,7 +96,7 @@ func awaitsLists(b *browser, s *server) {
 	// A held batch is listed once, and not again as a file.
 	s.want(200, "held as batch", "GET /v1/status", "", asOperator)
 	b.open("batches")
-	b.see("tr", "sh.csv", "refused")
+	b.see("tr", "sh.csv", "has the phone numbers")
 	b.until(`[...document.querySelectorAll("tr")].filter(row => row.innerText.includes("bj")).length === 1`)
 
 	b.open("month")
@@ -153,8 +153,9 @@ func readsOutcomes(b *browser, s *server) {
 	b.inspect("outcomes")
 	b.press("download")
 	b.choose("rows", "unsampled")
+	b.choose("format", "csv")
 	b.confirm()
-	if rows := strings.Count(b.downloaded("gd-1.unsampled.csv"), "unsampled"); rows != 20 {
+	if rows := strings.Count(b.downloaded("gd-1.unsampled.csv"), "Not drawn"); rows != 20 {
 		b.Errorf("the download has %d unsampled rows, want 20", rows)
 	}
 	b.open("batches/gd-1-top-up-1")
@@ -186,7 +187,7 @@ func findsAStratum(b *browser, s *server) {
 	s.want(200, "", "POST /v1/batches?name=a.csv&profile=shops&batch=shops", string(text), asOperator)
 	b.open("batches/shops")
 	b.see(".funnel", "1,500 match no target's when")
-	b.see(".notice", "1,500 released rows")
+	b.see(".notice", "No target takes 1,500 of the released rows")
 	b.see("table", "shop · area", "s0000 · north")
 	b.open("month")
 	b.choose("profile", "shops")

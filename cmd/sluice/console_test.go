@@ -66,7 +66,7 @@ func TestConsoleWithNothingConfigured(t *testing.T) {
 	b := w.browse(s.address)
 	b.open("submit")
 	b.drop(w.path("a.csv"))
-	b.fill("phone_column", "to_call")
+	b.choose("column_0", "0")
 	b.press("submit")
 	b.click(".notice a")
 	b.see(".back")
@@ -100,7 +100,8 @@ func (b *browser) downloaded(name string) string {
 }
 
 func signsIn(b *browser, _ *server) {
-	b.signIn("令牌")
+	b.fill("token", "令牌")
+	b.keys(kb.Enter)
 	b.see("[role=alert]", "does not know this token")
 	b.inspect("sign-in")
 	b.fill("name", "<u>王芳</u>")
@@ -132,18 +133,18 @@ func triesAndSubmits(b *browser, s *server) {
 	s.want(200, "", "POST /v1/sinks/pause", `{"sink": "crm"}`, asOperator)
 	b.reach(`nav a[href="#/submit"]`)
 	b.keys(kb.Enter)
-	b.write("june.csv", "name\n"+markup+"\n")
+	b.write("june.csv", markup+"\n")
 	b.drop(b.path("june.csv"))
 	b.choose("profile", "nps")
 	b.fill("batch", longID)
 	b.press("submit")
-	b.see("[role=alert]", "Refused, and nothing was recorded", "june.csv")
+	b.see("[role=alert]", "Refused, and nothing was recorded", "no rows")
 	b.inspect("refused")
 
 	b.write("june.csv", provincial(0, 300, 30))
 	check(os.Chtimes(b.path("june.csv"), time.Time{}, time.Now().Add(time.Hour)))
 	b.press("try")
-	b.see("#toast", "Choose it again")
+	b.see("[role=alert]", "Choose it again")
 	b.drop(b.path("june.csv"))
 	b.fill("sender", "gd")
 	b.keys(kb.Enter) // which must only try
@@ -200,18 +201,19 @@ func readsABatch(b *browser, _ *server) {
 	b.keys(kb.Enter)
 	b.see(".funnel", "Received 330", "Passed every check 300", "Delivered to crm / calls 300")
 	b.see(".bars", "广东 9.1%", "北京 9.1%", markup)
-	b.see("table", markup+" or 13900000000", "301 Duplicate 13800000000")
+	b.see("table", markup+" or 13900000000", "302 Duplicate 13800000000")
 	b.inspect("batch")
 	b.press("next")
-	b.see("table", "316 Duplicate 13800000015")
+	b.see("table", "317 Duplicate 13800000015")
 	b.see("[data-action=next][aria-disabled=true]:focus")
 	b.press("as-table")
 	b.see("tr", "广东 110 10")
 
 	b.press("download")
 	b.choose("rows", "failed")
+	b.choose("format", "plain.csv")
 	b.confirm()
-	if rows := strings.Count(b.downloaded(longID+".failed.csv"), ",duplicate,"); rows != 30 {
+	if rows := strings.Count(b.downloaded(longID+".failed.plain.csv"), ",duplicate,"); rows != 30 {
 		b.Errorf("the download has %d failed rows, want 30", rows)
 	}
 }
@@ -230,7 +232,7 @@ func decidesOnHeldBatches(b *browser, s *server) {
 
 	s.want(200, "held", "POST /v1/batches?name=a.csv&profile=nps&batch=large&replace=true&contacts=free", provincial(0, 50, 0), asOperator)
 	b.open("batches/large")
-	b.see(".page", "A new version is held", "Received 50", "1 Too recent 13800000000", "Received 200")
+	b.see(".page", "A new version is held", "Received 50", "2 Too recent 13800000000", "Received 200")
 	b.inspect("held-replacement")
 	b.press("discard")
 	b.confirm()
@@ -271,7 +273,7 @@ func answersAComplaint(b *browser, _ *server) {
 	b.inspect("erased")
 	b.wantReady(528)
 	b.open("batches/" + longID)
-	b.see(".tiles", "Withdrawn 1 ", "Erased 1 ")
+	b.see(".tiles", "Opted out 1 ", "Erased 1 ")
 }
 
 func sumsUp(b *browser, _ *server) {
@@ -324,6 +326,7 @@ func fixesADelivery(b *browser, s *server) {
 	b.see(".funnel", "Delivered to crm / picky 20", "10 refused by the database")
 	b.press("download")
 	b.choose("rows", "refused")
+	b.choose("format", "csv")
 	b.confirm()
 	b.wantIn(b.downloaded("picky.refused.csv"), "CHECK")
 }

@@ -4,7 +4,7 @@ info:
   version: "1"
   description: >-
     The API of sluice serve. An unknown query parameter or JSON field is an error.
-    On loopback, a token is needed only if one is configured.
+    On loopback, a token is needed only if tokens or users are configured. Each security scheme is a role.
     In a cluster, any node takes any request. A 503 means that it should be sent again:
     a change may or may not have been recorded, and repeating it does no harm.
 security: [{token: []}]
@@ -31,10 +31,34 @@ paths:
       responses: {"200": {description: Prometheus's text format}, default: &problem {$ref: "#/components/responses/Problem"}}
   /v1/ping:
     get:
-      summary: Who owns the state folder
-      security: *readers
+      summary: Who owns the state folder, and what the caller may do
+      security: &signedIn [{token: []}, {readToken: []}, {senderToken: []}, {careToken: []}]
       responses:
         "200": {description: The owner, content: {application/json: {schema: {$ref: "#/components/schemas/Owner"}}}}
+        default: *problem
+  /v1/session:
+    post:
+      summary: Sign in with a name and a password, or with a token
+      description: The session is sent like a token, and lasts 12 hours. With a shared token, name is any name for the change log. Wrong passwords are throttled.
+      security: []
+      requestBody: {required: true, content: {application/json: {schema: {type: object, properties: {name: {type: string}, password: {type: string}, token: {type: string}}}}}}
+      responses:
+        "200": {description: The session, content: {application/json: {schema: {type: object, properties: {session: {type: string}}}}}}
+        default: *problem
+    delete:
+      summary: Sign out. This node refuses the session from now on
+      security: *signedIn
+      responses: {"200": {$ref: "#/components/responses/Health"}, default: *problem}
+  /v1/session/ticket:
+    post:
+      summary: A ticket for a plain link
+      description: For a minute, a GET of that address with the added parameter ticket needs no Authorization header. It has the caller's role.
+      security: *signedIn
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [address], properties: {address: {type: string, example: "/v1/report?name=report.csv"}}}}}
+      responses:
+        "200": {description: The ticket, content: {application/json: {schema: {type: object, properties: {ticket: {type: string}}}}}}
         default: *problem
   /v1/status:
     get:
@@ -64,31 +88,49 @@ paths:
   /v1/batches:
     get:
       summary: sluice batch list
-      security: *readers
-      parameters: [&last {name: last, in: query, description: "Return only this many of the latest", schema: &count {type: integer}}]
+      security: &readersAndSenders [{token: []}, {readToken: []}, {senderToken: []}]
+      parameters:
+        - &last {name: last, in: query, description: "Return only this many of the latest", schema: &count {type: integer}}
+        - &offset {name: offset, in: query, description: "Skip this many of the latest", schema: *count}
+        - {name: counts, in: query, description: "Also count the matches, and all batches by status", schema: {type: boolean}}
+        - {name: find, in: query, description: "Words that must all be in the id, profile, sender, date or file name", schema: {type: string}}
+        - {name: status, in: query, description: "Comma-separated. Any of held, delivering, done, failed, undone and discarded", schema: {type: string}}
+        - {name: profile, in: query, schema: {type: string}}
+        - {name: sender, in: query, schema: {type: string}}
+        - {name: from, in: query, schema: {type: string, format: date}}
+        - {name: to, in: query, schema: {type: string, format: date}}
       responses:
         "200":
           description: In the order of their commits, and without their roll-ups
-          content: {application/json: {schema: {type: object, properties: {batches: {type: array, items: &receipt {$ref: "#/components/schemas/Receipt"}}}}}}
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  batches: {type: array, items: &receipt {$ref: "#/components/schemas/Receipt"}}
+                  counts: {$ref: "#/components/schemas/BatchCounts"}
         default: *problem
     post:
       summary: sluice run
+      security: &senders [{token: []}, {senderToken: []}]
       description: Answers once the batch is recorded, and delivers it in the background. Sending the same batch again returns its first receipt.
       parameters:
         - &name {name: name, in: query, description: "A file name, whose extension sets the format. The server opens no file with this name", schema: &text {type: string}}
         - &profile {name: profile, in: query, description: "Required if several profiles are configured", schema: *text}
         - &sender {name: sender, in: query, schema: *text}
+        - &upload {name: upload, in: query, description: "The answer of POST /v1/uploads, in place of a body. It is dropped once its batch is recorded", schema: *text}
+        - &rename {name: rename, in: query, description: "A JSON object of old and new column names. If it is given, the sender's remembered mapping does not apply", schema: *text}
         - &batch {name: batch, in: query, description: "The batch's id. The default is derived from the content", schema: *text}
         - &date {name: date, in: query, schema: &day {type: string, format: date}}
-        - &replace {name: replace, in: query, schema: &flag {type: boolean}}
+        - &replace {name: replace, in: query, description: "Replace the batch if there is one, and else record a new one with a warning", schema: &flag {type: boolean}}
         - &contacts {name: contacts, in: query, description: "What becomes of the old version's contacts", schema: {type: string, enum: [free, keep]}}
         - &dryRun {name: dry_run, in: query, schema: *flag}
-        - {name: sink, in: query, description: "The name of a configured sink, in place of the profile's targets", schema: *text}
-        - {name: table, in: query, schema: *text}
-        - {name: rows, in: query, description: "Which rows the sink or out gets", schema: {type: string, enum: [all, ok, failed]}}
-        - {name: out, in: query, description: "With dry_run, a file name. The answer is then the tagged rows in that format", schema: *text}
+        - &toSink {name: sink, in: query, description: "The name of a configured sink, in place of the profile's targets", schema: *text}
+        - &toTable {name: table, in: query, schema: *text}
+        - &toRows {name: rows, in: query, description: "Which rows the sink or out gets", schema: {type: string, enum: [all, ok, failed]}}
+        - &out {name: out, in: query, description: "With dry_run, a file name. The answer is then the tagged rows in that format", schema: *text}
         - &expectRows {name: expect_rows, in: query, description: "The list is refused unless it has this many rows", schema: *count}
-        - {name: sha256, in: query, description: "The batch is refused unless the file has this SHA-256", schema: *text}
+        - &sha256 {name: sha256, in: query, description: "The batch is refused unless the file has this SHA-256", schema: *text}
         - &country {name: country, in: query, schema: *text}
         - &phoneColumn {name: phone_column, in: query, schema: *text}
         - &encoding {name: encoding, in: query, schema: *text}
@@ -106,13 +148,12 @@ paths:
         - &outDelimiter {name: out_delimiter, in: query, schema: *text}
         - &outLineEnd {name: out_line_end, in: query, schema: *text}
         - &raw {name: raw, in: query, description: "Do not escape formulas in CSV", schema: *flag}
-      requestBody:
-        required: true
-        description: The file, or a form whose files are the parts of one batch
+      requestBody: &listBody
+        description: The file, or a form whose files are the parts of one batch. With upload, there is none
         content:
           application/octet-stream: &bytes {schema: &binary {type: string, format: binary}}
           multipart/form-data: {schema: {type: object, properties: {file: {type: array, items: *binary}}}}
-      responses:
+      responses: &submitAnswer
         "200":
           description: The receipt or, with out, the rows
           headers: {Sluice-Receipt: {description: "With out, the receipt, percent-encoded, and without the groups of its roll-up", schema: *text}}
@@ -121,30 +162,87 @@ paths:
   /v1/batches/{id}:
     get:
       summary: sluice batch show
-      security: *readers
+      security: *readersAndSenders
       parameters: [&id {name: id, in: path, required: true, schema: *text}]
       responses: &receiptAnswer
         "200": {description: The receipt, content: {application/json: {schema: *receipt}}}
         default: *problem
+  /v1/batches/{id}/replace:
+    post:
+      summary: sluice batch replace
+      security: *senders
+      description: The batch must exist, and the list must have rows. The profile, the sender and the date stay, unless they are given. A dry run's receipt has the difference.
+      parameters:
+        [*id, *name, *upload, *profile, *sender, *rename, *date, *contacts, *dryRun, *toSink, *toTable, *toRows, *out, *expectRows, *sha256,
+         *country, *phoneColumn, *encoding, *delimiter, *format, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96,
+         *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw]
+      requestBody: *listBody
+      responses: *submitAnswer
+  /v1/uploads:
+    post:
+      summary: Keep a list in the spool, so that a preview, a dry run and its batch need only one transfer
+      security: *senders
+      description: A caller has one upload at most. It goes after 15 minutes without use, at an erasure, and at a restart or a change of leader. The code no_such_upload then asks for it again.
+      parameters: [*name]
+      requestBody: *listBody
+      responses:
+        "200": {description: Its id, content: {application/json: {schema: {type: object, properties: {upload: *text}}}}}
+        default: *problem
+  /v1/preview:
+    post:
+      summary: The first rows of a list as an audit would read them, and the columns that the profile looks for
+      security: *senders
+      parameters: [*name, *upload, *profile, *sender, *rename, *country, *phoneColumn, *encoding, *delimiter, *format, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
+      requestBody: *listBody
+      responses:
+        "200": {description: "The preview, also of a list that would be refused", content: {application/json: {schema: {$ref: "#/components/schemas/Preview"}}}}
+        default: *problem
+  /v1/mappings:
+    get:
+      summary: sluice mapping list
+      security: *senders
+      parameters: [*sender]
+      responses:
+        "200":
+          description: By profile and sender
+          content: {application/json: {schema: {type: object, properties: {mappings: {type: array, items: &mapping {$ref: "#/components/schemas/Mapping"}}}}}}
+        default: *problem
+    post:
+      summary: Remember a sheet and columns for a sender's later lists, however they arrive
+      security: *senders
+      parameters: [*profile, *sender]
+      requestBody: {required: true, description: "Its profile, sender, who and time are ignored", content: {application/json: {schema: *mapping}}}
+      responses: &mappingAnswer
+        "200": {description: The mapping, content: {application/json: {schema: *mapping}}}
+        default: *problem
+  /v1/mappings/forget:
+    post:
+      summary: sluice mapping forget
+      security: *senders
+      parameters: [*profile, *sender]
+      responses: *mappingAnswer
   /v1/batches/{id}/wait:
     get:
       summary: Wait until the batch has no running work or the time has passed, and return its receipt
-      security: *readers
+      security: *readersAndSenders
       parameters: [*id, {name: for, in: query, description: "The longest time to wait, such as 30s", schema: *text}]
       responses:
         "200": {description: The receipt and whether work is still running, content: {application/json: {schema: {$ref: "#/components/schemas/Standing"}}}}
         default: *problem
   /v1/batches/{id}/rows:
     get:
-      summary: sluice batch export
-      parameters: [*id, *name, {name: rows, in: query, schema: {type: string, enum: [all, ok, failed, unsampled, refused]}}, *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw]
+      summary: sluice batch export. A sender gets only failed rows
+      security: *senders
+      description: With `language`, the file is for people. It is CSV, TSV or xlsx, and each row starts with its number in the submitted file and its reasons.
+      parameters: [*id, *name, &language {name: language, in: query, description: "The language of a file for people: en or zh", schema: *text},
+        {name: rows, in: query, schema: {type: string, enum: [all, ok, failed, unsampled, refused]}}, *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw]
       responses: &fileAnswer
         "200": {description: "The file, as CSV unless name says otherwise", content: {application/octet-stream: *bytes}}
         default: *problem
   /v1/batches/{id}/page:
     get:
       summary: Some rows as text. Numbers are masked for the read-only token
-      security: *readers
+      security: *readersAndSenders
       parameters:
         - *id
         - {name: rows, in: query, schema: {type: string, enum: [failed, ok, unsampled, all], default: failed}}
@@ -206,7 +304,7 @@ paths:
   /v1/pending:
     get:
       summary: The withdrawals, erasures and removals that a target has not confirmed
-      security: *readers
+      security: [{token: []}, {readToken: []}, {careToken: []}]
       parameters: [{name: wait, in: query, description: First wait while any of them makes progress., schema: *flag}]
       responses:
         "200": {description: What is pending, content: {application/json: {schema: {type: object, properties: {pending: {$ref: "#/components/schemas/Status/properties/pending_changes"}}}}}}
@@ -248,6 +346,7 @@ paths:
   /v1/dnd/add:
     post:
       summary: sluice dnd add
+      security: &care [{token: []}, {careToken: []}]
       parameters: &reading [*country, *phoneColumn, *format, *encoding, *delimiter, *lineEnd, *escape, *sheet, *columns, *dateOrder, *nullText, *int96]
       requestBody: &numbers {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DNDRequest"}}}}
       responses: &tallyAnswer
@@ -255,6 +354,8 @@ paths:
         default: *problem
   /v1/dnd/remove:
     post: {summary: sluice dnd remove, parameters: *reading, requestBody: *numbers, responses: *tallyAnswer}
+  /v1/dnd/shorten:
+    post: {summary: "sluice dnd shorten. until is the new last day", parameters: *reading, requestBody: *numbers, responses: *tallyAnswer}
   /v1/dnd/import:
     post:
       summary: sluice dnd import
@@ -313,6 +414,7 @@ paths:
   /v1/explain:
     get:
       summary: sluice explain
+      security: *care
       parameters:
         [{name: number, in: query, schema: *text}, {name: person, in: query, description: "A customer's id, in place of a number", schema: *text},
          *profile, {name: quick, in: query, description: "Read only the batches that released it", schema: *flag},
@@ -334,12 +436,12 @@ paths:
       summary: sluice report
       security: *readers
       parameters:
-        - {name: by, in: query, description: "Comma-separated. Any of batch, profile, sender, date, month, and the columns of report.by", schema: {type: string, default: profile}}
-        - {name: from, in: query, schema: *day}
-        - {name: to, in: query, schema: *day}
-        - {name: profile, in: query, description: "Comma-separated profile names", schema: *text}
-        - {name: batch, in: query, description: "Comma-separated batch ids", schema: *text}
-        - {name: name, in: query, description: "A file name. The answer is then a table in that format", schema: *text}
+        - &reportBy {name: by, in: query, description: "Comma-separated. Any of batch, profile, sender, date, month, and the columns of report.by", schema: {type: string, default: profile}}
+        - &from {name: from, in: query, schema: *day}
+        - &to {name: to, in: query, schema: *day}
+        - &profiles {name: profile, in: query, description: "Comma-separated profile names", schema: *text}
+        - &batches {name: batch, in: query, description: "Comma-separated batch ids", schema: *text}
+        - &tableName {name: name, in: query, description: "A file name. The answer is then a table in that format", schema: *text}
         - *outFormat
         - *outEncoding
         - *outDelimiter
@@ -348,16 +450,43 @@ paths:
       responses:
         "200": {description: The report, content: {application/json: {schema: &report {$ref: "#/components/schemas/Report"}}, application/octet-stream: *bytes}}
         default: *problem
+  /v1/report/table:
+    get:
+      summary: A report as the console shows it, with its rates and its total
+      security: *readers
+      parameters: [*reportBy, *from, *to, *profiles, *batches, {name: limit, in: query, description: "The most groups in a JSON answer", schema: *count},
+        *tableName, *language, *outFormat, *outEncoding, *outDelimiter, *outLineEnd, *raw]
+      responses:
+        "200": {description: The table, content: {application/json: {schema: {$ref: "#/components/schemas/ReportTable"}}, application/octet-stream: *bytes}}
+        default: *problem
   /v1/log:
     get:
       summary: sluice log
-      description: A change is logged under the name in the Sluice-Actor header, if there is one, followed by the caller's address.
+      description: A user's change is logged under user:NAME@ADDRESS. With a shared token, it is the name in the Sluice-Actor header, if any, and http@ADDRESS.
       security: *readers
-      parameters: [*last]
+      parameters:
+        - *last
+        - *offset
+        - {name: number, in: query, description: "Only the changes of this number. A caller who may not see numbers is refused", schema: *text}
+        - {name: person, in: query, description: "The same for a customer's id", schema: *text}
+        - {name: country, in: query, description: "The country of a number without a country code", schema: *text}
+        - {name: find, in: query, description: "Words that must all be in the part of a line that the caller may see", schema: *text}
+        - {name: action, in: query, description: "Such as `dnd add`, or `discard` for the undo of a held batch", schema: *text}
+        - {name: from, in: query, description: "The first day, or a time in the form of RFC 3339", schema: *text}
+        - {name: to, in: query, description: "The last day, or a time", schema: *text}
+        - *tableName
+        - *language
+        - *outFormat
+        - *outEncoding
+        - *outDelimiter
+        - *outLineEnd
+        - *raw
       responses:
         "200":
           description: The changes, newest first
-          content: {application/json: {schema: {type: object, properties: {changes: {type: array, items: {$ref: "#/components/schemas/Change"}}}}}}
+          content:
+            application/json: {schema: {type: object, properties: {changes: {type: array, items: {$ref: "#/components/schemas/Change"}}, more: *flag}}}
+            application/octet-stream: *bytes
         default: *problem
   /v1/backup:
     get:
@@ -386,22 +515,172 @@ paths:
         default: *problem
 components:
   securitySchemes:
-    token: {type: http, scheme: bearer, description: http.token}
-    readToken: {type: http, scheme: bearer, description: http.read_token}
+    token: {type: http, scheme: bearer, description: "The role operator: such a user's token, or http.token"}
+    readToken: {type: http, scheme: bearer, description: "The role viewer: such a user's token, or http.read_token"}
+    senderToken: {type: http, scheme: bearer, description: "The role sender. Answers cover only that sender's batches"}
+    careToken: {type: http, scheme: bearer, description: The role care}
   responses:
     Health: {description: Yes or no, content: {application/json: {schema: {type: object, properties: {ok: *flag}}}}}
     Problem:
       description: >-
-        400 a wrong call, 401 and 403 not allowed, 404 no such thing, 422 input refused and nothing recorded, 500 try again.
+        400 a wrong call, 401 and 403 not allowed, 404 no such thing, 422 input refused and nothing recorded, 429 wait for Retry-After, 500 try again.
         If the batch was read, the error also has the fields of its receipt.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   schemas:
     Error:
       type: object
-      properties: {kind: {type: string, enum: [usage, not_found, refused, failed, unavailable]}, error: *text}
+      properties:
+        kind: {type: string, enum: [usage, not_found, refused, failed, unavailable]}
+        error: {type: string, description: "For a person at the command line. Its wording may change"}
+        code: &code {$ref: "#/components/schemas/Code"}
+        values: &values {type: object, description: "The code's particulars, by name: texts, numbers and lists of texts"}
+    Code:
+      type: string
+      description: |
+        The cause of an error or a warning. Every refusal has one. A later release may add codes and values, and changes none.
+
+        | Code | Values |
+        | --- | --- |
+        | `ambiguous_cell` | column, row |
+        | `ambiguous_column` | columns |
+        | `ambiguous_header` |  |
+        | `bad_batch_id` | limit |
+        | `bad_date` | date |
+        | `bad_json` | row |
+        | `bad_marker` |  |
+        | `bad_quote` | line |
+        | `bad_records` |  |
+        | `bad_request` |  |
+        | `bad_sender` | limit |
+        | `batch_empty` |  |
+        | `batch_held` | batch |
+        | `batch_id_taken` | batch |
+        | `batch_undone` | batch |
+        | `block_too_large` |  |
+        | `cannot_extract` |  |
+        | `cell_not_for_format` | column |
+        | `cell_too_long` | limit |
+        | `character_not_in_encoding` | encoding |
+        | `checksum_mismatch` |  |
+        | `column_needs_parquet` | column |
+        | `columns_differ` | column |
+        | `columns_not_in_table` | columns, table |
+        | `contacts_choice_needed` | batch, sink |
+        | `contacts_freed` | batch |
+        | `damaged_file` |  |
+        | `date_before_purge` | date, earliest |
+        | `date_or_sender_not_kept` | date, sender |
+        | `date_too_far` | date, days, today |
+        | `dates_swapped` |  |
+        | `diff_with_deletions` |  |
+        | `empty_file` |  |
+        | `encrypted_file` |  |
+        | `erased_lately` | date |
+        | `file_changed` |  |
+        | `folder_incomplete` |  |
+        | `foreign_page` |  |
+        | `formula_not_calculated` | cell |
+        | `history_has_no_rows` | batch |
+        | `id_reserved` | batch |
+        | `loopback_only` |  |
+        | `missing_column` | column, columns |
+        | `mixed_parts` |  |
+        | `negative_rate` |  |
+        | `nested_column` | column |
+        | `nested_too_deep` | limit |
+        | `no_country` |  |
+        | `no_header` | columns |
+        | `no_line_end` |  |
+        | `no_person_column` |  |
+        | `no_phone_column` | columns |
+        | `no_quota` | rows, strata |
+        | `no_row_chosen` |  |
+        | `no_rows` |  |
+        | `no_sample` | batch |
+        | `no_successor` |  |
+        | `no_such_batch` | batch |
+        | `no_such_mapping` | profile, sender |
+        | `no_such_profile` | profile, profiles |
+        | `no_such_sheet` | sheet, sheets |
+        | `no_such_upload` |  |
+        | `no_usable_entry` |  |
+        | `not_a_backup` |  |
+        | `not_a_diff` | column, row |
+        | `not_a_spreadsheet` |  |
+        | `not_a_table` | format |
+        | `not_all_opt_outs` |  |
+        | `not_allowed` | role |
+        | `not_held` | batch |
+        | `not_rolled_up` | column, columns |
+        | `not_signed_in` | sign_in |
+        | `nothing_replaced` | batch |
+        | `nothing_to_deliver` | batch |
+        | `null_key` | row |
+        | `number_ambiguous` | codes, countries |
+        | `old_date` | age, days, left |
+        | `only_failed_rows` |  |
+        | `other_sender` | sender |
+        | `password_not_stored` |  |
+        | `person_blank` |  |
+        | `person_has_many_numbers` | numbers |
+        | `pool_empty` | batch |
+        | `profile_lacks_setting` | profile, setting |
+        | `profile_needed` | profiles |
+        | `quota_full` | batch |
+        | `rename_clash` | columns, name |
+        | `repeated_column` | column, first, second |
+        | `repeated_key` | first, second |
+        | `replacement_held` | batch |
+        | `report_too_long` | limit |
+        | `reserved_column` | column |
+        | `results_match_nothing` |  |
+        | `row_count_mismatch` | announced, rows |
+        | `row_too_long` | row |
+        | `rows_purged` | batch |
+        | `rows_unrouted` | rows |
+        | `save_as_xlsx` | format |
+        | `search_needs_numbers` |  |
+        | `sender_needed` |  |
+        | `sender_parameter` | parameter |
+        | `several_sheets` | sheets |
+        | `submitted_differently` | batch |
+        | `table_needs_columns` | columns, table |
+        | `target_misfit` | sink, table |
+        | `target_unusable` | sink, table |
+        | `timezone_needed` | columns, table |
+        | `too_many_bytes` | limit |
+        | `too_many_columns` | limit |
+        | `too_many_folders` | limit |
+        | `too_many_groupings` | limit |
+        | `too_many_parts` | limit |
+        | `too_many_passwords` | seconds |
+        | `too_many_rows` | limit |
+        | `too_many_rows_for_excel` | limit, rows |
+        | `too_many_trials` | seconds |
+        | `top_up_not_replaceable` | batch |
+        | `unknown_compression` |  |
+        | `unknown_extension` | file |
+        | `unknown_language` |  |
+        | `unknown_outcomes` |  |
+        | `unknown_status` |  |
+        | `unmarked_utf16` |  |
+        | `unpack_first` |  |
+        | `unreadable_column` | column |
+        | `unsupported_format` | format |
+        | `until_missing` |  |
+        | `until_passed` | date |
+        | `unusable_number` | fault, number |
+        | `value_too_long_for_folder` | column |
+        | `wrong_cell_count` | cells, columns, line |
+        | `wrong_column_type` |  |
+        | `wrong_encoding` | encoding, line |
+        | `wrong_extension` | format |
+        | `wrong_password` |  |
+        | `wrong_token` |  |
+        | `zip_of_several` | files |
     Owner:
       type: object
-      properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, config: *text, has_sinks: *flag, clustered: *flag}
+      properties: {serving: *flag, read_only: *flag, profiles: &texts {type: array, items: *text}, may: *texts, role: *text, user: *text, sender: *text, config: *text, has_sinks: *flag, clustered: *flag}
     Cluster:
       type: object
       properties:
@@ -429,7 +708,7 @@ components:
         problem: *text
         listen: *text
         kafka: {type: object, properties: {connected: *flag, error: *text, warning: *text, paused: *flag, spool_bytes: *count, lag: *count, rejected: *count}}
-        pending: &inputs {type: array, items: {type: object, properties: {via: *text, name: *text, bytes: *count, waiting: *text}}}
+        pending: &inputs {type: array, items: {type: object, properties: {via: *text, name: *text, bytes: *count, waiting: *text, code: *code, values: *values}}}
         attention: {<<: *inputs, description: "The inbox's inputs that are held or refused, and parts that came after their folder was taken"}
         held: {type: array, items: {type: object, properties: {batch: *text, profile: *text, sender: *text, since: *text, reason: *text}}}
         expected: *expected
@@ -437,7 +716,11 @@ components:
         pending_changes: &pendingChanges
           type: array
           description: The withdrawals, erasures and removals that a target has not confirmed. With the status scrubbing, table names a cluster's node, store or changelog.
-          items: {type: object, properties: {sink: *text, table: *text, batch: *text, rows: *count, reason: *text, status: *text, since: *text, hidden: *flag}}
+          items:
+            type: object
+            properties:
+              {sink: *text, table: *text, batch: *text, kind: {type: string, enum: [withdrawal, erasure, restoration, removal]},
+               rows: *count, reason: *text, status: *text, since: *text, hidden: *flag}
         pending_rows: *count
         pending_seconds: *count
         awaits_recovery: *flag
@@ -471,6 +754,11 @@ components:
         pending: *pendingChanges
         unrecovered: *flag
         warnings: *texts
+        coded_warnings: {type: array, description: Those of warnings that have a code, items: {type: object, properties: {text: *text, code: *code, values: *values}}}
+        difference:
+          type: object
+          description: For a dry run that would replace a batch, the numbers that only the version in force releases, that both do, and that only the new one does
+          properties: {leave: *count, stay: *count, join: *count}
         contacts: *count
         dnd_entries: *count
         deliveries:
@@ -479,17 +767,20 @@ components:
             type: object
             properties: &delivery
               {sink: *text, table: *text, lane: *text, loaded: *count, refused: *count, skipped: *count, rows: *count, status: *text, load: *text, error: *text,
-               amending: *flag, removed: *count, rows_per_second: *count, seconds_left: *count, waiting: *text}
+               refused_all: *flag, amending: *flag, removed: *count, rows_per_second: *count, seconds_left: *count, waiting: *text}
         rules_version: *text
         replacement: *flag
         held_replacement: *receipt
         approved: *flag
+        discarded: {type: boolean, description: "It was undone while it was held"}
         purged: *flag
         history: *flag
         file: *text
         sha256: *text
         committed: &time {type: string, format: date-time}
         error: *text
+        code: *code
+        values: *values
     Quota:
       type: object
       properties:
@@ -511,7 +802,38 @@ components:
       type: object
       properties:
         {profile: *text, sender: *text, state: {type: string, enum: [in, held, refused, awaited, late]}, from: *day, to: *day, due: *time,
-         late: {type: boolean, description: "It is overdue, also if it is held or refused"}, batches: *texts, arrived: *time, reason: *text}
+         late: {type: boolean, description: "It is overdue, also if it is held or refused"}, batches: *texts, arrived: *time, reason: *text, code: *code, values: *values}
+    Preview:
+      type: object
+      properties:
+        sheet: *text
+        sheets: *texts
+        is_text: *flag
+        columns: {<<: *texts, description: The names in the file}
+        names: {<<: *texts, description: The names after renaming}
+        headerless: {type: boolean, description: "The file has no names, so a batch needs the parameter columns"}
+        rows: {type: array, items: {type: object, properties: {source_row: *count, cells: {type: array, items: {type: string, nullable: true}}}}}
+        wanted:
+          type: array
+          items:
+            type: object
+            properties:
+              name: *text
+              role: {type: string, enum: [phone, province, area_code, rule, target], description: "target is a column of the profile's last batch that this list lacks"}
+              column: {type: integer, description: "The position, from 0, of the column that has this name or a usual one for the role, or else -1"}
+        remembered: *flag
+        refusal: {$ref: "#/components/schemas/Error"}
+    Mapping:
+      type: object
+      properties:
+        profile: *text
+        sender: *text
+        sheet: {type: string, description: It is read in each workbook that has it}
+        columns: {<<: *texts, description: The names for a file without a header}
+        rename: {type: object, additionalProperties: *text}
+        phone_column: {type: string, description: Its name after rename}
+        who: *text
+        time: *time
     Standing:
       type: object
       properties: {receipt: *receipt, busy: *flag}
@@ -526,6 +848,10 @@ components:
         paused_until: *time
         health: {type: number}
         deliveries: {type: array, items: {type: object, properties: {<<: *delivery, batch: *text}}}
+        refused:
+          type: array
+          description: The deliveries of which it has refused rows, newest first, among the last week's latest 20 batches with such rows
+          items: {type: object, properties: {<<: *delivery, batch: *text}}
         diffs:
           type: array
           description: Those that are being applied
@@ -580,6 +906,8 @@ components:
         extended: *count
         removed: *count
         shortened: *count
+        listed_longer: {type: integer, description: "The added numbers that had a later last day already, which stands"}
+        listed_until: {type: string, description: "The latest of those days. Absent if one of them has no end"}
         ended: *count
         not_ended: *count
         kept: *count
@@ -617,6 +945,8 @@ components:
         today: *day
         dnd: &entry {type: object, nullable: true, properties: {removed: *flag, reason: *text, until: *day, time: *time, by: *text, import: *text, source: *text, undo: *flag}}
         dnd_changes: {type: array, items: *entry}
+        erased: *flag
+        pending: *pendingChanges
         listed_by: {type: array, items: *entry}
         contacts: {type: array, items: {type: object, properties: {batch: *text, profile: *text, date: *day, outcome: {type: string, enum: [reached, unreached, invalid]}}}}
         free: {type: array, items: {type: object, properties: {profile: *text, date: {type: string, nullable: true}}}}
@@ -625,8 +955,11 @@ components:
           items:
             type: object
             properties:
-              {batch: *text, profile: *text, date: *day, status: *text, row: *count, phone: *text, ok: *flag, tags: *texts, rules_version: *text,
-               causes: {type: array, items: {type: object, properties: {tag: *text, text: *text, batch: *text, date: *day, row: *count, dnd: *entry}}}}
+              {batch: *text, profile: *text, date: *day, status: *text, row: *count,
+               source_row: &sourceRow {type: integer, description: "The row in the sheet, or the line in the text file, that was submitted. If that is not known, it equals row"},
+               phone: *text, ok: *flag, tags: *texts, rules_version: *text,
+               pending: *flag, left_in_targets: *flag, in_cell: *flag, refusals: {type: array, items: {type: object, properties: {sink: *text, table: *text, reason: *text}}},
+               causes: {type: array, items: {type: object, properties: {tag: *text, text: *text, batch: *text, date: *day, row: *count, source_row: *sourceRow, dnd: *entry}}}}
         omitted_rows: {type: integer, description: "How many more rows have the number. rows has up to 100 of one batch, and 1,000 in all. Absent if none is left out"}
         complete: *flag
         unread: *texts
@@ -634,7 +967,7 @@ components:
       type: object
       properties:
         columns: *texts
-        rows: {type: array, items: {type: object, properties: {row: *count, cells: {type: array, items: {type: string, nullable: true}}}}}
+        rows: {type: array, items: {type: object, properties: {row: *count, source_row: *sourceRow, cells: {type: array, items: {type: string, nullable: true}}}}}
         more: *flag
         masked: *flag
     Report:
@@ -661,10 +994,24 @@ components:
         dimensions: *texts
     Sample:
       type: object
-      properties: {time: *time, rows: *count, probe_ms: {type: number}, commit_ms: {type: number}}
+      properties: {time: *time, rows: *count, refused: *count, probe_ms: {type: number}, commit_ms: {type: number}}
+    ReportTable:
+      type: object
+      description: Each cell is text. A figure that does not exist is empty, and an estimate starts with ≈
+      properties:
+        columns: {type: array, items: {type: object, properties: {kind: {type: string, enum: [dimension, column, outcomes, metric, tag]}, name: *text}}}
+        rows: {type: array, items: *texts}
+        total: *texts
+        groups: *count
+        dimensions: *texts
+    BatchCounts:
+      type: object
+      description: Only `matches` depends on the search. `audited`, `rows` and `passed` leave out held and undone batches, and imports of history
+      properties: {matches: *count, statuses: {type: object, additionalProperties: *count}, audited: *count, rows: *count, passed: *count, rows_per_second: *count}
     Change:
       type: object
-      properties: {seq: *count, time: *time, who: *text, action: *text, subject: *text, detail: *text}
+      description: "`subject` is masked. `numbers` and `reason` are only for a caller who may see numbers"
+      properties: {seq: *count, time: *time, who: *text, action: *text, subject: *text, detail: *text, discarded: *flag, numbers: *text, reason: *text}
     Erasure:
       type: object
       properties: {number: *text, other_numbers: *texts, rows: *count, contacts: *count, batches: *texts, pending: *pendingChanges, unreachable: *texts, incomplete: *flag}

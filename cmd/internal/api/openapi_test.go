@@ -36,10 +36,7 @@ func TestTheOpenAPIFileHasEachRoute(t *testing.T) {
 					parameters = append(parameters, p.Value.Name)
 				}
 			}
-			needed := operators
-			if operation.Security != nil {
-				needed = map[int]access{0: anyone, 2: readers}[len(*operation.Security)]
-			}
+			needed := describedAccess(operation)
 			if !served || needed != route.access || !slices.Equal(slices.Sorted(slices.Values(parameters)), slices.Sorted(strings.FieldsSeq(route.parameters))) {
 				t.Errorf("%s %s is described with access %d and %q, and is %+v", method, path, needed, parameters, route)
 			}
@@ -50,14 +47,30 @@ func TestTheOpenAPIFileHasEachRoute(t *testing.T) {
 	}
 }
 
+func describedAccess(operation *openapi3.Operation) (roles access) {
+	if operation.Security == nil {
+		return operators
+	} else if len(*operation.Security) == 0 {
+		return anyone
+	}
+	for _, requirement := range *operation.Security {
+		for scheme := range requirement {
+			roles |= map[string]access{"readToken": readers, "senderToken": senders, "careToken": care}[scheme]
+		}
+	}
+	return roles
+}
+
 func TestTheOpenAPIFileHasEachField(t *testing.T) {
 	values := map[string]any{
-		"Error": stream.Error{}, "Owner": Owner{}, "Status": Status{}, "Receipt": stream.Receipt{}, "Standing": stream.Standing{},
+		"Code": "", "Preview": stream.Preview{}, "Mapping": stream.Mapping{}, "Error": stream.Error{}, "Owner": Owner{}, "Status": Status{}, "Receipt": stream.Receipt{}, "Standing": stream.Standing{},
 		"SinkStatus": stream.SinkStatus{}, "SinkOrder": sinkRequest{}, "TargetChoice": stream.TargetChoice{}, "TargetReport": stream.TargetReport{},
 		"DNDRequest": dndRequest{}, "Tally": stream.Tally{}, "Explanation": stream.Explanation{}, "Page": stream.Page{}, "Report": stream.Report{},
 		"Sample": sinks.Sample{}, "Change": stream.Change{}, "Erasure": stream.Erasure{}, "Verification": stream.Verification{}, "Purge": stream.Purge{},
 		"Recovery": stream.Recovery{}, "Cluster": stream.ClusterStatus{}, "Quota": stream.Quota{}, "ExpectedList": stream.ExpectedList{},
 		"Applied": stream.Applied{},
+
+		"BatchCounts": stream.BatchCounts{}, "ReportTable": stream.ReportTable{},
 	}
 	for name, schema := range must(openapi3.NewLoader().LoadFromData(openAPI)).Components.Schemas {
 		compare(t, name, reflect.TypeOf(values[name]), schema.Value)

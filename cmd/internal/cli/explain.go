@@ -52,7 +52,7 @@ func (a *app) explain(ctx context.Context, number string, options stream.Explain
 		a.flush()
 		err = ask(false, func(x stream.Explanation) {
 			a.printRows("OTHER BATCHES", slices.DeleteFunc(x.Rows, func(row stream.ExplainedRow) bool {
-				return slices.ContainsFunc(shown.Rows, func(other stream.ExplainedRow) bool { return other.Batch == row.Batch && other.Status == row.Status })
+				return !row.InCell && slices.ContainsFunc(shown.Rows, func(other stream.ExplainedRow) bool { return other.Batch == row.Batch && other.Status == row.Status })
 			}))
 			if !reflect.DeepEqual(x.Free, shown.Free) { // only the other batches may say whose number it is
 				a.printTable("<<", append([][]string{{}}, freeRows("free, counting its person", x)...))
@@ -90,6 +90,7 @@ func (a *app) printExplanation(x stream.Explanation) {
 	}
 	a.printTable("<<", append(rows, freeRows("free", x)...))
 	a.printRows("RELEASED BY", x.Rows)
+	a.printPending(x.Pending)
 }
 
 func freeRows(label string, x stream.Explanation) (rows [][]string) {
@@ -116,18 +117,36 @@ func (a *app) printRows(title string, found []stream.ExplainedRow) {
 			}
 			verdicts = append(verdicts, printable(text))
 		}
+		verdicts = append(verdicts, rowNotes(r)...)
 		if r.Phone != "" {
 			verdicts[0] = r.Phone + " " + verdicts[0]
 		}
 		if r.Status == stream.StatusHeld {
 			r.Batch += " (held)"
 		}
-		cells := []string{r.Batch, strconv.FormatInt(r.Row, 10), r.Date, r.RulesVersion}
+		cells := []string{r.Batch, strconv.FormatInt(r.SourceRow, 10), r.Date, r.RulesVersion}
 		for _, verdict := range verdicts {
 			rows, cells = append(rows, append(cells, verdict)), make([]string, len(cells))
 		}
 	}
 	a.printTable("<><<<", rows)
+}
+
+// rowNotes returns what a row's verdict does not say.
+func rowNotes(r stream.ExplainedRow) (notes []string) {
+	if r.InCell {
+		notes = append(notes, "its phone cell has this number among other digits")
+	}
+	for _, refusal := range r.Refusals {
+		notes = append(notes, printable(fmt.Sprintf("refused by %s of %s: %s", refusal.Table, refusal.Sink, refusal.Reason)))
+	}
+	if r.Pending {
+		notes = append(notes, "pending: a target has not confirmed the change")
+	}
+	if r.LeftInTargets {
+		notes = append(notes, "left in its targets by --no-withdraw: sluice dnd add without that flag withdraws it")
+	}
+	return notes
 }
 
 func describeDND(x stream.Explanation) string {

@@ -59,7 +59,7 @@ func (a *app) push(ctx context.Context, path string, f pushFlags) error {
 	switch {
 	case receipt.Status == stream.StatusHeld, receipt.Status == stream.StatusDryRun:
 	case receipt.Status == stream.StatusRefused:
-		return &stream.Error{Kind: stream.Refused, Message: receipt.Error}
+		return &stream.Error{Kind: stream.Refused, Message: receipt.Error, Code: receipt.Code, Values: receipt.Values}
 	case receipt.Error != "":
 		return &stream.Error{Kind: stream.Failed, Message: receipt.Error}
 	}

@@ -22,6 +22,8 @@ func (a *app) printReceipt(r stream.Receipt) {
 			status += " (" + r.Error + ")"
 		case r.Replacement:
 			status += " (the version that it would have replaced stays)"
+		case isRefusedWhole(r):
+			status += " (a target refused every row)"
 		case r.Replayed && len(r.Deliveries) > 0:
 			status += " (recorded before)"
 		case r.Replayed:
@@ -60,12 +62,19 @@ func (a *app) printReceipt(r stream.Receipt) {
 		if r.Rejected > 0 {
 			rows = append(rows, []string{"rejected unread", count(r.Rejected)})
 		}
+		if d := r.Difference; d != nil {
+			rows = append(rows, []string{"people who leave", count(d.Leave)}, []string{"people who stay", count(d.Stay)}, []string{"people who join", count(d.Join)})
+		}
 		a.printTable("<>>", rows)
 		a.printOutcomes(r.Outcomes)
 		a.printStrata(r)
 		a.printDeliveries(r.Deliveries)
 		a.printWarnings(r.Warnings)
 	})
+}
+
+func isRefusedWhole(r stream.Receipt) bool {
+	return slices.ContainsFunc(r.Deliveries, func(d stream.Delivery) bool { return d.RefusedAll })
 }
 
 var outcomeHeader = []string{"CONTACTED", "FREE", "DEAD", "OPTED OUT", "CONTACT RATE"}
@@ -134,6 +143,8 @@ func (a *app) printDeliveries(deliveries []stream.Delivery) {
 func describeDelivery(d stream.Delivery) string {
 	if why := cmp.Or(d.Error, d.Waiting); why != "" {
 		return d.Status + " (" + printable(why) + ")"
+	} else if d.RefusedAll {
+		return d.Status + " (every row was refused)"
 	} else if d.Skipped > 0 && d.Status == stream.StatusDone {
 		return d.Status + " (" + count(d.Skipped) + " withdrawn or erased)"
 	}

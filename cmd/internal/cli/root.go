@@ -64,8 +64,8 @@ func Main(args []string, now func() time.Time) int {
 func (a *app) rootCommand() *cobra.Command {
 	root := group("sluice", "Audit contact lists for phone surveys",
 		a.demoCommand(), a.runCommand(), a.serveCommand(), a.statusCommand(), a.clusterCommand(), a.pushCommand(), a.initCommand(), a.convertCommand(), a.extractCommand(), a.diffCommand(), a.applyCommand(),
-		a.dndCommand(), a.historyCommand(), a.resultsCommand(), a.batchCommand(), a.sinkCommand(), a.explainCommand(), a.reportCommand(), a.quotaCommand(), a.expectedCommand(),
-		a.eraseCommand(), a.logCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand(), a.verifyCommand(), a.purgeCommand(), a.versionCommand())
+		a.dndCommand(), a.historyCommand(), a.resultsCommand(), a.batchCommand(), a.mappingCommand(), a.sinkCommand(), a.explainCommand(), a.reportCommand(), a.quotaCommand(), a.expectedCommand(),
+		a.eraseCommand(), a.logCommand(), a.userCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand(), a.verifyCommand(), a.purgeCommand(), a.versionCommand())
 	root.Long = `sluice tags every row of a contact list (a well-formed number, the right
 region, a duplicate, on the do-not-disturb list, surveyed too recently), and
 remembers who was released so that nobody is called twice. It loads the rows
@@ -118,7 +118,7 @@ func checkArgs(command *cobra.Command, args []string) error {
 	case hasPerson && len(args) > 0 && !strings.Contains(command.Use, "..."):
 		return errors.New("give either a number or --person, and not both")
 	case hasPerson:
-	case len(args) == 0 && command.Flags().Lookup("person") != nil:
+	case len(args) == 0 && len(wanted) > 0 && command.Flags().Lookup("person") != nil:
 		return errors.New("NUMBER or --person is missing")
 	case len(args) < len(wanted):
 		return fmt.Errorf("%s is missing", strings.TrimSuffix(wanted[len(args)], "..."))

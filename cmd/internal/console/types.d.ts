@@ -3,6 +3,8 @@
 type Child = import("./static/dom.js").Sketch | string | false | null | undefined | Child[];
 type Props = { [name: string]: string | number | boolean | undefined | Record<string, string> | ((event: Event) => unknown) };
 type TextKey = keyof typeof import("./static/text/en.js").en;
+/** The cause of an error or a refusal, as the API names it. */
+type Coded = { code?: string; values?: Record<string, string | number | string[]> };
 type Query = Record<string, string | number | boolean | undefined>;
 type Fields = Record<string, string>;
 
@@ -14,7 +16,10 @@ interface Page {
 }
 
 interface Owner {
-  read_only?: boolean;
+  role?: "viewer" | "sender" | "care" | "operator";
+  user?: string;
+  sender?: string;
+  may?: string[];
   profiles?: string[];
   clustered?: boolean;
 }
@@ -22,13 +27,19 @@ interface Owner {
 interface Status {
   ready: boolean;
   problem?: string;
-  pending: { via: string; name: string; bytes: number; waiting: string }[];
+  pending: { via: string; name: string; bytes: number; waiting: string; code?: string; values?: Coded["values"] }[];
   attention?: Status["pending"];
   pending_changes?: PendingChange[];
 }
 
 interface PendingChange {
+  sink: string;
   table: string;
+  batch: string;
+  kind: "withdrawal" | "erasure" | "restoration" | "removal";
+  rows: number;
+  since?: string;
+  hidden?: boolean;
   status: string;
   reason: string;
 }
@@ -67,11 +78,15 @@ interface Receipt {
   erased?: number;
   rejected?: number;
   deliveries: Delivery[];
+  pending?: PendingChange[];
   history?: boolean;
   purged?: boolean;
+  discarded?: boolean;
   replacement?: boolean;
   held_replacement?: Receipt;
   warnings?: string[];
+  coded_warnings?: (Coded & { text: string })[];
+  difference?: { leave: number; stay: number; join: number };
   file?: string;
   sha256?: string;
   committed?: string;
@@ -83,6 +98,47 @@ interface Receipt {
   unrouted?: number;
   report?: Rollup;
   error?: string;
+}
+
+interface BatchCounts {
+  matches: number;
+  statuses: Record<string, number>;
+  audited: number;
+  rows: number;
+  passed: number;
+  rows_per_second: number;
+}
+
+interface BatchPage {
+  batches: Receipt[];
+  counts: BatchCounts;
+  /** What the page asked for. */
+  offset: number;
+}
+
+interface Preview {
+  sheet?: string;
+  sheets?: string[];
+  is_text: boolean;
+  columns: string[];
+  names: string[];
+  headerless?: boolean;
+  rows: { source_row: number; cells: (string | null)[] }[];
+  /** The phone is the first. */
+  wanted: { name: string; role: "phone" | "province" | "area_code" | "rule" | "target"; column: number }[];
+  remembered?: boolean;
+  refusal?: Coded & { error: string };
+}
+
+interface Mapping {
+  profile?: string;
+  sender?: string;
+  sheet?: string;
+  columns?: string[];
+  rename?: Fields;
+  phone_column?: string;
+  who?: string;
+  time?: string;
 }
 
 interface Stratum {
@@ -125,7 +181,7 @@ interface QuotaLine {
   pools?: { batch: string; rows: number }[];
 }
 
-interface ExpectedList {
+interface ExpectedList extends Coded {
   profile: string;
   sender: string;
   state: "in" | "held" | "refused" | "awaited" | "late";
@@ -146,6 +202,7 @@ interface Delivery {
   rows: number;
   loaded: number;
   refused: number;
+  refused_all?: boolean;
   skipped?: number;
   removed?: number;
   rows_per_second?: number;
@@ -163,6 +220,14 @@ interface Rollup {
   dimensions?: string[];
 }
 
+interface ReportTable {
+  columns: { kind: string; name: string }[];
+  rows: string[][];
+  total: string[];
+  groups: number;
+  dimensions: string[];
+}
+
 interface Group {
   values?: Record<string, string>;
   batches: number;
@@ -176,7 +241,7 @@ interface Group {
 
 interface RowPage {
   columns: string[];
-  rows: { row: number; cells: (string | null)[] }[];
+  rows: { row: number; source_row: number; cells: (string | null)[] }[];
   more: boolean;
   masked: boolean;
 }
@@ -190,11 +255,13 @@ interface Sink {
   paused_until?: string;
   health: number;
   deliveries: (Delivery & { batch: string })[];
+  refused?: Sink["deliveries"];
 }
 
 interface Sample {
   time: string;
   rows: number;
+  refused?: number;
   probe_ms: number;
   commit_ms: number;
 }
@@ -206,6 +273,9 @@ interface Change {
   action: string;
   subject?: string;
   detail?: string;
+  discarded?: boolean;
+  numbers?: string;
+  reason?: string;
 }
 
 interface DNDEntry {
@@ -222,6 +292,7 @@ interface Cause {
   batch?: string;
   date?: string;
   row?: number;
+  source_row?: number;
   dnd?: DNDEntry;
 }
 
@@ -231,6 +302,8 @@ interface Explanation {
   today: string;
   dnd: DNDEntry | null;
   dnd_changes: DNDEntry[];
+  erased?: boolean;
+  pending: PendingChange[];
   contacts: { batch: string; profile: string; date: string; outcome?: string }[];
   free: { profile: string; date: string | null }[];
   rows: {
@@ -239,11 +312,16 @@ interface Explanation {
     date: string;
     status: string;
     row: number;
+    source_row: number;
     phone?: string;
     ok: boolean;
     tags?: string[];
     rules_version?: string;
     causes?: Cause[];
+    pending?: boolean;
+    left_in_targets?: boolean;
+    in_cell?: boolean;
+    refusals?: { sink: string; table: string; reason: string }[];
   }[];
   complete: boolean;
   omitted_rows?: number;
@@ -251,7 +329,11 @@ interface Explanation {
 }
 
 interface Tally {
-  pending?: unknown[];
+  pending?: PendingChange[];
+  left_in_targets?: number;
+  listed_longer?: number;
+  listed_until?: string;
+  shortened?: number;
   person_numbers?: string[];
   warnings?: string[];
   unreachable?: string[];
@@ -259,6 +341,7 @@ interface Tally {
 }
 
 interface Erasure {
+  incomplete?: boolean;
   other_numbers?: string[];
   pending: PendingChange[];
   rows: number;

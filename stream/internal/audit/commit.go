@@ -25,6 +25,11 @@ import (
 func (r *run) commitAndPublish(ctx context.Context, in *prepared, receipt batch.Receipt, exclusive bool) (batch.Receipt, error) {
 	receipt.SHA256 = in.sha256
 	receipt.Batch = cmp.Or(receipt.Batch, fmt.Sprintf("%s-%s-%.12s", r.Profile, strings.ReplaceAll(receipt.Date, "-", ""), in.content))
+	id, err := r.ownID(receipt.Batch)
+	if err != nil {
+		return receipt, err
+	}
+	receipt.Batch = id
 	record := &batch.Record{Receipt: receipt, Profile: &r.profile, Content: in.content, Reading: in.reading, Token: r.arrival.Token, Parts: in.parts, SharedKeys: in.sharedKeys}
 	if r.held != nil {
 		record.Inherit(r.held.Record)
@@ -40,7 +45,10 @@ func (r *run) commitAndPublish(ctx context.Context, in *prepared, receipt batch.
 	if err := r.preflight(ctx, in, record); err != nil {
 		return receipt, err
 	}
-	receipt, err := r.commit(ctx, in, record, exclusive)
+	receipt, err = r.commit(ctx, in, record, exclusive)
+	if err == nil {
+		err = r.logDryRun(receipt)
+	}
 	switch {
 	case err != nil, r.Out == "", receipt.Status == batch.StatusHeld && r.Rows != output.RowsFailed:
 		return receipt, err
@@ -113,6 +121,10 @@ func (r *run) commit(ctx context.Context, in *prepared, record *batch.Record, ex
 	if err != nil {
 		return unrecorded, err
 	}
+	warn(&record.Receipt, r.replacementWarnings(old, record.Receipt))
+	if r.DryRun && old != nil { // a dry run is never stale, so it does not hold the lock here
+		record.Receipt.Difference, err = r.compareWith(ctx, old, result.releases[0].Numbers)
+	}
 	if r.DryRun {
 		r.dry.add(record, result.releases)
 	} else {
@@ -168,7 +180,8 @@ func (r *run) judge(ctx context.Context, b *basis, in *prepared, record *batch.R
 		}
 		receipt.Sample = r.topUp.strata
 	}
-	receipt.Warnings = append(r.warnings(*receipt), b.warnings...)
+	warn(receipt, r.warnings(*receipt))
+	receipt.Warnings = append(receipt.Warnings, b.warnings...)
 	record.Deliveries = batch.NewDeliveries(r.routes, func(i int) int { return countRows(r.routes[i].Rows, in.picked[i], verdicts, *receipt) })
 	r.holdIfDue(record, in)
 	return result, nil
@@ -205,6 +218,7 @@ func (r *run) store(tx *repo.Tx, in *prepared, record, old *batch.Record, result
 	record.Receipt.Committed = tx.Time
 	record.Stored = state.Batch{ID: record.ID(), Version: tx.Seq}
 	tx.SetFile(record, cmp.Or(in.blanked, in.draft))
+	tx.AttachSourceRows(record, in.sourceRows)
 	if len(in.erased) > 0 {
 		erased := batch.Amendment{Kind: batch.Erased, Rows: in.erased}
 		for i, d := range record.Deliveries {
@@ -221,6 +235,7 @@ func (r *run) store(tx *repo.Tx, in *prepared, record, old *batch.Record, result
 			return err
 		}
 	}
+	r.logForSender(tx, "submit", record.Receipt)
 	if record.Held != nil {
 		if old != nil && old.Held == nil {
 			record.Stored.ID, record.Receipt.Replacement = batch.HeldID(record.ID()), true

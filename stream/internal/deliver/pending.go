@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -51,14 +52,30 @@ func (p *Dispatcher) pendingOf(r *batch.Record) (all []pendingChange) {
 			p.showTask(&c, running)
 			c.Reason, c.Hidden = cmp.Or(d.Error, c.Reason), c.Hidden || running.job.Progress().Hidden
 		}
-		if d.Status == batch.StatusRemoving {
-			c.Rows = shown.Loaded - shown.Removed
-		} else if overlay, err := p.repo.Overlay(r); err == nil { // otherwise the task reports the error
-			c.Rows = len(overlay.Due(d.Amended))
+		rows := map[string]int{batch.KindRemoval: shown.Loaded - shown.Removed}
+		if d.Status != batch.StatusRemoving {
+			rows = p.dueRows(r, d)
 		}
-		all = append(all, c)
+		for _, kind := range slices.Sorted(maps.Keys(rows)) {
+			c.Kind, c.Rows = kind, rows[kind]
+			all = append(all, c)
+		}
 	}
 	return all
+}
+
+// dueRows counts the rows that an amending target must change, by the kind of change. It returns at least one kind.
+func (p *Dispatcher) dueRows(r *batch.Record, d *batch.DeliveryState) map[string]int {
+	rows := map[string]int{}
+	if overlay, err := p.repo.Overlay(r); err == nil { // otherwise the task reports the error
+		for _, row := range overlay.Due(d.Amended) {
+			rows[batch.PendingKind(overlay.KindOf(row))]++
+		}
+	}
+	if len(rows) == 0 {
+		rows[batch.KindWithdrawal] = 0
+	}
+	return rows
 }
 
 // pendingSearch returns the targets that may have rows which a search has not found yet.
@@ -69,7 +86,8 @@ func (p *Dispatcher) pendingSearch(s *repo.Search, c *repo.Candidate, r *batch.R
 			continue
 		}
 		change := pendingChange{running: p.tasks.isSearching(tableKey(s, d)), PendingChange: batch.PendingChange{
-			Sink: d.Target.Sink, Table: d.Target.Table, Batch: r.ID(), Rows: c.Contacts, Status: batch.StatusSearching, Reason: "its rows are being searched for", Since: s.Since,
+			Sink: d.Target.Sink, Table: d.Target.Table, Batch: r.ID(), Kind: batch.PendingKind(s.Kind),
+			Rows: c.Contacts, Status: batch.StatusSearching, Reason: "its rows are being searched for", Since: s.Since,
 		}}
 		running, _ := p.tasks.find("", tableKey(s, d))
 		switch {

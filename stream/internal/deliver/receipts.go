@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"log/slog"
+	"slices"
 
 	"sluice/sinks"
 	"sluice/stream/internal/batch"
@@ -29,7 +30,7 @@ func (p *Dispatcher) Replay(r *batch.Record, dryRun bool) batch.Receipt {
 // BriefReceipt is [Dispatcher.Receipt] without the roll-up.
 func (p *Dispatcher) BriefReceipt(r *batch.Record) batch.Receipt {
 	receipt := r.Receipt
-	receipt.Deliveries = []batch.Delivery{}
+	receipt.Status, receipt.Deliveries = r.Status(), []batch.Delivery{}
 	if r.Profile != nil && r.Profile.Sample != nil && !receipt.History {
 		receipt.SampleBy = r.Profile.Sample.By
 	}
@@ -41,15 +42,12 @@ func (p *Dispatcher) BriefReceipt(r *batch.Record) batch.Receipt {
 	}
 	for _, d := range r.Deliveries {
 		receipt.Deliveries = append(receipt.Deliveries, p.describe(r, d))
+		if d.RefusedAll() {
+			receipt.Warnings = append(slices.Clip(receipt.Warnings), refusedAllWarning(r, d))
+		}
 		if d.Error != "" && receipt.Error == "" {
 			receipt.Error = settings.Title(d.Target) + ": " + d.Error
 		}
-		if receipt.Status == batch.StatusDone && d.Open() {
-			receipt.Status = batch.StatusDelivering
-		}
-	}
-	if receipt.Status == batch.StatusDelivering && receipt.Error != "" {
-		receipt.Status = batch.StatusFailed
 	}
 	return receipt
 }
@@ -66,7 +64,7 @@ func (p *Dispatcher) reportOf(r *batch.Record) *rollup.Report {
 func (p *Dispatcher) describe(r *batch.Record, d *batch.DeliveryState) batch.Delivery {
 	shown := batch.Delivery{
 		Sink: d.Target.Sink, Table: d.Target.Table, Lane: d.Lane, Load: d.Load, Status: d.Status, Error: d.Error,
-		Rows: d.Rows, Loaded: d.Loaded, Refused: d.Refused, Skipped: d.Skipped, Amending: d.Amending(),
+		Rows: d.Rows, Loaded: d.Loaded, Refused: d.Refused, Skipped: d.Skipped, Amending: d.Amending(), RefusedAll: d.RefusedAll(),
 	}
 	if shown.Amending && d.Status == batch.StatusDone {
 		shown.Status = batch.StatusAmending

@@ -20,6 +20,10 @@ type Service struct {
 
 // LastReceipts returns the receipts of the last batches, in the order of their commits, without their roll-ups. If last is zero, it returns all.
 func (s *Service) LastReceipts(last int) ([]batch.Receipt, error) {
+	if s.Repo.Sender() != "" {
+		list, err := s.searchIndex(BatchSearch{Last: last})
+		return list.Batches, err
+	}
 	records, err := s.Repo.Last(cmp.Or(last, math.MaxInt))
 	receipts := make([]batch.Receipt, len(records))
 	for i, r := range records {
@@ -36,7 +40,7 @@ func (s *Service) Receipt(id string) (batch.Receipt, error) {
 	}
 	receipt := s.Dispatcher.Receipt(r)
 	held, err := s.Repo.Find(batch.HeldID(id))
-	if held != nil {
+	if held != nil && s.Repo.Shows(held.Receipt.Sender, held.Receipt.History) {
 		receipt.HeldReplacement = new(s.Dispatcher.Receipt(held))
 	}
 	return receipt, err
@@ -55,7 +59,7 @@ func (s *Service) Rules(id string) (BatchRules, error) {
 	if err != nil {
 		return BatchRules{}, err
 	} else if r.Receipt.History {
-		return BatchRules{}, fault.Usagef("batch %s is a history import, which no rule judges", id)
+		return BatchRules{}, fault.Code("history_has_no_rows", "batch", id).Usagef("batch %s is a history import, which no rule judges", id)
 	}
 	return BatchRules{id, r.Receipt.RulesVersion, r.Profile}, nil
 }

@@ -28,8 +28,9 @@ type Repo struct {
 	Store *state.Store
 
 	*shared
-	now   func() time.Time
-	actor string
+	now    func() time.Time
+	actor  string
+	sender string // see [Repo.For]
 }
 
 // shared is what all views of a repo have in common.
@@ -40,6 +41,7 @@ type shared struct {
 	// unindexed caches the result of [Repo.unindexedBatches] until the next purge.
 	unindexed atomic.Pointer[[]state.Batch]
 	index     index
+	uploads   uploads
 }
 
 // New returns the repo of a store. A store must have only one. now gives commits their time.
@@ -60,6 +62,9 @@ func (r *Repo) As(actor string) *Repo {
 	other.actor = cmp.Or(redact.Shorten(actor), r.actor)
 	return &other
 }
+
+// Actor returns the name under which changes are logged.
+func (r *Repo) Actor() string { return r.actor }
 
 // Find returns the record that is stored under an id, or nil.
 func (r *Repo) Find(id string) (*batch.Record, error) {
@@ -82,15 +87,20 @@ func (r *Repo) FindVersion(id string, version uint64) (*batch.Record, error) {
 // Get is [Repo.Find] for an id that a user gave. It fails if there is no such batch.
 func (r *Repo) Get(id string) (*batch.Record, error) {
 	record, err := r.Find(id)
-	if err == nil && (record == nil || record.Receipt.Replacement) {
-		return nil, fault.New(fault.NotFound, "there is no batch %q: sluice batch list shows the ids", id)
+	if err == nil && (record == nil || record.Receipt.Replacement || !r.Shows(record.Receipt.Sender, record.Receipt.History)) {
+		return nil, NoSuchBatch(id)
 	}
 	return record, err
 }
 
+// NoSuchBatch returns the error for an id that the user has no batch for.
+func NoSuchBatch(id string) error {
+	return fault.Code("no_such_batch", "batch", id).New(fault.NotFound, "there is no batch %q: sluice batch list shows the ids", id)
+}
+
 // Latest is [Repo.Get], but returns the batch's held replacement if it has one.
 func (r *Repo) Latest(id string) (*batch.Record, error) {
-	if held, err := r.Find(batch.HeldID(id)); held != nil || err != nil {
+	if held, err := r.Find(batch.HeldID(id)); err != nil || held != nil && r.Shows(held.Receipt.Sender, held.Receipt.History) {
 		return held, err
 	}
 	return r.Get(id)

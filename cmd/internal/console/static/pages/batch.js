@@ -5,14 +5,16 @@ import { h } from "../dom.js";
 import { count, moment, percent } from "../format.js";
 import { t, term } from "../language.js";
 import { batchActions, hasRows } from "../parts/batch-actions.js";
-import { progress, targetName } from "../parts/delivery.js";
+import { outcomeBadge, progress, targetName } from "../parts/delivery.js";
 import { failedRows } from "../parts/failed-rows.js";
 import { funnel, passed } from "../parts/funnel.js";
 import { outcomesCard } from "../parts/outcomes.js";
+import { pendingNotice } from "../parts/pending.js";
 import { said } from "../parts/phrases.js";
+import { replacement } from "../parts/replace.js";
 import { sampleCard } from "../parts/strata.js";
 import { tagChart } from "../parts/tag-chart.js";
-import { batchLink, empty, heading, loading, notice, statusBadge, table, tile } from "../parts/widgets.js";
+import { batchLink, empty, heading, loading, notice, table, tile, warnings } from "../parts/widgets.js";
 
 /** @param {Receipt} r */
 function facts(r) {
@@ -36,9 +38,11 @@ function notices(r) {
   return [
     r.status === "held" && notice("warn", t("batch.held"), said(r.error)),
     r.status === "failed" && notice("bad", t("batch.failed"), said(r.error)),
-    r.status === "undone" && notice("plain", t("batch.undone"), t(r.contacts ? "batch.undone.kept" : "batch.undone.freed")),
+    pendingNotice(r.pending),
+    r.discarded && notice("plain", t("batch.discarded"), t("discard.more")),
+    r.status === "undone" && !r.discarded && notice("plain", t("batch.undone"), t(r.contacts ? "batch.undone.kept" : "batch.undone.freed")),
     waiting && notice("warn", t("batch.replacement"), said(waiting.error)),
-    ...(r.warnings ?? []).map((warning) => notice("warn", t("batch.warning"), said(warning))),
+    warnings(r),
     r.purged && notice("plain", t("batch.purged")),
     r.history && notice("plain", t("batch.history")),
   ];
@@ -60,8 +64,8 @@ function counts(r) {
 function deliveries(all) {
   /** @type {import("../parts/widgets.js").Column<Delivery>[]} */
   const columns = [
-    { title: t("target"), kind: "lead", cell: (d) => h("a", { href: "#/sinks" }, targetName(d)) },
-    { title: t("status"), cell: (d) => statusBadge(d.status) },
+    { title: t("target"), kind: "lead", cell: (d) => (session.may("GET /v1/sinks") ? h("a", { href: "#/sinks" }, targetName(d)) : targetName(d)) },
+    { title: t("status"), cell: (d) => outcomeBadge(d) },
     { title: t("lane"), cell: (d) => term("lane", d.lane) },
     { title: t("delivery.loaded"), kind: "number", cell: (d) => count(d.loaded) },
     { title: t("delivery.refused"), kind: "number", cell: (d) => count(d.refused) },
@@ -74,6 +78,7 @@ function deliveries(all) {
 /** @param {string} id @returns {Page} */
 export function batchPage(id) {
   const [chart, heldChart, sample, failed] = [tagChart(), tagChart(), sampleCard(), failedRows(id)];
+  const replace = replacement();
   /** @type {Receipt | undefined} */
   let receipt;
   let unknown = false;
@@ -89,8 +94,9 @@ export function batchPage(id) {
 
   function content(/** @type {Receipt} */ r) {
     return [
-      heading([id, statusBadge(r.status)], facts(r), !session.readOnly && batchActions(r)),
+      heading([id, outcomeBadge(r)], facts(r), batchActions(r), replace.button(r)),
       notices(r),
+      replace.view(r),
       r.held_replacement && heldVersion(r.held_replacement),
       counts(r),
       r.outcomes && outcomesCard(r.outcomes),
@@ -110,7 +116,7 @@ export function batchPage(id) {
         [receipt, unknown] = [r, false];
         // Rows cost a read of the file, so they are fetched only when they may have changed.
         const shown = r.held_replacement ?? r;
-        const version = JSON.stringify([shown.committed, shown.sha256, shown.status === "held", shown.withdrawn, shown.erased, session.readOnly]);
+        const version = JSON.stringify([shown.committed, shown.sha256, shown.status === "held", shown.withdrawn, shown.erased]);
         if (hasRows(shown) && version !== rowsVersion) failed.reload();
         rowsVersion = version;
       } catch (error) {

@@ -1,11 +1,12 @@
-// What an operator can do to a batch.
+// What the caller's role can do to a batch.
 
-import { batchPath, download, post } from "../api.js";
+import { batchPath, post, session } from "../api.js";
 import { h } from "../dom.js";
 import { t } from "../language.js";
 import { needsPush } from "./delivery.js";
 import { ask } from "./dialog.js";
-import { button, choice, input, select } from "./forms.js";
+import { rowsDownload } from "./downloads.js";
+import { button, choice, input } from "./forms.js";
 import { askTopUp } from "./top-up.js";
 
 /** There is no default, because the wrong choice gets people called twice. */
@@ -16,12 +17,12 @@ export function contactsChoice() {
 }
 
 /** @param {Receipt} r */
-function mayHaveBeenCalled(r) {
+export function mayHaveBeenCalled(r) {
   return r.status !== "held" && r.status !== "undone" && (r.contacts > 0 || r.deliveries.length > 0);
 }
 
 /**
- * @param {Receipt} r @param {"approve" | "discard" | "undo" | "free" | "deliver"} action
+ * @param {Receipt} r @param {"approve" | "discard" | "undo" | "free" | "deliver" | "reload"} action
  * @param {"approve" | "undo" | "deliver"} route @param {Child} [fields]
  */
 function order(r, action, route, fields) {
@@ -31,41 +32,26 @@ function order(r, action, route, fields) {
     confirm: t(action),
     dangerous: route === "undo",
     async act(/** @type {Fields} */ query) {
-      await post(`${batchPath(r.batch)}/${route}`, query);
+      /** @type {Receipt} */
+      const { pending } = await post(`${batchPath(r.batch)}/${route}`, query);
+      if (action === "undo" && pending?.length) return t("undo.pending", { batch: r.batch });
       return t(`${action}.done`, { batch: r.batch });
     },
   };
-  return button(t(action), action, () => ask(question), { kind: route === "undo" ? "risky" : "primary" });
+  return session.may(`POST /v1/batches/{id}/${route}`) && button(t(action), action, () => ask(question), { kind: route === "undo" ? "risky" : "primary" });
 }
 
 /** @param {Receipt} r */
 function downloadButton(r) {
+  const onlyFailed = r.status === "held" || session.role === "sender";
   /** @type {("ok" | "failed" | "all" | "unsampled" | "refused")[]} */
-  const kinds = r.status === "held" ? ["failed"] : ["ok", "failed", "all"];
-  if (r.status !== "held" && r.tags.unsampled) kinds.push("unsampled");
-  if (r.deliveries.some((d) => d.refused > 0)) kinds.push("refused");
-  const question = {
-    title: t("download.title", { batch: r.batch }),
-    body: [
-      select(
-        t("download.rows"),
-        { name: "rows" },
-        kinds.map((kind) => [kind, t(kind === "failed" && r.held_replacement ? "download.heldFailed" : `download.${kind}`)]),
-      ),
-      select(t("download.format"), { name: "format" }, [
-        ["csv", "CSV"],
-        ["xlsx", "Excel (xlsx)"],
-        ["parquet", "Parquet"],
-      ]),
-    ],
-    confirm: t("download"),
-    async act(/** @type {Fields} */ { rows, format }) {
-      const name = `${r.batch}.${rows}.${format}`;
-      await download(`${batchPath(r.batch)}/rows`, { rows }, name);
-      return t("download.done", { name });
-    },
-  };
-  return button(t("download"), "download", () => ask(question));
+  const kinds = onlyFailed ? ["failed"] : ["ok", "failed", "all"];
+  if (!onlyFailed && r.tags.unsampled) kinds.push("unsampled");
+  if (!onlyFailed && r.deliveries.some((d) => d.refused > 0)) kinds.push("refused");
+  return rowsDownload(
+    r.batch,
+    kinds.map((kind) => [kind, t(kind === "failed" && r.held_replacement ? "download.heldFailed" : `download.${kind}`)]),
+  );
 }
 
 /** Whether its rows can still be read. @param {Receipt} r */
@@ -79,9 +65,10 @@ export function batchActions(r) {
   const contacts = mayHaveBeenCalled(r) && contactsChoice();
   const hasPool = hasRows(r) && r.status !== "held" && Boolean(r.tags.unsampled || r.top_up_of);
   return [
-    hasRows(r) && downloadButton(r),
-    hasPool && button(t("topUp"), "top-up", () => askTopUp([r.top_up_of ?? r.batch])),
+    hasRows(r) && session.may("GET /v1/batches/{id}/rows") && downloadButton(r),
+    hasPool && session.may("POST /v1/batches/{id}/top-up") && button(t("topUp"), "top-up", () => askTopUp([r.top_up_of ?? r.batch])),
     r.deliveries.some(needsPush) && order(r, "deliver", "deliver"),
+    hasRows(r) && r.deliveries.some((d) => d.refused_all) && order(r, "reload", "deliver", h("input", { type: "hidden", name: "again", value: "true" })),
     held && order(r, "discard", "undo"),
     held && order(r, "approve", "approve", [input(t("date"), { type: "date", name: "date" }, t("approve.date")), contacts]),
     !held && r.status !== "undone" && order(r, "undo", "undo", contacts),

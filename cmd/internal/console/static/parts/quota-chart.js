@@ -2,6 +2,7 @@
 
 import { session } from "../api.js";
 import { h } from "../dom.js";
+import { filter, setFilters, showing } from "../filters.js";
 import { count, extent, percent } from "../format.js";
 import { t } from "../language.js";
 import { button, select, withValue } from "./forms.js";
@@ -9,6 +10,8 @@ import { said } from "./phrases.js";
 import { StrataFinder, strataTitle, stratumLabel } from "./strata.js";
 import { askTopUp } from "./top-up.js";
 import { card, empty, notice, table, tile } from "./widgets.js";
+
+const mayTopUp = () => session.may("POST /v1/batches/{id}/top-up");
 
 const parts = /** @type {const} */ (["reached", "awaiting", "open"]);
 
@@ -68,7 +71,7 @@ function chart({ by }, page, topUp) {
     if (line.open === 0) return undefined;
     if (line.pool === 0) return h("span.warn-text", t("quota.needsList"));
     const props = { type: "button", "data-action": "top-up-stratum", "aria-label": `${t("topUp")}: ${stratumLabel(by, line)}` };
-    return !session.readOnly && h("button.button.quiet", { ...props, onclick: () => topUp(usefulPools([line])) }, t("topUp"));
+    return mayTopUp() && h("button.button.quiet", { ...props, onclick: () => topUp(usefulPools([line])) }, t("topUp"));
   };
   /** @type {import("./widgets.js").Column<QuotaLine>[]} */
   const columns = [
@@ -82,17 +85,17 @@ function chart({ by }, page, topUp) {
   return h("div.quota", table(t("quota"), columns, page));
 }
 
-/** Returns a view that remembers what the user chose to see. @param {() => unknown} drawn is called after a top-up @returns {(quota: Quota) => Child} */
-export function quotaChart(drawn) {
-  const finder = new StrataFinder();
-  /** @type {keyof typeof orders} */
-  let order = "open";
+/** @param {string} profile @param {() => unknown} drawn is called after a top-up @returns {(quota: Quota) => Child} */
+export function quotaChart(profile, drawn) {
+  const finder = new StrataFinder(`${profile}.`);
+  const orderFilter = `${profile}.order`;
   const onchange = withValue((value) => {
-    order = /** @type {typeof order} */ (value);
+    setFilters({ [orderFilter]: value });
     finder.turnTo(0);
   });
   return (quota) => {
     const { by, strata } = quota;
+    const order = /** @type {keyof typeof orders} */ (Object.hasOwn(orders, filter(orderFilter)) ? filter(orderFilter) : "open");
     const topUp = (/** @type {string[]} */ batches) => askTopUp(batches, { quota, drawn });
     const pools = usefulPools(strata);
     const options = /** @type {const} */ (["open", "reached", "name"]).map((name) => [name, t(`quota.order.${name}`)]);
@@ -102,14 +105,15 @@ export function quotaChart(drawn) {
         "div.legend",
         parts.map((part) => h("span", h(`i.${part}`), t(`quota.${part}`))),
       ),
-      strata.length > 1 && h("div.filters", finder.field(strata.length), select(t("quota.order"), { name: "order", onchange }, options, order)),
+      strata.length > 1 &&
+        h("div.filters", finder.field(strata.length), select(t("quota.order"), { ...showing(orderFilter), name: "order", onchange }, options, order)),
     );
     const sorted = [...strata].sort(orders[order]);
     return [
       quota.warnings?.map((warning) => notice("warn", t("batch.warning"), said(warning))),
       card(
         [t("quota"), h("span.address", quota.profile, " · ", t("period", { from: quota.from, to: quota.to }))],
-        !session.readOnly && pools.length > 0 && button(t("topUp"), "top-up", () => topUp(pools), { kind: "primary" }),
+        mayTopUp() && pools.length > 0 && button(t("topUp"), "top-up", () => topUp(pools), { kind: "primary" }),
         strata.length
           ? [totals(quota.total), controls, finder.view(by, sorted, (page) => chart(quota, page, topUp))]
           : empty(t("quota.noStrata"), t("quota.noStrata.more")),

@@ -1,8 +1,9 @@
 // The small pieces that pages are made of.
 
-import { batchPath } from "../api.js";
+import { batchPath, session } from "../api.js";
 import { find, h } from "../dom.js";
 import { t, term } from "../language.js";
+import { explained, worded } from "./errors.js";
 import { said } from "./phrases.js";
 
 /** @typedef {"good" | "info" | "warn" | "bad" | "plain"} Tone */
@@ -45,7 +46,7 @@ export function tagChips(tags) {
 
 /** @param {string} id */
 export function batchLink(id) {
-  return h("a", { href: `#/${batchPath(id)}` }, id);
+  return session.may("GET /v1/batches/{id}") ? h("a", { href: `#/${batchPath(id)}` }, id) : h("span", id);
 }
 
 /** @param {Tone} tone @param {string} title @param {Child[]} lines */
@@ -58,11 +59,16 @@ export function notice(tone, title, ...lines) {
   );
 }
 
+/** @param {Receipt} receipt */
+export function warnings({ warnings = [], coded_warnings = [] }) {
+  return warnings.map((text) => notice("warn", t("batch.warning"), worded(coded_warnings.find((w) => w.text === text) ?? {}) ?? said(text)));
+}
+
 /** @param {import("../api.js").Problem | undefined} problem */
 export function problemNotice(problem) {
   if (problem?.status === 0) return notice("bad", t("unreachable"), t("unreachable.unsure"));
   if (problem?.kind === "unavailable") return notice("bad", t("unavailable"), t("unavailable.unsure"), said(problem.message));
-  return problem && notice("bad", t(problem.status === 422 ? "problem.refused" : "problem"), said(problem.message));
+  return problem && notice("bad", t(problem.status === 422 ? "problem.refused" : "problem"), explained(problem, problem.message));
 }
 
 /** @param {string} title @param {Child[]} more */
