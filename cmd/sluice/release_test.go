@@ -88,7 +88,7 @@ func (w workplace) wantBatches(want ...string) {
 	list := w.sluice("batch", "list")
 	for _, batch := range want {
 		f := strings.Fields(batch)
-		if !regexp.MustCompile(fmt.Sprintf(`(?m)^%s +\w+ +2026-12-%s +%s +\d+ +%s `, f[0], f[1], f[2], f[3])).MatchString(list) {
+		if !regexp.MustCompile(fmt.Sprintf(`(?m)^%s +\w+ +2026-12-%s +%s( \(discarded\))? +\d+ +%s `, f[0], f[1], f[2], f[3])).MatchString(list) {
 			w.Errorf("there is no %q in\n%s", batch, list)
 		}
 	}
