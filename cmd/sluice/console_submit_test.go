@@ -122,6 +122,16 @@ func mapsAWorkbook(b *browser, s *server) {
 	b.reach("tbody a")
 	b.keys(kb.Enter)
 	b.see("table", "7 Wrong length 12 广东 李")
+
+	// The column that was checked is the one that the dialler gets.
+	b.open("submit")
+	b.choose("profile", "nps")
+	b.dropNew("two.csv", "phone,province,name\n13800000401,广东,13800000402\n")
+	b.see(".first-rows", "13800000402")
+	b.choose("column_0", "2")
+	b.press("submit")
+	b.see(".funnel", "Delivered to crm / calls 1")
+	b.wantIn(query(b.path("crm.db"), "SELECT phone, name FROM calls_ready WHERE audit_phone = '+8613800000402'"), "13800000402 13800000401")
 }
 
 func replacesABatch(b *browser, s *server) {

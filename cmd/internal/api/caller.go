@@ -26,11 +26,11 @@ const userMark = "user:"
 // selfGivenName returns the name in the request's header, which nobody has verified.
 func selfGivenName(r *http.Request) string {
 	name, _ := url.QueryUnescape(r.Header.Get(actorHeader))
-	return unverified(name)
+	return Unverified(name)
 }
 
-// unverified keeps a name from passing for a user's, also by characters that hide or reorder text.
-func unverified(name string) string {
+// Unverified keeps a name from passing for a user's, also by characters that hide or reorder text.
+func Unverified(name string) string {
 	name = strings.Map(func(r rune) rune {
 		if !unicode.IsGraphic(r) {
 			return -1

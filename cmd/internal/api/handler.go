@@ -164,7 +164,11 @@ func (h handler) engineFor(c call) (*stream.Engine, error) {
 	default:
 		settings.Login = login
 	}
-	return engine.With(settings.WithReading(reading))
+	chosen := settings.WithReading(reading)
+	if c.Role == users.Sender {
+		keepPhoneColumns(chosen, settings)
+	}
+	return engine.With(chosen)
 }
 
 func sendError(w http.ResponseWriter, err error) {

@@ -30,7 +30,7 @@ func upload(c call) (any, error) {
 
 func preview(c call) (any, error) {
 	rename, err := c.rename()
-	if err := cmp.Or(err, c.engine.Settings().Limits.CheckSize(0, c.ContentLength)); err != nil {
+	if err := cmp.Or(err, c.admit(), c.engine.Settings().Limits.CheckSize(0, c.ContentLength)); err != nil {
 		return nil, err
 	}
 	parts, discard, err := c.receiveBatch(baseName(c.query.Get("name")))

@@ -17,7 +17,7 @@ func (h handler) limitSender(c call) error {
 	if c.Role != users.Sender {
 		return nil
 	}
-	for _, name := range []string{"sink", "table", "out"} {
+	for _, name := range []string{"sink", "table", "out", "country", "replace"} {
 		if c.query.Get(name) != "" {
 			return deny(http.StatusForbidden, stream.Code("sender_parameter", "parameter", name), "a sender may not use %s: leave it out", name)
 		}
@@ -39,6 +39,14 @@ func (h handler) limitSender(c call) error {
 		return denial{err, http.StatusTooManyRequests, wait}
 	}
 	return nil
+}
+
+// keepPhoneColumns undoes a sender's choice of column where a profile has its own, which the dialler may read.
+func keepPhoneColumns(chosen, configured stream.Settings) {
+	for name, p := range chosen.Profiles {
+		p.Phone.Column = cmp.Or(configured.Profiles[name].Phone.Column, p.Phone.Column)
+		chosen.Profiles[name] = p
+	}
 }
 
 // forSender takes out of an answer's receipts what they say about other batches.

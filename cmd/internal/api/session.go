@@ -133,7 +133,7 @@ func signIn(c call) (any, error) {
 	}
 	proved.session.ID = rand.Text()
 	if proved.Name == "" {
-		proved.session.Name = fmt.Sprintf("%.20s", unverified(request.Name))
+		proved.session.Name = fmt.Sprintf("%.20s", Unverified(request.Name))
 	}
 	return sessionAnswer{proved.sign(sessionLifetime, "")}, nil
 }

@@ -63,7 +63,7 @@ func (a *app) becomeOwner(ctx context.Context, c config.Config) (*owner, error) 
 	}
 	o := &owner{store: store}
 	if o.engine, err = stream.NewEngine(store, c.Settings, a.now); err == nil {
-		o.engine = o.engine.As(userName())
+		o.engine = o.engine.As(api.Unverified(userName()))
 		if member.Cluster == "" {
 			o.engine.Recover(ctx)
 		}

@@ -190,6 +190,7 @@ profiles: {nps: {report: {by: [name]}, sample: {by: [name], size: 5, per: month}
 		"GET /v1/batches/gd.june/rows?rows=all", "GET /v1/batches/gd.june/page?rows=ok", "POST /v1/batches?name=a.csv&sender=sh",
 		"GET /v1/batches/gd.june/rows?rows=ok&language=en", "GET /v1/batches?sender=sh", "GET /v1/mappings?sender=sh", "POST /v1/mappings/forget?sender=sh",
 		"POST /v1/preview?name=a.csv&sender=sh", "POST /v1/batches/gd.june/replace?name=a.csv&sink=crm", "POST /v1/batches/gd.june/replace?name=a.csv&sender=sh",
+		"POST /v1/batches?name=a.csv&country=US", "POST /v1/batches?name=a.csv&batch=gd.june&replace=true&contacts=free",
 		"POST /v1/batches?name=a.csv&sink=crm", "POST /v1/batches?name=a.csv&table=other", "POST /v1/batches?name=a.csv&dry_run=true&out=a.csv",
 	} {
 		b.want(http.StatusForbidden, "sender", call, mine, gd...)
@@ -197,7 +198,7 @@ profiles: {nps: {report: {by: [name]}, sample: {by: [name], size: 5, per: month}
 
 	// Neither the same id nor the same file meets another's batch.
 	replace := func(id string) string {
-		_, answer := b.send("POST /v1/batches?name=a.csv&replace=true&contacts=free&dry_run=true&batch="+id, list(50, 52), gd...)
+		_, answer := b.send("POST /v1/batches/"+id+"/replace?name=a.csv&contacts=free&dry_run=true", list(50, 52), gd...)
 		return strings.ReplaceAll(string(answer), id, "ID")
 	}
 	if other, absent := replace("secret"), replace("absent"); other != absent {
@@ -206,9 +207,10 @@ profiles: {nps: {report: {by: [name]}, sample: {by: [name], size: 5, per: month}
 	b.want(http.StatusOK, `"batch":"gd.secret"`, "POST /v1/batches?name=a.csv&batch=secret", list(50, 52), gd...)
 	b.want(http.StatusOK, `"replayed":false`, "POST /v1/batches?name=a.csv", list(60, 62), gd...)
 	b.want(http.StatusOK, `"replayed":false`, "POST /v1/batches?name=a.csv", list(60, 62), sh...)
-	b.want(http.StatusOK, `"batch":"secret"`, "POST /v1/batches?name=a.csv&batch=secret&replace=true&contacts=free", list(50, 53), sh...)
+	b.want(http.StatusOK, `"batch":"secret"`, "POST /v1/batches/secret/replace?name=a.csv&contacts=free", list(999, 1002), sh...)
+	b.want(http.StatusOK, `"action":"replace","subject":"secret","detail":"3 rows, 1 on the DND list, `, "GET /v1/log?last=1", "")
 	b.want(http.StatusOK, "", "POST /v1/batches?name=a.csv&batch=gd.planted&sender=sh", list(70, 72))
-	b.want(http.StatusUnprocessableEntity, "id_reserved", "POST /v1/batches?name=a.csv&batch=planted&replace=true&contacts=free", list(70, 72), gd...)
+	b.want(http.StatusUnprocessableEntity, "id_reserved", "POST /v1/batches?name=a.csv&batch=planted", list(70, 72), gd...)
 
 	// A dry run gives only totals, is logged, and cannot be repeated without end.
 	const dryRun = "POST /v1/batches?name=a.csv&batch=try&dry_run=true"
@@ -227,6 +229,19 @@ profiles: {nps: {report: {by: [name]}, sample: {by: [name], size: 5, per: month}
 	b.want(http.StatusOK, "", "POST /v1/sinks/resume", `{"sink": "crm"}`)
 	b.awaitDone("gd.june")
 	b.awaitDone("gd.planted")
+}
+
+func TestASenderCannotHaveAnotherColumnAudited(t *testing.T) {
+	s := newSite(t)
+	s.more = "profiles: {nps: {phone: {column: phone}}}"
+	gd := s.addUser("lin", users.Sender, "gd")
+	a := s.alone("a")
+	a.want(http.StatusOK, "", "POST /v1/dnd/add", fmt.Sprintf(`{"numbers": [%q]}`, phone(1)))
+	file := "phone,alt\n" + phone(1) + "," + phone(2) + "\n"
+	a.want(http.StatusOK, `"dnd":1`, "POST /v1/batches?name=a.csv&dry_run=true&phone_column=alt", file, gd...)
+	a.want(http.StatusOK, "", "POST /v1/mappings", `{"phone_column": "alt"}`, gd...)
+	a.want(http.StatusOK, `"dnd":1`, "POST /v1/batches?name=a.csv&dry_run=true", file, gd...)
+	a.want(http.StatusOK, `"ok":1`, "POST /v1/batches?name=a.csv&dry_run=true&phone_column=alt", file)
 }
 
 func TestTheChangeLogNamesWhoWasSignedIn(t *testing.T) {

@@ -249,7 +249,7 @@ func (r *run) store(tx *repo.Tx, in *prepared, record, old *batch.Record, result
 	if old != nil {
 		record.Replaces = old.Held == nil
 		tx.Remove = []string{batch.HeldID(record.ID())}
-		r.logReplacement(tx, old)
+		r.logReplacement(tx, old, record.Receipt)
 	}
 	tx.Releases, tx.Refusals = result.releases, old.TakeBack()
 	record.Receipt.Status, record.Deliveries = batch.StatusDone, append(old.Supersede(), record.Deliveries...)
@@ -260,8 +260,10 @@ func (r *run) store(tx *repo.Tx, in *prepared, record, old *batch.Record, result
 	return nil
 }
 
-func (r *run) logReplacement(tx *repo.Tx, old *batch.Record) {
+func (r *run) logReplacement(tx *repo.Tx, old *batch.Record, now batch.Receipt) {
 	switch {
+	case r.repo.Sender() != "":
+		tx.LogChange("replace", old.ID(), describeVerdicts(now)+", "+describeContacts(old, tx.Free))
 	case r.held == nil:
 		tx.LogChange("replace", old.ID(), describeContacts(old, tx.Free))
 	case old.Held == nil:

@@ -62,6 +62,12 @@ func (s *Service) Preview(ctx context.Context, a input.Arrival, o RunOptions) (*
 	if err != nil {
 		return nil, err
 	}
+	select { // a workbook's shared strings are read whole
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 	opened, err := input.Open(ctx, a, r.config.Limits)
 	if err != nil {
 		return nil, err

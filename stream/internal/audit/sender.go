@@ -39,8 +39,12 @@ func (r *run) checkOwn(versions ...*batch.Record) error {
 // logForSender adds a sender's list to the change log. A verdict tells who is on the DND list, so a search for someone must leave a trace.
 func (r *run) logForSender(tx *repo.Tx, action string, receipt batch.Receipt) {
 	if r.repo.Sender() != "" {
-		tx.LogChange(action, receipt.Batch, fmt.Sprintf("%s, %d on the DND list", repo.Plural(receipt.Rows, "row"), receipt.Tags[rules.TagDND]))
+		tx.LogChange(action, receipt.Batch, describeVerdicts(receipt))
 	}
+}
+
+func describeVerdicts(receipt batch.Receipt) string {
+	return fmt.Sprintf("%s, %d on the DND list", repo.Plural(receipt.Rows, "row"), receipt.Tags[rules.TagDND])
 }
 
 // logDryRun must succeed before a sender gets the result.

@@ -39,10 +39,10 @@ func CheckMapping(m Mapping) error {
 }
 
 // WithMapping returns the result of [ForSender] with a mapping, which overrides the configuration and yields to the caller's flags.
-// sheet is the one to prefer.
+// A configured phone column stands, as the dialler may read it. sheet is the one to prefer.
 func WithMapping(p Profile, m Mapping, flags Reading) (_ Profile, sheet string) {
 	p.Rename = input.Sender{Rename: m.Rename}.Over(input.Sender{Rename: p.Rename}).Rename
-	p.Phone.Column = cmp.Or(flags.PhoneColumn, m.PhoneColumn, p.Phone.Column)
+	p.Phone.Column = cmp.Or(p.Phone.Column, m.PhoneColumn)
 	if flags.Columns == "" && len(m.Columns) > 0 {
 		p.Input.Columns = m.Columns
 	}

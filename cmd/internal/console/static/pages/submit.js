@@ -61,7 +61,8 @@ export function submitPage() {
       if (!receipt || (dry_run && asked !== edits)) return;
       result = { receipt, tried: Boolean(dry_run), replayed: receipt.replayed };
       lastWasSubmitted ||= !dry_run;
-      if (remember && !dry_run && asked === edits) await post("mappings", whose, file.mapping());
+      // A wrong column is a likely reason for a hold.
+      if (remember && !dry_run && asked === edits && receipt.status !== "held") await post("mappings", whose, file.mapping());
       refresh();
     });
     document.querySelector(".page > .notice")?.scrollIntoView({ block: "nearest" }); // it is below the form

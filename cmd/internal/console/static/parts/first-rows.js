@@ -15,7 +15,7 @@ export function isChosenTwice(chosen) {
 }
 
 /**
- * Gives each chosen column its wanted name. A column that had the name makes way, except that the phone's is simply passed over.
+ * Gives each chosen column its wanted name. A column that had the name makes way, so no unchecked number is delivered as the phone.
  * @param {Preview} preview @param {number[]} chosen a column's position for each of preview.wanted, or -1 @returns {Mapping}
  */
 export function mappingOf({ columns, names: configured, wanted, headerless, sheet, sheets = [] }, chosen) {
@@ -23,8 +23,9 @@ export function mappingOf({ columns, names: configured, wanted, headerless, shee
   for (const [i, { name, role }] of wanted.entries()) {
     const holder = configured.findIndex((other, at) => sameName(other, name) && !chosen.includes(at));
     const isOwnName = holder >= 0 && sameName(columns[holder], name);
-    if (isOwnName && (role === "phone" || chosen[i] < 0)) continue;
-    if (holder >= 0) names[holder] = isOwnName ? `${name}_2` : columns[holder];
+    if (isOwnName && chosen[i] < 0) continue;
+    const otherName = role === "phone" ? configured[chosen[i]] : `${name}_2`; // two phones swap their names, and so still fit the table
+    if (holder >= 0) names[holder] = isOwnName ? otherName : columns[holder];
     if (chosen[i] >= 0 && !sameName(names[chosen[i]], name)) names[chosen[i]] = name;
   }
   return {

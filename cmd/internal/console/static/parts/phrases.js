@@ -20,6 +20,8 @@ const phrases = [
   [/^(?<n>\d+) contacts? freed$/, "said.freed"],
   [/^(?<n>\d+) listed$/, "said.listed"],
   [/^(?<n>\d+) listed, (?<nRows>\d+) withdrawn from batches$/, "said.withdrawn"],
+  [/^(?<n>\d+) rows?$/, "said.rows"],
+  [/^(?<n>\d+) on the DND list$/, "said.onList"],
   [/^(?<n>\d+) removed$/, "said.removed"],
   [/^(?<n>\d+) kept$/, "logged.kept"],
   [/^(?<n>\d+) contacted$/, "logged.contacted"],
