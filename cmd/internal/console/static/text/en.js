@@ -388,7 +388,8 @@ export const en = {
   "column.twice": "One column is chosen twice. Give each its own.",
   mappings: "Remembered for senders",
   "mapping.remember": "Remember the sheet and the columns for {sender}",
-  "mapping.remember.more": "Once you submit, they hold for this sender's later files in this profile, however those arrive. If this batch is held, nothing is remembered.",
+  "mapping.remember.more":
+    "Once you submit, they hold for this sender's later files in this profile, however those arrive. If this batch is held, nothing is remembered.",
   "mapping.needsSender": "Name the sender to have these choices remembered for later files.",
   "mapping.applied": "What is remembered for {sender} has been applied.",
   "mapping.choices": "Sheet and columns",
