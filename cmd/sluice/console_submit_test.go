@@ -23,7 +23,7 @@ profiles:
 	s := w.serve()
 	s.want(200, "", "POST /v1/batches?name=a.csv&profile=nps&batch=june&sender=sh&date=2026-06-29", people("phone,province,name", 0, 10))
 	b := w.browse(s.address)
-	for _, part := range []func(*browser, *server){explainsRefusals, mapsAWorkbook, replacesABatch} {
+	for _, part := range []func(*browser, *server){explainsRefusals, mapsAWorkbook, replacesABatch, swapsTwoPhones} {
 		part(b, s)
 	}
 }
@@ -122,16 +122,6 @@ func mapsAWorkbook(b *browser, s *server) {
 	b.reach("tbody a")
 	b.keys(kb.Enter)
 	b.see("table", "7 Wrong length 12 广东 李")
-
-	// The column that was checked is the one that the dialler gets.
-	b.open("submit")
-	b.choose("profile", "nps")
-	b.dropNew("two.csv", "phone,province,name\n13800000401,广东,13800000402\n")
-	b.see(".first-rows", "13800000402")
-	b.choose("column_0", "2")
-	b.press("submit")
-	b.see(".funnel", "Delivered to crm / calls 1")
-	b.wantIn(query(b.path("crm.db"), "SELECT phone, name FROM calls_ready WHERE audit_phone = '+8613800000402'"), "13800000402 13800000401")
 }
 
 func replacesABatch(b *browser, s *server) {
@@ -157,4 +147,16 @@ func replacesABatch(b *browser, s *server) {
 
 	b.write("again.csv", people("phone,province,name", 5, 6))
 	b.wantIn(strings.Join(strings.Fields(b.sluice("batch", "replace", "june", "again.csv", "--contacts", "free", "--dry-run")), " "), "people who leave 6")
+}
+
+// The column that was checked is the one that the dialler gets.
+func swapsTwoPhones(b *browser, _ *server) {
+	b.open("submit")
+	b.choose("profile", "nps")
+	b.dropNew("two.csv", "phone,province,name\n13800000401,广东,13800000402\n")
+	b.see(".first-rows", "13800000402")
+	b.choose("column_0", "2")
+	b.press("submit")
+	b.see(".funnel", "Delivered to crm / calls 1")
+	b.wantIn(query(b.path("crm.db"), "SELECT phone, name FROM calls_ready WHERE audit_phone = '+8613800000402'"), "13800000402 13800000401")
 }
