@@ -13,7 +13,7 @@ start_seerdb() {
   fi
   psql -Xqc 'CREATE DATABASE seerdb' "$SLUICE_TEST_POSTGRES_URL"
   psql -Xqc 'CREATE EXTENSION orafce' "${SLUICE_TEST_POSTGRES_URL%/*}/seerdb"
-  port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+  port=$(free_port)
   MIRROR_USERS=sluice:secret python "$(dirname "${BASH_SOURCE[0]}")/oracle/server.py" --host 127.0.0.1 --port "$port" --encryption accepted \
     postgres --presents 12.1 "${SLUICE_TEST_POSTGRES_URL%/*}/seerdb" >"$log" 2>&1 &
   seerdb_pid=$!

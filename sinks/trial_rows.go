@@ -58,13 +58,16 @@ func newTrialRows(l *Load) *trialRows {
 	for _, v := range trialValues {
 		r.columns = append(r.columns, v.Column)
 	}
+	isListed := func(name string) bool {
+		return slices.ContainsFunc(l.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
+	}
 	types := Types{trialNational: "nvarchar2(2000)"}
 	for _, name := range l.Table.Types.names() {
-		if slices.ContainsFunc(l.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) }) {
+		if isListed(name) {
 			types[name] = (*l.Table.Types)[name]
 		}
 	}
-	if by := l.Table.Subpartitions.By; by != "" && !IsLoadColumn(by) && !slices.ContainsFunc(l.Columns, func(c Column) bool { return strings.EqualFold(c.Name, by) }) {
+	if by := l.Table.Subpartitions.By; by != "" && !IsLoadColumn(by) && !isListed(by) {
 		r.columns = append(r.columns, Column{by, target.Type{Kind: target.Integer, Bits: 64}}) // the list's columns are unknown
 	}
 	l.Columns, l.Table.Types, l.Rows, l.Source, l.Journal = r.columns, &types, trialSize, r.visit, r

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -104,7 +105,7 @@ type auditedOffset struct {
 }
 
 // stateID matches the metadata of sluice's commits. Other clients leave that empty, or put their member id there.
-var stateID = regexp.MustCompile(`^[A-Z2-7]{26}$`)
+var stateID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Z2-7]{26}$`) })
 
 func (s *session) readHistory(ctx context.Context, topic kadm.TopicDetail, owners ownersLog) (history, error) {
 	group, err := checkResponse(kadm.NewClient(s.client).FetchOffsetsForTopics(ctx, s.settings.Group, topic.Topic))
@@ -123,7 +124,7 @@ func (s *session) readHistory(ctx context.Context, topic kadm.TopicDetail, owner
 		h.hadOwner = h.hadOwner || c.Topic == topic.Topic
 	}
 	for _, committed := range h.group {
-		h.hadOwner = h.hadOwner || stateID.MatchString(committed.Metadata)
+		h.hadOwner = h.hadOwner || stateID().MatchString(committed.Metadata)
 	}
 	return h, nil
 }
@@ -132,7 +133,7 @@ func (s *session) readHistory(ctx context.Context, topic kadm.TopicDetail, owner
 func (h history) audited(partition int32) auditedOffset {
 	offset := auditedOffset{at: -1}
 	if committed, found := h.group[partition]; found {
-		offset = auditedOffset{committed.At, stateID.MatchString(committed.Metadata)}
+		offset = auditedOffset{committed.At, stateID().MatchString(committed.Metadata)}
 	}
 	if len(h.recorded) == 0 {
 		return offset

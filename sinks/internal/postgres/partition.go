@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 
 	"sluice/sinks/internal/target"
 )
@@ -70,7 +71,7 @@ func (c *conn) dropStep(ctx context.Context, partition target.Name, attachment [
 	switch {
 	case parent == "":
 		return c.alter(ctx, locked, "DROP TABLE IF EXISTS "+partition.SQL())
-	case ownPartition.MatchString(halfDetached): // it may be another load's, but a table can have only one
+	case ownPartition().MatchString(halfDetached): // it may be another load's, but a table can have only one
 		return c.alterConcurrently(ctx, locked, detach+halfDetached+" FINALIZE")
 	case halfDetached != "":
 		return pending("another partition is being detached: if that was interrupted, run " + detach + halfDetached + " FINALIZE")
@@ -85,4 +86,4 @@ func (c *conn) dropStep(ctx context.Context, partition target.Name, attachment [
 }
 
 // ownPartition matches the names of staging tables, with or without a schema.
-var ownPartition = regexp.MustCompile(`(^|\.)sluice_[0-9a-f]+_[0-9a-f]+$`)
+var ownPartition = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|\.)sluice_[0-9a-f]+_[0-9a-f]+$`) })
