@@ -51,7 +51,7 @@ func Preflight(ctx context.Context, s Settings, l Load, create bool) error {
 		if log, isLog := conn.(target.Opener); isLog {
 			return openLog(ctx, log, &l, create)
 		} else if s.Health.Query != "" {
-			if _, err := tryGauge(ctx, conn, queryGauge(s.Health)); err != nil {
+			if _, err := s.Health.askQuery(ctx, conn); err != nil {
 				return fmt.Errorf("health.query failed: %w", err)
 			}
 		}
@@ -73,14 +73,8 @@ func Check(ctx context.Context, s Settings, l Load, columnsKnown bool) []Finding
 	err := withConn(ctx, s, l.Address, true, func(ctx context.Context, conn target.Conn) error {
 		c.conn = conn
 		c.add("connection", target.Passed, "%s", l.Address)
-		if g := newGauge(s.Health, l.dialect().Traits()); g != nil {
-			if stop, err := tryGauge(ctx, conn, g); err != nil {
-				c.add("health", target.Failed, "%v", redactedError{err})
-			} else if stop != "" {
-				c.add("health", target.Warning, "%s", stop)
-			} else {
-				c.add("health", target.Passed, "the probe answers")
-			}
+		if p := newProber(s.Health, l.dialect()); p != nil {
+			p.check(ctx, &c)
 		}
 		return c.checkTable(ctx, &l, columnsKnown)
 	})

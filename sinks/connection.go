@@ -17,8 +17,6 @@ type connection struct {
 	conn target.Conn
 	log  target.Log // nil for a database
 	at   position
-	// roundTrip is the time of the quickest transaction so far. Smaller chunks cannot reduce it.
-	roundTrip time.Duration
 }
 
 // ownName returns a name that is unique to this load of this table.
@@ -71,9 +69,10 @@ func (c *connection) describe(ctx context.Context) error {
 
 func (c *connection) transact(ctx context.Context, work func(context.Context) error) error {
 	start := time.Now()
-	var worked time.Time
+	var begun, worked time.Time
 	err := c.call(ctx, func(ctx context.Context) error {
 		return c.conn.Transact(ctx, func() error {
+			begun = time.Now()
 			defer func() { worked = time.Now() }()
 			if err := c.lockLedgerRow(ctx); err != nil {
 				return err
@@ -81,15 +80,10 @@ func (c *connection) transact(ctx context.Context, work func(context.Context) er
 			return work(ctx)
 		})
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		c.job.sink.health.committed(begun.Sub(start), time.Since(worked))
 	}
-	if took := time.Since(start); c.roundTrip == 0 || took < c.roundTrip {
-		c.roundTrip = took
-	}
-	c.job.sink.health.committed(time.Since(worked), c.roundTrip)
-	c.job.sink.trace.add(func(m *secondStats) { m.commits.add(time.Since(worked)) })
-	return nil
+	return err
 }
 
 // lockLedgerRow starts a transaction on a server where a blocked statement outlives its client. The blocked session keeps

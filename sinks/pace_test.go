@@ -1,9 +1,13 @@
 package sinks
 
 import (
+	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"sluice/sinks/internal/target"
 )
 
 func TestTheSerialLaneGoesInOrderAndSmallLoadsPassIt(t *testing.T) {
@@ -129,45 +133,70 @@ func TestAStaleProbeStopsALoad(t *testing.T) {
 	}
 }
 
-func TestTheLatencyGaugeFollowsTheDatabase(t *testing.T) {
-	t.Parallel()
-	g, share := &latencyGauge{}, firstShare
-	// Of each ten probes, so many queue. The rest vary as on a virtual machine.
-	idle := []time.Duration{100, 390, 480, 430, 670, 310, 540, 590, 450, 770}
-	play := func(rounds, queued int) {
-		for i := range rounds * probesPerRound {
-			a := answer{took: idle[i*3/2%10] * time.Microsecond, atRest: share < 1}
-			if i%10 >= 10-queued {
-				a.took += 3 * time.Millisecond
-			}
-			next, _, _ := g.evaluate(a, share)
-			share = min(max(next, leastShare), 1)
+// It is not parallel, as the probe would count the other tests' sessions.
+func TestTheProbeSeesWhoElseIsAtWork(t *testing.T) {
+	on(t, []string{onPostgres, onFakeOracle}, func(s *site) {
+		s.load(s.newLoad(ids(1)))
+		s.settings.Health = Health{Slowdown: 2, Query: s.expand("SELECT COUNT(*) FROM {v}"), Max: new(9.0)}
+		l, sink := s.newLoad(ids(20_000)), New(s.settings, Controls{RowsPerSecond: new(400)}, time.Now)
+		j := sink.Load(s.Context(), l)
+		sees := func(others string) {
+			s.until(j, func(Progress) bool { r := sink.Reading(); return r != nil && r.Others == others && r.Bound == 2 })
 		}
-	}
-	for _, step := range []struct {
-		name           string
-		rounds, queued int
-		least, most    float64
-	}{
-		{"idle", 1, 0, 1, 1},
-		{"traffic arrives", 1, 6, gentleShare, 0.5},
-		{"busy", 50, 3, 0.9 * gentleShare, gentleShare},
-		{"saturated", 12, 8, leastShare, leastShare},
-		{"just quiet again", 5, 0, 2 * leastShare, gentleShare},
-		{"quiet for long", 50, 0, 1, 1},
-	} {
-		if play(step.rounds, step.queued); share < step.least || share > step.most+1e-9 {
-			t.Errorf("%s: the share is %.2f, want %.2f to %.2f", step.name, share, step.least, step.most)
+		sees(OthersNone)
+		other := s.connect()
+		defer other.Close()
+		if s.kind == onFakeOracle {
+			s.sql(`INSERT INTO "v$session" VALUES ('USER', 'ACTIVE', 'WAITING', 'Commit', NULL)`)
+			sees(OthersActive)
+		} else {
+			check(other.Transact(s.Context(), func() error {
+				must(other.Query(s.Context(), "SELECT set_config('application_name', 'dialler', true), txid_current()"))
+				sees(OthersActive)
+				return nil
+			}))
 		}
-	}
+		if share := sink.Share(); share > 0.5 {
+			s.Errorf("beside another user, the share is %v", share)
+		}
+		sink.Control(Controls{})
+		if s.finish(j); sink.Reading() != nil || sink.Share() != 1 {
+			s.Errorf("after the load, the reading is %+v and the share %v", sink.Reading(), sink.Share())
+		}
+	})
 }
 
-func TestSlowCommitsLowerTheShare(t *testing.T) {
+func TestWithoutTheGrantALoadIsSlowAndTheCheckSaysWhy(t *testing.T) {
 	t.Parallel()
-	h := &health{jobs: 1, share: 1}
-	for i, took := range []time.Duration{time.Second, time.Millisecond, time.Second, time.Second} {
-		if h.committed(took, time.Millisecond); (h.currentShare() < 1) != (i == 3) {
-			t.Errorf("after commit %d the share is %v", i, h.currentShare())
+	on(t, []string{onFakeOracle}, func(s *site) {
+		s.load(s.newLoad(ids(1)))
+		s.sql(`ALTER TABLE "v$session" DROP COLUMN program`) // the fake has no grants
+		s.settings.Health = Health{}
+		l, sink := s.newLoad(ids(5000)), New(s.settings, Controls{RowsPerSecond: new(400)}, time.Now)
+		if !slices.ContainsFunc(Check(s.Context(), s.settings, l, true), func(f Finding) bool {
+			return f.Check == "health" && f.Result == target.Warning && strings.Contains(f.Detail, "grant SELECT ON SYS.V_$SESSION")
+		}) {
+			s.Error("the check does not name the grant")
+		}
+		j := sink.Load(s.Context(), l)
+		s.until(j, func(Progress) bool { r := sink.Reading(); return r != nil && r.Others == OthersUnknown })
+		if share := sink.Share(); share > 0.34 {
+			s.Errorf("the share is %v", share)
+		}
+		sink.Control(Controls{})
+		s.finish(j)
+	})
+}
+
+func TestASlowdownThatCannotBeKeptIsRefused(t *testing.T) {
+	t.Parallel()
+	for url, slowdowns := range map[string][]float64{"postgres://db/crm": {-1, 0.5, 1, 101, math.NaN()}, "sqlite:crm.db": {2}} {
+		for _, slowdown := range slowdowns {
+			s := DefaultSettings()
+			s.URL, s.Health.Slowdown = url, slowdown
+			if err := s.Validate(); err == nil || !strings.Contains(err.Error(), "health.slowdown") {
+				t.Errorf("%v for %s gives %v", slowdown, url, err)
+			}
 		}
 	}
 }

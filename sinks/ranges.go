@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"sluice/sinks/internal/pace"
 	"sluice/sinks/internal/target"
 )
 
@@ -33,14 +34,14 @@ func (c *connection) eachRange(ctx context.Context, e extent, widest int64, work
 	if e.rows == 0 {
 		return nil
 	}
-	size, spread := newChunkSize(), max(min((e.last-e.first+1)/e.rows, maxSpread), 1)
+	size, least, spread := pace.Size{}, 0, max(min((e.last-e.first+1)/e.rows, maxSpread), 1)
 	if indexed, err := c.indexed(ctx, c.query); err != nil {
 		return err
 	} else if !indexed {
-		size.least = unindexedChunk
+		least = unindexedChunk
 	}
 	for from, owed := e.first, 0; from <= e.last; {
-		rows, err := c.job.acquire(ctx, int(min(int64(size.rows()), widest/spread, (e.last-from)/spread+1+int64(owed))))
+		rows, err := c.job.acquire(ctx, int(min(int64(max(size.Rows(), least)), widest/spread, (e.last-from)/spread+1+int64(owed))))
 		if err != nil {
 			return err
 		} else if owed >= rows { // the last range had more rows than it was charged for
@@ -52,7 +53,7 @@ func (c *connection) eachRange(ctx context.Context, e extent, widest int64, work
 		if err != nil {
 			return err
 		}
-		c.resize(&size, rows, time.Since(start))
+		size.Adapt(rows, time.Since(start), c.job.sink.health.chunk())
 		c.markProgress()
 		from, owed = to, max(owed+int(found)-rows, 0)
 	}

@@ -34,10 +34,12 @@ type Window struct {
 	RowsPerSecond *int   `json:"rows_per_second" yaml:"rows_per_second"`
 }
 
-// Health says how a sink detects that its database is overloaded. The zero value watches the latency of a small probe.
+// Health says how a sink spares its database. The zero value probes it, and allows the default slowdown.
 type Health struct {
 	Off bool `json:"off,omitempty" yaml:"-"`
-	// Query returns one number. While that is above Max, nothing is loaded.
+	// Slowdown is how many times its usual p99 latency the other users' work may take during a load. Zero means 3.
+	Slowdown float64 `json:"slowdown,omitempty" yaml:"slowdown"`
+	// Query returns one number. While that is above Max, nothing is loaded. It replaces the probe, unless Slowdown is set.
 	Query string   `json:"query,omitempty" yaml:"query"`
 	Max   *float64 `json:"max,omitempty"   yaml:"max"`
 }
@@ -60,6 +62,8 @@ func (s Settings) Validate() error {
 		return fmt.Errorf("timeout is %v: it must be at least 100ms", s.Timeout)
 	case (s.Health.Query == "") != (s.Health.Max == nil):
 		return errors.New("health needs both query and max, or neither")
+	case s.Health.Slowdown != 0 && !(s.Health.Slowdown >= leastSlowdown && s.Health.Slowdown <= mostSlowdown):
+		return fmt.Errorf("health.slowdown is %v: it must be from %v to %v, as it multiplies the usual latency", s.Health.Slowdown, leastSlowdown, mostSlowdown)
 	}
 	for _, w := range s.Schedule {
 		from, fromErr := minuteOf(w.From)
@@ -72,8 +76,13 @@ func (s Settings) Validate() error {
 	if err == nil && !a.IsDatabase() && s.Health.Query != "" {
 		return errors.New("health.query works only with a database: leave out health, and set rows_per_second")
 	}
+	if err == nil && s.Health.Slowdown != 0 && a.dialect.Traits().Probe == "" {
+		return errors.New("health.slowdown works only with Oracle and PostgreSQL: leave it out, and set rows_per_second")
+	}
 	return err
 }
+
+const leastSlowdown, mostSlowdown = 1.1, 100
 
 func minuteOf(clock string) (int, error) {
 	t, err := time.Parse("15:04", strings.Replace(clock, "24:00", "00:00", 1))

@@ -64,7 +64,7 @@ type Sink struct {
 func New(settings Settings, controls Controls, now func() time.Time) *Sink {
 	t := &trace{}
 	return &Sink{
-		settings: settings, pace: settings, controls: controls, now: now, bucket: rate.NewLimiter(0, 0), health: &health{settings: settings, trace: t}, trace: t,
+		settings: settings, pace: settings, controls: controls, now: now, bucket: rate.NewLimiter(0, 0), health: newHealth(settings, t), trace: t,
 		lanes: map[string]*lane{
 			LaneSerial: {width: 1}, LaneParallel: {width: settings.Workers}, laneOfAmendments: {width: settings.Workers}, laneOfSearches: {width: settings.Workers},
 		},
@@ -95,7 +95,10 @@ func (s *Sink) Control(c Controls) {
 }
 
 // Share returns the fraction of full speed that the database's health now allows, up to 1.
-func (s *Sink) Share() float64 { return s.health.currentShare() }
+func (s *Sink) Share() float64 { return s.health.share() }
+
+// Reading returns what the health probe sees, or nil if it is not running or has not seen enough yet.
+func (s *Sink) Reading() *Reading { return s.health.reading() }
 
 func (s *Sink) pauseAndRate() (pause string, rowsPerSecond int) {
 	s.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"sluice/sinks/internal/pace"
 	"sluice/sinks/internal/target"
 )
 
@@ -18,21 +19,23 @@ type writer struct {
 	pending  []target.Row
 	bytes    int       // of pending
 	unsaved  []Refusal // not yet in the journal
-	size     chunkSize
+	size     pace.Size
 	bisector bisector
 	// streak counts the rows that a table has refused since it last took one. witness is a row that it has taken.
 	streak  int
 	witness *target.Row
 }
 
-// maxUnsaved is the most refused rows that are kept in memory.
-const maxUnsaved = 5000
+const (
+	chunkBytes = 8 << 20
+	maxUnsaved = 5000 // the most refused rows that are kept in memory
+)
 
 func (c *connection) writeRows(ctx context.Context, into target.Name) error {
-	w := &writer{connection: c, into: into, feed: c.startFeed(ctx, c.at), size: newChunkSize()}
+	w := &writer{connection: c, into: into, feed: c.startFeed(ctx, c.at)}
 	defer w.feed.stop()
 	for {
-		rows := w.bisector.limit(w.size.rows())
+		rows := w.bisector.limit(w.size.Rows())
 		more, err := w.gather(rows)
 		switch {
 		case err != nil:
@@ -127,7 +130,7 @@ func (w *writer) writeChunk(ctx context.Context, rows int) error {
 	took := time.Since(start)
 	switch {
 	case err == nil:
-		w.resize(&w.size, rows, took)
+		w.size.Adapt(rows, took, w.job.sink.health.chunk())
 		w.markProgress()
 		w.bisector.passed(rows)
 		w.drop(rows)

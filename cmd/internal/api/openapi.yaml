@@ -847,6 +847,18 @@ components:
         paused: *flag
         paused_until: *time
         health: {type: number}
+        reading:
+          type: object
+          description: What the health probe sees, while it runs. A figure at rest is from the load's pauses
+          properties:
+            others: {type: string, enum: [none, active, unknown]}
+            sessions: {type: number}
+            sessions_at_rest: {type: number}
+            probe_ms: {type: number}
+            probe_ms_at_rest: {type: number}
+            slowdown: {type: number, description: "The estimated p99 latency of the others' work, as a multiple of their usual one"}
+            bound: {type: number}
+            chunk_ms: {type: number}
         deliveries: {type: array, items: {type: object, properties: {<<: *delivery, batch: *text}}}
         refused:
           type: array

@@ -48,7 +48,11 @@ func (a *app) printSink(s stream.SinkStatus) {
 		if !strings.Contains(s.Name, ":") && s.URL != "" {
 			rows = append(rows, []string{"url", s.URL})
 		}
-		a.printTable("<<", append(rows, []string{"pace", describePace(s)}))
+		rows = append(rows, []string{"pace", describePace(s)})
+		if s.Reading != nil {
+			rows = append(rows, []string{"health", describeReading(*s.Reading)})
+		}
+		a.printTable("<<", rows)
 		a.printDiffs(s.Diffs)
 		a.printRefused(s.Refused)
 		if len(s.Deliveries) == 0 {
@@ -91,6 +95,17 @@ func describePace(s stream.SinkStatus) string {
 		return pace + fmt.Sprintf("; health allows %.0f%% of full speed", 100*s.Health)
 	}
 	return pace
+}
+
+func describeReading(r sinks.Reading) string {
+	slowdown := fmt.Sprintf("an estimated slowdown of %.1f, with a bound of %v; chunks of %.0f ms", r.Slowdown, r.Bound, r.ChunkMillis)
+	switch r.Others {
+	case sinks.OthersNone:
+		return "nobody else is using the database"
+	case sinks.OthersUnknown:
+		return fmt.Sprintf("the probe takes %.1f ms, and %.1f ms at rest: %s. It cannot count the sessions: see sluice sink check", r.ProbeMillis, r.ProbeMillisAtRest, slowdown)
+	}
+	return fmt.Sprintf("%.1f other sessions are active, and %.1f at rest: %s", r.Sessions, r.SessionsAtRest, slowdown)
 }
 
 // sinkAction returns a command's Run function, which sends order to the sink named by the first argument.

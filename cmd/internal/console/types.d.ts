@@ -254,6 +254,16 @@ interface Sink {
   paused: boolean;
   paused_until?: string;
   health: number;
+  reading?: {
+    others: "none" | "active" | "unknown";
+    sessions: number;
+    sessions_at_rest: number;
+    probe_ms: number;
+    probe_ms_at_rest: number;
+    slowdown: number;
+    bound: number;
+    chunk_ms: number;
+  };
   deliveries: (Delivery & { batch: string })[];
   refused?: Sink["deliveries"];
 }

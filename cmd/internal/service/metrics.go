@@ -139,6 +139,9 @@ func (out gauges) ofWork(status api.Status, engine *stream.Engine) {
 		gauge("sluice_sink_rows_left", "Rows still to be loaded.", left, sink)
 		gauge("sluice_sink_rows_per_second", "The current load rate.", rate, sink)
 		gauge("sluice_sink_health", "The fraction of full speed that the database's health allows.", s.Health, sink)
+		if s.Reading != nil {
+			gauge("sluice_sink_slowdown", "The estimated p99 latency of the database's other users, as a multiple of their usual one.", s.Reading.Slowdown, sink)
+		}
 		gauge("sluice_sink_paused", "1 during a pause.", s.Paused, sink)
 	}
 }

@@ -19,15 +19,21 @@ type Dialect struct {
 	Connector func(url string, dialer configurations.DialerContext) driver.Connector
 }
 
+const sessionsGrant = "SELECT ON SYS.V_$SESSION"
+
 // Traits implements [target.Dialect].
 func (Dialect) Traits() target.Traits {
 	return target.Traits{
 		Name: "Oracle", Bind: ":%d", True: "1", False: "0", Probe: "SELECT 1 FROM dual", DayText: "TO_CHAR(%s, 'YYYY-MM-DD')", DirectPath: true, OwnSchemas: true,
 		UTCText: "TO_CHAR(SYS_EXTRACT_UTC(%s), 'YYYY-MM-DD HH24:MI:SS')", Limit: " AND ROWNUM <= %d",
-		Purge:       " PURGE",
-		LockWait:    " FOR UPDATE WAIT %d",
-		FindIndex:   "SELECT COUNT(*) FROM all_ind_columns WHERE table_owner = :1 AND table_name = :2 AND column_position = 1 AND UPPER(column_name) = 'AUDIT_LOAD'",
-		PartitionBy: " PARTITION BY LIST (%s)", SubpartitionBy: " SUBPARTITION BY HASH (%s) SUBPARTITIONS %d",
+		// A session on a processor keeps the class of its last wait.
+		Sessions: " FROM v$session WHERE type = 'USER' AND status = 'ACTIVE' AND (state <> 'WAITING' OR wait_class <> 'Idle')" +
+			" AND COALESCE(LOWER(program), '-') NOT LIKE 'sluice%'",
+		SessionsGrant: sessionsGrant,
+		Purge:         " PURGE",
+		LockWait:      " FOR UPDATE WAIT %d",
+		FindIndex:     "SELECT COUNT(*) FROM all_ind_columns WHERE table_owner = :1 AND table_name = :2 AND column_position = 1 AND UPPER(column_name) = 'AUDIT_LOAD'",
+		PartitionBy:   " PARTITION BY LIST (%s)", SubpartitionBy: " SUBPARTITION BY HASH (%s) SUBPARTITIONS %d",
 		FirstPartition: " (PARTITION sluice_seed VALUES ('seed'))", // Oracle cannot drop a table's last partition
 		LocalIndex:     "CREATE UNIQUE INDEX %s ON %s (%s) LOCAL",  // with a key instead, each exchange would read all of its rows
 	}
@@ -88,6 +94,7 @@ func (Dialect) Grants(user string, table, ledger, view target.Name, layout targe
 		"-- Without a quota, the first row fails. If the owner's tablespace is not USERS, change that name.",
 		grantQuota(owner, "USERS"),
 		"GRANT " + strings.Join(privileges, ", ") + " TO " + user,
+		"-- Loads are quicker and gentler if SYS also runs: GRANT " + sessionsGrant + " TO " + user,
 	}
 	if layout.Partitioned || owner == user {
 		return grants

@@ -38,6 +38,8 @@ type Traits struct {
 	DayText     string // the format that spells a time's day as YYYY-MM-DD
 	UTCText     string // the format that spells an instant as YYYY-MM-DD HH:MM:SS in UTC
 	Limit       string // the format that follows a WHERE clause, and keeps any n rows
+	// Sessions follows SELECT COUNT(*), and finds the sessions that are at work for anybody but sluice. SessionsGrant is what that needs.
+	Sessions, SessionsGrant string
 	// LockWait is the format that makes a query lock its rows, and wait at most n seconds. It is
 	// for a server on which a statement goes on waiting after its client has gone.
 	LockWait string

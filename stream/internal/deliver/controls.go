@@ -25,7 +25,9 @@ type SinkStatus struct {
 	Paused        bool      `json:"paused"`
 	PausedUntil   time.Time `json:"paused_until,omitzero"`
 	// Health is the share of full speed that the database can bear now, up to 1.
-	Health     float64         `json:"health"`
+	Health float64 `json:"health"`
+	// Reading is what the health probe sees, while it runs.
+	Reading    *sinks.Reading  `json:"reading,omitempty"`
 	Deliveries []BatchDelivery `json:"deliveries"`
 	// Refused has the latest deliveries of which it has refused rows, newest first. See [Dispatcher.WithRefusedRows].
 	Refused []BatchDelivery `json:"refused,omitempty"`
@@ -105,10 +107,11 @@ func (p *Dispatcher) sinkStatus(name string, c sinks.Controls) SinkStatus {
 	now := p.config.Now()
 	status := SinkStatus{Name: name, URL: r.Address.String(), RateSet: c.RowsPerSecond != nil, Paused: c.PausedAt(now), Health: 1, Deliveries: []BatchDelivery{}}
 	if sink := p.tasks.activeSink(name); sink != nil {
-		r.SinkSettings, status.Health = sink.Settings(), sink.Share()
+		r.SinkSettings, status.Health, status.Reading = sink.Settings(), sink.Share(), sink.Reading()
 	}
 	if loaders := p.tasks.loaders; loaders != nil {
-		status.Health = min(status.Health, loaders.health(name))
+		share, reading := loaders.health(name)
+		status.Health, status.Reading = min(status.Health, share), cmp.Or(reading, status.Reading)
 	}
 	status.RowsPerSecond, status.Diffs = r.SinkSettings.Rate(c, now), p.tasks.diffs()[name]
 	if status.Paused {

@@ -137,7 +137,7 @@ func (l *Loader) reportSinkLocked(name string) SinkReport {
 	if sink == nil {
 		return SinkReport{Health: 1}
 	}
-	report := SinkReport{Health: sink.Share()}
+	report := SinkReport{Health: sink.Share(), Reading: sink.Reading()}
 	for _, sample := range sink.History() {
 		if sample.Time.After(l.sampled[name]) {
 			report.Samples, l.sampled[name] = append(report.Samples, sample), sample.Time

@@ -25,6 +25,7 @@ type lease struct {
 	loader  string
 	renewed time.Time
 	health  float64
+	reading *sinks.Reading
 	samples []sinks.Sample
 }
 
@@ -134,7 +135,7 @@ func (ls *Loaders) Report(report Report) (Reply, error) {
 	for sink, reported := range report.Sinks {
 		if l := ls.leases[sink]; l != nil && l.loader == report.Loader {
 			all := append(l.samples, reported.Samples...) //nolint:gocritic // it is assigned back, without the oldest
-			l.health, l.samples = reported.Health, all[max(len(all)-maxSamples, 0):]
+			l.health, l.reading, l.samples = reported.Health, reported.Reading, all[max(len(all)-maxSamples, 0):]
 		}
 	}
 	return reply, nil
@@ -182,13 +183,13 @@ func (ls *Loaders) BusySinks() map[string]bool {
 	return busy
 }
 
-func (ls *Loaders) health(sink string) float64 {
+func (ls *Loaders) health(sink string) (share float64, _ *sinks.Reading) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	if l := ls.leases[sink]; l.isValid() {
-		return l.health
+		return l.health, l.reading
 	}
-	return 1
+	return 1, nil
 }
 
 func (ls *Loaders) history(sink string) []sinks.Sample {

@@ -50,6 +50,7 @@ type TaskReport struct {
 // A SinkReport has a sink's health, and the samples since the last report.
 type SinkReport struct {
 	Health  float64        `json:"health"`
+	Reading *sinks.Reading `json:"reading,omitempty"`
 	Samples []sinks.Sample `json:"samples,omitempty"`
 }
 

@@ -39,6 +39,18 @@ function figures(s) {
   );
 }
 
+/** What the health probe sees. @param {Sink} s */
+function readingNotice({ reading: r }) {
+  if (!r) return undefined;
+  if (r.others === "none") return notice("info", t("sink.others.none"), t("sink.others.none.more"));
+  const [now, rest] = r.others === "active" ? [r.sessions, r.sessions_at_rest] : [r.probe_ms, r.probe_ms_at_rest];
+  return notice(
+    r.slowdown > r.bound ? "warn" : "info",
+    t("sink.slowdown", { slowdown: r.slowdown.toFixed(1), bound: String(r.bound) }),
+    t(`sink.others.${r.others}`, { now: now.toFixed(1), rest: rest.toFixed(1), chunk: r.chunk_ms.toFixed(0) }),
+  );
+}
+
 /** @param {Sink} s @param {"serial" | "parallel"} name */
 function lane(s, name) {
   const queue = s.deliveries.filter((d) => d.lane === name);
@@ -59,7 +71,7 @@ function lane(s, name) {
 /** @param {{sink: Sink, samples: Sample[]}} watched */
 function sinkCard({ sink: s, samples }) {
   const pending = service.status?.pending_changes?.filter((c) => c.sink === s.name && !isScrubbing(c)) ?? [];
-  const notices = [pendingNotice(pending), refusedNotice(s)];
+  const notices = [pendingNotice(pending), refusedNotice(s), readingNotice(s)];
   return card(
     [s.name, standing(s, pending), s.url !== s.name && h("span.address", s.url)],
     session.may("POST /v1/sinks/pause") && sinkActions(s),

@@ -577,6 +577,12 @@ export const en = {
   "sink.cap.configured": "as configured",
   "sink.health": "Health",
   "sink.health.note": "of full speed is allowed",
+  "sink.slowdown": "Other users' work takes an estimated {slowdown} times as long. The bound is {bound}",
+  "sink.others.none": "Nobody else is using the database",
+  "sink.others.none.more": "The health check does not slow the load.",
+  "sink.others.active": "{now} of their sessions are active, and {rest} while the load pauses. Chunks take {chunk} ms.",
+  "sink.others.unknown":
+    "The probe takes {now} ms, and {rest} ms while the load pauses. Chunks take {chunk} ms. sluice may not count the sessions, so it loads slowly: sluice sink check names the grant.",
   "sink.open": "Open deliveries",
   "sink.open.note": "{n} waiting",
   "sink.serial": "Serial lane",
