@@ -53,7 +53,7 @@ func jobs() []job {
 		{"copy", "1M rows into PostgreSQL, without a cap", standard, loading(delivery.Copy), "-postgres", ""},
 		{"rate", "four batches at once under one cap, two of them large", standard, loading(delivery.Rate), "-postgres", ""},
 		{"load-memory", "a load of 1M rows, and one of 10M", standard, loading(delivery.Memory), "-postgres", ""},
-		{"health", "pgbench beside a load of 1M rows by psql and by sluice", standard, loading(delivery.Health), "-postgres", ""},
+		{"health", "pgbench beside a load of 1M rows, paced by health and at fixed rates", standard, loading(delivery.Gentle), "-postgres", ""},
 		{"latency", "pgbench at 60% of its peak, while four batches of 500,000 rows load", standard, loading(delivery.Latency), "-postgres", ""},
 	}
 }

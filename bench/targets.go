@@ -31,7 +31,7 @@ const maxStateBytes = 4
 func judge(found []result.Job) (judged []result.Target) {
 	byName := map[string]result.Job{}
 	for _, j := range found {
-		byName[j.Name] = j
+		byName[j.Name], judged = j, append(judged, j.Targets...)
 	}
 	for _, t := range targets {
 		j := byName[t.job]

@@ -16,6 +16,7 @@ type Lab struct {
 	Found               *result.Job
 
 	halfLoad time.Duration // on an idle database
+	peaks    []float64     // of pgbench, in transactions a second
 }
 
 // A failure is the panic value that ends a benchmark.

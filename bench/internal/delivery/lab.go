@@ -89,12 +89,17 @@ func (l *Lab) paused(sinkSettings string, args ...string) (*exec.Cmd, io.Reader)
 	return run, notices
 }
 
-// audited audits a batch, and returns a function that only loads it, as psql does.
-func (l *Lab) audited(file string) (load func() process.Sample) {
-	run, _ := l.paused("", file, "--batch", "b")
+// auditOnly records a file as the batch b, and loads nothing.
+func (l *Lab) auditOnly(sinkSettings, file string) {
+	run, _ := l.paused(sinkSettings, file, "--batch", "b")
 	check(run.Process.Kill())
 	_ = run.Wait()
 	l.sluice("sink", "resume", "db")
+}
+
+// audited audits a batch, and returns a function that only loads it, as psql does.
+func (l *Lab) audited(file string) (load func() process.Sample) {
+	l.auditOnly("", file)
 	return func() process.Sample { return l.sluice("batch", "deliver", "b") }
 }
 

@@ -1,19 +1,18 @@
 package delivery
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"sluice/bench/internal/process"
+	"sluice/bench/internal/result"
 )
 
 var pgbenchClients = []string{"--client=8", "--jobs=2"}
@@ -25,43 +24,38 @@ type scenario struct {
 	late  bool
 }
 
+var busy, light, sudden = scenario{"at 60%", 0.6, false}, scenario{"at 10%", 0.1, false}, scenario{"at 60% from half-way", 0.6, true}
+
 func (l *Lab) preparePgbench() {
 	must(process.Run(l.Folder, "pgbench", "--initialize", "--quiet", "--scale=20", l.URL))
-	l.Found.AddFigure("pgbench's peak", l.peak(), "transactions/s")
+	l.peak()
+	l.peak()
 }
-
-// A trial is the latencies, in milliseconds, of the transactions that were due in each second of a load.
-type trial struct {
-	bySecond [][]float64
-	took     time.Duration
-}
-
-func p99(latencies []float64) float64 {
-	return slices.Sorted(slices.Values(latencies))[len(latencies)*99/100]
-}
-
-func (p trial) p99() float64 { return p99(slices.Concat(p.bySecond...)) }
 
 // peak is measured again for each trial, because a shared machine's speed can halve within a minute.
+// It returns the median of the last three, because one may have met a stall.
 func (l *Lab) peak() float64 {
-	output := must(process.Run(l.Folder, "pgbench", append([]string{"--time=3", l.URL}, pgbenchClients...)...)).Output
-	return must(strconv.ParseFloat(string(regexp.MustCompile(`tps = ([\d.]+)`).FindSubmatch(output)[1]), 64))
+	output := must(process.Run(l.Folder, "pgbench", append([]string{"--time=2", l.URL}, pgbenchClients...)...)).Output
+	l.peaks = append(l.peaks, must(strconv.ParseFloat(string(regexp.MustCompile(`tps = ([\d.]+)`).FindSubmatch(output)[1]), 64)))
+	return result.Median(l.peaks[max(len(l.peaks)-3, 0):])
 }
 
 func (l *Lab) trial(s scenario, load func() process.Sample) trial {
-	const warmUp = 3 * time.Second
+	const warmUp, drain = time.Second, 2 * time.Second
 	pgbench := exec.Command("pgbench", append([]string{"--no-vacuum", "--time=3600", fmt.Sprintf("--rate=%.0f", s.share*l.peak()), "--log", l.URL}, pgbenchClients...)...)
 	pgbench.Dir = l.Folder
 	started := make(chan error, 1)
+	var late time.Duration
 	if s.late {
-		time.AfterFunc(l.halfLoad, func() { started <- pgbench.Start() })
+		late = l.halfLoad
+		time.AfterFunc(late, func() { started <- pgbench.Start() })
 	} else {
 		started <- pgbench.Start()
 		time.Sleep(warmUp)
 	}
 	stop := sync.OnceFunc(func() {
 		check(<-started)
-		time.Sleep(warmUp) // for those that are still queued, and for the log's buffer
+		time.Sleep(drain) // for those that are still queued, and for the log's buffer
 		_, _ = pgbench.Process.Kill(), pgbench.Wait()
 	})
 	defer stop()
@@ -69,11 +63,7 @@ func (l *Lab) trial(s scenario, load func() process.Sample) trial {
 	load()
 	to := time.Now()
 	stop()
-	latencies := l.takeLatencies(from, to)
-	if len(latencies) == 0 {
-		check(errors.New("pgbench logged nothing during the load: use more rows"))
-	}
-	return trial{latencies, to.Sub(from)}
+	return trial{l.takeLatencies(from.Add(late), to), to.Sub(from), l.number("SELECT count(*) FROM " + table)}
 }
 
 // takeLatencies reads and removes pgbench's logs. With a rate, a latency counts from when the transaction was due.

@@ -46,6 +46,12 @@ func (s *Server) Err() error {
 	}
 }
 
+// Ended returns a channel that is closed when the program has ended.
+func (s *Server) Ended() <-chan struct{} { return s.ended }
+
+// Succeeded reports whether a program that has ended had the status 0.
+func (s *Server) Succeeded() bool { return s.command.ProcessState.Success() }
+
 // Kill ends the program if it still runs, and returns its peak memory.
 func (s *Server) Kill() (peak int64) {
 	_ = s.command.Process.Kill()

@@ -78,12 +78,7 @@ func drawTraces(path string, traces []Trace) error {
 	p := plot.New()
 	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = "pgbench while four batches load; each line ends with its load", "seconds", "p99 of each second, in ms"
 	p.Legend.Top = true
-	var ticks plot.ConstantTicks
-	for ms := 1.0; ms < 1e6; ms *= 10 {
-		ticks = append(ticks, plot.Tick{Value: ms, Label: round(ms)}, plot.Tick{Value: 3 * ms, Label: round(3 * ms)})
-	}
-	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, ticks
-	p.Add(plotter.NewGrid())
+	useLogScale(p)
 	colours := []color.Color{grey, orange, purple, blue}
 	for i, trace := range traces {
 		points := make(plotter.XYs, len(trace.P99))
@@ -99,6 +94,47 @@ func drawTraces(path string, traces []Trace) error {
 		p.Legend.Add(trace.Load, line)
 	}
 	p.X.Min, p.Y.Min, p.Y.Max = 0, min(p.Y.Min, 1), 2*p.Y.Max
+	return savePanels(path, [][]*plot.Plot{{p}}, chartWidth/2)
+}
+
+func useLogScale(p *plot.Plot) {
+	var ticks plot.ConstantTicks
+	for ms := 1.0; ms < 1e6; ms *= 10 {
+		ticks = append(ticks, plot.Tick{Value: ms, Label: round(ms)}, plot.Tick{Value: 3 * ms, Label: round(3 * ms)})
+	}
+	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, ticks
+	p.Add(plotter.NewGrid())
+}
+
+func drawFrontier(path string, f *Frontier) error {
+	if f == nil {
+		return savePanels(path, nil, 0)
+	}
+	p := plot.New()
+	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = "pgbench at 60% of its peak, during one load", "thousand rows a second", "pgbench's p99, in ms"
+	p.Legend.Top, p.Legend.Left = true, true
+	useLogScale(p)
+	locate := func(points []Point) (located plotter.XYLabels) {
+		for _, point := range points {
+			located.XYs, located.Labels = append(located.XYs, plotter.XY{X: point.RowsPerSecond / 1000, Y: point.P99}), append(located.Labels, point.Name)
+		}
+		return located
+	}
+	fixed, marks, fixedErr := plotter.NewLinePoints(locate(append([]Point{{P99: f.Idle}}, f.Fixed...)))
+	paced, pacedErr := plotter.NewScatter(locate(f.Paced))
+	names, namesErr := plotter.NewLabels(locate(f.Paced))
+	if err := errors.Join(fixedErr, pacedErr, namesErr); err != nil {
+		return err
+	}
+	bound := plotter.NewFunction(func(float64) float64 { return f.Bound })
+	bound.Color, bound.Dashes = orange, []vg.Length{4, 3}
+	fixed.Color, fixed.Width, marks.GlyphStyle = grey, vg.Points(2), draw.GlyphStyle{Color: grey, Radius: 3, Shape: draw.CircleGlyph{}}
+	paced.GlyphStyle, names.Offset = draw.GlyphStyle{Color: blue, Radius: 4, Shape: draw.BoxGlyph{}}, vg.Point{X: 4, Y: -14}
+	p.Add(bound, fixed, marks, paced, names)
+	p.Legend.Add("fixed rates", fixed, marks)
+	p.Legend.Add("paced by health", paced)
+	p.Legend.Add("three times the p99 without a load", bound)
+	p.X.Max, p.Y.Min, p.Y.Max = 1.1*p.X.Max, p.Y.Min/2, 2*max(p.Y.Max, f.Bound)
 	return savePanels(path, [][]*plot.Plot{{p}}, chartWidth/2)
 }
 

@@ -30,6 +30,24 @@ type Job struct {
 	Timings []Timing `json:"timings,omitempty"`
 	Figures []Figure `json:"figures,omitempty"`
 	Traces  []Trace  `json:"traces,omitempty"`
+	// Targets are those that the job judges by itself.
+	Targets  []Target  `json:"-"`
+	Frontier *Frontier `json:"frontier,omitempty"`
+}
+
+// A Frontier sets health-paced loads against fixed rates. Idle is live traffic's p99 without a load, in milliseconds.
+type Frontier struct {
+	Idle  float64 `json:"idle_ms"`
+	Bound float64 `json:"bound_ms"`
+	Fixed []Point `json:"fixed"`
+	Paced []Point `json:"paced"`
+}
+
+// A Point is a load's rate, and live traffic's latency meanwhile.
+type Point struct {
+	Name          string  `json:"name"`
+	RowsPerSecond float64 `json:"rows_per_second"`
+	P99           float64 `json:"p99_ms"`
 }
 
 // A Timing is one contender's rounds.
@@ -86,6 +104,11 @@ func (j *Job) AddFigure(name string, value float64, unit string) {
 	j.Figures = append(j.Figures, Figure{name, value, unit})
 }
 
+// AddTarget appends a figure with its limit.
+func (j *Job) AddTarget(name string, value float64, unit string, atLeast bool, limit float64) {
+	j.Targets = append(j.Targets, NewTarget(Figure{j.Name + ": " + name, value, unit}, atLeast, limit))
+}
+
 // Quickest returns the best timing of these contenders, and false if the job has none of them.
 func (j Job) Quickest(contenders ...string) (Timing, bool) {
 	among := slices.DeleteFunc(slices.Clone(j.Timings), func(t Timing) bool { return !slices.Contains(contenders, t.Contender) })
@@ -101,7 +124,7 @@ func Median(values []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-// Save writes results.json, a chart of the jobs that charted passes, and a plot of the traces if there are any.
+// Save writes results.json, a chart of the jobs that charted passes, and plots of any traces and frontier.
 func (r Run) Save(folder string, charted func(Job) bool) error {
 	text, err := json.MarshalIndent(r, "", "  ")
 	if err := errors.Join(err, os.MkdirAll(folder, 0o777)); err != nil {
@@ -109,8 +132,9 @@ func (r Run) Save(folder string, charted func(Job) bool) error {
 	}
 	var bars []Job
 	var traces []Trace
+	var frontier *Frontier
 	for _, j := range r.Jobs {
-		traces = append(traces, j.Traces...)
+		traces, frontier = append(traces, j.Traces...), cmp.Or(j.Frontier, frontier)
 		if charted(j) {
 			bars = append(bars, j)
 		}
@@ -119,5 +143,6 @@ func (r Run) Save(folder string, charted func(Job) bool) error {
 		os.WriteFile(filepath.Join(folder, "results.json"), append(text, '\n'), 0o666),
 		drawBars(filepath.Join(folder, "speed.png"), bars),
 		drawTraces(filepath.Join(folder, "latency.png"), traces),
+		drawFrontier(filepath.Join(folder, "frontier.png"), frontier),
 	)
 }
