@@ -29,7 +29,8 @@ type cellCheck struct {
 	Rule
 	in, notIn keySet
 	regex     *regexp.Regexp
-	bounds    *bounds // nil without
+	ascii     *automaton // regex for ASCII text, or nil
+	bounds    *bounds    // nil without
 }
 
 func newCellCheck(r Rule, given Given) (c *cellCheck, err error) {
@@ -41,6 +42,7 @@ func newCellCheck(r Rule, given Given) (c *cellCheck, err error) {
 		if c.regex, err = regexp.Compile(`^(?:` + r.Regex + `)$`); err != nil {
 			return nil, err
 		}
+		c.ascii = compileRegex(r.Regex)
 	}
 	if r.Min+r.Max != "" {
 		c.bounds, err = newBounds(r.Min, r.Max, given)
@@ -65,10 +67,19 @@ func (c *cellCheck) judge(text []byte) outcome {
 			return fails
 		}
 	}
-	if len(c.in) > 0 && !c.in.has(text) || len(c.notIn) > 0 && c.notIn.has(text) || c.regex != nil && !c.regex.Match(text) {
+	if len(c.in) > 0 && !c.in.has(text) || len(c.notIn) > 0 && c.notIn.has(text) || c.regex != nil && !c.matchesRegex(text) {
 		return fails
 	}
 	return passes
+}
+
+func (c *cellCheck) matchesRegex(text []byte) bool {
+	if c.ascii != nil {
+		if matches, known := c.ascii.try(text); known {
+			return matches != 0
+		}
+	}
+	return c.regex.Match(text)
 }
 
 // countCharacters counts the bytes that start a UTF-8 character.

@@ -1,13 +1,11 @@
 package rules
 
 import (
-	"encoding/binary"
 	"regexp/syntax"
-	"slices"
 )
 
 // libphonenumber describes numbers with regular expressions, which take microseconds in package
-// regexp. The matchers here handle only digits, and take nanoseconds.
+// regexp. The matcher here and an [automaton] take nanoseconds.
 
 // A pattern matches a prefix of some digits, with Perl's leftmost-first semantics.
 type pattern struct {
@@ -17,28 +15,39 @@ type pattern struct {
 
 type step struct {
 	op       syntax.InstOp
-	digits   uint16 // a bit for each digit that the step accepts
+	accepts  [2]uint64 // a bit for each ASCII character
 	out, arg uint32
 }
+
+func (s *step) takes(c byte) bool { return s.accepts[c/64%2]>>(c%64)&1 != 0 }
+
+// An alphabet is a range of ASCII. A matcher knows no other characters.
+type alphabet struct{ first, size byte }
+
+var digitsOnly, allASCII = alphabet{'0', 10}, alphabet{0, 128}
 
 // groups has where each group of a match starts and ends. The first is the whole.
 type groups [16][2]int8
 
-// compilePattern panics on a bad expression, because all expressions come from the library.
+// compilePattern is for digits. It panics on a bad expression, because all expressions come from the library.
 func compilePattern(expression string) pattern {
 	parsed, err := syntax.Parse(expression, syntax.Perl)
 	if err != nil {
 		panic(err)
 	}
+	return compileParsed(parsed, digitsOnly)
+}
+
+func compileParsed(parsed *syntax.Regexp, letters alphabet) pattern {
 	program, _ := syntax.Compile(parsed.Simplify()) // it never fails
 	p := pattern{start: uint32(program.Start)}
 	for _, inst := range program.Inst {
 		s := step{op: inst.Op, out: inst.Out, arg: inst.Arg}
 		if inst.Op >= syntax.InstRune {
 			s.op = syntax.InstRune
-			for digit := range rune(10) {
-				if inst.MatchRune('0' + digit) {
-					s.digits |= 1 << digit
+			for c := letters.first; c < letters.first+letters.size; c++ {
+				if inst.MatchRune(rune(c)) {
+					s.accepts[c/64] |= 1 << (c % 64)
 				}
 			}
 		}
@@ -57,7 +66,7 @@ func (p *pattern) run(at uint32, digits []byte, position int, found *groups) boo
 	for ; ; at = p.steps[at].out {
 		switch s := &p.steps[at]; s.op {
 		case syntax.InstRune:
-			if position == len(digits) || s.digits>>(digits[position]-'0')&1 == 0 {
+			if position == len(digits) || !s.takes(digits[position]) {
 				return false
 			}
 			position++
@@ -90,7 +99,7 @@ func (p *pattern) run(at uint32, digits []byte, position int, found *groups) boo
 func (p *pattern) wantsMore(at uint32, digits []byte) bool {
 	switch s := p.steps[at]; s.op {
 	case syntax.InstRune:
-		return len(digits) == 0 || s.digits>>(digits[0]-'0')&1 != 0 && p.wantsMore(s.out, digits[1:])
+		return len(digits) == 0 || s.takes(digits[0]) && p.wantsMore(s.out, digits[1:])
 	case syntax.InstAlt, syntax.InstAltMatch:
 		return p.wantsMore(s.out, digits) || p.wantsMore(s.arg, digits)
 	case syntax.InstMatch, syntax.InstFail:
@@ -111,74 +120,4 @@ func (g *groups) expand(text []byte, template string, digits []byte) []byte {
 		}
 	}
 	return text
-}
-
-// An automaton finds in one pass which of up to 16 patterns match a whole string of digits.
-type automaton struct {
-	next    [][10]uint16 // state zero matches nothing more, and one is the start
-	matches []uint16
-}
-
-func compileAutomaton(expressions []string) automaton {
-	patterns := make([]pattern, len(expressions))
-	var a automaton
-	var states [][]uint32 // the steps that are reached, each below its pattern's index
-	known := map[string]uint16{}
-	var reach func(reached []uint32, index, at uint32) []uint32
-	reach = func(reached []uint32, index, at uint32) []uint32 {
-		switch s := patterns[index].steps[at]; s.op {
-		case syntax.InstRune, syntax.InstMatch, syntax.InstFail:
-			return append(reached, index<<24|at)
-		case syntax.InstAlt, syntax.InstAltMatch:
-			return reach(reach(reached, index, s.out), index, s.arg)
-		default:
-			return reach(reached, index, s.out)
-		}
-	}
-	var key []byte
-	stateOf := func(reached []uint32) uint16 {
-		slices.Sort(reached)
-		reached = slices.Compact(reached)
-		key, _ = binary.Append(key[:0], binary.LittleEndian, reached)
-		if _, found := known[string(key)]; !found {
-			known[string(key)], states = uint16(len(states)), append(states, slices.Clone(reached))
-		}
-		return known[string(key)]
-	}
-	var reached []uint32
-	stateOf(nil)
-	for i, expression := range expressions {
-		patterns[i] = compilePattern(expression)
-		reached = reach(reached, uint32(i), patterns[i].start)
-	}
-	stateOf(reached)
-	for len(a.next) < len(states) {
-		state := states[len(a.next)]
-		var next [10]uint16
-		var matches uint16
-		for digit := range next {
-			reached = reached[:0]
-			for _, entry := range state {
-				if s := patterns[entry>>24].steps[entry&(1<<24-1)]; s.op == syntax.InstMatch {
-					matches |= 1 << (entry >> 24)
-				} else if s.digits>>digit&1 != 0 {
-					reached = reach(reached, entry>>24, s.out)
-				}
-			}
-			next[digit] = stateOf(reached)
-		}
-		a.next, a.matches = append(a.next, next), append(a.matches, matches)
-	}
-	return a
-}
-
-func (a *automaton) match(digits []byte) uint16 {
-	state := uint16(1)
-	for _, digit := range digits {
-		state = a.next[state][digit-'0']
-		if state == 0 {
-			break
-		}
-	}
-	return a.matches[state]
 }

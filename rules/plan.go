@@ -138,16 +138,16 @@ func (p *plan) readPlain(cell []byte) (uint64, bool) {
 	if skip < 0 {
 		return 0, false
 	}
-	state, value, next := uint16(1), p.codeValue, p.kinds.next
+	row, value, next := uint32(10), p.codeValue, p.kinds.next
 	for _, c := range cell[skip:] {
 		c -= '0'
 		if c > 9 {
 			return 0, false
 		}
-		state, value = next[state][c], value*10+uint64(c)
+		row, value = next[row+uint32(c)], value*10+uint64(c)
 	}
 	length := len(cell) - int(skip)
-	kinds := p.kinds.matches[state] & p.byLength[length]
+	kinds := p.kinds.matches[row/10] & p.byLength[length]
 	return value, kinds&kindAny != 0 && kinds != kindAny && !p.localOnly[length]
 }
 
