@@ -1,7 +1,6 @@
 package state
 
 import (
-	"math/bits"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -16,14 +15,8 @@ type search struct {
 	found   func(position, group int)
 }
 
-const (
-	// The numbers of a look-up are taken a span at a time, so that their filter stays in the cache.
-	maxSpan = 1 << 14
-	minSpan = 1 << 7
-
-	// With up to fewWanted numbers, comparing them with a whole miniblock is quicker than using the filter.
-	fewWanted = 16
-)
+// The numbers of a look-up are taken a span at a time, so that they stay in the cache for all segments.
+const minSpan, maxSpan = 1 << 7, 1 << 15
 
 // lookUp finds the ascending numbers in segments, on all cores. It needs s.mu or s.writing to be held.
 func (s *Store) lookUp(numbers []uint64, searches []search) error {
@@ -50,9 +43,7 @@ func (s *Store) lookUp(numbers []uint64, searches []search) error {
 				err = p.probe(numbers[:min(start+span, len(numbers))], start, searches)
 			}
 			p.blocks, p.wanted = iterator{}, nil
-			if err == nil { // after an error, its filter may not be clear
-				probers.Put(p)
-			}
+			probers.Put(p)
 			if closeErr := blocks.Close(); err == nil { // it would repeat the error
 				err = closeErr
 			}
@@ -62,32 +53,26 @@ func (s *Store) lookUp(numbers []uint64, searches []search) error {
 	return workers.Wait()
 }
 
-// A prober streams stored numbers through a bitmap of the wanted numbers' low
-// bits. That costs a predictable branch an entry, where a merge join would
-// mispredict every other one.
+// A prober goes through segments and the wanted numbers side by side.
 type prober struct {
 	blocks iterator
-	filter filter
-	steps  [miniblockSize]int32
 	wanted []uint64
 	at     int // the first of wanted that the segment may yet hold
+
+	steps      [miniblockSize]int32
+	candidates candidates
+	set        lowSet
 }
 
 var probers = sync.Pool{New: func() any { return new(prober) }}
 
 func (p *prober) probe(numbers []uint64, start int, searches []search) error {
 	p.wanted = numbers
-	for _, number := range numbers[start:] {
-		p.filter.add(number)
-	}
 	for _, s := range searches {
 		p.at = start
 		if err := p.probeSegment(s); err != nil {
 			return err
 		}
-	}
-	for _, number := range numbers[start:] {
-		p.filter.clearAround(number)
 	}
 	return nil
 }
@@ -124,21 +109,31 @@ func (p *prober) probeSegment(s search) error {
 
 // probeMiniblock searches one miniblock. None of its numbers may be above bound.
 func (p *prober) probeMiniblock(m miniblock, bound uint64, groupBits uint, found func(position, group int)) {
-	steps := m.steps(&p.steps)
-	if rest := p.wanted[p.at:]; len(rest) > fewWanted && rest[fewWanted] > bound {
-		p.at += countAbsent(m.first(), &p.steps, rest[:fewWanted], bound)
-		if p.wanted[p.at] > bound {
-			return
+	start, rest, number := p.at, p.wanted[p.at:], m.first()
+	if len(rest) > maxCompared && rest[maxCompared] <= bound {
+		for entry, step := range m.steps(&p.steps) {
+			number += uint64(step)
+			if p.skipTo(number) && p.wanted[p.at] == number {
+				found(p.at, m.group(entry, groupBits))
+			}
 		}
+		return
 	}
-	number, summed := m.first(), 0
-	for hits := p.filter.matches(number, steps); hits != 0; hits &= hits - 1 {
-		entry := bits.TrailingZeros64(hits)
-		for ; summed <= entry; summed++ {
-			number += uint64(steps[summed])
-		}
-		if p.skipTo(number) && p.wanted[p.at] == number {
-			found(p.at, m.group(entry, groupBits))
+	compared, count := findCandidates(&p.set, m, rest[:min(len(rest), maxCompared)], bound, &p.candidates)
+	p.at += compared
+	if rest[compared-1] == bound { // its entries may go on in the next miniblock
+		p.at--
+	}
+	if count == 0 {
+		return
+	}
+	steps, entry := m.steps(&p.steps), 0
+	for _, candidate := range p.candidates[:count] {
+		for wanted := rest[candidate]; entry < len(steps) && number+uint64(steps[entry]) <= wanted; entry++ {
+			number += uint64(steps[entry])
+			if number == wanted {
+				found(start+int(candidate), m.group(entry, groupBits))
+			}
 		}
 	}
 }
