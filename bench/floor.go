@@ -3,7 +3,9 @@ package main
 import (
 	"bytes"
 	"errors"
+	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -43,6 +45,42 @@ func (w workspace) floor() contender {
 		err = work.Wait()
 		return process.Sample{Took: time.Since(start)}, err
 	}}
+}
+
+// diskFloor only writes what sluice must make durable: the output of its last run, and a stored copy of that.
+func (w workspace) diskFloor() contender {
+	copies := []string{w.path("floor-output.parquet"), w.path("floor-stored.parquet")}
+	return contender{name: "disk floor", otherWork: true, run: func() (process.Sample, error) {
+		if err := errors.Join(os.RemoveAll(copies[0]), os.RemoveAll(copies[1])); err != nil {
+			return process.Sample{}, err
+		}
+		content, err := os.ReadFile(w.path("sluice.parquet"))
+		if err != nil {
+			return process.Sample{}, err
+		}
+		var work errgroup.Group
+		start := time.Now()
+		for _, path := range copies {
+			work.Go(func() error {
+				return writeFile(path, func(out io.Writer) error { return writeSyncing(out.(*os.File), content) })
+			})
+		}
+		err = work.Wait()
+		return process.Sample{Took: time.Since(start)}, err
+	}}
+}
+
+// writeSyncing syncs as it goes, so that the disk never waits for the copying.
+func writeSyncing(file *os.File, content []byte) error {
+	var syncs errgroup.Group
+	syncs.SetLimit(1)
+	for piece := range slices.Chunk(content, 4<<20) {
+		if _, err := file.Write(piece); err != nil {
+			return errors.Join(err, syncs.Wait())
+		}
+		syncs.TryGo(file.Sync)
+	}
+	return syncs.Wait()
 }
 
 func decompressPages(chunk []byte) (err error) {

@@ -26,6 +26,7 @@ func jobs() []job {
 	scattered.EarlierBatches = 3000
 	return []job{
 		{"standard", "1M rows of Parquet against 1M opt-outs and 10M contacts", standard, besidePeers("parquet"), "", ""},
+		{"ten-batches", "ten batches of 1M rows, three at a time, over HTTP to a warm service", standard, measureTenBatches, "", "standard"},
 		{"10m-rows", "10M rows", tenfold, besidePeers("parquet"), "", ""},
 		{"100m-contacts", "1M rows against 100M contacts", deep, besidePeers("parquet"), "", ""},
 		{"small-batches", "1,000 rows in the running service, against 100M contacts", deep, measureSmallBatches, "", "100m-contacts"},
@@ -35,6 +36,7 @@ func jobs() []job {
 		{"rules", "the standard job with more to do", standard, raceOf(ruleContenders), "", "standard"},
 		{"countries", "1M rows of each country, from an empty state and without regions", standard, raceOf(countryContenders), "", ""},
 		{"readers", "convert to Parquet, with 100,000 rows and with 1M", standard, raceOf(readerContenders), "", "standard"},
+		{"xlsx", "1M rows of xlsx to Parquet, with inline and with shared strings", standard, measureWorkbooks, "", "standard"},
 		{"parts", "the standard job from partitioned folders", standard, raceOf(partContenders), "", "standard"},
 		{"metrics", "18 metrics by province, of 1M rows", standard, raceOf(metricContenders), "", "standard"},
 		{"reports", "a report of 1,000 batches, each with 18 metrics by province and area code", standard, raceOf(reportContenders), "", "standard"},

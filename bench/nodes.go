@@ -148,10 +148,15 @@ func (d *deployment) leaderAndFollower() (leader, follower *node, err error) {
 
 // call decodes the response into answer, unless that is nil.
 func (n *node) call(method, path string, body []byte, answer any) error {
-	request, err := http.NewRequest(method, "http://"+n.address+path, bytes.NewReader(body))
+	return n.send(method, path, bytes.NewReader(body), int64(len(body)), answer)
+}
+
+func (n *node) send(method, path string, body io.Reader, size int64, answer any) error {
+	request, err := http.NewRequest(method, "http://"+n.address+path, body)
 	if err != nil {
 		return err
 	}
+	request.ContentLength = size
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return err

@@ -14,7 +14,10 @@ import (
 )
 
 // The peers are scripts in the folder peers, named for their Python packages.
-var peerNames = []string{"polars", "duckdb", "pyspark"}
+var peerNames = []string{"polars", "duckdb", "pyspark", "fastexcel"}
+
+// auditPeers are those that do the standard job.
+var auditPeers = peerNames[:3]
 
 func (h *harness) findPeers() error {
 	for name := range strings.SplitSeq(h.peers, ",") {
@@ -40,13 +43,13 @@ func besidePeers(format string) func(workspace) error {
 	return func(w workspace) error {
 		err := w.prepare()
 		contenders := []contender{w.audit("batch." + format)}
-		for _, name := range w.installed(peerNames...) {
+		for _, name := range w.installed(auditPeers...) {
 			contenders = append(contenders, w.peer(name, format))
 		}
 		if format == "csv" {
 			err = errors.Join(err, writeFile(w.path("batch.csv"), w.WriteCSV))
 		} else {
-			contenders = append(contenders, w.floor())
+			contenders = append(contenders, w.floor(), w.diskFloor())
 			size, sizeErr := folderBytes(w.path("state"))
 			w.found.AddFigure(stateFigure, float64(size)/float64(w.Contacts), "bytes a contact")
 			err = errors.Join(err, sizeErr)

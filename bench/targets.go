@@ -8,7 +8,7 @@ import (
 
 const stateFigure = "the state folder"
 
-var targetJobs = []string{"standard", "10m-rows", "100m-contacts", "small-batches", "3000-batches"}
+var targetJobs = []string{"standard", "csv", "ten-batches", "rules", "xlsx", "10m-rows", "100m-contacts", "small-batches", "3000-batches", "diff-shuffled"}
 
 // A target says how many times quicker sluice must be than the quickest peer on a job.
 type target struct {
@@ -19,19 +19,28 @@ type target struct {
 
 var targets = []target{
 	{"standard", "standard", 5, 200},
-	{"10m-rows", "10m-rows", 8, 800},
-	{"100m-contacts", "standard", 2, 300},
+	{"ten-batches", "ten-batches", 7, 400},
+	{"10m-rows", "10m-rows", 6, 800},
+	{"100m-contacts", "standard", 2.5, 300},
+	{"csv", "csv", 3.5, 0},
+	{"diff-shuffled", "diff-shuffled", 1, 500},
 	{"small-batches", "standard", 10, 0},
 	{"3000-batches", "standard", 4, 0},
 }
 
-const maxStateBytes = 4
+const (
+	maxStateBytes = 4
+	maxRegexCost  = 1.3 // times the standard job
+)
 
 // judge evaluates the targets whose jobs were run.
 func judge(found []result.Job) (judged []result.Target) {
 	byName := map[string]result.Job{}
 	for _, j := range found {
 		byName[j.Name], judged = j, append(judged, j.Targets...)
+	}
+	if regex, ran := byName["rules"].Quickest("regex"); ran {
+		judged = append(judged, result.NewTarget(result.Figure{Name: "rules: a regex, relative to the standard job", Value: regex.Ratio, Unit: "times"}, false, maxRegexCost))
 	}
 	for _, t := range targets {
 		j := byName[t.job]

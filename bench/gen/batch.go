@@ -30,7 +30,7 @@ type Row struct {
 // DND list, 7 were contacted in the last 90 days and 2 claim the wrong region.
 func (j Job) Batch() iter.Seq[Row] {
 	return func(yield func(Row) bool) {
-		random := rand.New(rand.NewPCG(j.Seed, 0))
+		random := rand.New(rand.NewPCG(j.Seed, uint64(j.Sequence)))
 		pick := func(choices []rune) rune { return choices[random.IntN(len(choices))] }
 		family, given := []rune("王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗"), []rune("伟芳娜敏静丽强磊军洋勇艳杰娟涛明超秀霞平刚桂英华文玉兰红建国")
 		start := time.Date(2026, time.June, 1, 0, 0, 0, 0, time.UTC)
@@ -63,7 +63,7 @@ func (j Job) nextPerson(random *rand.Rand, before []int) int {
 	case share < 53+73*max(j.Days, 88)/88:
 		return j.DND + random.IntN(j.Contacts)
 	}
-	return j.DND + j.Contacts + len(before)
+	return j.DND + j.Contacts + j.Sequence*j.Rows + len(before)
 }
 
 func (j Job) phone(random *rand.Rand, person int) (string, city) {

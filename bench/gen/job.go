@@ -9,10 +9,12 @@ import (
 	"github.com/parquet-go/parquet-go"
 )
 
-// A Job says how much of each to make. Every count must be at least 1.
+// A Job says how much of each to make. Every count but Sequence must be at least 1.
 type Job struct {
-	Seed     uint64
-	Rows     int // of the batch
+	Seed uint64
+	Rows int // of the batch
+	// Sequence tells apart the batches that one state gets in turn. Each has new people of its own.
+	Sequence int
 	DND      int
 	Prefixes int // of mobile numbers, up to 700,000
 	// Contacts are shared evenly among EarlierBatches, which are spread evenly over the last Days.

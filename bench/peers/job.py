@@ -33,13 +33,18 @@ def recent_contacts() -> list[str]:
     ]
 
 
-def run(name: str, audit: Audit) -> None:
-    """Time audit(contact files, tagged file, released file), durably. An output may be a folder."""
-    start = time.perf_counter()
-    outputs = f"{name}.parquet", f"{name}-released.parquet"
-    audit(recent_contacts(), *outputs)
+def sync(*outputs: str) -> None:
+    """Make files durable. An output may be a folder."""
     for output in map(Path, outputs):
         for part in output.iterdir() if output.is_dir() else [output]:
             with open(part, "rb+") as file:
                 os.fsync(file.fileno())
+
+
+def run(name: str, audit: Audit) -> None:
+    """Time audit(contact files, tagged file, released file), durably."""
+    start = time.perf_counter()
+    outputs = f"{name}.parquet", f"{name}-released.parquet"
+    audit(recent_contacts(), *outputs)
+    sync(*outputs)
     print(f"{time.perf_counter() - start:.6f}s")

@@ -1,8 +1,24 @@
 """The benchmark's job in Polars."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 import job
+
+
+class State(NamedTuple):
+    """What a batch is checked against."""
+
+    regions: pl.LazyFrame
+    dnd: pl.LazyFrame
+    contacts: pl.LazyFrame
+
+
+def scan_state(contacts: list[str]) -> State:
+    schema = {"prefix": pl.Int64, "province": pl.String, "area_code": pl.String}
+    regions = pl.scan_csv("regions.csv", schema=schema)
+    return State(regions, pl.scan_parquet("dnd.parquet"), pl.scan_parquet(contacts))
 
 
 def read_numbers(batch: pl.DataFrame) -> pl.DataFrame:
@@ -47,10 +63,11 @@ def audit(contacts: list[str], tagged: str, released: str) -> None:
         batch = pl.read_csv("batch.csv", infer_schema=False)
     else:
         batch = pl.read_parquet("batch.parquet")
-    regions = pl.scan_csv(
-        "regions.csv",
-        schema={"prefix": pl.Int64, "province": pl.String, "area_code": pl.String},
-    )
+    audit_batch(batch, scan_state(contacts), tagged, released)
+
+
+def audit_batch(batch: pl.DataFrame, state: State, tagged: str, released: str) -> pl.DataFrame:
+    """Write both files, and return the new contacts."""
     national, number = pl.col("national"), pl.col("number")
     long = national >= 10**10
     lead = pl.when(long).then(national // 10**8).otherwise(national // 10**7)
@@ -65,17 +82,17 @@ def audit(contacts: list[str], tagged: str, released: str) -> None:
         .otherwise(lead),
     )
 
-    def listed_in(files: list[str]) -> pl.Expr:
+    def listed_in(numbers: pl.LazyFrame) -> pl.Expr:
         wanted = rows.lazy().select(phone=number)
-        hits = pl.scan_parquet(files).join(wanted, on="phone", how="semi").collect()
+        hits = numbers.join(wanted, on="phone", how="semi").collect()
         return number.is_in(hits["phone"].implode())
 
     blocking = {
         "region": (pl.col("province") != pl.col("province_right"))
         | (pl.col("area_code") != pl.col("area_code_right")),
         "duplicate": number.is_not_null() & ~number.is_first_distinct(),
-        "dnd": listed_in(["dnd.parquet"]),
-        "recent": listed_in(contacts),
+        "dnd": listed_in(state.dnd),
+        "recent": listed_in(state.contacts),
     }
     unknown = number.is_not_null() & pl.col("province_right").is_null()
     names = ["region_unknown", *blocking]
@@ -91,7 +108,7 @@ def audit(contacts: list[str], tagged: str, released: str) -> None:
     )
     verdicts = (
         rows.lazy()
-        .join(regions, on="prefix", how="left", maintain_order="left")
+        .join(state.regions, on="prefix", how="left", maintain_order="left")
         .with_columns(found=found)
         .select(
             number,
@@ -102,7 +119,9 @@ def audit(contacts: list[str], tagged: str, released: str) -> None:
         .collect()
     )
     batch.hstack(verdicts.drop("number")).write_parquet(tagged, compression="snappy")
-    verdicts.filter("audit_ok").select(phone=number).write_parquet(released, compression="snappy")
+    contacts = verdicts.filter("audit_ok").select(phone=number)
+    contacts.write_parquet(released, compression="snappy")
+    return contacts
 
 
 if __name__ == "__main__":
