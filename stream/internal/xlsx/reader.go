@@ -67,7 +67,7 @@ func Scan(ctx context.Context, file *io.SectionReader, o Options, visit table.Vi
 		r.add(s)
 		if err = o.Limits.CheckSize(r.rows, r.bytes); err == nil && (len(r.Lines) == cmp.Or(o.RunRows, table.RunRows) || r.bytes-r.flushed >= table.RunBytes) {
 			err = r.flush()
-		} else if err == nil {
+		} else if err == nil && r.rows%1024 == 0 {
 			err = ctx.Err()
 		}
 	}

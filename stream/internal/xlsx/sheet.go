@@ -2,12 +2,10 @@ package xlsx
 
 import (
 	"bytes"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	"sluice/stream/internal/fault"
@@ -21,6 +19,8 @@ type sheet struct {
 	number int      // of the last row, from 1
 	cells  [][]byte // its values up to the last one, and nil where there is none
 	text   []byte
+	// These are the attributes of the cell that is being read.
+	reference, kind []byte
 }
 
 func (w *workbook) openSheet(entry sheetEntry) (*sheet, error) {
@@ -34,13 +34,13 @@ func (w *workbook) openSheet(entry sheetEntry) (*sheet, error) {
 // next returns false at the end.
 func (s *sheet) next() (bool, error) {
 	for {
-		start, err := s.tokens.nextStart("worksheet")
-		if start == nil {
+		found, err := s.tokens.nextStart("worksheet")
+		if !found {
 			return false, damaged(errors.Join(err, s.tokens.drain()))
-		} else if start.Name.Local != "row" {
+		} else if string(s.tokens.name) != "row" {
 			continue
 		}
-		if number, err := strconv.Atoi(attribute(start, "r")); err == nil {
+		if number, err := strconv.Atoi(string(s.tokens.reference)); err == nil {
 			s.number = number
 		} else {
 			s.number++
@@ -56,17 +56,17 @@ func (s *sheet) next() (bool, error) {
 func (s *sheet) readRow() (filled bool, _ error) {
 	s.cells, s.text = s.cells[:0], s.text[:0]
 	for column := 0; ; {
-		start, err := s.tokens.nextStart("row")
-		if start == nil {
+		found, err := s.tokens.nextStart("row")
+		if !found {
 			return filled, err
-		} else if start.Name.Local != "c" {
+		} else if string(s.tokens.name) != "c" {
 			continue
 		}
 		column++
-		if attribute(start, "r") != "" {
-			column = columnNumber(attribute(start, "r"))
+		if len(s.tokens.reference) > 0 {
+			column = columnNumber(s.tokens.reference)
 		}
-		value, err := s.readCell(start)
+		value, err := s.readCell()
 		switch {
 		case err != nil:
 			return false, err
@@ -82,22 +82,27 @@ func (s *sheet) readRow() (filled bool, _ error) {
 }
 
 // columnNumber gives 28 for AB7.
-func columnNumber(reference string) (number int) {
-	for _, letter := range fmt.Sprintf("%.4s", strings.ToUpper(strings.TrimRight(reference, "0123456789"))) {
-		number = number*26 + int(letter-'A') + 1
+func columnNumber(reference []byte) (number int) {
+	const lowerCase = 'a' - 'A'
+	for i := 0; i < min(len(reference), 4) && reference[i]-'0' > 9; i++ {
+		number = number*26 + int(reference[i]&^lowerCase) - 'A' + 1
 	}
 	return number
 }
 
 // readCell returns the cell's value, not its formatted text. Only dates are formatted.
-func (s *sheet) readCell(start *xml.StartElement) (_ []byte, err error) {
-	before, hasFormula := len(s.text), false
+func (s *sheet) readCell() (_ []byte, err error) {
+	before, hasFormula, style := len(s.text), false, 0
+	s.reference, s.kind = append(s.reference[:0], s.tokens.reference...), append(s.kind[:0], s.tokens.cell...)
+	if len(s.tokens.style) > 0 && (len(s.kind) == 0 || s.kind[0] == 'n') {
+		style, _ = strconv.Atoi(string(s.tokens.style))
+	}
 	if s.text, hasFormula, err = s.tokens.appendText(s.text, "c"); err != nil {
 		return nil, err
 	}
-	switch value, kind := s.text[before:], attribute(start, "t"); {
+	switch value, kind := s.text[before:], string(s.kind); {
 	case len(value) == 0 && hasFormula && kind != "str":
-		return nil, fault.Code("formula_not_calculated", "cell", fmt.Sprintf("%.10s", attribute(start, "r"))).Refusef("the formula in %.10s has never been calculated: open the workbook in Excel, and save it", attribute(start, "r"))
+		return nil, fault.Code("formula_not_calculated", "cell", fmt.Sprintf("%.10s", s.reference)).Refusef("the formula in %.10s has never been calculated: open the workbook in Excel, and save it", s.reference)
 	case len(value) == 0:
 		return nil, nil
 	case kind == "s":
@@ -109,7 +114,6 @@ func (s *sheet) readCell(start *xml.StartElement) (_ []byte, err error) {
 	case kind == "b":
 		return strconv.AppendBool(nil, string(value) == "1" || string(value) == "true"), nil
 	case kind == "" || kind == "n":
-		style, _ := strconv.Atoi(attribute(start, "s"))
 		return s.formatNumber(value, style >= 0 && style < len(s.isDate) && s.isDate[style]), nil
 	default:
 		return value, nil
@@ -127,7 +131,7 @@ func (s *sheet) formatNumber(text []byte, isDate bool) []byte {
 	case err != nil || size >= 1e21 || size < 1e-9 && value != 0 || math.IsNaN(value):
 		return text
 	case !isDate || value < 0 || value >= lastSerial+1:
-		return strconv.AppendFloat(nil, value, 'f', -1, 64) // Excel writes 0.1 as 0.10000000000000001
+		return s.keep(strconv.AppendFloat(s.text, value, 'f', -1, 64)) // Excel writes 0.1 as 0.10000000000000001
 	}
 	epoch, layout := time.Date(1899, time.December, 30, 0, 0, 0, 0, time.UTC), "2006-01-02 15:04:05.999"
 	if s.from1904 {
@@ -140,5 +144,12 @@ func (s *sheet) formatNumber(text []byte, isDate bool) []byte {
 	} else if value == math.Trunc(value) {
 		layout = time.DateOnly
 	}
-	return time.UnixMilli(epoch.UnixMilli()+int64(math.Round(value*86400e3))).UTC().AppendFormat(nil, layout)
+	return s.keep(time.UnixMilli(epoch.UnixMilli()+int64(math.Round(value*86400e3))).UTC().AppendFormat(s.text, layout))
+}
+
+// keep takes the row's text with one more value, and returns that value.
+func (s *sheet) keep(longer []byte) []byte {
+	value := longer[len(s.text):]
+	s.text = longer
+	return value
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/flate"
+
 	"sluice/stream/internal/fault"
 	"sluice/stream/internal/table"
 )
@@ -48,6 +50,7 @@ func openWorkbook(file *io.SectionReader, limits table.Limits) (*workbook, error
 	if err != nil {
 		return nil, damaged(err)
 	}
+	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	w := &workbook{parts: map[string]*zip.File{}, limits: limits}
 	var unpacked int64 // archive/zip holds each part to its stated size
 	for _, part := range archive.File {
@@ -150,10 +153,10 @@ func (w *workbook) readSharedStrings(part string) error {
 	}
 	defer t.Close()
 	for s := &w.shared; ; {
-		start, err := t.nextStart("sst")
-		if start == nil {
+		found, err := t.nextStart("sst")
+		if !found {
 			return errors.Join(err, t.drain())
-		} else if start.Name.Local != "si" {
+		} else if string(t.name) != "si" {
 			continue
 		}
 		if s.text, _, err = t.appendText(s.text, "si"); err != nil {
