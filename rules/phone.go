@@ -3,11 +3,9 @@ package rules
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/nyaruka/phonenumbers"
 )
 
 // scratchSize is enough for any usual way of writing a number.
@@ -88,7 +86,8 @@ func readForeign(d dialled) uint64 {
 	if !d.outsideChina() {
 		return chineseNumber(d)
 	}
-	number, names := badPrefix, countriesOf(d.digits)
+	number := badPrefix
+	_, names := countriesOf(d.digits)
 	for i := 0; i < len(names) && !usable(number); i++ {
 		number = plans()[names[i]]().read(d, true)
 	}
@@ -135,13 +134,24 @@ func GuessCountry(texts []string) string {
 		}
 		if isChineseMobile(readChinese([]byte(text))) {
 			votes[china]++
-		} else if number, err := phonenumbers.Parse("+"+string(d.digits), ""); err == nil && d.international {
-			votes[phonenumbers.GetRegionCodeForNumber(number)]++
+		} else if d.international {
+			votes[countryOf(d)]++
 		}
 	}
 	for name, count := range votes {
 		// North America's numbers with their 1 look like Chinese mobiles.
 		if 2*count > filled && checkCountry(name) == nil && (name != china || !mostlyAmerican(texts, count)) {
+			return name
+		}
+	}
+	return ""
+}
+
+// countryOf takes an international number. If several countries share its code, it must be valid in one, or the result is "".
+func countryOf(d dialled) string {
+	_, names := countriesOf(d.digits)
+	for _, name := range names {
+		if len(names) == 1 || usable(plans()[name]().readInternational(d.digits[:min(len(d.digits), maxDialled-8)], false)) {
 			return name
 		}
 	}
@@ -160,11 +170,7 @@ func mostlyAmerican(texts []string, chinese int) bool {
 
 // NationalDigits returns a number without its country code.
 func NationalDigits(number uint64) string {
-	digits := E164(number)[1:]
-	for size := 1; size <= 3; size++ { // no code starts with another
-		if code, _ := strconv.Atoi(digits[:size]); len(phonenumbers.GetRegionCodesForCountryCode(code)) > 0 {
-			return digits[size:]
-		}
-	}
-	return digits
+	digits := appendDigits(nil, number)
+	code, _ := countriesOf(digits)
+	return string(digits[len(code):])
 }

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nyaruka/phonenumbers"
+	"sluice/rules/internal/numbering"
 )
 
 // cityCodes has the area codes that are missing, ambiguous or out of date in libphonenumber's landline
@@ -13,25 +13,19 @@ const cityCodes = `天津22 重庆23 沈阳24 铁岭24 抚顺24 本溪24 武汉2
 延边433 通化435 合肥551 亳州558 舟山580 鹰潭701 襄樊710 神农架719 潜江728 长沙731 株洲731 湘潭731 汕头754 佛山757 崇左771 来宾772
 贺州774 贵港775 内江832 贵阳851 遵义851 安顺851 日喀则892 那曲896 阿里897 金昌935 嘉峪关937 巢湖 莱芜 海西 伊犁`
 
-// KnownPlaces returns libphonenumber's places in China. It asks the library for each prefix, which takes a second or two.
+// KnownPlaces returns libphonenumber's places in China.
 func KnownPlaces() (*Places, error) {
 	b, _ := NewPlacesBuilder(china)
-	number := &phonenumbers.PhoneNumber{CountryCode: new(int32(86)), NationalNumber: new(uint64)}
-	placeOf := func(national int) string {
-		*number.NationalNumber = uint64(national)
-		place, _ := phonenumbers.GetGeocodingForNumber(number, "zh") // a miss gives the country
-		return place
-	}
-	areaCodes := map[string]string{}
+	placeOf, areaCodes := numbering.ChinesePlaces(), map[string]string{}
 	for code := 10; code < 1000; code++ {
-		if place := placeOf(code*1e8 + 62345678); (code == 10 || code/10 == 2 || code >= 300) && provinceOf(place) != "" {
+		if place := placeOf(code); (code == 10 || code/10 == 2 || code >= 300) && provinceOf(place) != "" {
 			areaCodes[place] = strconv.Itoa(code)
 			b.addKnown(code, b.place(provinceOf(place), areaCodes[place]))
 		}
 	}
 	places := map[string]uint32{}
 	for prefix := 1300000; prefix < 2000000; prefix++ {
-		place := placeOf(prefix * 1e4)
+		place := placeOf(prefix)
 		if _, seen := places[place]; !seen {
 			places[place] = b.place(provinceOf(place), areaCodeOf(place, areaCodes))
 		}

@@ -5,10 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
-	"github.com/nyaruka/phonenumbers"
+	"sluice/rules/internal/numbering"
 )
 
 // A plan is a country's numbering, compiled from libphonenumber's data. It reads digits as the library does.
@@ -49,14 +48,11 @@ type dialFormat struct {
 // plans returns each country's plan, which is compiled on first use.
 var plans = sync.OnceValue(func() map[string]func() *plan {
 	all := map[string]func() *plan{}
-	collection, _ := phonenumbers.MetadataCollection() // the package has loaded it, or panicked
-	for _, m := range collection.GetMetadata() {
-		if m.GetId() == phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY {
-			continue
-		}
-		all[m.GetId()] = sync.OnceValue(func() *plan {
-			p := compilePlan(m)
-			if main := phonenumbers.GetRegionCodeForCountryCode(int(m.GetCountryCode())); main != m.GetId() {
+	for _, name := range numbering.Countries() {
+		all[name] = sync.OnceValue(func() *plan {
+			facts := numbering.PlanOf(name)
+			p := compilePlan(facts)
+			if main := numbering.Sharing(facts.Code)[0]; main != name {
 				p.main = all[main]()
 			}
 			return p
@@ -65,60 +61,48 @@ var plans = sync.OnceValue(func() map[string]func() *plan {
 	return all
 })
 
-// countriesOf returns the countries whose calling code starts the digits, the main one first.
-func countriesOf(international []byte) []string {
+// countriesOf returns the calling code that starts the digits, and its countries, the main one first.
+func countriesOf(international []byte) (code []byte, names []string) {
 	for length := 1; length <= min(3, len(international)) && international[0] != '0'; length++ {
-		if names := phonenumbers.GetRegionCodesForCountryCode(int(digitsValue(international[:length]))); len(names) > 0 && plans()[names[0]] != nil {
-			return names
+		if names := numbering.Sharing(int(digitsValue(international[:length]))); len(names) > 0 {
+			return international[:length], names
 		}
 	}
-	return nil
+	return nil, nil
 }
 
-func compilePlan(m *phonenumbers.PhoneMetadata) *plan {
+func compilePlan(facts numbering.Plan) *plan {
 	p := &plan{
-		code: strconv.Itoa(int(m.GetCountryCode())), codeValue: uint64(m.GetCountryCode()), mobiles: kindMobile,
-		exit: compilePattern(m.GetInternationalPrefix()), trunk: compilePattern(m.GetNationalPrefixForParsing()),
-		transform: m.GetNationalPrefixTransformRule(), lastGroup: regexp.MustCompile(m.GetNationalPrefixForParsing()).NumSubexp(),
-		keepsZero: m.GetNationalPrefix() != "0", longest: int(slices.Max(m.GetGeneralDesc().GetPossibleLength())),
-		formats: sync.OnceValue(func() []dialFormat { return compileFormats(m) }),
+		code: strconv.Itoa(facts.Code), codeValue: uint64(facts.Code), mobiles: kindMobile,
+		exit: compilePattern(facts.ExitPattern), trunk: compilePattern(facts.TrunkPattern),
+		transform: facts.Transform, lastGroup: regexp.MustCompile(facts.TrunkPattern).NumSubexp(),
+		keepsZero: facts.TrunkPrefix != "0", longest: int(slices.Max(facts.Kinds[0].Lengths)),
+		formats: sync.OnceValue(func() (formats []dialFormat) {
+			for _, f := range facts.Formats {
+				formats = append(formats, dialFormat{compilePattern(f.Lead), compilePattern("(?:" + f.Pattern + ")$"), f.Template})
+			}
+			return formats
+		}),
 	}
 	p.main = p
-	if m.GetSameMobileAndFixedLinePattern() {
+	if facts.MobilesAreLikeFixed {
 		p.mobiles = kindFixed
 	}
 	var expressions []string
-	for kind, described := range []*phonenumbers.PhoneNumberDesc{
-		m.GetGeneralDesc(), m.GetMobile(), m.GetFixedLine(),
-		m.GetPremiumRate(), m.GetTollFree(), m.GetSharedCost(), m.GetVoip(), m.GetPersonalNumber(), m.GetPager(), m.GetUan(), m.GetVoicemail(),
-	} {
-		expressions = append(expressions, described.GetNationalNumberPattern())
+	for i, kind := range facts.Kinds {
+		expressions = append(expressions, kind.Pattern)
 		for length := range p.byLength {
-			if lengths := described.GetPossibleLength(); len(lengths) == 0 || slices.Contains(lengths, int32(length)) {
-				p.byLength[length] |= 1 << kind
+			if len(kind.Lengths) == 0 || slices.Contains(kind.Lengths, int32(length)) {
+				p.byLength[length] |= 1 << i
 			}
 		}
 	}
-	for _, length := range m.GetGeneralDesc().GetPossibleLengthLocalOnly() {
+	for _, length := range facts.LocalLengths {
 		p.localOnly[length] = true
 	}
 	p.kinds = compileAutomaton(expressions)
 	p.findPlainStarts()
 	return p
-}
-
-func compileFormats(m *phonenumbers.PhoneMetadata) (formats []dialFormat) {
-	for _, f := range m.GetNumberFormat() {
-		lead, template := "", f.GetFormat()
-		if leads := f.GetLeadingDigitsPattern(); len(leads) > 0 {
-			lead = leads[len(leads)-1]
-		}
-		if rule, at := f.GetNationalPrefixFormattingRule(), strings.IndexByte(template, '$'); rule != "" {
-			template = template[:at] + strings.Replace(rule, "$1", template[at:at+2], 1) + template[at+2:]
-		}
-		formats = append(formats, dialFormat{compilePattern(lead), compilePattern("(?:" + f.GetPattern() + ")$"), template})
-	}
-	return formats
 }
 
 // readPlain is the fast path for bare digits that are a valid national number, with or without the usual trunk prefix.
