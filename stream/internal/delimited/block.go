@@ -24,6 +24,7 @@ type block struct {
 
 	done     chan struct{} // closed once the rest is set
 	builders []table.TextBuilder
+	plain    plainRows
 	lines    []int
 	records  int
 	fault    error
@@ -50,12 +51,21 @@ func (p *parser) parse(b *block, text []byte, final bool) (offset int) {
 		b.builders = make([]table.TextBuilder, len(p.Names))
 	}
 	b.lines, b.records, b.fault = b.lines[:0], 0, p.Text.Check(text, final, p.lineMark, b.firstLine)
-	s := newScanner(p.dialect, p.Limits, text)
-	for line := b.firstLine; offset < len(text) && b.fault == nil; b.records++ {
+	s := newScanner(p.dialect, p.Limits)
+	b.plain.reset(p.dialect)
+	for line := b.firstLine; offset < len(text) && b.fault == nil; {
+		if rows, end := p.takePlainRows(b, s, text, offset); rows > 0 {
+			for range rows {
+				b.lines, line = append(b.lines, line), line+1
+			}
+			b.records, offset = b.records+rows, end
+			continue
+		}
 		size, err := s.next(text[offset:], final)
 		if errors.Is(err, errIncomplete) {
 			break
 		}
+		b.records++
 		if err != nil {
 			b.fault = atLine(line, err)
 		} else if !s.isEmpty() {
@@ -64,6 +74,22 @@ func (p *parser) parse(b *block, text []byte, final bool) (offset int) {
 		line, offset = line+bytes.Count(text[offset:offset+size], p.lineMark), offset+size
 	}
 	return offset
+}
+
+func (p *parser) takePlainRows(b *block, s *scanner, text []byte, offset int) (rows, end int) {
+	width := len(b.builders)
+	if width == 0 || int64(width) > p.Limits.Columns || len(p.delimiter) > 1 || p.lineEnd != nil || p.lineMark[0] != '\n' {
+		return 0, offset
+	}
+	rows, end = b.plain.find(text, offset, width, int(min(p.Limits.CellBytes, longestLine)))
+	isNull := func(text []byte) bool { return s.isNull(field{text: text}) || p.isOwnNull(field{text: text}) }
+	for i := 0; i < width && rows > 0; i++ {
+		b.builders[i].AppendBetween(text, b.plain.bounds[i:], width+1, rows, max(len(hiveNull), len(p.Null)), isNull)
+		if offset == 0 && end > windowSize/2 {
+			b.builders[i].Expect(len(text)/end + 1)
+		}
+	}
+	return rows, end
 }
 
 func (p *parser) takeRow(b *block, s *scanner, line int) error {

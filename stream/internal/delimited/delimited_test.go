@@ -194,3 +194,47 @@ func FuzzBlocks(f *testing.F) {
 		}
 	})
 }
+
+// A delimiter of two bytes never takes the fast path, so it shows what that path must give.
+func TestPlainRowsAreReadAsAnyOthers(t *testing.T) {
+	random := rand.New(rand.NewPCG(20, 2))
+	cells := []string{"13800138000", "深圳", "", " ", `\N`, "NULL", "\u3000", "\x1a", strings.Repeat("x", 32), strings.Repeat("y", 33), `"a"`, `5"`, "a\rb", "a;b", strings.Repeat("z", longestLine)}
+	var rows, refused int
+	for round := range 300 {
+		text, odd, lineEnd := "phone;b;c\n", 10+round%6, []string{"\n", "\r\n"}[round%2]
+		for range random.IntN(1 << (round % 12)) {
+			pick := func() string { return cells[random.IntN([]int{10, odd}[random.IntN(50)/49])] }
+			text += pick() + ";" + pick() + ";" + pick() + []string{lineEnd, "\n\n"}[random.IntN(40)/39]
+		}
+		options := testOptions()
+		options.Delimiter, options.Hive, options.Null, options.Ragged = ";", round%7 == 0, []string{"", "NULL"}[round%5/4], round%4 < 3
+		options.blockSize = 1 + random.IntN(3*windowSize)
+		got, err := readAll(text, options)
+		options.Delimiter = ";|"
+		want, wantErr := readAll(strings.ReplaceAll(text, ";", ";|"), options)
+		if plain := strings.NewReplacer(";|", ";").Replace; fmt.Sprint(err) != plain(fmt.Sprint(wantErr)) || err == nil && strings.Join(got, "\n") != plain(strings.Join(want, "\n")) {
+			t.Fatalf("round %d: got %d rows and %v, want %d and %v", round, len(got), err, len(want), wantErr)
+		} else if err != nil {
+			refused++
+		}
+		rows += len(got)
+	}
+	if rows < 20_000 || refused == 0 {
+		t.Errorf("only %d rows were read, and %d files refused", rows, refused)
+	}
+}
+
+func TestMasksAreTheSameWithoutVectors(t *testing.T) {
+	random, text := rand.New(rand.NewPCG(20, 3)), make([]byte, 64*50)
+	for i := range text {
+		text[i] = ",\n\r\"a\x80\xff\x00"[random.IntN(8)]
+	}
+	for _, m := range []marks{{',', '\n', '\r', '"'}, {0xff, 0, 0, 0}} {
+		got, want := make([]uint64, 50), make([]uint64, 50)
+		mask(got, text, m)
+		maskBytewise(want, text, m)
+		if !slices.Equal(got, want) || got[0] == 0 {
+			t.Errorf("for %q, got %x, want %x", m, got, want)
+		}
+	}
+}

@@ -61,7 +61,7 @@ func (l layout) rank() []int {
 }
 
 func try(d dialect, sample []byte, final bool, o Options) layout {
-	s, l := newScanner(d, o.Limits, sample), layout{dialect: d}
+	s, l := newScanner(d, o.Limits), layout{dialect: d}
 	var rows [][]string
 	var ends []int
 	offset := 0

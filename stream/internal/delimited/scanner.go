@@ -24,8 +24,6 @@ type scanner struct {
 	dialect
 	limits table.Limits
 	stops  [256]bool // the bytes at which a bare cell may end
-	// plainLines means that a line without a quote can be split on one byte.
-	plainLines bool
 
 	cells []field // of the last record
 }
@@ -37,8 +35,8 @@ type field struct {
 
 var errIncomplete = errors.New("the record goes on beyond the text")
 
-func newScanner(d dialect, limits table.Limits, sample []byte) *scanner {
-	s := &scanner{dialect: d, limits: limits, plainLines: d.lineEnd == nil && len(d.delimiter) == 1 && bytes.IndexByte(sample, '\n') >= 0}
+func newScanner(d dialect, limits table.Limits) *scanner {
+	s := &scanner{dialect: d, limits: limits}
 	s.stops[d.delimiter[0]] = true
 	if d.lineEnd == nil {
 		s.stops['\n'], s.stops['\r'] = true, true
@@ -50,11 +48,6 @@ func newScanner(d dialect, limits table.Limits, sample []byte) *scanner {
 
 // next reads the record that text starts with, and returns its size. Unless text is final, more may follow it.
 func (s *scanner) next(text []byte, final bool) (size int, err error) {
-	if s.plainLines {
-		if size := s.splitPlain(text); size > 0 {
-			return size, nil
-		}
-	}
 	s.cells = s.cells[:0]
 	rest := text
 	if s.lineEnd != nil { // an editor or an export has added line breaks of its own
@@ -86,31 +79,6 @@ func (s *scanner) next(text []byte, final bool) (size int, err error) {
 			return 0, errors.New(`text follows a cell's closing quote: write a quote inside a quoted cell as "", or pass --escape '\' for a file from Spark, or --format hive if nothing is quoted`)
 		}
 	}
-}
-
-// splitPlain is the fast path for simple lines. It returns zero for any other line.
-func (s *scanner) splitPlain(text []byte) (size int) {
-	end := bytes.IndexByte(text[:min(len(text), int(s.limits.CellBytes), 4096)], '\n')
-	if end <= 0 {
-		return 0
-	}
-	line := text[:end]
-	if line[end-1] == '\r' {
-		line = line[:end-1]
-	}
-	if bytes.IndexByte(line, '\r') >= 0 || !s.hive && bytes.IndexByte(line, '"') >= 0 {
-		return 0
-	}
-	cells, delimiter := s.cells[:0], s.delimiter[0]
-	for at := bytes.IndexByte(line, delimiter); at >= 0; at = bytes.IndexByte(line, delimiter) {
-		cells, line = append(cells, field{text: line[:at]}), line[at+1:]
-	}
-	cells = append(cells, field{text: line})
-	s.cells = cells
-	if int64(len(s.cells)) > s.limits.Columns {
-		return 0
-	}
-	return end + 1
 }
 
 // endOfLine returns the size of the line end that text starts with, or zero.
@@ -181,10 +149,12 @@ func (s *scanner) isEmpty() bool {
 	return allBlank(s.cells) && (len(s.cells) > 1 || !s.cells[0].quoted)
 }
 
-// allBlank also treats DOS's end-of-file mark as blank.
 func allBlank(cells []field) bool {
-	return !slices.ContainsFunc(cells, func(c field) bool { return len(bytes.TrimSpace(c.text)) > 0 && string(c.text) != "\x1a" })
+	return !slices.ContainsFunc(cells, func(c field) bool { return !isBlank(c.text) })
 }
+
+// isBlank also treats DOS's end-of-file mark as blank.
+func isBlank(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 || string(text) == "\x1a" }
 
 func (s *scanner) names() []string {
 	names := make([]string, len(s.cells))

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	vectors "github.com/segmentio/asm/utf8"
+
 	"sluice/stream/internal/fault"
 )
 
@@ -25,7 +27,7 @@ func (c TextCheck) Check(text []byte, final bool, lineMark []byte, line int) err
 			break
 		}
 	}
-	if utf8.Valid(text) && (c.Encoding == "" || !bytes.Contains(text, []byte("\ufffd"))) {
+	if vectors.Valid(text) && (c.Encoding == "" || !bytes.Contains(text, []byte("\ufffd"))) {
 		return nil
 	}
 	at := 0
