@@ -121,6 +121,10 @@ func (c *cells) locate(from, rows int) {
 			spans[i] = span{ends[at], ends[at+1] - ends[at] + 1}
 		}
 	}
+	const cached = 16 << 10
+	for i := 0; c.indices != nil && len(c.data) > cached && i < len(spans); i++ {
+		prefetchBytes(c.data, int(spans[i].start), 1)
+	}
 	if c.column.NullN() > 0 {
 		valid, offset := c.column.NullBitmapBytes(), uint(c.column.Data().Offset()+from)
 		for i := range spans {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"slices"
+	"unsafe"
 )
 
 // scattered holds the buckets' contents, with one spill for each scatterer.
@@ -29,6 +30,7 @@ type matcher struct {
 	entries []entry
 	slots   []int32 // an entry's index plus one, by the hash of its key
 	block   []byte
+	hashes  []uint64 // of a block's keys
 }
 
 // An entry is a key that the bucket has.
@@ -43,6 +45,9 @@ type entry struct {
 func (m *matcher) match(bucket int) (err error) {
 	m.records, m.entries = m.records[:0], m.entries[:0]
 	clear(m.slots)
+	if m.slots == nil {
+		m.grow()
+	}
 	if err = eachBlock(m.rows[Old], bucket, m.readOld); err == nil {
 		err = eachBlock(m.rows[New], bucket, m.readNew)
 	}
@@ -69,21 +74,57 @@ func (m *matcher) readPairs(s *spill, b block) (err error) {
 
 func (m *matcher) readOld(s *spill, b block) (err error) {
 	at := len(m.records)
-	for m.records, err = s.appendBlock(m.records, b); err == nil && at < len(m.records); {
+	if m.records, err = s.appendBlock(m.records, b); err != nil {
+		return err
+	}
+	for _, hash := range m.hashKeys(m.records[at:]) {
 		r := first(m.records[at:])
-		if e, found := m.findOrAdd(maphash.Bytes(m.seed, r.key()), r.key(), at); found {
+		if e, found := m.findOrAdd(hash, r.key(), at); found {
 			return m.repeated(Old, record(m.records[e.at:]).number(positionAt), r.number(positionAt))
 		}
 		at += len(r)
 	}
-	return err
+	return nil
+}
+
+// hashKeys also prefetches the records' slots.
+func (m *matcher) hashKeys(records []byte) []uint64 {
+	m.hashes = m.hashes[:0]
+	for len(records) > 0 {
+		r := first(records)
+		hash := maphash.Bytes(m.seed, r.key())
+		prefetch(unsafe.Pointer(m.slot(hash)))
+		m.hashes, records = append(m.hashes, hash), records[len(r):]
+	}
+	return m.hashes
+}
+
+// slot returns the first that a key may have.
+func (m *matcher) slot(hash uint64) *int32 { return &m.slots[hash&uint64(len(m.slots)-1)] }
+
+// prefetchOld prefetches the entries that the keys probably have, and then their records.
+func (m *matcher) prefetchOld(hashes []uint64) {
+	for _, hash := range hashes {
+		if index := *m.slot(hash); index > 0 {
+			prefetch(unsafe.Pointer(&m.entries[index-1]))
+		}
+	}
+	for _, hash := range hashes {
+		if index := *m.slot(hash); index > 0 {
+			prefetchBytes(m.records, m.entries[index-1].at, 2*cacheLine)
+		}
+	}
 }
 
 func (m *matcher) readNew(s *spill, b block) (err error) {
-	m.block, err = s.appendBlock(m.block[:0], b)
-	for rest := m.block; err == nil && len(rest) > 0; {
+	if m.block, err = s.appendBlock(m.block[:0], b); err != nil {
+		return err
+	}
+	hashes := m.hashKeys(m.block)
+	m.prefetchOld(hashes)
+	for i, rest := 0, m.block; err == nil && i < len(hashes); i++ {
 		r := first(rest)
-		e, found := m.findOrAdd(maphash.Bytes(m.seed, r.key()), r.key(), len(m.records))
+		e, found := m.findOrAdd(hashes[i], r.key(), len(m.records))
 		if e.newPosition != 0 {
 			return m.repeated(New, int(e.newPosition-1), r.number(positionAt))
 		}

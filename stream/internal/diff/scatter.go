@@ -133,8 +133,12 @@ func (s *scatterer) evict(r record) error {
 
 // send spills the side's latest strip.
 func (s *scatterer) send(side int) (err error) {
+	const ahead = 8
 	var room [8]byte
 	for strip, row := &s.encoders[side].strip, 0; row < strip.rows && err == nil; row++ {
+		if later := row + ahead; later < strip.rows && s.window == nil {
+			s.rows[side].prefetch(s.bucket(strip.hashes[later]), len(strip.record(later)))
+		}
 		if r, hash := strip.record(row), strip.hashes[row]; r.isPaired() {
 			err = s.pairs.add(s.bucket(hash), binary.LittleEndian.AppendUint64(room[:0], hash))
 		} else {

@@ -53,6 +53,11 @@ func (s *spill) add(bucket int, r []byte) error {
 	return nil
 }
 
+// prefetch prepares for adding so many bytes to a bucket.
+func (s *spill) prefetch(bucket, size int) {
+	prefetchBytes(s.pending[bucket], len(s.pending[bucket]), size)
+}
+
 func (s *spill) write(bucket int, records []byte) error {
 	if len(records) == 0 {
 		return nil

@@ -1,6 +1,9 @@
 package diff
 
-import "bytes"
+import (
+	"bytes"
+	"unsafe"
+)
 
 // The most that a window holds.
 const (
@@ -17,8 +20,7 @@ type window struct {
 	head, tail uint64 // they keep growing, and are taken modulo windowBytes
 	rows       int
 	// index maps a key's hash to the latest places, which fill one cache line.
-	index   [windowRows / 4][8]place
-	touched byte
+	index [windowRows / 4][8]place
 }
 
 // A place is where a record starts, and in its low bits more of the hash.
@@ -30,10 +32,9 @@ func (w *window) at(start uint64) record { return first(w.ring[start%windowBytes
 
 func (w *window) line(hash uint64) *[8]place { return &w.index[hash>>tagBits%uint64(len(w.index))] }
 
-// touchLines reads memory a loop ahead of its use, so that the cache's misses overlap.
-func (w *window) touchLines(s *strip) {
+func (w *window) prefetchLines(s *strip) {
 	for _, hash := range s.hashes[:s.rows] {
-		w.touched += byte(w.line(hash)[0])
+		prefetch(unsafe.Pointer(w.line(hash)))
 	}
 }
 
@@ -42,7 +43,7 @@ func (w *window) reach() int { return min(windowRows, w.rows*windowBytes/int(w.h
 
 // add adds a strip's records, and passes the unpaired records that it displaces to evict.
 func (w *window) add(s *strip, evict func(record) error) error {
-	w.touchLines(s)
+	w.prefetchLines(s)
 	for row, hash := range s.hashes[:s.rows] {
 		r := s.record(row)
 		if len(r) > windowRecord {
@@ -77,7 +78,7 @@ func (w *window) shrink(bytes, rows int, evict func(record) error) error {
 // pair marks each new record that has an identical old one, and marks that too. It returns the number
 // of pairs, and how many of them have their old record after middle.
 func (w *window) pair(s *strip, middle int) (all, beyond int) {
-	w.touchLines(s)
+	w.prefetchLines(s)
 	var starts [stripRows]uint64
 	for row, hash := range s.hashes[:s.rows] {
 		starts[row] = w.head
@@ -88,9 +89,8 @@ func (w *window) pair(s *strip, middle int) (all, beyond int) {
 			}
 		}
 	}
-	for _, start := range starts[:s.rows] { // as in touchLines
-		start %= windowBytes
-		w.touched += w.ring[start] + w.ring[start+63] + w.ring[start+126]
+	for _, start := range starts[:s.rows] {
+		prefetchBytes(w.ring[:], int(start%windowBytes), 2*cacheLine)
 	}
 	for row, start := range starts[:s.rows] {
 		if start < w.tail || start == w.head {

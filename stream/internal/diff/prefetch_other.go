@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package diff
+
+import "unsafe"
+
+func prefetch(unsafe.Pointer) {}
