@@ -23,6 +23,7 @@ type Audit struct {
 	numbers            []uint64 // by row
 	spelled            recycler
 	province, areaCode regionColumn
+	claims             []claim // by row
 
 	readers       map[string][]columnReader // by column
 	rules         []*runningRule
@@ -64,11 +65,14 @@ func NewAudit(profile Profile, given Given, rows int) (*Audit, error) {
 	a.readers, a.hashed = map[string][]columnReader{}, map[string]*hashedColumn{}
 	a.country, _ = findCountry(profile.Phone.Country)
 	a.phones.judge = a.country.batchReader()
+	if places != nil {
+		a.claims = make([]claim, rows)
+	}
 	if profile.Region.Province != "" {
-		a.province.expect(rows, places.names.Provinces, provinceKey)
+		a.province.expect(0, places.names.Provinces, provinceKey)
 	}
 	if profile.Region.AreaCode != "" {
-		a.areaCode.expect(rows, places.names.AreaCodes, areaCodeKey)
+		a.areaCode.expect(1, places.names.AreaCodes, areaCodeKey)
 	}
 	for range a.tags {
 		a.tagged = append(a.tagged, newRowSet(rows))
@@ -104,10 +108,10 @@ func (a *Audit) Read(firstRow int, columns Columns) error {
 	if err := a.phones.fill(a.numbers, firstRow, columns.Phone); err != nil {
 		return fmt.Errorf("the phone column cannot be read, as %w", err)
 	}
-	if err := a.province.kernel.fill(a.province.byRow, firstRow, columns.Province); err != nil {
+	if err := a.province.read(a.claims, firstRow, columns.Province); err != nil {
 		return fmt.Errorf("the province column cannot be read, as %w", err)
 	}
-	if err := a.areaCode.kernel.fill(a.areaCode.byRow, firstRow, columns.AreaCode); err != nil {
+	if err := a.areaCode.read(a.claims, firstRow, columns.AreaCode); err != nil {
 		return fmt.Errorf("the area code column cannot be read, as %w", err)
 	}
 	return nil

@@ -3,6 +3,7 @@ package rules
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"strconv"
 )
 
@@ -45,8 +46,11 @@ func appendDigits(text []byte, number uint64) []byte {
 	}
 	front := spreadDigits(number / 1e8)
 	zeros := bits.TrailingZeros64(front) / 8
-	text = binary.LittleEndian.AppendUint64(text, (front|asciiZeros)>>(8*zeros))[:len(text)+8-zeros]
-	return binary.LittleEndian.AppendUint64(text, spreadDigits(number%1e8)|asciiZeros)
+	text = slices.Grow(text, 16)
+	room := (*[16]byte)(text[len(text) : len(text)+16])
+	binary.LittleEndian.PutUint64(room[:], (front|asciiZeros)>>(8*zeros&63))
+	binary.LittleEndian.PutUint64(room[8-zeros&7:], spreadDigits(number%1e8)|asciiZeros)
+	return text[:len(text)+16-zeros]
 }
 
 const asciiZeros = 0x3030303030303030

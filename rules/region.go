@@ -1,15 +1,45 @@
 package rules
 
-// A regionColumn holds the province or the area code that each row states.
+import (
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow/go/v15/arrow"
+)
+
+// A claim is the province and the area code that a row states. They lie together, so that one miss of the cache gets both.
+type claim [2]uint16
+
+// A regionColumn reads one half of each claim.
 type regionColumn struct {
 	kernel cellKernel[uint16]
-	byRow  []uint16 // nil if the profile has no such column
+	half   int
+	pieces sync.Pool
 }
 
-func (c *regionColumn) expect(rows int, ids regionIDs, key func([]byte) string) {
+func (c *regionColumn) expect(half int, ids regionIDs, key func([]byte) string) {
 	c.kernel.judge = func(cell []byte) uint16 { return ids.find(key(cell)) }
-	c.kernel.fewValues = true
-	c.byRow = make([]uint16, rows)
+	c.kernel.fewValues, c.half = true, half
+	c.pieces.New = func() any { return new([]uint16) }
+}
+
+// isChecked is false if the profile has no such column.
+func (c *regionColumn) isChecked() bool { return c.kernel.judge != nil }
+
+func (c *regionColumn) read(claims []claim, firstRow int, cells arrow.Array) error {
+	if cells == nil || !c.isChecked() {
+		return nil
+	}
+	piece := c.pieces.Get().(*[]uint16)
+	defer c.pieces.Put(piece)
+	*piece = slices.Grow((*piece)[:0], cells.Len())[:cells.Len()]
+	clear(*piece)
+	err := c.kernel.run(cells, *piece)
+	claims, half := claims[firstRow:][:len(*piece)], c.half&1
+	for i, id := range *piece {
+		claims[i][half] = id
+	}
+	return err
 }
 
 // An agreement is the result of comparing a row's region with the table. Of two results, the greater one counts.
@@ -21,28 +51,27 @@ const (
 	differs
 )
 
-func (c *regionColumn) compare(row uint32, want uint16) agreement {
+func (c *regionColumn) compare(claimed, want uint16) agreement {
 	switch {
-	case c.byRow == nil:
+	case !c.isChecked():
 		return agrees
-	case c.byRow[row] == noRegion || want == noRegion:
+	case claimed == noRegion || want == noRegion:
 		return unknown
-	case c.byRow[row] != want:
+	case claimed != want:
 		return differs
 	}
 	return agrees
 }
 
 func (c *regionColumn) matches(claimed, want uint16) bool {
-	return claimed == want && want != noRegion || c.byRow == nil
+	return claimed == want && want != noRegion || !c.isChecked()
 }
 
-// gather copies the rows' regions into claimed. These reads are scattered, and in a loop without branches their cache misses overlap.
-func (c *regionColumn) gather(claimed []uint16, rows []uint32) {
-	if c.byRow != nil {
-		for i, row := range rows {
-			claimed[i] = c.byRow[row]
-		}
+// gather copies the rows' claims. These reads are scattered, and in a loop without branches their cache misses overlap.
+func gather(claimed, byRow []claim, rows []uint32) {
+	claimed = claimed[:len(rows)]
+	for i, row := range rows {
+		claimed[i] = byRow[row]
 	}
 }
 
@@ -53,28 +82,27 @@ func (a *Audit) checkRegions() {
 	const span = 1 << 13
 	o := &a.order
 	inParallel((len(o.numbers)+span-1)/span, func() func(int) {
-		places, provinces, areaCodes := make([]uint32, span), make([]uint16, span), make([]uint16, span)
+		places, claimed := make([]uint32, span), make([]claim, span)
 		return func(task int) {
 			start, end := task*span, min(task*span+span, len(o.numbers))
 			rows := o.firstRows[start:end]
 			a.places.locate(places, o.numbers[start:end])
-			a.province.gather(provinces, rows)
-			a.areaCode.gather(areaCodes, rows)
+			gather(claimed, a.claims, rows)
 			for i, row := range rows {
-				if place := places[i]; !a.province.matches(provinces[i], uint16(place>>16)) || !a.areaCode.matches(areaCodes[i], uint16(place)) {
-					a.checkRegion(row, place)
+				if place := places[i]; !a.province.matches(claimed[i][0], uint16(place>>16)) || !a.areaCode.matches(claimed[i][1], uint16(place)) {
+					a.checkRegion(row, place, claimed[i])
 				}
 			}
 			for _, r := range o.repeatsOf(start, end) {
-				a.checkRegion(r.row, places[int(r.position)-start])
+				a.checkRegion(r.row, places[int(r.position)-start], a.claims[r.row])
 			}
 		}
 	})
-	a.province.byRow, a.areaCode.byRow = nil, nil
+	a.claims = nil
 }
 
-func (a *Audit) checkRegion(row, place uint32) {
-	switch max(a.province.compare(row, uint16(place>>16)), a.areaCode.compare(row, uint16(place))) {
+func (a *Audit) checkRegion(row, place uint32, claimed claim) {
+	switch max(a.province.compare(claimed[0], uint16(place>>16)), a.areaCode.compare(claimed[1], uint16(place))) {
 	case unknown:
 		a.tagged[tagRegionUnknown].addShared(row)
 	case differs:
