@@ -50,8 +50,10 @@ type prepared struct {
 	out   *output.Output // nil if there is no output
 	// mirrored means that out gets the draft's bytes as they are written.
 	mirrored bool
-	buffer   *tee.Writer
-	writer   *parquet.Writer
+	// cloned means that out shares the finished draft's blocks, which halves what the disk must write.
+	cloned bool
+	buffer *tee.Writer
+	writer *parquet.Writer
 	// phones writes audit_phone in the background, on the cores that the audit leaves idle.
 	phones, syncs errgroup.Group
 }
@@ -154,7 +156,9 @@ func (r *run) createFiles(in *prepared) (err error) {
 			return err
 		}
 		target, _ := r.export().Target()
-		in.out, in.mirrored = out, target.Format == formats.Parquet && r.export().AllRows()
+		same := target.Format == formats.Parquet && r.export().AllRows()
+		in.out, in.cloned = out, same && output.Clone(out, in.draft.Fd()) == nil // both are empty, so this only asks the file system
+		in.mirrored = same && !in.cloned
 	}
 	if in.mirrored {
 		files = []tee.File{output.TeeFile{Output: in.out}, in.draft} // the draft comes last, because it may change the bytes
@@ -163,8 +167,17 @@ func (r *run) createFiles(in *prepared) (err error) {
 	return nil
 }
 
+// files returns how many files the buffer writes to.
+func (in *prepared) files() int {
+	if in.mirrored {
+		return 2
+	}
+	return 1
+}
+
 // startSyncs has the disk write the bulk of the files while the cores audit.
 func (in *prepared) startSyncs() error {
+	in.buffer.Direct = 0 // or later writes would wait behind the syncs
 	if err := in.buffer.Flush(); err != nil {
 		return err
 	}
@@ -185,7 +198,7 @@ func (r *run) readParquet(ctx context.Context, in *prepared, list *input.Table, 
 	if err := cmp.Or(err, r.checkExportable(file), r.checkAppended(file)); err != nil {
 		return err
 	}
-	in.writer, in.buffer.Direct = file.Extend(in.buffer, r.isReplaced), true
+	in.writer, in.buffer.Direct = file.Extend(in.buffer, r.isReplaced), in.files()
 	both, ctx := errgroup.WithContext(ctx)
 	content := table.NewProgressMeter(ctx, sum, r.Progress).Tap(raw)
 	copied := sync.OnceValue(func() error {
@@ -198,7 +211,6 @@ func (r *run) readParquet(ctx context.Context, in *prepared, list *input.Table, 
 		if _, err := io.Copy(in.buffer, raw.Added); err != nil {
 			return err
 		}
-		in.buffer.Direct = false // otherwise audit_phone would wait behind the syncs
 		return in.startSyncs()
 	})
 	both.Go(copied)
@@ -214,6 +226,7 @@ func (r *run) readParquet(ctx context.Context, in *prepared, list *input.Table, 
 // readOther first converts the file to the stored Parquet, so that one path audits all formats.
 func (r *run) readOther(ctx context.Context, in *prepared, list *input.Table, sum io.Writer) error {
 	list.Tap = table.NewProgressMeter(ctx, sum, r.Progress).Tap
+	in.buffer.Direct = in.files() - 1 // the draft is read again
 	writer, header, err := list.Store(ctx, in.buffer, list.CheckHeader)
 	if err != nil {
 		return err

@@ -32,10 +32,14 @@ func (r *run) writeVerdicts(ctx context.Context, in *prepared, verdicts *rules.V
 	if in.out == nil {
 		return nil
 	}
-	if !in.mirrored {
-		if err := r.export().WriteDraft(ctx, in.draft, in.out); err != nil {
-			return err
-		}
+	var err error
+	if in.cloned {
+		err = output.Clone(in.out, in.draft.Fd())
+	} else if !in.mirrored {
+		err = r.export().WriteDraft(ctx, in.draft, in.out)
+	}
+	if err != nil {
+		return err
 	}
 	return output.Sync(in.out)
 }

@@ -109,6 +109,12 @@ func (o *Output) Discard() {
 // Sync makes durable what has been written to o, without publishing it.
 func Sync(o *Output) error { return o.named(o.file.Sync()) }
 
+// Clone makes an empty output a copy of an open file, by sharing its blocks. A later change to one leaves the other as it is.
+// That needs both on one file system that can do it, such as XFS or Btrfs on Linux.
+func Clone(o *Output, source uintptr) error {
+	return o.named(os.NewSyscallError("clone", clone(o.file, source)))
+}
+
 // SyncFolder makes the entries of a folder durable. Windows cannot do that, so there it does nothing.
 func SyncFolder(open func(name string) (*os.File, error), name string) error {
 	if runtime.GOOS == "windows" {

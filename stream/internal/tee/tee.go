@@ -22,9 +22,9 @@ type File interface {
 
 // A Writer passes each block from one file to the next, so only the last may change its bytes.
 type Writer struct {
-	// Direct makes whole blocks bypass the page cache, where the system allows it. Filling the cache can
-	// take a fifth of an audit's CPU time, and helps only if the file is read soon afterwards.
-	Direct bool
+	// Direct is how many of the first files get whole blocks past the page cache, where the system allows it. Filling
+	// the cache can take a fifth of an audit's CPU time, and helps only if the file is read soon afterwards.
+	Direct int
 
 	ring               *[ringSize]byte // holds each byte at its offset in the files, so both are aligned alike
 	filled, sent, done int64
@@ -35,7 +35,7 @@ type Writer struct {
 
 type piece struct {
 	data   []byte
-	direct bool
+	direct int // how many of the next files bypass the cache
 	err    error
 }
 
@@ -58,12 +58,12 @@ func pass(file File, pieces <-chan piece, written chan<- piece) {
 	var err error
 	for p := range pieces {
 		err = cmp.Or(err, p.err)
-		if err == nil && p.direct {
+		if err == nil && p.direct > 0 && len(p.data) == blockSize {
 			err = writeDirect(file, p.data)
 		} else if err == nil {
 			_, err = file.Write(p.data)
 		}
-		p.err = err
+		p.err, p.direct = err, p.direct-1
 		written <- p
 	}
 }
@@ -112,7 +112,7 @@ func (w *Writer) advance(size int) {
 
 func (w *Writer) send() {
 	if size := w.filled - w.sent; size > 0 {
-		w.first <- piece{data: w.ring[w.sent%ringSize:][:size], direct: w.Direct && size == blockSize}
+		w.first <- piece{data: w.ring[w.sent%ringSize:][:size], direct: w.Direct}
 		w.sent = w.filled
 	}
 }

@@ -22,7 +22,7 @@ func create(t *testing.T) *os.File {
 func TestEachFileGetsAllBytesHoweverTheyAreCut(t *testing.T) {
 	want, random := make([]byte, 5*ringSize+17), rand.New(rand.NewPCG(1, 2))
 	_, _ = rand.NewChaCha8([32]byte{}).Read(want)
-	for _, direct := range []bool{false, true} {
+	for direct := range 3 {
 		first, second := create(t), create(t)
 		w := NewWriter(first, second)
 		w.Direct = direct
@@ -58,7 +58,7 @@ func TestAFailureOfAnyFileEndsTheWriting(t *testing.T) {
 		files := []*os.File{create(t), create(t)}
 		_ = files[broken].Close()
 		w := NewWriter(files[0], files[1])
-		w.Direct = true
+		w.Direct = 2
 		_, writeErr := w.Write(make([]byte, 2*ringSize))
 		if flushErr := w.Flush(); !errors.Is(writeErr, os.ErrClosed) || !errors.Is(flushErr, os.ErrClosed) {
 			t.Errorf("with file %d closed, got %v and %v", broken, writeErr, flushErr)

@@ -10,3 +10,7 @@ import (
 func startFlush(file *os.File, offset, size int64) {
 	_ = unix.SyncFileRange(int(file.Fd()), offset, size, unix.SYNC_FILE_RANGE_WRITE)
 }
+
+func clone(file *os.File, source uintptr) error {
+	return unix.IoctlFileClone(int(file.Fd()), int(source))
+}
