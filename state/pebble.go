@@ -35,6 +35,10 @@ func (s *Store) openForWriting(fatal func(error)) error {
 	guard := &compactionGuard{FS: s.reserved.fs, db: s.folder.join(dbFolder)}
 	options := pebbleOptions(guard, fatal)
 	options.ErrorIfNotExists = !s.created
+	if s.options.CacheBytes > 0 {
+		options.Cache = pebble.NewCache(s.options.CacheBytes)
+		defer options.Cache.Unref() // the database keeps its own reference
+	}
 	options.EventListener = &pebble.EventListener{
 		CompactionBegin: guard.onBegin,
 		CompactionEnd:   guard.onEnd,

@@ -18,6 +18,8 @@ type Options struct {
 	// Fatal is called when a commit can be neither finished nor rolled back. It must end the process, and
 	// the next Open recovers. The default is to panic.
 	Fatal func(error)
+	// CacheBytes is how much of the DND list and the contacts stays in memory between look-ups. Zero means 8 MiB.
+	CacheBytes int64
 	// Node means that a cluster can fill the folder again. One whose rebuild was cut short then opens as an empty one.
 	Node bool
 

@@ -25,8 +25,8 @@ type owner struct {
 }
 
 // openState returns [state.ErrBusy] if the folder has another owner.
-func openState(c config.Config) (*state.Store, error) {
-	store, err := state.Open(c.State, state.Options{Node: c.Cluster.Name != "", Fatal: func(err error) {
+func openState(c config.Config, cacheBytes int64) (*state.Store, error) {
+	store, err := state.Open(c.State, state.Options{CacheBytes: cacheBytes, Node: c.Cluster.Name != "", Fatal: func(err error) {
 		notify("%s", stream.Classify(err).Message)
 		os.Exit(exitFailed)
 	}})
@@ -50,7 +50,7 @@ func userName() string {
 }
 
 func (a *app) becomeOwner(ctx context.Context, c config.Config) (*owner, error) {
-	store, err := openState(c)
+	store, err := openState(c, 0)
 	if err != nil {
 		return nil, err
 	}

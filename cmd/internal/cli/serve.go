@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -53,13 +54,16 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 	if err != nil {
 		return err
 	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(serviceGCPercent)
+	}
 	var store *state.Store
 	err = whileBusy(ctx, c.State, 2*time.Second, func() (err error) {
 		if client := findService(ctx, c.State); client != nil {
 			client.Close()
 			return usage("another sluice serve owns the state folder %s: stop it first", c.State)
 		}
-		store, err = openState(c)
+		store, err = openState(c, serviceCacheBytes)
 		return err
 	})
 	if err != nil {
@@ -94,3 +98,10 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 		}
 	}
 }
+
+const (
+	// serviceCacheBytes keeps about 25M contacts ready for the next batch.
+	serviceCacheBytes = 48 << 20
+	// A batch's arrays have no pointers, so a collection is cheap however large they are. Collecting sooner saves a quarter of the memory.
+	serviceGCPercent = 50
+)
