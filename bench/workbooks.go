@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/xuri/excelize/v2"
 
@@ -42,7 +43,8 @@ func (w workspace) writeSharedStrings(name string) error {
 	err := book.SetSheetRow("Sheet1", "A1", &[]string{"id", "phone", "province", "area_code", "channel", "name", "served", "amount"})
 	for r := range w.Batch() {
 		rows++
-		cells := []any{r.ID, r.Phone, r.Province, r.AreaCode, r.Channel, r.Name, r.Served, r.Amount}
+		served := r.Served.Truncate(time.Minute).Add(time.Second) // sluice spells midnight without its time
+		cells := []any{r.ID, r.Phone, r.Province, r.AreaCode, r.Channel, r.Name, served, r.Amount}
 		if r.Phone == "" {
 			cells[1] = nil
 		}

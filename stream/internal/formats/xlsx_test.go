@@ -48,3 +48,27 @@ func TestAHeaderWithMergedCellsGivesOneNameAColumn(t *testing.T) {
 		}
 	}
 }
+
+func TestASheetsXMLIsReadHoweverItIsSpeltAndWhereverABufferEnds(t *testing.T) {
+	const bufferSize = 64 << 10
+	row := "<x:row\r\n r = '3' x:spans=\"a>b\" ><!-- <c><v>9</v></c> --><?pi <c>?><x:c\tt='inlineStr' r=\"A3\"><is><t>1<!---->3&#x38;</t ></is></x:c>" +
+		"<c s='1' /><c t='inlineStr'><is><t xml:space='preserve'> a&lt;\r\n<![CDATA[<b>&amp;]]>＞></t></is></c></x:row>"
+	for shift := range len(row) + 1 {
+		gap := strings.Repeat(" ", bufferSize-len("<worksheet><sheetData>"+headerRow)-shift)
+		got, err := read("a.xlsx", workbook("", sharedStrings, headerRow+gap+row), Input{}, table.Widest())
+		if want := "phone,x,column_3\n138,,\" a<\n<b>&amp;＞>\"\n"; err != nil || got != want {
+			t.Fatalf("with %d bytes in the first buffer, got %q, %v, want %q", shift, got, err, want)
+		}
+	}
+}
+
+func TestASheetThatIsNotXMLIsRefused(t *testing.T) {
+	for _, cell := range []string{
+		`<c r=A3><v>1</v></c>`, `<c r><v>1</v></c>`, `<c r="A3><v>1</v></c>`, `<c/ ><v>1</v></c>`, `< c><v>1</v></c>`, `<c><v>1</v x="y"></c>`,
+		`<c><v>1&nbsp;</v></c>`, "<c><v>1\x01</v></c>", "<c><v>1\xff</v></c>", "<c><v>1\uffff</v></c>", `<c><v>1]]></v></c>`, `<c><v>1<!-- </v></c>`,
+	} {
+		if got, err := read("a.xlsx", workbook("", sharedStrings, headerRow+"<row>"+cell+"</row>"), Input{}, table.Widest()); err == nil || !strings.Contains(err.Error(), "damaged") {
+			t.Errorf("%q gives %q, %v", cell, got, err)
+		}
+	}
+}
