@@ -68,6 +68,14 @@ func (c *connection) describe(ctx context.Context) error {
 }
 
 func (c *connection) transact(ctx context.Context, work func(context.Context) error) error {
+	_, err := c.timeTransaction(ctx, work)
+	return err
+}
+
+// commitTimes are what a transaction has taken before and after its work.
+type commitTimes struct{ begin, commit time.Duration }
+
+func (c *connection) timeTransaction(ctx context.Context, work func(context.Context) error) (commitTimes, error) {
 	start := time.Now()
 	var begun, worked time.Time
 	err := c.call(ctx, func(ctx context.Context) error {
@@ -80,10 +88,12 @@ func (c *connection) transact(ctx context.Context, work func(context.Context) er
 			return work(ctx)
 		})
 	})
-	if err == nil {
-		c.job.sink.health.committed(begun.Sub(start), time.Since(worked))
+	if err != nil {
+		return commitTimes{}, err
 	}
-	return err
+	times := commitTimes{begun.Sub(start), time.Since(worked)}
+	c.job.sink.trace.add(func(m *secondStats) { m.commits.add(times.commit) })
+	return times, nil
 }
 
 // lockLedgerRow starts a transaction on a server where a blocked statement outlives its client. The blocked session keeps

@@ -141,12 +141,11 @@ func (h *health) use(call func() error) error {
 	return err
 }
 
-// committed takes the times that a transaction needed before and after its work.
-func (h *health) committed(begin, commit time.Duration) {
-	h.trace.add(func(m *secondStats) { m.commits.add(commit) })
+// wrote takes a transaction that has changed something. Any other commits without the log, and would set a false standard.
+func (h *health) wrote(t commitTimes) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.pace.Committed(commit, begin+commit)
+	h.pace.Committed(t.commit, t.begin+t.commit)
 }
 
 // rest waits until the database has recovered from the last chunk.

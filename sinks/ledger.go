@@ -84,7 +84,7 @@ var errUnknownHere = target.Errorf(target.Fatal, "this target does not know the 
 // claim fences off the load's earlier sessions, and reads its position. A new load gets a ledger row in the given
 // phase, unless that is phaseUnknown. If check is not nil, it runs while the row is locked, and can undo the claim.
 func (c *connection) claim(ctx context.Context, phase string, check func(context.Context) error) error {
-	return c.transact(ctx, func(ctx context.Context) error {
+	times, err := c.timeTransaction(ctx, func(ctx context.Context) error {
 		found, err := c.conn.Exec(ctx, c.statement("UPDATE %s SET step = step + 1"+ownLedgerRow, c.ledger.SQL()), c.ID, c.ledgerKey())
 		switch {
 		case err != nil || found > 0:
@@ -107,6 +107,10 @@ func (c *connection) claim(ctx context.Context, phase string, check func(context
 		}
 		return check(ctx)
 	})
+	if err == nil && phase != phaseUnknown {
+		c.job.sink.health.wrote(times)
+	}
+	return err
 }
 
 func (c *connection) addLedgerRow(ctx context.Context, phase string) error {
@@ -145,7 +149,7 @@ func parseNumbers(texts []string, into ...*int64) (err error) {
 // advance commits a new position in one transaction with work, which may be nil.
 func (c *connection) advance(ctx context.Context, to position, work func(context.Context) error) error {
 	to.step = c.at.step + 1
-	err := c.transact(ctx, func(ctx context.Context) error {
+	times, err := c.timeTransaction(ctx, func(ctx context.Context) error {
 		if err := c.record(ctx, to); err != nil || work == nil {
 			return err
 		}
@@ -153,6 +157,7 @@ func (c *connection) advance(ctx context.Context, to position, work func(context
 	})
 	if err == nil {
 		c.at = to
+		c.job.sink.health.wrote(times)
 	}
 	return err
 }

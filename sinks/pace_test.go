@@ -147,17 +147,21 @@ func TestTheProbeSeesWhoElseIsAtWork(t *testing.T) {
 		other := s.connect()
 		defer other.Close()
 		if s.kind == onFakeOracle {
-			s.sql(`INSERT INTO "v$session" VALUES ('USER', 'ACTIVE', 'WAITING', 'Commit', NULL)`)
-			sees(OthersActive)
+			s.sql(`INSERT INTO "v$session" VALUES ('USER', 'ACTIVE', 'WAITING', 'Commit', NULL, 9)`)
+			s.until(j, func(Progress) bool {
+				r := sink.Reading()
+				return r != nil && r.Others == OthersActive && sink.Share() <= 0.5
+			})
 		} else {
 			check(other.Transact(s.Context(), func() error {
-				must(other.Query(s.Context(), "SELECT set_config('application_name', 'dialler', true), txid_current()"))
-				sees(OthersActive)
+				s.until(j, func(Progress) bool {
+					must(other.Query(s.Context(), "SELECT set_config('application_name', 'dialler', true), txid_current()"))
+					r := sink.Reading()
+					return r != nil && r.Others == OthersActive && sink.Share() <= 0.5
+				})
+				sees(OthersNone) // an idle transaction is no work
 				return nil
 			}))
-		}
-		if share := sink.Share(); share > 0.5 {
-			s.Errorf("beside another user, the share is %v", share)
 		}
 		sink.Control(Controls{})
 		if s.finish(j); sink.Reading() != nil || sink.Share() != 1 {

@@ -98,11 +98,12 @@ func (c *connection) deleteRows(ctx context.Context) error {
 	c.reportLeft(left)
 	statement := c.statement("DELETE FROM %[1]s WHERE %[2]s = ? AND %[3]s >= ? AND %[3]s < ?", c.table.SQL(), c.column(loadAt), c.column(rowAt))
 	return c.eachRange(ctx, all, math.MaxInt64, func(from, to int64) (deleted int64, _ error) {
-		err := c.transact(ctx, func(ctx context.Context) (err error) {
+		times, err := c.timeTransaction(ctx, func(ctx context.Context) (err error) {
 			deleted, err = c.conn.Exec(ctx, statement, c.ID, from, to)
 			return err
 		})
-		if err == nil {
+		if err == nil && deleted > 0 {
+			c.job.sink.health.wrote(times)
 			left -= deleted
 			c.reportLeft(left)
 		}

@@ -52,8 +52,9 @@ CREATE TABLE IF NOT EXISTS all_external_tables (owner, table_name);
 CREATE TABLE IF NOT EXISTS all_synonyms (owner, synonym_name, table_owner, table_name, db_link);
 CREATE TABLE IF NOT EXISTS all_subpart_key_columns (owner, name, object_type, column_name, column_position, partitions);
 CREATE TABLE IF NOT EXISTS "v$version" AS SELECT 'Oracle Database, faked' AS banner;
-CREATE TABLE IF NOT EXISTS "v$session" AS SELECT column1 AS type, column2 AS status, column3 AS state, column4 AS wait_class, column5 AS program FROM (VALUES
-  ('BACKGROUND', 'ACTIVE', 'WAITING', 'System I/O', 'oracle'), ('USER', 'ACTIVE', 'WAITED SHORT TIME', 'Idle', 'sluice'),
-  ('USER', 'ACTIVE', 'WAITING', 'Idle', 'queue reader'), ('USER', 'INACTIVE', 'WAITING', 'Idle', 'dialler'));
+CREATE TABLE IF NOT EXISTS "v$session" AS SELECT column1 AS type, column2 AS status, column3 AS state, column4 AS wait_class, column5 AS program, column6 AS sid FROM (VALUES
+  ('BACKGROUND', 'ACTIVE', 'WAITING', 'System I/O', 'oracle', 1), ('USER', 'ACTIVE', 'WAITED SHORT TIME', 'Idle', 'loader', 'SLUICE'),
+  ('USER', 'ACTIVE', 'WAITING', 'Commit', 'loader', 3),
+  ('USER', 'ACTIVE', 'WAITING', 'Idle', 'queue reader', 4), ('USER', 'INACTIVE', 'WAITING', 'Idle', 'dialler', 5)); -- SYS_CONTEXT gives SLUICE for everything
 CREATE TABLE IF NOT EXISTS user_users AS SELECT 'USERS' AS default_tablespace;
 CREATE TABLE IF NOT EXISTS user_ts_quotas AS SELECT 'USERS' AS tablespace_name, 0 AS bytes, -1 AS max_bytes;

@@ -59,9 +59,10 @@ func Gentle(l *Lab) {
 	if bestFixed > 0 {
 		l.Found.AddTarget("at 60%: the rate, relative to the best fixed one within the bound", paced.rate()/bestFixed, "", true, 0.8)
 	}
-	l.Found.AddFigure("sudden traffic: p99 in its first 3 s", late.median(func(t trial) float64 { return t.p99Of(0, recovery) }), "ms")
-	after := late.median(func(t trial) float64 { return t.p99Of(recovery, len(t.bySecond)) })
-	l.Found.AddTarget("sudden traffic: p99 after 3 s, relative to no load", after/idle, "times", false, bound)
+	l.Found.AddFigure("sudden traffic: p99 in its first second", late.median(func(t trial) float64 { return t.p99Of(0, 1) }), "ms")
+	l.Found.AddFigure("sudden traffic: p99 from 3 s on", late.median(func(t trial) float64 { return t.p99Of(recovery, len(t.bySecond)) }), "ms")
+	recovered := late.median(func(t trial) float64 { return float64(t.secondsUntil(bound * idle)) })
+	l.Found.AddTarget("sudden traffic: until two seconds in a row are within the bound", recovered, "s", false, recovery)
 	l.Found.AddTarget("at 10%: p99, relative to no load", lightPaced.p99()/lightIdle, "times", false, bound)
 }
 

@@ -37,6 +37,16 @@ func (t trial) p99Of(from, to int) float64 {
 	return p99(slices.Concat(t.bySecond[from:min(to, len(t.bySecond))]...))
 }
 
+// secondsUntil returns when the first two seconds in a row begin whose p99 are within a limit.
+func (t trial) secondsUntil(limit float64) int {
+	for i := 1; i < len(t.bySecond); i++ {
+		if max(p99(t.bySecond[i-1]), p99(t.bySecond[i])) <= limit {
+			return i - 1
+		}
+	}
+	return len(t.bySecond)
+}
+
 // trials are the rounds of one case.
 type trials []trial
 

@@ -115,6 +115,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"timezone: Asia/Nowhere":                                                  "is not known",
 		"sinks: {a: {url: 'mysql://db'}}":                                         "sink a: the URL must start with",
 		"sinks: {a: {url: 'sqlite:a', timeout: 30}}":                              "such as 30s",
+		"sinks: {a: {url: 'postgres://db/a', health: {slowdown: 1}}}":             "health.slowdown is 1",
 		"sinks: {a: {url: 'sqlite:a', health: {max: 4}}}":                         "both query and max",
 		"sinks: {a: {url: 'sqlite:a', schedule: [{from: '22:00', to: '06:00'}]}}": "two different times and a rate",
 		"defaults: {deliver: {sink: a, table: t}}":                                `there is no sink "a"`,

@@ -28,7 +28,7 @@ func (Dialect) Traits() target.Traits {
 		UTCText: "TO_CHAR(SYS_EXTRACT_UTC(%s), 'YYYY-MM-DD HH24:MI:SS')", Limit: " AND ROWNUM <= %d",
 		// A session on a processor keeps the class of its last wait.
 		Sessions: " FROM v$session WHERE type = 'USER' AND status = 'ACTIVE' AND (state <> 'WAITING' OR wait_class <> 'Idle')" +
-			" AND COALESCE(LOWER(program), '-') NOT LIKE 'sluice%'",
+			" AND COALESCE(program, '-') <> (SELECT COALESCE(program, '-') FROM v$session WHERE sid = SYS_CONTEXT('USERENV', 'SID'))",
 		SessionsGrant: sessionsGrant,
 		Purge:         " PURGE",
 		LockWait:      " FOR UPDATE WAIT %d",

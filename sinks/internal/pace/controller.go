@@ -53,7 +53,7 @@ type Controller struct {
 	busy, rested                 float64 // fading sums of time, for [Controller.Share]
 }
 
-// New returns a controller that keeps the live work's p99 latency within slowdown times its usual one.
+// New returns a controller that aims to keep the live work's p99 latency within slowdown times its usual one.
 // With a slowdown of zero it expects no probes, and obeys only [Controller.Limit].
 func New(slowdown float64) *Controller { return &Controller{slowdown: slowdown, ceiling: 1, level: 1} }
 
@@ -78,6 +78,9 @@ func (c *Controller) ProbeInterval() time.Duration {
 
 // Observe takes a probe's result.
 func (c *Controller) Observe(p Probe) {
+	if c.probes > 0 && p.End.Sub(c.lastProbe) > time.Second { // a gap is no sign that nobody was there
+		c.sightings = [2]time.Time{p.End, p.End}
+	}
 	c.probes, c.lastProbe, c.hidden = c.probes+1, p.End, p.Sessions == Hidden
 	if p.Sessions > 0 {
 		c.sightings = [2]time.Time{c.sightings[1], p.End}
@@ -117,7 +120,7 @@ func (c *Controller) seenSlowdown() float64 {
 	return 1 + tail*max(mean-1, 0)
 }
 
-// Committed takes the time of a transaction's commit, and that of its beginning and its commit together.
+// Committed takes a transaction that has written: the time of its commit, and that of its beginning and its commit together.
 // Live commits wait for the log as long as ours do, and a probe's latency does not show that.
 func (c *Controller) Committed(commit, overhead time.Duration) {
 	const jitter = 5 * time.Millisecond
@@ -147,7 +150,7 @@ func (c *Controller) Worked(start, end time.Time, jobs int) {
 	} else {
 		c.restEnd = latest(c.restEnd, start).Add(min(scale(busy, 1/connections), busy+longestRest))
 	}
-	// The time that is left of an earlier rest is added, so that a job's next small call does not cut it short.
+	// A job's next small call must not cut an earlier rest short.
 	left := max(c.Ready().Sub(end), 0)
 	c.longestEnd = end.Add(min(max(left, scale(busy, 1/LeastShare-1)), longestRest))
 	c.worked, c.workEnd, c.calmAt = c.worked+busy, end, time.Time{}
@@ -186,14 +189,15 @@ func (c *Controller) Ready() time.Time {
 // Chunk returns how long a chunk of one of so many jobs should take.
 func (c *Controller) Chunk(jobs int) time.Duration {
 	// A distant database and a slow log get longer chunks, or the load would be nearly all overhead.
-	longest := max(longChunk, min(8*c.overhead, time.Second))
-	aim := scale(longest, math.Sqrt(c.ceiling))
-	if !c.alone() {
-		// A live transaction is taken to be a few times our overhead, and as much again for each that is ahead of it.
-		live := scale(c.overhead, 3*(1+max(c.baseline.sessions, 0)))
-		aim = scale(min(scale(live, c.slowdown-1), aim), c.level/float64(max(jobs, 1)))
+	longest := func(overheads time.Duration) time.Duration {
+		return scale(max(longChunk, min(overheads*c.overhead, time.Second)), math.Sqrt(c.ceiling))
 	}
-	return max(aim, shortChunk, min(2*c.overhead, time.Second))
+	if c.alone() {
+		return longest(16)
+	}
+	// A live transaction is taken to be a few times our overhead, and as much again for each that is ahead of it.
+	live := scale(cmp.Or(c.overhead, c.baseline.took), 3*(1+max(c.baseline.sessions, 0)))
+	return max(scale(min(scale(live, c.slowdown-1), longest(8)), c.level/float64(max(jobs, 1))), shortChunk)
 }
 
 // Share returns the fraction of the time for which the jobs have lately been allowed to work.

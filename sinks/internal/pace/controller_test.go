@@ -146,3 +146,27 @@ func TestALimitAloneSetsTheDutyCycle(t *testing.T) {
 		t.Errorf("the next chunk starts after %v, at a share of %v", rest, c.Share())
 	}
 }
+
+func TestProbesThatTakeSecondsDoNotPassForAnIdleDatabase(t *testing.T) {
+	t.Parallel()
+	c, now := New(DefaultSlowdown), epoch
+	for range 2 * firstProbes {
+		c.Observe(Probe{Start: now, End: now.Add(3 * time.Second), Sessions: 50})
+		now = now.Add(3 * time.Second)
+	}
+	if c.Share() == 1 {
+		t.Errorf("the load runs at full speed, and the reading is %+v", c.Reading(1))
+	}
+}
+
+func TestChunksOutgrowTheRoundTripsToADistantDatabase(t *testing.T) {
+	t.Parallel()
+	const roundTrips, row = 80 * time.Millisecond, 10 * time.Microsecond
+	var size Size
+	for range 100 {
+		size.Adapt(size.Rows(), roundTrips+time.Duration(size.Rows())*row, shortChunk)
+	}
+	if work := time.Duration(size.Rows()) * row; work < roundTrips/2 || work > 2*roundTrips {
+		t.Errorf("a chunk has %d rows", size.Rows())
+	}
+}

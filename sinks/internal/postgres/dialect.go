@@ -19,9 +19,10 @@ func (Dialect) Traits() target.Traits {
 	return target.Traits{
 		Name: "PostgreSQL", Bind: "$%d", True: "TRUE", False: "FALSE", Probe: "SELECT 1", DayText: "TO_CHAR(%s, 'YYYY-MM-DD')", PartitionBy: " PARTITION BY LIST (%s)",
 		UTCText: "TO_CHAR(%s AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS')", Limit: " LIMIT %d",
-		// Every role sees these columns of all sessions. Replication has no database or no user, and nor has autovacuum.
+		// A standby's sender has no database, and autovacuum no user. Only a role that may see a session's state can leave out a forgotten transaction.
 		Sessions: " FROM pg_stat_get_activity(NULL) WHERE COALESCE(backend_xid, backend_xmin) IS NOT NULL" +
-			" AND datid IS NOT NULL AND usesysid IS NOT NULL AND pid <> pg_backend_pid() AND application_name NOT LIKE 'sluice%'",
+			" AND datid IS NOT NULL AND usesysid IS NOT NULL AND pid <> pg_backend_pid() AND application_name NOT LIKE 'sluice%'" +
+			" AND (state = 'active' OR state_change > now() - interval '1s') IS NOT FALSE",
 		SessionsGrant: "EXECUTE ON FUNCTION pg_stat_get_activity",
 	}
 }

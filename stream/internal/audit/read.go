@@ -156,9 +156,14 @@ func (r *run) createFiles(in *prepared) (err error) {
 			return err
 		}
 		target, _ := r.export().Target()
-		same := target.Format == formats.Parquet && r.export().AllRows()
-		in.out, in.cloned = out, same && output.Clone(out, in.draft.Fd()) == nil // both are empty, so this only asks the file system
-		in.mirrored = same && !in.cloned
+		in.out = out
+		if target.Format == formats.Parquet && r.export().AllRows() {
+			// Both are empty, so this only asks the file system.
+			if in.cloned, err = output.Clone(out, in.draft.Fd()); err != nil {
+				return err
+			}
+			in.mirrored = !in.cloned
+		}
 	}
 	if in.mirrored {
 		files = []tee.File{output.TeeFile{Output: in.out}, in.draft} // the draft comes last, because it may change the bytes

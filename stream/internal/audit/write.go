@@ -34,8 +34,9 @@ func (r *run) writeVerdicts(ctx context.Context, in *prepared, verdicts *rules.V
 	}
 	var err error
 	if in.cloned {
-		err = output.Clone(in.out, in.draft.Fd())
-	} else if !in.mirrored {
+		in.cloned, err = output.Clone(in.out, in.draft.Fd())
+	}
+	if err == nil && !in.cloned && !in.mirrored {
 		err = r.export().WriteDraft(ctx, in.draft, in.out)
 	}
 	if err != nil {

@@ -37,15 +37,15 @@ func (r *plainRows) find(text []byte, offset, width, longest int) (rows, end int
 	positions, bounds, delimiter := r.positions[r.next:], r.bounds[:0], r.marks[0]
 	for ; len(positions) >= width; rows++ {
 		row := positions[:width]
-		var differs byte
-		for _, at := range row[:width-1] {
-			differs |= text[at] ^ delimiter
+		delimiters := 0
+		for delimiters < width-1 && text[row[delimiters]] == delimiter {
+			delimiters++
 		}
 		last, used := int(row[width-1]), width
 		if text[last] == '\r' && len(positions) > width && int(positions[width]) == last+1 {
 			last, used = last+1, width+1
 		}
-		if differs != 0 || text[last] != '\n' || last-offset > longest || isEmptyRow(text, offset, row) {
+		if delimiters < width-1 || text[last] != '\n' || last-offset > longest || isEmptyRow(text, offset, row) {
 			break
 		}
 		bounds = append(append(bounds, int32(offset-1)), row...)

@@ -51,7 +51,7 @@ func TestAHeaderWithMergedCellsGivesOneNameAColumn(t *testing.T) {
 
 func TestASheetsXMLIsReadHoweverItIsSpeltAndWhereverABufferEnds(t *testing.T) {
 	const bufferSize = 64 << 10
-	row := "<x:row\r\n r = '3' x:spans=\"a>b\" ><!-- <c><v>9</v></c> --><?pi <c>?><x:c\tt='inlineStr' r=\"A3\"><is><t>1<!---->3&#x38;</t ></is></x:c>" +
+	row := "<x:row\r\n r = '3' x:spans=\"a>b\" ><!-- <c><v>9</v></c> --><?pi <c>?><x:c\tt='inlineStr' r=\"A3\" xmlns:r='urn:x'><is><t>1<!---->3&#x38;</t ></is></x:c>" +
 		"<c s='1' /><c t='inlineStr'><is><t xml:space='preserve'> a&lt;\r\n<![CDATA[<b>&amp;]]>＞></t></is></c></x:row>"
 	for shift := range len(row) + 1 {
 		gap := strings.Repeat(" ", bufferSize-len("<worksheet><sheetData>"+headerRow)-shift)

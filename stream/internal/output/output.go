@@ -110,9 +110,12 @@ func (o *Output) Discard() {
 func Sync(o *Output) error { return o.named(o.file.Sync()) }
 
 // Clone makes an empty output a copy of an open file, by sharing its blocks. A later change to one leaves the other as it is.
-// That needs both on one file system that can do it, such as XFS or Btrfs on Linux.
-func Clone(o *Output, source uintptr) error {
-	return o.named(os.NewSyscallError("clone", clone(o.file, source)))
+// That needs both on one file system that can do it, such as XFS or Btrfs on Linux. If it cannot, the output stays empty.
+func Clone(o *Output, source uintptr) (cloned bool, _ error) {
+	if clone(o.file, source) == nil {
+		return true, nil
+	}
+	return false, o.named(o.file.Truncate(0))
 }
 
 // SyncFolder makes the entries of a folder durable. Windows cannot do that, so there it does nothing.

@@ -19,13 +19,14 @@ func TestACloneIsACopyOrIsRefusedEarly(t *testing.T) {
 	defer source.Close()
 	out, err := Create(path)
 	check(err)
-	refusal := Clone(out, source.Fd())
-	t.Log("cloning an empty file gives", refusal)
+	able, err := Clone(out, source.Fd())
+	check(err)
+	t.Log("the file system can clone:", able)
 	_, err = source.WriteString("rows")
 	check(err)
-	if err = Clone(out, source.Fd()); (err == nil) != (refusal == nil) {
-		t.Fatalf("cloning a file with rows gives %v", err)
-	} else if err != nil {
+	if cloned, err := Clone(out, source.Fd()); err != nil || cloned && !able {
+		t.Fatalf("cloning a file with rows gives %v, %v", cloned, err)
+	} else if !cloned {
 		_, err = out.Write([]byte("rows"))
 		check(err)
 	}

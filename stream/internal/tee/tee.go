@@ -22,7 +22,7 @@ type File interface {
 
 // A Writer passes each block from one file to the next, so only the last may change its bytes.
 type Writer struct {
-	// Direct is how many of the first files get whole blocks past the page cache, where the system allows it. Filling
+	// Direct is how many of the leading files bypass the page cache for whole blocks, where the system allows it. Filling
 	// the cache can take a fifth of an audit's CPU time, and helps only if the file is read soon afterwards.
 	Direct int
 

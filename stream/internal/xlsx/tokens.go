@@ -147,8 +147,9 @@ func localName(data []byte, start int) (_ []byte, end int) {
 }
 
 func (t *tokens) parseAttribute(data []byte, at int) (end int, _ error) {
-	name, at := localName(data, at)
-	equals := 0
+	_, end = localName(data, at)
+	name, equals := data[at:end], 0 // with its prefix, as xmlns:r is not r
+	at = end
 	for ; at < len(data) && (data[at] == '=' || data[at] <= ' '); at++ {
 		if data[at] == '=' {
 			equals++
