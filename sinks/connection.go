@@ -17,6 +17,8 @@ type connection struct {
 	conn target.Conn
 	log  target.Log // nil for a database
 	at   position
+	// counted is what [connection.countInRanges] has found, or nil.
+	counted *tally
 }
 
 // ownName returns a name that is unique to this load of this table.
@@ -304,29 +306,4 @@ func (c *connection) stage(ctx context.Context) error {
 		return c.wrongRows(staging, found)
 	}
 	return c.setPhase(ctx, phasePublishing)
-}
-
-// show makes the load ready. That commits only if the table has as many rows as the ledger
-// says, and if the view then shows exactly the ok ones. So no dialler sees a load that fails here.
-func (c *connection) show(ctx context.Context) error {
-	if _, err := c.acquireUnamended(ctx, 0); err != nil {
-		return err
-	}
-	to := c.at
-	to.phase = phaseReady
-	return c.advance(ctx, to, func(ctx context.Context) error {
-		switch t, err := c.tally(ctx, c.conn.Query); {
-		case err != nil:
-			return err
-		case t.rows != c.at.loaded:
-			return c.wrongRows(c.table.Name, t.rows)
-		case c.hasView() && !t.exact:
-			return c.viewDisagrees("shows %d rows of this load instead of its %d ok rows", t.shown, t.ok)
-		}
-		return nil
-	})
-}
-
-func (c *connection) wrongRows(table target.Name, found int64) error {
-	return target.Errorf(target.Fatal, "%s has %d rows of this load, and %d were loaded: find what else changes the table, and run sluice batch deliver --again", table.SQL(), found, c.at.loaded)
 }

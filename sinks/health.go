@@ -115,6 +115,13 @@ func (h *health) share() float64 {
 	return h.pace.Share()
 }
 
+// alone reports whether nobody else uses the database, or health is not probed.
+func (h *health) alone() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.pace.Alone()
+}
+
 func (h *health) reading() *Reading {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -110,15 +110,26 @@ type tally struct {
 	exact bool
 }
 
-func (p *plan) tally(ctx context.Context, query querier) (t tally, _ error) {
+func (t tally) plus(other tally) tally {
+	return tally{t.rows + other.rows, t.ok + other.ok, t.shown + other.shown, t.exact && other.exact}
+}
+
+func (p *plan) tally(ctx context.Context, query querier) (tally, error) {
+	return p.tallyWhere(ctx, query, "")
+}
+
+// tallyWhere takes more of a WHERE clause, in which {row} stands for the column audit_row.
+func (p *plan) tallyWhere(ctx context.Context, query querier, more string) (t tally, _ error) {
+	inTable := strings.ReplaceAll(more, "{row}", p.column(rowAt))
 	ok, yes, _ := p.okColumn(p.table.Columns)
 	okRow := fmt.Sprintf("CASE WHEN %s = %s THEN %s END", ok, yes, p.column(rowAt))
-	statement, args := p.statement("SELECT COUNT(*), COUNT(%[1]s), 0 FROM %[2]s WHERE %[3]s = ?", okRow, p.table.SQL(), p.column(loadAt)), []any{p.ID}
+	statement, args := p.statement("SELECT COUNT(*), COUNT(%[1]s), 0 FROM %[2]s WHERE %[3]s = ?", okRow, p.table.SQL(), p.column(loadAt))+inTable, []any{p.ID}
 	if p.viewNamesRows() {
 		statement, args = p.statement("SELECT t.total, t.ok, v.ok, t.checksum, v.checksum FROM"+
-			" (SELECT COUNT(*) AS total, COUNT(%[1]s) AS ok, SUM(%[1]s) AS checksum FROM %[2]s WHERE %[3]s = ?) t,"+
-			" (SELECT COUNT(*) AS ok, SUM(%[4]s) AS checksum FROM %[5]s WHERE %[6]s = ?) v",
-			okRow, p.table.SQL(), p.column(loadAt), p.viewColumn(target.RowColumn), p.view.SQL(), p.viewColumn(target.LoadColumn)), []any{p.ID, p.ID}
+			" (SELECT COUNT(*) AS total, COUNT(%[1]s) AS ok, SUM(%[1]s) AS checksum FROM %[2]s WHERE %[3]s = ?%[7]s) t,"+
+			" (SELECT COUNT(*) AS ok, SUM(%[4]s) AS checksum FROM %[5]s WHERE %[6]s = ?%[8]s) v",
+			okRow, p.table.SQL(), p.column(loadAt), p.viewColumn(target.RowColumn), p.view.SQL(), p.viewColumn(target.LoadColumn),
+			inTable, strings.ReplaceAll(more, "{row}", p.viewColumn(target.RowColumn))), []any{p.ID, p.ID}
 	}
 	rows, err := query(ctx, statement, args...)
 	if err != nil {

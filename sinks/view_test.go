@@ -2,6 +2,7 @@ package sinks
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 	"testing"
@@ -428,4 +429,28 @@ func TestACustomisedViewIsLeftAlone(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestBesideOtherUsersALoadIsCountedInRangesAndAsStrictly(t *testing.T) {
+	t.Parallel()
+	const rows = countedAtOnce + 2000
+	const ok = rows * 9 / 10
+	on(t, []string{onPostgres, onFakeOracle}, func(s *site) {
+		s.load(s.newLoad(ids(1)))
+		s.settings.Health, s.direct.dialect, s.address.dialect = Health{Slowdown: 100}, blind{s.direct.dialect}, blind{s.address.dialect}
+		s.load(s.newLoad(ids(rows)))
+		s.want("SELECT COUNT(*) FROM {v}", ok+1)
+		s.alter(viewAs("SELECT * FROM {t} WHERE audit_row <> 7001 AND audit_ok = " + s.direct.dialect.Traits().True)...)
+		s.wantFailure(s.sink().Load(s.Context(), s.newLoad(ids(rows))), fmt.Sprintf("shows %d rows of this load instead of its %d", ok-1, ok))
+		s.want("SELECT COUNT(*) FROM "+s.name(ledgerName)+" WHERE phase = 'ready' AND UPPER(table_name) = '"+strings.ToUpper(s.table.Name)+"'", 2)
+	})
+}
+
+// A blind dialect cannot count the sessions, so a load never takes itself to be alone.
+type blind struct{ target.Dialect }
+
+func (b blind) Traits() target.Traits {
+	traits := b.Dialect.Traits()
+	traits.Sessions = " FROM no_such_view"
+	return traits
 }

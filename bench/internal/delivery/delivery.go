@@ -15,8 +15,9 @@ type Lab struct {
 	Rows, Rounds        int
 	Found               *result.Job
 
-	halfLoad time.Duration // on an idle database
-	peaks    []float64     // of pgbench, in transactions a second
+	finalCount string        // the query by which sluice confirms the rows that psql gets
+	halfLoad   time.Duration // on an idle database
+	peaks      []float64     // of pgbench, in transactions a second
 }
 
 // A failure is the panic value that ends a benchmark.

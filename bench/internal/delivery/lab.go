@@ -57,6 +57,9 @@ func (l *Lab) prepare() {
 	l.configure("")
 	l.sluice("run", l.writeBatch("batch.parquet", 1, l.Rows))
 	l.sql(`\copy (SELECT * FROM ` + table + ` ORDER BY audit_row) TO 'rows.txt'`)
+	l.finalCount = fmt.Sprintf(`SELECT * FROM
+		(SELECT COUNT(*), COUNT(CASE WHEN audit_ok THEN audit_row END), SUM(CASE WHEN audit_ok THEN audit_row END) FROM %[1]s WHERE audit_load = %[2]s) t,
+		(SELECT COUNT(*), SUM(audit_row) FROM %[1]s_ready WHERE audit_load = %[2]s) v`, table, l.sql("SELECT quote_literal(audit_load) FROM "+table+" LIMIT 1"))
 }
 
 // configure starts anew: an empty state, an empty table, and nothing left for the server to write.
@@ -129,6 +132,10 @@ func (l *Lab) contenders() []contender {
 			return func() process.Sample { return l.psql(`\copy ` + table + ` FROM 'rows.txt'`) }
 		}},
 		{"sluice", func() func() process.Sample { return l.audited("batch.parquet") }},
+		{`psql \copy, and sluice's count`, func() func() process.Sample {
+			l.configure("")
+			return func() process.Sample { return l.psql(`\copy `+table+` FROM 'rows.txt'`, l.finalCount) }
+		}},
 	}
 }
 

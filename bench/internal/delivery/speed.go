@@ -30,7 +30,7 @@ func Rate(l *Lab) {
 	l.Found.AddFigure("pairs of a large and a small one", overlaps("NOT y.large"), "")
 }
 
-// Copy times a load beside psql's.
+// Copy times a load beside psql's. With the count that ends each of sluice's loads, psql's is a floor.
 func Copy(l *Lab) {
 	samples := make([][]process.Sample, len(l.contenders()))
 	for range l.Rounds {

@@ -63,14 +63,15 @@ func (c *Controller) Limit(share float64) { c.ceiling = min(max(share, LeastShar
 // Ceiling returns the last limit.
 func (c *Controller) Ceiling() float64 { return c.ceiling }
 
-func (c *Controller) alone() bool {
+// Alone reports whether nobody else uses the database, or nothing is probed.
+func (c *Controller) Alone() bool {
 	return c.slowdown == 0 || !c.hidden && c.probes >= firstProbes && c.lastProbe.Sub(c.sightings[0]) > aloneAfter
 }
 
 // ProbeInterval returns the time between two probes. A slow probe is sent less often, because it is a load too.
 func (c *Controller) ProbeInterval() time.Duration {
 	interval := min(max(10*time.Millisecond, 5*cmp.Or(c.baseline.took, time.Duration(c.took))), 250*time.Millisecond)
-	if c.alone() {
+	if c.Alone() {
 		return max(interval, 40*time.Millisecond)
 	}
 	return interval
@@ -97,7 +98,7 @@ func (c *Controller) Observe(p Probe) {
 	}
 	c.sessions += weight * (float64(p.Sessions) - c.sessions)
 	c.took += weight * (float64(took) - c.took)
-	if c.seenSlowdown() > c.slowdown && !c.alone() {
+	if c.seenSlowdown() > c.slowdown && !c.Alone() {
 		c.level = max(0.99*c.level, LeastShare)
 	} else {
 		c.level = min(c.level+0.002, 1)
@@ -128,7 +129,7 @@ func (c *Controller) Committed(commit, overhead time.Duration) {
 		c.overhead = overhead
 	}
 	c.slowCommits++
-	if c.alone() || commit < scale(c.overhead, c.slowdown)+jitter {
+	if c.Alone() || commit < scale(c.overhead, c.slowdown)+jitter {
 		c.slowCommits = 0
 	}
 	if c.slowCommits > 1 {
@@ -155,7 +156,8 @@ func (c *Controller) Worked(start, end time.Time, jobs int) {
 	c.longestEnd = end.Add(min(max(left, scale(busy, 1/LeastShare-1)), longestRest))
 	c.worked, c.workEnd, c.calmAt = c.worked+busy, end, time.Time{}
 
-	if interval := c.ProbeInterval(); !c.alone() && c.worked >= firstWork && end.Sub(c.pauseEnd) > pauseEvery*interval {
+	suspected := c.hidden || !c.sightings[1].IsZero()
+	if interval := c.ProbeInterval(); suspected && !c.Alone() && c.worked >= firstWork && end.Sub(c.pauseEnd) > pauseEvery*interval {
 		c.pauseStart, c.pauseEnd = end.Add(pauseSettles*interval), end.Add(pauseLasts*interval)
 	}
 }
@@ -163,7 +165,7 @@ func (c *Controller) Worked(start, end time.Time, jobs int) {
 // mostShare is the duty cycle if the database is calm after each chunk. A queue's delay is inversely proportional
 // to its idle time, so a load may take 1 - 1/slowdown of that. Without the sessions it takes half as much.
 func (c *Controller) mostShare() float64 {
-	if c.alone() {
+	if c.Alone() {
 		return c.ceiling
 	}
 	share := min(4*c.level, 1) * (1 - 1/c.slowdown) // shorter chunks cost the load less than longer rests, so they come first
@@ -176,9 +178,9 @@ func (c *Controller) mostShare() float64 {
 // Ready returns when the next chunk may start. A later probe can bring that forward.
 func (c *Controller) Ready() time.Time {
 	switch {
-	case c.alone() && c.ceiling == 1:
+	case c.Alone() && c.ceiling == 1:
 		return time.Time{}
-	case c.alone():
+	case c.Alone():
 		return c.restEnd
 	case c.calmAt.IsZero():
 		return latest(latest(c.restEnd, c.pauseEnd), c.longestEnd)
@@ -192,7 +194,7 @@ func (c *Controller) Chunk(jobs int) time.Duration {
 	longest := func(overheads time.Duration) time.Duration {
 		return scale(max(longChunk, min(overheads*c.overhead, time.Second)), math.Sqrt(c.ceiling))
 	}
-	if c.alone() {
+	if c.Alone() {
 		return longest(16)
 	}
 	// A live transaction is taken to be a few times our overhead, and as much again for each that is ahead of it.
@@ -202,7 +204,7 @@ func (c *Controller) Chunk(jobs int) time.Duration {
 
 // Share returns the fraction of the time for which the jobs have lately been allowed to work.
 func (c *Controller) Share() float64 {
-	if c.alone() || c.busy == 0 {
+	if c.Alone() || c.busy == 0 {
 		return c.mostShare()
 	}
 	return min(max(c.busy/(c.busy+c.rested), LeastShare), c.mostShare())

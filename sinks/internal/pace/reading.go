@@ -29,7 +29,7 @@ type Reading struct {
 
 // Reading returns nil until the probes say something.
 func (c *Controller) Reading(jobs int) *Reading {
-	if c.slowdown == 0 || !c.alone() && !c.baseline.known() {
+	if c.slowdown == 0 || !c.Alone() && !c.baseline.known() {
 		return nil
 	}
 	round := func(value float64) float64 { return math.Round(max(value, 0)*100) / 100 }
@@ -41,7 +41,7 @@ func (c *Controller) Reading(jobs int) *Reading {
 	}
 	if c.hidden {
 		r.Others = OthersUnknown
-	} else if c.alone() {
+	} else if c.Alone() {
 		r.Others, r.Slowdown = OthersNone, 1
 	}
 	return r
