@@ -573,7 +573,8 @@ export const zh = {
   "sink.others.none": "没有其他用户在使用数据库",
   "sink.others.none.more": "健康检查不会限制入库速度。",
   "sink.others.active": "他们有 {now} 个活动会话，入库暂停时为 {rest} 个。每块数据耗时 {chunk} 毫秒。",
-  "sink.others.unknown": "探测耗时 {now} 毫秒，入库暂停时为 {rest} 毫秒。每块数据耗时 {chunk} 毫秒。sluice 无权统计会话，因此放慢入库：sluice sink check 会给出所需的授权。",
+  "sink.others.unknown":
+    "探测耗时 {now} 毫秒，入库暂停时为 {rest} 毫秒。每块数据耗时 {chunk} 毫秒。sluice 无权统计会话，因此放慢入库：sluice sink check 会给出所需的授权。",
   "sink.open": "未完成的任务",
   "sink.open.note": "{n} 个在等待",
   "sink.serial": "串行通道",
