@@ -14,7 +14,7 @@ func TestTargetsAreJudgedByTheQuickerPeerOfTheRightJob(t *testing.T) {
 	got := map[string]bool{}
 	for _, target := range judge([]result.Job{
 		{Name: "standard", Timings: []result.Timing{timed("sluice", 1, 200), timed("polars", 9, 1), timed("duckdb", 4.9, 1), timed("floor", 0.1, 0)}},
-		{Name: "100m-contacts", Timings: []result.Timing{timed("sluice", 2, 301), timed("polars", 3, 1)}},
+		{Name: "100m-contacts", Timings: []result.Timing{timed("sluice", 1.9, 301), timed("polars", 3, 1)}},
 		{Name: "10m-rows", Timings: []result.Timing{timed("sluice", 2, 0)}, Figures: []result.Figure{{Name: stateFigure, Value: 4.1}}},
 	}) {
 		got[target.Name] = target.Met
