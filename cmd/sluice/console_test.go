@@ -319,8 +319,8 @@ func fixesADelivery(b *browser, s *server) {
 	b.open("batches/picky")
 	b.see("[role=alert]", "The delivery has failed")
 	b.inspect("failed")
+	b.press("deliver") // before the repair, after which the service's own retry could take the button away
 	query(b.path("crm.db"), "ALTER TABLE picky RENAME canal TO channel")
-	b.press("deliver")
 	b.confirm()
 	b.see("h1", "Done")
 	b.see(".funnel", "Delivered to crm / picky 20", "10 refused by the database")
