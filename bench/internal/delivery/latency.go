@@ -26,6 +26,9 @@ func Latency(l *Lab) {
 		with("serial and health-paced", ", serial_above: 1"),
 	}
 	for i, trials := range l.runCases(cases) {
+		if i > 0 && slices.ContainsFunc(trials, func(t trial) bool { return int(t.rows) != len(files)*(l.Rows/2) }) {
+			check(fmt.Errorf("%s: the table did not get each of the %d rows once", cases[i].name, len(files)*(l.Rows/2)))
+		}
 		slices.SortFunc(trials, func(a, b trial) int { return cmp.Compare(a.p99(), b.p99()) })
 		middle, trace := trials[len(trials)/2], result.Trace{Load: cases[i].name}
 		for _, latencies := range middle.bySecond {

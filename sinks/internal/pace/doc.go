@@ -8,7 +8,7 @@
 //     chunk has drained before the next begins, whatever the capacity is just then. CoDel tells a burst from a
 //     standing queue in the same way.
 //   - Short pauses measure what "at rest" means. A long memory keeps a backlog from becoming the baseline.
-//   - If the others still slow down too much, or commits are slow, chunks and duty cycle shrink together.
+//   - If the others still slow down too much, or commits are slow, the chunks shrink, and then the duty cycle.
 //
 // The main signal is the count of the others' active sessions. By Little's law it is proportional to their
 // latency, whether they wait for a processor, a lock or the log. A probe's own latency shows little of that.
