@@ -188,13 +188,16 @@ func (r *run) judge(ctx context.Context, b *basis, in *prepared, record *batch.R
 }
 
 // sumUp returns the release of the numbers first, and then that of the persons.
-func (r *run) sumUp(verdicts *rules.Verdicts, id string) judgement {
+func (r *run) sumUp(verdicts *rules.Verdicts, id string) (result judgement) {
 	contact := state.Contact{Batch: id, Profile: r.Profile, Day: r.date}
-	result := judgement{releases: []state.Release{{Contact: contact, Numbers: verdicts.Released()}}, counts: r.rollUp(verdicts.Rollup)}
+	var counting sync.WaitGroup
+	counting.Go(func() { result.counts = r.rollUp(verdicts.Rollup) })
+	result.releases = []state.Release{{Contact: contact, Numbers: verdicts.Released()}}
 	if r.profile.Person != "" {
 		contact.Person = true
 		result.releases = append(result.releases, state.Release{Contact: contact, Numbers: verdicts.ReleasedPersons()})
 	}
+	counting.Wait()
 	if r.topUp != nil {
 		result.undrawn = r.rollUp(verdicts.UndrawnRollup)
 	}

@@ -182,7 +182,6 @@ func (in *prepared) files() int {
 
 // startSyncs has the disk write the bulk of the files while the cores audit.
 func (in *prepared) startSyncs() error {
-	in.buffer.Direct = 0 // or later writes would wait behind the syncs
 	if err := in.buffer.Flush(); err != nil {
 		return err
 	}
