@@ -197,8 +197,8 @@ func (c *Controller) Chunk(jobs int) time.Duration {
 	if c.Alone() {
 		return longest(16)
 	}
-	// A live transaction is taken to be a few times our overhead, and as much again for each that is ahead of it.
-	live := scale(cmp.Or(c.overhead, c.baseline.took), 3*(1+max(c.baseline.sessions, 0)))
+	// A live transaction is taken to be a few times our overhead, and half as much again for each that runs beside it.
+	live := scale(cmp.Or(c.overhead, c.baseline.took), 3*(1+max(c.baseline.sessions, 0)/2))
 	return max(scale(min(scale(live, c.slowdown-1), longest(8)), c.level/float64(max(jobs, 1))), shortChunk)
 }
 
