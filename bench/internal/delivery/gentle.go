@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"sluice/bench/internal/process"
@@ -39,6 +40,11 @@ func Gentle(l *Lab) {
 		cases = append(cases, trialCase{busy, l.watchedLoad(fmt.Sprint("fixed at ", rate), fmt.Sprint(", health: false, rows_per_second: ", rate))})
 	}
 	found := l.runCases(cases)
+	for i, trials := range found {
+		if slices.ContainsFunc(trials, func(t trial) bool { return t.took < watched && int(t.rows) != l.Rows }) {
+			check(fmt.Errorf("%s: a load has ended, and the table does not have its %d rows", cases[i].name, l.Rows))
+		}
+	}
 	idle, paced, lightIdle, lightPaced, late := found[0].p99(), found[1], found[2].p99(), found[3], found[4]
 
 	l.Found.Frontier = &result.Frontier{Idle: idle, Bound: bound * idle}

@@ -37,10 +37,10 @@ func (t trial) p99Of(from, to int) float64 {
 	return p99(slices.Concat(t.bySecond[from:min(to, len(t.bySecond))]...))
 }
 
-// secondsUntil returns when the first two seconds in a row begin whose p99 are within a limit.
+// secondsUntil returns when the first two seconds in a row begin whose p99 are within a limit. A second in which nothing has ended is not.
 func (t trial) secondsUntil(limit float64) int {
 	for i := 1; i < len(t.bySecond); i++ {
-		if max(p99(t.bySecond[i-1]), p99(t.bySecond[i])) <= limit {
+		if first, second := p99(t.bySecond[i-1]), p99(t.bySecond[i]); min(first, second) > 0 && max(first, second) <= limit {
 			return i - 1
 		}
 	}
