@@ -49,7 +49,6 @@ func besidePeers(format string) func(workspace) error {
 		if format == "csv" {
 			err = errors.Join(err, writeFile(w.path("batch.csv"), w.WriteCSV))
 		} else {
-			contenders = append(contenders, w.floor(), w.diskFloor())
 			size, sizeErr := folderBytes(w.path("state"))
 			w.found.AddFigure(stateFigure, float64(size)/float64(w.Contacts), "bytes a contact")
 			err = errors.Join(err, sizeErr)
@@ -57,7 +56,7 @@ func besidePeers(format string) func(workspace) error {
 		if err != nil {
 			return err
 		}
-		return w.race(contenders)
+		return w.race(append(contenders, w.floors("batch."+format)...))
 	}
 }
 

@@ -25,17 +25,17 @@ func measureTenBatches(w workspace) error {
 			return err
 		}
 	}
-	_, want, err := w.postAll(names, 1)
+	_, want, err := w.auditAll(names, 1)
 	if err != nil {
 		return err
 	}
 	contenders := []contender{{name: "sluice", otherWork: true, run: func() (process.Sample, error) {
-		s, released, err := w.postAll(names, batchesAtOnce)
+		s, released, err := w.auditAll(names, batchesAtOnce)
 		if err == nil && released != want {
 			err = fmt.Errorf("the batches released %d people, and %d one at a time", released, want)
 		}
 		return s, err
-	}}}
+	}}, w.uploadFloor(names)}
 	if len(w.installed("polars")) == 0 {
 		return w.race(contenders)
 	}
@@ -51,25 +51,14 @@ func measureTenBatches(w workspace) error {
 	return err
 }
 
-// postAll times the posts to a new service, after a dry run. If they go one at a time, it exports each batch as sluice-NAME.
-func (w workspace) postAll(names []string, atOnce int) (s process.Sample, released int64, _ error) {
-	err := w.deploy(lone, func(d *deployment) error {
+// auditAll times the posts to a new service, after a dry run. If they go one at a time, it exports each batch as sluice-NAME.
+func (w workspace) auditAll(names []string, atOnce int) (s process.Sample, released int64, _ error) {
+	err := w.deploy(lone, func(d *deployment) (err error) {
 		service := d.nodes[0]
 		if _, err := service.post(w.path("batch.parquet"), "dry_run=true"); err != nil {
 			return err
 		}
-		var posts errgroup.Group
-		posts.SetLimit(atOnce)
-		start := time.Now()
-		for _, name := range names {
-			posts.Go(func() error {
-				contacts, err := service.post(w.path(name), "batch="+name)
-				atomic.AddInt64(&released, contacts)
-				return err
-			})
-		}
-		err := posts.Wait()
-		s.Took = time.Since(start)
+		s.Took, released, err = w.postAll(service, names, atOnce)
 		for _, name := range names {
 			if err == nil && atOnce == 1 {
 				err = os.RemoveAll(w.path("sluice-" + name))
@@ -81,6 +70,21 @@ func (w workspace) postAll(names []string, atOnce int) (s process.Sample, releas
 		return err
 	})
 	return s, released, err
+}
+
+func (w workspace) postAll(service *node, names []string, atOnce int) (took time.Duration, released int64, _ error) {
+	var posts errgroup.Group
+	posts.SetLimit(atOnce)
+	start := time.Now()
+	for _, name := range names {
+		posts.Go(func() error {
+			contacts, err := service.post(w.path(name), "batch="+name)
+			atomic.AddInt64(&released, contacts)
+			return err
+		})
+	}
+	err := posts.Wait()
+	return time.Since(start), released, err
 }
 
 // post sends a file from the disk, and returns how many people it has released.
