@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,8 +57,28 @@ func besidePeers(format string) func(workspace) error {
 		if err != nil {
 			return err
 		}
+		for i, c := range contenders {
+			contenders[i] = w.afterReading("batch."+format, c)
+		}
 		return w.race(append(contenders, w.floors("batch."+format)...))
 	}
+}
+
+// afterReading first brings a file into the page cache. Or the first contender of a round might fetch it for the others.
+func (w workspace) afterReading(name string, c contender) contender {
+	run := c.run
+	c.run = func() (process.Sample, error) {
+		file, err := os.Open(w.path(name))
+		if err != nil {
+			return process.Sample{}, err
+		}
+		defer file.Close()
+		if _, err := io.Copy(io.Discard, file); err != nil {
+			return process.Sample{}, err
+		}
+		return run()
+	}
+	return c
 }
 
 func (w workspace) peer(name, format string) contender {
