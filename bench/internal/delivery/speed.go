@@ -11,7 +11,6 @@ func Rate(l *Lab) {
 	capped := l.Rows / 20
 	l.configure(fmt.Sprintf(", rows_per_second: %d, serial_above: %d", capped, l.Rows/2))
 	l.sql("ALTER TABLE " + table + " ADD arrived timestamptz DEFAULT clock_timestamp()")
-	defer l.sql("ALTER TABLE " + table + " DROP arrived")
 	args, total := []string{"run"}, 0
 	for i, tenths := range []int{6, 6, 2, 2} {
 		rows := l.Rows * tenths / 10
