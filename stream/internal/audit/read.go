@@ -203,6 +203,9 @@ func (r *run) readParquet(ctx context.Context, in *prepared, list *input.Table, 
 		return err
 	}
 	in.writer, in.buffer.Direct = file.Extend(in.buffer, r.isReplaced), in.files()
+	if member, _ := r.repo.Store.Membership(); member.Cluster != "" {
+		in.buffer.Direct-- // the draft is read again, for its upload
+	}
 	both, ctx := errgroup.WithContext(ctx)
 	content := table.NewProgressMeter(ctx, sum, r.Progress).Tap(raw)
 	copied := sync.OnceValue(func() error {
