@@ -27,7 +27,7 @@ import (
 // A floor does only a part of sluice's work, in the harness's own process and from memory. It reads no cell, and has no state.
 const floorName = "floor"
 
-// floors returns two for the audit of a file. Both write the output of sluice's last run, and a stored copy of that.
+// floors returns the floor and the disk floor of a file's audit. Both write the output of sluice's last run, and a stored copy of that.
 // The disk floor does nothing else. The floor meanwhile hashes the input, and decompresses it if it is Parquet.
 func (w workspace) floors(input string) []contender {
 	copies := []string{w.path("floor-output.parquet"), w.path("floor-stored.parquet")}

@@ -64,7 +64,7 @@ func besidePeers(format string) func(workspace) error {
 	}
 }
 
-// afterReading first brings a file into the page cache. Or the first contender of a round might fetch it for the others.
+// afterReading first brings a file into the page cache, so that no contender pays to fetch it for the others.
 func (w workspace) afterReading(name string, c contender) contender {
 	run := c.run
 	c.run = func() (process.Sample, error) {
