@@ -38,6 +38,34 @@ func TestWhatTheFirstReleasesServiceLeftIsFinished(t *testing.T) {
 	}
 }
 
+// See testdata/release-2-cluster/write.sh for what the cluster did. Fix the code, and not what is expected here.
+func TestAReleasedClustersTopicsAndStoreGoOn(t *testing.T) {
+	t.Parallel()
+	for _, folder := range []string{"state", "empty"} {
+		t.Run(folder, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkplace(t)
+			check(os.CopyFS(w.folder, os.DirFS("testdata/release-2-cluster/written")))
+			broker := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.DataDir(w.path("topics"))))
+			t.Cleanup(broker.Close)
+			w.env["BROKER"], w.env["SLUICE_STATE"], w.env["TODAY"] = broker.ListenAddrs()[0], folder, "2027-01-01"
+			w.serve()
+			w.eventually("led", func() bool { return w.command("cluster", "status").Run() == nil })
+
+			w.wantBatches("before 31 done 3", "after 31 done 3", "undone 31 undone 2")
+			w.write("again.csv", "phone\n13800000001\n13800000004\n13800000006\n13800000007\n13900000001\n")
+			w.sluice("run", "again.csv", "--out", "got.csv")
+			w.wantIn(w.read("got.csv"), `13800000001,+8613800000001,recent,false
+13800000004,+8613800000004,"dnd,recent",false
+13800000006,+8613800000006,recent,false
+13800000007,+8613800000007,,true
+13900000001,+8613900000001,,true
+`)
+			w.wantIn(w.sluice("verify"), "all agree")
+		})
+	}
+}
+
 func (w workplace) finishTheFirstReleasesWork() {
 	w.wantBatches("done 29 done 3", "undone 29 undone 2", "kafka-delivering 29 delivering 3", "kafka-held 29 held 0",
 		"nps-20261229-gd-delivering 29 delivering 3", "nps-20261229-gd-held 29 held 0")
