@@ -31,7 +31,7 @@ func Gentle(l *Lab) {
 	cases := []trialCase{
 		{busy, l.noLoad()}, {busy, l.watchedLoad("the default", "")},
 		{light, l.noLoad()}, {light, l.watchedLoad("the default", "")},
-		{sudden, l.watchedLoad("the default", "")},
+		{sudden, l.watchedLoad("the default", "")}, {sudden, l.stoppedLoad()},
 		{busy, l.watchedLoad("slowdown 1.5", ", health: {slowdown: 1.5}")}, {busy, l.watchedLoad("slowdown 6", ", health: {slowdown: 6}")},
 	}
 	firstFixed := len(cases)
@@ -45,7 +45,7 @@ func Gentle(l *Lab) {
 			check(fmt.Errorf("%s: a load has ended, and the table does not have its %d rows", cases[i].name, l.Rows))
 		}
 	}
-	idle, paced, lightIdle, lightPaced, late := found[0].p99(), found[1], found[2].p99(), found[3], found[4]
+	idle, paced, lightIdle, lightPaced, late, stopped := found[0].p99(), found[1], found[2].p99(), found[3], found[4], found[5]
 
 	l.Found.Frontier = &result.Frontier{Idle: idle, Bound: bound * idle}
 	bestFixed := 0.0
@@ -66,7 +66,9 @@ func Gentle(l *Lab) {
 		l.Found.AddTarget("at 60%: the rate, relative to the best fixed one within the bound", paced.rate()/bestFixed, "", true, 0.8)
 	}
 	l.Found.AddFigure("sudden traffic: p99 in its first second", late.median(func(t trial) float64 { return t.p99Of(0, 1) }), "ms")
-	l.Found.AddFigure("sudden traffic: p99 from 3 s on", late.median(func(t trial) float64 { return t.p99Of(recovery, len(t.bySecond)) }), "ms")
+	settled := func(t trial) float64 { return t.p99Of(recovery, len(t.bySecond)) }
+	l.addLatency("sudden traffic: p99 from 3 s on", late.each(settled))
+	l.addLatency("sudden traffic: p99 from 3 s on, if the load has stopped", stopped.each(settled))
 	recovered := late.median(func(t trial) float64 { return float64(t.secondsUntil(bound * idle)) })
 	l.Found.AddTarget("sudden traffic: until two seconds in a row are within the bound", recovered, "s", false, recovery)
 	l.Found.AddTarget("at 10%: p99, relative to no load", lightPaced.p99()/lightIdle, "times", false, bound)
@@ -77,18 +79,35 @@ func (l *Lab) watchedLoad(name, sinkSettings string) contender {
 	return contender{name, func() func() process.Sample {
 		l.auditOnly(sinkSettings, "batch.parquet")
 		return func() process.Sample {
-			load := must(process.Start(l.Folder, l.Sluice, "batch", "deliver", "b"))
-			select {
-			case <-load.Ended():
-				if !load.Succeeded() {
-					check(load.Err())
-				}
-			case <-time.After(watched):
-				load.Kill()
-			}
+			l.loadFor(watched)
 			return process.Sample{}
 		}
 	}}
+}
+
+// stoppedLoad is killed as sudden traffic starts. No pacing can do better, so it is that case's floor.
+func (l *Lab) stoppedLoad() contender {
+	return contender{"a load that stops", func() func() process.Sample {
+		l.auditOnly("", "batch.parquet")
+		return func() process.Sample {
+			end := time.After(watched)
+			l.loadFor(l.halfLoad)
+			<-end
+			return process.Sample{}
+		}
+	}}
+}
+
+func (l *Lab) loadFor(limit time.Duration) {
+	load := must(process.Start(l.Folder, l.Sluice, "batch", "deliver", "b"))
+	select {
+	case <-load.Ended():
+		if !load.Succeeded() {
+			check(load.Err())
+		}
+	case <-time.After(limit):
+		load.Kill()
+	}
 }
 
 // noLoad waits as long as a load is watched, so that it sees as many of the machine's own stalls.

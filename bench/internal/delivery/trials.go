@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -66,20 +67,27 @@ func (ts trials) rate() float64 {
 }
 
 // runCases runs the cases in turn, so that changes in the machine's speed affect all alike, and records their medians.
+// Each round has another order, or a periodic job of the machine could hit the same cases in every round.
 func (l *Lab) runCases(cases []trialCase) []trials {
 	found := make([]trials, len(cases))
+	order := rand.New(rand.NewPCG(1, 0))
 	for range l.Rounds {
-		for i, c := range cases {
-			found[i] = append(found[i], l.trial(c.scenario, c.prepare()))
+		for _, i := range order.Perm(len(cases)) {
+			found[i] = append(found[i], l.trial(cases[i].scenario, cases[i].prepare()))
 		}
 	}
 	for i, c := range cases {
-		name, all := c.scenario.name+", "+c.name, found[i].each(trial.p99)
-		l.Found.AddFigure(name+": p99", found[i].p99(), fmt.Sprintf("ms (%.0f to %.0f)", slices.Min(all), slices.Max(all)))
+		name := c.scenario.name + ", " + c.name
+		l.addLatency(name+": p99", found[i].each(trial.p99))
 		if rate := found[i].rate(); rate > 0 {
 			l.Found.AddFigure(name+": rate", rate, "rows/s")
 		}
 	}
 	l.Found.AddFigure("pgbench's peak", result.Median(l.peaks), fmt.Sprintf("transactions/s (%.0f to %.0f)", slices.Min(l.peaks), slices.Max(l.peaks)))
 	return found
+}
+
+// addLatency records the median of the rounds' milliseconds, with their range.
+func (l *Lab) addLatency(name string, rounds []float64) {
+	l.Found.AddFigure(name, result.Median(rounds), fmt.Sprintf("ms (%.0f to %.0f)", slices.Min(rounds), slices.Max(rounds)))
 }
