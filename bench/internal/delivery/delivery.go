@@ -18,6 +18,7 @@ type Lab struct {
 	finalCount string        // the query by which sluice confirms the rows that psql gets
 	halfLoad   time.Duration // on an idle database
 	peaks      []float64     // of pgbench, in transactions a second
+	steal      stealCounter
 }
 
 // A failure is the panic value that ends a benchmark.
@@ -46,8 +47,13 @@ func (l *Lab) Run(measure func(*Lab)) (err error) {
 		}
 	}()
 	check(os.MkdirAll(l.Folder, 0o777))
+	l.steal.times = processorTimes
 	l.prepare()
 	measure(l)
+	if l.steal.repeated > 0 {
+		l.Found.AddFigure("measurements repeated because of steal time", float64(l.steal.repeated), "")
+		l.Found.AddFigure("measurements kept despite steal time", float64(l.steal.kept), "")
+	}
 	l.sql("DROP SCHEMA sluice_bench CASCADE")
 	return nil
 }

@@ -18,7 +18,7 @@ const (
 )
 
 // fixedShares are the fixed rates that form the frontier, as shares of the rate of psql's \copy.
-var fixedShares = []float64{0.1, 0.2, 0.3, 0.4, 0.5, 0.65}
+var fixedShares = []float64{0.05, 0.1, 0.15, 0.2, 0.3, 0.45}
 
 // Gentle measures the default health check against its targets: under heavy, light and sudden traffic, and without any.
 func Gentle(l *Lab) {

@@ -35,7 +35,9 @@ func (l *Lab) preparePgbench() {
 // peak is measured again for each trial, because a shared machine's speed can halve within a minute.
 // It returns the median of the last three, because one may have met a stall.
 func (l *Lab) peak() float64 {
-	output := must(process.Run(l.Folder, "pgbench", append([]string{"--time=2", l.URL}, pgbenchClients...)...)).Output
+	output := withoutSteal(&l.steal, func() []byte {
+		return must(process.Run(l.Folder, "pgbench", append([]string{"--time=2", l.URL}, pgbenchClients...)...)).Output
+	})
 	l.peaks = append(l.peaks, must(strconv.ParseFloat(string(regexp.MustCompile(`tps = ([\d.]+)`).FindSubmatch(output)[1]), 64)))
 	return result.Median(l.peaks[max(len(l.peaks)-3, 0):])
 }

@@ -34,7 +34,7 @@ func Copy(l *Lab) {
 	samples := make([][]process.Sample, len(l.contenders()))
 	for range l.Rounds {
 		for i, c := range l.contenders() {
-			samples[i] = append(samples[i], c.prepare()())
+			samples[i] = append(samples[i], withoutSteal(&l.steal, func() process.Sample { return c.prepare()() }))
 			l.checkCount(l.Rows)
 		}
 	}

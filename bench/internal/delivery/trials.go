@@ -73,7 +73,7 @@ func (l *Lab) runCases(cases []trialCase) []trials {
 	order := rand.New(rand.NewPCG(1, 0))
 	for range l.Rounds {
 		for _, i := range order.Perm(len(cases)) {
-			found[i] = append(found[i], l.trial(cases[i].scenario, cases[i].prepare()))
+			found[i] = append(found[i], withoutSteal(&l.steal, func() trial { return l.trial(cases[i].scenario, cases[i].prepare()) }))
 		}
 	}
 	for i, c := range cases {
