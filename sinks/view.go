@@ -99,8 +99,15 @@ func (p *plan) viewDisagrees(format string, args ...any) error {
 }
 
 // fromView is [plan.fromLoad] for the view.
-func (p *plan) fromView() string {
-	return p.statement(" FROM %s WHERE %s = ?", p.view.SQL(), p.viewColumn(target.LoadColumn))
+func (p *plan) fromView() string { return p.fromViewAt(1) }
+
+// fromViewAt takes the load's id as the statement's nth parameter.
+func (p *plan) fromViewAt(n int) string {
+	traits, match := p.dialect().Traits(), "%s = %s"
+	if traits.MatchLoad != "" && !p.table.Partitioned { // a partition has its own statistics, and the planner needs the id to find it
+		match = traits.MatchLoad
+	}
+	return " FROM " + p.view.SQL() + " WHERE " + fmt.Sprintf(match, p.viewColumn(target.LoadColumn), fmt.Sprintf(traits.Bind, n))
 }
 
 // A tally counts a load's rows in the table and in the view, at one moment.
@@ -126,10 +133,10 @@ func (p *plan) tallyWhere(ctx context.Context, query querier, more string) (t ta
 	statement, args := p.statement("SELECT COUNT(*), COUNT(%[1]s), 0 FROM %[2]s WHERE %[3]s = ?", okRow, p.table.SQL(), p.column(loadAt))+inTable, []any{p.ID}
 	if p.viewNamesRows() {
 		statement, args = p.statement("SELECT t.total, t.ok, v.ok, t.checksum, v.checksum FROM"+
-			" (SELECT COUNT(*) AS total, COUNT(%[1]s) AS ok, SUM(%[1]s) AS checksum FROM %[2]s WHERE %[3]s = ?%[7]s) t,"+
-			" (SELECT COUNT(*) AS ok, SUM(%[4]s) AS checksum FROM %[5]s WHERE %[6]s = ?%[8]s) v",
-			okRow, p.table.SQL(), p.column(loadAt), p.viewColumn(target.RowColumn), p.view.SQL(), p.viewColumn(target.LoadColumn),
-			inTable, strings.ReplaceAll(more, "{row}", p.viewColumn(target.RowColumn))), []any{p.ID, p.ID}
+			" (SELECT COUNT(*) AS total, COUNT(%[1]s) AS ok, SUM(%[1]s) AS checksum FROM %[2]s WHERE %[3]s = ?%[4]s) t,"+
+			" (SELECT COUNT(*) AS ok, SUM(%[5]s) AS checksum%[6]s) v",
+			okRow, p.table.SQL(), p.column(loadAt), inTable,
+			p.viewColumn(target.RowColumn), p.fromViewAt(2)+strings.ReplaceAll(more, "{row}", p.viewColumn(target.RowColumn))), []any{p.ID, p.ID}
 	}
 	rows, err := query(ctx, statement, args...)
 	if err != nil {

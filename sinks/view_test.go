@@ -454,3 +454,33 @@ func (b blind) Traits() target.Traits {
 	traits.Sessions = " FROM no_such_view"
 	return traits
 }
+
+func TestCountingANewLoadReadsTheLedgerOnceAndUsesTheIndex(t *testing.T) {
+	const rows = 5000
+	inOwnSchema(t, func(s *site) {
+		s.load(s.newLoad(ids(rows)))
+		s.sql("ALTER TABLE {t} SET (autovacuum_enabled = false)")
+		s.sql("ANALYZE {t}, sluice_ledger")
+		l := s.newLoad(ids(rows))
+		s.load(l)
+		for _, more := range []string{"", " AND {row} > 1000 AND {row} <= 4000"} {
+			conn := s.connect()
+			s.Cleanup(conn.Close)
+			p := must(describeTables(s.Context(), conn, &l))
+			check(conn.Transact(s.Context(), func() error {
+				scans := func(kinds string, table target.Name) int64 {
+					var found int64
+					check(parseNumbers(must(conn.Query(s.Context(), "SELECT "+kinds+" FROM pg_stat_xact_user_tables WHERE relid = $1::text::regclass", table.SQL()))[0], &found))
+					return found
+				}
+				ledger, table := scans("seq_scan + idx_scan", p.ledger.Name), scans("seq_scan", p.table.Name)
+				counted := must(p.tallyWhere(s.Context(), conn.Query, more))
+				ledger, table = scans("seq_scan + idx_scan", p.ledger.Name)-ledger, scans("seq_scan", p.table.Name)-table
+				if !counted.exact || counted.shown == 0 || ledger != 1 || table != 0 {
+					s.Errorf("with %q: counted %+v in %d scans of the ledger and %d of the whole table, want 1 and 0", more, counted, ledger, table)
+				}
+				return nil
+			}))
+		}
+	})
+}

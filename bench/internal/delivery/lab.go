@@ -59,7 +59,8 @@ func (l *Lab) prepare() {
 	l.sql(`\copy (SELECT * FROM ` + table + ` ORDER BY audit_row) TO 'rows.txt'`)
 	l.finalCount = fmt.Sprintf(`SELECT * FROM
 		(SELECT COUNT(*), COUNT(CASE WHEN audit_ok THEN audit_row END), SUM(CASE WHEN audit_ok THEN audit_row END) FROM %[1]s WHERE audit_load = %[2]s) t,
-		(SELECT COUNT(*), SUM(audit_row) FROM %[1]s_ready WHERE audit_load = %[2]s) v`, table, l.sql("SELECT quote_literal(audit_load) FROM "+table+" LIMIT 1"))
+		(SELECT COUNT(*), SUM(audit_row) FROM %[1]s_ready WHERE audit_load = (SELECT %[2]s) AND audit_load BETWEEN (SELECT %[2]s) AND (SELECT %[2]s)) v`,
+		table, l.sql("SELECT quote_literal(audit_load) FROM "+table+" LIMIT 1"))
 }
 
 // configure starts anew: an empty state, an empty table, and nothing left for the server to write.

@@ -24,6 +24,9 @@ func (Dialect) Traits() target.Traits {
 			" AND datid IS NOT NULL AND usesysid IS NOT NULL AND pid <> pg_backend_pid() AND application_name NOT LIKE 'sluice%'" +
 			" AND (state = 'active' OR state_change > now() - interval '1s') IS NOT FALSE",
 		SessionsGrant: "EXECUTE ON FUNCTION pg_stat_get_activity",
+		// The statistics lack a new load, so the planner would expect one row, and read the ledger again for each row.
+		// With the id in a subquery it expects an average load. The range lowers that estimate, so that it still uses the index.
+		MatchLoad: "%[1]s = (SELECT %[2]s::varchar) AND %[1]s BETWEEN (SELECT %[2]s::varchar) AND (SELECT %[2]s::varchar)",
 	}
 }
 

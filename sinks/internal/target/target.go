@@ -40,6 +40,8 @@ type Traits struct {
 	Limit       string // the format that follows a WHERE clause, and keeps any n rows
 	// Sessions follows SELECT COUNT(*), and finds the sessions that are at work for anybody but sluice. SessionsGrant is what that needs.
 	Sessions, SessionsGrant string
+	// MatchLoad is the format that compares the view's [LoadColumn] with a parameter, or is empty if "=" gets a good plan.
+	MatchLoad string
 	// LockWait is the format that makes a query lock its rows, and wait at most n seconds. It is
 	// for a server on which a statement goes on waiting after its client has gone.
 	LockWait string
