@@ -28,6 +28,7 @@ type baseline struct {
 	probes []Probe
 
 	sessions     float64       // the mean
+	passing      float64       // the part of the mean that comes and goes, judged by the variance
 	calmSessions float64       // the most that count as calm
 	took         time.Duration // the median. On a virtual machine, the quickest answer is far from the usual one.
 }
@@ -45,6 +46,7 @@ func (b *baseline) add(p Probe) {
 	// With random arrivals, the count's variance is at least its mean. A saturated pool of connections varies far
 	// less, so its usual count does not pass for calm. The fewest stand for long queries, which do not vary at all.
 	variance := float64(squares)/float64(len(b.probes)) - b.sessions*b.sessions
+	b.passing = max(min(b.sessions, variance), 0)
 	b.calmSessions = math.Round(min(b.sessions, float64(fewest)+variance))
 }
 

@@ -198,7 +198,8 @@ func (c *Controller) Chunk(jobs int) time.Duration {
 		return longest(16)
 	}
 	// A live transaction is taken to be a few times our overhead, and half as much again for each that runs beside it.
-	live := scale(cmp.Or(c.overhead, c.baseline.took), 3*(1+max(c.baseline.sessions, 0)/2))
+	// Sessions that are always active do not count, or a backlog would lengthen the chunks that feed it.
+	live := scale(cmp.Or(c.overhead, c.baseline.took), 3*(1+c.baseline.passing/2))
 	return max(scale(min(scale(live, c.slowdown-1), longest(8)), c.level/float64(max(jobs, 1))), shortChunk)
 }
 

@@ -170,3 +170,16 @@ func TestChunksOutgrowTheRoundTripsToADistantDatabase(t *testing.T) {
 		t.Errorf("a chunk has %d rows", size.Rows())
 	}
 }
+
+func TestALoadThatStartsInAnOverloadIsSlowerThanInHeavyTraffic(t *testing.T) {
+	t.Parallel()
+	rate := func(share float64) float64 {
+		run := newSimulation(smallServer, 0, steady(share))
+		run.after(time.Second, func() { run.loadWith(New(DefaultSlowdown)) })
+		run.run(8 * time.Second)
+		return run.rate(1, 8)
+	}
+	if overload, heavy := rate(1.5), rate(0.6); overload >= heavy || overload == 0 {
+		t.Errorf("the rate is %.0f in an overload, and %.0f in heavy traffic", overload, heavy)
+	}
+}
